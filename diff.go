@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/diff"
 	"github.com/rowdrift/rowdrift/internal/diff/local"
 	"github.com/rowdrift/rowdrift/internal/display"
@@ -79,13 +78,6 @@ func Diff(ctx context.Context, older, newer Source, options DiffOptions) (*Chang
 		return nil, err
 	}
 	return changes, nil
-}
-
-func (o DiffOptions) request(from Source, side string, notify func(string), limits spill.Limits) open.Request {
-	return open.Request{
-		Address: from.address, Reader: from.reader, Memory: from.memory, Side: side,
-		Files: address.FileOptions(o.Files), Key: o.Key, Where: o.Where, Notify: notify, Limits: limits,
-	}
 }
 
 func (o DiffOptions) equality() equality.Options {

@@ -84,7 +84,7 @@ func newRoot(messages *console) *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newDiff(messages), newSync(messages), newApply(messages), newRebuild(messages), newStatus(messages), newRun(messages), newSubscription(messages))
+	root.AddCommand(commands(messages)...)
 	return root
 }
 

@@ -43,6 +43,8 @@ type State struct {
 	Windows []Window `json:"windows,omitempty"`
 	// Capture is set while a sync follows its source by anything but a comparison.
 	Capture Capture `json:"capture,omitzero"`
+	// Visibility is a digest of what decides which of the source's rows the user sees, where anything does.
+	Visibility string `json:"visibility,omitempty"`
 	// Last is what the last write did.
 	Last Counts `json:"last,omitzero"`
 }
@@ -52,33 +54,6 @@ type Counts struct {
 	Inserted int64 `json:"inserted"`
 	Updated  int64 `json:"updated"`
 	Deleted  int64 `json:"deleted"`
-}
-
-// Capture is how far a source has been followed.
-type Capture struct {
-	// By is the value of --by.
-	By string `json:"by"`
-	// Source is its address, without a password.
-	Source string `json:"source"`
-	// Shape is a digest of all that Position depends on: the server, the table, its columns and the options.
-	// It is empty once the target's rows no longer agree with Position.
-	Shape string `json:"shape"`
-	// Position means something only to the method and the engine that made it.
-	Position string `json:"position"`
-	// HasRows is set if a pass by log has left any row in the target.
-	HasRows bool `json:"has_rows,omitempty"`
-}
-
-// ByLog is the method that can keep something on the source, which only Capture names.
-const ByLog = "log"
-
-// Void is a Capture from which no pass resumes. That of a log still names what is kept on the source.
-func (c Capture) Void() Capture {
-	if c.By != ByLog {
-		return Capture{}
-	}
-	c.Shape = ""
-	return c
 }
 
 // History names the columns of a table of versions. The last three may be absent.

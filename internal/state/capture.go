@@ -1,0 +1,28 @@
+package state
+
+// Capture is how far a source has been followed.
+type Capture struct {
+	// By is the value of --by.
+	By string `json:"by"`
+	// Source is its address, without a password.
+	Source string `json:"source"`
+	// Shape is a digest of all that Position depends on: the server, the table, its columns and the options.
+	// It is empty once the target's rows no longer agree with Position.
+	Shape string `json:"shape"`
+	// Position means something only to the method and the engine that made it.
+	Position string `json:"position"`
+	// HasRows is set if a pass by log has left any row in the target.
+	HasRows bool `json:"has_rows,omitempty"`
+}
+
+// ByLog is the method that can keep something on the source, which only Capture names.
+const ByLog = "log"
+
+// Void is a Capture from which no pass resumes. That of a log still names what is kept on the source.
+func (c Capture) Void() Capture {
+	if c.By != ByLog {
+		return Capture{}
+	}
+	c.Shape = ""
+	return c
+}
