@@ -27,6 +27,8 @@ type SyncOptions struct {
 	Overlap string
 	// Reconcile compares all rows whole, whatever their stored digests and the position say.
 	Reconcile bool
+	// Force goes on with a run that looks like a mistake, such as one into the table that the source is a copy of.
+	Force bool
 }
 
 // By is a way to find what changed in the source of a sync. All but ByDiff need
@@ -60,7 +62,9 @@ func Sync(ctx context.Context, from Source, target string, options SyncOptions) 
 
 func (o SyncOptions) job(from Source, target string) (capture.Job, error) {
 	settings := o.Target.settings()
-	settings.MaxDeletes, settings.Reconcile = o.MaxDeletes, o.Reconcile
+	settings.MaxDeletes = o.MaxDeletes
+	settings.Reconcile = o.Reconcile
+	settings.Force = o.Force
 	reading, writing, err := o.Diff.prepare(from, "source", target, &settings)
 	job := capture.Job{
 		By: string(o.By), Overlap: o.Overlap, Address: from.address, Where: o.Diff.Where, Options: settings,

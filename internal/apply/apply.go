@@ -14,7 +14,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/apply/write"
 	"github.com/rowdrift/rowdrift/internal/source"
-	"github.com/rowdrift/rowdrift/internal/state"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -60,6 +59,9 @@ func newRun(ctx context.Context, from source.Table, closeSource func() error, ta
 				l.AsOf.UTC().Format(time.RFC3339Nano), newest.Format(time.RFC3339Nano)))
 		}
 	}
+	if err := guardServers(ctx, from, target, l); err != nil {
+		return nil, err
+	}
 	return &run{Decisions: decide.New(l, target.Fit), target: target, source: from, closeSource: closeSource}, nil
 }
 
@@ -99,14 +101,4 @@ func (r *run) finish(ctx context.Context, strategy string) (Result, error) {
 		}
 	}
 	return result, nil
-}
-
-// guardLog keeps an apply, which cannot reach the source, from losing the only record of what is kept there.
-func guardLog(ctx context.Context, target write.Target) error {
-	followed, err := write.Followed(ctx, target)
-	if err != nil || followed.By != state.ByLog {
-		return err
-	}
-	return target.Describe().Info.ErrorAt(0, fmt.Errorf(
-		"it follows %s --by log; end that first with sync --reset, which drops what it keeps on the source", followed.Source))
 }

@@ -70,7 +70,9 @@ func (r *run) newFeeder(ctx context.Context, events feed.Feed) *feeder {
 	want := func(image []byte) error { return cmp.Or(f.policy.NoteKey(f.keys, image), f.ahead.poll(ctx)) }
 	options := rebuild.Options{
 		Plan: r.Plan, Converter: r.NewFeedConverter(), Limits: r.Limits.WithMemory(memory / 3 * 2), Want: want,
-		KeepsDeleted: true, Stale: r.Settings.Leaves, Force: r.Force, Rejects: rebuild.NewRejects(r.Rejects, events, r.Notify),
+		// A log is never wrong about its own rows, so it has no conflicts.
+		Force:        r.Force || !r.Stated,
+		KeepsDeleted: true, Stale: r.Settings.Leaves, Rejects: rebuild.NewRejects(r.Rejects, events, r.Notify),
 		Remedy: "check that no earlier window is missing, set the record aside with --rejects FILE, or pass --force",
 	}
 	for place, own := range r.Columns {

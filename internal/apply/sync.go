@@ -90,8 +90,8 @@ func (r *run) compareRows(ctx context.Context) error {
 // carry turns the changes between rows of the target and of the source into actions, if
 // they are wanted. That is asked from any goroutine, once the policy has begun on the key.
 func (r *run) carry(ctx context.Context, current, from source.Table, wanted func(*decide.Policy, *stream.Change) bool) error {
-	// An unchanged row needs a look if it may be flagged or have a stale digest, or has to be copied.
-	seesAll := r.DeletedAt != layout.None || r.Found.IsFile || r.Hash != layout.None && (r.HashColumn != "" || r.Reconcile)
+	// An unchanged row needs a look if it may be flagged, may have a stale digest or watermark, or has to be copied.
+	seesAll := r.DeletedAt != layout.None || r.Found.IsFile || r.Watermark != layout.None || r.Hash != layout.None && (r.HashColumn != "" || r.Reconcile)
 	changes, at := local.Diff(current, from, r.Plan, r.diffOptions(r.Limits.Memory, seesAll)), r.TimeOf(time.Time{})
 	return r.Plan.WithHints(changes, r.Notify).Run(ctx, stream.Sink{
 		NewEncoder: func() stream.Encoder {

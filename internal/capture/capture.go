@@ -89,6 +89,7 @@ func (f *Follower) Pass(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	if !f.job.Options.DryRun {
+		f.job.Options.Force = f.job.Options.Force && result.Backlog
 		// A backlog may hold the comparison, which a failure of the next pass would otherwise call off.
 		f.job.Options.Reset, f.job.Options.Reconcile = false, f.job.Options.Reconcile && result.Backlog
 	}

@@ -34,6 +34,7 @@ func newColumn(job *Job) (method, error) {
 	if name == "" {
 		return nil, errors.New("--by column needs a name, as in --by column:updated_at")
 	}
+	job.Options.ByColumn = name
 	c := cursor{name, job.Overlap}
 	if _, isDuration := c.overlapOfTime(); !isDuration && c.overlapOfNumber() == nil {
 		return nil, fmt.Errorf("--overlap %q is not a span; give a duration such as 5m or 2h, or a number for a counter", c.overlap)

@@ -15,7 +15,8 @@ import (
 func (l *logged) apply(ctx context.Context, p *pass, end engine.Mark) (Result, error) {
 	options := p.Options
 	options.Capture.Position = end.String()
-	options.Captured, options.Force, options.Reconcile = func() state.Capture { return options.Capture }, true, false
+	options.Captured = func() state.Capture { return options.Capture }
+	options.Reconcile = false
 	result, err := apply.Feed(ctx, logFeed{l, end}, p.target, options)
 	if err != nil {
 		return Result{Result: apply.NothingDone(p.target, byLog)}, err

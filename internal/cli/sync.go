@@ -36,6 +36,7 @@ With 'URL#schema.*' or 'shop.db#*' on both sides, every table is synced.`,
 		flags.StringVar(&options.Diff.Where, "where", "", "an SQL `condition` that scopes both tables")
 		registerMaxDeletes(cmd, &options.MaxDeletes)
 		flags.BoolVar(&options.Reconcile, "reconcile", false, "compare all rows whole, whatever the stored digests and position say")
+		flags.BoolVar(&options.Force, "force", false, "go on with a run that looks like a mistake, such as one with swapped arguments")
 		repeated.register(flags)
 	})
 	syncOne := cmd.RunE

@@ -46,7 +46,7 @@ func Table(ctx context.Context, request Request) (source.Table, error) {
 	if request.Memory != nil {
 		return request.openMemory()
 	}
-	info := source.Info{Side: request.Side}
+	info := source.Info{Side: request.Side, IsFile: true}
 	file, err := address.ParseFile(request.Address, request.Files)
 	if info.Name = file.Path; file.Path == address.Stdin && request.Reader == nil {
 		info.Name, request.Reader = "standard input", os.Stdin

@@ -41,6 +41,16 @@ type Info struct {
 	Sample []byte
 	// Style is what the user has stated about the spelling of untyped text.
 	Style value.Style
+	// IsFile is set for a file or a pipe, which may have been cut short.
+	IsFile bool
+	// Ending is set for text that shows a cut only by how it ends, as CSV that is not compressed does.
+	Ending *Ending
+}
+
+// Ending says how a text ends, once all of it has been read.
+type Ending struct {
+	// OpenRecord is the last record if no line end follows it, and else empty.
+	OpenRecord []byte
 }
 
 // ErrorAt places err on a line of the table, or on the whole table for line 0.

@@ -17,6 +17,7 @@ func (p *Policy) Upsert(changed []int32, at time.Time) {
 		p.Inserted++
 	case len(changed) == 0:
 		p.Unchanged++
+		p.refreshWatermark()
 		return
 	default:
 		op = table.Update
@@ -70,6 +71,7 @@ func (p *Policy) overwrite(changed []int32, at time.Time) {
 			p.take(place)
 		}
 	}
+	p.refreshWatermark()
 	p.set(p.DeletedAt, layout.Null)
 }
 

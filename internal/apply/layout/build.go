@@ -28,7 +28,7 @@ type builder struct {
 func New(from source.Table, found *Found, columnsFor func([]engine.Origin) []engine.Column, options Options) (*Layout, error) {
 	b := &builder{columnsFor: columnsFor, origins: map[int]engine.Origin{}, Layout: &Layout{
 		Options: options, Found: found, Now: time.Now().UTC(), Info: found.Info, Stored: found.State, TimeUnit: time.Microsecond,
-		From: None, To: None, Current: None, Version: None, Surrogate: None, DeletedAt: None, Hash: None,
+		From: None, To: None, Current: None, Version: None, Surrogate: None, DeletedAt: None, Hash: None, Watermark: None,
 	}}
 	var err error
 	if b.Settings, err = b.Settle(found); err == nil && found.IsFile && (b.Settings.SCD != 1 || options.HashColumn != "") {
@@ -102,8 +102,11 @@ func (b *builder) addData(from source.Table) error {
 	for i, own := range info.Columns {
 		isKey := named(rules.Key, own.Name)
 		leftOut := named(rules.Ignore, own.Name) || len(rules.Columns) > 0 && !isKey && !named(rules.Columns, own.Name)
+		isWatermark := b.ByColumn != "" && own.Name == b.ByColumn
 		existing := b.Found.existing(own.Name)
 		switch {
+		case existing == None && leftOut && isWatermark:
+			// It is added without --add-columns, as a column that rowdrift needs for itself.
 		case existing != None && b.Found.Columns[existing].Generated && isKey:
 			return &table.ColumnError{Option: "key", Column: own.Name, Reason: "is generated in the target, so it cannot be written; choose another key"}
 		case IsField(own.Name), existing != None && b.Found.Columns[existing].Generated, existing == None && b.Found.Exists && leftOut:
@@ -126,6 +129,9 @@ func (b *builder) addData(from source.Table) error {
 			origin = verbatim(origin)
 		}
 		place := b.need(own.Name, origin)
+		if isWatermark {
+			b.Watermark = place
+		}
 		if kept := &b.Columns[place]; origin.Tagged && kept.Mixed && kept.Storage == source.AsGiven {
 			// It holds this source's own cells, so a cell that changes only its kind has changed.
 			kept.Kind = own.Kind

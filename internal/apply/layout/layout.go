@@ -38,6 +38,8 @@ type Layout struct {
 	// KeyIsPrimary is set when the source's own primary key is the key.
 	KeyIsPrimary                                           bool
 	From, To, Current, Version, Surrogate, DeletedAt, Hash int
+	// Watermark is the place of Options.ByColumn, or None if there is none or the target generates it.
+	Watermark int
 	// Covered are the columns of the digest. DigestsHold is set when the stored digests are of those.
 	Covered     []int
 	DigestsHold bool

@@ -64,6 +64,9 @@ func (b *builder) matchNames(info *source.Info) error {
 	// The target's own columns are left alone in any case.
 	rules.Ignore = slices.DeleteFunc(rules.Ignore, func(name string) bool { return !slices.Contains(after, name) && b.Found.has(name) })
 	b.Track, b.Settings.Track = renamedList(b.Track, renamed), renamedList(b.Settings.Track, renamed)
+	if own := find(b.ByColumn); b.ByColumn != "" && own != None {
+		b.ByColumn = after[own]
+	}
 	if err := b.chooseKey(primary); err != nil {
 		return err
 	}

@@ -42,6 +42,8 @@ type Options struct {
 	Deletes       string
 	HashColumn    string
 	MaxDeletes    string
+	// ByColumn is the source's column of --by column. The target stores it and keeps it current, even if it is not compared.
+	ByColumn string
 	// Capture commits with the rows. A run without one drops the stored one, which its writes void.
 	Capture state.Capture
 
@@ -52,7 +54,9 @@ type Options struct {
 	// Record, if set, gets the changes to a mirror just before they are written. What it writes commits with them.
 	Record func(context.Context, *stream.Journal) error
 
-	AddColumns, DryRun, Reconcile, Reset, Force bool
+	AddColumns, DryRun, Reconcile, Reset bool
+	// Force is the user's --force. It lifts the checks for conflicts, and those for a run that looks like a mistake.
+	Force bool
 
 	// Partial is set for a run that does not see every row of the target.
 	Partial bool

@@ -2,6 +2,7 @@
 package csv
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -44,6 +45,9 @@ func Read(ctx context.Context, info source.Info, file *textfile.File, options Op
 		_ = file.Close()
 		return nil, info.ErrorAt(0, err)
 	}
+	if !file.IsCompressed() {
+		info.Ending = &source.Ending{}
+	}
 	t := &Table{File: file, info: info}
 	if err := pipeline.Guard(func() error { return t.readHead(ctx, delimiter, options) }); err != nil {
 		_ = file.Close()
@@ -60,9 +64,20 @@ func (t *Table) Info() *source.Info { return &t.info }
 
 // Next fills block with whole records.
 func (t *Table) Next(ctx context.Context, block *source.Block, size int) error {
-	return t.File.Next(ctx, block, size, func(data []byte, quotes bool) int {
+	err := t.File.Next(ctx, block, size, func(data []byte, quotes bool) int {
 		return record.Cut(data, t.info.Layout.Delimiter, quotes)
 	})
+	if err == nil && t.info.Ending != nil {
+		t.noteEnding(block.Data)
+	}
+	return err
+}
+
+// noteEnding keeps a record that no line end follows, which only the last block can have.
+func (t *Table) noteEnding(block []byte) {
+	if last := block[len(block)-1]; last != '\n' && last != '\r' {
+		t.info.Ending.OpenRecord = bytes.Clone(block[record.Cut(block, t.info.Layout.Delimiter, true):])
+	}
 }
 
 // CheckDelimiter fails for a name that Open would refuse.

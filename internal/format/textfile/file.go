@@ -39,10 +39,11 @@ type File struct {
 	mapped   mmap.MMap
 	released int
 	// unread is all that is left of a mapped file, or what a stream has read too far.
-	unread   []byte
-	stream   *readAhead
-	consumed atomic.Int64
-	charset  charset
+	unread     []byte
+	stream     *readAhead
+	consumed   atomic.Int64
+	charset    charset
+	compressed bool
 }
 
 // Open returns a File that must be closed.
@@ -79,6 +80,7 @@ func (f *File) open(options Options) error {
 	if err != nil {
 		return err
 	}
+	f.compressed = text.compressed
 	f.charset.guessing = f.charset.guessing && !text.certain
 	if text.plain && f.opened != nil {
 		// Some file systems cannot map; streaming works on all.
@@ -210,6 +212,9 @@ func (f *File) consume(window []byte, end int) {
 	}
 	f.unread = append(append([]byte(nil), window[end:]...), f.unread...)
 }
+
+// IsCompressed reports whether the text is unpacked as it is read, which fails if it was cut short.
+func (f *File) IsCompressed() bool { return f.compressed }
 
 // Progress returns the bytes consumed of the file as stored, and its size if known.
 func (f *File) Progress() (done, total int64) {

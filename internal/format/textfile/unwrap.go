@@ -20,7 +20,8 @@ type text struct {
 	plain bool
 	start int
 	// certain is set when the encoding is settled.
-	certain bool
+	certain    bool
+	compressed bool
 }
 
 const (
@@ -52,9 +53,9 @@ func unwrap(reader io.Reader, options Options) (*text, error) {
 	}
 	_, _ = buffered.Discard(mark) // head holds the mark
 	if decoder != nil {
-		return &text{Reader: transform.NewReader(buffered, decoder), certain: true}, nil
+		return &text{Reader: transform.NewReader(buffered, decoder), certain: true, compressed: decompressed != nil}, nil
 	}
-	return &text{Reader: buffered, plain: decompressed == nil, start: mark, certain: mark > 0}, nil
+	return &text{Reader: buffered, plain: decompressed == nil, start: mark, certain: mark > 0, compressed: decompressed != nil}, nil
 }
 
 func sniff(reader io.Reader) (*bufio.Reader, []byte, error) {
