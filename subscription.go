@@ -45,9 +45,10 @@ type SubscribeOptions struct {
 type ExtendOptions struct {
 	// Source, if set, is read this once in place of the stored address.
 	Source Source
-	// MaxDeletes and Reconcile are as in SyncOptions.
+	// MaxDeletes, Reconcile and Force are as in SyncOptions.
 	MaxDeletes string
 	Reconcile  bool
+	Force      bool
 }
 
 // ReadOptions are the flags of "rowdrift subscription read".
@@ -109,7 +110,7 @@ func (s Subscriptions) job(stored *subscription.Subscription, options ExtendOpti
 	}
 	job, err := SyncOptions{
 		Diff:       DiffOptions{Key: stored.Layout.Key, Files: FileOptions(stored.Files), Resources: s.Resources, Notify: s.Notify},
-		MaxDeletes: options.MaxDeletes, Reconcile: options.Reconcile,
+		MaxDeletes: options.MaxDeletes, Reconcile: options.Reconcile, Force: options.Force,
 	}.job(from, "")
 	if err == nil {
 		job.Options.Equality, err = stored.Rules.Options()

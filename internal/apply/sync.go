@@ -46,6 +46,9 @@ func syncBy(ctx context.Context, from source.Table, target write.Target, options
 	if err := find(ctx); err != nil {
 		return Result{}, err
 	}
+	if err := r.guardHiddenRows(r.Total().Deleted); err != nil {
+		return Result{}, err
+	}
 	if err := r.GuardDeletes(r.Total()); err != nil {
 		return Result{}, err
 	}

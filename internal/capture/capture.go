@@ -53,6 +53,7 @@ func New(job Job) (*Follower, error) {
 	if job.Options.Notify == nil {
 		job.Options.Notify = func(string) {}
 	}
+	job.Options.WritesReplica = job.Options.Force
 	chosen, err := newMethod(&job)
 	if err = errors.Join(err, job.Options.Check()); err != nil {
 		return nil, err

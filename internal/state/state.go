@@ -43,7 +43,7 @@ type State struct {
 	Windows []Window `json:"windows,omitempty"`
 	// Capture is set while a sync follows its source by anything but a comparison.
 	Capture Capture `json:"capture,omitzero"`
-	// Visibility is a digest of what decides which of the source's rows the user sees, where anything does.
+	// Visibility is that of engine.RowSecurityInspector at the last sync. It is empty if no source has told it.
 	Visibility string `json:"visibility,omitempty"`
 	// Last is what the last write did.
 	Last Counts `json:"last,omitzero"`

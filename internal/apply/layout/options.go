@@ -57,6 +57,8 @@ type Options struct {
 	AddColumns, DryRun, Reconcile, Reset bool
 	// Force is the user's --force. It lifts the checks for conflicts, and those for a run that looks like a mistake.
 	Force bool
+	// WritesReplica is a --force that outlasts the first pass. It only allows a target that the server's own replication feeds.
+	WritesReplica bool
 
 	// Partial is set for a run that does not see every row of the target.
 	Partial bool
