@@ -46,7 +46,8 @@ func Rows(name string, schema table.Schema, rows iter.Seq2[table.Row, error]) So
 type FileOptions struct {
 	// Delimiter is one ASCII character, or "tab".
 	Delimiter string
-	// Encoding is an IANA name, such as "utf-16le" or "windows-1252".
+	// Encoding is an IANA name, such as "utf-16le" or "windows-1252". It is never
+	// detected: the default is UTF-8, and a byte-order mark overrules it.
 	Encoding string
 	// Null is the unquoted cell that means NULL. Without one, NULL equals empty text.
 	Null *string

@@ -39,7 +39,7 @@ func registerColumnFlags(flags *pflag.FlagSet, options *rowdrift.DiffOptions, de
 
 func registerFileFlags(flags *pflag.FlagSet, files *rowdrift.FileOptions) {
 	flags.StringVar(&files.Delimiter, "delimiter", "", "the `character` between cells, or \"tab\" (default: detected)")
-	flags.StringVar(&files.Encoding, "encoding", "", "the `name` of the files' encoding (default: detected)")
+	flags.StringVar(&files.Encoding, "encoding", "", "the `name` of the files' encoding, such as windows-1252; a byte-order mark overrules it (default: utf-8)")
 	flags.Func("null", "the unquoted `text` that means NULL, such as '' or '\\N' (default: NULL equals empty text)", func(marker string) error {
 		files.Null = &marker
 		return nil

@@ -150,6 +150,7 @@ func (c *compiler) compile(column int, identity bool) (rule, error) {
 		r.sides[i] = &side{Column: t.Columns[r.cells[i]]}
 		if r.sides[i].Mixed || r.sides[i].Kind == table.Text {
 			r.sides[i].settle(t.Style)
+			r.sides[i].doubtsPoint = t.Style.DoubtsPoint
 		} else {
 			r.sides[i].settle(value.Style{Decimal: value.DecimalPoint})
 		}

@@ -60,12 +60,13 @@ type side struct {
 	surveyed []table.Kind
 	// settled holds the style. A survey may add to it, but never after a cell that it affects was read.
 	settled       atomic.Uint32
+	doubtsPoint   bool
 	sawUnreadable atomic.Bool
 }
 
 func (s *side) style() value.Style {
 	both := s.settled.Load()
-	return value.Style{Dates: value.DateOrder(both >> 8), Decimal: value.DecimalMark(both & 0xff)}
+	return value.Style{Dates: value.DateOrder(both >> 8), Decimal: value.DecimalMark(both & 0xff), DoubtsPoint: s.doubtsPoint}
 }
 
 // settle adds to the style what it has left open.
@@ -220,9 +221,9 @@ func (r *rule) readsAlike(forGood bool) bool {
 	case forGood && b.Open(r.kind):
 		return false
 	case older.holds(r.kind):
-		return b.Decimal != value.DecimalComma
+		return b.ReadsPoint()
 	case family == table.Decimal:
-		return a.Decimal == b.Decimal
+		return a.Decimal == b.Decimal && a.ReadsPoint() == b.ReadsPoint()
 	}
 	return a.Dates == b.Dates
 }

@@ -23,7 +23,7 @@ func (r Request) asChangeFile() (address.File, error) {
 func (r Request) readJSONChanges(ctx context.Context, info source.Info, file *textfile.File) (source.Table, error) {
 	defer file.Close()
 	flat := changefile.Flatten(ctx, file)
-	rows, err := textfile.Open(ctx, textfile.Options{Reader: flat, Encoding: "utf-8", Notify: func(string) {}})
+	rows, err := textfile.Open(ctx, textfile.Options{Reader: flat, Encoding: "utf-8"})
 	var t source.Table
 	if err == nil {
 		t, err = opened(json.Read(ctx, info, rows, r.Limits, func(string) {}))

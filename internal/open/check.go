@@ -20,5 +20,6 @@ func CheckEngine(table string) (err error) {
 func CheckFiles(options address.FileOptions) error {
 	_, skipErr := address.ParseFile(address.Stdin, options)
 	_, styleErr := options.Style()
-	return cmp.Or(skipErr, styleErr, csv.CheckDelimiter(options.Delimiter), textfile.CheckEncoding(options.Encoding))
+	_, delimiterErr := csv.ParseDelimiter(options.Delimiter)
+	return cmp.Or(skipErr, styleErr, delimiterErr, textfile.CheckEncoding(options.Encoding))
 }

@@ -37,7 +37,7 @@ func (r Request) openFile(ctx context.Context, info source.Info, at address.File
 		info.Name += "#" + at.Part
 	}
 	notify := func(note string) { r.Notify(info.Name + ": " + note) }
-	options := textfile.Options{Path: at.Path, Reader: r.Reader, Encoding: at.Encoding, Notify: notify}
+	options := textfile.Options{Path: at.Path, Reader: r.Reader, Encoding: at.Encoding}
 	options.Binary = func(head []byte) bool {
 		if chosen == unknown && parquet.Recognise(head) {
 			chosen = parquetFile
@@ -81,7 +81,7 @@ func (r Request) openFile(ctx context.Context, info source.Info, at address.File
 			Sheet: at.Part, NoHeader: at.NoHeader, SkipRows: at.SkipRows, Key: r.Key, Limits: r.Limits, Notify: notify,
 		}))
 	}
-	dialect := csv.Options{File: options, Delimiter: at.Delimiter, Null: at.Null, NoHeader: at.NoHeader, SkipRows: at.SkipRows, Key: r.Key}
+	dialect := csv.Options{Delimiter: at.Delimiter, Null: at.Null, NoHeader: at.NoHeader, SkipRows: at.SkipRows, Key: r.Key, Notify: notify}
 	if at.Format == "tsv" || at.Format == "tab" {
 		dialect.Likely = '\t'
 	}

@@ -44,7 +44,7 @@ func Table(ctx context.Context, request Request) (source.Table, error) {
 		return databaseTable(ctx, request)
 	}
 	if request.Memory != nil {
-		return request.openMemory()
+		return withDoubts(request.openMemory())
 	}
 	info := source.Info{Side: request.Side, IsFile: true}
 	file, err := address.ParseFile(request.Address, request.Files)
@@ -57,7 +57,16 @@ func Table(ctx context.Context, request Request) (source.Table, error) {
 	if err != nil {
 		return nil, info.ErrorAt(0, err)
 	}
-	return request.openFile(ctx, info, file)
+	return withDoubts(request.openFile(ctx, info, file))
+}
+
+// withDoubts completes a table's style by what its first rows show. A feed comes as no table.
+func withDoubts(t source.Table, err error) (source.Table, error) {
+	if t != nil && err == nil {
+		info := t.Info()
+		info.Style.DoubtsPoint = info.DoubtsPoint(info.Sample)
+	}
+	return t, err
 }
 
 func (r Request) openMemory() (source.Table, error) {

@@ -34,6 +34,9 @@ func Target(ctx context.Context, request Request, dryRun bool) (write.Target, er
 	if err == nil {
 		info.Style, err = file.Style()
 	}
+	if err == nil {
+		err = request.checkTargetEncoding(ctx, file)
+	}
 	if err != nil {
 		return nil, info.ErrorAt(0, err)
 	}

@@ -39,8 +39,10 @@ type Info struct {
 	Unit      string
 	// Sample holds some records from the start of the table, for hints.
 	Sample []byte
-	// Style is what the user has stated about the spelling of untyped text.
+	// Style is what the user has stated about the spelling of untyped text, and whether it DoubtsPoint.
 	Style value.Style
+	// Charset is that of a CSV file.
+	Charset Charset
 	// IsFile is set for a file or a pipe, which may have been cut short.
 	IsFile bool
 	// Ending is set for text that shows a cut only by how it ends, as CSV that is not compressed does.

@@ -21,7 +21,7 @@ func FuzzParse(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, number, styles uint8, text []byte) {
-		kind, style := table.Kind(number)%(table.Binary+1), Style{DateOrder(styles % 3), DecimalMark(styles / 3 % 3)}
+		kind, style := table.Kind(number)%(table.Binary+1), Style{Dates: DateOrder(styles % 3), Decimal: DecimalMark(styles / 3 % 3)}
 		checkSurvey(t, kind, text)
 		spelling, err := Parse(nil, kind, text, style)
 		if err != nil {

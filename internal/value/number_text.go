@@ -150,6 +150,15 @@ func surveyNumber(kind table.Kind, text []byte) (mark DecimalMark, doubtful bool
 	return DecimalComma, false
 }
 
+// HasDoubtfulPoint reports whether text is a number such as 1.234, whose point could separate thousands.
+func HasDoubtfulPoint(text []byte) bool {
+	if bytes.IndexByte(text, '.') < 0 {
+		return false
+	}
+	_, doubtful := surveyNumber(table.Decimal, bytes.TrimSpace(text))
+	return doubtful
+}
+
 // restoreScale pads the canonical number at read[start:] to as many places as its text has.
 func restoreScale(read []byte, start int, text []byte, mark DecimalMark) []byte {
 	written, err := scanNumberAs(text, mark)

@@ -30,6 +30,13 @@ const (
 type Style struct {
 	Dates   DateOrder
 	Decimal DecimalMark
+	// DoubtsPoint is set for a table whose 1.234 may well be 1234. Under AnyMark it then cannot be read either.
+	DoubtsPoint bool
+}
+
+// ReadsPoint reports whether 1.234 has a fraction.
+func (s Style) ReadsPoint() bool {
+	return s.Decimal == DecimalPoint || s.Decimal == AnyMark && !s.DoubtsPoint
 }
 
 // Open reports whether the style leaves some values of a kind with two readings.

@@ -14,6 +14,7 @@ var (
 	ErrUnreadable = errors.New("is not a value of the type")
 	ErrDateOrder  = errors.New("could have the day or the month first")
 	ErrComma      = errors.New("could have a decimal comma or a thousands separator")
+	ErrPoint      = errors.New("could have a decimal point or a thousands separator")
 	ErrHasOffset  = errors.New("has a UTC offset")
 	ErrNoOffset   = errors.New("has no UTC offset")
 )
@@ -25,6 +26,8 @@ func Remedy(err error) string {
 		return "pass --date-order dmy or --date-order mdy"
 	case errors.Is(err, ErrComma):
 		return "pass --decimal-comma, or --decimal-comma=false for thousands"
+	case errors.Is(err, ErrPoint):
+		return "pass --decimal-comma for thousands, or --decimal-comma=false for a fraction"
 	}
 	return "name the zone of the times that have none, as in --timezone UTC"
 }
@@ -81,6 +84,9 @@ func Read(dst []byte, kind table.Kind, text []byte, style Style) ([]byte, error)
 	var ok bool
 	switch text = bytes.TrimSpace(text); Family(kind) {
 	case table.Decimal:
+		if style.DoubtsPoint && style.Decimal == AnyMark && HasDoubtfulPoint(text) {
+			return dst, ErrPoint
+		}
 		return readNumber(dst, kind, text, style.Decimal)
 	case table.Timestamp:
 		return readMoment(dst, text, style.Dates)

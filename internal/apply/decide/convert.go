@@ -10,7 +10,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/engine"
-	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
@@ -61,7 +60,7 @@ func (c *converter) convert(place int) (layout.Cell, error) {
 	case isNull, len(text) == 0 && (must && wanted != table.Text || c.storesEmptyAsNull()):
 		return layout.Null, nil
 	case c.IsFile:
-		return c.restyle(column, kind, text), nil
+		return c.cellForFile(place, kind, text)
 	case wanted == table.Text && !column.Mixed:
 		return layout.Cell{Text: text, Set: true}, nil
 	case wanted != kind && wanted != table.Text:
@@ -70,9 +69,12 @@ func (c *converter) convert(place int) (layout.Cell, error) {
 			style = c.Plan.Shape.After.Style(column.Fed)
 		}
 		converted, err := c.values.Convert(wanted, kind, text, style)
+		if column.Kind == table.Integer && style.Decimal == value.AnyMark && hasDoubtfulFraction(text) {
+			err = value.ErrPoint
+		}
 		if err == nil {
 			kind, text = wanted, converted
-		} else if must {
+		} else if must || errors.Is(err, value.ErrPoint) || errors.Is(err, value.ErrComma) {
 			return layout.Null, fmt.Errorf("%s %w", layout.Cell{Text: text, Set: true}.Show(&layout.PlainColumn), explainUnread(err, column, wanted))
 		}
 	case must:
@@ -88,22 +90,9 @@ func (c *converter) convert(place int) (layout.Cell, error) {
 	return made, nil
 }
 
-// restyle spells a value so that a file, by its own decimal mark and date order, reads it back the same.
-func (c *converter) restyle(column *layout.Column, kind table.Kind, text []byte) layout.Cell {
-	style := c.Info.Style
-	if column.HasGivenKind && kind == table.Text && style != c.Plan.Tables[equality.New].Style {
-		if read, err := c.values.Convert(column.GivenKind, kind, text, c.Plan.Shape.After.Style(column.Fed)); err == nil {
-			kind, text = column.GivenKind, layout.CellOf(&c.arena, &column.Column, kind, read).Text
-		}
-	}
-	if style.Decimal != value.DecimalComma || !engine.IsNumber(kind) {
-		return layout.Cell{Text: text, Set: true}
-	}
-	made := layout.CellOf(&c.arena, &column.Column, kind, text)
-	if point := bytes.IndexByte(made.Text, '.'); point >= 0 {
-		made.Text[point] = ','
-	}
-	return made
+// hasDoubtfulFraction is true of text such as 1.500, which is a whole number only if its point separates thousands.
+func hasDoubtfulFraction(text []byte) bool {
+	return value.HasDoubtfulPoint(text) && !bytes.Contains(text, []byte(".000"))
 }
 
 // wantedBy returns the kind that a column takes a value of some kind as, and whether it takes no other.

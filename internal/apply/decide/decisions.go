@@ -24,6 +24,8 @@ type Decisions struct {
 	fit     fitter
 	mutex   sync.Mutex
 	tallies []*Tally
+	// written has an entry for each column.
+	written []writtenStyle
 }
 
 // fitter is engine.Writer's Fit.
@@ -32,6 +34,7 @@ type fitter func(dst []byte, column *engine.Column, text []byte) ([]byte, error)
 // New returns none yet. It must be closed.
 func New(l *layout.Layout, fit fitter) *Decisions {
 	d := &Decisions{Layout: l, fit: fit, Actions: NewActions(l.Limits.TempDir)}
+	d.written = make([]writtenStyle, len(l.Columns))
 	if l.Record != nil {
 		d.startJournal()
 	}

@@ -6,7 +6,6 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/source"
-	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -21,8 +20,7 @@ func (l *Layout) follow() error {
 		}
 		column := &l.Columns[l.PlaceOf[i]]
 		column.Fed, column.IsKey = i, slices.Contains(shape.Schema.Key, i)
-		mayRestyle := column.HasGivenKind || l.Info.Style.Decimal == value.DecimalComma
-		if own := shape.After.Columns[shape.After.Cells[i]]; !own.Mixed && !column.Mixed && column.Kind == table.Text && !mayRestyle {
+		if own := shape.After.Columns[shape.After.Cells[i]]; !own.Mixed && !column.Mixed && column.Kind == table.Text && !l.Found.IsFile {
 			column.Copies = shape.After.Cells[i]
 		}
 		if column.Compared = !paired.Ignored && !column.IsKey; column.Compared {

@@ -20,6 +20,8 @@ type Found struct {
 	Engine string
 	// IsFile is set for a target that is written anew, and so needs every row and column.
 	IsFile bool
+	// Survey is set for a file. Its first call reads the whole file, and any goroutine may make it.
+	Survey func() (Survey, error)
 	// IsScoped is set when --where hides some of the rows.
 	IsScoped bool
 	// LongestName, if set, is the number of bytes to which the engine cuts a name.

@@ -3,21 +3,28 @@ package write
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/text/transform"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/apply/decide"
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/atomicfile"
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/format/csv"
+	"github.com/rowdrift/rowdrift/internal/format/textfile"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
@@ -28,8 +35,6 @@ type file struct {
 	layout.Found
 	path    string
 	lineEnd string
-	// marked is set when the file starts with a byte-order mark.
-	marked bool
 	// rows is nil if the file does not exist.
 	rows   source.Table
 	unlock func()
@@ -42,12 +47,15 @@ func OpenFile(ctx context.Context, at address.File, info source.Info, open func(
 		return nil, info.ErrorAt(0, fmt.Errorf("cannot use its directory: %w; check the path", err))
 	}
 	f := &file{path: at.Path, lineEnd: "\n", unlock: unlock, Found: layout.Found{Info: info, IsFile: true}}
-	// The mark overrules the named encoding when the file, now in UTF-8, is read again.
-	f.marked = at.Encoding != "" && !strings.EqualFold(strings.ReplaceAll(at.Encoding, "-", ""), "utf8") || startsWithMark(at.Path)
 	if _, err := os.Stat(at.Path); errors.Is(err, fs.ErrNotExist) {
-		f.Info.Layout, f.Info.FirstLine = newFileLayout(at), 1
+		f.Survey = func() (layout.Survey, error) { return nil, nil }
+		if err := describeNew(&f.Info, at); err != nil {
+			f.Close()
+			return nil, info.ErrorAt(0, err)
+		}
 		return f, nil
 	}
+	f.Survey = sync.OnceValues(func() (layout.Survey, error) { return surveyFile(ctx, open) })
 	if f.rows, err = open(); err != nil {
 		f.Close()
 		return nil, err
@@ -67,30 +75,25 @@ func OpenFile(ctx context.Context, at address.File, info source.Info, open func(
 	return f, nil
 }
 
-const byteOrderMark = "\ufeff"
-
-func startsWithMark(path string) bool {
-	existing, err := os.Open(path)
+// describeNew says how a file that does not exist yet is written: in UTF-8, and so that the same flags read it.
+func describeNew(info *source.Info, at address.File) error {
+	delimiter, err := csv.ParseDelimiter(at.Delimiter)
 	if err != nil {
-		return false
+		return err
 	}
-	defer existing.Close() //nolint:errcheck // it was only read
-	start := make([]byte, len(byteOrderMark))
-	_, _ = existing.ReadAt(start, 0)
-	return string(start) == byteOrderMark
-}
-
-func newFileLayout(at address.File) record.Layout {
-	layout := record.Layout{Delimiter: ',', NullIsEmpty: at.Null == nil, SkipsEmptyRows: at.Null == nil || *at.Null != ""}
 	if at.Format == "tsv" || at.Format == "tab" {
-		layout.Delimiter = '\t'
-	} else if len(at.Delimiter) == 1 {
-		layout.Delimiter = at.Delimiter[0]
+		delimiter = cmp.Or(delimiter, '\t')
 	}
-	if at.Null != nil {
-		layout.Null = *at.Null
+	if info.Layout, err = csv.NewLayout(cmp.Or(delimiter, ','), at.Null); err != nil {
+		return err
 	}
-	return layout
+	info.FirstLine = 1
+	named, err := textfile.NamedCharset(at.Encoding)
+	if named.Encoding != nil {
+		// The mark overrules the named encoding when the file is read again.
+		info.Charset.Mark = "\ufeff"
+	}
+	return err
 }
 
 func (f *file) Describe() *layout.Found { return &f.Found }
@@ -152,42 +155,67 @@ func (f *file) Write(ctx context.Context, r *decide.Decisions) error {
 	if err != nil {
 		return err
 	}
-	if err := f.replace(ctx, r, sorted); err != nil {
-		return fmt.Errorf("cannot write it: %w; check its directory's permissions and free space", err)
-	}
-	return nil
+	return f.replace(ctx, r, sorted)
 }
 
 func (f *file) replace(ctx context.Context, r *decide.Decisions, rows *spill.Merge) error {
-	out, err := atomicfile.Create(f.path)
-	if err != nil {
-		return err
-	}
-	defer out.Discard()
 	header := make([]layout.Cell, len(r.Columns))
 	for i, own := range r.Columns {
 		header[i] = layout.Cell{Text: []byte(own.Name), Set: true}
-	}
-	// Flush reports the first failure of any write.
-	buffered := bufio.NewWriterSize(out, 1<<20)
-	if f.marked {
-		_, _ = buffered.WriteString(byteOrderMark)
-	}
-	for line, more := r.AppendRow(nil, header), true; more && ctx.Err() == nil; {
-		_, _ = buffered.Write(line)
-		_, _ = buffered.WriteString(f.lineEnd)
-		if more = rows.Next(); more {
-			line = rows.Value()
+		if !f.Info.Charset.CanHold(header[i].Text) {
+			return fmt.Errorf("its encoding, %s, lacks a character in the name of column %q; give it another with --rename", f.Info.Charset.Name, own.Name)
 		}
 	}
-	if err = errors.Join(ctx.Err(), rows.Err(), buffered.Flush()); err == nil && f.Exists {
+	out, err := atomicfile.Create(f.path)
+	if err != nil {
+		return explainWrite(err)
+	}
+	defer out.Discard()
+	readBack := r.NewReadBack()
+	if err := f.writeLines(ctx, out, r.AppendRow(nil, header), rows, readBack); err != nil {
+		return explainWrite(err)
+	}
+	if err := readBack.Check(); err != nil {
+		return err
+	}
+	if f.Exists {
 		err = errors.Join(f.rows.Verify(), f.rows.Close())
 		f.rows = nil
 	}
 	if err != nil {
 		return err
 	}
-	return out.Commit()
+	return explainWrite(out.Commit())
+}
+
+// writeLines writes in the encoding that the file was read in. Even if that was
+// the wrong one, the rows that the run leaves alone keep their bytes.
+func (f *file) writeLines(ctx context.Context, out io.Writer, header []byte, rows *spill.Merge, readBack *decide.ReadBack) error {
+	if _, err := io.WriteString(out, f.Info.Charset.Mark); err != nil {
+		return err
+	}
+	finish := func() error { return nil }
+	if f.Info.Charset.Encoding != nil {
+		encoded := transform.NewWriter(out, f.Info.Charset.Encoding.NewEncoder())
+		out, finish = encoded, encoded.Close
+	}
+	// Flush reports the first failure of any write.
+	buffered := bufio.NewWriterSize(out, 1<<20)
+	_, _ = buffered.Write(header)
+	_, _ = buffered.WriteString(f.lineEnd)
+	for ctx.Err() == nil && rows.Next() {
+		readBack.Add(rows.Value())
+		_, _ = buffered.Write(rows.Value())
+		_, _ = buffered.WriteString(f.lineEnd)
+	}
+	return cmp.Or(ctx.Err(), rows.Err(), buffered.Flush(), finish())
+}
+
+func explainWrite(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write it: %w; check its directory's permissions and free space", err)
 }
 
 func (f *file) Close() {

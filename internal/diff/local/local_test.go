@@ -37,7 +37,7 @@ type failer interface {
 // openCSV maps the content from a file in dir, or streams it if dir is empty.
 func openCSV(t failer, dir, side, content string, dialect difftest.Dialect) source.Table {
 	t.Helper()
-	file := textfile.Options{Reader: strings.NewReader(content), Notify: func(string) {}}
+	file := textfile.Options{Reader: strings.NewReader(content)}
 	if dir != "" {
 		file.Path, file.Reader = filepath.Join(dir, side+".csv"), nil
 		if err := os.WriteFile(file.Path, []byte(content), 0o600); err != nil {
@@ -49,7 +49,7 @@ func openCSV(t failer, dir, side, content string, dialect difftest.Dialect) sour
 		t.Fatal(err)
 	}
 	opened, err := csv.Read(context.Background(), source.Info{Name: side + ".csv", Side: side}, text,
-		csv.Options{File: file, Delimiter: dialect.Delimiter, Null: dialect.Null, SkipRows: new(0)})
+		csv.Options{Notify: func(string) {}, Delimiter: dialect.Delimiter, Null: dialect.Null, SkipRows: new(0)})
 	if err != nil {
 		t.Fatal(err)
 	}

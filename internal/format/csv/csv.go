@@ -17,7 +17,6 @@ import (
 
 // Options say how to read a file. What they leave open is detected.
 type Options struct {
-	File textfile.Options
 	// Delimiter is a character, or a name such as "tab".
 	Delimiter string
 	// Likely is the delimiter that the file's name suggests.
@@ -27,6 +26,8 @@ type Options struct {
 	SkipRows *int
 	// Key names columns that the header is expected to hold.
 	Key []string
+	// Notify hears of each guess that could be wrong.
+	Notify func(string)
 }
 
 // Table is an open CSV file.
@@ -36,11 +37,11 @@ type Table struct {
 }
 
 // sampleSize is how much of a file detection looks at, unless its rows need more.
-const sampleSize = 64 << 10
+const sampleSize = source.SampleSize
 
 // Read reads the header of the table that info names, and takes over its file. The Table must be closed.
 func Read(ctx context.Context, info source.Info, file *textfile.File, options Options) (*Table, error) {
-	delimiter, err := parseDelimiter(options.Delimiter)
+	delimiter, err := ParseDelimiter(options.Delimiter)
 	if err != nil {
 		_ = file.Close()
 		return nil, info.ErrorAt(0, err)
@@ -48,6 +49,7 @@ func Read(ctx context.Context, info source.Info, file *textfile.File, options Op
 	if !file.IsCompressed() {
 		info.Ending = &source.Ending{}
 	}
+	info.Charset = file.Charset()
 	t := &Table{File: file, info: info}
 	if err := pipeline.Guard(func() error { return t.readHead(ctx, delimiter, options) }); err != nil {
 		_ = file.Close()
@@ -80,14 +82,8 @@ func (t *Table) noteEnding(block []byte) {
 	}
 }
 
-// CheckDelimiter fails for a name that Open would refuse.
-func CheckDelimiter(name string) error {
-	_, err := parseDelimiter(name)
-	return err
-}
-
-// parseDelimiter returns 0 for an empty name.
-func parseDelimiter(name string) (byte, error) {
+// ParseDelimiter returns the character that --delimiter names, or 0 for an empty name.
+func ParseDelimiter(name string) (byte, error) {
 	named := map[string]byte{"": 0, "tab": '\t', `\t`: '\t', "comma": ',', "semicolon": ';', "pipe": '|', "space": ' '}
 	if delimiter, found := named[strings.ToLower(name)]; found {
 		return delimiter, nil

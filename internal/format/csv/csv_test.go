@@ -21,15 +21,16 @@ import (
 )
 
 // read returns the header and the rows as "a|b / 1|2", and the notes.
-func read(content, path string, options csv.Options, blockSize int) (rows, notes string, err error) {
-	options.File.Notify = func(note string) { notes += note + "\n" }
-	if options.File.Path = path; path == "" {
-		options.File.Reader = strings.NewReader(content)
+func read(content, path, encoding string, options csv.Options, blockSize int) (rows, notes string, err error) {
+	options.Notify = func(note string) { notes += note + "\n" }
+	from := textfile.Options{Path: path, Encoding: encoding}
+	if path == "" {
+		from.Reader = strings.NewReader(content)
 	} else if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		return "", "", err
 	}
 	info := source.Info{Name: "f", Side: "old"}
-	file, err := textfile.Open(context.Background(), options.File)
+	file, err := textfile.Open(context.Background(), from)
 	if err != nil {
 		return "", notes, info.ErrorAt(0, err)
 	}
@@ -90,17 +91,12 @@ func zstandard(text string) string { return string(zstd.EncodeTo(nil, []byte(tex
 
 func keyed(key ...string) csv.Options { return csv.Options{Key: key} }
 
-func encoded(name string) (options csv.Options) {
-	options.File.Encoding = name
-	return options
-}
-
 func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
 	const clean, table = "id,name,city\n1,Zoë,Oslo\n2,Al,Bonn\n", "id|name|city / 1|Zoë|Oslo / 2|Al|Bonn"
 	late := "id,v\n" + strings.Repeat("1,a\n", 20_000)
 	lateRows := "id|v" + strings.Repeat(" / 1|a", 20_000)
 	tests := map[string]struct {
-		content            string
+		content, encoding  string
 		options            csv.Options
 		want, note, failed string
 	}{
@@ -141,30 +137,38 @@ func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
 		"zstd":                {content: zstandard("\ufeff" + clean), want: table},
 		"UTF-16":              {content: inUTF16("\ufeff"+clean, false), want: table},
 		"UTF-16, big end":     {content: gzipped(inUTF16("\ufeff"+clean, true)), want: table},
-		"UTF-16, no mark":     {content: inUTF16(clean, true), want: table, note: "UTF-16"},
+		"UTF-16, no mark":     {content: inUTF16(clean, true), encoding: "utf-16be", want: table},
 		"UTF-16, all planes":  {content: inUTF16("\ufeffv\n𝄞\ufffd", false), want: "v / 𝄞\ufffd"},
-		"Windows-1252":        {content: strings.ReplaceAll(clean, "ë", "\xeb"), want: table, note: "Windows-1252"},
-		"the same, late":      {content: late + "2,\x80\x81\n", want: lateRows + " / 2|€\u0081", note: "Windows-1252"},
-		"its no-break space":  {content: "\xa0\n" + strings.ReplaceAll(clean, "ë", "\xeb"), want: table, note: "Windows-1252"},
-		"Latin-9":             {content: "v\n\xa4\n", options: encoded("iso-8859-15"), want: "v / €"},
-		"Shift JIS":           {content: "v\n\x93\x8c\n", options: encoded("shift_jis"), want: "v / 東"},
-		"EBCDIC 500":          {content: "\x81\x6b\x82\x15\x4a\x6b\x4f\x15", options: encoded("ibm500"), want: "a|b / [|!"},
-		"EBCDIC 037":          {content: "\x81\x6b\x82\x25\x4a\x6b\x5a\x15", options: encoded("ibm037"), want: "a|b / ¢|!"},
+		"Windows-1252":        {content: strings.ReplaceAll(clean, "ë", "\xeb"), encoding: "windows-1252", want: table},
+		"the same, late":      {content: late + "2,\x80\n", encoding: "cp1252", want: lateRows + " / 2|€"},
+		"a mark over a name":  {content: "\ufeff" + clean, encoding: "windows-1252", want: table},
+		"UTF-32":              {content: "\xff\xfe\x00\x00v\x00\x00\x00\n\x00\x00\x00\xe9\x00\x00\x00", want: "v / é"},
+		"its no-break space":  {content: "\xa0\n" + strings.ReplaceAll(clean, "ë", "\xeb"), encoding: "windows-1252", want: table},
+		"Latin-9":             {content: "v\n\xa4\n", encoding: "iso-8859-15", want: "v / €"},
+		"Shift JIS":           {content: "v\n\x93\x8c\n", encoding: "shift_jis", want: "v / 東"},
+		"EBCDIC 500":          {content: "\x81\x6b\x82\x15\x4a\x6b\x4f\x15", encoding: "ibm500", want: "a|b / [|!"},
+		"EBCDIC 037":          {content: "\x81\x6b\x82\x25\x4a\x6b\x5a\x15", encoding: "ibm037", want: "a|b / ¢|!"},
 
 		"header too short":      {content: "id,v\n1,a,x\n2,b,y\n", failed: "line 2: expected 2 fields, found 3"},
 		"a list with a comma":   {content: "full name\nAl\nBo\nSmith, John\n", failed: "line 4: expected 1 fields, found 2"},
 		"all rows too short":    {content: "id;a;b\n1;x\n2;x\n", options: keyed("id"), failed: "line 2: expected 3 fields, found 2"},
 		"quote in a title":      {content: "\"Top\" customers\n" + clean, failed: "pass --skip-rows"},
 		"all rows skipped":      {content: clean, options: csv.Options{SkipRows: new(3)}, failed: "no header is left after --skip-rows 3"},
-		"only a no-break space": {content: "\xa0", failed: "the file is empty"},
+		"only a no-break space": {content: "\u00a0", failed: "the file is empty"},
 		"shifted row":           {content: "id,v,w\n1,a,\n2,b,c,\n", failed: "line 3: expected 3 fields, found 4"},
 		"data in the padding":   {content: strings.ReplaceAll(late, "\n", ",\n") + "2,b,c\n", failed: "line 20002: expected 2 fields, found 3; if the last is a column of its own, name it"},
 		"mixed encodings":       {content: "v\né\nab\xe9\n", failed: "line 3: character 3 of this line is not valid"},
-		"stated UTF-8":          {content: late + "2,\xe9\n", options: encoded("utf-8"), failed: "line 20002"},
+		"unstated, late":        {content: late + "2,\xe9\n", failed: "line 20002"},
 		"broken surrogate":      {content: inUTF16("\ufeffv\n", false) + "\x00\xd8\n\x00", failed: "line 2"},
-		"broken Shift JIS":      {content: "v\n\x93\n", options: encoded("shift_jis"), failed: "line 2"},
-		"unknown encoding":      {content: clean, options: encoded("klingon"), failed: "unknown encoding"},
-		"unstated EBCDIC":       {content: "\x81\x6b\x82\x15\xf1\x6b\xf2\x15\xf3\x6b\xf4\xf4\xf4\x15", failed: "--encoding ibm037"},
+		"broken Shift JIS":      {content: "v\n\x93\n", encoding: "shift_jis", failed: "line 2"},
+		"unknown encoding":      {content: clean, encoding: "klingon", failed: "unknown encoding"},
+		"unstated EBCDIC":       {content: "\x81\x6b\x82\x15\xf1\x6b\xf2\x15\xf3\x6b\xf4\xf4\xf4\x15", failed: "line 1: character 1 of this line is not valid UTF-8"},
+		"unstated Windows-1252": {content: "v\n\xe9\né\n", failed: "line 2: character 1 of this line is not valid UTF-8; name the file's encoding, as in --encoding windows-1252"},
+		"unstated in a title":   {content: "Caf\xe9 list\n\n" + late, failed: "line 1: character 4"},
+		"unstated UTF-16":       {content: inUTF16(clean, false), failed: "--encoding utf-16le"},
+		"unstated byte order":   {content: inUTF16(clean, false), encoding: "utf-16", failed: "utf-16le or utf-16be"},
+		"unassigned byte":       {content: "v\n\x81\n", encoding: "windows-1252", failed: "line 2: character 1 of this line is not valid windows-1252"},
+		"invalid after a mark":  {content: "\ufeffv\n\xe9\n", encoding: "windows-1252", failed: "byte-order mark names"},
 		"cut gzip":              {content: gzipped(late)[:len(gzipped(late))-4], failed: "stops short"},
 		"cut zstd":              {content: zstandard(late)[:len(zstandard(late))-4], failed: "stops short"},
 		"binary":                {content: "\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x03\x00", failed: "binary data"},
@@ -173,7 +177,7 @@ func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			for _, path := range []string{"", filepath.Join(t.TempDir(), "file")} {
-				got, notes, err := read(test.content, path, test.options, 1000)
+				got, notes, err := read(test.content, path, test.encoding, test.options, 1000)
 				switch {
 				case test.failed != "":
 					if !strings.Contains(fmt.Sprint(err), test.failed) {
@@ -192,10 +196,10 @@ func TestReadsFilesAsPeopleSaveThem(t *testing.T) {
 func TestLimitOnARow(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "file")
 	cell := strings.Repeat("x", record.MaxSize)
-	if got, _, err := read("id,v\n1,a\n2,\""+cell[:64<<20]+"\"\n", path, csv.Options{}, 1<<16); err != nil || len(got) < 64<<20 {
+	if got, _, err := read("id,v\n1,a\n2,\""+cell[:64<<20]+"\"\n", path, "", csv.Options{}, 1<<16); err != nil || len(got) < 64<<20 {
 		t.Errorf("a 64 MB cell gave %d bytes, %v", len(got), err)
 	}
-	if _, _, err := read("id,v\n1,a\n2,\""+cell+"\"\n", path, csv.Options{}, 1<<16); !strings.Contains(fmt.Sprint(err), "line 3: the row is longer than the limit") {
+	if _, _, err := read("id,v\n1,a\n2,\""+cell+"\"\n", path, "", csv.Options{}, 1<<16); !strings.Contains(fmt.Sprint(err), "line 3: the row is longer than the limit") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -206,8 +210,8 @@ func FuzzOpen(f *testing.F) {
 		f.Add([]byte(seed), false)
 	}
 	f.Fuzz(func(t *testing.T, content []byte, noHeader bool) {
-		whole, _, wholeErr := read(string(content), "", csv.Options{NoHeader: noHeader}, 1<<16)
-		cut, _, cutErr := read(string(content), "", csv.Options{NoHeader: noHeader}, 3)
+		whole, _, wholeErr := read(string(content), "", "", csv.Options{NoHeader: noHeader}, 1<<16)
+		cut, _, cutErr := read(string(content), "", "", csv.Options{NoHeader: noHeader}, 3)
 		if (wholeErr == nil) != (cutErr == nil) || wholeErr == nil && (whole != cut || !utf8.ValidString(whole)) {
 			t.Errorf("whole: %q, %v; in small blocks: %q, %v", whole, wholeErr, cut, cutErr)
 		}

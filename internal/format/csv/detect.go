@@ -69,7 +69,8 @@ func readRows(data []byte, last bool, delimiter byte) *reading {
 			if len(r.rows) > mostTitles {
 				text = text[:min(len(text), cellSample)]
 			}
-			if row.cells = append(row.cells, string(text)); !isBlank(row.cells[i]) {
+			row.cells = append(row.cells, string(text))
+			if strings.TrimSpace(row.cells[i]) != "" {
 				row.filled = i + 1
 			}
 		}
@@ -79,11 +80,6 @@ func readRows(data []byte, last bool, delimiter byte) *reading {
 	}
 	r.fault, r.faultLine = scanner.Err(), scanner.Line
 	return r
-}
-
-// isBlank is true of a cell that will be blank once decoded: 0xa0 is the no-break space of Windows-1252.
-func isBlank(cell string) bool {
-	return strings.TrimSpace(cell) == "" || strings.TrimSpace(strings.ReplaceAll(cell, "\xa0", "")) == ""
 }
 
 // bestReading tries the usual delimiters, unless one is given.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
@@ -25,11 +26,8 @@ func (t *Table) readHead(ctx context.Context, delimiter byte, options Options) e
 	if err != nil {
 		return t.info.ErrorAt(t.info.FirstLine, err)
 	}
-	t.info.Layout = record.Layout{Delimiter: found.delimiter, NullIsEmpty: options.Null == nil, SkipsEmptyRows: options.Null == nil || *options.Null != ""}
-	if options.Null != nil {
-		if t.info.Layout.Null = *options.Null; strings.ContainsAny(*options.Null, "\"\r\n"+string(found.delimiter)) {
-			return t.info.ErrorAt(0, fmt.Errorf("--null %q holds a quote, a line end or the delimiter; choose another marker", *options.Null))
-		}
+	if t.info.Layout, err = NewLayout(found.delimiter, options.Null); err != nil {
+		return t.info.ErrorAt(0, err)
 	}
 	if options.NoHeader && len(found.rows) == 0 && found.fault == nil && len(found.data) > 0 {
 		// Empty cells alone are still rows, if there is one column or they are NULLs.
@@ -50,9 +48,20 @@ func (t *Table) readHead(ctx context.Context, delimiter byte, options Options) e
 		return nil
 	}
 	for _, guess := range found.guesses(options) {
-		options.File.Notify(guess)
+		options.Notify(guess)
 	}
 	return t.takeHeader(found, options)
+}
+
+// NewLayout returns the layout of a file, but for its columns. null is its marker of NULL, if it has one.
+func NewLayout(delimiter byte, null *string) (record.Layout, error) {
+	if null == nil {
+		return record.Layout{Delimiter: delimiter, NullIsEmpty: true, SkipsEmptyRows: true}, nil
+	}
+	if strings.ContainsAny(*null, "\"\r\n"+string(delimiter)) {
+		return record.Layout{}, fmt.Errorf("--null %q holds a quote, a line end or the delimiter; choose another marker", *null)
+	}
+	return record.Layout{Delimiter: delimiter, Null: *null, SkipsEmptyRows: *null != ""}, nil
 }
 
 func (t *Table) discard(lines []byte) {
@@ -95,6 +104,9 @@ func (t *Table) detect(ctx context.Context, delimiter byte, options Options) (*r
 		if err != nil {
 			return nil, err
 		}
+		if err := t.validateSample(data, last); err != nil {
+			return nil, err
+		}
 		found := bestReading(data, last, delimiter, options)
 		rows := len(found.rows) - found.header
 		switch {
@@ -106,25 +118,35 @@ func (t *Table) detect(ctx context.Context, delimiter byte, options Options) (*r
 	}
 }
 
+// validateSample comes before all else, since text in another encoding can seem to have any
+// other fault. On a failure it moves FirstLine to the faulty line.
+func (t *Table) validateSample(data []byte, last bool) error {
+	if !last {
+		// The sample may end within a character.
+		data = bytes.TrimRightFunc(data, func(r rune) bool { return r == utf8.RuneError })
+	}
+	line, err := t.Validate(data)
+	t.info.FirstLine += int64(line)
+	return err
+}
+
 func (t *Table) takeHeader(found *reading, options Options) error {
 	header := found.rows[found.header]
 	headerLine := t.info.FirstLine + int64(header.line)
-	sample, line, err := t.Decode(found.data[header.start:])
-	if err != nil {
-		return t.info.ErrorAt(headerLine+int64(line), err)
-	}
+	sampleStart := header.start
 	t.info.Layout.Columns, t.info.Layout.Padding = found.width(options.NoHeader)
 	names := make([]string, t.info.Layout.Columns)
 	if !options.NoHeader {
-		decoded := readRows(sample, true, found.delimiter).rows[0]
-		copy(names, decoded.cells)
-		sample = sample[decoded.end:]
+		copy(names, header.cells)
+		sampleStart = header.end
 		t.discard(found.data[:header.end])
 	}
-	t.info.Sample = sample
-	if t.info.Columns, err = nameColumns(names); err != nil {
+	t.info.Sample = bytes.Clone(found.data[sampleStart:])
+	columns, err := nameColumns(names)
+	if err != nil {
 		return t.info.ErrorAt(headerLine, err)
 	}
+	t.info.Columns = columns
 	return nil
 }
 

@@ -25,7 +25,7 @@ func Limits() []spill.Limits {
 func Pipe(t testing.TB, content []byte, binary bool) *textfile.File {
 	t.Helper()
 	file, err := textfile.Open(t.Context(), textfile.Options{
-		Reader: bytes.NewReader(content), Encoding: "utf-8", Notify: func(string) {}, Binary: func([]byte) bool { return binary },
+		Reader: bytes.NewReader(content), Encoding: "utf-8", Binary: func([]byte) bool { return binary },
 	})
 	if err != nil {
 		t.Skip("not a file that a reader would get: ", err)

@@ -83,8 +83,7 @@ func (t *Table) Seal(info source.Info, optional func(column int) bool) (err erro
 	if t.rows, err = t.spool.Bytes(); err != nil {
 		return err
 	}
-	const sampleSize = 64 << 10
-	if rows, columns := t.peek(sampleSize); len(rows) > 0 {
+	if rows, columns := t.peek(source.SampleSize); len(rows) > 0 {
 		t.info.Sample = appendRecords(nil, rows, columns, len(t.info.Columns))
 	}
 	return nil

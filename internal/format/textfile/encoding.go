@@ -2,10 +2,10 @@ package textfile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
-	"sync"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
@@ -13,56 +13,83 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/transform"
+
+	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/internal/source"
 )
 
-// undecodable stands for bytes that mean nothing in the encoding. U+FFFD would
-// make different bytes equal; this is never valid UTF-8, so its line is refused.
-const undecodable = 0xff
+// marked are the charsets that a byte-order mark names. The mark of UTF-32LE starts as that of UTF-16LE does.
+var marked = []source.Charset{
+	{Name: "UTF-8", Mark: "\xef\xbb\xbf"},
+	{Name: "UTF-32", Mark: "\xff\xfe\x00\x00", Encoding: utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
+	{Name: "UTF-32", Mark: "\x00\x00\xfe\xff", Encoding: utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
+	{Name: "UTF-16", Mark: "\xff\xfe", Encoding: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+	{Name: "UTF-16", Mark: "\xfe\xff", Encoding: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+}
+
+var errNoByteOrder = errors.New("the file has no byte-order mark to tell the two kinds of UTF-16 apart; pass --encoding utf-16le or utf-16be")
+
+// chooseCharset follows the byte-order mark that head starts with, and else the name.
+func chooseCharset(head []byte, name string) (source.Charset, error) {
+	named, err := NamedCharset(name)
+	if err != nil {
+		return named, err
+	}
+	for _, charset := range marked {
+		if bytes.HasPrefix(head, []byte(charset.Mark)) {
+			return charset, nil
+		}
+	}
+	if plainName(name) == "utf16" && len(head) > 0 {
+		return named, errNoByteOrder
+	}
+	return named, nil
+}
 
 // CheckEncoding fails for a name that is neither empty nor known.
-func CheckEncoding(name string) (err error) {
-	if name != "" {
-		_, err = namedDecoder(name, nil)
-	}
+func CheckEncoding(name string) error {
+	_, err := NamedCharset(name)
 	return err
 }
 
-// namedDecoder returns nil for UTF-8.
-func namedDecoder(name string, head []byte) (transform.Transformer, error) {
-	switch strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name)) {
-	case "utf8", "utf8sig", "utf8bom":
-		return nil, nil
-	case "utf16":
-		guess, _ := guessUTF16(head)
-		return guess, nil
-	case "utf16le":
-		return utf16Decoder{}, nil
-	case "utf16be":
-		return utf16Decoder{bigEndian: true}, nil
-	case "latin1":
-		return newByteDecoder(charmap.ISO8859_1), nil
-	case "ibm500", "cp500", "ebcdic500":
-		return ebcdic500(), nil
-	case "ibm1140", "cp1140":
-		return newByteDecoder(charmap.CodePage1140), nil
-	case "ebcdic037", "ibm37":
-		return newByteDecoder(charmap.CodePage037), nil
-	}
-	switch found := lookUp(name).(type) {
+// NamedCharset returns the charset that --encoding names. No name means UTF-8.
+func NamedCharset(name string) (source.Charset, error) {
+	found := lookUp(name)
+	switch found {
 	case nil:
-		return nil, fmt.Errorf("unknown encoding %q; use a name such as utf-8, utf-16le, windows-1252, iso-8859-15, shift_jis or ibm500", name)
-	case *charmap.Charmap:
-		return newByteDecoder(found), nil
-	default:
-		if found == unicode.UTF8 {
-			return nil, nil
-		}
-		return transform.Chain(found.NewDecoder(), markReplacements{}), nil
+		return source.Charset{}, fmt.Errorf("unknown encoding %q; use a name such as utf-8, utf-16le, windows-1252, iso-8859-15, shift_jis or ibm500", name)
+	case unicode.UTF8:
+		return source.Charset{}, nil
+	case charmap.CodePage037, charmap.CodePage1047, charmap.CodePage1140:
+		found = &ebcdic{base: found}
 	}
+	return source.Charset{Name: name, Encoding: found}, nil
 }
 
+func plainName(name string) string {
+	return strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(name))
+}
+
+// lookUp returns nil for an unknown name.
 func lookUp(name string) encoding.Encoding {
+	switch plainName(name) {
+	case "", "utf8", "utf8sig", "utf8bom":
+		return unicode.UTF8
+	case "utf16", "utf16le":
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case "utf16be":
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	case "latin1":
+		return charmap.ISO8859_1
+	case "ibm500", "cp500", "ebcdic500":
+		return codePage500
+	case "ibm1140", "cp1140":
+		return charmap.CodePage1140
+	case "ebcdic037", "ibm37":
+		return charmap.CodePage037
+	}
 	if found, _ := ianaindex.IANA.Encoding(name); found != nil {
 		return found
 	}
@@ -70,124 +97,55 @@ func lookUp(name string) encoding.Encoding {
 	return found
 }
 
-// byteDecoder decodes an encoding of one byte a character.
-type byteDecoder struct {
-	transform.NopResetter
-	runes [256]rune
+// strictDecoder keeps undecodable bytes from passing for text. The library turns them all
+// into U+FFFD, which would make different cells equal. This spoils such a U+FFFD, so that
+// Validate refuses it with its line. One that the file really holds stays.
+type strictDecoder struct {
+	transform.Transformer
+	encoder *encoding.Encoder
 }
 
-var windows1252 = sync.OnceValue(func() *byteDecoder { return newByteDecoder(charmap.Windows1252) })
+func newStrictDecoder(charset source.Charset) strictDecoder {
+	return strictDecoder{Transformer: charset.Encoding.NewDecoder(), encoder: charset.Encoding.NewEncoder()}
+}
 
-func newByteDecoder(characters *charmap.Charmap) *byteDecoder {
-	const nextLine = '\u0085'
-	ebcdic := characters.DecodeByte(0x40) == ' '
-	d := &byteDecoder{}
-	for b := range d.runes {
-		r := characters.DecodeByte(byte(b))
-		switch {
-		case r == nextLine && ebcdic:
-			r = '\n'
-		case r == utf8.RuneError && b >= 0x80 && b < 0xa0:
-			// Windows reads its unassigned bytes as the control characters of Latin-1.
-			r = rune(b)
-		}
-		d.runes[b] = r
+func (d strictDecoder) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	const neverInUTF8 = 0xff
+	written, read, err = d.Transformer.Transform(dst, src, atEOF)
+	text, replacement := dst[:written], []byte(string(utf8.RuneError))
+	if !bytes.Contains(text, replacement) {
+		return written, read, err
 	}
-	return d
-}
-
-// ebcdic500 differs from code page 037 in seven places.
-func ebcdic500() *byteDecoder {
-	d := newByteDecoder(charmap.CodePage037)
-	for b, r := range map[byte]rune{0x4a: '[', 0x4f: '!', 0x5a: ']', 0x5f: '^', 0xb0: '¢', 0xba: '¬', 0xbb: '|'} {
-		d.runes[b] = r
+	if encoded, failed := d.encoder.Bytes(text); failed != nil || !slices.Equal(encoded, src[:read]) {
+		copy(text, bytes.ReplaceAll(text, replacement, bytes.Repeat([]byte{neverInUTF8}, len(replacement))))
 	}
-	return d
+	return written, read, err
 }
 
-func (d *byteDecoder) appendUTF8(dst, src []byte) []byte {
-	for _, b := range src {
-		if r := d.runes[b]; r != utf8.RuneError {
-			dst = utf8.AppendRune(dst, r)
-		} else {
-			dst = append(dst, undecodable)
-		}
+// Validate fails if text that came from the file held bytes which its encoding does
+// not allow. The text must start a line. A failure comes with its line, from 0.
+func (f *File) Validate(text []byte) (line int, err error) {
+	if utf8.Valid(text) {
+		return 0, nil
 	}
-	return dst
-}
-
-func (d *byteDecoder) Transform(dst, src []byte, _ bool) (written, read int, err error) {
-	if read = min(len(src), len(dst)/utf8.UTFMax); read < len(src) {
-		err = transform.ErrShortDst
-	}
-	return len(d.appendUTF8(dst[:0], src[:read])), read, err
-}
-
-// utf16Decoder differs from that of x/text in telling a broken surrogate from a true U+FFFD.
-type utf16Decoder struct {
-	transform.NopResetter
-	bigEndian bool
-}
-
-// guessUTF16 looks for the zero half of ASCII characters on one side only.
-func guessUTF16(head []byte) (decoder utf16Decoder, found bool) {
-	var zeros [2]int
-	for i, b := range head {
-		if b == 0 {
-			zeros[i%2]++
-		}
-	}
-	most, fewest := max(zeros[0], zeros[1]), min(zeros[0], zeros[1])
-	return utf16Decoder{bigEndian: zeros[0] > zeros[1]}, most > 1 && most > len(head)/8 && fewest <= most/8
-}
-
-func (d utf16Decoder) unit(src []byte) rune {
-	if d.bigEndian {
-		return rune(src[0])<<8 | rune(src[1])
-	}
-	return rune(src[1])<<8 | rune(src[0])
-}
-
-func (d utf16Decoder) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
-	for read < len(src) {
-		rest := src[read:]
-		if len(dst)-written < utf8.UTFMax {
-			return written, read, transform.ErrShortDst
-		}
-		if len(rest) < 4 && !atEOF {
-			return written, read, transform.ErrShortSrc
-		}
-		switch {
-		case len(rest) >= 2 && !utf16.IsSurrogate(d.unit(rest)):
-			written, read = written+utf8.EncodeRune(dst[written:], d.unit(rest)), read+2
-		case len(rest) >= 4 && utf16.DecodeRune(d.unit(rest), d.unit(rest[2:])) != utf8.RuneError:
-			written, read = written+utf8.EncodeRune(dst[written:], utf16.DecodeRune(d.unit(rest), d.unit(rest[2:]))), read+4
-		default:
-			dst[written] = undecodable
-			written, read = written+1, read+min(2, len(rest))
-		}
-	}
-	return written, read, nil
-}
-
-// markReplacements turns each U+FFFD that a decoder made into undecodable bytes.
-type markReplacements struct{ transform.NopResetter }
-
-func (markReplacements) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
-	const replacement = string(utf8.RuneError)
-	if read = copy(dst, src); read < len(src) {
-		err = transform.ErrShortDst
-	}
-	for cut := 1; cut < len(replacement); cut++ {
-		if bytes.HasSuffix(dst[:read], []byte(replacement[:cut])) && (err != nil || !atEOF) {
-			if read -= cut; err == nil {
-				err = transform.ErrShortSrc
-			}
+	at := 0
+	for at < len(text) {
+		r, size := utf8.DecodeRune(text[at:])
+		if r == utf8.RuneError && size == 1 {
 			break
 		}
+		at += size
 	}
-	for at := bytes.Index(dst[:read], []byte(replacement)); at >= 0; at = bytes.Index(dst[:read], []byte(replacement)) {
-		dst[at] = undecodable
+	column := utf8.RuneCount(text[bytes.LastIndexAny(text[:at], "\r\n")+1:at]) + 1
+	return record.CountLines(text[:at]), fmt.Errorf("character %d of this line is not valid %s", column, explainInvalid(f.charset))
+}
+
+func explainInvalid(charset source.Charset) string {
+	switch {
+	case charset.Mark != "":
+		return charset.Name + ", the encoding that the file's byte-order mark names; repair the line"
+	case charset.Encoding != nil:
+		return charset.Name + "; name the right encoding with --encoding, or repair the line"
 	}
-	return read, read, err
+	return "UTF-8; name the file's encoding, as in --encoding windows-1252, or for this file alone add ?encoding=windows-1252 to its name"
 }

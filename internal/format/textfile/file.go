@@ -23,10 +23,8 @@ import (
 type Options struct {
 	Path   string
 	Reader io.Reader
-	// Encoding is detected when empty.
+	// Encoding is UTF-8 when empty. A byte-order mark overrules it.
 	Encoding string
-	// Notify hears of each guess that could be wrong.
-	Notify func(string)
 	// Binary, if set, picks out by its first bytes content that is not to be decoded.
 	Binary func(head []byte) bool
 }
@@ -42,13 +40,13 @@ type File struct {
 	unread     []byte
 	stream     *readAhead
 	consumed   atomic.Int64
-	charset    charset
+	charset    source.Charset
 	compressed bool
 }
 
 // Open returns a File that must be closed.
 func Open(ctx context.Context, options Options) (*File, error) {
-	f := &File{charset: charset{notify: options.Notify, guessing: options.Encoding == ""}}
+	f := &File{}
 	// Opening a pipe and reading its first bytes can block for any length of time.
 	opened := make(chan error, 1)
 	go func() { opened <- f.open(options) }()
@@ -81,11 +79,11 @@ func (f *File) open(options Options) error {
 		return err
 	}
 	f.compressed = text.compressed
-	f.charset.guessing = f.charset.guessing && !text.certain
+	f.charset = text.charset
 	if text.plain && f.opened != nil {
 		// Some file systems cannot map; streaming works on all.
 		if f.mapped, err = mmap.Map(f.file, mmap.RDONLY, 0); err == nil {
-			f.unread = f.mapped[min(text.start, len(f.mapped)):len(f.mapped):len(f.mapped)]
+			f.unread = f.mapped[min(len(f.charset.Mark), len(f.mapped)):len(f.mapped):len(f.mapped)]
 			f.consumed.Store(0)
 			return nil
 		}
@@ -115,7 +113,7 @@ func explainOpen(err error) error {
 }
 
 // Peek returns up to size bytes without consuming them, and whether they are the
-// last. Line ends and ASCII are as in UTF-8, but the rest needs Decode.
+// last. They are in UTF-8 if they pass Validate.
 func (f *File) Peek(ctx context.Context, size int) (data []byte, last bool, err error) {
 	if f.stream != nil && len(f.unread) < size {
 		if f.unread, err = f.stream.fill(ctx, f.unread, size); err != nil {
@@ -131,14 +129,6 @@ func (f *File) Discard(size int) {
 	if f.stream == nil {
 		f.consumed.Add(int64(size))
 	}
-}
-
-// Decode returns a copy in UTF-8 of whole lines that Peek returned. A failure
-// comes with its line, from 0.
-func (f *File) Decode(lines []byte) (text []byte, line int, err error) {
-	block := source.Block{Data: append([]byte(nil), lines...)}
-	line, err = f.charset.finisher(lines)(&block)
-	return block.Data, line, err
 }
 
 // Cutter returns the length of the whole records in data, or 0 if there is none.
@@ -175,10 +165,14 @@ func (f *File) Next(ctx context.Context, block *source.Block, size int, cut Cutt
 		f.consume(data, end)
 		*block = source.Block{Data: data[:end], Lasting: f.stream == nil, Buffer: buffer}
 		if nonASCII {
-			block.Finish = f.charset.finisher(block.Data)
+			block.Finish = f.validateBlock
 		}
 		return nil
 	}
+}
+
+func (f *File) validateBlock(block *source.Block) (line int, err error) {
+	return f.Validate(block.Data)
 }
 
 // releasePassed takes the pages that are well behind out of the resident set.
@@ -215,6 +209,9 @@ func (f *File) consume(window []byte, end int) {
 
 // IsCompressed reports whether the text is unpacked as it is read, which fails if it was cut short.
 func (f *File) IsCompressed() bool { return f.compressed }
+
+// Charset returns how the file stores its text.
+func (f *File) Charset() source.Charset { return f.charset }
 
 // Progress returns the bytes consumed of the file as stored, and its size if known.
 func (f *File) Progress() (done, total int64) {

@@ -6,21 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/transform"
+
+	"github.com/rowdrift/rowdrift/internal/source"
 )
 
 // text is a file's content without compression, encoding or byte-order mark.
 type text struct {
 	io.Reader
-	// plain is set when the content is the file's own bytes, from start on.
-	plain bool
-	start int
-	// certain is set when the encoding is settled.
-	certain    bool
+	// plain is set when the content is the file's own bytes, after the charset's mark.
+	plain      bool
+	charset    source.Charset
 	compressed bool
 }
 
@@ -47,15 +46,23 @@ func unwrap(reader io.Reader, options Options) (*text, error) {
 	if options.Binary != nil && options.Binary(head) {
 		return &text{Reader: buffered, plain: decompressed == nil}, nil
 	}
-	decoder, mark, err := chooseDecoder(head, options)
+	charset, err := chooseCharset(head, options.Encoding)
 	if err != nil {
 		return nil, err
 	}
-	_, _ = buffered.Discard(mark) // head holds the mark
-	if decoder != nil {
-		return &text{Reader: transform.NewReader(buffered, decoder), certain: true, compressed: decompressed != nil}, nil
+	if err := refuseKnownBinary(head); err != nil {
+		return nil, err
 	}
-	return &text{Reader: buffered, plain: decompressed == nil, start: mark, certain: mark > 0, compressed: decompressed != nil}, nil
+	if charset.Mark == "" && options.Encoding == "" && looksBinary(head) {
+		return nil, errNotText
+	}
+	_, _ = buffered.Discard(len(charset.Mark)) // head holds the mark
+	content := &text{Reader: buffered, plain: decompressed == nil, charset: charset, compressed: decompressed != nil}
+	if charset.Encoding != nil {
+		content.Reader = transform.NewReader(buffered, newStrictDecoder(charset))
+		content.plain = false
+	}
+	return content, nil
 }
 
 func sniff(reader io.Reader) (*bufio.Reader, []byte, error) {
@@ -77,34 +84,6 @@ func decompress(reader io.Reader, head []byte) (io.Reader, error) {
 	return nil, nil
 }
 
-// chooseDecoder returns nil for UTF-8, and the length of the byte-order mark.
-// A mark wins over a named encoding.
-func chooseDecoder(head []byte, options Options) (decoder transform.Transformer, mark int, err error) {
-	if options.Encoding != "" {
-		if decoder, err = namedDecoder(options.Encoding, head); err != nil {
-			return nil, 0, err
-		}
-	}
-	switch {
-	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
-		return nil, 3, nil
-	case bytes.HasPrefix(head, []byte("\xff\xfe\x00\x00")), bytes.HasPrefix(head, []byte("\x00\x00\xfe\xff")):
-		return nil, 0, errors.New("the file is UTF-32, which cannot be read; save it as UTF-8")
-	case bytes.HasPrefix(head, []byte("\xff\xfe")):
-		return utf16Decoder{}, 2, nil
-	case bytes.HasPrefix(head, []byte("\xfe\xff")):
-		return utf16Decoder{bigEndian: true}, 2, nil
-	}
-	if err := refuseKnownBinary(head); err != nil || options.Encoding != "" {
-		return decoder, 0, err
-	}
-	if guess, found := guessUTF16(head); found {
-		options.Notify("read as UTF-16, though it has no byte-order mark; pass --encoding if that is wrong")
-		return guess, 0, nil
-	}
-	return nil, 0, refuseUnknownBinary(head)
-}
-
 var knownBinary = []struct{ magic, what, remedy string }{
 	{"PK\x03\x04", "a zip archive or a workbook", "unpack it, or add ?format=xlsx to its name"},
 	{"\xd0\xcf\x11\xe0", "an old .xls workbook or an encrypted one", "save it as .xlsx without a password, or as CSV"},
@@ -124,26 +103,17 @@ func refuseKnownBinary(head []byte) error {
 	return nil
 }
 
-func refuseUnknownBinary(head []byte) error {
-	var controls, high int
+var errNotText = errors.New("the file holds binary data rather than text in UTF-8; check that it is the right file, " +
+	"or name its encoding, as in --encoding utf-16le or ibm037")
+
+// looksBinary is true of binary data, and of UTF-16 without a mark. Both can be valid UTF-8.
+func looksBinary(head []byte) bool {
+	controls := 0
 	for _, b := range head {
-		switch {
-		case b >= utf8.RuneSelf:
-			high++
 		// 1, and 0x1c to 0x1f, serve as delimiters.
-		case b < 0x1b && b != 1 && b != '\t' && b != '\n' && b != '\r':
+		if b < 0x1b && b != 1 && b != '\t' && b != '\n' && b != '\r' {
 			controls++
 		}
 	}
-	// EBCDIC has its letters and digits above 0x7f, and no use for an ASCII line feed.
-	whole := bytes.TrimRightFunc(head, func(r rune) bool { return r == utf8.RuneError })
-	// Short cells leave fewer of those, but then it lacks ASCII's separators and has line ends of its own.
-	foreign := high > len(head)/4 && !bytes.ContainsAny(head, " ,;\t0123456789") && bytes.ContainsAny(head, "\x15\x25")
-	if (high > len(head)/2 || foreign) && !bytes.ContainsRune(head, '\n') && !utf8.Valid(whole) {
-		return errors.New("the file is not text in UTF-8, UTF-16 or Windows-1252; if it is EBCDIC, pass --encoding ibm037 or ibm500")
-	}
-	if controls > 4 && controls > len(head)/20 {
-		return errors.New("the file holds binary data rather than text; check that it is the right file, or pass --encoding to read it anyway")
-	}
-	return nil
+	return controls > 4 && controls > len(head)/20
 }

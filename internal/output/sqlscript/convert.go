@@ -55,7 +55,7 @@ func isPlain(text []byte, style value.Style) bool {
 	if len(text)-len(rest) == len("2026") && bytes.HasPrefix(rest, []byte("-")) {
 		return true
 	}
-	if style.Decimal != value.DecimalComma {
+	if style.ReadsPoint() {
 		rest = bytes.TrimPrefix(rest, []byte("."))
 	}
 	return len(bytes.TrimLeft(rest, digits)) == 0

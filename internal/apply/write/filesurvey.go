@@ -1,0 +1,44 @@
+package write
+
+import (
+	"context"
+
+	"github.com/rowdrift/rowdrift/internal/apply/layout"
+	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/table"
+)
+
+// surveyFile reads a file once more, for the styles of its columns.
+func surveyFile(ctx context.Context, open func() (source.Table, error)) (layout.Survey, error) {
+	rows, err := open()
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close() //nolint:errcheck // it was only read
+	survey := make(layout.Survey, len(rows.Info().Columns))
+	row := record.New(&rows.Info().Layout)
+	// A single worker takes the blocks in their order.
+	err = source.Scan(ctx, rows, source.Pass[struct{}]{
+		Workers: 1, BlockSize: 1 << 20,
+		NewWorker: func() func(*record.Scanner, *struct{}) error {
+			return func(scanner *record.Scanner, _ *struct{}) error {
+				for scanner.Next(row) {
+					surveyRow(survey, row)
+				}
+				return nil
+			}
+		},
+		Deliver: func(*source.Block, int64, *struct{}) error { return nil },
+	})
+	return survey, err
+}
+
+func surveyRow(survey layout.Survey, row *record.Record) {
+	for place := range survey {
+		if text, isNull := row.Cell(place); !isNull {
+			survey[place].Numbers.Add(table.Decimal, text)
+			survey[place].Dates.Add(table.Timestamp, text)
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package value
+
+import (
+	"bytes"
+
+	"github.com/rowdrift/rowdrift/table"
+)
+
+// Evidence is what the cells of a column, taken in their order, show of its style.
+type Evidence struct {
+	// Style is what the first cells with only one reading settle.
+	Style Style
+	// WithPoint, WithComma and Date are the first cells with two readings, such as
+	// 1.234, 1,234 and 03/04/2026.
+	WithPoint, WithComma, Date string
+
+	// agreeing counts the cells that can be read in Style, and other the rest.
+	agreeing, other int
+	// mixed is set when some cell has only the other style.
+	mixed bool
+}
+
+// Add takes a cell of a column whose values are of a kind in the family of numbers or of dates.
+func (e *Evidence) Add(kind table.Kind, text []byte) {
+	if len(text) == 0 {
+		return
+	}
+	only, doubtful := Survey(kind, text)
+	switch {
+	case doubtful:
+		e.keepDoubtful(kind, text)
+	case only == Style{} && !isReadable(kind, text):
+		e.other++
+		return
+	case e.Style == Style{}:
+		e.Style = only
+	case only != Style{} && only != e.Style:
+		e.mixed = true
+	}
+	e.agreeing++
+}
+
+func (e *Evidence) keepDoubtful(kind table.Kind, text []byte) {
+	first := &e.WithPoint
+	if Family(kind) == table.Timestamp {
+		first = &e.Date
+	} else if bytes.IndexByte(text, ',') >= 0 {
+		first = &e.WithComma
+	}
+	if *first == "" {
+		*first = string(text)
+	}
+}
+
+func isReadable(kind table.Kind, text []byte) bool {
+	var room [64]byte
+	_, err := Read(room[:0], kind, text, Style{})
+	return err == nil
+}
+
+// IsUniform reports whether most cells are values, and all of those are in one style.
+// That tells a column of numbers from one of notes that has a number here and there.
+func (e *Evidence) IsUniform() bool { return e.agreeing > e.other && !e.mixed }
