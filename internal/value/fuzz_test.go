@@ -46,7 +46,7 @@ func checkSurvey(t *testing.T, kind table.Kind, text []byte) {
 		return
 	}
 	want, wantErr := Read(nil, kind, text, Style{})
-	for _, style := range []Style{{DayFirst, DecimalPoint}, {MonthFirst, DecimalComma}} {
+	for _, style := range []Style{{Dates: DayFirst, Decimal: DecimalPoint}, {Dates: MonthFirst, Decimal: DecimalComma}} {
 		if got, err := Read(nil, kind, text, style); !bytes.Equal(got, want) || (err == nil) != (wantErr == nil) {
 			t.Fatalf("%s %q is %q, but %q under %v", kind, text, want, got, style)
 		}
