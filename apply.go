@@ -19,8 +19,11 @@ type ApplyOptions struct {
 	Target TargetOptions
 	Feed   FeedOptions
 	// Force applies a change also to a row that is in neither its old nor its new
-	// state, and at a position that the target has passed.
+	// state, and at a position or a time that the target has passed.
 	Force bool
+	// MaxDeletes and Whole are as in SyncOptions, but the only default limit is one that the target remembers.
+	MaxDeletes string
+	Whole      bool
 	// OracleSubscription names the Oracle CDC subscription whose view holds the changes. Its
 	// window is extended first, and purged once the target has committed.
 	OracleSubscription string
@@ -31,7 +34,10 @@ type ApplyOptions struct {
 // that the target was given before are skipped.
 func Apply(ctx context.Context, changes Source, target string, options ApplyOptions) (Result, error) {
 	settings := options.Target.settings()
-	settings.Force, settings.Rejects = options.Force, options.Feed.Rejects
+	settings.Force = options.Force
+	settings.Rejects = options.Feed.Rejects
+	settings.MaxDeletes = options.MaxDeletes
+	settings.Whole = options.Whole
 	reading, writing, err := options.Diff.prepare(changes, "changes", target, &settings)
 	if err = cmp.Or(options.Diff.refuseWhere("apply"), err); err != nil {
 		return Result{}, err

@@ -45,10 +45,11 @@ type SubscribeOptions struct {
 type ExtendOptions struct {
 	// Source, if set, is read this once in place of the stored address.
 	Source Source
-	// MaxDeletes, Reconcile and Force are as in SyncOptions.
+	// MaxDeletes, Whole, Force and Reconcile are as in SyncOptions.
 	MaxDeletes string
-	Reconcile  bool
+	Whole      bool
 	Force      bool
+	Reconcile  bool
 }
 
 // ReadOptions are the flags of "rowdrift subscription read".
@@ -110,7 +111,7 @@ func (s Subscriptions) job(stored *subscription.Subscription, options ExtendOpti
 	}
 	job, err := SyncOptions{
 		Diff:       DiffOptions{Key: stored.Layout.Key, Files: FileOptions(stored.Files), Resources: s.Resources, Notify: s.Notify},
-		MaxDeletes: options.MaxDeletes, Reconcile: options.Reconcile, Force: options.Force,
+		MaxDeletes: options.MaxDeletes, Whole: options.Whole, Force: options.Force, Reconcile: options.Reconcile,
 	}.job(from, "")
 	if err == nil {
 		job.Options.Equality, err = stored.Rules.Options()

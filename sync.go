@@ -16,10 +16,13 @@ type SyncOptions struct {
 	// not used, and Rename goes from the source's names to the target's.
 	Diff   DiffOptions
 	Target TargetOptions
-	// MaxDeletes is a number of rows such as "500", or a share such as "10%". By
-	// default a run is refused if the source is empty, or if it would delete over
-	// 100 rows and over half the target.
+	// MaxDeletes is a number of rows such as "500", or a share such as "10%". By default a run is
+	// refused if the source is empty, or if it would delete over 100 rows and over half the
+	// target; from a file or a reader, over 20 rows and over a fifth. The target remembers
+	// a limit that is stricter than that.
 	MaxDeletes string
+	// Whole vouches for a CSV file that lacks its last line end, and so looks cut short.
+	Whole bool
 	// By says how to find the changes.
 	By By
 	// Overlap is how far before its position [ByColumn] reads again: a duration such
@@ -65,6 +68,7 @@ func (o SyncOptions) job(from Source, target string) (capture.Job, error) {
 	settings.MaxDeletes = o.MaxDeletes
 	settings.Reconcile = o.Reconcile
 	settings.Force = o.Force
+	settings.Whole = o.Whole
 	reading, writing, err := o.Diff.prepare(from, "source", target, &settings)
 	job := capture.Job{
 		By: string(o.By), Overlap: o.Overlap, Address: from.address, Where: o.Diff.Where, Options: settings,

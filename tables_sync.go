@@ -113,7 +113,9 @@ func (r schemaSync) table(place int) tableSync {
 	pair := r.pairs[place]
 	own := tableSync{r.sync, Address(r.schemas[0].Address(pair.First.Name)), r.schemas[1].Address(cmp.Or(pair.Second.Name, pair.First.Name))}
 	if own.Diff = r.optionsFor(place); r.passed[pair.Name()] {
-		own.Target.Reset, own.Reconcile = false, false
+		own.Target.Reset = false
+		own.Reconcile = false
+		own.Force = false
 	}
 	r.results[place].Target = open.NameOf(own.target)
 	return own

@@ -17,7 +17,7 @@ type Deletes string
 
 // The choices are those of --deletes.
 const (
-	// DeletesApply, the default, deletes the row or closes its version.
+	// DeletesApply, the default for a new target, deletes the row or closes its version.
 	DeletesApply  Deletes = "apply"
 	DeletesIgnore Deletes = "ignore"
 	// DeletesFlag sets the column deleted_at.
@@ -30,7 +30,7 @@ const (
 type HistoryColumns struct{ From, To, Current, Version string }
 
 // TargetOptions say how a target keeps changes. A target remembers its key, Track,
-// the history's settings and its HashColumn from one run to the next.
+// Deletes, the history's settings and its HashColumn from one run to the next.
 type TargetOptions struct {
 	// SCD is 1 for a mirror, which is the default, 2 for a row for each version,
 	// and 3 for the previous value of each column in Track.
@@ -49,7 +49,7 @@ type TargetOptions struct {
 	HashColumn string
 	// AddColumns adds the columns that are new in the source, which are otherwise an error.
 	AddColumns bool
-	// Reset forgets what earlier runs stored about the target.
+	// Reset forgets what earlier runs stored about the target, but for Deletes and the columns of a history.
 	Reset bool
 	// DryRun writes nothing.
 	DryRun bool

@@ -45,8 +45,12 @@ func newRun(ctx context.Context, from source.Table, closeSource func() error, ta
 			return nil, err
 		}
 	}
+	options.Recall(target.Describe())
 	l, err := layout.New(from, target.Describe(), target.ColumnsFor, options)
 	if err != nil {
+		return nil, err
+	}
+	if err := adoptOpenEnd(ctx, l); err != nil {
 		return nil, err
 	}
 	if l.Settings.SCD == 2 && !l.AsOf.IsZero() {
@@ -59,6 +63,9 @@ func newRun(ctx context.Context, from source.Table, closeSource func() error, ta
 				l.AsOf.UTC().Format(time.RFC3339Nano), newest.Format(time.RFC3339Nano)))
 		}
 	}
+	if err := guardDirection(ctx, from, l); err != nil {
+		return nil, err
+	}
 	if err := guardServers(ctx, from, target, l); err != nil {
 		return nil, err
 	}
@@ -69,6 +76,9 @@ func newRun(ctx context.Context, from source.Table, closeSource func() error, ta
 // first, since it may be reading from what is to be written.
 func (r *run) finish(ctx context.Context, strategy string) (Result, error) {
 	if err := errors.Join(ctx.Err(), r.closeSource()); err != nil {
+		return Result{}, err
+	}
+	if err := r.guard(ctx); err != nil {
 		return Result{}, err
 	}
 	// Writes of one kind void the position of the other.

@@ -33,8 +33,9 @@ func syncBy(ctx context.Context, from source.Table, target write.Target, options
 			return "merge", func(ctx context.Context) error { return c.Survey(ctx, r.Decisions, rows) }
 		}
 	}
-	if info := from.Info(); len(info.Columns) == 0 {
-		adoptKey(info, target.Describe(), &options)
+	showsColumns := len(from.Info().Columns) > 0
+	if !showsColumns {
+		adoptKey(from.Info(), target.Describe(), &options)
 	}
 	options.Partial = target.Describe().IsScoped
 	r, err := newRun(ctx, from, closeSource, target, options)
@@ -49,8 +50,10 @@ func syncBy(ctx context.Context, from source.Table, target write.Target, options
 	if err := r.guardHiddenRows(r.Total().Deleted); err != nil {
 		return Result{}, err
 	}
-	if err := r.GuardDeletes(r.Total()); err != nil {
-		return Result{}, err
+	if showsColumns {
+		if err := r.guardKeyOnly(); err != nil {
+			return Result{}, err
+		}
 	}
 	r.Settings.Applied = ""
 	return r.finish(ctx, strategy)

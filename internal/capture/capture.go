@@ -80,7 +80,9 @@ func (f *Follower) Pass(ctx context.Context) (Result, error) {
 			return Result{}, err
 		}
 	}
-	p, err := newPass(ctx, f.job, target)
+	job := f.job
+	job.Options.Recall(target.Describe())
+	p, err := newPass(ctx, job, target)
 	if err != nil {
 		return Result{}, err
 	}

@@ -32,8 +32,9 @@ Exits 0, or 1 if --rejects set records aside, or 2 on an error.`,
 		return result, err
 	}, func() {
 		feeding.register(cmd, &options.Feed)
+		registerDeleteGuards(cmd, &options.MaxDeletes, &options.Whole)
 		cmd.Flags().StringVar(&options.OracleSubscription, "oracle-subscription", "", "extend the window of the Oracle CDC subscription of this `name` first, and purge it after the commit")
-		cmd.Flags().BoolVar(&options.Force, "force", false, "apply a change also where it conflicts with the target, or stands at a position that it has passed")
+		cmd.Flags().BoolVar(&options.Force, "force", false, "apply a change also where it conflicts with the target, or stands at a position or a time that it has passed")
 	})
 	return cmd
 }

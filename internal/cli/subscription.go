@@ -113,7 +113,7 @@ func (s *subscriber) extend() *cobra.Command {
 		})
 	registerSourceFlag(cmd, &options.Source)
 	flags := cmd.Flags()
-	registerMaxDeletes(cmd, &options.MaxDeletes)
+	registerDeleteGuards(cmd, &options.MaxDeletes, &options.Whole)
 	flags.BoolVar(&options.Reconcile, "reconcile", false, "also compare the whole table")
 	flags.BoolVar(&options.Force, "force", false, "go on although the source's row security has changed")
 	flags.StringVarP(&format, "format", "f", "text", "the report's `format`: text or stats")

@@ -34,7 +34,7 @@ With 'URL#schema.*' or 'shop.db#*' on both sides, every table is synced.`,
 		flags := cmd.Flags()
 		registerMethodFlags(cmd, &options.By, &options.Overlap)
 		flags.StringVar(&options.Diff.Where, "where", "", "an SQL `condition` that scopes both tables")
-		registerMaxDeletes(cmd, &options.MaxDeletes)
+		registerDeleteGuards(cmd, &options.MaxDeletes, &options.Whole)
 		flags.BoolVar(&options.Reconcile, "reconcile", false, "compare all rows whole, whatever the stored digests and position say")
 		flags.BoolVar(&options.Force, "force", false, "go on with a run that looks like a mistake, such as one with swapped arguments")
 		repeated.register(flags)
@@ -60,8 +60,13 @@ func registerMethodFlags(cmd *cobra.Command, by *rowdrift.By, overlap *string) {
 	cmd.Flags().StringVar(overlap, "overlap", "", "the `span` that --by column reads again: a duration such as 5m, or a number")
 }
 
-func registerMaxDeletes(cmd *cobra.Command, limit *string) {
-	cmd.Flags().StringVar(limit, "max-deletes", "", "refuse to delete more than this `limit`: 500, or 10% (default: over 100 rows and half, or all)")
+func registerDeleteGuards(cmd *cobra.Command, limit *string, whole *bool) {
+	byDefault := "a stricter one of an earlier run, else over 100 rows and half, from a file over 20 and a fifth, or all"
+	if cmd.Name() == "apply" {
+		byDefault = "that of an earlier run, else none"
+	}
+	cmd.Flags().StringVar(limit, "max-deletes", "", "refuse to delete more than this `limit`: 500, or 10% (default: "+byDefault+")")
+	cmd.Flags().BoolVar(whole, "whole", false, "vouch for a CSV file that lacks its last line end")
 }
 
 // checkSync is checkDiff for sync.

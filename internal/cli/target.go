@@ -35,7 +35,7 @@ func registerWriting(cmd *cobra.Command, messages *console, diff *rowdrift.DiffO
 	registerColumnFlags(flags, diff, "the stored key, else a primary key", "source=target")
 	flags.IntVar(&target.SCD, "scd", 1, "the `type` of target: 1 a mirror, 2 a row for each version, 3 previous values")
 	flags.Var(&namesValue{&target.Track}, "track", "keep the history of only these `columns`")
-	flags.StringVar((*string)(&target.Deletes), "deletes", string(rowdrift.DeletesApply), "the `policy` for deleted rows: apply, ignore or flag")
+	flags.StringVar((*string)(&target.Deletes), "deletes", "", "the `policy` for deleted rows: apply, ignore or flag (default: that of the last run, else apply)")
 	flags.Func("as-of", "the `time` when the changes took effect, in UTC unless it has an offset (default: their commit time, else now)", timeSetter(&target.AsOf))
 	flags.Func("open-end", "the `time` that ends a current version, such as 9999-12-31 (default: NULL)", timeSetter(&target.OpenEnd))
 	flags.Func("history-columns", "the `names` in an existing history: from=a,to=b,current=c,version=d", func(text string) error {

@@ -32,6 +32,8 @@ type Column struct {
 	Custom   bool
 	// Generated is set for a column that cannot be written, and Counts for one that numbers new rows.
 	NotNull, Generated, Counts bool
+	// ComputesDefault is set if its default is an expression, such as the time of day, and no constant.
+	ComputesDefault bool
 	// Digits, if set, is the most that an Integer has.
 	Digits int
 	// Step, if set, is a span whose multiples a Timestamp holds exactly. Other times may be rounded, whatever its Scale.

@@ -53,6 +53,9 @@ func Source(ctx context.Context, request Request) (source.Table, error) {
 		if err != nil {
 			return nil, errors.Join(kept.Info().ErrorAt(0, err), t.Close())
 		}
+		if stored != nil {
+			kept.Info().CopyOf = stored.Origin
+		}
 		if stored != nil && stored.SCD != 2 {
 			stored.Describe(kept)
 		}

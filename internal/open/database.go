@@ -26,7 +26,7 @@ func (r Request) engine() (engine.Engine, address.Database, source.Info, error) 
 
 func (r Request) locate() (engine.Engine, address.Database, source.Info, error) {
 	database, _, err := address.ParseDatabase(r.Address)
-	info := source.Info{Name: database.String(), Side: r.Side}
+	info := source.Info{Name: database.String(), Side: r.Side, Location: database.Location()}
 	var registered engine.Engine
 	if err == nil {
 		registered, err = engineOf(database.Scheme)

@@ -51,6 +51,9 @@ func Table(ctx context.Context, request Request) (source.Table, error) {
 	if info.Name = file.Path; file.Path == address.Stdin && request.Reader == nil {
 		info.Name, request.Reader = "standard input", os.Stdin
 	}
+	if request.Reader == nil {
+		info.Location = file.Location()
+	}
 	if err == nil {
 		info.Style, err = file.Style()
 	}

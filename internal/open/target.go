@@ -24,7 +24,7 @@ func Target(ctx context.Context, request Request, dryRun bool) (write.Target, er
 		return write.OpenDatabase(ctx, registered, database, request.Where, info, dryRun)
 	}
 	file, err := address.ParseFile(request.Address, request.Files)
-	info := source.Info{Name: file.Path, Side: request.Side}
+	info := source.Info{Name: file.Path, Side: request.Side, Location: file.Location()}
 	if err == nil && (file.Path == address.Stdin || formats[file.Format] != delimited) {
 		err = errors.New("a target is a table in a database, as in warehouse.db#customers, or a file named .csv or .tsv")
 	}

@@ -4,6 +4,7 @@ package source
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/value"
@@ -43,16 +44,28 @@ type Info struct {
 	Style value.Style
 	// Charset is that of a CSV file.
 	Charset Charset
+	// Location, if set, is the table's file or database, spelled alike for every user and working directory.
+	Location string
+	// CopyOf is what a source that is itself a target has on record as its own source.
+	CopyOf Origin
 	// IsFile is set for a file or a pipe, which may have been cut short.
 	IsFile bool
 	// Ending is set for text that shows a cut only by how it ends, as CSV that is not compressed does.
 	Ending *Ending
 }
 
-// Ending says how a text ends, once all of it has been read.
-type Ending struct {
-	// OpenRecord is the last record if no line end follows it, and else empty.
-	OpenRecord []byte
+// Ending says how a text ends. Any goroutine may use it.
+type Ending struct{ open atomic.Pointer[[]byte] }
+
+// SetOpenRecord notes a last record that no line end follows. It comes before that record is passed on.
+func (e *Ending) SetOpenRecord(raw []byte) { e.open.Store(&raw) }
+
+// OpenRecord returns that record, or nil if there is none so far.
+func (e *Ending) OpenRecord() []byte {
+	if raw := e.open.Load(); raw != nil {
+		return *raw
+	}
+	return nil
 }
 
 // ErrorAt places err on a line of the table, or on the whole table for line 0.

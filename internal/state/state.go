@@ -31,6 +31,9 @@ type State struct {
 	Track []string `json:"track,omitempty"`
 	// History is set under SCD 2.
 	History History `json:"history,omitzero"`
+	// Deletes is the last value of --deletes, and MaxDeletes the strictest of --max-deletes.
+	Deletes    string `json:"deletes,omitempty"`
+	MaxDeletes string `json:"max_deletes,omitempty"`
 	// Flags and Leaves are set once a run has flagged deleted rows, or left them.
 	Flags  bool `json:"flags,omitempty"`
 	Leaves bool `json:"leaves,omitempty"`
@@ -45,8 +48,12 @@ type State struct {
 	Capture Capture `json:"capture,omitzero"`
 	// Visibility is that of engine.RowSecurityInspector at the last sync. It is empty if no source has told it.
 	Visibility string `json:"visibility,omitempty"`
+	Inputs
 	// Last is what the last write did.
 	Last Counts `json:"last,omitzero"`
+
+	// Upgraded is set if Load had to fill in fields that the first release did not store.
+	Upgraded bool `json:"-"`
 }
 
 // Counts are numbers of rows.
@@ -65,6 +72,8 @@ type History struct {
 	Surrogate string `json:"surrogate,omitempty"`
 	// OpenEnd is a timestamp in UTC that stands for NULL in To.
 	OpenEnd string `json:"open_end,omitempty"`
+	// OpenCell, if set, is the open end as an adopted table spells it. It may be no timestamp, as infinity is not.
+	OpenCell string `json:"open_cell,omitempty"`
 }
 
 // Hash describes the stored row digests.
@@ -150,6 +159,14 @@ func Load(ctx context.Context, session engine.Session, target address.TableName)
 	loaded := &State{}
 	if err := json.Unmarshal([]byte(settings), loaded); err != nil {
 		return nil, fmt.Errorf("its row in %s is damaged: %w; delete that row", TableName, err)
+	}
+	// Every release but the first stores a policy for deletes.
+	if loaded.Deletes == "" {
+		writtenAt, err := stored("written_at")
+		if err != nil {
+			return nil, err
+		}
+		loaded.upgrade(writtenAt)
 	}
 	return loaded, nil
 }

@@ -18,6 +18,9 @@ func (r *Row) Load(raw []byte) *Row {
 	return r
 }
 
+// Raw returns the record as it was loaded.
+func (r *Row) Raw() []byte { return r.record.Raw }
+
 // Has reports whether the column was sent.
 func (r *Row) Has(column int) bool { return r.side.Cells[column] != NotSent }
 

@@ -26,10 +26,8 @@ type Target struct {
 	layout.Found
 	merger  engine.Merger
 	dialect engine.Cluster
-	name    address.TableName
-	// from is the table's name as SQL. table is nil while it does not exist.
-	from  string
-	table *engine.Table
+	// from is the table's name as SQL.
+	from string
 	// surveyed is the latest sync.
 	surveyed *merge
 }
@@ -44,9 +42,9 @@ func Open(ctx context.Context, registered engine.Engine, at address.Database, wh
 		return nil, info.ErrorAt(0, err)
 	}
 	c := &Target{merger: merger, dialect: merger.Dialect().(engine.Cluster)}
-	c.Found = layout.Found{Info: info, Engine: c.dialect.Traits().Name, IsScoped: where != ""}
+	c.Found = layout.Found{Info: info, Engine: c.dialect.Traits().Name, IsScoped: where != "", Session: merger}
 	c.Info.Layout, c.Info.FirstLine = source.TypedLayout(0), 1
-	if c.table, err = engine.Describe(ctx, merger, at, where, info); err == nil || errors.Is(err, engine.ErrNoTable) {
+	if c.Table, err = engine.Describe(ctx, merger, at, where, info); err == nil || errors.Is(err, engine.ErrNoTable) {
 		if err = c.look(ctx, at); err != nil {
 			err = info.ErrorAt(0, err)
 		}
@@ -59,12 +57,12 @@ func Open(ctx context.Context, registered engine.Engine, at address.Database, wh
 }
 
 func (c *Target) look(ctx context.Context, at address.Database) (err error) {
-	if c.table == nil {
-		c.name, c.from, err = c.merger.Home(ctx, at.Readings()[0])
+	if c.Table == nil {
+		c.Name, c.from, err = c.merger.Home(ctx, at.Readings()[0])
 		return err
 	}
-	c.Exists, c.name, c.from, c.Columns = true, c.table.Name, c.table.From, c.table.Columns
-	c.State, err = state.Load(ctx, c.merger, c.name)
+	c.Exists, c.Name, c.from, c.Columns = true, c.Table.Name, c.Table.From, c.Table.Columns
+	c.State, err = state.Load(ctx, c.merger, c.Name)
 	return err
 }
 
@@ -175,7 +173,7 @@ func (c *Target) Survey(ctx context.Context, d *decide.Decisions, rows *engine.T
 func (m *merge) carryOut(ctx context.Context, found decide.Tally) error {
 	c := m.cluster
 	if m.Stored == nil || m.Settings.String() != m.Stored.String() {
-		if err := m.Settings.Merge(ctx, c.merger, c.name, m.Now.Format(time.RFC3339)); err != nil {
+		if err := m.Settings.Merge(ctx, c.merger, c.Name, m.Now.Format(time.RFC3339)); err != nil {
 			return err
 		}
 	}

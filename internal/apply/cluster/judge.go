@@ -53,8 +53,8 @@ func (m *merge) quoted(place int) string { return m.cluster.dialect.Quote(m.Colu
 // each table once, and unlike a join it pairs NULL keys, counts repeats and sees closed versions.
 func (m *merge) keysSQL() string {
 	dialect, inScope, isCurrent := m.cluster.dialect, "true", "true"
-	if m.cluster.Exists && m.cluster.table.Where != "" {
-		inScope = "COALESCE((" + m.cluster.table.Where + "\n), false)"
+	if m.cluster.Exists && m.cluster.Table.Where != "" {
+		inScope = "COALESCE((" + m.cluster.Table.Where + "\n), false)"
 	}
 	if m.Settings.SCD == 2 {
 		isCurrent = m.Settings.History.IsCurrent(dialect, "")

@@ -49,6 +49,8 @@ func (m *merge) inserted(place int) string {
 	switch openEnd, _ := value.ParseTime([]byte(m.Settings.History.OpenEnd)); {
 	case m.Columns[place].Fed != layout.None:
 		return m.converted(place)
+	case m.Columns[place].IsSpare:
+		return m.held(place).SQL
 	case place == m.From:
 		return m.typed(place, m.turn())
 	case place == m.To && !openEnd.IsZero():

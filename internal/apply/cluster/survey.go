@@ -27,7 +27,7 @@ func (m *merge) checkOptions() error {
 		return errors.New("--surrogate-key needs a lock to number versions, and a cluster has none; leave it out, and use the key with row_version")
 	case !m.AsOf.Equal(m.AsOf.Truncate(unit)) || !m.OpenEnd.Equal(m.OpenEnd.Truncate(unit)):
 		return errors.New("--as-of or --open-end is more precise than its columns for times, and would be cut; give a coarser time")
-	case c.Exists && engine.HasSubquery(c.table.Where) && m.rows.Session.Scope() != c.merger.Scope():
+	case c.Exists && engine.HasSubquery(c.Table.Where) && m.rows.Session.Scope() != c.merger.Scope():
 		return errors.New("a subquery in --where could mean another table for each side; give both addresses the same catalog, and name the source's table in a query")
 	}
 	for _, pair := range m.Plan.Pairs() {

@@ -8,7 +8,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
-	"github.com/rowdrift/rowdrift/internal/value"
 )
 
 // Policy turns the changes of one key at a time into actions. It belongs to one goroutine.
@@ -18,7 +17,7 @@ type Policy struct {
 	digester
 	scribe    scribe
 	storedRow *record.Record
-	openEnd   time.Time
+	openEnd   layout.Cell
 
 	// versions are the key's rows. Only SCD 2 has more than one.
 	versions [][]layout.Cell
@@ -47,7 +46,7 @@ type Policy struct {
 // NewPolicy returns a Policy whose counts go into the total.
 func (d *Decisions) NewPolicy() *Policy {
 	p := &Policy{converter: d.newConverter(), storedRow: record.New(&d.Info.Layout), Tally: Tally{Cells: make([]int64, len(d.Columns))}}
-	p.openEnd, _ = value.ParseTime([]byte(d.Settings.History.OpenEnd))
+	p.openEnd = d.OpenEndCell()
 	d.Count(&p.Tally)
 	return p
 }

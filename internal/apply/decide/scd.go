@@ -10,6 +10,7 @@ import (
 // Upsert makes the incoming row the key's current one. changed are the places in
 // the plan's schema where it differs from that.
 func (p *Policy) Upsert(changed []int32, at time.Time) {
+	p.guardOldFlag(false)
 	isNew := !p.IsLive()
 	op, versioned := table.Insert, isNew
 	switch {
@@ -27,7 +28,9 @@ func (p *Policy) Upsert(changed []int32, at time.Time) {
 			versioned = versioned || p.Columns[p.PlaceOf[i]].Tracked
 		}
 	}
-	switch p.noteBefore(op, changed); {
+	p.noteOpenRecord()
+	p.noteBefore(op, changed)
+	switch {
 	case p.Settings.SCD == 2 && versioned:
 		p.open(at)
 	case !p.Exists():
@@ -90,7 +93,7 @@ func (p *Policy) open(at time.Time) {
 	}
 	row := p.addVersion()
 	for place := range p.Columns {
-		if column := &p.Columns[place]; column.IsKey && before != nil {
+		if column := &p.Columns[place]; (column.IsKey || column.IsSpare) && before != nil {
 			row[place] = before[place]
 		} else if column.Fed != layout.None {
 			p.take(place)
@@ -98,9 +101,7 @@ func (p *Policy) open(at time.Time) {
 	}
 	p.ended = false
 	p.setTime(p.From, at)
-	if !p.openEnd.IsZero() {
-		p.setTime(p.To, p.openEnd)
-	}
+	p.set(p.To, p.openEnd)
 	if p.setCurrent(true); p.Version != layout.None {
 		p.set(p.Version, layout.NumberCell(&p.arena, &p.Columns[p.Version].Column, number))
 	}
@@ -117,9 +118,11 @@ func (p *Policy) Remove(at time.Time) {
 	if !p.IsLive() || p.Deletes == layout.IgnoreDeletes {
 		return
 	}
+	p.guardOldFlag(true)
 	p.noteBefore(table.Delete, nil)
 	p.noteAfter(at)
-	switch p.Deleted++; {
+	p.Deleted++
+	switch {
 	case p.Deletes == layout.FlagDeletes:
 		p.setTime(p.DeletedAt, at)
 	case p.Settings.SCD == 2:

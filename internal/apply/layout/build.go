@@ -29,6 +29,7 @@ func New(from source.Table, found *Found, columnsFor func([]engine.Origin) []eng
 	b := &builder{columnsFor: columnsFor, origins: map[int]engine.Origin{}, Layout: &Layout{
 		Options: options, Found: found, Now: time.Now().UTC(), Info: found.Info, Stored: found.State, TimeUnit: time.Microsecond,
 		From: None, To: None, Current: None, Version: None, Surrogate: None, DeletedAt: None, Hash: None, Watermark: None,
+		OldFlag: None,
 	}}
 	var err error
 	if b.Settings, err = b.Settle(found); err == nil && found.IsFile && (b.Settings.SCD != 1 || options.HashColumn != "") {
@@ -48,6 +49,9 @@ func New(from source.Table, found *Found, columnsFor func([]engine.Origin) []eng
 	}
 	if err := b.addData(from); err != nil {
 		return nil, err
+	}
+	if found.IsFile && options.Deletes == "" && source.FindName(state.DeletedAt, source.Names(from.Info().Columns)) == None {
+		b.OldFlag = found.existing(state.DeletedAt)
 	}
 	if err := b.addManaged(from.Info()); err != nil {
 		return nil, b.Info.ErrorAt(0, err)

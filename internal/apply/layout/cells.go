@@ -103,6 +103,20 @@ func TimeCell(arena *[]byte, column *engine.Column, at time.Time) Cell {
 	return CellOf(arena, column, table.Text, text)
 }
 
+// OpenEndCell returns what ends a current version.
+func (l *Layout) OpenEndCell() Cell {
+	var arena []byte
+	history := l.Settings.History
+	if l.To != None && history.OpenCell != "" {
+		return CellOf(&arena, &l.Columns[l.To].Column, table.Text, []byte(history.OpenCell))
+	}
+	openEnd, err := value.ParseTime([]byte(history.OpenEnd))
+	if l.To == None || err != nil {
+		return Null
+	}
+	return TimeCell(&arena, &l.Columns[l.To].Column, openEnd)
+}
+
 // unitOf returns the finest time that a column holds.
 func unitOf(column *engine.Column) time.Duration {
 	unit := time.Second

@@ -3,6 +3,7 @@ package layout
 import (
 	"cmp"
 
+	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/state"
@@ -16,6 +17,10 @@ type Found struct {
 	Columns []engine.Column
 	Key     []string
 	State   *state.State
+	// Session and Name are set for a table in a database, and Table if that exists.
+	Session engine.Session
+	Name    address.TableName
+	Table   *engine.Table
 	// Engine is the name of the engine, if any.
 	Engine string
 	// IsFile is set for a target that is written anew, and so needs every row and column.
@@ -29,8 +34,8 @@ type Found struct {
 	Syntax      engine.Syntax
 }
 
-// has reports whether the target has a column.
-func (f *Found) has(name string) bool { return f.existing(name) != None }
+// Has reports whether the target has a column.
+func (f *Found) Has(name string) bool { return f.existing(name) != None }
 
 func (f *Found) existing(name string) int {
 	names := make([]string, len(f.Columns))

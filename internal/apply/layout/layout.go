@@ -40,6 +40,8 @@ type Layout struct {
 	From, To, Current, Version, Surrogate, DeletedAt, Hash int
 	// Watermark is the place of Options.ByColumn, or None if there is none or the target generates it.
 	Watermark int
+	// OldFlag is the place of deleted_at in a file, if the run was given no --deletes. A file cannot remember that it flags its rows.
+	OldFlag int
 	// Covered are the columns of the digest. DigestsHold is set when the stored digests are of those.
 	Covered     []int
 	DigestsHold bool
@@ -58,6 +60,8 @@ type Column struct {
 	Fed                      int
 	IsKey, Compared, Tracked bool
 	Previous, ChangedAt      int
+	// IsSpare is set for a column that the source lacks, and whose cell is copied from the row's previous version.
+	IsSpare bool
 	// Copies is the source's cell, if its spelling goes into text, or else None.
 	Copies int
 	// GivenKind is what --type says, if HasGivenKind.

@@ -25,7 +25,7 @@ func (b *builder) addManaged(from *source.Info) error {
 	if b.Settings.SCD == 2 {
 		b.nameHistory()
 	} else if b.Stored == nil && !b.Reset && !b.Found.IsFile && slices.ContainsFunc([]string{"valid_to", "dbt_valid_to"}, func(name string) bool {
-		return b.Found.has(name) && !inSource(name) && b.Found.existing(name[:len(name)-len("to")]+"from") != None
+		return b.Found.Has(name) && !inSource(name) && b.Found.existing(name[:len(name)-len("to")]+"from") != None
 	}) {
 		return errors.New("it looks like a table of versions, which a mirror would overwrite; pass --scd 2, or --reset if it is none")
 	}
@@ -71,9 +71,7 @@ func (b *builder) addManaged(from *source.Info) error {
 			}
 		}
 	}
-	if b.CopiesDown {
-		b.addSpare()
-	}
+	b.addSpare(from)
 	return nil
 }
 
@@ -81,15 +79,15 @@ func (b *builder) addManaged(from *source.Info) error {
 func (b *builder) nameHistory() {
 	history := &b.Settings.History
 	prefix := ""
-	if !b.Found.has("valid_from") && b.Found.has("dbt_valid_from") {
+	if !b.Found.Has("valid_from") && b.Found.Has("dbt_valid_from") {
 		prefix = "dbt_"
 	}
 	history.From, history.To = cmp.Or(history.From, prefix+"valid_from"), cmp.Or(history.To, prefix+"valid_to")
 	adopts := b.Stored == nil || b.Reset
-	if !b.Found.Exists || adopts && b.Found.has("is_current") {
+	if !b.Found.Exists || adopts && b.Found.Has("is_current") {
 		history.Current = cmp.Or(history.Current, "is_current")
 	}
-	if !b.Found.Exists || adopts && b.Found.has("row_version") {
+	if !b.Found.Exists || adopts && b.Found.Has("row_version") {
 		history.Version = cmp.Or(history.Version, "row_version")
 	}
 }
@@ -118,9 +116,6 @@ func (b *builder) addHistory() error {
 		}
 		*part.place = b.need(*part.name, part.origin)
 		*part.name = b.Columns[*part.place].Name
-	}
-	if b.Columns[b.To].NotNull && history.OpenEnd == "" {
-		return fmt.Errorf("its column %q cannot be NULL; say what stands there in a current version, as in --open-end 9999-12-31", history.To)
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ func (b *builder) matchNames(info *source.Info) error {
 	for _, from := range slices.Sorted(maps.Keys(rules.Rename)) {
 		to := rules.Rename[from]
 		// A pair is also taken the way round that diff has it, with the target as the old table.
-		if find(from) == None || b.Found.Exists && !b.Found.has(to) && b.Found.has(from) {
+		if find(from) == None || b.Found.Exists && !b.Found.Has(to) && b.Found.Has(from) {
 			from, to = to, from
 		}
 		if find(from) == None {
@@ -62,7 +62,7 @@ func (b *builder) matchNames(info *source.Info) error {
 	rules.Key, rules.Columns, rules.Ignore = renamedList(rules.Key, renamed), renamedList(rules.Columns, renamed), renamedList(rules.Ignore, renamed)
 	rules.Types, rules.Tolerances = renamedKeys(rules.Types, renamed), renamedKeys(rules.Tolerances, renamed)
 	// The target's own columns are left alone in any case.
-	rules.Ignore = slices.DeleteFunc(rules.Ignore, func(name string) bool { return !slices.Contains(after, name) && b.Found.has(name) })
+	rules.Ignore = slices.DeleteFunc(rules.Ignore, func(name string) bool { return !slices.Contains(after, name) && b.Found.Has(name) })
 	b.Track, b.Settings.Track = renamedList(b.Track, renamed), renamedList(b.Settings.Track, renamed)
 	if own := find(b.ByColumn); b.ByColumn != "" && own != None {
 		b.ByColumn = after[own]

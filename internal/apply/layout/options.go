@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/display"
@@ -19,9 +17,9 @@ import (
 
 // The values of --deletes.
 const (
-	applyDeletes  = "apply"
-	IgnoreDeletes = "ignore"
-	FlagDeletes   = "flag"
+	applyDeletes  = state.ApplyDeletes
+	IgnoreDeletes = state.IgnoreDeletes
+	FlagDeletes   = state.FlagDeletes
 )
 
 // DeletePolicies are the values of --deletes.
@@ -59,6 +57,8 @@ type Options struct {
 	Force bool
 	// WritesReplica is a --force that outlasts the first pass. It only allows a target that the server's own replication feeds.
 	WritesReplica bool
+	// Whole vouches for an input that lacks its last line end.
+	Whole bool
 
 	// Partial is set for a run that does not see every row of the target.
 	Partial bool
@@ -70,7 +70,7 @@ type Options struct {
 
 // Check fails for options that are wrong whatever the tables are.
 func (o *Options) Check() error {
-	_, _, err := ParseMaxDeletes(o.MaxDeletes)
+	_, err := ParseDeleteLimit(o.MaxDeletes)
 	switch {
 	case o.SCD < 0 || o.SCD > 3:
 		return fmt.Errorf("--scd %d is unknown; give 1 for a mirror, 2 for a row for each version, or 3 for previous values", o.SCD)
@@ -84,16 +84,4 @@ func (o *Options) Check() error {
 		return errors.New("--open-end must be later than any version; give a date such as 9999-12-31")
 	}
 	return err
-}
-
-// ParseMaxDeletes returns a number of rows or a percentage, or -1 for none.
-func ParseMaxDeletes(text string) (limit float64, percent bool, err error) {
-	if text == "" {
-		return -1, false, nil
-	}
-	number, percent := strings.CutSuffix(text, "%")
-	if limit, err = strconv.ParseFloat(number, 64); err != nil || !(limit >= 0) || percent && limit > 100 {
-		return 0, false, fmt.Errorf("--max-deletes %q is not a limit; give a number of rows such as 500, or a share such as 10%%", text)
-	}
-	return limit, percent, nil
 }

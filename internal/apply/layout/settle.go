@@ -10,15 +10,28 @@ import (
 	"github.com/rowdrift/rowdrift/internal/value"
 )
 
+// Recall takes --deletes from the target, unless it was given.
+func (o *Options) Recall(found *Found) {
+	if o.Deletes != "" || found.State == nil {
+		return
+	}
+	o.Deletes = found.State.Deletes
+	if found.State.Upgraded && o.Deletes != applyDeletes && o.Notify != nil {
+		o.Notify(fmt.Sprintf("%s: an earlier run had --deletes %s, which holds until --deletes says otherwise", found.Info.Name, o.Deletes))
+	}
+}
+
 // Settle joins the options with what earlier runs stored, which they must not contradict.
 func (o *Options) Settle(found *Found) (state.State, error) {
 	stored := found.State
 	if stored == nil || o.Reset {
-		stored = afterReset(cmp.Or(stored, &state.State{}), max(o.SCD, 1), found.has)
+		stored = afterReset(cmp.Or(stored, &state.State{}), max(o.SCD, 1), found.Has)
 	}
 	settings := *stored
 	settings.Capture = o.Capture
-	settings.SCD, o.Deletes = max(o.SCD, 1), cmp.Or(o.Deletes, applyDeletes)
+	settings.SCD = max(o.SCD, 1)
+	o.Deletes = cmp.Or(o.Deletes, stored.Deletes, applyDeletes)
+	settings.Deletes = o.Deletes
 	// A mirror can grow into SCD 3, but no other change keeps what is stored true.
 	if settings.SCD != stored.SCD && (stored.SCD != 1 || settings.SCD != 3) {
 		return settings, fmt.Errorf("it is kept as --scd %d; pass that, or name another target", stored.SCD)
@@ -34,7 +47,11 @@ func (o *Options) Settle(found *Found) (state.State, error) {
 	history.Current, history.Version = cmp.Or(given.Current, history.Current), cmp.Or(given.Version, history.Version)
 	history.Surrogate = cmp.Or(given.Surrogate, history.Surrogate)
 	if !o.OpenEnd.IsZero() {
-		history.OpenEnd = string(value.AppendTimestamp(nil, o.OpenEnd.UTC()))
+		openEnd := string(value.AppendTimestamp(nil, o.OpenEnd.UTC()))
+		if openEnd != history.OpenEnd {
+			history.OpenCell = ""
+		}
+		history.OpenEnd = openEnd
 	}
 	settings.Flags, settings.Leaves = settings.Flags || o.Deletes == FlagDeletes, settings.Leaves || o.Deletes == IgnoreDeletes
 	if o.HashColumn != "" && !strings.EqualFold(o.HashColumn, settings.Hash.Column) {
@@ -46,9 +63,16 @@ func (o *Options) Settle(found *Found) (state.State, error) {
 	return settings, nil
 }
 
-// afterReset keeps only what the target's rows cannot be read without: which are closed, flagged or left.
+// afterReset keeps only what the target's rows cannot be read without: which are closed, flagged
+// or left, and which of their times are from the clock. It also keeps what guards against a wrong input.
 func afterReset(stored *state.State, scd int, has func(column string) bool) *state.State {
 	kept := &state.State{SCD: scd, Kinds: stored.Kinds, Flags: stored.Flags && has(state.DeletedAt), Leaves: stored.Leaves}
+	kept.Deletes = stored.Deletes
+	if kept.Deletes == FlagDeletes && !kept.Flags {
+		kept.Deletes = ""
+	}
+	kept.Inputs = stored.Inputs
+	kept.Times = state.Times{Clock: stored.Times.Clock}
 	if stored.SCD != 2 || !has(stored.History.From) || !has(stored.History.To) {
 		return kept
 	}

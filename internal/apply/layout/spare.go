@@ -2,14 +2,17 @@ package layout
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/state"
 )
 
-// A spare column is one of the target's that a feed lacks. It is copied down like any cell
-// that was not sent, and in a new row it is left to the target's default.
+// A spare column is one of the target's that the source lacks, and whose cell a run copies: into a
+// row's next version, or down a feed like any cell that was not sent. In a new row it is left to
+// the target's default.
 
 // DataColumns returns the columns that a source may fill.
 func (f *Found) DataColumns(options Options) (columns []source.Column) {
@@ -31,21 +34,63 @@ func isData(column *engine.Column, managed []string) bool {
 	return !column.Generated && !column.Counts && source.FindName(column.Name, managed) == None
 }
 
-// addSpare follows all the other columns. One of the primary key could not be copied to a second row.
-func (b *builder) addSpare() {
+// OwnColumns names the target's columns that hold data, and that neither the source nor the engine fills.
+func (l *Layout) OwnColumns() (names []string) {
+	managed := l.Settings.Managed()
+	for i := range l.Found.Columns {
+		own := &l.Found.Columns[i]
+		if isData(own, managed) && !own.ComputesDefault && !l.isOfDbt(own) {
+			names = append(names, own.Name)
+		}
+	}
+	inSource := source.Names(l.Plan.Tables[equality.New].Columns)
+	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(inSource, name) })
+}
+
+// addSpare follows all the other columns.
+func (b *builder) addSpare(from *source.Info) {
 	managed := b.Settings.Managed()
+	inSource := source.Names(from.Columns)
 	for i := range b.Found.Columns {
-		if own := &b.Found.Columns[i]; isData(own, managed) && !slices.Contains(b.Found.Key, own.Name) {
-			b.use(i)
+		own := &b.Found.Columns[i]
+		if isData(own, managed) && !slices.Contains(inSource, own.Name) && b.canCopy(own) {
+			b.Columns[b.use(i)].IsSpare = true
 		}
 	}
 }
 
+func (b *builder) canCopy(own *engine.Column) bool {
+	if b.Settings.SCD != 2 {
+		// A feed may move a row to another key, which must not take part of the primary key along.
+		return b.CopiesDown && !slices.Contains(b.Found.Key, own.Name)
+	}
+	// A column that a feed never mentions may yet be one of its source's, whatever its default.
+	if own.ComputesDefault && !b.CopiesDown {
+		return false
+	}
+	return !b.isOfDbt(own) && !b.isUniqueAmongVersions(own)
+}
+
+// isOfDbt recognises the columns with which a dbt snapshot describes a version.
+func (l *Layout) isOfDbt(own *engine.Column) bool {
+	return l.Settings.SCD == 2 && strings.HasPrefix(strings.ToLower(own.Name), "dbt_")
+}
+
+// isUniqueAmongVersions reports whether a column is in a unique index that has no other way to tell a key's versions apart.
+func (b *builder) isUniqueAmongVersions(own *engine.Column) bool {
+	if b.Found.Table == nil {
+		return false
+	}
+	history := b.Settings.History
+	tellsVersions := func(name string) bool {
+		return name != "" && slices.Contains([]string{history.From, history.To, history.Current, history.Version, history.Surrogate}, name)
+	}
+	return slices.ContainsFunc(b.Found.Table.Constrained, func(index []string) bool {
+		return slices.Contains(index, own.Name) && !slices.ContainsFunc(index, tellsVersions)
+	})
+}
+
 // Spare returns the places of those columns, ascending.
 func (l *Layout) Spare() []int {
-	managed := l.Settings.Managed()
-	return slices.DeleteFunc(l.All(), func(place int) bool {
-		own := &l.Columns[place]
-		return !l.CopiesDown || own.Fed != None || !isData(&own.Column, managed)
-	})
+	return slices.DeleteFunc(l.All(), func(place int) bool { return !l.Columns[place].IsSpare })
 }

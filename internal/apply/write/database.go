@@ -19,10 +19,8 @@ type database struct {
 	layout.Found
 	writer  engine.Writer
 	dialect engine.Dialect
-	name    address.TableName
-	// from is the table's name as SQL. table is nil while it does not exist.
+	// from is the table's name as SQL.
 	from   string
-	table  *engine.Table
 	dryRun bool
 	// stages counts those of a connection that several tables share.
 	stages *int
@@ -60,10 +58,11 @@ func describeTarget(ctx context.Context, writer engine.Writer, at address.Databa
 	traits := writer.Dialect().Traits()
 	d := &database{writer: writer, dialect: writer.Dialect(), dryRun: dryRun, Found: layout.Found{
 		Info: info, Engine: traits.Name, IsScoped: where != "", LongestName: traits.LongestName, Syntax: traits.Syntax,
+		Session: writer,
 	}}
 	d.Info.Layout, d.Info.FirstLine = source.TypedLayout(0), 1
 	d.Info.Layout.NullIsEmpty = traits.EmptyIsNull
-	if d.table, err = engine.Describe(ctx, writer, at, where, info); err == nil || errors.Is(err, engine.ErrNoTable) {
+	if d.Table, err = engine.Describe(ctx, writer, at, where, info); err == nil || errors.Is(err, engine.ErrNoTable) {
 		if err = d.look(ctx, at); err != nil {
 			err = info.ErrorAt(0, err)
 		}
@@ -72,23 +71,23 @@ func describeTarget(ctx context.Context, writer engine.Writer, at address.Databa
 }
 
 func (d *database) look(ctx context.Context, at address.Database) (err error) {
-	if d.table == nil {
-		d.name, err = d.writer.Home(ctx, at.Readings()[0])
-		if d.from = d.dialect.Quote(d.name.Name); !d.dialect.Traits().Embedded {
-			d.from = d.dialect.Quote(d.name.Schema) + "." + d.from
+	if d.Table == nil {
+		d.Name, err = d.writer.Home(ctx, at.Readings()[0])
+		if d.from = d.dialect.Quote(d.Name.Name); !d.dialect.Traits().Embedded {
+			d.from = d.dialect.Quote(d.Name.Schema) + "." + d.from
 		}
 		return err
 	}
-	d.Exists, d.name, d.from = true, d.table.Name, d.table.From
+	d.Exists, d.Name, d.from = true, d.Table.Name, d.Table.From
 	if !d.dryRun {
-		if err := d.writer.Guard(ctx, d.table); err != nil {
+		if err := d.writer.Guard(ctx, d.Table); err != nil {
 			return err
 		}
 	}
-	if d.State, err = state.Load(ctx, d.writer, d.name); d.State != nil {
-		d.State.Describe(d.table)
+	if d.State, err = state.Load(ctx, d.writer, d.Name); d.State != nil {
+		d.State.Describe(d.Table)
 	}
-	d.Columns, d.Key = d.table.Columns, d.table.Key
+	d.Columns, d.Key = d.Table.Columns, d.Table.Key
 	return err
 }
 

@@ -35,7 +35,7 @@ func (d *database) Write(ctx context.Context, r *decide.Decisions) error {
 // prepare does all that comes before the rows, which may commit. It returns the indexes for complete.
 func (d *database) prepare(ctx context.Context, r *decide.Decisions) (indexes []string, err error) {
 	if d.State == nil {
-		err = state.Create(ctx, d.writer, d.name)
+		err = state.Create(ctx, d.writer, d.Name)
 	}
 	if err != nil || !r.LacksColumns() {
 		return nil, err
@@ -56,7 +56,7 @@ func (d *database) complete(ctx context.Context, r *decide.Decisions, indexes []
 	}
 	sum := r.Total()
 	r.Settings.Last = state.Counts{Inserted: sum.Inserted, Updated: sum.Updated, Deleted: sum.Deleted}
-	return r.Settings.Save(ctx, d.writer, d.name, r.Now.Format(time.RFC3339))
+	return r.Settings.Save(ctx, d.writer, d.Name, r.Now.Format(time.RFC3339))
 }
 
 // define creates the table or adds its missing columns. It returns the indexes
@@ -67,10 +67,11 @@ func (d *database) define(ctx context.Context, r *decide.Decisions) (indexes []s
 		// Should the run die after this, the next must know what the columns are for.
 		early := r.Settings
 		early.Applied, early.Capture, early.Last, early.Windows = "", Stored(d).Capture.Void(), state.Counts{}, Stored(d).Windows
+		early.Inputs = Stored(d).Inputs
 		if d.Exists {
 			early.Hash.Version = 0
 		}
-		if err := early.Save(ctx, d.writer, d.name, r.Now.Format(time.RFC3339)); err != nil {
+		if err := early.Save(ctx, d.writer, d.Name, r.Now.Format(time.RFC3339)); err != nil {
 			return nil, err
 		}
 	}

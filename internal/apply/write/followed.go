@@ -26,7 +26,7 @@ func Followed(ctx context.Context, target Target) (state.Capture, error) {
 	switch d, inDatabase := databaseOf(target); {
 	case !inDatabase:
 	case !d.Exists:
-		left, err := state.Load(ctx, d.writer, d.name)
+		left, err := state.Load(ctx, d.writer, d.Name)
 		if err != nil {
 			return stored, d.Info.ErrorAt(0, err)
 		} else if left != nil {
@@ -69,5 +69,5 @@ func Identity(target Target) string {
 	if d.dialect.Traits().Embedded {
 		machine, _ = os.Hostname() // a path alone must then do
 	}
-	return fmt.Sprintf("%q %q %q", machine, d.writer.Scope(), d.name)
+	return fmt.Sprintf("%q %q %q", machine, d.writer.Scope(), d.Name)
 }

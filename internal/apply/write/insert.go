@@ -49,6 +49,9 @@ func (d *database) insertSteps(ctx context.Context, r *decide.Decisions) (steps 
 		}
 		n.lastSurrogate = layout.Cell{Text: []byte(highest[0])}.Number(&layout.PlainColumn)
 	}
+	if err := d.checkScope(ctx, r); err != nil {
+		return nil, err
+	}
 	if r.Actions.Counts[decide.Reopen] > 0 {
 		if err := n.readPasts(ctx); err != nil {
 			return nil, err
@@ -131,7 +134,7 @@ func (n *inserter) complete(dst, raw []byte, earlier past, surrogate int64) (_ [
 			changed = layout.NumberCell(&n.arena, own, surrogate)
 		case place == l.Version:
 			changed = layout.NumberCell(&n.arena, own, earlier.version+stated.Number(own))
-		case (place == l.From || place == l.To) && stated.Set && stated.Time(own).Before(earlier.ended):
+		case (place == l.From || place == l.To) && isBefore(stated.Time(own), earlier.ended):
 			changed = layout.TimeCell(&n.arena, own, earlier.ended)
 		}
 		if dst = append(dst, ','); !changed.Set {
@@ -145,14 +148,19 @@ func (n *inserter) complete(dst, raw []byte, earlier past, surrogate int64) (_ [
 	return dst, nil
 }
 
-// load inserts rows. Those with nothing in the spare columns do not name them.
+// isBefore is false for the zero time, which stands for NULL and for infinity.
+func isBefore(at, other time.Time) bool { return !at.IsZero() && at.Before(other) }
+
+// load inserts rows. Those with nothing in the spare columns do not name them, and so get their
+// defaults, unless they follow a version: that had its NULLs on purpose.
 func (n *inserter) load(ctx context.Context, s decide.Span) error {
 	l, d := n.Layout, n.database
 	needed := len(l.Columns)
 	for spare := n.Spare(); slices.Contains(spare, needed-1); {
 		needed--
 	}
-	if needed == len(l.Columns) {
+	followsVersions := s.Op == decide.Insert && l.Settings.SCD == 2
+	if needed == len(l.Columns) || followsVersions {
 		return d.writer.Load(ctx, d.from, l.Described(l.All()), n.rows(s))
 	}
 	row := record.New(&l.Info.Layout)

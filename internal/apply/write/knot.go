@@ -75,7 +75,7 @@ func (k *knot) parkDeleted(ctx context.Context, stuck *task) (bool, error) {
 		return false, nil
 	}
 	doomed, err := k.derive(ctx, stuck, decide.Update, func(own *layout.Column) bool {
-		return !slices.ContainsFunc(k.keys, func(key engine.ForeignKey) bool { return key.Parent == m.name && names(key.Referenced, own) })
+		return !slices.ContainsFunc(k.keys, func(key engine.ForeignKey) bool { return key.Parent == m.Name && names(key.Referenced, own) })
 	})
 	if err != nil {
 		return false, err
@@ -123,8 +123,8 @@ func (k *knot) unlinkDeleted(ctx context.Context, stuck *task) (bool, error) {
 func (k *knot) refersToWaiting(m *member, deletes bool) func(*layout.Column) bool {
 	return func(own *layout.Column) bool {
 		return !own.NotNull && slices.ContainsFunc(k.keys, func(key engine.ForeignKey) bool {
-			return key.Child == m.name && names(key.Columns, own) && slices.ContainsFunc(k.waiting, func(other task) bool {
-				return other.member.name == key.Parent && (other.Op == decide.Remove) == deletes
+			return key.Child == m.Name && names(key.Columns, own) && slices.ContainsFunc(k.waiting, func(other task) bool {
+				return other.member.Name == key.Parent && (other.Op == decide.Remove) == deletes
 			})
 		})
 	}

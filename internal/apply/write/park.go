@@ -24,7 +24,7 @@ func (d *database) park(ctx context.Context, r *decide.Decisions) error { return
 // parkFrom passes over so many stand-ins, which other rows may hold.
 func (d *database) parkFrom(ctx context.Context, r *decide.Decisions, first int64) error {
 	var places []int
-	for _, index := range d.table.Constrained {
+	for _, index := range d.Table.Constrained {
 		// One column frees an index: one that may be NULL, or else the last, which is least likely a reference.
 		chosen := layout.None
 		for _, place := range r.Touched() {

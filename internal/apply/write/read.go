@@ -39,7 +39,7 @@ func (d *database) Newest(ctx context.Context, l *layout.Layout) (newest time.Ti
 
 // LooksUp reports whether read goes by so many keys. A dry run may create nothing, and many keys are found sooner by reading all.
 func (d *database) LooksUp(keys int64) bool {
-	return d.Exists && !d.dryRun && (keys < 10_000 || keys < d.table.Rows/3)
+	return d.Exists && !d.dryRun && (keys < 10_000 || keys < d.Table.Rows/3)
 }
 
 func (d *database) Read(ctx context.Context, l *layout.Layout, which Selection) (source.Table, error) {
@@ -76,7 +76,7 @@ func (d *database) Read(ctx context.Context, l *layout.Layout, which Selection) 
 			if l.Settings.SCD == 2 {
 				condition += " AND " + l.Settings.History.IsCurrent(d.dialect, "")
 			}
-			if err := query(ctx, d.table.Select(list, condition), l.Described(places), source.Widen(len(l.Columns), places, emit)); err != nil {
+			if err := query(ctx, d.Table.Select(list, condition), l.Described(places), source.Widen(len(l.Columns), places, emit)); err != nil {
 				return err
 			}
 		}
@@ -87,14 +87,14 @@ func (d *database) Read(ctx context.Context, l *layout.Layout, which Selection) 
 // queryAll is the writer's Query, for a scan of the whole table.
 func (d *database) queryAll(ctx context.Context, query string, columns []*engine.Column, emit func([]byte) error) error {
 	if reader, ok := d.writer.(engine.GuardedReader); ok && !d.dryRun {
-		return reader.QueryGuarded(ctx, d.table, query, columns, emit)
+		return reader.QueryGuarded(ctx, d.Table, query, columns, emit)
 	}
 	return d.writer.Query(ctx, query, columns, emit)
 }
 
 // LiveRows is the target's rows that are neither closed nor flagged, in the layout's columns.
 func (d *database) LiveRows(l *layout.Layout) *engine.Table {
-	live := *d.table
+	live := *d.Table
 	live.Columns = nil
 	for _, own := range l.Columns {
 		live.Columns = append(live.Columns, own.Column)
@@ -103,7 +103,7 @@ func (d *database) LiveRows(l *layout.Layout) *engine.Table {
 	if l.Settings.SCD == 2 {
 		live.Narrow(nothing, l.Settings.History.IsCurrent(d.dialect, ""))
 	}
-	if l.DeletedAt != layout.None {
+	if l.DeletedAt != layout.None && !l.Columns[l.DeletedAt].Missing {
 		live.Narrow(nothing, d.dialect.Quote(l.Columns[l.DeletedAt].Name)+" IS NULL")
 	}
 	return &live

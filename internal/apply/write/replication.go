@@ -16,5 +16,5 @@ func RunningReplication(ctx context.Context, target Target) (string, error) {
 	if !ok {
 		return "", nil
 	}
-	return inspector.RunningReplication(ctx, d.name)
+	return inspector.RunningReplication(ctx, d.Name)
 }

@@ -24,11 +24,12 @@ const (
 	deletesStage  = "rowdrift_deletes"
 	updatesStage  = "rowdrift_updates"
 	reopenedStage = "rowdrift_reopened"
+	scopedStage   = "rowdrift_scoped"
 	parkedStage   = "rowdrift_parked"
 	culpritStage  = "rowdrift_culprit"
 )
 
-var ownTables = []string{state.TableName, WantedStage, RecentStage, LackingStage, deletesStage, updatesStage, reopenedStage, parkedStage, culpritStage}
+var ownTables = []string{state.TableName, WantedStage, RecentStage, LackingStage, deletesStage, updatesStage, reopenedStage, scopedStage, parkedStage, culpritStage}
 
 // Each row of a stage has its action's number, and the NullsOf its key.
 var numberColumn, nullsColumn = stageColumn("rowdrift_number"), stageColumn("rowdrift_nulls")

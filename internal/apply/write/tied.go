@@ -121,7 +121,7 @@ func (t *Tied) Run(ctx context.Context, sync func(i int, target Target) error, d
 	for i, m := range t.members {
 		outcome := failure
 		if culprit != nil && m != culprit && !errors.Is(failure, context.Canceled) {
-			outcome = NotWritten(culprit.name.Name)
+			outcome = NotWritten(culprit.Name.Name)
 		}
 		if m.decided != nil {
 			m.outcome <- outcome
@@ -181,7 +181,7 @@ func (t *Tied) parentsFirst() (ordered []*member) {
 		}
 		seen[m] = true
 		for _, key := range t.keys {
-			if key.Child == m.name {
+			if key.Child == m.Name {
 				visit(t.named(key.Parent))
 			}
 		}
@@ -194,7 +194,7 @@ func (t *Tied) parentsFirst() (ordered []*member) {
 }
 
 func (t *Tied) named(name address.TableName) *member {
-	if i := slices.IndexFunc(t.members, func(m *member) bool { return m.name == name }); i >= 0 {
+	if i := slices.IndexFunc(t.members, func(m *member) bool { return m.Name == name }); i >= 0 {
 		return t.members[i]
 	}
 	return nil

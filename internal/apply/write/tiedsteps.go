@@ -72,7 +72,7 @@ func (t *Tied) carryOut(ctx context.Context, writing []*member) (*member, error)
 // rows. The engine would delete or change those, though their source still has them.
 func (t *Tied) withoutCascades(ctx context.Context, m *member, deletion step) (step, error) {
 	keys := slices.DeleteFunc(slices.Clone(t.keys), func(key engine.ForeignKey) bool {
-		return key.Parent != m.name || !key.Cascades || t.named(key.Child) == nil
+		return key.Parent != m.Name || !key.Cascades || t.named(key.Child) == nil
 	})
 	if len(keys) == 0 {
 		return deletion, nil

@@ -48,7 +48,7 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 		return rows, err
 	}
 	columns, columnsErr := catalog("column_name, data_type, column_type, collation_name, "+
-		"COALESCE(numeric_precision,character_maximum_length), COALESCE(numeric_scale,datetime_precision), is_nullable, extra", "columns", " ORDER BY ordinal_position")
+		"COALESCE(numeric_precision,character_maximum_length), COALESCE(numeric_scale,datetime_precision), is_nullable, extra, column_default", "columns", " ORDER BY ordinal_position")
 	indexes, indexesErr := catalog("index_name, column_name, index_name = 'PRIMARY', nullable <> 'YES' AND column_name IS NOT NULL",
 		"statistics", " AND non_unique = 0 ORDER BY index_name, seq_in_index")
 	sizes, sizesErr := catalog("table_rows", "tables", "")
@@ -65,6 +65,8 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 	for _, c := range columns {
 		column := describeColumn(c[0], c[1], strings.Contains(c[2], " unsigned"), int(engine.Number(c[4])), int(engine.Number(c[5])))
 		column.Declared, column.Collation, column.NotNull = c[2], c[3], c[6] == "NO"
+		// MySQL spells a constant without quotes, and marks an expression.
+		column.ComputesDefault = s.dialect.mariaDB && engine.IsExpression(c[8]) || strings.Contains(c[7], "DEFAULT_GENERATED") || strings.HasPrefix(c[8], "CURRENT_TIMESTAMP")
 		column.Counts = strings.Contains(c[7], "auto_increment")
 		column.Generated = strings.Contains(c[7], "VIRTUAL") || strings.Contains(c[7], "STORED") || strings.Contains(c[7], "PERSISTENT")
 		// MariaDB's JSON is text with a check.

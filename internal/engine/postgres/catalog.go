@@ -36,15 +36,16 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 	}
 	oid := s.dialect.Text(relation.From) + "::regclass"
 	traits, err := engine.All(ctx, s, `SELECT attnotnull::int, (attgenerated <> '')::int,
-			(attidentity <> '' OR coalesce(pg_get_expr(adbin, adrelid) LIKE 'nextval(%', false))::int
+			(attidentity <> '' OR coalesce(pg_get_expr(adbin, adrelid) LIKE 'nextval(%', false))::int, pg_get_expr(adbin, adrelid)
 		FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
-		WHERE attrelid = `+oid+` AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, 3)
+		WHERE attrelid = `+oid+` AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, 4)
 	if err != nil {
 		return nil, err
 	}
 	for i, row := range traits[:min(len(traits), len(relation.Columns))] {
 		column := &relation.Columns[i]
 		column.NotNull, column.Generated, column.Counts = row[0] == "1", row[1] == "1", row[2] == "1"
+		column.ComputesDefault = engine.IsExpression(row[3])
 	}
 	// A constraint does not reach the rows of tables that inherit from this one.
 	indexes, err := engine.All(ctx, s, `SELECT i.indexrelid, a.attname, i.indisprimary::int,

@@ -35,12 +35,13 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 		return nil, err
 	}
 	relation.AddIndexes(indexes)
-	traits, err := engine.All(ctx, s, `SELECT "notnull", hidden > 1 FROM pragma_table_xinfo(`+dialect{}.Text(name.Name)+") WHERE hidden <> 1 ORDER BY cid", 2)
+	traits, err := engine.All(ctx, s, `SELECT "notnull", hidden > 1, dflt_value FROM pragma_table_xinfo(`+dialect{}.Text(name.Name)+") WHERE hidden <> 1 ORDER BY cid", 3)
 	if err != nil {
 		return nil, err
 	}
 	for i, row := range traits[:min(len(traits), len(relation.Columns))] {
 		relation.Columns[i].NotNull, relation.Columns[i].Generated = row[0] == "1", row[1] == "1"
+		relation.Columns[i].ComputesDefault = engine.IsExpression(row[2])
 	}
 	for i := range relation.Columns {
 		// The rowid is the one column whose type is certain.

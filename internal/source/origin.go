@@ -1,0 +1,21 @@
+package source
+
+// Origin names the table that another is a copy of. Its JSON is stored, and holds no password.
+type Origin struct {
+	// Name is the address as it was given, for messages.
+	Name string `json:"name"`
+	// Address is the same for every user, set of options and working directory.
+	Address string `json:"address,omitempty"`
+	// Server names the table as its server knows it, and so is the same by any host name.
+	Server string `json:"server,omitempty"`
+	// Turn counts how often the direction between the two tables was reversed.
+	Turn int `json:"turn,omitempty"`
+}
+
+// Is reports whether two origins name one table. An origin without an Address is known only by its Name.
+func (o Origin) Is(other Origin) bool {
+	if o.Address == "" || other.Address == "" {
+		return o.Name != "" && o.Name == other.Name
+	}
+	return o.Address == other.Address || o.Server != "" && o.Server == other.Server
+}

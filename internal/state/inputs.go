@@ -1,0 +1,62 @@
+package state
+
+import (
+	"slices"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/source"
+)
+
+// Inputs is what a target notes of its inputs, to catch one that does not belong after them.
+type Inputs struct {
+	// Origin is the source of the last sync.
+	Origin source.Origin `json:"origin,omitzero"`
+	// LineEnd is set if the last plain CSV input ended in a line end.
+	LineEnd bool `json:"line_end,omitempty"`
+	// KeyOnly is set if the source of the last sync had nothing but the key in common with the target.
+	KeyOnly bool  `json:"key_only,omitempty"`
+	Times   Times `json:"times,omitzero"`
+}
+
+// Times says how far in time a target has come, in microseconds since 1970.
+type Times struct {
+	// Extract is the latest --as-of of a sync that saw every row.
+	Extract int64 `json:"extract,omitempty"`
+	// Feed is the latest time stated by a feed, a log, or a change file with positions. Changes is that of any other input.
+	Feed    int64 `json:"feed,omitempty"`
+	Changes int64 `json:"changes,omitempty"`
+	// Clock covers the times in a history that were read from the clock, the oldest first.
+	Clock []Span `json:"clock,omitempty"`
+}
+
+// Span is a first and a last time.
+type Span [2]int64
+
+// Latest returns the latest stated time, or 0.
+func (t Times) Latest() int64 { return max(t.Extract, t.Feed, t.Changes) }
+
+// WithClock adds a reading of the clock. Beyond a few, the oldest are joined into one span.
+func (t Times) WithClock(reading time.Time) Times {
+	const most = 16
+	micros := reading.UnixMicro()
+	if slices.Contains(t.Clock, Span{micros, micros}) {
+		return t
+	}
+	t.Clock = append(slices.Clone(t.Clock), Span{micros, micros})
+	if len(t.Clock) > most {
+		t.Clock[1] = Span{min(t.Clock[0][0], t.Clock[1][0]), max(t.Clock[0][1], t.Clock[1][1])}
+		t.Clock = t.Clock[1:]
+	}
+	return t
+}
+
+// FromClock reports whether a time may be a reading of the clock, and whether it surely is.
+func (t Times) FromClock(at time.Time) (maybe, surely bool) {
+	micros := at.UnixMicro()
+	for _, span := range t.Clock {
+		if span[0] <= micros && micros <= span[1] {
+			return true, span[1]-span[0] < time.Second.Microseconds() || micros > t.Latest()
+		}
+	}
+	return false, false
+}
