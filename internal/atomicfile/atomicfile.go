@@ -55,8 +55,8 @@ func (f *File) open(path string) error {
 			return err
 		}
 	}
-	partial := filepath.Join(filepath.Dir(path), ".rowdrift-"+rand.Text()[:10]+".partial")
-	if f.OS, err = os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+	Sweep(path)
+	if f.OS, err = createPartial(filepath.Dir(path)); err != nil {
 		return err
 	}
 	if f.target = path; existing != nil {
@@ -65,23 +65,52 @@ func (f *File) open(path string) error {
 	return nil
 }
 
-// Commit finishes the file and puts it in its place.
-func (f *File) Commit() (err error) {
-	if f.compressor != nil {
-		err = f.compressor.Close()
+const partialPrefix, partialSuffix = ".rowdrift-", ".partial"
+
+func createPartial(dir string) (*os.File, error) {
+	for {
+		path := filepath.Join(dir, partialPrefix+rand.Text()[:10]+partialSuffix)
+		partial, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if err != nil || claim(partial) {
+			return partial, err
+		}
+		_ = partial.Close()
 	}
-	if err == nil && f.target != "" {
-		err = f.OS.Sync()
+}
+
+// Sweep removes the partial files that killed runs left beside a path. It spares those of
+// runs that are alive, and ignores failures, which are no reason to stop this one.
+func Sweep(path string) {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
 	}
-	if err == nil {
-		err = f.OS.Close()
-	}
-	if err == nil && f.target != "" {
-		if err = os.Rename(f.OS.Name(), f.target); err == nil {
-			f.target = ""
+	dir := filepath.Dir(path)
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), partialPrefix) && strings.HasSuffix(entry.Name(), partialSuffix) && entry.Type().IsRegular() {
+			removeIfAbandoned(filepath.Join(dir, entry.Name()))
 		}
 	}
-	return err
+}
+
+// Commit finishes the file and puts it in its place.
+func (f *File) Commit() error {
+	if f.compressor != nil {
+		if err := f.compressor.Close(); err != nil {
+			return err
+		}
+	}
+	if f.target == "" {
+		return f.OS.Close()
+	}
+	if err := f.OS.Sync(); err != nil {
+		return err
+	}
+	if err := moveAndClose(f.OS, f.target); err != nil {
+		return err
+	}
+	f.target = ""
+	return nil
 }
 
 // Discard removes what was not committed.

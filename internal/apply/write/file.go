@@ -133,6 +133,7 @@ func (f *file) Read(_ context.Context, l *layout.Layout, _ Selection) (source.Ta
 
 func (f *file) Write(ctx context.Context, r *decide.Decisions) error {
 	if f.Exists && r.Actions.Changes() == 0 && len(r.Columns) == len(f.Columns) {
+		atomicfile.Sweep(f.path)
 		return nil
 	}
 	sorter := spill.NewSorter(r.Limits)
