@@ -34,6 +34,8 @@ type File struct {
 	Format string
 	// Part is what follows '#': the name of a sheet or a table in the file.
 	Part string
+	// SavedResults vouches for the formulas of a workbook that was written without calculating them.
+	SavedResults bool
 	FileOptions
 }
 
@@ -62,6 +64,7 @@ func ParseFile(address string, defaults FileOptions) (File, error) {
 	if file.Part == "" && (file.Format == "xlsx" || strings.Contains(query, "format=xlsx")) {
 		query, file.Part, _ = strings.Cut(query, "#")
 	}
+	given := map[string]string{}
 	for setting := range strings.SplitSeq(query, "&") {
 		if setting == "" {
 			continue
@@ -70,9 +73,14 @@ func ParseFile(address string, defaults FileOptions) (File, error) {
 		if unescaped, err := url.PathUnescape(value); err == nil {
 			value = unescaped
 		}
-		if err := file.set(strings.ReplaceAll(name, "_", "-"), value); err != nil {
+		name = strings.ReplaceAll(name, "_", "-")
+		if err := file.set(name, value); err != nil {
 			return file, err
 		}
+		if earlier, found := given[name]; found && earlier != value {
+			return file, fmt.Errorf("the address gives %s twice, and it takes one value; leave one out", name)
+		}
+		given[name] = value
 	}
 	if file.SkipRows != nil && *file.SkipRows < 0 {
 		return file, errors.New("--skip-rows is negative; give the number of lines above the header")
@@ -130,9 +138,11 @@ func (f *File) set(name, value string) (err error) {
 	case "decimal-comma":
 		f.DecimalComma = new(bool)
 		*f.DecimalComma, err = parseSwitch(value)
+	case "saved-results":
+		f.SavedResults, err = parseSwitch(value)
 	default:
 		return fmt.Errorf("unknown option %q in the address; %s", name,
-			display.Suggest(name, []string{"format", "delimiter", "encoding", "null", "no-header", "skip-rows", "date-order", "decimal-comma"}))
+			display.Suggest(name, []string{"format", "delimiter", "encoding", "null", "no-header", "skip-rows", "date-order", "decimal-comma", "saved-results"}))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot use %q for %s in the address; give it a value as for the flag --%[2]s", value, name)

@@ -26,6 +26,9 @@ type Database struct {
 // ParseDatabase reports whether the address is that of a database, and parses it.
 // No error repeats any part of a URL, which may hold a password.
 func ParseDatabase(address string) (d Database, found bool, err error) {
+	if hidesURL(address) {
+		return Database{}, true, errURL
+	}
 	var fragment string
 	switch d.Scheme = Scheme(address); {
 	case d.Scheme == FileScheme:

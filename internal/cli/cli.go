@@ -35,7 +35,9 @@ var (
 func Main() int {
 	ctx := interruptible()
 	messages := newConsole(os.Stderr)
-	err := newRoot(messages).ExecuteContext(ctx)
+	root := newRoot(messages)
+	guardCommandLine(root)
+	err := root.ExecuteContext(ctx)
 	switch {
 	case err == nil:
 		return exitOK
@@ -82,7 +84,7 @@ func newRoot(messages *console) *cobra.Command {
 	}
 	root.PersistentFlags().BoolVarP(&messages.quiet, "quiet", "q", false, "no progress bar and no hints")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+		return fmt.Errorf("%w; see %s --help", withoutPassword(err), cmd.CommandPath())
 	})
 	root.AddCommand(commands(messages)...)
 	return root

@@ -17,6 +17,7 @@ import (
 func newJobCommand(name string, messages *console) *cobra.Command {
 	cmd, _, _ := newRoot(messages).Find([]string{name})
 	cmd.Flags().AddFlagSet(cmd.InheritedFlags())
+	guardFlags(cmd.Flags())
 	return cmd
 }
 

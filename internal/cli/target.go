@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -66,6 +67,9 @@ func nameHistoryColumn(names *rowdrift.HistoryColumns, part, name string) error 
 	into, known := map[string]*string{"from": &names.From, "to": &names.To, "current": &names.Current, "version": &names.Version}[part]
 	if !known {
 		return errors.New("give pairs for from, to, current and version, as in from=dbt_valid_from,to=dbt_valid_to")
+	}
+	if *into != "" && *into != name {
+		return fmt.Errorf("%q is named twice; name it once", part)
 	}
 	*into = name
 	return nil
