@@ -16,6 +16,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/open"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
+	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -77,6 +78,9 @@ func Diff(ctx context.Context, older, newer Source, options DiffOptions) (*Chang
 		_ = changes.Close()
 		return nil, err
 	}
+	terms := &changes.stream.Shape.Terms
+	terms.AddWhere(options.Where)
+	terms.Add(stream.ScopeLabel, older.describeQuery("old"), newer.describeQuery("new"))
 	return changes, nil
 }
 

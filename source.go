@@ -3,7 +3,9 @@ package rowdrift
 import (
 	"io"
 	"iter"
+	"strings"
 
+	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/format/memory"
 	"github.com/rowdrift/rowdrift/table"
 )
@@ -39,6 +41,15 @@ func Records(name string, records [][]string) Source {
 // Each call that reads the table, and each pass of [Follow], ranges over the rows anew.
 func Rows(name string, schema table.Schema, rows iter.Seq2[table.Row, error]) Source {
 	return Source{address: name, memory: &memory.Table{Schema: schema, Rows: rows}}
+}
+
+// describeQuery returns "" unless the table is a query.
+func (s Source) describeQuery(side string) string {
+	database, _, _ := address.ParseDatabase(s.address)
+	if database.Query == "" || s.reader != nil || s.memory != nil {
+		return ""
+	}
+	return "the " + side + " table is (" + address.HidePasswords(strings.Join(strings.Fields(database.Query), " ")) + ")"
 }
 
 // FileOptions say how to read every text file of a call, unless its address says

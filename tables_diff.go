@@ -64,7 +64,9 @@ func DiffTables(ctx context.Context, older, newer string, options DiffTablesOpti
 		r.record(paired[piece], Result{Stats: stats}, err)
 	})
 	if report != nil && ctx.Err() == nil {
-		if err := report.Write(options.HTML, r.schemas[0].Name, r.schemas[1].Name, overview(r.results)); err != nil {
+		terms := options.Diff.equality().Terms()
+		terms.AddWhere(options.Diff.Where)
+		if err := report.Write(options.HTML, r.schemas[0].Name, r.schemas[1].Name, terms, overview(r.results)); err != nil {
 			return nil, err
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/format/formattest"
 )
 
-// binaryFixtures returns files that a script cannot spell. They hold the same two orders.
+// binaryFixtures returns files that a script cannot spell. Most hold the same two orders.
 func binaryFixtures(t *testing.T) map[string][]byte {
 	t.Helper()
 	type order struct {
@@ -45,8 +45,21 @@ func binaryFixtures(t *testing.T) map[string][]byte {
 				`<row r="9"><c><v>1002</v></c><c><v>0.10000000000000001</v></c><c s="1"><v>45001</v></c><c t="b"><v>0</v></c></row>`},
 		},
 	}.Bytes(t)
+	number := func(digits string) string { return "<c><v>" + digits + "</v></c>" }
+	codes := formattest.Workbook{Sheets: []formattest.Sheet{
+		{Attributes: `name="Blank"`, Rows: `<row><c s="0"/></row>`},
+		{Attributes: `name="Codes"`, Rows: "<row>" + text("id") + text("code") + "</row>" +
+			"<row>" + number("1") + number("123") + "</row><row>" + number("2") + text("NA") + "</row>"},
+		{Attributes: `name="Lists" state="hidden"`, Rows: "<row>" + text("a") + "</row>"},
+	}}.Bytes(t)
+	uncalculated := formattest.Workbook{
+		Settings: `<calcPr fullCalcOnLoad="1"/>`,
+		Sheets:   []formattest.Sheet{{Attributes: `name="Sums"`, Rows: "<row>" + text("sum") + "</row><row><c><f>1+1</f><v>0</v></c></row>"}},
+	}.Bytes(t)
 	return map[string][]byte{
-		"orders.parquet": columns.Bytes(), "cut.parquet": columns.Bytes()[:columns.Len()/2],
+		"uncalculated.xlsx": uncalculated,
+		"codes.xlsx":        codes,
+		"orders.parquet":    columns.Bytes(), "cut.parquet": columns.Bytes()[:columns.Len()/2],
 		"orders.xlsx": workbook, "cut.xlsx": workbook[:len(workbook)/2],
 		"amounts.jsonl.gz": compressed.Bytes(), "cut.jsonl.gz": compressed.Bytes()[:compressed.Len()-6],
 	}

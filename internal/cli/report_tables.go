@@ -8,6 +8,8 @@ import (
 
 	"github.com/rowdrift/rowdrift"
 	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/equality"
+	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -21,6 +23,18 @@ var tableStatuses = []rowdrift.TableStatus{
 type tableReport struct {
 	results        []rowdrift.TableResult
 	isSync, dryRun bool
+	terms          stream.Terms
+}
+
+// termsForMany states the options that a run over many tables takes.
+func termsForMany(o rowdrift.DiffOptions) stream.Terms {
+	terms := equality.Options{
+		Ignore: o.Ignore, Trim: o.Trim, IgnoreCase: o.IgnoreCase, Normalize: o.Normalize,
+		Types: o.Types, Tolerance: o.Tolerance, Tolerances: o.Tolerances,
+		TimePrecision: o.TimePrecision, Timezone: o.Timezone, ZeroDatesAreNull: o.ZeroDatesAreNull,
+	}.Terms()
+	terms.AddWhere(o.Where)
+	return terms
 }
 
 func (r tableReport) word(status rowdrift.TableStatus) string {
@@ -87,6 +101,9 @@ func (r tableReport) text() string {
 		}
 	}
 	text := aligned(rows, 2, 3, 4, 5) + fmt.Sprintf("\n%s: %s\n", display.Counted(int64(len(r.results)), "table"), strings.Join(counts, ", "))
+	for _, term := range r.terms {
+		text += term.Label + ": " + display.Escape(term.Text) + "\n"
+	}
 	if r.dryRun {
 		text += dryRunNote
 	}

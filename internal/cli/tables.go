@@ -50,7 +50,7 @@ func (r *outputFlags) diffMany(cmd *cobra.Command, messages *console, args []str
 	if stop(); results == nil || cmd.Context().Err() != nil {
 		return errors.Join(err, cmd.Context().Err())
 	}
-	report := tableReport{results: results}
+	report := tableReport{results: results, terms: termsForMany(options)}
 	if many.HTML == nil {
 		if err := report.write(out, r.format); err != nil {
 			return err

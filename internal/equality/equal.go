@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 
+	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
 )
@@ -30,6 +31,10 @@ func (m *Matcher) equal(r *rule, cells [2]cell) bool {
 	if kind == table.Integer && r.sides[typed].Kind == table.Boolean {
 		kind = table.Boolean
 	}
+	// A number in one cell does not make the column one of numbers, unless its declared type does.
+	if value.Family(kind) == table.Decimal && r.sides[typed].Storage != source.Converted && value.LooksLikeCode(cells[1-typed].text) {
+		return false
+	}
 	return m.equalAs(r, kind, cells)
 }
 
@@ -37,7 +42,7 @@ func (m *Matcher) equalText(r *rule, cells [2]cell) bool {
 	if bytes.Equal(r.apply(cells[Old].text, &m.scratch[Old]), r.apply(cells[New].text, &m.scratch[New])) {
 		return cells[Old].null == cells[New].null || r.nullIsEmpty
 	}
-	if r.tolerance == nil {
+	if r.tolerance == nil || value.LooksLikeCode(cells[Old].text) || value.LooksLikeCode(cells[New].text) {
 		return false
 	}
 	// Text that is not a number leaves nothing, which is near nothing.

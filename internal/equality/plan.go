@@ -74,6 +74,7 @@ func NewPlan(older, newer *source.Info, options Options) (*Plan, error) {
 		return nil, fmt.Errorf("%s and %s have no column in common that is compared; pair columns with --rename old=new, "+
 			"check --columns and --ignore, or pass --skip-rows if a first line is a title and --no-header if it is data", older.Name, newer.Name)
 	}
+	p.Shape.Terms = p.terms(options)
 	return p, nil
 }
 

@@ -91,7 +91,8 @@ func TestPairsOfCells(t *testing.T) {
 		{"date", "2026-04-03", "untyped", "03/04/2026", options{}, "--date-order"},
 
 		{"mixed integer", "text:007", "integer", "7", options{}, equal},
-		{"mixed integer", "integer:7", "untyped", "007", options{}, equal},
+		{"mixed integer", "integer:7", "untyped", "007", options{}, differ},
+		{"mixed integer", "integer:7", "untyped", "7.0", options{}, equal},
 		{"mixed integer", "text:7", "untyped", "007", options{}, differ},
 		{"mixed integer", "integer:7", "untyped", "seven", options{}, differ},
 		{"mixed integer", "integer:7", "mixed integer", "float:7", options{}, equal},

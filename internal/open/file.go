@@ -77,9 +77,14 @@ func (r Request) openFile(ctx context.Context, info source.Info, at address.File
 	case parquetFile:
 		return opened(parquet.Read(ctx, info, file, r.Limits, len(r.Key) == 0))
 	case workbook:
-		return opened(xlsx.Read(ctx, info, file, xlsx.Options{
-			Sheet: at.Part, NoHeader: at.NoHeader, SkipRows: at.SkipRows, Key: r.Key, Limits: r.Limits, Notify: notify,
-		}))
+		sheet := xlsx.Options{
+			Sheet: at.Part, NoHeader: at.NoHeader, SkipRows: at.SkipRows, SavedResults: at.SavedResults,
+			Key: r.Key, Limits: r.Limits, Notify: notify,
+		}
+		if at.Null != nil {
+			sheet.Null = *at.Null
+		}
+		return opened(xlsx.Read(ctx, info, file, sheet))
 	}
 	dialect := csv.Options{Delimiter: at.Delimiter, Null: at.Null, NoHeader: at.NoHeader, SkipRows: at.SkipRows, Key: r.Key, Notify: notify}
 	if at.Format == "tsv" || at.Format == "tab" {

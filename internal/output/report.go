@@ -51,9 +51,9 @@ func (r *Report) Add(ctx context.Context, place int, name string, changes stream
 }
 
 // Write writes the page, given a line for each table.
-func (r *Report) Write(out io.Writer, older, newer string, lines []TableLine) error {
+func (r *Report) Write(out io.Writer, older, newer string, terms stream.Terms, lines []TableLine) error {
 	var text []byte
-	return html.WriteOverview(out, older, newer, lines, func(place int) (_ []byte, err error) {
+	return html.WriteOverview(out, older, newer, terms, lines, func(place int) (_ []byte, err error) {
 		text, err = r.file.Read(text[:0], r.sections[place])
 		return text, err
 	})

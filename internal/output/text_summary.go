@@ -11,7 +11,7 @@ import (
 
 const (
 	longestBar = 20
-	// mostListed bounds the lists of columns that did not change.
+	// mostListed bounds a list of columns in a hint.
 	mostListed = 8
 )
 
@@ -28,9 +28,12 @@ func (t *text) finish(_ context.Context, stats table.Stats, leftOut int64) error
 	}
 	t.line("")
 	t.totals(stats)
-	t.columnList(green, "Columns added", stats.ColumnsAdded, len(stats.ColumnsAdded))
-	t.columnList(red, "Columns removed", stats.ColumnsRemoved, len(stats.ColumnsRemoved))
-	t.columnList(dim, "Not compared", t.shape.IgnoredNames(), mostListed)
+	t.columnList(green, "Columns added", stats.ColumnsAdded)
+	t.columnList(red, "Columns removed", stats.ColumnsRemoved)
+	t.columnList(dim, "Not compared", t.shape.IgnoredNames())
+	for _, term := range t.shape.Terms {
+		t.paragraph(plain, term.Label+": "+display.Escape(term.Text))
+	}
 	t.changedColumns(stats)
 	return t.flush()
 }
@@ -57,9 +60,9 @@ func (t *text) totals(stats table.Stats) {
 	}, ", "))
 }
 
-func (t *text) columnList(color, title string, names []string, most int) {
+func (t *text) columnList(color, title string, names []string) {
 	if len(names) > 0 {
-		t.paragraph(color, title+": "+listNames(names, most))
+		t.paragraph(color, title+": "+listNames(names, len(names)))
 	}
 }
 

@@ -58,6 +58,7 @@ func (j Job) Stream() (stream.Stream, *equality.Plan, error) {
 		return stream.Stream{}, nil, err
 	}
 	whole.Shape.Commits, whole.Shape.After.Name = true, shape.After.Name
+	whole.Shape.Terms = shape.Terms
 	if served, ok := j.Base.(*engine.Table); ok {
 		if whole.Shape.Before.Dialect = served.Session.Dialect().Traits().Script; served.Name.Name != "" {
 			whole.Shape.Before.Table = []string{served.Name.Schema, served.Name.Name}

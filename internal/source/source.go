@@ -42,6 +42,10 @@ type Info struct {
 	Sample []byte
 	// Style is what the user has stated about the spelling of untyped text, and whether it DoubtsPoint.
 	Style value.Style
+	// Sheet, NullMarker and Skipped are for reports: the sheet of a workbook, the
+	// text that is read as NULL, and the number of lines left out above the header.
+	Sheet, NullMarker string
+	Skipped           int64
 	// Charset is that of a CSV file.
 	Charset Charset
 	// Location, if set, is the table's file or database, spelled alike for every user and working directory.

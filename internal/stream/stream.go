@@ -35,6 +35,8 @@ type Shape struct {
 	Zone *time.Location
 	// Commits is set when the changes carry a Commit, which the output then has fields for.
 	Commits bool
+	// Terms are stated by every report, beside the columns that are not compared.
+	Terms Terms
 }
 
 // Change is a table.Change whose rows are still borrowed records.

@@ -80,6 +80,7 @@ func (s *Subscription) plan() (*equality.Plan, error) {
 	plan, err := equality.NewPlan(&info, new(info), equality.Options{Timezone: rules.Timezone})
 	if err == nil {
 		plan.Shape.Commits = true
+		plan.Shape.Terms = rules.Terms()
 	}
 	return plan, err
 }

@@ -150,6 +150,23 @@ func surveyNumber(kind table.Kind, text []byte) (mark DecimalMark, doubtful bool
 	return DecimalComma, false
 }
 
+// LooksLikeCode reports whether text that can be read as a number is spelled as codes are:
+// 00123, +4930123 or 12E3. To take it for that number would overlook the loss of the code.
+func LooksLikeCode(text []byte) bool {
+	c := cursor(bytes.TrimSpace(text))
+	hasPlus := c.skip('+')
+	digits := c.digits()
+	switch {
+	case len(digits) == 0:
+		return false
+	case len(digits) > 1 && digits[0] == '0':
+		return true
+	case len(c) == 0:
+		return hasPlus
+	}
+	return (c.skip('E') || c.skip('e')) && IsDigits(c)
+}
+
 // HasDoubtfulPoint reports whether text is a number such as 1.234, whose point could separate thousands.
 func HasDoubtfulPoint(text []byte) bool {
 	if bytes.IndexByte(text, '.') < 0 {

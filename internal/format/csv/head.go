@@ -21,6 +21,7 @@ func (t *Table) readHead(ctx context.Context, delimiter byte, options Options) e
 		if err := t.skipLines(ctx, *options.SkipRows); err != nil {
 			return t.info.ErrorAt(t.info.FirstLine, err)
 		}
+		t.info.Skipped = t.info.FirstLine - 1
 	}
 	found, err := t.detect(ctx, delimiter, options)
 	if err != nil {
@@ -29,6 +30,7 @@ func (t *Table) readHead(ctx context.Context, delimiter byte, options Options) e
 	if t.info.Layout, err = NewLayout(found.delimiter, options.Null); err != nil {
 		return t.info.ErrorAt(0, err)
 	}
+	t.info.NullMarker = t.info.Layout.Null
 	if options.NoHeader && len(found.rows) == 0 && found.fault == nil && len(found.data) > 0 {
 		// Empty cells alone are still rows, if there is one column or they are NULLs.
 		first := record.New(&t.info.Layout)
@@ -133,6 +135,9 @@ func (t *Table) validateSample(data []byte, last bool) error {
 func (t *Table) takeHeader(found *reading, options Options) error {
 	header := found.rows[found.header]
 	headerLine := t.info.FirstLine + int64(header.line)
+	if found.header > 0 {
+		t.info.Skipped = headerLine - 1
+	}
 	sampleStart := header.start
 	t.info.Layout.Columns, t.info.Layout.Padding = found.width(options.NoHeader)
 	names := make([]string, t.info.Layout.Columns)

@@ -111,6 +111,7 @@ func (g *grid) skipTitles(rows []row) []row {
 	}
 	header := csv.FindHeader(texts, g.options.Key)
 	if header > 0 {
+		g.info.Skipped = int64(rows[header].number - 1)
 		g.options.Notify(fmt.Sprintf("took row %d for the header and skipped the title above it; pass --skip-rows if that is wrong", rows[header].number))
 	}
 	return rows[header:]
@@ -121,11 +122,19 @@ func (g *grid) add(r *row) error {
 	for ; g.next < r.number; g.next++ {
 		g.rows.EndRow()
 	}
+	onlyMarkers := true
 	for _, c := range r.cells {
 		for len(g.columns) <= c.column {
 			g.columns = append(g.columns, len(g.columns))
 		}
-		g.rows.Cell(c.column, c.kind, r.text[c.start:c.end])
+		if text := r.text[c.start:c.end]; string(text) != g.options.Null {
+			g.rows.Cell(c.column, c.kind, text)
+			onlyMarkers = false
+		}
+	}
+	if onlyMarkers {
+		// Empty text, which equals NULL here, keeps the row from passing for a blank one.
+		g.rows.Cell(r.cells[0].column, table.Text, nil)
 	}
 	g.rows.EndRow()
 	if g.next++; g.rows.Size() < runSize {

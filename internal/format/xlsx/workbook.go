@@ -12,8 +12,6 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/flate"
-
-	"github.com/rowdrift/rowdrift/internal/display"
 )
 
 // workbook is what the sheets of a file have in common.
@@ -164,26 +162,4 @@ func (w *workbook) readSheets(ctx context.Context, main string) error {
 			}
 		}
 	})
-}
-
-// find returns the sheet of a name, in any letter case, or the first that is not hidden.
-func (w *workbook) find(name string, notify func(string)) (sheetEntry, error) {
-	if len(w.sheets) == 0 {
-		return sheetEntry{}, errors.New("the file has no sheet of cells; check that it is the right workbook")
-	}
-	if name == "" {
-		first := w.sheets[max(slices.IndexFunc(w.sheets, func(s sheetEntry) bool { return !s.hidden }), 0)]
-		if len(w.sheets) > 1 {
-			notify(fmt.Sprintf("read only sheet %q, of %d; add #NAME to the file's name for another", first.name, len(w.sheets)))
-		}
-		return first, nil
-	}
-	var names []string
-	for _, sheet := range w.sheets {
-		if strings.EqualFold(sheet.name, name) {
-			return sheet, nil
-		}
-		names = append(names, sheet.name)
-	}
-	return sheetEntry{}, fmt.Errorf("no sheet is named %q; %s", name, display.Suggest(name, names))
 }

@@ -6,6 +6,7 @@ package xlsx
 
 import (
 	"context"
+	"errors"
 
 	"github.com/rowdrift/rowdrift/internal/format/sparse"
 	"github.com/rowdrift/rowdrift/internal/format/textfile"
@@ -16,10 +17,14 @@ import (
 
 // Options say how to read a workbook. What they leave open is detected.
 type Options struct {
-	// Sheet is the first that is not hidden if empty.
-	Sheet    string
+	// Sheet may be empty if only one is neither empty nor hidden.
+	Sheet string
+	// Null is a value that means NULL, as an empty cell does.
+	Null     string
 	NoHeader bool
 	SkipRows *int
+	// SavedResults accepts the results of formulas that the workbook marks as not yet calculated.
+	SavedResults bool
 	// Key names columns that the header is expected to hold.
 	Key    []string
 	Limits spill.Limits
@@ -29,6 +34,7 @@ type Options struct {
 // Read takes over a file and reads all of one sheet. The table must be closed.
 func Read(ctx context.Context, info source.Info, file *textfile.File, options Options) (*sparse.Table, error) {
 	info.Unit = "row"
+	info.NullMarker = options.Null
 	g := &grid{options: options, info: info, table: sparse.New(file, options.Limits)}
 	var row int
 	err := pipeline.Guard(func() (err error) {
@@ -59,10 +65,11 @@ func (g *grid) read(ctx context.Context, file *textfile.File) (faultyRow int, er
 	if r.book, err = openWorkbook(ctx, data); err != nil {
 		return 0, err
 	}
-	sheet, err := r.book.find(g.options.Sheet, g.options.Notify)
+	sheet, err := r.book.find(ctx, g.options.Sheet, g.options.Notify)
 	if err != nil {
 		return 0, err
 	}
+	g.info.Sheet = sheet.name
 	if r.styles, err = r.book.readStyles(ctx); err != nil {
 		return 0, err
 	}
@@ -71,6 +78,7 @@ func (g *grid) read(ctx context.Context, file *textfile.File) (faultyRow int, er
 	}
 	if g.options.SkipRows != nil {
 		r.skip = *g.options.SkipRows
+		g.info.Skipped = int64(r.skip)
 	}
 	err = r.book.scan(ctx, sheet.part, func(s *scanner) {
 		if s.is("sheetData") {
@@ -80,9 +88,9 @@ func (g *grid) read(ctx context.Context, file *textfile.File) (faultyRow int, er
 	if err != nil {
 		return r.row.number, err
 	}
-	if r.hasFormulas && r.book.stale {
-		g.options.Notify("its formulas were not calculated when it was written, so their saved results may be placeholders; " +
-			"open it in a spreadsheet and save it again")
+	if r.hasFormulas && r.book.stale && !g.options.SavedResults {
+		return 0, errors.New("its formulas were not calculated when it was written, so their saved results may be placeholders; " +
+			"open it in a spreadsheet and save it again, or add ?saved-results to its name to read them as they are")
 	}
 	return g.finish()
 }

@@ -164,19 +164,12 @@ func TestSheets(t *testing.T) {
 		{Attributes: `name="Orders"`, Rows: row(1, "c")},
 	}}.Bytes(t)
 	for name, want := range map[string]string{
-		"": "b", "Lists": "a", "p&l": "b", "Orders": "c", "Order": `f (old): no sheet is named "Order"; did you mean "Orders"?`,
+		"":      `f (old): the workbook has 2 sheets with values, ["P&L" "Orders"]; add the one to read to the file's name, as in #P&L`,
+		"Lists": "a", "p&l": "b", "Orders": "c", "Order": `f (old): no sheet is named "Order"; did you mean "Orders"?`,
 	} {
 		if got, _ := read(t, file, xlsx.Options{Sheet: name}); got != want {
 			t.Errorf("sheet %q: got %q, want %q", name, got, want)
 		}
-	}
-}
-
-func TestUncalculatedFormulasGetANote(t *testing.T) {
-	w := oneCell("<c><f>A2+1</f><v>0</v></c>")
-	w.Settings = `<calcPr fullCalcOnLoad="1"/>`
-	if _, note := read(t, w.Bytes(t), xlsx.Options{}); !strings.Contains(note, "may be placeholders") {
-		t.Errorf("got note %q", note)
 	}
 }
 

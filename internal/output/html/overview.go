@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -41,10 +42,10 @@ func (l *TableLine) outcome() int {
 }
 
 // WriteOverview writes a page with a line for each table, and then the section of each that was compared.
-func WriteOverview(out io.Writer, older, newer string, lines []TableLine, sectionAt func(place int) ([]byte, error)) error {
+func WriteOverview(out io.Writer, older, newer string, terms stream.Terms, lines []TableLine, sectionAt func(place int) ([]byte, error)) error {
 	return writePage(out, older+" → "+newer, func(out io.Writer) error {
 		var m markup
-		writeSummary(&m, older, newer, lines)
+		writeSummary(&m, older, newer, terms, lines)
 		m.WriteString(`<h2>Tables</h2><div class="card listing"><table>` + "\n<thead><tr><th>Table<th>Result<th>Inserted<th>Updated<th>Deleted<th>Unchanged</thead>\n")
 		for place := range lines {
 			lines[place].write(&m, strconv.Itoa(place))
@@ -70,7 +71,7 @@ func WriteOverview(out io.Writer, older, newer string, lines []TableLine, sectio
 	})
 }
 
-func writeSummary(m *markup, older, newer string, lines []TableLine) {
+func writeSummary(m *markup, older, newer string, terms stream.Terms, lines []TableLine) {
 	var counts [len(outcomes)]int64
 	for i := range lines {
 		counts[lines[i].outcome()]++
@@ -86,9 +87,9 @@ func writeSummary(m *markup, older, newer string, lines []TableLine) {
 	m.printf(`<section id="overview">
 <header>
 <h1>%s</h1>
-<dl class="tables"><dt>Old</dt><dd>%s</dd><dt>New</dt><dd>%s</dd></dl>
-</header>
-<ul class="totals">`, verdict, older, newer)
+<dl class="tables"><dt>Old</dt><dd>%s</dd><dt>New</dt><dd>%s</dd>`, verdict, older, newer)
+	m.endHeader(terms)
+	m.WriteString(`<ul class="totals">`)
 	for i, count := range counts {
 		m.total(outcomes[i].class, count, outcomes[i].word)
 	}

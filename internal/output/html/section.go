@@ -96,9 +96,8 @@ func (s *Section) Write(out io.Writer) error {
 	m.printf(`<section class="report">
 <header>
 <h1>%s</h1>
-<dl class="tables"><dt>Old</dt><dd>%s</dd><dt>New</dt><dd>%s</dd><dt>Key</dt><dd>%s</dd></dl>
-</header>
-`, title, s.shape.Before.Name, s.shape.After.Name, s.keyText())
+<dl class="tables"><dt>Old</dt><dd>%s</dd><dt>New</dt><dd>%s</dd><dt>Key</dt><dd>%s</dd>`, title, s.shape.Before.Name, s.shape.After.Name, s.keyText())
+	m.endHeader(s.shape.Terms)
 	s.writeTotals(&m)
 	s.writeSchemaChanges(&m)
 	s.writeChart(&m)
@@ -111,6 +110,13 @@ func (s *Section) Write(out io.Writer) error {
 	m.WriteString("</section>\n")
 	_, err := m.WriteTo(out)
 	return err
+}
+
+func (m *markup) endHeader(terms stream.Terms) {
+	for _, term := range terms {
+		m.printf("<dt>%s</dt><dd>%s</dd>", term.Label, term.Text)
+	}
+	m.WriteString("</dl>\n</header>\n")
 }
 
 func (s *Section) verdict() string {

@@ -27,8 +27,12 @@ func (s *statements) forTarget(side *stream.Side, column int, kind table.Kind, t
 	case !hasType(target):
 		// The column's real type is unknown, so only a spelling that would mislead is replaced.
 		if kind == table.Text && compared != table.Text && !own.Mixed && !isPlain(text, style) {
-			if read, err := s.read(compared, v, style); err == nil {
+			read, err := s.read(compared, v, style)
+			if err == nil {
 				return read
+			}
+			if errors.Is(err, value.ErrPoint) || errors.Is(err, value.ErrComma) {
+				s.fail(column, explainUnread(text, compared, err))
 			}
 		}
 	case target.Kind == table.Text:

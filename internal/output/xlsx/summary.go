@@ -19,6 +19,9 @@ func (b *Book) summarise(stats table.Stats, cuts []string, leftOut int64) {
 	} else {
 		s.fact(plain, "Key", "None, so an updated row shows as a delete and an insert.")
 	}
+	for _, term := range b.shape.Terms {
+		s.fact(plain, term.Label, term.Text)
+	}
 	s.fact(plain, "Result", b.verdict(stats))
 	if leftOut > 0 {
 		cuts = append(cuts, fmt.Sprintf("--limit left out %s", display.Counted(leftOut, "row")))

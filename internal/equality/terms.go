@@ -1,0 +1,93 @@
+package equality
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/stream"
+)
+
+// Terms states the options for a report that has no plan of its own, and so cannot list the columns left out.
+func (o Options) Terms() (terms stream.Terms) {
+	terms.Add("Compared only", shownNames(o.Columns))
+	terms.Add("Not compared", shownNames(o.Ignore))
+	terms.Add(leniencyLabel, o.leniencies()...)
+	return terms
+}
+
+const leniencyLabel = "Leniency"
+
+func shownNames(names []string) string {
+	shown := make([]string, len(names))
+	for i, name := range names {
+		shown[i] = display.Text(name)
+	}
+	return strings.Join(shown, ", ")
+}
+
+// leniencies puts into words each option under which cells that differ are equal.
+func (o Options) leniencies() (all []string) {
+	addIf := func(applies bool, format string, values ...any) {
+		if applies {
+			all = append(all, fmt.Sprintf(format, values...))
+		}
+	}
+	addIf(o.Tolerance != "", "numbers within %s are equal", o.Tolerance)
+	for _, name := range slices.Sorted(maps.Keys(o.Tolerances)) {
+		all = append(all, fmt.Sprintf("numbers in %s within %s are equal", display.Text(name), o.Tolerances[name]))
+	}
+	addIf(o.Trim, "white space around text is ignored")
+	addIf(o.IgnoreCase, "letter case is ignored")
+	addIf(o.Normalize, "Unicode forms and the kind of line ends are ignored")
+	addIf(o.TimePrecision != 0, "times are cut to %v", o.TimePrecision)
+	addIf(o.Timezone != nil, "times without a zone are in %v", o.Timezone)
+	addIf(o.ZeroDatesAreNull, "zero dates are NULL")
+	for _, name := range slices.Sorted(maps.Keys(o.Types)) {
+		all = append(all, fmt.Sprintf("%s is compared as %s", display.Text(name), o.Types[name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Rename)) {
+		all = append(all, fmt.Sprintf("%s is compared with %s", display.Text(name), display.Text(o.Rename[name])))
+	}
+	return all
+}
+
+// terms states which part of each table is compared, and how leniently.
+func (p *Plan) terms(options Options) (terms stream.Terms) {
+	terms.Add("Sheet", p.ofEachTable(func(t *source.Info) string {
+		if t.Sheet == "" {
+			return ""
+		}
+		return display.Text(t.Sheet)
+	})...)
+	terms.Add(stream.ScopeLabel, p.ofEachTable(func(t *source.Info) string {
+		if t.Skipped == 0 {
+			return ""
+		}
+		return display.Counted(t.Skipped, t.Unit) + " skipped at the top"
+	})...)
+	nulls := p.ofEachTable(func(t *source.Info) string {
+		if t.NullMarker == "" {
+			return ""
+		}
+		return display.Text(t.NullMarker) + " is NULL"
+	})
+	terms.Add(leniencyLabel, slices.Concat(options.leniencies(), nulls)...)
+	return terms
+}
+
+// ofEachTable says once what holds for both tables, and else names the table. describe returns "" for nothing.
+func (p *Plan) ofEachTable(describe func(*source.Info) string) (facts []string) {
+	if older := describe(p.Tables[Old]); older == describe(p.Tables[New]) {
+		return []string{older}
+	}
+	for _, t := range p.Tables {
+		if fact := describe(t); fact != "" {
+			facts = append(facts, fact+" in "+display.Escape(t.Name))
+		}
+	}
+	return facts
+}

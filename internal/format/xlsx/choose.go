@@ -1,0 +1,90 @@
+package xlsx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rowdrift/rowdrift/internal/display"
+)
+
+// find returns the sheet of a name, in any letter case. Without a name the workbook must hold only one table.
+func (w *workbook) find(ctx context.Context, name string, notify func(string)) (sheetEntry, error) {
+	if len(w.sheets) == 0 {
+		return sheetEntry{}, errors.New("the file has no sheet of cells; check that it is the right workbook")
+	}
+	if name == "" {
+		return w.onlySheet(ctx, notify)
+	}
+	for _, sheet := range w.sheets {
+		if strings.EqualFold(sheet.name, name) {
+			return sheet, nil
+		}
+	}
+	return sheetEntry{}, fmt.Errorf("no sheet is named %q; %s", name, display.Suggest(name, namesOf(w.sheets)))
+}
+
+// onlySheet returns the one sheet that is neither empty nor hidden. To pick one of
+// several would make two workbooks look equal that differ on another.
+func (w *workbook) onlySheet(ctx context.Context, notify func(string)) (sheetEntry, error) {
+	if len(w.sheets) == 1 {
+		return w.sheets[0], nil
+	}
+	var filled []sheetEntry
+	for _, sheet := range w.sheets {
+		found, err := w.hasValues(ctx, sheet)
+		if err != nil {
+			return sheetEntry{}, err
+		}
+		if found {
+			filled = append(filled, sheet)
+		}
+	}
+	candidates := slices.DeleteFunc(slices.Clone(filled), func(sheet sheetEntry) bool { return sheet.hidden })
+	if len(candidates) == 0 {
+		candidates = filled
+	}
+	switch {
+	case len(candidates) == 0:
+		return w.sheets[0], nil
+	case len(candidates) > 1:
+		const mostListed = 20
+		return sheetEntry{}, fmt.Errorf("the workbook has %d sheets with values, %q; add the one to read to the file's name, as in #%s",
+			len(candidates), namesOf(candidates[:min(len(candidates), mostListed)]), candidates[0].name)
+	case len(filled) > 1:
+		notify(fmt.Sprintf("read only sheet %q, and no hidden one; add #NAME to the file's name for another", candidates[0].name))
+	}
+	return candidates[0], nil
+}
+
+func namesOf(sheets []sheetEntry) (names []string) {
+	for _, sheet := range sheets {
+		names = append(names, sheet.name)
+	}
+	return names
+}
+
+var errFoundValue = errors.New("the sheet has a value")
+
+// hasValues reads a sheet only as far as its first value.
+func (w *workbook) hasValues(ctx context.Context, sheet sheetEntry) (bool, error) {
+	err := w.scan(ctx, sheet.part, func(s *scanner) {
+		if !s.is("sheetData") {
+			return
+		}
+		for s.child(2) {
+			for s.child(3) {
+				// A cell without an element in it has only a style.
+				if s.child(4) {
+					s.fail(errFoundValue)
+				}
+			}
+		}
+	})
+	if errors.Is(err, errFoundValue) {
+		return true, nil
+	}
+	return false, err
+}
