@@ -42,10 +42,22 @@ func Apply(ctx context.Context, changes Source, target string, options ApplyOpti
 	if err = cmp.Or(options.Diff.refuseWhere("apply"), err); err != nil {
 		return Result{}, err
 	}
-	if options.OracleSubscription != "" {
-		return options.applyWindow(ctx, reading, writing, settings)
+	var result Result
+	run := func() (err error) {
+		if options.OracleSubscription != "" {
+			result, err = options.applyWindow(ctx, reading, writing, settings)
+		} else {
+			result, err = options.apply(ctx, reading, writing, settings, func() error { return nil })
+		}
+		return err
 	}
-	return options.apply(ctx, reading, writing, settings, func() error { return nil })
+	if options.Feed.Rejects != nil {
+		// Starting over would write the rejected records twice.
+		err = run()
+	} else {
+		err = startingOver(reading, writing)(ctx, run)
+	}
+	return result, err
 }
 
 // apply calls whenLocked before it opens the changes.

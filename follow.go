@@ -15,7 +15,7 @@ import (
 // is done or the loop is left. Reset and Reconcile hold for the first pass only.
 //
 // A pass that fails has written nothing, and is tried again after a pause that grows.
-// But until one has succeeded, any error other than a server's outage is the last thing yielded.
+// But until one has succeeded, any error other than a server's outage or a timeout is the last thing yielded.
 func Follow(ctx context.Context, from Source, target string, every time.Duration, options SyncOptions) iter.Seq2[Result, error] {
 	return func(yield func(Result, error) bool) {
 		failed := Result{Target: open.NameOf(target)}

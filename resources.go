@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"time"
 
 	"github.com/rowdrift/rowdrift/internal/machine"
 	"github.com/rowdrift/rowdrift/internal/spill"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // Resources bound what a call uses. They never affect its result.
@@ -20,12 +22,21 @@ type Resources struct {
 	TempDir string
 	// Workers is how many cores to use. The default is all.
 	Workers int
+	// Timeout is how long a server may stay silent without being seen at work, and how long a lock
+	// is waited for. The defaults are one minute and ten minutes. A query that runs is never cut.
+	Timeout time.Duration
 }
 
 const (
 	defaultMemory = 512 << 20
 	leastMemory   = 16 << 20
+	leastTimeout  = 100 * time.Millisecond
 )
+
+// waiting takes a notify whose calls may overlap.
+func (r Resources) waiting(notify func(string)) wait.Limit {
+	return wait.Limit{Timeout: r.Timeout, Notify: notify}
+}
 
 func (r Resources) limits() (spill.Limits, error) {
 	memory := cmp.Or(r.Memory, defaultMemory)
@@ -34,6 +45,8 @@ func (r Resources) limits() (spill.Limits, error) {
 		return spill.Limits{}, fmt.Errorf("--memory of %d bytes is too little; give at least %dMB", memory, leastMemory>>20)
 	case r.Workers < 0:
 		return spill.Limits{}, fmt.Errorf("-j %d is negative; give a number of workers, or 0 for one on each core", r.Workers)
+	case r.Timeout != 0 && r.Timeout < leastTimeout:
+		return spill.Limits{}, fmt.Errorf("--timeout %s is too short to ask a server anything; give at least %s", r.Timeout, leastTimeout)
 	case r.TempDir != "":
 		if info, err := os.Stat(r.TempDir); err != nil || !info.IsDir() {
 			return spill.Limits{}, fmt.Errorf("--temp-dir %s is not a directory; create it, or name another", r.TempDir)

@@ -73,7 +73,10 @@ type DropOptions struct {
 }
 
 func (s Subscriptions) store() subscription.Store {
-	return subscription.Store{Engine: open.SQLite(), Path: cmp.Or(s.State, "rowdrift.db")}
+	path := cmp.Or(s.State, "rowdrift.db")
+	limit := s.Resources.waiting(serialised(s.Notify))
+	limit.Place = path
+	return subscription.Store{Engine: open.SQLite(), Path: path, Wait: limit}
 }
 
 // Create records the source as it is now, and returns its number of rows. The window is empty.

@@ -73,6 +73,7 @@ func (o SyncOptions) job(from Source, target string) (capture.Job, error) {
 	job := capture.Job{
 		By: string(o.By), Overlap: o.Overlap, Address: from.address, Where: o.Diff.Where, Options: settings,
 		OpenSource: func(ctx context.Context) (source.Table, error) { return open.Source(ctx, reading) },
+		StartOver:  startingOver(reading, writing),
 		OpenTarget: func(ctx context.Context) (write.Target, error) { return open.Target(ctx, writing, settings.DryRun) },
 	}
 	if reading.InDatabase() {

@@ -77,7 +77,7 @@ func newSchemaRun(ctx context.Context, addresses, sides [2]string, options DiffO
 		if _, _, err := address.ParseDatabase(addresses[i]); err != nil {
 			return nil, fmt.Errorf("the %s side: %w", side, err)
 		}
-		if requests[i] = (open.Request{Address: addresses[i], Side: side}); !address.NamesEveryTable(addresses[i]) {
+		if requests[i] = (open.Request{Address: addresses[i], Side: side, Wait: options.Resources.waiting(r.options.Notify)}); !address.NamesEveryTable(addresses[i]) {
 			return nil, fmt.Errorf("the %s side is one table, and the other is many; end both in #* or #schema.*, as in 'shop.db#*'", side)
 		}
 	}

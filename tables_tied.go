@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/rowdrift/rowdrift/internal/apply/write"
@@ -11,6 +12,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/open"
 	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/wait"
 	"github.com/rowdrift/rowdrift/internal/warehouse"
 	"github.com/rowdrift/rowdrift/table"
 )
@@ -20,13 +22,13 @@ func (r schemaSync) syncTied(ctx context.Context, group warehouse.Group) {
 	for _, place := range group.Places {
 		tables = append(tables, r.table(place))
 	}
-	results, errs, moved := r.passTied(ctx, group, tables)
+	results, errs, moved := r.retryTied(ctx, group, tables)
 	if moved {
 		// The parents now stay as they are, so a second comparison sets off no action, and undoes those of the first.
 		for i := range tables {
 			tables[i].Reconcile, tables[i].Target.Reset = true, false
 		}
-		repairs, failures, _ := r.passTied(ctx, group, tables)
+		repairs, failures, _ := r.retryTied(ctx, group, tables)
 		for i, err := range failures {
 			if err == nil {
 				addRepairs(&results[i].Stats, repairs[i].Stats)
@@ -48,11 +50,26 @@ func addRepairs(to *table.Stats, more table.Stats) {
 	}
 }
 
+// retryTied is passTied, which it repeats for as long as that gives way to another program.
+func (r schemaSync) retryTied(ctx context.Context, group warehouse.Group, tables []tableSync) (results []capture.Result, errs []error, moved bool) {
+	limit := r.options.Resources.waiting(r.options.Notify)
+	limit.Place = open.NameOf(tables[0].target) + " and the tables that are tied to it"
+	limit.Target = new(wait.Target)
+	culprit := 0
+	err := limit.Retry(ctx, func() error {
+		results, errs, moved = r.passTied(ctx, group, tables, limit)
+		culprit = max(slices.IndexFunc(errs, wait.MayPass), 0)
+		return errs[culprit]
+	})
+	errs[culprit] = err
+	return results, errs, moved
+}
+
 // passTied writes a group in one transaction. moved is as write.Tied.MovedReferences says.
-func (r schemaSync) passTied(ctx context.Context, group warehouse.Group, tables []tableSync) (results []capture.Result, errs []error, moved bool) {
+func (r schemaSync) passTied(ctx context.Context, group warehouse.Group, tables []tableSync, limit wait.Limit) (results []capture.Result, errs []error, moved bool) {
 	var targets []open.Request
 	for _, own := range tables {
-		targets = append(targets, open.Request{Address: own.target, Side: "target", Where: own.Diff.Where})
+		targets = append(targets, open.Request{Address: own.target, Side: "target", Where: own.Diff.Where, Wait: limit})
 	}
 	results = make([]capture.Result, len(tables))
 	tied, culprit, err := open.Tied(ctx, targets, group.Keys, r.sync.Target.DryRun)
@@ -67,7 +84,7 @@ func (r schemaSync) passTied(ctx context.Context, group warehouse.Group, tables 
 	// The snapshot comes after the locks, so that a run which had to wait does not apply a stale source.
 	var snapshot engine.Session
 	connect := sync.OnceValue(func() (err error) {
-		snapshot, err = open.Session(ctx, open.Request{Address: tables[0].from.address, Side: "source"})
+		snapshot, err = open.Session(ctx, open.Request{Address: tables[0].from.address, Side: "source", Wait: limit})
 		return err
 	})
 	errs = tied.Run(ctx, func(i int, target write.Target) (err error) {
@@ -93,6 +110,8 @@ func (t tableSync) pass(ctx context.Context, snapshot engine.Session, target wri
 	reading.Session = snapshot
 	job.OpenSource = func(ctx context.Context) (source.Table, error) { return open.Source(ctx, reading) }
 	job.OpenTarget = func(context.Context) (write.Target, error) { return target, nil }
+	// The lock is shared, so only the whole group can start over.
+	job.StartOver = nil
 	follower, err := capture.New(job)
 	if err != nil {
 		return capture.Result{}, err

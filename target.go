@@ -9,6 +9,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/machine"
 	"github.com/rowdrift/rowdrift/internal/open"
 	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/wait"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -89,6 +90,8 @@ func (o DiffOptions) prepare(from Source, side, target string, settings *layout.
 	}
 	settings.Equality, settings.Limits, settings.CacheSize, settings.Notify = o.equality(), limits, machine.CacheSize()/2, serialised(o.Notify)
 	reading, writing = o.request(from, side, settings.Notify, limits), o.request(Address(target), "target", settings.Notify, limits)
+	reading.Wait.Target = new(wait.Target)
+	writing.Wait = reading.Wait
 	if o.Where != "" && (!reading.InDatabase() || !writing.InDatabase()) {
 		err = errWhereWithFile
 	}

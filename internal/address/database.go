@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // FileScheme is that of a database file, whether or not its address says so.
@@ -21,6 +23,8 @@ type Database struct {
 	Path string
 	// Either Table is set, as it was written, or Query, without its parentheses.
 	Table, Query string
+	// Wait is no part of the address, but goes with it to whatever connects.
+	Wait wait.Limit
 }
 
 // ParseDatabase reports whether the address is that of a database, and parses it.

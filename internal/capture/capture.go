@@ -22,6 +22,8 @@ type Job struct {
 	// OpenTarget locks the target, and OpenSource takes a new snapshot of the source.
 	OpenTarget func(context.Context) (write.Target, error)
 	OpenSource func(context.Context) (source.Table, error)
+	// StartOver, if set, makes each pass, and may repeat one that fails with a *wait.BusyError.
+	StartOver func(ctx context.Context, pass func() error) error
 	// Connect, for a source in a database, opens a session that needs no table.
 	Connect func(context.Context) (engine.Session, error)
 	// Address is the source's, with any password, for a method that needs a connection of its own.
@@ -66,7 +68,18 @@ func (f *Follower) Close() { f.method.close() }
 
 // Pass commits the changes since the last pass, or some of them, with the position after them.
 // After an error it may be called again.
-func (f *Follower) Pass(ctx context.Context) (Result, error) {
+func (f *Follower) Pass(ctx context.Context) (result Result, err error) {
+	if f.job.StartOver == nil {
+		return f.pass(ctx)
+	}
+	err = f.job.StartOver(ctx, func() (err error) {
+		result, err = f.pass(ctx)
+		return err
+	})
+	return result, err
+}
+
+func (f *Follower) pass(ctx context.Context) (Result, error) {
 	// The lock comes first, so that a run which had to wait does not apply a stale source.
 	target, err := f.job.OpenTarget(ctx)
 	if err != nil {

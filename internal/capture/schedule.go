@@ -12,12 +12,22 @@ import (
 
 const firstRetry, lastRetry = 250 * time.Millisecond, 30 * time.Second
 
+// Backoff gives the pauses after failures that follow each other. The zero value is before the first.
+type Backoff struct{ last time.Duration }
+
+// Next returns the pause after one more failure.
+func (b *Backoff) Next() time.Duration {
+	b.last = min(max(2*b.last, firstRetry), lastRetry)
+	// Services that failed together should not all come back at once.
+	return b.last - rand.N(b.last/4) //nolint:gosec // nothing is secret
+}
+
 // Schedule paces the passes of a service.
 type Schedule struct {
 	every time.Duration
-	// began is when the last pass did, and retry the last pause after a failure.
+	// began is when the last pass did.
 	began     time.Time
-	retry     time.Duration
+	backoff   Backoff
 	succeeded bool
 }
 
@@ -38,7 +48,7 @@ func CheckRepeatable(asOf time.Time) error {
 }
 
 // Wait follows a pass, and reports whether another is to be made. None is once ctx is done,
-// or if no pass has worked yet and the fault is in the job rather than in a connection.
+// or if no pass has worked yet and the fault is in the job rather than in a connection or a lock.
 func (s *Schedule) Wait(ctx context.Context, backlog bool, failure error) bool {
 	pause, goesOn := s.pause(backlog, failure)
 	if !goesOn {
@@ -54,11 +64,11 @@ func (s *Schedule) Wait(ctx context.Context, backlog bool, failure error) bool {
 
 func (s *Schedule) pause(backlog bool, failure error) (pause time.Duration, goesOn bool) {
 	if failure != nil {
-		s.retry = min(max(2*s.retry, firstRetry), lastRetry)
-		// Services that failed together should not all come back at once.
-		return s.retry - rand.N(s.retry/4), s.succeeded || engine.IsOutage(failure) || errors.Is(failure, engine.ErrRebuilt) //nolint:gosec // nothing is secret
+		return s.backoff.Next(), s.succeeded || engine.MayPass(failure)
 	}
-	if s.retry, s.succeeded = 0, true; backlog {
+	s.backoff = Backoff{}
+	s.succeeded = true
+	if backlog {
 		return 0, true
 	}
 	return s.every - time.Since(s.began), true

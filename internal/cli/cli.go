@@ -38,12 +38,13 @@ func Main() int {
 	root := newRoot(messages)
 	guardCommandLine(root)
 	err := root.ExecuteContext(ctx)
+	_, ranToItsEnd := errors.AsType[jobsFailed](err)
 	switch {
 	case err == nil:
 		return exitOK
 	case errors.Is(err, errDifferent):
 		return exitDifferent
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && !ranToItsEnd:
 		return exitInterrupted
 	case errors.Is(err, syscall.EPIPE):
 		return exitClosedPipe

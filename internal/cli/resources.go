@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -19,6 +20,32 @@ func registerResourceFlags(flags *pflag.FlagSet, resources *rowdrift.Resources) 
 	flags.Var(memory, "memory", "the `size` of the heap, beyond which work spills to disk")
 	flags.StringVar(&resources.TempDir, "temp-dir", "", "the `directory` to spill to (default: the system's)")
 	flags.IntVarP(&resources.Workers, "jobs", "j", 0, "the `number` of workers (default: one for each core)")
+	registerTimeout(flags, &resources.Timeout)
+}
+
+func registerTimeout(flags *pflag.FlagSet, timeout *time.Duration) {
+	flags.Var(timeoutValue{timeout}, "timeout", "the `duration` that a server may stay silent, or a lock be waited for (default: 1m, and 10m for a lock)")
+}
+
+// timeoutValue is a duration that refuses 0, which people would give for no limit.
+type timeoutValue struct{ length *time.Duration }
+
+func (v timeoutValue) Type() string { return "duration" }
+
+func (v timeoutValue) String() string {
+	if *v.length == 0 {
+		return ""
+	}
+	return v.length.String()
+}
+
+func (v timeoutValue) Set(text string) error {
+	length, err := time.ParseDuration(text)
+	if err != nil || length <= 0 {
+		return errors.New("give a duration such as 30s or 2h")
+	}
+	*v.length = length
+	return nil
 }
 
 // limitRuntime makes the whole process keep to the resources, which a library must not do.

@@ -143,14 +143,9 @@ func runJobs(ctx context.Context, jobs []*job) error {
 			return outcomes[i]
 		}
 	}
-	var running sync.WaitGroup
-	pooledMemory.start()
-	for i, j := range jobs {
-		if j.keepsRunning() {
-			running.Go(func() { outcomes[i] = j.run(ctx) })
-		}
+	if !runServices(ctx, jobs, outcomes) {
+		return ctx.Err()
 	}
-	running.Wait()
 	var failed []string
 	var differ error
 	for i, outcome := range outcomes {
@@ -162,7 +157,38 @@ func runJobs(ctx context.Context, jobs []*job) error {
 		}
 	}
 	if len(failed) > 0 {
-		return fmt.Errorf("%d of %s failed: %s", len(failed), display.Counted(int64(len(jobs)), "job"), strings.Join(failed, ", "))
+		return jobsFailed(fmt.Sprintf("%d of %s failed: %s", len(failed), display.Counted(int64(len(jobs)), "job"), strings.Join(failed, ", ")))
 	}
 	return differ
+}
+
+// jobsFailed is the outcome of a run that came to its end, be that by SIGTERM.
+type jobsFailed string
+
+func (e jobsFailed) Error() string { return string(e) }
+
+// runServices runs the jobs that keep running, and reports false if Ctrl-C ended them.
+// Once one has ended for good, it ends the others, so that whatever supervises the process sees it.
+func runServices(ctx context.Context, jobs []*job, outcomes []error) bool {
+	together, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	pooledMemory.start()
+	for _, j := range jobs {
+		if j.keepsRunning() {
+			services.working.Add(1)
+		}
+	}
+	var running sync.WaitGroup
+	for i, j := range jobs {
+		if j.keepsRunning() {
+			running.Go(func() {
+				outcomes[i] = j.run(together)
+				if ctx.Err() == nil {
+					stop(errReported)
+				}
+			})
+		}
+	}
+	running.Wait()
+	return !slices.ContainsFunc(outcomes, isInterruption)
 }

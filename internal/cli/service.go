@@ -9,13 +9,16 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/rowdrift/rowdrift"
+	"github.com/rowdrift/rowdrift/internal/capture"
 	"github.com/rowdrift/rowdrift/internal/metrics"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // service is the flags of a sync that keeps running.
@@ -82,21 +85,29 @@ func (s *service) run(ctx context.Context, messages *console, dryRun bool, start
 		defer listeners.leave(s.metrics)
 		log.Info("serving metrics", "url", "http://"+figures.Address+"/metrics")
 	}
-	for result, err := range start(func(note string) {
+	notify := func(note string) {
 		if !messages.quiet {
 			log.Warn("hint", "hint", note)
 		}
-	}) {
-		if figures != nil {
-			figures.Record(result.Target, result.Stats, result.Lag, err != nil)
+	}
+	// Passes end by themselves only while none has succeeded.
+	var backoff capture.Backoff
+	for {
+		for result, err := range start(notify) {
+			if figures != nil {
+				figures.Record(result.Target, result.Stats, result.Lag, err != nil)
+			}
+			logPass(log, result, err)
 		}
-		logPass(log, result, err)
+		if ctx.Err() != nil || !services.sitOut(ctx, backoff.Next()) {
+			break
+		}
 	}
 	log.Info("stopped")
 	// Once this has returned, a signal that ended the passes has been delivered here too.
 	signal.Stop(interrupts)
 	switch {
-	case ctx.Err() == nil:
+	case ctx.Err() == nil || errors.Is(context.Cause(ctx), errReported):
 		return errReported
 	case len(interrupts) > 0:
 		return ctx.Err()
@@ -119,4 +130,22 @@ func logPass(log *slog.Logger, result rowdrift.Result, err error) {
 	stats := result.Stats
 	log.Info("pass", "target", result.Target, "inserted", stats.Inserted, "updated", stats.Updated, "deleted", stats.Deleted,
 		"unchanged", stats.Unchanged, "strategy", stats.Strategy, "lag_seconds", float64(result.Lag.Milliseconds())/1000)
+}
+
+// services are the jobs of "rowdrift run" that keep running together.
+var services serviceGroup
+
+type serviceGroup struct {
+	// working counts those that are not sitting out a failure.
+	working atomic.Int64
+}
+
+// sitOut pauses a job that has never worked, and reports whether it is to try again. It is
+// while any other job works: the process lives on then, and must not have a dead job in it.
+func (g *serviceGroup) sitOut(ctx context.Context, pause time.Duration) bool {
+	if g.working.Add(-1) <= 0 {
+		return false
+	}
+	defer g.working.Add(1)
+	return wait.Pause(ctx, pause) == nil
 }

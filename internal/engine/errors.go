@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // ServerError is a failure that an engine reported, with what to do about it.
@@ -28,8 +31,8 @@ const (
 	RemedyGrant = "have that right granted to this user"
 	// RemedyNewer answers a table that was created or redefined after the snapshot began.
 	RemedyNewer = "run again, for a new snapshot"
-	// RemedyLocked answers a deadlock, and a wait for a lock that took too long.
-	RemedyLocked = "run again when the other transaction has ended"
+	// RemedyLocked answers a deadlock, and a wait for a lock that the server has ended.
+	RemedyLocked = "run again when the other transaction has ended, or raise --timeout"
 	// RemedyQuery answers a statement that fails for no known reason.
 	RemedyQuery = "check the table, the query and --where"
 )
@@ -41,7 +44,15 @@ const (
 
 // Unreachable reports a server that did not answer.
 func Unreachable(cause error) error {
+	if timeout, ok := errors.AsType[*wait.TimeoutError](cause); ok {
+		cause = NoAnswer(timeout.After)
+	}
 	return &ServerError{Message: "cannot connect: " + cause.Error(), Remedy: remedyUnreachable, Cause: cause}
+}
+
+// NoAnswer is why a server is Unreachable that took too long over a new connection.
+func NoAnswer(within time.Duration) error {
+	return fmt.Errorf("no answer within %s, which --timeout can raise", within)
 }
 
 // Denied reports a server that answered, and refused the connection.
@@ -54,10 +65,19 @@ func Lost(cause error) error {
 	return &ServerError{Message: "the connection was lost: " + cause.Error(), Remedy: remedyLost, Cause: cause}
 }
 
-// IsOutage reports whether a server could not be reached or went away, which may pass by itself.
+// IsOutage reports whether a server could not be reached, fell silent or went away, which may pass by itself.
 func IsOutage(err error) bool {
+	if timeout, ok := errors.AsType[*wait.TimeoutError](err); ok {
+		return timeout.Lock == ""
+	}
 	failed, ok := errors.AsType[*ServerError](err)
 	return ok && (failed.Remedy == remedyLost || failed.Remedy == remedyUnreachable)
+}
+
+// MayPass reports whether an error is that of an outage or of another's lock, and so no fault of the job.
+func MayPass(err error) bool {
+	failed, ok := errors.AsType[*ServerError](err)
+	return ok && failed.Remedy == RemedyLocked || IsOutage(err) || wait.MayPass(err) || errors.Is(err, ErrRebuilt)
 }
 
 // IsHidden reports whether a table is kept from a session, by its rights or by its snapshot.

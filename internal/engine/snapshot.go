@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"time"
 )
 
 // ErrRebuilt means that a session cannot read a table as its snapshot had it. A newer session can.
@@ -23,14 +22,4 @@ func (t *Table) PinIn(ctx context.Context, session Session) error {
 		return pinner.Pin(ctx, session.Dialect().Traits().Limit(t.Select([]string{"1"}, ""), 0))
 	}
 	return nil
-}
-
-// Pause waits for a server to get on, unless ctx ends first.
-func Pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(length):
-		return nil
-	}
 }

@@ -10,12 +10,15 @@ import (
 	"unicode/utf8"
 
 	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // SQLConn is the part of a Session that the drivers of database/sql share.
 type SQLConn struct {
 	*sql.Conn
 	db *sql.DB
+	// Line is nil for an engine that runs in this process.
+	Line *wait.Line
 }
 
 // OpenSQL takes one connection from db, which it then owns.
@@ -28,9 +31,19 @@ func OpenSQL(ctx context.Context, db *sql.DB) (*SQLConn, error) {
 	return &SQLConn{Conn: conn, db: db}, nil
 }
 
-// DialSQL is OpenSQL for a server, which its errors name. It gives up by itself, since a
-// driver's wait for the greeting may outlast both its own timeout and its context.
-func DialSQL(ctx context.Context, connector driver.Connector, timeout time.Duration, server string) (*SQLConn, error) {
+// DialSQL is OpenSQL for a server. The connector dials through the line, which the result then owns.
+func DialSQL(ctx context.Context, connector driver.Connector, line *wait.Line, timeout time.Duration) (*SQLConn, error) {
+	conn, err := openWithin(ctx, connector, timeout)
+	if err != nil {
+		line.Close(func() {})
+		return nil, cmp.Or(line.Err(), err)
+	}
+	conn.Line = line
+	return conn, nil
+}
+
+// openWithin gives up by itself, since a driver's wait for the greeting may outlast both its own timeout and its context.
+func openWithin(ctx context.Context, connector driver.Connector, timeout time.Duration) (*SQLConn, error) {
 	greeting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	type outcome struct {
@@ -55,11 +68,19 @@ func DialSQL(ctx context.Context, connector driver.Connector, timeout time.Durat
 		}
 	case <-greeting.Done():
 	}
-	return nil, cmp.Or(ctx.Err(), fmt.Errorf("no %s answered within %v", server, timeout))
+	return nil, cmp.Or(ctx.Err(), NoAnswer(timeout))
 }
 
 // Close drops the connection, which rolls back its transaction.
 func (c *SQLConn) Close() {
+	if c.Line == nil {
+		c.hangUp()
+	} else {
+		c.Line.Close(c.hangUp)
+	}
+}
+
+func (c *SQLConn) hangUp() {
 	_ = c.Conn.Close()
 	_ = c.db.Close()
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"database/sql/driver"
 	"errors"
@@ -23,7 +24,7 @@ func (s *SQLSession) Failure(ctx context.Context, err error) error {
 	} else if err == nil || explained {
 		return err
 	}
-	return s.Explain(err)
+	return cmp.Or(s.Conn.Line.Err(), s.Explain(err))
 }
 
 // Exec is Session's.

@@ -15,7 +15,12 @@ type Writer interface {
 	Home(ctx context.Context, name address.TableName) (address.TableName, error)
 	// Guard keeps other programs from writing to a table, where the engine can, and
 	// fails if a failed run could not be undone there.
+	//
+	// Like any later call, it fails with a *wait.BusyError rather than have other
+	// programs queue behind it. The writer must then be closed.
 	Guard(ctx context.Context, t *Table) error
+	// Alter runs an ALTER TABLE on a table that is guarded.
+	Alter(ctx context.Context, table, statement string) error
 
 	// ColumnsFor returns the columns that would hold others faithfully, as they
 	// would be described once created.

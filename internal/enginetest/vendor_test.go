@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	mssql "github.com/microsoft/go-mssqldb"
 	"github.com/microsoft/go-mssqldb/msdsn"
 	"github.com/sijms/go-ora/v2/configurations"
 
@@ -73,11 +74,11 @@ func (v *vendor) standIn(t *testing.T) {
 		}
 		return v.h2.Oracle(location, dialer)
 	}
-	sqlserver.NewConnector = func(config msdsn.Config) driver.Connector {
+	sqlserver.NewConnector = func(config msdsn.Config, dialer mssql.Dialer) driver.Connector {
 		if !strings.HasPrefix(config.Database, throwAway) {
-			return realSQLServer(config)
+			return realSQLServer(config, dialer)
 		}
-		return v.h2.SQLServer(config)
+		return v.h2.SQLServer(config, dialer)
 	}
 }
 
@@ -117,7 +118,7 @@ func (v *vendor) connect(location url.URL) *sql.DB {
 	options.Set("database", strings.TrimPrefix(location.Path, "/"))
 	location.Path, location.RawQuery = "", options.Encode()
 	config, _ := msdsn.Parse(location.String()) // what is wrong with it shows on connecting
-	return sql.OpenDB(fixtures{sqlserver.NewConnector(config), v})
+	return sql.OpenDB(fixtures{sqlserver.NewConnector(config, new(net.Dialer)), v})
 }
 
 // fixtures adapts the suite's own statements to Oracle, which before version 23 has neither IF EXISTS nor booleans.

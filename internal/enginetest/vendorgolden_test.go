@@ -20,7 +20,7 @@ import (
 // chance is what differs from run to run in a statement, and what a golden file has for it.
 var chance = [][2]string{
 	{`'[A-Z2-7]{13}'`, "'SALT'"}, {`, \d{18,19}\)`, ", 999999999999999999)"}, {`rowdrift_key_\w+`, "rowdrift_key_0"}, {`, 0\) IN \(\d+\)`, ", 0) IN (0)"}, {`'\{"scd".*\}'`, "'{…}'"},
-	{`'20\d\d-\d\d-\d\dT[\d:]+Z'`, "'2020-01-01T00:00:00Z'"},
+	{`CONTEXT_INFO 0x\w+`, "CONTEXT_INFO 0x00"}, {`'20\d\d-\d\d-\d\dT[\d:]+Z'`, "'2020-01-01T00:00:00Z'"},
 }
 
 // transcript collects each statement the first time that a driver gets it.

@@ -27,6 +27,8 @@ func (r Request) engine() (engine.Engine, address.Database, source.Info, error) 
 func (r Request) locate() (engine.Engine, address.Database, source.Info, error) {
 	database, _, err := address.ParseDatabase(r.Address)
 	info := source.Info{Name: database.String(), Side: r.Side, Location: database.Location()}
+	database.Wait = r.Wait
+	database.Wait.Place = placeOf(info)
 	var registered engine.Engine
 	if err == nil {
 		registered, err = engineOf(database.Scheme)
@@ -36,6 +38,9 @@ func (r Request) locate() (engine.Engine, address.Database, source.Info, error) 
 	}
 	return registered, database, info, err
 }
+
+// placeOf names a table in a hint as errors do.
+func placeOf(info source.Info) string { return info.Name + " (" + info.Side + ")" }
 
 func databaseTable(ctx context.Context, request Request) (source.Table, error) {
 	registered, database, info, err := request.engine()

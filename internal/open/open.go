@@ -11,6 +11,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/format/memory"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // Request names a table and says how to read it.
@@ -32,6 +33,8 @@ type Request struct {
 	Notify func(string)
 	// Limits are those of the whole run, of which a reader takes a share.
 	Limits spill.Limits
+	// Wait bounds the waits for its server and for locks.
+	Wait wait.Limit
 
 	// changes is set while the table may be a change file, and sniffing while it may be a feed.
 	changes  bool
@@ -79,6 +82,19 @@ func (r Request) openMemory() (source.Table, error) {
 		return nil, info.ErrorAt(0, err)
 	}
 	return r.Memory.Open(info, r.Files.Null)
+}
+
+// CanBeReadAgain reports whether opening the table a second time gives it whole.
+func (r Request) CanBeReadAgain() bool {
+	if r.InDatabase() {
+		return true
+	}
+	if r.Reader != nil || r.Memory != nil {
+		return false
+	}
+	file, _ := address.ParseFile(r.Address, r.Files)
+	info, err := os.Stat(file.Path)
+	return err == nil && info.Mode().IsRegular() && file.Path != address.Stdin
 }
 
 // ReadsStdin reports whether the request is for standard input.

@@ -21,7 +21,12 @@ func Target(ctx context.Context, request Request, dryRun bool) (write.Target, er
 		if registered.ConnectMerger != nil {
 			return cluster.Open(ctx, registered, database, request.Where, info)
 		}
-		return write.OpenDatabase(ctx, registered, database, request.Where, info, dryRun)
+		var target write.Target
+		err = database.Wait.Retry(ctx, func() (err error) {
+			target, err = write.OpenDatabase(ctx, registered, database, request.Where, info, dryRun)
+			return err
+		})
+		return target, err
 	}
 	file, err := address.ParseFile(request.Address, request.Files)
 	info := source.Info{Name: file.Path, Side: request.Side, Location: file.Location()}
@@ -40,7 +45,9 @@ func Target(ctx context.Context, request Request, dryRun bool) (write.Target, er
 	if err != nil {
 		return nil, info.ErrorAt(0, err)
 	}
-	return write.OpenFile(ctx, file, info, func() (source.Table, error) { return Table(ctx, request) })
+	limit := request.Wait
+	limit.Place = placeOf(info)
+	return write.OpenFile(ctx, file, limit, info, func() (source.Table, error) { return Table(ctx, request) })
 }
 
 // Tied locks targets of one database for one transaction, as write.OpenTied does.

@@ -13,6 +13,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // catalog has a row for each subscription.
@@ -23,10 +24,11 @@ type Store struct {
 	// Engine is SQLite.
 	Engine engine.Engine
 	Path   string
+	Wait   wait.Limit
 }
 
 func (s Store) at(table string) address.Database {
-	return address.Database{Scheme: address.FileScheme, Path: s.Path, Table: table}
+	return address.Database{Scheme: address.FileScheme, Path: s.Path, Table: table, Wait: s.Wait}
 }
 
 // fail places an error on the state file.

@@ -78,10 +78,12 @@ func (d *database) define(ctx context.Context, r *decide.Decisions) (indexes []s
 	missing := r.Described(slices.DeleteFunc(r.All(), func(place int) bool { return !r.Columns[place].Missing }))
 	definitions := engine.Definitions(d.dialect, missing)
 	if d.Exists {
-		for i, definition := range definitions {
-			definitions[i] = d.Syntax.AddColumn(d.from, definition)
+		for _, definition := range definitions {
+			if err := d.writer.Alter(ctx, d.from, d.Syntax.AddColumn(d.from, definition)); err != nil {
+				return nil, err
+			}
 		}
-		return nil, engine.ExecAll(ctx, d.writer, definitions...)
+		return nil, nil
 	}
 	for _, place := range []int{r.From, r.Current, r.Version, r.Surrogate} {
 		if place != layout.None {

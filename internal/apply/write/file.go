@@ -28,6 +28,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // file is a CSV file as a mirror. A run writes it anew.
@@ -41,8 +42,15 @@ type file struct {
 }
 
 // OpenFile locks a CSV file and, if it exists, reads its header with open.
-func OpenFile(ctx context.Context, at address.File, info source.Info, open func() (source.Table, error)) (Target, error) {
-	unlock, err := atomicfile.Lock(ctx, at.Path)
+func OpenFile(ctx context.Context, at address.File, limit wait.Limit, info source.Info, open func() (source.Table, error)) (Target, error) {
+	var unlock func()
+	err := limit.Await(ctx, "another rowdrift run that writes a file in its directory", func(ctx context.Context) (err error) {
+		unlock, err = atomicfile.Lock(ctx, at.Path)
+		return err
+	})
+	if wait.MayPass(err) {
+		return nil, info.ErrorAt(0, err)
+	}
 	if err != nil {
 		return nil, info.ErrorAt(0, fmt.Errorf("cannot use its directory: %w; check the path", err))
 	}

@@ -83,7 +83,9 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 }
 
 func (s *session) DescribeQuery(ctx context.Context, query string) ([]engine.Column, error) {
+	done := s.conn.Line.Use()
 	types, err := s.conn.ColumnTypes(ctx, query+"\nLIMIT 0")
+	done()
 	if err != nil {
 		return nil, s.explain(ctx, err)
 	}

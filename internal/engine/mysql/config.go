@@ -10,14 +10,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/go-sql-driver/mysql"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 )
-
-const connectTimeout = 15 * time.Second
 
 // configure takes what the URL leaves open from ~/.my.cnf, then the environment.
 func configure(database address.Database) (*mysql.Config, error) {
@@ -48,7 +45,7 @@ func configure(database address.Database) (*mysql.Config, error) {
 		config.Net, config.Addr = "unix", socket
 	}
 	config.User, config.Passwd, config.DBName = user, password, strings.TrimPrefix(location.Path, "/")
-	config.Timeout, config.Logger = cmp.Or(config.Timeout, connectTimeout), &mysql.NopLogger{}
+	config.Timeout, config.Logger = cmp.Or(config.Timeout, database.Wait.Connecting()), &mysql.NopLogger{}
 	config.ClientFoundRows = true
 	// The driver has derived these from its default host.
 	config.TLS = nil

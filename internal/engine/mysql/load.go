@@ -20,7 +20,7 @@ func (w writer) Load(ctx context.Context, table string, columns []*engine.Column
 	cells, statement := record.New(&layout), []byte(head)
 	flush := func() (err error) {
 		if len(statement) > len(head) {
-			err = w.Exec(ctx, string(statement[:len(statement)-1]))
+			_, err = w.Write(ctx, string(statement[:len(statement)-1]))
 		}
 		statement = statement[:len(head)]
 		return err

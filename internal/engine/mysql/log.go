@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
@@ -16,7 +15,6 @@ import (
 type changeLog struct {
 	session *session
 	table   *engine.Table
-	at      address.Database
 	key     []int
 	// server tells this one from others. foldsNames is set if it ignores the case of a table's name.
 	server     string
@@ -43,8 +41,8 @@ func parsePlace(text string) (p place, err error) {
 	return p, nil
 }
 
-func (s *session) OpenLog(ctx context.Context, at address.Database, t *engine.Table, key []int) (_ engine.Log, err error) {
-	l := &changeLog{session: s, table: t, at: at, key: key}
+func (s *session) OpenLog(ctx context.Context, _ address.Database, t *engine.Table, key []int) (_ engine.Log, err error) {
+	l := &changeLog{session: s, table: t, key: key}
 	if err = l.checkServer(ctx); err == nil {
 		l.definition, err = l.inspect(ctx)
 	}
@@ -122,34 +120,27 @@ func (l *changeLog) placedSnapshot(ctx context.Context) (at place, err error) {
 	return at, err
 }
 
-// lockedSnapshot keeps writers off this one table for the moment that it takes to begin
-// a snapshot and ask for the place. They also queue while it waits, so it waits little at a time.
+// lockedSnapshot keeps writers off this one table for the moment that it takes to begin a snapshot and ask for the place.
 func (l *changeLog) lockedSnapshot(ctx context.Context) (place, error) {
-	const tries = 10
-	locker, err := connect(ctx, l.at, "SET lock_wait_timeout = 1")
+	database := l.session.database
+	// The server frees the table if this process falls silent.
+	locker, err := connect(ctx, database, fmt.Sprintf("SET wait_timeout = %d", seconds(database.Wait.Silence())))
 	if err != nil {
 		return place{}, err
 	}
 	defer locker.Close()
-	for try := 1; ; try++ {
-		switch err := locker.Exec(ctx, "LOCK TABLES "+l.table.From+" READ"); {
-		case err == nil:
-			if err := l.session.Exec(ctx, beginSnapshot); err != nil {
-				return place{}, err
-			}
-			at, err := l.newest(ctx)
-			// This fails if the lock was lost with its connection.
-			return at, errors.Join(err, locker.Exec(ctx, "UNLOCK TABLES"))
-		case hasNumber(err, errDatabaseDenied):
-			return place{}, engine.Unfit("a copy joins MySQL's binlog under a brief lock on the table, which this user may not take",
-				"run GRANT LOCK TABLES ON "+l.session.dialect.Quote(l.table.Name.Schema)+".* for it")
-		case !hasNumber(err, errLockTimeout):
-			return place{}, err
-		case try == tries:
-			return place{}, engine.Unfit("a copy joins MySQL's binlog under a brief lock on the table, which an open transaction has written", "run again when that has ended")
-		}
-		if err := engine.Pause(ctx, time.Second); err != nil {
-			return place{}, err
-		}
+	err = locker.withoutQueueing(ctx, "LOCK TABLES "+l.table.From+" READ")
+	if hasNumber(err, errDatabaseDenied) {
+		return place{}, engine.Unfit("a copy joins MySQL's binlog under a brief lock on the table, which this user may not take",
+			"run GRANT LOCK TABLES ON "+l.session.dialect.Quote(l.table.Name.Schema)+".* for it")
 	}
+	if err != nil {
+		return place{}, err
+	}
+	if err := l.session.Exec(ctx, beginSnapshot); err != nil {
+		return place{}, err
+	}
+	at, err := l.newest(ctx)
+	// This fails if the lock was lost with its connection.
+	return at, errors.Join(err, locker.Exec(ctx, "UNLOCK TABLES"))
 }

@@ -14,6 +14,7 @@ import (
 
 // show returns the first row, if any, of a statement whose columns depend on the server's version.
 func (s *session) show(ctx context.Context, statement string) (cells []sql.NullString, err error) {
+	defer s.conn.Line.Use()()
 	rows, err := s.conn.QueryContext(ctx, statement)
 	if err != nil {
 		return nil, s.explain(ctx, err)

@@ -2,11 +2,11 @@ package mysql
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"io"
-	"net"
 	"time"
 
 	"github.com/go-mysql-org/go-mysql/client"
@@ -16,52 +16,42 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/engine/mysql/binlog"
 	"github.com/rowdrift/rowdrift/internal/feed"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // errEnough ends a dump that has given what was wanted.
 var errEnough = errors.New("enough of the binlog was read")
 
 // dial connects with another driver, since the usual one cannot ask for the binlog.
-func (l *changeLog) dial(ctx context.Context) (conn *client.Conn, hangUp func(), err error) {
-	config, err := configure(l.at)
+func (l *changeLog) dial(ctx context.Context, line *wait.Line) (*client.Conn, error) {
+	config, err := configure(l.session.database)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	// This gives the session's own answer to "preferred".
 	cipher, err := l.session.show(ctx, "SHOW SESSION STATUS LIKE 'Ssl_cipher'")
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if len(cipher) < 2 || cipher[1].String == "" {
 		config.TLS = nil
 	} else if config.TLS == nil {
 		// Parsing resolves the driver's own option tls.
 		if config, err = mysql.ParseDSN(config.FormatDSN()); err != nil {
-			return nil, nil, errors.New("the address has an invalid TLS option; correct it")
+			return nil, errors.New("the address has an invalid TLS option; correct it")
 		}
 	}
-	socket, err := (&net.Dialer{Timeout: config.Timeout}).DialContext(ctx, config.Net, config.Addr)
-	if err != nil {
-		return nil, nil, engine.Unreachable(err)
-	}
-	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
-	hangUp = func() {
-		stop()
-		_ = socket.Close()
-	}
-	_ = socket.SetDeadline(time.Now().Add(config.Timeout))
-	conn, err = client.ConnectWithDialer(ctx, config.Net, config.Addr, config.User, config.Passwd, "",
-		func(context.Context, string, string) (net.Conn, error) { return socket, nil },
+	connecting, cancel := context.WithTimeout(ctx, config.Timeout)
+	defer cancel()
+	conn, err := client.ConnectWithDialer(connecting, config.Net, config.Addr, config.User, config.Passwd, "", line.DialContext,
 		func(conn *client.Conn) error {
 			conn.SetTLSConfig(config.TLS)
 			return nil
 		})
 	if err != nil {
-		hangUp()
-		return nil, nil, explainConnect(asDriverError(err))
+		return nil, explainConnect(cmp.Or(line.Err(), asDriverError(err)))
 	}
-	_ = socket.SetDeadline(time.Time{})
-	return conn, hangUp, nil
+	return conn, nil
 }
 
 func asDriverError(err error) error {
@@ -74,11 +64,15 @@ func asDriverError(err error) error {
 // dump passes on events from a place until visit returns errEnough. At the end of the binlog it returns io.EOF.
 func (l *changeLog) dump(ctx context.Context, from place, visit func(*binlog.Event) error) error {
 	const errorPacket, endPacket = 0xff, 0xfe
-	conn, hangUp, err := l.dial(ctx)
+	// A dump sends all that it reads, so a server that is silent is not at work, and need not be asked.
+	line := wait.NewLine(l.session.database.Wait)
+	defer line.Close(func() {})
+	stop := context.AfterFunc(ctx, func() { line.Cut(ctx.Err()) })
+	defer stop()
+	conn, err := l.dial(ctx, line)
 	if err != nil {
-		return err
+		return cmp.Or(ctx.Err(), err)
 	}
-	defer hangUp()
 	var splitter binlog.Splitter
 	defer splitter.Close()
 	var packet bytes.Buffer
@@ -98,8 +92,8 @@ func (l *changeLog) dump(ctx context.Context, from place, visit func(*binlog.Eve
 		}
 	}
 	switch err = asDriverError(err); {
-	case ctx.Err() != nil:
-		return ctx.Err()
+	case line.Err() != nil:
+		return line.Err()
 	case hasNumber(err, errNeedsRight), hasNumber(err, errAccessDenied):
 		return errNoRights()
 	case hasNumber(err, errBinlogFault):
@@ -150,7 +144,7 @@ func (l *changeLog) Read(ctx context.Context, from, to engine.Mark, emit func(*f
 			return err
 		}
 		// A server names a place before it is on disk, but sends it only then.
-		if err := engine.Pause(ctx, interval); err != nil {
+		if err := wait.Pause(ctx, interval); err != nil {
 			return err
 		}
 	}

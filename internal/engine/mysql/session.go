@@ -1,9 +1,8 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
-	"database/sql"
-	"database/sql/driver"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,13 +12,14 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 type session struct {
-	conn      *engine.SQLConn
-	connector driver.Connector
-	// id is the server's number for the connection.
-	id      string
+	conn     *engine.SQLConn
+	database address.Database
+	// thread is empty until the session is prepared.
+	thread  thread
 	dialect dialect
 	scope   engine.Scope
 }
@@ -29,17 +29,9 @@ func connectReader(ctx context.Context, database address.Database) (engine.Sessi
 }
 
 func connect(ctx context.Context, database address.Database, begin ...string) (*session, error) {
-	config, err := configure(database)
+	s, err := dial(ctx, database)
 	if err != nil {
 		return nil, err
-	}
-	// A variable that the address sets can change what a table holds, as system_versioning_asof does.
-	s := &session{scope: engine.Scope{Server: fmt.Sprint("mysql ", config.User, "@", config.Addr, config.Params), Database: config.DBName}}
-	if s.connector, err = mysql.NewConnector(config); err != nil {
-		return nil, fmt.Errorf("the address has an invalid option: %w; correct it", err)
-	}
-	if s.conn, err = engine.DialSQL(ctx, s.connector, config.Timeout, "MySQL or MariaDB server"); err != nil {
-		return nil, explainConnect(err)
 	}
 	if err := s.prepare(ctx, begin); err != nil {
 		s.Close()
@@ -48,13 +40,36 @@ func connect(ctx context.Context, database address.Database, begin ...string) (*
 	return s, nil
 }
 
+// dial only logs in.
+func dial(ctx context.Context, database address.Database) (*session, error) {
+	config, err := configure(database)
+	if err != nil {
+		return nil, err
+	}
+	// A variable that the address sets can change what a table holds, as system_versioning_asof does.
+	s := &session{database: database, scope: engine.Scope{Server: fmt.Sprint("mysql ", config.User, "@", config.Addr, config.Params), Database: config.DBName}}
+	line := wait.NewLine(database.Wait)
+	config.DialFunc = line.DialContext
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		line.Close(func() {})
+		return nil, fmt.Errorf("the address has an invalid option: %w; correct it", err)
+	}
+	if s.conn, err = engine.DialSQL(ctx, connector, line, config.Timeout); err != nil {
+		return nil, explainConnect(err)
+	}
+	return s, nil
+}
+
 // prepare fixes how values are spelled and compared, whatever the server's defaults.
 func (s *session) prepare(ctx context.Context, begin []string) error {
-	facts, err := engine.One(ctx, s, "SELECT CONNECTION_ID(), VERSION(), @@sql_mode", 3)
+	facts, err := engine.One(ctx, s, "SELECT CONNECTION_ID(), VERSION(), @@sql_mode, "+whichServer+", @@lock_wait_timeout", 5)
 	if err != nil {
 		return err
 	}
-	s.id, s.dialect.mariaDB = facts[0], strings.Contains(facts[1], "MariaDB")
+	s.dialect.mariaDB = strings.Contains(facts[1], "MariaDB")
+	s.thread = thread{id: facts[0], server: facts[3], started: time.Now()}
+	s.conn.Line.Identify(ctx, s.remote(s.thread))
 	// Only the modes that decide how the user's own SQL is parsed are kept.
 	modes := slices.DeleteFunc(strings.Split(facts[2], ","), func(mode string) bool {
 		return !slices.Contains([]string{"ANSI_QUOTES", "PIPES_AS_CONCAT", "NO_BACKSLASH_ESCAPES"}, mode)
@@ -63,6 +78,8 @@ func (s *session) prepare(ctx context.Context, begin []string) error {
 	const patience = "86400"
 	settings := "SET NAMES utf8mb4, time_zone = '+00:00', sql_select_limit = 18446744073709551615, sql_big_selects = 1" +
 		", net_write_timeout = " + patience + ", wait_timeout = " + patience +
+		// This is for a wait that the line cannot watch, for lack of a second connection.
+		fmt.Sprintf(", lock_wait_timeout = %d", min(engine.Number(facts[4]), seconds(s.database.Wait.Lock())+2)) +
 		", max_sort_length = 4096, sql_mode = '" + strings.Join(append(modes, "ALLOW_INVALID_DATES"), ",") + "'"
 	if s.dialect.mariaDB {
 		// This allows hash joins, without which a join on no index takes quadratic time.
@@ -71,7 +88,14 @@ func (s *session) prepare(ctx context.Context, begin []string) error {
 	return engine.ExecAll(ctx, s, append([]string{settings}, begin...)...)
 }
 
+// seconds is a length of time as a setting takes it.
+func seconds(length time.Duration) int64 {
+	const longest = 24 * 24 * time.Hour
+	return int64((min(length, longest) + time.Second - 1) / time.Second)
+}
+
 func (s *session) Exec(ctx context.Context, statement string) error {
+	defer s.conn.Line.Use()()
 	_, err := s.conn.ExecContext(ctx, statement)
 	return s.explain(ctx, err)
 }
@@ -85,6 +109,7 @@ func (s *session) Try(ctx context.Context, query string) (string, error) {
 }
 
 func (s *session) Query(ctx context.Context, query string, columns []*engine.Column, emit func([]byte) error) error {
+	defer s.conn.Line.Use()()
 	var stopped error
 	err := s.conn.Records(ctx, query, columns, spell, func(row []byte) error {
 		stopped = emit(row)
@@ -100,14 +125,15 @@ func (s *session) Query(ctx context.Context, query string, columns []*engine.Col
 // kill stops the query. The driver only drops the connection, which the server
 // does not notice until it has something to send.
 func (s *session) kill() {
-	if s.id == "" {
+	if s.thread.id == "" {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	db := sql.OpenDB(s.connector)
-	_, _ = db.ExecContext(ctx, "KILL QUERY "+s.id)
-	_ = db.Close()
+	if other, err := dial(ctx, s.database); err == nil {
+		_ = other.Exec(ctx, "KILL QUERY "+s.thread.id) // the query may have ended
+		other.Close()
+	}
 }
 
 func (s *session) explain(ctx context.Context, err error) error {
@@ -118,5 +144,5 @@ func (s *session) explain(ctx context.Context, err error) error {
 		s.kill()
 		return ctx.Err()
 	}
-	return explain(err)
+	return cmp.Or(s.conn.Line.Err(), explain(err))
 }

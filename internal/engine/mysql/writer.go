@@ -3,34 +3,36 @@ package mysql
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/wait"
 	"github.com/rowdrift/rowdrift/table"
 )
 
 type writer struct{ *session }
 
 func connectWriter(ctx context.Context, database address.Database, dryRun bool) (engine.Writer, error) {
-	begin := []string{"START TRANSACTION READ ONLY"}
-	if !dryRun {
-		// DDL commits, so a transaction must start by itself after it.
-		begin = []string{"SET sql_mode = CONCAT(@@sql_mode, ',STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'), sql_safe_updates = 0, autocommit = 0"}
+	if dryRun {
+		s, err := connect(ctx, database, "START TRANSACTION READ ONLY")
+		return writer{s}, err
 	}
-	s, err := connect(ctx, database, begin...)
+	// DDL commits, so a transaction must start by itself after it. The server ends
+	// the session, and so frees the target, once it has not heard from this process.
+	s, err := connect(ctx, database, fmt.Sprintf("SET sql_mode = CONCAT(@@sql_mode, ',STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'), sql_safe_updates = 0, autocommit = 0,"+
+		" innodb_lock_wait_timeout = 1, wait_timeout = %d, net_write_timeout = %[1]d", seconds(database.Wait.Silence())))
 	if err != nil {
 		return nil, err
 	}
-	if !dryRun {
-		if err := (writer{s}).Lock(ctx, database.Readings()[0]); err != nil {
-			s.Close()
-			return nil, err
-		}
+	w := writer{s}
+	if err := w.Lock(ctx, database.Readings()[0]); err != nil {
+		s.Close()
+		return nil, err
 	}
-	return writer{s}, nil
+	s.conn.Line.KeepAlive(s.conn.PingContext)
+	return w, nil
 }
 
 // Lock outlives the commits that DDL makes, and ends with the connection.
@@ -43,11 +45,14 @@ func (w writer) Lock(ctx context.Context, name address.TableName) error {
 			return err
 		}
 	}
-	taken, err := engine.One(ctx, w, "SELECT GET_LOCK("+lockName(name)+", 86400)", 1)
-	if err == nil && taken[0] != "1" {
-		err = errors.New("another run has held the table for a day; end that one first")
-	}
-	return err
+	limit := w.database.Wait
+	return limit.Await(ctx, wait.OtherRun, func(ctx context.Context) error {
+		taken, err := engine.One(ctx, w, fmt.Sprintf("SELECT GET_LOCK(%s, %d)", lockName(name), seconds(limit.Lock())), 1)
+		if err == nil && taken[0] != "1" {
+			return &wait.TimeoutError{Lock: wait.OtherRun, After: limit.Lock()}
+		}
+		return err
+	})
 }
 
 func lockName(name address.TableName) string {
@@ -81,6 +86,11 @@ func (w writer) Guard(ctx context.Context, t *engine.Table) error {
 		err = fmt.Errorf("the table is stored by %s, which cannot undo a failed run; change it with ALTER TABLE … ENGINE = InnoDB", unsafe[0][0])
 	}
 	return err
+}
+
+// Alter may wait in place, since it commits first, and so holds no row.
+func (w writer) Alter(ctx context.Context, _, statement string) error {
+	return w.database.Wait.Retry(ctx, func() error { return w.withoutQueueing(ctx, statement) })
 }
 
 // exactCollation tells apart case, accents and trailing spaces.
@@ -133,7 +143,12 @@ func (writer) Delete(table, stage, condition string) string {
 }
 
 func (w writer) Write(ctx context.Context, statement string) (int64, error) {
+	defer w.conn.Line.Use()()
 	rows, err := w.conn.Affected(ctx, statement)
+	if hasNumber(err, errLockTimeout) || hasNumber(err, errDeadlock) {
+		// Others would queue for the rows that are written so far.
+		return 0, &wait.BusyError{Lock: "an open transaction that has locked rows which the run must write"}
+	}
 	return rows, w.explain(ctx, err)
 }
 

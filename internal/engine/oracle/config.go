@@ -9,7 +9,14 @@ import (
 	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
+
+// server is what it takes to open one more session.
+type server struct {
+	location *url.URL
+	wait     wait.Limit
+}
 
 // configure returns the driver's URL. Its options pass through, except those that change how values arrive.
 func configure(database address.Database) (*url.URL, error) {
@@ -17,6 +24,8 @@ func configure(database address.Database) (*url.URL, error) {
 	named := strings.Trim(location.Path, "/") != ""
 	for name, settings := range location.Query() {
 		switch upper := strings.ToUpper(name); upper {
+		case "ENABLE_OOB", "USE_OOB", "ENABLE URGENT DATA TRANSPORT":
+			// The driver sends urgent data only on a bare socket, which could not be watched.
 		case "CHARSET", "CLIENT CHARSET", "LANGUAGE", "TERRITORY", "LOB FETCH":
 		default:
 			options[name], named = settings, named || upper == "SID" || upper == "SERVICE NAME" || upper == "CONNSTR"

@@ -4,20 +4,17 @@ import (
 	"context"
 	"database/sql/driver"
 	"fmt"
-	"net"
-	"sync"
 	"time"
 
 	goora "github.com/sijms/go-ora/v2"
 	"github.com/sijms/go-ora/v2/configurations"
 	"github.com/sijms/go-ora/v2/converters"
+
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
-const (
-	connectTimeout = 15 * time.Second
-	// grace is how long a server has to answer a break or a rollback.
-	grace = 3 * time.Second
-)
+// grace is how long a server has to answer a break or a rollback.
+const grace = 3 * time.Second
 
 // NewConnector reaches a server through a dialer. Tests put a stand-in in its place.
 var NewConnector = func(location string, dialer configurations.DialerContext) driver.Connector {
@@ -29,36 +26,21 @@ var NewConnector = func(location string, dialer configurations.DialerContext) dr
 // line makes one connection, and keeps hold of its socket.
 type line struct {
 	driver.Connector
-	mutex  sync.Mutex
-	socket net.Conn
+	*wait.Line
 }
 
 // newLine leaves text to the driver if the converter is nil.
-func newLine(location string, converter converters.IStringConverter) *line {
-	l := &line{}
-	l.Connector = NewConnector(location, l)
+func newLine(at server, converter converters.IStringConverter) *line {
+	l := &line{Line: wait.NewLine(at.wait)}
+	l.Connector = NewConnector(at.location.String(), l.Line)
 	if connector, ok := l.Connector.(*goora.OracleConnector); ok {
 		goora.SetStringConverter(connector, converter, nil)
 	}
 	return l
 }
 
-func (l *line) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	socket, err := new(net.Dialer).DialContext(ctx, network, address)
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	l.socket = socket
-	return socket, err
-}
-
 // sever drops the connection, and so has the server roll back.
-func (l *line) sever() {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	if l.socket != nil {
-		_ = l.socket.Close()
-	}
-}
+func (l *line) sever() { l.Cut(nil) }
 
 // watch severs the line if a call outlasts its context, which the driver ignores while it fetches rows.
 func (l *line) watch(ctx context.Context) (done func()) {

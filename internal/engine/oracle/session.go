@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql/driver"
 	"fmt"
-	"net/url"
 
 	"github.com/sijms/go-ora/v2/converters"
 
@@ -14,9 +13,10 @@ import (
 
 type session struct {
 	engine.SQLSession
-	line     *line
-	location *url.URL
-	dialect  dialect
+	line    *line
+	server  server
+	own     serverSession
+	dialect dialect
 	// scope's Database is the current schema.
 	scope engine.Scope
 	// characterSet is the number of the database's.
@@ -30,7 +30,7 @@ func connectReader(ctx context.Context, database address.Database) (engine.Sessi
 	if err != nil {
 		return nil, err
 	}
-	s, err := connect(ctx, location)
+	s, err := connect(ctx, server{location, database.Wait})
 	if err != nil {
 		return nil, err
 	}
@@ -45,24 +45,27 @@ func connectReader(ctx context.Context, database address.Database) (engine.Sessi
 }
 
 // connect logs in again if the database's character set needs another converter, which the driver takes only beforehand.
-func connect(ctx context.Context, location *url.URL) (*session, error) {
-	s, err := logIn(ctx, location, nil)
+func connect(ctx context.Context, at server) (*session, error) {
+	s, err := logIn(ctx, at, nil)
 	if err != nil {
 		return nil, err
 	}
-	converter := correctedConverter(s.characterSet)
-	if converter == nil {
-		return s, nil
+	if converter := correctedConverter(s.characterSet); converter != nil {
+		s.Close()
+		if s, err = logIn(ctx, at, converter); err != nil {
+			return nil, err
+		}
 	}
-	s.Close()
-	return logIn(ctx, location, converter)
+	s.identify(ctx)
+	return s, nil
 }
 
-func logIn(ctx context.Context, location *url.URL, converter converters.IStringConverter) (_ *session, err error) {
-	s := &session{SQLSession: engine.SQLSession{Spell: spell, Explain: explain}, line: newLine(location.String(), converter), location: location}
+func logIn(ctx context.Context, at server, converter converters.IStringConverter) (_ *session, err error) {
+	s := &session{SQLSession: engine.SQLSession{Spell: spell, Explain: explain}, line: newLine(at, converter), server: at}
+	location := at.location
 	// Options can name the server, and can hold a wallet's password, which a Scope must not.
 	s.scope.Server = fmt.Sprintf("oracle %s@%s%s %x", location.User.Username(), location.Host, location.Path, engine.SHA256.Digest([]byte(location.RawQuery)))
-	if s.Conn, err = engine.DialSQL(ctx, s.line, connectTimeout, "Oracle server"); err != nil {
+	if s.Conn, err = engine.DialSQL(ctx, s.line, s.line.Line, at.wait.Connecting()); err != nil {
 		return nil, explainConnect(err)
 	}
 	if err := s.prepare(ctx); err != nil {
@@ -85,11 +88,12 @@ func (s *session) prepare(ctx context.Context) error {
 		return err
 	}
 	facts, err := engine.One(ctx, s, `SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA'), p.value, NLS_CHARSET_ID(p.value), UNISTR('\00e9\6771')`+
-		" FROM nls_database_parameters p WHERE p.parameter = 'NLS_CHARACTERSET'", 4)
+		", SYS_CONTEXT('USERENV', 'SID'), SYS_CONTEXT('USERENV', 'SESSIONID') FROM nls_database_parameters p WHERE p.parameter = 'NLS_CHARACTERSET'", 6)
 	if err != nil {
 		return err
 	}
 	s.scope.Database, s.dialect.utf8, s.characterSet = facts[0], facts[1] == "AL32UTF8", int(engine.Number(facts[2]))
+	s.own = serverSession{sid: facts[4], auditID: facts[5]}
 	return engine.CheckSample(facts[3])
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 func (s *session) beginSnapshot(ctx context.Context) error {
@@ -19,5 +20,5 @@ func (s *session) Pin(ctx context.Context, query string) error {
 		return err
 	}
 	// The server dates DDL to within some seconds, so it also takes a new table for one that has changed.
-	return cmp.Or(engine.Pause(ctx, 3*time.Second), engine.ErrRebuilt)
+	return cmp.Or(wait.Pause(ctx, 3*time.Second), engine.ErrRebuilt)
 }

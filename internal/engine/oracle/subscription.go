@@ -23,7 +23,7 @@ func subscribe(ctx context.Context, view address.Database, name string) (engine.
 	if err != nil {
 		return nil, err
 	}
-	s, err := connect(ctx, location)
+	s, err := connect(ctx, server{location, view.Wait})
 	if err != nil {
 		return nil, err
 	}

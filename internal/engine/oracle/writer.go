@@ -11,6 +11,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // All DDL commits, and so ends any lock. The run's own transaction therefore has
@@ -32,7 +33,7 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 		return nil, err
 	}
 	w := &writer{}
-	if w.session, err = connect(ctx, location); err != nil {
+	if w.session, err = connect(ctx, server{location, database.Wait}); err != nil {
 		return nil, err
 	}
 	if !w.dialect.utf8 {
@@ -71,13 +72,14 @@ func (w *writer) Lock(ctx context.Context, name address.TableName) (err error) {
 	}
 	id := strings.ToUpper(name.Schema + "." + name.Name)
 	if w.locker == nil {
-		if w.locker, err = connect(ctx, w.location); err != nil {
+		if w.locker, err = connect(ctx, w.server); err != nil {
 			return err
 		}
 		w.locked = id
 	}
-	return w.locker.Exec(ctx, fmt.Sprintf("INSERT INTO %s (target, version, settings, written_at) VALUES ('lock %015x', 0, '{}', '-')",
-		state.Table(w.dialect, name), engine.SHA256.Digest([]byte(id))))
+	insert := fmt.Sprintf("INSERT INTO %s (target, version, settings, written_at) VALUES ('lock %015x', 0, '{}', '-')",
+		state.Table(w.dialect, name), engine.SHA256.Digest([]byte(id)))
+	return w.server.wait.Await(ctx, wait.OtherRun, func(ctx context.Context) error { return w.locker.Exec(ctx, insert) })
 }
 
 func (w *writer) Home(ctx context.Context, name address.TableName) (address.TableName, error) {
@@ -97,12 +99,23 @@ func (w *writer) Home(ctx context.Context, name address.TableName) (address.Tabl
 	return home, err
 }
 
-func guard(table string) string { return "LOCK TABLE " + table + " IN EXCLUSIVE MODE" }
+func guard(table string) string { return "LOCK TABLE " + table + " IN EXCLUSIVE MODE NOWAIT" }
 
 func (w *writer) Guard(ctx context.Context, t *engine.Table) error {
 	w.guarded = append(w.guarded, guard(t.From))
-	return w.session.Exec(ctx, guard(t.From))
+	return yielding(w.session.Exec(ctx, guard(t.From)))
 }
+
+// yielding is for a statement that does not wait for its lock, so that nobody queues behind it.
+func yielding(err error) error {
+	if codeOf(err) == errBusy {
+		return &wait.BusyError{Lock: "an open transaction that has a lock on the table"}
+	}
+	return err
+}
+
+// Alter holds nobody up: it commits first, and Oracle lets writes pass a new column that waits.
+func (w *writer) Alter(ctx context.Context, _, statement string) error { return w.Exec(ctx, statement) }
 
 // Exec takes the guards again after DDL.
 func (w *writer) Exec(ctx context.Context, statement string) error {
@@ -110,7 +123,7 @@ func (w *writer) Exec(ctx context.Context, statement string) error {
 	if err == nil && (strings.HasPrefix(statement, "CREATE ") || strings.HasPrefix(statement, "ALTER ")) {
 		err = engine.ExecAll(ctx, w.session, w.guarded...)
 	}
-	return err
+	return yielding(err)
 }
 
 func (*writer) CreateTable(table string, definitions []string) string {
@@ -120,7 +133,7 @@ func (*writer) CreateTable(table string, definitions []string) string {
 // Stage names the table after the lock, so that no other run uses it, and the next clears it away if this one is killed.
 func (w *writer) Stage(ctx context.Context, name string, columns, key []*engine.Column) (_ string, err error) {
 	if w.definer == nil {
-		if w.definer, err = connect(ctx, w.location); err != nil {
+		if w.definer, err = connect(ctx, w.server); err != nil {
 			return "", err
 		}
 	}

@@ -72,9 +72,11 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 
 func (s *session) DescribeQuery(ctx context.Context, query string) ([]engine.Column, error) {
 	// The description gives a domain's base type.
+	done := s.line.Use()
 	described, err := s.conn.Prepare(ctx, "", query, nil)
+	done()
 	if err != nil {
-		return nil, explain(ctx, err)
+		return nil, s.explain(ctx, err)
 	}
 	list := []string{"(0, 0, 0)"}
 	for i, field := range described.Fields {

@@ -22,7 +22,7 @@ func configure(database address.Database) (*pgconn.Config, error) {
 		return nil, errors.New("the address or a PG variable has an invalid setting; correct it")
 	}
 	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectTimeout
+		config.ConnectTimeout = database.Wait.Connecting()
 	}
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "rowdrift"

@@ -44,12 +44,15 @@ func explainConnect(err error) error {
 	return engine.Unreachable(errors.New(strings.Join(strings.Fields(err.Error()), " ")))
 }
 
-func explain(ctx context.Context, err error) error {
+func (s *session) explain(ctx context.Context, err error) error {
 	if err == nil {
 		return nil
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
+	}
+	if cause := s.line.Err(); cause != nil {
+		return cause
 	}
 	failed, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || failed.SeverityUnlocalized == "FATAL" {
@@ -90,9 +93,9 @@ func rejection(failed *pgconn.PgError) error {
 }
 
 // explainWrite also blames the row for bad data, a limit that it passes, or a trigger's refusal.
-func explainWrite(ctx context.Context, err error) error {
+func (s *session) explainWrite(ctx context.Context, err error) error {
 	if failed, ok := errors.AsType[*pgconn.PgError](err); ok && slices.Contains([]string{"22", "54", "P0"}, failed.Code[:2]) {
 		return rejection(failed)
 	}
-	return explain(ctx, err)
+	return s.explain(ctx, err)
 }

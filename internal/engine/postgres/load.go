@@ -33,12 +33,14 @@ func (w writer) Load(ctx context.Context, table string, columns []*engine.Column
 		pipe.CloseWithError(err)
 		produced <- err
 	}()
+	done := w.line.Use()
 	_, err := w.conn.CopyFrom(ctx, reader, "COPY "+table+" ("+strings.Join(engine.Quoted(w.dialect, columns), ", ")+") FROM STDIN (FORMAT csv)")
+	done()
 	_ = reader.Close()
 	if failed := <-produced; failed != nil && !errors.Is(failed, io.ErrClosedPipe) {
 		return failed
 	}
-	return explainWrite(ctx, err)
+	return w.explainWrite(ctx, err)
 }
 
 // Loaded moves a sequence past the values that were given to its column, if the user may.

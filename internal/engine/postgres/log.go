@@ -23,14 +23,14 @@ type changeLog struct {
 	*definition
 }
 
-func (s *session) OpenLog(ctx context.Context, at address.Database, t *engine.Table, key []int) (engine.Log, error) {
+func (s *session) OpenLog(ctx context.Context, _ address.Database, t *engine.Table, key []int) (engine.Log, error) {
 	l := &changeLog{session: s, table: t, key: key}
 	err := l.checkServer(ctx)
 	if err == nil {
 		l.definition, err = l.inspect(ctx)
 	}
 	if err == nil {
-		l.replication, err = connectReplication(ctx, at)
+		l.replication, err = connectReplication(ctx, s.database)
 	}
 	if err != nil {
 		return nil, err
@@ -76,7 +76,7 @@ func (l *changeLog) Join(ctx context.Context, name string, keepEarlier bool) (en
 		return engine.Mark{}, explainSlot(err)
 	}
 	place, snapshot := created[1], created[2]
-	err = l.session.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT '"+snapshot+"'; "+settings)
+	err = l.session.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT '"+snapshot+"'; "+settings+lockTimeout(l.session.database.Wait))
 	if err == nil && keepEarlier {
 		_, err = l.replication.dropSlot(ctx, slot)
 	}

@@ -1,20 +1,15 @@
 package postgres
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
@@ -38,38 +33,15 @@ func explainSlot(err error) error {
 	return withRemedy(err, codeTooManySlots, "raise max_replication_slots and restart the server, or drop a slot that is no longer needed")
 }
 
-func connectReplication(ctx context.Context, database address.Database) (*session, error) {
-	config, err := configure(database)
-	if err != nil {
-		return nil, err
-	}
-	// The stream waits, unread, while the target is written. Keepalives free the slot if this machine goes away.
-	maps.Copy(config.RuntimeParams, map[string]string{"replication": "database", "wal_sender_timeout": "0", "tcp_keepalives_idle": "30", "tcp_keepalives_interval": "10"})
-	config.BuildFrontend = func(from io.Reader, to io.Writer) *pgproto3.Frontend {
-		return pgproto3.NewFrontend(bufio.NewReaderSize(&pacedReader{from: from}, 1<<20), to)
-	}
-	conn, err := pgconn.ConnectConfig(ctx, config)
-	if err != nil {
-		err = withRemedy(explainConnect(err), codeNoRight, "run ALTER ROLE "+dialect{}.Quote(config.User)+" REPLICATION")
-		return nil, withRemedy(err, codeTooManyConnections, "raise max_wal_senders and restart the server")
-	}
-	s := &session{conn: conn}
-	if err := s.Exec(ctx, strings.ReplaceAll(settings, "SET LOCAL", "SET")+" SET default_transaction_read_only = off; SET statement_timeout = 0"); err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
-}
-
 // command returns the first row, if any, of a statement that COPY cannot wrap.
 func (s *session) command(ctx context.Context, statement string) (cells []string, err error) {
-	results, err := s.conn.Exec(ctx, statement).ReadAll()
+	results, err := s.run(ctx, statement)
 	if err == nil && len(results) > 0 && len(results[0].Rows) > 0 {
 		for _, cell := range results[0].Rows[0] {
 			cells = append(cells, string(cell))
 		}
 	}
-	return cells, explain(ctx, err)
+	return cells, s.explain(ctx, err)
 }
 
 // whenFree tries again while a slot is in use, as it is for a moment after its reader was killed.

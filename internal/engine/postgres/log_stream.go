@@ -1,19 +1,45 @@
 package postgres
 
 import (
+	"bufio"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/feed"
 )
+
+func connectReplication(ctx context.Context, database address.Database) (*session, error) {
+	var user string
+	s, err := dial(ctx, database, func(config *pgconn.Config) {
+		user = config.User
+		// The stream waits, unread, while the target is written. Keepalives free the slot if this machine goes away.
+		maps.Copy(config.RuntimeParams, map[string]string{"replication": "database", "wal_sender_timeout": "0", "tcp_keepalives_idle": "30", "tcp_keepalives_interval": "10"})
+		config.BuildFrontend = func(from io.Reader, to io.Writer) *pgproto3.Frontend {
+			return pgproto3.NewFrontend(bufio.NewReaderSize(&pacedReader{from: from}, 1<<20), to)
+		}
+	})
+	if err != nil {
+		err = withRemedy(err, codeNoRight, "run ALTER ROLE "+dialect{}.Quote(user)+" REPLICATION")
+		return nil, withRemedy(err, codeTooManyConnections, "raise max_wal_senders and restart the server")
+	}
+	setup := strings.ReplaceAll(settings, "SET LOCAL", "SET") + " SET default_transaction_read_only = off; SET statement_timeout = 0;"
+	if err := s.identify(ctx, setup, false); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
 
 func (l *changeLog) Read(ctx context.Context, from, to engine.Mark, emit func(*feed.Event) error) error {
 	start, startErr := parseLSN(from.Place)
@@ -87,7 +113,7 @@ func (l *changeLog) interruptBy(ctx context.Context) (stop func() bool) {
 
 func (l *changeLog) send(ctx context.Context, m pgproto3.FrontendMessage) error {
 	l.replication.conn.Frontend().Send(m)
-	return explain(ctx, l.replication.conn.Frontend().Flush())
+	return l.replication.explain(ctx, l.replication.conn.Frontend().Flush())
 }
 
 func (l *changeLog) receive(ctx context.Context) (pgproto3.BackendMessage, error) {
@@ -99,7 +125,7 @@ func (l *changeLog) receive(ctx context.Context) (pgproto3.BackendMessage, error
 		case *pgproto3.ErrorResponse:
 			err = pgconn.ErrorResponseToPgError(received)
 		}
-		return received, explain(ctx, err)
+		return received, l.replication.explain(ctx, err)
 	}
 }
 

@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
@@ -57,7 +55,7 @@ func moneySpeller(scale int) func(dst, text []byte) []byte {
 
 // formula has the server work out a generated column, which the log leaves out, from the row's other cells.
 type formula struct {
-	conn      *pgconn.PgConn
+	session   *session
 	statement string
 	place     int
 	inputs    []int
@@ -85,7 +83,7 @@ func (l *changeLog) formulas(ctx context.Context) (map[int]*formula, error) {
 	formulas := map[int]*formula{}
 	for len(rows) > 0 {
 		name, expression := rows[0][0], rows[0][1]
-		f := &formula{conn: s.conn, statement: fmt.Sprint("formula", len(formulas)), place: placeOf(name)}
+		f := &formula{session: s, statement: fmt.Sprint("formula", len(formulas)), place: placeOf(name)}
 		var list []string
 		for ; len(rows) > 0 && rows[0][0] == name; rows = rows[1:] {
 			if input, collation := placeOf(rows[0][2]), rows[0][3]; input >= 0 {
@@ -97,7 +95,7 @@ func (l *changeLog) formulas(ctx context.Context) (map[int]*formula, error) {
 		}
 		query := fmt.Sprintf("SELECT (%s)::%s FROM (SELECT %s) inputs", expression, columns[f.place].Declared, strings.Join(list, ", "))
 		if _, err := s.conn.Prepare(ctx, f.statement, query, nil); err != nil {
-			return nil, explain(ctx, err)
+			return nil, s.explain(ctx, err)
 		}
 		formulas[f.place] = f
 	}
@@ -115,9 +113,9 @@ func (f *formula) evaluate(ctx context.Context, cells []cell) (known bool, err e
 	if len(f.arguments) < len(f.inputs) {
 		return len(f.arguments) == 0, nil
 	}
-	result := f.conn.ExecPrepared(ctx, f.statement, f.arguments, nil, nil).Read()
+	result := f.session.conn.ExecPrepared(ctx, f.statement, f.arguments, nil, nil).Read()
 	if result.Err != nil {
-		return false, explain(ctx, result.Err)
+		return false, f.session.explain(ctx, result.Err)
 	}
 	if cells[f.place] = (cell{cellText, result.Rows[0][0]}); result.Rows[0][0] == nil {
 		cells[f.place].state = cellNull

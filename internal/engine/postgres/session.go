@@ -5,16 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 type session struct {
 	conn     *pgconn.PgConn
+	line     *wait.Line
 	database address.Database
 	dialect  dialect
 	scope    engine.Scope
@@ -22,56 +27,93 @@ type session struct {
 
 // settings fix how values are spelled, whatever the server's defaults. They are
 // local to the transaction, so that a connection pool can sit in between.
+// A reader may be idle for as long as the other side takes, and holds nothing that a write needs.
 // Compiling wide expressions takes longer than it saves.
 const settings = `SET LOCAL client_encoding = 'UTF8'; SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'iso_8601';
 SET LOCAL TimeZone = 'UTC'; SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex';
 SET LOCAL standard_conforming_strings = on; SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL synchronize_seqscans = off; SET LOCAL jit = off;`
 
-const (
-	connectTimeout = 15 * time.Second
-	// cancelPatience is how long the server has to answer a cancellation.
-	cancelPatience = 2 * time.Second
-)
+// cancelPatience is how long the server has to answer a cancellation.
+const cancelPatience = 2 * time.Second
 
 func connectReader(ctx context.Context, database address.Database) (engine.Session, error) {
 	return connect(ctx, database, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 }
 
 func connect(ctx context.Context, database address.Database, begin string) (*session, error) {
-	config, err := configure(database)
+	s, err := dial(ctx, database, nil)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := pgconn.ConnectConfig(ctx, config)
-	if err != nil {
-		return nil, explainConnect(err)
-	}
-	s := &session{conn: conn, database: database, dialect: dialect{utf8: conn.ParameterStatus("server_encoding") == "UTF8"}}
-	s.scope.Server = fmt.Sprint("postgres", []string{config.User, config.Host, fmt.Sprint(config.Port), config.Database}, config.RuntimeParams)
-	if err := s.Exec(ctx, begin+"; "+settings+" SELECT 1"); err != nil {
+	if err := s.identify(ctx, begin+"; "+settings+lockTimeout(database.Wait)+";", true); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
+// dial only logs in. adjust, if set, changes the configuration first.
+func dial(ctx context.Context, database address.Database, adjust func(*pgconn.Config)) (*session, error) {
+	config, err := configure(database)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{database: database, line: wait.NewLine(database.Wait)}
+	s.scope.Server = fmt.Sprint("postgres", []string{config.User, config.Host, fmt.Sprint(config.Port), config.Database}, config.RuntimeParams)
+	if adjust != nil {
+		adjust(config)
+	}
+	watchWith(s.line, config)
+	if s.conn, err = pgconn.ConnectConfig(ctx, config); err != nil {
+		s.line.Close(func() {})
+		if ctx.Err() == nil && (pgconn.Timeout(err) || s.line.Err() != nil) {
+			return nil, engine.Unreachable(engine.NoAnswer(config.ConnectTimeout))
+		}
+		return nil, explainConnect(err)
+	}
+	s.dialect.utf8 = s.conn.ParameterStatus("server_encoding") == "UTF8"
+	return s, nil
+}
+
+func watchWith(line *wait.Line, config *pgconn.Config) {
+	dialSocket, buildFrontend := config.DialFunc, config.BuildFrontend
+	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		socket, err := dialSocket(ctx, network, address)
+		if err == nil {
+			line.Hold(socket)
+		}
+		return socket, err
+	}
+	config.BuildFrontend = func(from io.Reader, to io.Writer) *pgproto3.Frontend {
+		stream := line.Watch(from, to)
+		return buildFrontend(stream, stream)
+	}
+}
+
 func (s *session) Dialect() engine.Dialect { return s.dialect }
 func (s *session) Scope() engine.Scope     { return s.scope }
 
 func (s *session) Exec(ctx context.Context, statements string) error {
-	_, err := s.conn.Exec(ctx, statements).ReadAll()
-	return explain(ctx, err)
+	_, err := s.run(ctx, statements)
+	return s.explain(ctx, err)
+}
+
+// run returns the driver's own error.
+func (s *session) run(ctx context.Context, statements string) ([]*pgconn.Result, error) {
+	defer s.line.Use()()
+	return s.conn.Exec(ctx, statements).ReadAll()
 }
 
 // Query reads by COPY, whose CSV is a record already.
 func (s *session) Query(ctx context.Context, query string, columns []*engine.Column, emit func([]byte) error) error {
+	defer s.line.Use()()
 	rows := newRowWriter(columns, emit)
 	_, err := s.conn.CopyTo(ctx, rows, "COPY ("+query+"\n) TO STDOUT (FORMAT csv)")
 	if rows.err != nil {
 		return rows.err
 	}
-	return explain(ctx, err)
+	return s.explain(ctx, err)
 }
 
 func (s *session) Try(ctx context.Context, query string) (string, error) {
@@ -85,7 +127,9 @@ func (s *session) Try(ctx context.Context, query string) (string, error) {
 	return cell, err
 }
 
-func (s *session) Close() {
+func (s *session) Close() { s.line.Close(s.hangUp) }
+
+func (s *session) hangUp() {
 	ctx, cancel := context.WithTimeout(context.Background(), cancelPatience)
 	defer cancel()
 	_ = s.conn.Close(ctx)

@@ -24,10 +24,6 @@ func (w writer) ForeignKeys(ctx context.Context, _ string) ([]engine.ForeignKey,
 		WHERE k.contype = 'f' AND k.conparentid = 0 ORDER BY k.oid, u.place`)
 }
 
-func (w writer) Lock(ctx context.Context, name address.TableName) error {
-	return w.Exec(ctx, lock(name.Name))
-}
-
 func (w writer) DeferConstraints(ctx context.Context) error {
 	return w.Exec(ctx, "SET CONSTRAINTS ALL DEFERRED")
 }

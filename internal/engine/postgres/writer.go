@@ -4,8 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/fnv"
+	"math"
 	"strings"
+	"time"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
@@ -16,26 +17,39 @@ const longestName = 63
 type writer struct{ *session }
 
 func connectWriter(ctx context.Context, database address.Database, dryRun bool) (engine.Writer, error) {
-	begin := "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-	if !dryRun {
-		// The lock goes by the name, since the table may not exist yet. Each statement
-		// after it must see what the last holder committed.
-		begin = "BEGIN ISOLATION LEVEL READ COMMITTED; " + lock(database.Readings()[0].Name)
-		// The pages that a stage joins to were just read, so looking each row up beats another
-		// scan, up to about a fifth of the table.
-		begin += "; SET LOCAL random_page_cost = 1; SET LOCAL seq_page_cost = 3"
+	if dryRun {
+		s, err := connect(ctx, database, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+		return writer{s}, err
 	}
-	s, err := connect(ctx, database, begin)
+	// Each statement after the lock must see what its last holder committed.
+	s, err := connect(ctx, database, "BEGIN ISOLATION LEVEL READ COMMITTED")
 	if err != nil {
 		return nil, err
 	}
-	return writer{s}, nil
+	w := writer{s}
+	if err := w.Exec(ctx, w.writerSettings()+"; "+lock(database.Readings()[0].Name)); err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.line.KeepAlive(s.conn.Ping)
+	return w, nil
 }
 
-func lock(name string) string {
-	hash := fnv.New64a()
-	_, _ = hash.Write([]byte("rowdrift " + strings.ToLower(name)))
-	return fmt.Sprintf("SELECT pg_advisory_xact_lock(%d)", hash.Sum64()>>1)
+// writerSettings have the server end the session, and so free the target, once it has not heard from this process.
+func (w writer) writerSettings() string {
+	silence := w.database.Wait.Silence()
+	// The idle limit does not hold within a statement. The system's longest time between probes is 32,767 seconds.
+	probes := min(max(int(silence.Seconds())/4, 5), 3600)
+	return fmt.Sprintf("SET LOCAL idle_in_transaction_session_timeout = %d; SET LOCAL tcp_keepalives_idle = %d; SET LOCAL tcp_keepalives_interval = %[2]d; ",
+		milliseconds(silence), probes) +
+		// The pages that a stage joins to were just read, so looking each row up beats another
+		// scan, up to about a fifth of the table.
+		"SET LOCAL random_page_cost = 1; SET LOCAL seq_page_cost = 3"
+}
+
+// milliseconds is a length of time as a setting takes it.
+func milliseconds(length time.Duration) int64 {
+	return min(max(length.Milliseconds(), 1), math.MaxInt32)
 }
 
 func (w writer) Home(ctx context.Context, name address.TableName) (address.TableName, error) {
@@ -52,11 +66,6 @@ func (w writer) Home(ctx context.Context, name address.TableName) (address.Table
 		}
 	}
 	return name, err
-}
-
-// Guard lets others go on reading.
-func (w writer) Guard(ctx context.Context, t *engine.Table) error {
-	return w.Exec(ctx, "LOCK TABLE "+t.From+" IN SHARE ROW EXCLUSIVE MODE")
 }
 
 // CreateTable locks first, since IF NOT EXISTS fails when two transactions both create.
@@ -85,9 +94,9 @@ func (writer) Delete(table, stage, condition string) string {
 }
 
 func (w writer) Write(ctx context.Context, statement string) (int64, error) {
-	results, err := w.conn.Exec(ctx, statement).ReadAll()
+	results, err := w.run(ctx, statement)
 	if err != nil {
-		return 0, explainWrite(ctx, err)
+		return 0, w.explainWrite(ctx, err)
 	}
 	return results[len(results)-1].CommandTag.RowsAffected(), nil
 }

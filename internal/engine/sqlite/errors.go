@@ -9,9 +9,8 @@ import (
 	codes "modernc.org/sqlite/lib"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
-
-const remedyBusy = "run again when the other program has finished with the file"
 
 func explain(ctx context.Context, err error) error {
 	failed, ok := errors.AsType[*sqlite.Error](err)
@@ -26,8 +25,10 @@ func explain(ctx context.Context, err error) error {
 	case codes.SQLITE_CONSTRAINT, codes.SQLITE_MISMATCH:
 		repeats := failed.Code() == codes.SQLITE_CONSTRAINT_UNIQUE || failed.Code() == codes.SQLITE_CONSTRAINT_PRIMARYKEY
 		return engine.Rejection(strings.TrimPrefix(failed.Error(), "constraint failed: "), repeats, failed)
-	case codes.SQLITE_BUSY, codes.SQLITE_LOCKED:
-		remedy = remedyBusy
+	case codes.SQLITE_BUSY:
+		return &wait.BusyError{Lock: "another run or program that has a transaction open on the file"}
+	case codes.SQLITE_LOCKED:
+		remedy = "run again"
 	case codes.SQLITE_NOTADB, codes.SQLITE_CORRUPT:
 		remedy = "check that the file is a whole SQLite database"
 	case codes.SQLITE_CANTOPEN, codes.SQLITE_READONLY, codes.SQLITE_PERM:

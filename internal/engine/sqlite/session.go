@@ -16,23 +16,41 @@ import (
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 type session struct {
 	conn  *engine.SQLConn
 	scope engine.Scope
+	wait  wait.Limit
 }
+
+// beginSnapshot reads, since a transaction takes its snapshot only then.
+const beginSnapshot = "BEGIN; SELECT count(*) FROM sqlite_schema"
 
 func connectReader(ctx context.Context, database address.Database) (engine.Session, error) {
 	if _, err := os.Stat(database.Path); err != nil {
 		return nil, fmt.Errorf("cannot open the database file: %w; check its path and permissions", display.WithoutPath(err))
 	}
-	// A transaction takes its snapshot at its first read.
-	return connect(ctx, database.Path, "ro", "BEGIN; SELECT count(*) FROM sqlite_schema")
+	return connect(ctx, database, "ro", beginSnapshot)
 }
 
-// connect first undoes what a writer that was killed has left, which a reader may not do.
-func connect(ctx context.Context, path, mode, begin string) (*session, error) {
+// connect waits by trying again, since SQLite's own wait cannot be cancelled.
+func connect(ctx context.Context, database address.Database, mode, begin string) (*session, error) {
+	var s *session
+	err := database.Wait.Retry(ctx, func() (err error) {
+		s, err = connectRecovering(ctx, database.Path, mode, begin)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.wait = database.Wait
+	return s, nil
+}
+
+// connectRecovering first undoes what a writer that was killed has left, which a reader may not do.
+func connectRecovering(ctx context.Context, path, mode, begin string) (*session, error) {
 	s, err := connectOnce(ctx, path, mode, begin)
 	if failed, ok := errors.AsType[*sqlite.Error](err); !ok || failed.Code() != codes.SQLITE_READONLY_ROLLBACK {
 		return s, err
@@ -49,7 +67,7 @@ func connectOnce(ctx context.Context, path, mode, begin string) (*session, error
 	if err = errors.Join(err, registerFunctions()); err != nil {
 		return nil, err
 	}
-	location := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "mode=" + mode + "&_pragma=busy_timeout(30000)"}
+	location := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "mode=" + mode + "&_pragma=busy_timeout(250)"}
 	db, err := sql.Open("sqlite", location.String())
 	if err != nil {
 		return nil, explain(ctx, err)

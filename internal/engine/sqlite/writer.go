@@ -17,30 +17,25 @@ type writer struct {
 	*session
 	// made is the path of a file that did not exist before, and has no commit yet.
 	made string
+	// run ends a wait at the commit, whose own context cannot be cancelled.
+	run context.Context
 }
 
 func connectWriter(ctx context.Context, database address.Database, dryRun bool) (engine.Writer, error) {
 	_, err := os.Stat(database.Path)
 	missing := errors.Is(err, fs.ErrNotExist)
-	w, mode, begin := &writer{}, "rwc", "BEGIN IMMEDIATE"
+	w, mode, begin := &writer{run: ctx}, "rwc", "BEGIN IMMEDIATE"
 	switch {
 	case dryRun && missing:
 		mode = "memory"
 	case dryRun:
-		mode, begin = "ro", "BEGIN"
+		mode, begin = "ro", beginSnapshot
 	case missing:
 		w.made = database.Path
 	}
 	// The cache is outside the heap, and building an index takes as much again.
 	mode += fmt.Sprintf("&_pragma=cache_size(-%d)", machine.Affordable(256<<20)/8>>10)
-	for {
-		// The wait is repeated rather than long, since it cannot be cancelled.
-		w.session, err = connect(ctx, database.Path, mode, "PRAGMA busy_timeout = 500; "+begin+"; PRAGMA busy_timeout = 30000")
-		if failed, ok := errors.AsType[*engine.ServerError](err); !ok || failed.Remedy != remedyBusy {
-			break
-		}
-	}
-	if err != nil {
+	if w.session, err = connect(ctx, database, mode, begin); err != nil {
 		return nil, err
 	}
 	return w, nil
@@ -75,6 +70,8 @@ func (*writer) Home(_ context.Context, name address.TableName) (address.TableNam
 // Guard has nothing to add: the transaction locks the whole file.
 func (*writer) Guard(context.Context, *engine.Table) error { return nil }
 
+func (w *writer) Alter(ctx context.Context, _, statement string) error { return w.Exec(ctx, statement) }
+
 func (*writer) CreateTable(table string, definitions []string) string {
 	return "CREATE TABLE IF NOT EXISTS " + table + " (" + strings.Join(definitions, ", ") + ")"
 }
@@ -106,8 +103,9 @@ func (w *writer) Write(ctx context.Context, statement string) (int64, error) {
 	return rows, explain(ctx, err)
 }
 
+// Commit waits in place for the file's readers, which no other program's write could pass either.
 func (w *writer) Commit(ctx context.Context) error {
-	err := w.Exec(ctx, "COMMIT")
+	err := w.wait.Retry(w.run, func() error { return w.Exec(ctx, "COMMIT") })
 	if err == nil {
 		w.made = ""
 	}

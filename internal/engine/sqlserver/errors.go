@@ -14,6 +14,7 @@ import (
 // The server's error numbers.
 const (
 	errDeadlock    = 1205
+	errLockTimeout = 1222
 	errNoSnapshots = 3952
 	errRedefined   = 3961
 	errNoDatabase  = 4060
@@ -69,7 +70,7 @@ func explain(err error) error {
 		return engine.Rejection(strings.TrimSuffix(failed.Message, "."), slices.Contains(repeats, number), err)
 	case slices.Contains(denials, number):
 		remedy = engine.RemedyGrant
-	case number == errDeadlock:
+	case number == errDeadlock || number == errLockTimeout:
 		remedy = engine.RemedyLocked
 	case number == errRedefined:
 		remedy = engine.RemedyNewer

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"fmt"
+	"math"
 	"time"
 
 	mssql "github.com/microsoft/go-mssqldb"
@@ -11,17 +12,21 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
-const connectTimeout = 20 * time.Second
-
 // NewConnector reaches a server. Tests put a stand-in in its place.
-var NewConnector = func(config msdsn.Config) driver.Connector { return mssql.NewConnectorConfig(config) }
+var NewConnector = func(config msdsn.Config, dialer mssql.Dialer) driver.Connector {
+	connector := mssql.NewConnectorConfig(config)
+	connector.Dialer = dialer
+	return connector
+}
 
 type session struct {
 	engine.SQLSession
 	dialect dialect
 	scope   engine.Scope
+	wait    wait.Limit
 	// schema is the user's default.
 	schema       string
 	hasSnapshots bool
@@ -47,27 +52,44 @@ func connectReader(ctx context.Context, database address.Database) (engine.Sessi
 }
 
 func connect(ctx context.Context, database address.Database) (*session, error) {
+	s, err := dial(ctx, database)
+	if err != nil {
+		return nil, err
+	}
+	if err = s.prepare(ctx); err == nil {
+		err = s.identify(ctx, database)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// dial only logs in.
+func dial(ctx context.Context, database address.Database) (*session, error) {
 	config, err := configure(database)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{SQLSession: engine.SQLSession{Spell: spell, Explain: explain}}
-	if s.Conn, err = engine.DialSQL(ctx, NewConnector(config), connectTimeout, "SQL Server"); err != nil {
+	s := &session{SQLSession: engine.SQLSession{Spell: spell, Explain: explain}, wait: database.Wait}
+	s.scope.Server = fmt.Sprint("sqlserver ", config.User, "@", config.Host, `\`, config.Instance, ":", config.Port, " ", config.ReadOnlyIntent)
+	line := wait.NewLine(database.Wait)
+	if s.Conn, err = engine.DialSQL(ctx, NewConnector(config, line), line, database.Wait.Connecting()); err != nil {
 		return nil, explainConnect(err)
 	}
-	if err := s.prepare(ctx); err != nil {
-		s.Close()
-		return nil, err
-	}
-	// A name has only a schema before it, so a session reaches the tables of one database.
-	s.scope.Server = fmt.Sprint("sqlserver ", config.User, "@", config.Host, `\`, config.Instance, ":", config.Port, "/", s.scope.Database, " ", config.ReadOnlyIntent)
 	return s, nil
+}
+
+// lockTimeout is the statement that bounds each wait for a lock.
+func lockTimeout(limit time.Duration) string {
+	return fmt.Sprintf("SET LOCK_TIMEOUT %d", min(limit.Milliseconds(), math.MaxInt32))
 }
 
 // prepare fixes how values are stored and compared, whatever the server's defaults.
 func (s *session) prepare(ctx context.Context) error {
 	err := s.Exec(ctx, "SET ANSI_NULLS, ANSI_PADDING, ANSI_WARNINGS, ANSI_NULL_DFLT_ON, ARITHABORT, CONCAT_NULL_YIELDS_NULL, QUOTED_IDENTIFIER ON;\n"+
-		"SET XACT_ABORT, IMPLICIT_TRANSACTIONS, NOCOUNT OFF;\nSET DATEFORMAT ymd;\nSET TEXTSIZE 2147483647;")
+		"SET XACT_ABORT, IMPLICIT_TRANSACTIONS, NOCOUNT OFF;\nSET DATEFORMAT ymd;\nSET TEXTSIZE 2147483647;\n"+lockTimeout(s.wait.Lock()))
 	if err != nil {
 		return err
 	}
@@ -77,6 +99,8 @@ func (s *session) prepare(ctx context.Context) error {
 		return err
 	}
 	s.scope.Database, s.schema, s.hasSnapshots, s.dialect.utf8 = facts[0], facts[1], facts[2] == "1", facts[3] == "65001"
+	// A name has only a schema before it, so a session reaches the tables of one database.
+	s.scope.Server += "/" + s.scope.Database
 	return engine.CheckSample(facts[4])
 }
 

@@ -6,11 +6,14 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"fmt"
+	"math"
 	"strings"
+	"time"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/wait"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -40,17 +43,19 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 
 // Lock goes by the table's name alone, since users with different default schemas may mean the same table by it.
 func (w *writer) Lock(ctx context.Context, name address.TableName) error {
-	taken, err := engine.One(ctx, w, "DECLARE @taken int;\nEXEC @taken = "+applicationLock(name.Name)+";\nSELECT @taken", 1)
-	if err == nil && taken[0] != "0" && taken[0] != "1" {
-		err = fmt.Errorf("the server did not give the lock on the table, but the answer %s; run again", taken[0])
-	}
-	return err
+	return w.wait.Await(ctx, wait.OtherRun, func(ctx context.Context) error {
+		taken, err := engine.One(ctx, w, "DECLARE @taken int;\nEXEC @taken = "+applicationLock(name.Name, -1)+";\nSELECT @taken", 1)
+		if err == nil && taken[0] != "0" && taken[0] != "1" {
+			err = fmt.Errorf("the server did not give the lock on the table, but the answer %s; run again", taken[0])
+		}
+		return err
+	})
 }
 
 // applicationLock is the call that waits for a table's lock, which lasts as long as the transaction.
-func applicationLock(table string) string {
-	return fmt.Sprintf("sp_getapplock @Resource = N'rowdrift %015x', @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = -1",
-		engine.SHA256.Digest([]byte(strings.ToLower(table))))
+func applicationLock(table string, milliseconds int64) string {
+	return fmt.Sprintf("sp_getapplock @Resource = N'rowdrift %015x', @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = %d",
+		engine.SHA256.Digest([]byte(strings.ToLower(table))), milliseconds)
 }
 
 func (w *writer) Home(ctx context.Context, name address.TableName) (address.TableName, error) {
@@ -69,8 +74,22 @@ func (w *writer) Home(ctx context.Context, name address.TableName) (address.Tabl
 
 // Guard takes a shared lock, so that others may read until the run writes.
 func (w *writer) Guard(ctx context.Context, t *engine.Table) error {
-	return w.Exec(ctx, "SELECT TOP 1 1 FROM "+t.From+" WITH (TABLOCK, HOLDLOCK)")
+	// Others queue behind a statement that waits, so it gets just the time that a short transaction takes.
+	const moment = 100 * time.Millisecond
+	w.Explain = explainYielding
+	return engine.ExecAll(ctx, w, lockTimeout(moment), "SELECT TOP 1 1 FROM "+t.From+" WITH (TABLOCK, HOLDLOCK)", lockTimeout(time.Second))
 }
+
+// explainYielding is explain for a session that has a table to itself, and so holds up its writers while it waits.
+func explainYielding(err error) error {
+	if failed, ok := causeOf(err); ok && failed.Number == errLockTimeout {
+		return &wait.BusyError{Lock: "an open transaction that has a lock which the run needs"}
+	}
+	return explain(err)
+}
+
+// Alter waits no longer than Guard allows.
+func (w *writer) Alter(ctx context.Context, _, statement string) error { return w.Exec(ctx, statement) }
 
 // CreateTable has runs take turns at the state table, which their locks on their own targets do not cover.
 func (w *writer) CreateTable(table string, definitions []string) string {
@@ -78,7 +97,7 @@ func (w *writer) CreateTable(table string, definitions []string) string {
 	if !strings.HasSuffix(table, "."+w.dialect.Quote(state.TableName)) {
 		return statement
 	}
-	return "EXEC " + applicationLock(state.TableName) + ";\nIF OBJECT_ID(" + w.dialect.Text(table) + ") IS NULL\n" + statement
+	return "EXEC " + applicationLock(state.TableName, min(w.wait.Lock().Milliseconds(), math.MaxInt32)) + ";\nIF OBJECT_ID(" + w.dialect.Text(table) + ") IS NULL\n" + statement
 }
 
 // Stage names each collation, since a temporary table would get that of tempdb.

@@ -62,7 +62,7 @@ func configure(database address.Database) (*trino.Config, error) {
 	if config.RequestRetryTimeout == nil {
 		config.RequestRetryMaxAttempts = cmp.Or(config.RequestRetryMaxAttempts, new(8))
 	}
-	return config, nil
+	return config, boundRequests(config, database.Wait.Silence())
 }
 
 // secure gives the location its scheme, its port and its login.

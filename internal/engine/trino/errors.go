@@ -8,10 +8,12 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/trinodb/trino-go-client/trino"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 const (
@@ -20,12 +22,12 @@ const (
 	ownFailure, remedyMark = "rowdrift: ", "; remedy: "
 )
 
-func explainConnect(ctx context.Context, err error) error {
+func explainConnect(ctx context.Context, err error, waited time.Duration) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, context.DeadlineExceeded):
-		return engine.Unreachable(errors.New("the server did not answer"))
+		return engine.Unreachable(engine.NoAnswer(waited))
 	}
 	if refused := explainStatus(err); refused != nil {
 		return refused
@@ -57,7 +59,7 @@ func networkCause(err error) error {
 	return err
 }
 
-func explain(ctx context.Context, err error) error {
+func (s *session) explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -70,6 +72,9 @@ func explain(ctx context.Context, err error) error {
 	switch {
 	case errors.Is(err, trino.ErrQueryCancelled):
 		return &engine.ServerError{Message: "the query was cancelled on the server", Remedy: "run again", Cause: err}
+	case strings.Contains(err.Error(), "Client.Timeout"):
+		// Only its text tells the limit on a request from that on the query.
+		return &wait.TimeoutError{After: s.config.HTTPClient.Timeout}
 	case errors.Is(err, context.DeadlineExceeded):
 		return &engine.ServerError{Message: "the query took too long", Remedy: "raise query_timeout in the address"}
 	}

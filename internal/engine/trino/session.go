@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"sync"
-	"time"
 
 	"github.com/trinodb/trino-go-client/trino"
 
@@ -15,8 +14,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/record"
 )
-
-const connectTimeout = 15 * time.Second
 
 // session uses the driver without database/sql, which closes cancelled rows in a way that leaves the query running.
 type session struct {
@@ -56,11 +53,11 @@ func connect(ctx context.Context, database address.Database) (*session, error) {
 		Server:   fmt.Sprint("trino", []string{database.URL.User.Username(), database.URL.Host, given.Encode()}),
 		Database: dialect{}.Quote(config.Catalog) + dialect{}.Quote(config.Schema),
 	}
-	patient, cancel := context.WithTimeout(ctx, connectTimeout)
+	patient, cancel := context.WithTimeout(ctx, database.Wait.Connecting())
 	defer cancel()
 	if err := s.conn.(driver.Pinger).Ping(patient); err != nil {
 		s.Close()
-		return nil, explainConnect(ctx, err)
+		return nil, explainConnect(ctx, err, database.Wait.Connecting())
 	}
 	return s, nil
 }
@@ -73,7 +70,7 @@ func open(ctx context.Context, config *trino.Config) (*session, error) {
 	}
 	conn, err := connector.Connect(ctx)
 	if err != nil {
-		return nil, explainConnect(ctx, err)
+		return nil, explainConnect(ctx, err, config.HTTPClient.Timeout)
 	}
 	return &session{config: config, conn: conn}, nil
 }
@@ -89,12 +86,12 @@ func (s *session) run(ctx context.Context, statement string, visit func([]driver
 	defer cancel()
 	prepared, err := s.conn.(driver.ConnPrepareContext).PrepareContext(running, statement)
 	if err != nil {
-		return explain(ctx, err)
+		return s.explain(ctx, err)
 	}
 	defer prepared.Close() //nolint:errcheck // it only ends goroutines
 	rows, err := prepared.(driver.StmtQueryContext).QueryContext(running, nil)
 	if err != nil {
-		return explain(ctx, err)
+		return s.explain(ctx, err)
 	}
 	if describe != nil {
 		describe(rows)
@@ -113,7 +110,7 @@ func (s *session) run(ctx context.Context, statement string, visit func([]driver
 	case stopped != nil:
 		return stopped
 	case err != io.EOF: //nolint:errorlint // a wrapped EOF is a broken connection
-		return explain(ctx, err)
+		return s.explain(ctx, err)
 	}
 	return nil
 }
@@ -151,4 +148,5 @@ func (s *session) Try(ctx context.Context, query string) (string, error) {
 func (s *session) Close() {
 	s.end()
 	_ = s.conn.Close()
+	s.config.HTTPClient.CloseIdleConnections()
 }

@@ -24,7 +24,7 @@ func (s *session) begin(ctx context.Context) error {
 	}
 	if _, err := s.conn.(driver.ConnBeginTx).BeginTx(ctx, driver.TxOptions{ReadOnly: true}); err != nil {
 		outside.Close()
-		return explain(ctx, err)
+		return s.explain(ctx, err)
 	}
 	alive, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.snapshot = &snapshot{outside: outside, stop: stop, stopped: make(chan struct{}), tables: map[string][]address.TableName{}}

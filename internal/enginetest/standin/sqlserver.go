@@ -48,7 +48,7 @@ var sqlServer = &vendor{
 			JOIN INFORMATION_SCHEMA.key_column_usage p ON p.constraint_name = r.unique_constraint_name AND p.ordinal_position = c.position_in_unique_constraint`,
 	}, aliases("dbo.HASHBYTES", "hashBytes", "dbo.TO_BYTES", "toBytes", "dbo.TO_TEXT", "toText", "dbo.BITS_OF", "bitsOf", "dbo.IN_UTC", "inUTC", "sys.dm_exec_describe_first_result_set", "describe")),
 	rewrites: rewrites(
-		`(?s)^(SET ANSI_NULLS|SET IDENTITY_INSERT|CREATE DATABASE|ALTER DATABASE|DROP DATABASE).*`, "SELECT 1",
+		`(?s)^(SET ANSI_NULLS|SET LOCK_TIMEOUT|SET CONTEXT_INFO|SET IDENTITY_INSERT|CREATE DATABASE|ALTER DATABASE|DROP DATABASE).*`, "SELECT 1",
 		`^SAVE TRANSACTION`, "SAVEPOINT", `^ROLLBACK TRANSACTION`, "ROLLBACK TO SAVEPOINT",
 		`^EXEC sp_getapplock .*\nIF OBJECT_ID.*\nCREATE TABLE`, "CREATE TABLE IF NOT EXISTS",
 		`^CREATE TABLE (#.*)`, "CREATE LOCAL TEMPORARY TABLE $1 TRANSACTIONAL",
@@ -76,9 +76,9 @@ var sqlServer = &vendor{
 }
 
 // SQLServer is a stand-in for go-mssqldb's connector.
-func (s *Server) SQLServer(config msdsn.Config) driver.Connector {
+func (s *Server) SQLServer(config msdsn.Config, through mssql.Dialer) driver.Connector {
 	return connector{open: func(ctx context.Context) (driver.Conn, error) {
-		c, err := s.connect(ctx, sqlServer, new(net.Dialer), net.JoinHostPort(config.Host, fmt.Sprint(config.Port)), "sqlserver_"+config.Database)
+		c, err := s.connect(ctx, sqlServer, through, net.JoinHostPort(config.Host, fmt.Sprint(config.Port)), "sqlserver_"+config.Database)
 		return &sqlServerConn{conn: c}, err
 	}}
 }

@@ -40,7 +40,7 @@ SELECT MAX(num_rows) FROM all_tables WHERE owner = 'PUBLIC' AND table_name = 'A'
 
 SELECT MAX(num_rows) FROM all_tables WHERE owner = 'PUBLIC' AND table_name = 'B';
 
-SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA'), p.value, NLS_CHARSET_ID(p.value), UNISTR('\00e9\6771') FROM nls_database_parameters p WHERE p.parameter = 'NLS_CHARACTERSET';
+SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA'), p.value, NLS_CHARSET_ID(p.value), UNISTR('\00e9\6771'), SYS_CONTEXT('USERENV', 'SID'), SYS_CONTEXT('USERENV', 'SESSIONID') FROM nls_database_parameters p WHERE p.parameter = 'NLS_CHARACTERSET';
 
 SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'A' AND hidden_column = 'NO' ORDER BY column_id;
 
@@ -273,7 +273,7 @@ SELECT * FROM (SELECT 1
 FROM "PUBLIC"."T"
 ) WHERE ROWNUM <= 0;
 
-LOCK TABLE "PUBLIC"."T" IN EXCLUSIVE MODE;
+LOCK TABLE "PUBLIC"."T" IN EXCLUSIVE MODE NOWAIT;
 
 SELECT settings FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'T';
 
@@ -473,9 +473,9 @@ INSERT INTO ROWDRIFT_209DC8E3DAF72EE ("rowdrift_nulls", "ID", "rowdrift_number")
 
 INSERT INTO ROWDRIFT_FF9349CB1365E83 ("rowdrift_nulls", "ID", "rowdrift_number", "PARENT") VALUES (:1, TO_NUMBER(:2), :3, TO_NUMBER(:4));
 
-LOCK TABLE "PUBLIC"."CHILD" IN EXCLUSIVE MODE;
+LOCK TABLE "PUBLIC"."CHILD" IN EXCLUSIVE MODE NOWAIT;
 
-LOCK TABLE "PUBLIC"."PARENT" IN EXCLUSIVE MODE;
+LOCK TABLE "PUBLIC"."PARENT" IN EXCLUSIVE MODE NOWAIT;
 
 SELECT "ID"
 FROM "PUBLIC"."PARENT"

@@ -45,6 +45,9 @@ SET ANSI_NULLS, ANSI_PADDING, ANSI_WARNINGS, ANSI_NULL_DFLT_ON, ARITHABORT, CONC
 SET XACT_ABORT, IMPLICIT_TRANSACTIONS, NOCOUNT OFF;
 SET DATEFORMAT ymd;
 SET TEXTSIZE 2147483647;
+SET LOCK_TIMEOUT 600000;
+
+SET CONTEXT_INFO 0x00;
 
 -- diff by checksum
 
@@ -204,7 +207,7 @@ DECLARE @taken int;
 EXEC @taken = sp_getapplock @Resource = N'rowdrift e3b98a4da31a127', @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = -1;
 SELECT @taken;
 
-EXEC sp_getapplock @Resource = N'rowdrift 1f3a39fd285c778', @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = -1;
+EXEC sp_getapplock @Resource = N'rowdrift 1f3a39fd285c778', @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = 600000;
 IF OBJECT_ID(N'[dbo].[rowdrift_state]') IS NULL
 CREATE TABLE [dbo].[rowdrift_state] (target nvarchar(255) COLLATE Latin1_General_100_BIN2 NOT NULL PRIMARY KEY, version INTEGER NOT NULL, settings nvarchar(max) NOT NULL, written_at VARCHAR(40) NOT NULL);
 
@@ -235,7 +238,11 @@ SELECT i.index_id, c.name, CAST(i.is_primary_key AS int), CASE WHEN c.is_nullabl
 
 SELECT SUM(p.[rows]) FROM sys.partitions p WHERE p.object_id = OBJECT_ID(N'[dbo].[t]') AND p.index_id IN (0, 1);
 
+SET LOCK_TIMEOUT 100;
+
 SELECT TOP 1 1 FROM [dbo].[t] WITH (TABLOCK, HOLDLOCK);
+
+SET LOCK_TIMEOUT 1000;
 
 SELECT MAX(version) FROM [dbo].[rowdrift_state] WHERE target = N't';
 

@@ -1,0 +1,151 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/wait"
+)
+
+func lock(name string) string {
+	hash := fnv.New64a()
+	_, _ = hash.Write([]byte("rowdrift " + strings.ToLower(name)))
+	return fmt.Sprintf("SELECT pg_advisory_xact_lock(%d)", hash.Sum64()>>1)
+}
+
+// lockTimeout ends a wait that the line cannot watch, for lack of a second connection. It comes a
+// little later than the line would, which can say more. A shorter limit that the session has stays.
+func lockTimeout(limit wait.Limit) string {
+	return fmt.Sprintf("SELECT set_config('lock_timeout', '%d', true) WHERE current_setting('lock_timeout')::interval NOT BETWEEN '1 ms' AND '%[1]d ms'",
+		milliseconds(limit.Lock()+2*time.Second))
+}
+
+// Lock goes by the name, since the table may not exist yet.
+func (w writer) Lock(ctx context.Context, name address.TableName) error {
+	return w.Exec(ctx, lock(name.Name))
+}
+
+// lockMode is a mode of LOCK TABLE, and those in pg_locks that do not conflict with it.
+type lockMode struct{ name, compatible string }
+
+var (
+	againstWriters = lockMode{"SHARE ROW EXCLUSIVE", "'AccessShareLock', 'RowShareLock', 'SIReadLock'"}
+	againstAll     = lockMode{"ACCESS EXCLUSIVE", "'SIReadLock'"}
+)
+
+// Guard lets others go on reading.
+func (w writer) Guard(ctx context.Context, t *engine.Table) error {
+	if err := w.lockTable(ctx, t.From, againstWriters); err != nil {
+		return err
+	}
+	w.line.GuardsTarget()
+	return nil
+}
+
+func (w writer) Alter(ctx context.Context, table, statement string) error {
+	if err := w.lockTable(ctx, table, againstAll); err != nil {
+		return err
+	}
+	return w.Exec(ctx, statement)
+}
+
+// lockTable stays out of the table's queue while a transaction holds on to the table,
+// because everyone who came later would have to wait for that transaction too.
+//
+// A table with many short transactions is never free, though. Once its holders have
+// twice been replaced by others, it joins the queue for half a second.
+func (w writer) lockTable(ctx context.Context, table string, mode lockMode) error {
+	statement := "LOCK TABLE " + table + " IN " + mode.name + " MODE"
+	locked, err := w.tryLock(ctx, statement+" NOWAIT")
+	if locked || err != nil {
+		return err
+	}
+	earlier, err := w.holders(ctx, table, mode)
+	if err != nil {
+		return err
+	}
+	what := earlier.describe()
+	return w.database.Wait.Await(ctx, what, func(ctx context.Context) error {
+		for turnovers := 0; ; {
+			now, err := w.holders(ctx, table, mode)
+			if err != nil {
+				return err
+			}
+			if !now.includesAnyOf(earlier) {
+				earlier = now
+				turnovers++
+			}
+			switch {
+			case now.weHoldUp:
+				return &wait.BusyError{Lock: what}
+			case now.onlyMaintenance:
+				// Autovacuum yields only to a statement that has waited for it. No write queues behind this mode.
+				locked, err = w.tryLock(ctx, "LOCK TABLE "+table+" IN SHARE UPDATE EXCLUSIVE MODE; "+statement+" NOWAIT")
+			case len(now.transactions) == 0:
+				locked, err = w.tryLock(ctx, statement+" NOWAIT")
+			case turnovers >= 2:
+				turnovers = 0
+				locked, err = w.tryLock(ctx, "SET LOCAL lock_timeout = 500; "+statement+"; SET LOCAL lock_timeout TO DEFAULT; "+lockTimeout(w.database.Wait))
+			}
+			if locked || err != nil {
+				return err
+			}
+			if err := wait.Pause(ctx, 50*time.Millisecond); err != nil {
+				return err
+			}
+		}
+	})
+}
+
+// tryLock leaves the transaction as it was if the statements do not get their locks.
+func (w writer) tryLock(ctx context.Context, statements string) (locked bool, err error) {
+	err = w.Exec(ctx, "SAVEPOINT locking; "+statements+"; RELEASE locking")
+	if hasCode(err, codeLocked) {
+		return false, w.Exec(ctx, "ROLLBACK TO locking; RELEASE locking")
+	}
+	return err == nil, err
+}
+
+// holders are the transactions whose locks on a table, or on those below it, are in the way.
+type holders struct {
+	transactions, processes []string
+	// onlyMaintenance is set if they are all like VACUUM, and weHoldUp if another program waits for this session.
+	onlyMaintenance, weHoldUp bool
+}
+
+func (w writer) holders(ctx context.Context, table string, mode lockMode) (holders, error) {
+	// A transaction otherwise keeps its first view of pg_stat_activity.
+	if err := w.Exec(ctx, "SELECT pg_stat_clear_snapshot()"); err != nil {
+		return holders{}, err
+	}
+	cells, err := engine.One(ctx, w, `WITH RECURSIVE tables (oid) AS (
+			SELECT `+w.dialect.Text(table)+`::regclass::oid UNION SELECT inhrelid FROM pg_inherits JOIN tables ON inhparent = oid)
+		SELECT string_agg(DISTINCT virtualtransaction, ' '), string_agg(DISTINCT pid::text, ' '), bool_and(mode = 'ShareUpdateExclusiveLock')::int,
+			(SELECT `+holdsUp+`::int FROM pg_stat_activity a WHERE a.pid = pg_backend_pid())
+		FROM pg_locks JOIN tables ON relation = oid
+		WHERE granted AND pid IS DISTINCT FROM pg_backend_pid() AND mode NOT IN (`+mode.compatible+`)
+			AND database = (SELECT d.oid FROM pg_database d WHERE datname = current_database())`, 4)
+	if err != nil {
+		return holders{}, err
+	}
+	return holders{
+		transactions: strings.Fields(cells[0]), processes: strings.Fields(cells[1]),
+		onlyMaintenance: cells[2] == "1", weHoldUp: cells[3] == "1",
+	}, nil
+}
+
+func (h holders) includesAnyOf(others holders) bool {
+	return slices.ContainsFunc(others.transactions, func(id string) bool { return slices.Contains(h.transactions, id) })
+}
+
+func (h holders) describe() string {
+	named := h.processes[:min(len(h.processes), 5)]
+	return "an open transaction that has a lock on the table (server process " + cmp.Or(strings.Join(named, ", "), "unknown") + ")"
+}

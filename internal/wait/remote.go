@@ -1,0 +1,119 @@
+package wait
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Remote is the server's end of a line, as a second connection sees it.
+type Remote interface {
+	// Server is the same for all sessions that one address leads to.
+	Server() string
+	// Activity says what the session is doing.
+	Activity(ctx context.Context) Activity
+	// End has the server end the session, and reports false if it could not be reached.
+	End(ctx context.Context) bool
+}
+
+// Activity is what a session is doing on its server.
+type Activity struct {
+	State State
+	// Detail says what a Blocked session waits for, or why the state is Unknown.
+	Detail string
+	// HoldsUp is set if another program waits for one of the session's locks.
+	HoldsUp bool
+}
+
+// State is the kind of an Activity.
+type State int
+
+const (
+	// Absent means that the server does not answer, lacks the session, or is itself waiting for the client.
+	Absent State = iota
+	// Working means that a statement runs.
+	Working
+	// Blocked means that a statement waits for a lock.
+	Blocked
+	// Unknown means that the server answers, but does not say.
+	Unknown
+)
+
+// Identify lets the line ask about its session. Until then, any silence counts against the server.
+// It first ends the sessions on that server which this process has lost, since they may hold locks.
+func (l *Line) Identify(ctx context.Context, remote Remote) {
+	// Logging in may have tried several sockets.
+	l.broken.Store(false)
+	l.mutex.Lock()
+	l.remote = remote
+	l.mutex.Unlock()
+
+	for _, lost := range abandoned.take(remote.Server()) {
+		end(ctx, lost, l.limit.Connecting())
+	}
+}
+
+func (l *Line) session() Remote {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return l.remote
+}
+
+// abandon is brief, since it delays the report of an error. The next connection makes up for a failure.
+func abandon(remote Remote) { end(context.Background(), remote, 2*time.Second) }
+
+func end(ctx context.Context, remote Remote, patience time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if !remote.End(ctx) {
+		abandoned.add(remote)
+	}
+}
+
+// abandoned has the sessions that were lost while their server could not be reached.
+var abandoned = sessionsByServer{sessions: map[string][]Remote{}}
+
+type sessionsByServer struct {
+	mutex    sync.Mutex
+	sessions map[string][]Remote
+}
+
+func (s *sessionsByServer) add(remote Remote) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.sessions[remote.Server()] = append(s.sessions[remote.Server()], remote)
+}
+
+func (s *sessionsByServer) take(server string) []Remote {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	taken := s.sessions[server]
+	delete(s.sessions, server)
+	return taken
+}
+
+// Target lets each connection of a run find out whether the run's lock on its target is in anyone's way.
+type Target struct{ line atomic.Pointer[Line] }
+
+// GuardsTarget says that this is the line whose session keeps other programs' writes off the target.
+func (l *Line) GuardsTarget() {
+	if l.limit.Target != nil {
+		l.limit.Target.line.Store(l)
+	}
+}
+
+// holdsUp reports whether another program waits for the run, given the activity of one of its lines.
+func (t *Target) holdsUp(ctx context.Context, asking *Line, own Activity) bool {
+	if t == nil {
+		return false
+	}
+	switch guard := t.line.Load(); {
+	case guard == nil || guard.open.Err() != nil:
+		return false
+	case guard == asking:
+		return own.HoldsUp
+	default:
+		return guard.session().Activity(ctx).HoldsUp
+	}
+}
