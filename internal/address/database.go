@@ -101,7 +101,7 @@ func cutDatabaseFile(address string) (path, fragment string, found bool) {
 		return address, "", isSQLite(address)
 	}
 	for i := range len(address) {
-		if address[i] == '#' && (isSQLite(address[:i]) || named(address[:i])) {
+		if address[i] == '#' && (named(address[:i]) || isSQLite(address[:i])) {
 			return address[:i], address[i+1:], true
 		}
 	}

@@ -21,6 +21,9 @@ type Engine struct {
 	ConnectWriter func(ctx context.Context, database address.Database, dryRun bool) (Writer, error)
 	// ConnectMerger is set in place of that for a Cluster.
 	ConnectMerger func(context.Context, address.Database) (Merger, error)
+	// Peek, if a writer can keep Connect waiting, calls read with a session for a few small queries.
+	// It may call read again, in which case only the last call counts.
+	Peek func(ctx context.Context, database address.Database, read func(Session) error) error
 	// Subscribe, if the server keeps any, finds the subscription of a name whose one view an address names.
 	Subscribe func(ctx context.Context, view address.Database, name string) (Subscription, error)
 }

@@ -74,6 +74,27 @@ func Session(ctx context.Context, request Request) (engine.Session, error) {
 	return session, nil
 }
 
+// peek calls read with a session that waits for no run.
+func peek(ctx context.Context, request Request, read func(engine.Session, address.Database) error) error {
+	registered, database, info, err := request.locate()
+	if err != nil {
+		return err
+	}
+	if registered.Peek != nil {
+		err = registered.Peek(ctx, database, func(session engine.Session) error { return read(session, database) })
+	} else {
+		var session engine.Session
+		if session, err = registered.Connect(ctx, database); err == nil {
+			defer session.Close()
+			err = read(session, database)
+		}
+	}
+	if err != nil {
+		return info.ErrorAt(0, err)
+	}
+	return nil
+}
+
 // OracleSubscription opens the subscription whose view the request names. It must be closed.
 func OracleSubscription(ctx context.Context, request Request, name string) (engine.Subscription, error) {
 	registered, database, info, err := request.engine()

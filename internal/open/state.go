@@ -27,15 +27,13 @@ func States(ctx context.Context, request Request) ([]state.Entry, error) {
 			return nil, errors.New("only a database keeps a record of runs; name one, as in warehouse.db or postgres://dw/db#orders")
 		}
 	}
-	session, err := Session(ctx, request)
+	var entries []state.Entry
+	err := peek(ctx, request, func(session engine.Session, database address.Database) (err error) {
+		entries, err = statesIn(ctx, session, database)
+		return err
+	})
 	if err != nil {
 		return nil, err
-	}
-	defer session.Close()
-	_, database, info, _ := request.locate() // it has connected
-	entries, err := statesIn(ctx, session, database)
-	if err != nil {
-		return nil, info.ErrorAt(0, err)
 	}
 	return entries, nil
 }

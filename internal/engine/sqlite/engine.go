@@ -10,5 +10,5 @@ import (
 // Engine is what package open registers.
 var Engine = engine.Engine{
 	Schemes: []string{address.FileScheme}, Scripts: sqltext.Dialects{script},
-	Connect: connectReader, ConnectWriter: connectWriter,
+	Connect: connectReader, ConnectWriter: connectWriter, Peek: peek,
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
@@ -29,11 +30,22 @@ type session struct {
 const beginSnapshot = "BEGIN; SELECT count(*) FROM sqlite_schema"
 
 func connectReader(ctx context.Context, database address.Database) (engine.Session, error) {
-	if _, err := os.Stat(database.Path); err != nil {
-		return nil, fmt.Errorf("cannot open the database file: %w; check its path and permissions", display.WithoutPath(err))
+	if err := checkExists(database.Path); err != nil {
+		return nil, err
 	}
 	return connect(ctx, database, "ro", beginSnapshot)
 }
+
+func checkExists(path string) error {
+	if _, err := os.Stat(path); err != nil {
+		return fmt.Errorf("cannot open the database file: %w; check its path and permissions", display.WithoutPath(err))
+	}
+	return nil
+}
+
+// keepLocks has locks belong to their connection, where the system can. Otherwise the
+// process loses them whenever it closes the file anywhere, as after a look at its first bytes.
+var keepLocks = sync.OnceFunc(func() { _, _ = sqlite.OFDLocking(true) })
 
 // connect waits by trying again, since SQLite's own wait cannot be cancelled.
 func connect(ctx context.Context, database address.Database, mode, begin string) (*session, error) {
@@ -63,6 +75,7 @@ func connectRecovering(ctx context.Context, path, mode, begin string) (*session,
 }
 
 func connectOnce(ctx context.Context, path, mode, begin string) (*session, error) {
+	keepLocks()
 	path, err := filepath.Abs(path)
 	if err = errors.Join(err, registerFunctions()); err != nil {
 		return nil, err
