@@ -32,6 +32,11 @@ type Changes struct {
 	// release, if set, frees what the stream holds beside the tables.
 	release func() error
 	rejects *rebuild.Rejects
+	// markRead is set for a subscription's window. It takes the limit of a complete read.
+	markRead func(limit int64) error
+	// peeks is set if only MarkRead calls it. delivered is set once All or Write has ended well, with that limit.
+	peeks, delivered bool
+	limit            int64
 
 	used, closed bool
 	stats        table.Stats
@@ -58,6 +63,31 @@ func (c *Changes) read(run func() (table.Stats, error)) error {
 	return c.err
 }
 
+// deliver is read for a caller who gets the changes, up to a limit unless that is 0.
+func (c *Changes) deliver(limit int64, run func() (table.Stats, error)) error {
+	if err := c.read(run); err != nil {
+		return err
+	}
+	c.delivered = true
+	c.limit = limit
+	if c.peeks {
+		return nil
+	}
+	return c.MarkRead()
+}
+
+// MarkRead lets [Subscriptions.Purge] take the changes that All or Write has delivered. Those call it
+// themselves, except under [ReadOptions.Peek]. It does nothing for changes that are no subscription's.
+func (c *Changes) MarkRead() error {
+	if c.markRead == nil {
+		return nil
+	}
+	if !c.delivered {
+		return errStopped
+	}
+	return c.markRead(c.limit)
+}
+
 // All yields the changes, which the caller may keep. An error is the last thing yielded.
 func (c *Changes) All() iter.Seq2[table.Change, error] {
 	return func(yield func(table.Change, error) bool) {
@@ -71,7 +101,8 @@ func (c *Changes) All() iter.Seq2[table.Change, error] {
 			}
 			return nil
 		}}
-		if err := c.read(func() (table.Stats, error) { return c.stream.Count(c.ctx, sink) }); err != nil && !stopped {
+		err := c.deliver(0, func() (table.Stats, error) { return c.stream.Count(c.ctx, sink) })
+		if err != nil && !stopped {
 			yield(table.Change{}, err)
 		}
 	}
@@ -116,7 +147,7 @@ type WriteOptions struct {
 
 // Write writes the changes to w.
 func (c *Changes) Write(w io.Writer, options WriteOptions) error {
-	return c.read(func() (table.Stats, error) {
+	return c.deliver(options.Limit, func() (table.Stats, error) {
 		return output.Write(c.ctx, w, c.stream, output.Options{
 			Format: string(cmp.Or(options.Format, FormatText)), OldValues: options.OldValues, Limit: options.Limit,
 			Dialect: options.Dialect, Dialects: open.Dialects(), Table: options.Table, Color: options.Color, Width: options.Width,

@@ -3,8 +3,10 @@ package rowdrift
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
+	"github.com/rowdrift/rowdrift/internal/capture"
 	"github.com/rowdrift/rowdrift/internal/open"
 	"github.com/rowdrift/rowdrift/internal/state"
 )
@@ -18,6 +20,9 @@ type TargetStatus struct {
 	By       By     `json:"by"`
 	Source   string `json:"source"`
 	Position string `json:"position"`
+	// Slot names a replication slot that the source keeps though Position is not in it, as for
+	// a first copy that is under way or was killed. Several are parted by spaces. [Detach] drops them.
+	Slot string `json:"slot,omitempty"`
 	// LastRun is when the last run that succeeded began, and the counts are its own.
 	// Without a position, a run that changes nothing leaves no record.
 	LastRun  time.Time `json:"last_run"`
@@ -38,9 +43,19 @@ func Status(ctx context.Context, target string) ([]TargetStatus, error) {
 }
 
 func statusOf(entry state.Entry) TargetStatus {
-	return TargetStatus{
+	status := TargetStatus{
 		Schema: entry.Name.Schema, Table: entry.Name.Name, SCD: entry.SCD,
 		By: cmp.Or(By(entry.Capture.By), ByDiff), Source: entry.Capture.Source, Position: entry.Capture.Position,
 		LastRun: entry.WrittenAt, Inserted: entry.Last.Inserted, Updated: entry.Last.Updated, Deleted: entry.Last.Deleted,
 	}
+	for _, slot := range entry.Slots {
+		if !strings.Contains(status.Position, slot.Name) {
+			status.Slot = strings.TrimSpace(status.Slot + " " + slot.Name)
+		}
+		if status.Source == "" {
+			status.By = ByLog
+			status.Source = capture.SourceOf(slot)
+		}
+	}
+	return status
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/rowdrift/rowdrift/internal/capture"
+	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/open"
 	"github.com/rowdrift/rowdrift/internal/subscription"
 )
@@ -30,6 +31,8 @@ type Subscription struct {
 	Key    []string `json:"key"`
 	// Pending is the number of changes in the window.
 	Pending int64 `json:"pending"`
+	// Slot is set only if Create is under way or was killed. It names the replication slot, which Drop drops.
+	Slot string `json:"slot,omitempty"`
 }
 
 // SubscribeOptions say how a subscription finds changes, from then on.
@@ -50,17 +53,21 @@ type ExtendOptions struct {
 	Whole      bool
 	Force      bool
 	Reconcile  bool
+	// Moved and Copied are as in SyncOptions, and say what became of the state file.
+	Moved, Copied bool
 }
 
 // ReadOptions are the flags of "rowdrift subscription read".
 type ReadOptions struct {
 	// Sort orders the changes by key. Those of one key keep their order.
 	Sort bool
+	// Peek keeps the changes from counting as read, unless [Changes.MarkRead] is called.
+	Peek bool
 }
 
 // PurgeOptions are the flags of "rowdrift subscription purge".
 type PurgeOptions struct {
-	// Through, if set, is the Position of the last change to purge.
+	// Through, if set, is the Position of the last change to purge, whatever was read.
 	Through string
 }
 
@@ -70,6 +77,8 @@ type DropOptions struct {
 	Source Source
 	// Force drops the subscription also if what it keeps on the source cannot be dropped.
 	Force bool
+	// Moved is as in DetachOptions.
+	Moved bool
 }
 
 func (s Subscriptions) store() subscription.Store {
@@ -115,6 +124,7 @@ func (s Subscriptions) job(stored *subscription.Subscription, options ExtendOpti
 	job, err := SyncOptions{
 		Diff:       DiffOptions{Key: stored.Layout.Key, Files: FileOptions(stored.Files), Resources: s.Resources, Notify: s.Notify},
 		MaxDeletes: options.MaxDeletes, Whole: options.Whole, Force: options.Force, Reconcile: options.Reconcile,
+		Moved: options.Moved, Copied: options.Copied,
 	}.job(from, "")
 	if err == nil {
 		job.Options.Equality, err = stored.Rules.Options()
@@ -138,6 +148,7 @@ func (s Subscriptions) Extend(ctx context.Context, name string, options ExtendOp
 }
 
 // Read returns the window's changes, oldest first, with whole rows, times and positions.
+// They count as read once All or Write has come to its end.
 func (s Subscriptions) Read(ctx context.Context, name string, options ReadOptions) (*Changes, error) {
 	limits, err := s.Resources.limits()
 	if err != nil {
@@ -147,12 +158,28 @@ func (s Subscriptions) Read(ctx context.Context, name string, options ReadOption
 	if err != nil {
 		return nil, err
 	}
-	return &Changes{ctx: ctx, notify: serialised(s.Notify), tempDir: limits.TempDir, stream: window.Stream, release: window.Close}, nil
+	notify := serialised(s.Notify)
+	markRead := func(limit int64) error {
+		err := s.store().MarkRead(ctx, window, limit)
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+		// A reader need not have the right to write the file.
+		notify(fmt.Sprintf("this read is not on record, so purge will leave its changes unless it is given --through: %v", err))
+		return nil
+	}
+	return &Changes{
+		ctx: ctx, notify: notify, tempDir: limits.TempDir, stream: window.Stream, release: window.Close, markRead: markRead, peeks: options.Peek,
+	}, nil
 }
 
-// Purge empties the window, and returns the number of changes that it took out.
+// Purge takes the changes that the last complete Read covered out of the window, and returns their number.
 func (s Subscriptions) Purge(ctx context.Context, name string, options PurgeOptions) (int64, error) {
-	return s.store().Purge(ctx, name, options.Through)
+	purged, left, err := s.store().Purge(ctx, name, options.Through)
+	if err == nil && left > 0 && options.Through == "" {
+		serialised(s.Notify)(fmt.Sprintf("the window keeps %s that the last read did not cover", display.Counted(left, "change")))
+	}
+	return purged, err
 }
 
 // List returns the subscriptions in the order of their names.
@@ -160,27 +187,20 @@ func (s Subscriptions) List(ctx context.Context) ([]Subscription, error) {
 	all, err := s.store().List(ctx)
 	var listed []Subscription
 	for _, stored := range all {
-		listed = append(listed, Subscription{stored.Name, s.store().Locate(stored.Origin), By(stored.By), stored.Layout.Key, stored.Pending()})
+		listed = append(listed, Subscription{
+			Name: stored.Name, Source: s.store().Locate(stored.Origin), By: By(stored.By), Key: stored.Layout.Key, Pending: stored.Pending(), Slot: stored.Slot,
+		})
 	}
 	return listed, err
 }
 
 // Drop removes a subscription with its window, and any replication slot that it made.
+// In a copy of the state file, it leaves the slot to the original.
 func (s Subscriptions) Drop(ctx context.Context, name string, options DropOptions) error {
-	stored, err := s.store().Find(ctx, name)
-	if err != nil {
-		return err
+	detacher := DetachOptions{Source: options.Source.address, Force: options.Force, Moved: options.Moved}.detacher()
+	left, err := s.store().Drop(ctx, name, detacher)
+	for _, sentence := range left {
+		serialised(s.Notify)(sentence)
 	}
-	if By(stored.By) == ByLog {
-		job, err := s.job(stored, ExtendOptions{Source: options.Source})
-		if err == nil {
-			err = s.store().Release(ctx, stored, job)
-		}
-		if err != nil && (!options.Force || ctx.Err() != nil) {
-			return fmt.Errorf("%w; or pass --force to leave what the subscription keeps on the source", err)
-		} else if err != nil {
-			serialised(s.Notify)("any replication slot is left on the source: " + err.Error())
-		}
-	}
-	return s.store().Drop(ctx, stored)
+	return err
 }

@@ -32,6 +32,9 @@ type SyncOptions struct {
 	Reconcile bool
 	// Force goes on with a run that looks like a mistake, such as one into the table that the source is a copy of.
 	Force bool
+	// Moved and Copied are for a target of [ByLog] that is not where its replication slot was made, which is
+	// otherwise refused. One that was moved keeps the slot. A copy leaves it to the original, and gets its own.
+	Moved, Copied bool
 }
 
 // By is a way to find what changed in the source of a sync. All but ByDiff need
@@ -72,6 +75,7 @@ func (o SyncOptions) job(from Source, target string) (capture.Job, error) {
 	reading, writing, err := o.Diff.prepare(from, "source", target, &settings)
 	job := capture.Job{
 		By: string(o.By), Overlap: o.Overlap, Address: from.address, Where: o.Diff.Where, Options: settings,
+		Moved: o.Moved, Copied: o.Copied,
 		OpenSource: func(ctx context.Context) (source.Table, error) { return open.Source(ctx, reading) },
 		StartOver:  startingOver(reading, writing),
 		OpenTarget: func(ctx context.Context) (write.Target, error) { return open.Target(ctx, writing, settings.DryRun) },

@@ -32,6 +32,12 @@ func WithTable(every string, name TableName) string {
 	return location + quoted(name.Name)
 }
 
+// Naming returns the address of another table in the same database.
+func (d Database) Naming(name TableName) Database {
+	d.Table = quoted(name.Schema) + "." + quoted(name.Name)
+	return d
+}
+
 func quoted(name string) string {
 	if plain, _ := regexp.MatchString(`^[\pL\pN_$-]+$`, name); plain {
 		return name

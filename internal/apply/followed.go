@@ -15,5 +15,5 @@ func guardLog(ctx context.Context, target write.Target) error {
 		return err
 	}
 	return target.Describe().Info.ErrorAt(0, fmt.Errorf(
-		"it follows %s --by log; end that first with sync --reset, which drops what it keeps on the source", followed.Source))
+		"it follows %s --by log; end that first with rowdrift detach", followed.Source))
 }

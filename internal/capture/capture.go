@@ -30,6 +30,8 @@ type Job struct {
 	Address string
 	// Where is the filter that both are opened with.
 	Where string
+	// Moved and Copied say what a target is whose replication slot was made for a target in another place.
+	Moved, Copied bool
 	// Options has Reset and Reconcile for the first pass that succeeds, and not for later ones.
 	Options layout.Options
 }
@@ -48,6 +50,8 @@ type Result struct {
 type Follower struct {
 	job    Job
 	method method
+	// followsLog is set once a pass by log has committed.
+	followsLog bool
 }
 
 // New checks a job, and connects to nothing.
@@ -56,6 +60,9 @@ func New(job Job) (*Follower, error) {
 		job.Options.Notify = func(string) {}
 	}
 	job.Options.WritesReplica = job.Options.Force
+	if job.Moved && job.Copied {
+		return nil, errors.New("--moved and --copied contradict each other; pass one")
+	}
 	chosen, err := newMethod(&job)
 	if err = errors.Join(err, job.Options.Check()); err != nil {
 		return nil, err
@@ -80,6 +87,23 @@ func (f *Follower) Pass(ctx context.Context) (result Result, err error) {
 }
 
 func (f *Follower) pass(ctx context.Context) (Result, error) {
+	const mostAttempts = 4
+	for attempt := range mostAttempts {
+		p := &pass{Job: f.job, relocked: attempt > 0}
+		result, err := f.attempt(ctx, p)
+		if errors.Is(err, errRelock) {
+			continue
+		}
+		if !engine.IsOutage(err) {
+			p.dropUnusedSlots(ctx)
+		}
+		return result, err
+	}
+	return Result{}, errors.New("the target's record of its replication slot keeps changing; check that its address always reaches the same server")
+}
+
+// attempt makes a pass under one lock on the target.
+func (f *Follower) attempt(ctx context.Context, p *pass) (Result, error) {
 	// The lock comes first, so that a run which had to wait does not apply a stale source.
 	target, err := f.job.OpenTarget(ctx)
 	if err != nil {
@@ -93,10 +117,12 @@ func (f *Follower) pass(ctx context.Context) (Result, error) {
 			return Result{}, err
 		}
 	}
-	job := f.job
-	job.Options.Recall(target.Describe())
-	p, err := newPass(ctx, job, target)
-	if err != nil {
+	p.Options.Recall(target.Describe())
+	// A new first copy would undo all that was written to the target after a cutover.
+	if found := target.Describe(); f.followsLog && found.State != nil && found.State.Capture.By == "" {
+		return Result{}, found.Info.ErrorAt(0, errors.New("it was detached while this sync was running; stop the sync, or start it again to follow anew"))
+	}
+	if err := p.begin(ctx, target); err != nil {
 		return Result{}, err
 	}
 	result, err := f.method.run(ctx, p)
@@ -105,6 +131,7 @@ func (f *Follower) pass(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	if !f.job.Options.DryRun {
+		f.followsLog = f.job.By == byLog
 		f.job.Options.Force = f.job.Options.Force && result.Backlog
 		// A backlog may hold the comparison, which a failure of the next pass would otherwise call off.
 		f.job.Options.Reset, f.job.Options.Reconcile = false, f.job.Options.Reconcile && result.Backlog

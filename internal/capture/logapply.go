@@ -31,6 +31,7 @@ func (l *logged) compare(ctx context.Context, p *pass, at engine.Mark) (Result, 
 	p.Options.Capture.Position = at.String()
 	result, err := apply.Sync(ctx, l.table, p.target, p.Options)
 	if err == nil {
+		p.slots.inUse = at.Name
 		l.acknowledge(ctx, p, at)
 	}
 	return Result{Result: result}, err

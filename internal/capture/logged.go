@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/address"
@@ -12,6 +11,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/state"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -22,8 +22,7 @@ type logged struct {
 	// from is the stored mark, if there is one. resumes is set if it is for this table and these options.
 	from    engine.Mark
 	resumes bool
-	// name is for a new mark. It is the same for the same two tables, so that a run
-	// which was killed before its first commit leaves nothing that the next does not find.
+	// name is that of the slot for a new mark. The target has it on record before the slot is made.
 	name string
 }
 
@@ -67,21 +66,29 @@ func (l *logged) open(ctx context.Context, p *pass) error {
 	if err != nil {
 		return l.failed(err)
 	}
-	l.name = "rowdrift_" + engine.Fingerprint([]string{at.URL.Path, t.From, write.Identity(p.target)})
+	if err := l.claimSlot(ctx, p, at); err != nil {
+		l.log.Close()
+		return err
+	}
 	// The mark tells one server from another, whatever their addresses.
 	p.identity = byLog
 	position := p.resume(t, fmt.Sprint(key))
-	if l.from, l.resumes = storedMark(p); position != "" && !l.resumes {
+	if l.from, l.resumes = markOf(p.stored); position != "" && !l.resumes {
 		p.fallBack("the stored position is damaged")
 	}
 	l.resumes = l.resumes && position != ""
+	if slot := p.slots.find(l.from.Name); slot != nil && !p.slots.owns(slot) {
+		p.fallBack("replication slot " + slot.Name + " is left to " + ownerOf(slot) + ", and this target gets its own")
+		l.from = engine.Mark{}
+		l.resumes = false
+	}
 	return nil
 }
 
-// storedMark takes no name but one that rowdrift could have made, since that may be dropped.
-func storedMark(p *pass) (engine.Mark, bool) {
-	mark, ok := engine.ParseMark(p.stored.Position)
-	if isOwn, _ := regexp.MatchString(`^(rowdrift_[0-9a-f]{20})?$`, mark.Name); !ok || !isOwn || p.stored.By != byLog {
+// markOf takes no name but one that rowdrift could have made, since that may be dropped.
+func markOf(followed state.Capture) (engine.Mark, bool) {
+	mark, ok := engine.ParseMark(followed.Position)
+	if !ok || followed.By != byLog || mark.Name != "" && !state.IsSlotName(mark.Name) {
 		return engine.Mark{}, false
 	}
 	return mark, true

@@ -2,8 +2,6 @@ package capture
 
 import (
 	"context"
-	"fmt"
-	"time"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
@@ -16,39 +14,28 @@ func (l *logged) restart(ctx context.Context, p *pass, gap *engine.Gap) (Result,
 	if p.Options.DryRun {
 		return l.compare(ctx, p, engine.Mark{})
 	}
-	var result Result
-	mark, err := l.log.Join(ctx, l.name, false)
-	if err != nil {
-		err = l.failed(err)
-	} else {
-		result, err = l.compare(ctx, p, mark)
-	}
-	if err != nil {
-		l.undoJoin(ctx, p, err)
-		return Result{}, err
-	}
-	switch earlier := l.from.Name; {
-	case earlier == "" || gap != nil && gap.Overtaken:
-	case earlier != mark.Name:
-		if err := dropStored(ctx, p); err != nil {
-			p.Options.Notify(fmt.Sprintf("replication slot %s is left on the source: %v", earlier, err))
+	// The comparison may yet be refused, as for a forgotten --scd. A slot that is still good
+	// stays as it is until the commit, so that a corrected run finds every version in it.
+	keepsSlot := false
+	if gap == nil && l.name != "" && l.name == l.from.Name {
+		found, err := l.gapAfter(ctx, l.from)
+		if err != nil {
+			return Result{}, err
 		}
-	case p.stored.Source != p.Options.Capture.Source:
-		p.Options.Notify(leftBehind(p, earlier))
+		keepsSlot = found == nil
 	}
-	return result, nil
+	mark, err := l.log.Join(ctx, l.name, keepsSlot)
+	if err != nil {
+		return Result{}, l.failed(err)
+	}
+	return l.compare(ctx, p, mark)
 }
 
-// undoJoin drops what a failed first copy has made, which would hold the log back for nobody.
-// After an outage it is not known whether the target has committed.
-func (l *logged) undoJoin(ctx context.Context, p *pass, failure error) {
-	const patience = 15 * time.Second
-	if _, keeps := l.table.Session.(engine.LogKeeper); !keeps || l.from.Name == l.name || engine.IsOutage(failure) {
-		return
+// gapAfter returns nil if the log can be read from a mark. It reads none of it.
+func (l *logged) gapAfter(ctx context.Context, from engine.Mark) (*engine.Gap, error) {
+	_, err := l.log.End(ctx, from)
+	if gap := gapIn(err); gap != nil || err == nil {
+		return gap, nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
-	defer cancel()
-	if _, err := dropLog(ctx, p, l.name); err != nil {
-		p.Options.Notify(fmt.Sprintf("replication slot %s may be left on the source: %v", l.name, err))
-	}
+	return nil, l.failed(err)
 }

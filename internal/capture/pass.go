@@ -20,14 +20,36 @@ type pass struct {
 	stored state.Capture
 	// identity, if set, tells the source table from any other, by whatever address it is reached.
 	identity string
+	// slots is nil unless the pass is by log, into a database.
+	slots *slotRecord
+	// relocked is set if the pass has started over after errRelock.
+	relocked bool
 }
 
-func newPass(ctx context.Context, job Job, target write.Target) (_ *pass, err error) {
-	p := &pass{Job: job, target: target}
+// begin reads what a locked target has on record. It keeps another method from orphaning what --by log made on the source.
+func (p *pass) begin(ctx context.Context, target write.Target) (err error) {
+	p.target = target
 	if p.stored, err = write.Followed(ctx, target); err != nil {
-		return nil, err
+		return err
 	}
-	return p, p.release(ctx)
+	slots, err := slotsOf(ctx, target, p.stored)
+	if err != nil {
+		return err
+	}
+	info := &target.Describe().Info
+	switch {
+	case p.By == byLog:
+		p.slots = slots
+	case p.Options.DryRun && !p.Options.Reset:
+	case p.stored.By == byLog:
+		return info.ErrorAt(0, fmt.Errorf("it follows %s --by log; pass that, or stop following with rowdrift detach", p.stored.Source))
+	case slots != nil && len(slots.all) > 0:
+		return info.ErrorAt(0, fmt.Errorf("an unfinished first copy by log has left replication slot %s; pass --by log, or drop the slot with rowdrift detach", slots.all[0].Name))
+	}
+	if p.Options.Reset {
+		p.stored = state.Capture{}
+	}
+	return nil
 }
 
 // openTable opens the source for a method that needs a database on both sides. The table must be closed.

@@ -9,6 +9,7 @@ func commands(messages *console) []*cobra.Command {
 		newApply(messages),
 		newRebuild(messages),
 		newStatus(messages),
+		newDetach(messages),
 		newRun(messages),
 		newSubscription(messages),
 	}

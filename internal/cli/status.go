@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,8 +18,15 @@ func newStatus(messages *console) *cobra.Command {
 	list := listing[rowdrift.TargetStatus]{
 		header: []string{"table", "scd", "by", "position", "last run", "inserted", "updated", "deleted", "source"},
 		cells: func(s rowdrift.TargetStatus) []string {
+			scd, position := "-", s.Position
+			if s.SCD != 0 {
+				scd = strconv.Itoa(s.SCD)
+			}
+			if s.Slot != "" {
+				position = strings.TrimSpace(position + " (unfinished copy, slot " + s.Slot + ")")
+			}
 			return []string{
-				s.Schema + "." + s.Table, strconv.Itoa(s.SCD), string(s.By), cmp.Or(s.Position, "-"), s.LastRun.Format(time.RFC3339),
+				s.Schema + "." + s.Table, scd, string(s.By), cmp.Or(position, "-"), s.LastRun.Format(time.RFC3339),
 				display.Count(s.Inserted), display.Count(s.Updated), display.Count(s.Deleted), cmp.Or(s.Source, "-"),
 			}
 		},
@@ -39,6 +48,9 @@ func newStatus(messages *console) *cobra.Command {
 			}
 			if len(all) == 0 {
 				messages.note("no run into this database is on record")
+			}
+			if slices.ContainsFunc(all, func(s rowdrift.TargetStatus) bool { return s.Slot != "" }) {
+				messages.note("the slot of an unfinished copy holds the source's log back; unless that sync is running, run it again, or rowdrift detach")
 			}
 			return list.print(all)
 		},

@@ -26,7 +26,8 @@ func newSubscription(messages *console) *cobra.Command {
 		Long: `Keep a window of changes on any table or file.
 
 extend moves the window's upper end to now, read prints the window, and purge
-empties it once the reader has stored it. Each takes effect whole or not at all.`,
+takes out what was read, once the reader has stored it. Each takes effect whole or
+not at all.`,
 		Example: `  rowdrift subscription create orders postgres://shop/db#orders --by rowversion
   rowdrift subscription extend orders
   rowdrift subscription read orders -o changes.jsonl && rowdrift subscription purge orders`,
@@ -116,6 +117,7 @@ func (s *subscriber) extend() *cobra.Command {
 	registerDeleteGuards(cmd, &options.MaxDeletes, &options.Whole)
 	flags.BoolVar(&options.Reconcile, "reconcile", false, "also compare the whole table")
 	flags.BoolVar(&options.Force, "force", false, "go on although the source's row security has changed")
+	registerPlaceFlags(cmd, &options.Moved, &options.Copied)
 	flags.StringVarP(&format, "format", "f", "text", "the report's `format`: text or stats")
 	return cmd
 }
@@ -136,16 +138,23 @@ func (s *subscriber) read() *cobra.Command {
 	var result outputFlags
 	cmd := s.command("read NAME", "Print the window's changes, the same each time", "read customers -o changes.jsonl",
 		func(cmd *cobra.Command, args []string) error {
-			err := result.write(cmd, s.messages, s.inputsOf(cmd.Context(), args[0]), func(ctx context.Context) (*rowdrift.Changes, error) {
-				return s.Read(ctx, args[0], options)
+			var window *rowdrift.Changes
+			err := result.write(cmd, s.messages, s.inputsOf(cmd.Context(), args[0]), func(ctx context.Context) (_ *rowdrift.Changes, err error) {
+				// The changes count as read only once the output file is in place.
+				window, err = s.Read(ctx, args[0], rowdrift.ReadOptions{Sort: options.Sort, Peek: true})
+				return window, err
 			})
-			if errors.Is(err, errDifferent) {
+			if err != nil && !errors.Is(err, errDifferent) {
+				return err
+			}
+			if options.Peek {
 				return nil
 			}
-			return err
+			return window.MarkRead()
 		})
 	result.register(cmd)
 	cmd.Flags().BoolVar(&options.Sort, "sort", false, "order the changes by key")
+	cmd.Flags().BoolVar(&options.Peek, "peek", false, "only look: do not let purge take these changes")
 	return cmd
 }
 
@@ -162,10 +171,10 @@ func (s *subscriber) inputsOf(ctx context.Context, name string) []string {
 
 func (s *subscriber) purge() *cobra.Command {
 	var options rowdrift.PurgeOptions
-	cmd := s.command("purge NAME", "Empty the window, once its changes are stored", "purge customers",
+	cmd := s.command("purge NAME", "Take what the last read covered out of the window", "purge customers",
 		func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("through") && options.Through == "" {
-				return errors.New("--through is empty; give the position of the last change that was stored, or leave it out to purge all")
+				return errors.New("--through is empty; give the position of the last change that was stored, or leave it out to purge what was read")
 			}
 			purged, err := s.Purge(cmd.Context(), args[0], options)
 			if err != nil {
@@ -173,7 +182,7 @@ func (s *subscriber) purge() *cobra.Command {
 			}
 			return say(args[0] + ": " + display.Counted(purged, "change") + " purged")
 		})
-	cmd.Flags().StringVar(&options.Through, "through", "", "purge only up to the change at this `position`")
+	cmd.Flags().StringVar(&options.Through, "through", "", "purge up to the change at this `position`, whatever was read")
 	return cmd
 }
 
@@ -181,7 +190,11 @@ func (s *subscriber) list() *cobra.Command {
 	list := listing[rowdrift.Subscription]{
 		header: []string{"name", "pending", "by", "key", "source"},
 		cells: func(one rowdrift.Subscription) []string {
-			return []string{one.Name, display.Count(one.Pending), string(one.By), strings.Join(one.Key, ","), one.Source}
+			pending := display.Count(one.Pending)
+			if one.Slot != "" {
+				pending = "(unfinished, slot " + one.Slot + ")"
+			}
+			return []string{one.Name, pending, string(one.By), strings.Join(one.Key, ","), one.Source}
 		},
 	}
 	cmd := s.command("list", "Show the subscriptions and the size of each window", "list --format json",
@@ -210,5 +223,6 @@ func (s *subscriber) drop() *cobra.Command {
 		})
 	registerSourceFlag(cmd, &options.Source)
 	cmd.Flags().BoolVar(&options.Force, "force", false, "drop it also if its replication slot cannot be dropped")
+	registerMoved(cmd, &options.Moved)
 	return cmd
 }

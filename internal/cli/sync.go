@@ -37,6 +37,7 @@ With 'URL#schema.*' or 'shop.db#*' on both sides, every table is synced.`,
 		registerDeleteGuards(cmd, &options.MaxDeletes, &options.Whole)
 		flags.BoolVar(&options.Reconcile, "reconcile", false, "compare all rows whole, whatever the stored digests and position say")
 		flags.BoolVar(&options.Force, "force", false, "go on with a run that looks like a mistake, such as one with swapped arguments")
+		registerPlaceFlags(cmd, &options.Moved, &options.Copied)
 		repeated.register(flags)
 	})
 	syncOne := cmd.RunE

@@ -20,8 +20,21 @@ type LogReader interface {
 
 // LogKeeper is a LogReader for which Log.Join leaves something on the server.
 type LogKeeper interface {
-	// DropLog removes what Join made under a name, and reports whether there was anything.
-	DropLog(ctx context.Context, name string) (found bool, err error)
+	// FindLog returns what Join has made under a name.
+	FindLog(ctx context.Context, name string) (KeptLog, error)
+	// DropLog removes that. It ends the session's snapshot.
+	DropLog(ctx context.Context, name string) error
+	// ReserveLog sets KeptLog.Reserved, if the publication is rowdrift's. It ends the session's snapshot.
+	ReserveLog(ctx context.Context, name string) error
+}
+
+// KeptLog is what a server keeps for one reader of its log.
+type KeptLog struct {
+	Slot bool
+	// Publication is set only for one that rowdrift made.
+	Publication bool
+	// Reserved is set once the reader has moved. A new target in its old place needs another name.
+	Reserved bool
 }
 
 // Log is the changes of one table. It must be closed. Only Acknowledge and Close

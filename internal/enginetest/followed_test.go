@@ -25,7 +25,7 @@ func TestSlotIsNeverOrphaned(t *testing.T) {
 	f.after(t, "+1 ~0 -0 local")
 	for _, reset := range []bool{false, true} {
 		options := rowdrift.ApplyOptions{Target: rowdrift.TargetOptions{Reset: reset}}
-		if _, err := rowdrift.Apply(t.Context(), rowdrift.Address(changes), f.to.url+"#t", options); err == nil || !strings.Contains(err.Error(), "sync --reset") {
+		if _, err := rowdrift.Apply(t.Context(), rowdrift.Address(changes), f.to.url+"#t", options); err == nil || !strings.Contains(err.Error(), "rowdrift detach") {
 			t.Errorf("apply gave %v", err)
 		}
 	}
@@ -37,11 +37,11 @@ func TestSlotIsNeverOrphaned(t *testing.T) {
 	f.options.Target.AddColumns = true
 	f.refused(t, "small")
 	f.options.By = rowdrift.ByDiff
-	f.refused(t, "--reset")
+	f.refused(t, "rowdrift detach")
 
 	f.to.run(t, "DROP TABLE t")
-	f.refused(t, "--reset")
-	f.options.Target.Reset = true
+	f.refused(t, "rowdrift detach")
+	f.detach(t, rowdrift.DetachOptions{})
 	f.after(t, "+1 ~0 -0 local")
 	db.holds(t, leftOver, "0,0")
 }

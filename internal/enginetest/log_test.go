@@ -65,7 +65,8 @@ func TestLogIntoEveryKindOfTarget(t *testing.T) {
 				f.agrees(t)
 				f.after(t, "+1 ~0 -4 log", "TRUNCATE TABLE s", "INSERT INTO s VALUES (2, NULL)")
 				f.agrees(t)
-				f.options.By, f.options.Target.Reset = rowdrift.ByDiff, true
+				f.detach(t, rowdrift.DetachOptions{})
+				f.options.By = rowdrift.ByDiff
 				f.after(t, "+0 ~0 -0 local")
 			})
 		}

@@ -47,10 +47,9 @@ func TestSlotIsMadeAndDropped(t *testing.T) {
 	f.after(t, "+0 ~1 -0 log")
 
 	f.options.By = rowdrift.ByDiff
-	f.refused(t, "--reset")
+	f.refused(t, "rowdrift detach")
 	db.run(t, "DROP TABLE s")
-	f.options.Target.Reset = true
-	f.refused(t, "no such table")
+	f.detach(t, rowdrift.DetachOptions{})
 	db.holds(t, "SELECT slot_name"+ownSlots+" UNION ALL SELECT pubname FROM pg_publication", "theirs / theirs")
 }
 
@@ -190,7 +189,8 @@ func TestLogNamesTheRightsOfPostgres(t *testing.T) {
 	_, remedy, _ := strings.Cut(err.Error(), "have the table's owner run ")
 	f.after(t, "+1 ~0 -0 local", remedy)
 	f.after(t, "+1 ~0 -0 log", "INSERT INTO s VALUES (2)")
-	f.options.By, f.options.Target.Reset = rowdrift.ByDiff, true
+	f.detach(t, rowdrift.DetachOptions{Source: f.source})
+	f.options.By = rowdrift.ByDiff
 	f.after(t, "+0 ~0 -0 local")
 	db.holds(t, leftOver, "0,1")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
@@ -46,12 +47,100 @@ func statesIn(ctx context.Context, session engine.Session, database address.Data
 		return state.List(ctx, session, schema)
 	}
 	name, err := engine.Resolve(ctx, session, database)
+	if errors.Is(err, engine.ErrNoTable) {
+		return stateWithoutTable(ctx, session, database, err)
+	}
 	if err != nil {
 		return nil, err
 	}
 	entries, err := state.List(ctx, session, name.Schema)
 	if entries = slices.DeleteFunc(entries, func(entry state.Entry) bool { return entry.Name != name }); err == nil && len(entries) == 0 {
-		err = errors.New("no run into it is on record; leave out the table to see those that have one")
+		err = errors.New("no run into it is on record; rowdrift status without the table shows those that have one")
 	}
 	return entries, err
+}
+
+// stateWithoutTable finds a target that was dropped or never finished, but may still have a replication slot.
+func stateWithoutTable(ctx context.Context, session engine.Session, database address.Database, missing error) ([]state.Entry, error) {
+	for _, wanted := range database.Readings() {
+		entries, err := statesInSchema(ctx, session, wanted.Schema)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			if strings.EqualFold(entry.Name.Name, wanted.Name) {
+				return []state.Entry{entry}, nil
+			}
+		}
+	}
+	return nil, missing
+}
+
+// statesInSchema is state.List, except that an empty schema means only those that a table's name need not give.
+func statesInSchema(ctx context.Context, session engine.Session, schema string) ([]state.Entry, error) {
+	entries, err := state.List(ctx, session, schema)
+	if err != nil || schema != "" {
+		return entries, err
+	}
+	visible, err := session.Tables(ctx, "")
+	return slices.DeleteFunc(entries, func(entry state.Entry) bool {
+		return !slices.ContainsFunc(visible, func(table address.TableName) bool { return table.Schema == entry.Name.Schema })
+	}), err
+}
+
+// Followers returns the targets that have a position or a replication slot, of one table or all those of a schema.
+func Followers(ctx context.Context, request Request) ([]state.Entry, error) {
+	if !request.InDatabase() {
+		return nil, errors.New("only a table in a database follows a source; name one, as in warehouse.db#orders, or all, as in 'warehouse.db#*'")
+	}
+	_, database, info, err := request.locate()
+	if err != nil {
+		return nil, err
+	}
+	if database.Table == "" {
+		return nil, info.ErrorAt(0, errors.New("the address names no table; add one after a #, or #* for all"))
+	}
+	session, err := Session(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	var entries []state.Entry
+	if schema, every := database.EveryTable(); every {
+		entries, err = statesInSchema(ctx, session, schema)
+	} else {
+		entries, err = statesIn(ctx, session, database)
+	}
+	if err != nil {
+		return nil, info.ErrorAt(0, err)
+	}
+	return slices.DeleteFunc(entries, func(entry state.Entry) bool { return entry.Capture.By == "" && len(entry.Slots) == 0 }), nil
+}
+
+// UpdateState commits a change to the state of a table in the request's database, and returns that table's address.
+// It waits for other runs into the table, but takes no lock that an application would notice.
+func UpdateState(ctx context.Context, request Request, table address.TableName, dryRun bool, change func(engine.Writer) error) (name string, err error) {
+	registered, database, info, err := request.locate()
+	if err != nil {
+		return "", err
+	}
+	if _, every := database.EveryTable(); every {
+		info.Name = database.Naming(table).String()
+	}
+	if registered.ConnectWriter == nil {
+		return "", info.ErrorAt(0, errors.New("a table of this engine keeps no position; delete its row in "+state.TableName))
+	}
+	writer, err := registered.ConnectWriter(ctx, database.Naming(table), dryRun)
+	if err != nil {
+		return "", info.ErrorAt(0, err)
+	}
+	defer writer.Close()
+	err = change(writer)
+	if err == nil && !dryRun {
+		err = writer.Commit(context.WithoutCancel(ctx))
+	}
+	if err != nil {
+		return "", info.ErrorAt(0, err)
+	}
+	return info.Name, nil
 }

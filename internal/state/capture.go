@@ -1,5 +1,12 @@
 package state
 
+import (
+	"context"
+
+	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/engine"
+)
+
 // Capture is how far a source has been followed.
 type Capture struct {
 	// By is the value of --by.
@@ -25,4 +32,11 @@ func (c Capture) Void() Capture {
 	}
 	c.Shape = ""
 	return c
+}
+
+// ForgetCapture stores a target's state without its position, in the writer's transaction. The last run stays on record.
+func (s *State) ForgetCapture(ctx context.Context, writer engine.Writer, target address.TableName) error {
+	s.Capture = Capture{}
+	dialect := writer.Dialect()
+	return writer.Exec(ctx, "UPDATE "+Table(dialect, target)+" SET settings = "+dialect.Text(s.String())+" WHERE target = "+dialect.Text(target.Name))
 }

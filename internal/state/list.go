@@ -11,11 +11,12 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// Entry is a target and its state.
+// Entry is a target and its state, which is empty if only an unfinished first copy is on record.
 type Entry struct {
 	*State
 	Name      address.TableName
 	WrittenAt time.Time
+	Slots     []Slot
 }
 
 // List returns the entries of a schema's tables, by name. For an empty schema it looks in all that it can find.
@@ -37,24 +38,43 @@ func List(ctx context.Context, session engine.Session, schema string) (entries [
 	return entries, err
 }
 
-// appendEntries leaves out the tables that have been dropped.
+// appendEntries leaves out the tables that have been dropped, unless they still follow a log.
 func appendEntries(ctx context.Context, entries []Entry, session engine.Session, holder address.TableName) ([]Entry, error) {
 	tables, err := session.Tables(ctx, holder.Schema)
 	if err != nil {
 		return nil, err
 	}
 	rows, err := engine.All(ctx, session, "SELECT target, written_at FROM "+Table(session.Dialect(), holder), 2)
+	if err != nil {
+		return nil, err
+	}
+	found := map[string]Entry{}
 	for _, row := range rows {
-		entry := Entry{Name: address.TableName{Schema: holder.Schema, Name: row[0]}}
-		if !slices.Contains(tables, entry.Name) {
+		key := address.TableName{Schema: holder.Schema, Name: row[0]}
+		writtenAt, _ := time.Parse(time.RFC3339, row[1])
+		if strings.HasPrefix(key.Name, slotsPrefix) {
+			record, err := loadSlotsRow(ctx, session, key)
+			if err != nil {
+				return nil, err
+			}
+			entry := found[record.Table]
+			entry.Slots = record.Slots
+			entry.WrittenAt = cmp.Or(entry.WrittenAt, writtenAt)
+			found[record.Table] = entry
 			continue
 		}
-		if entry.State, err = Load(ctx, session, entry.Name); err != nil {
+		stored, err := Load(ctx, session, key)
+		if err != nil {
 			return nil, err
 		}
-		if entry.WrittenAt, _ = time.Parse(time.RFC3339, row[1]); entry.State != nil {
-			entries = append(entries, entry)
+		if stored != nil && (slices.Contains(tables, key) || stored.Capture.By == ByLog) {
+			found[key.Name] = Entry{State: stored, WrittenAt: writtenAt, Slots: found[key.Name].Slots}
 		}
 	}
-	return entries, err
+	for name, entry := range found {
+		entry.Name = address.TableName{Schema: holder.Schema, Name: name}
+		entry.State = cmp.Or(entry.State, &State{})
+		entries = append(entries, entry)
+	}
+	return entries, nil
 }

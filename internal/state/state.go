@@ -193,8 +193,12 @@ func create(ctx context.Context, writer engine.Creator, target address.TableName
 
 // Save replaces the target's state, in the writer's transaction.
 func (s *State) Save(ctx context.Context, writer engine.Writer, target address.TableName, at string) error {
+	return saveRow(ctx, writer, target, s.String(), at)
+}
+
+func saveRow(ctx context.Context, writer engine.Writer, target address.TableName, settings, at string) error {
 	dialect := writer.Dialect()
-	from, name, text := Table(dialect, target), dialect.Text(target.Name), dialect.Text(s.String())
+	from, name, text := Table(dialect, target), dialect.Text(target.Name), dialect.Text(settings)
 	// A write that finds no row would lock a gap, on which runs for two targets can deadlock.
 	found, err := engine.All(ctx, writer, "SELECT 1 FROM "+from+" WHERE target = "+name, 1)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -35,21 +34,6 @@ func (s Store) Create(ctx context.Context, fresh *Subscription, job capture.Job)
 func (s Store) Extend(ctx context.Context, known *Subscription, job capture.Job) (capture.Result, error) {
 	e := &extension{store: s, Subscription: known, exists: true}
 	return capture.Run(ctx, e.complete(job))
-}
-
-// Release drops what the subscription keeps on its source.
-func (s Store) Release(ctx context.Context, known *Subscription, job capture.Job) error {
-	e := &extension{store: s, Subscription: known, exists: true}
-	return capture.Release(ctx, e.complete(job))
-}
-
-// Drop removes a subscription from the file.
-func (s Store) Drop(ctx context.Context, known *Subscription) error {
-	return s.update(ctx, known, func(writer engine.Writer, found *Subscription) error {
-		text := writer.Dialect().Text
-		return writer.Exec(ctx, fmt.Sprintf("DROP TABLE IF EXISTS %s; DROP TABLE IF EXISTS %s; DELETE FROM %s WHERE target = %s; DELETE FROM %s WHERE name = %s",
-			found.mirrorTable(), found.windowTable(), state.TableName, text(found.mirrorTable()), catalog, text(found.Name)))
-	})
 }
 
 // extension is a run of a capture job into the mirror.
@@ -104,11 +88,20 @@ func (e *extension) begin(ctx context.Context) (err error) {
 		e.Subscription, err = reload(ctx, e.writer, e.Subscription)
 		return err
 	}
-	all, err := list(ctx, e.writer)
-	if err == nil && slices.ContainsFunc(all, func(other *Subscription) bool { return other.Name == e.Name }) {
-		err = fmt.Errorf("it exists already in %s; extend it, drop it, or choose another name", e.store.Path)
+	all, err := listWithUnfinished(ctx, e.writer)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, other := range all {
+		switch {
+		case other.Name != e.Name:
+		case other.Slot == "":
+			return fmt.Errorf("it exists already in %s; extend it, drop it, or choose another name", e.store.Path)
+		case e.By != state.ByLog:
+			return fmt.Errorf("an unfinished creation has left replication slot %s; pass --by log, or drop the subscription first", other.Slot)
+		}
+	}
+	return nil
 }
 
 // record runs in the transaction that writes the mirror.

@@ -1,10 +1,8 @@
 package subscription
 
 import (
-	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/address"
@@ -32,7 +30,7 @@ func (s Store) OriginOf(location string, supplied bool) (origin Origin, hadSecre
 	}
 	if database.URL != nil {
 		_, fragment, _ := strings.Cut(location, "#")
-		public, hadSecret := withoutSecrets(*database.URL)
+		public, hadSecret := address.WithoutSecrets(*database.URL)
 		return Origin{Address: public + "#" + fragment}, hadSecret, nil
 	}
 	if address.Scheme(location) != "" {
@@ -69,26 +67,4 @@ func realPath(path string) string {
 		return resolved
 	}
 	return path
-}
-
-// secretWords mark the drivers' options that hold a secret, or could.
-var secretWords = []string{"pass", "pwd", "secret", "token", "credential", "header"}
-
-func withoutSecrets(location url.URL) (public string, hadSecret bool) {
-	if _, hadSecret = location.User.Password(); hadSecret {
-		location.User = url.User(location.User.Username())
-	}
-	options := strings.Split(location.RawQuery, "&")
-	kept := slices.DeleteFunc(slices.Clone(options), func(option string) bool {
-		// Some drivers also take a semicolon between options.
-		name, _, _ := strings.Cut(option, "=")
-		if strings.Contains(option, ";") {
-			name = option
-		}
-		name, err := url.QueryUnescape(name)
-		name = strings.ToLower(name)
-		return err != nil || name != "passfile" && slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(name, word) })
-	})
-	location.RawQuery = strings.Join(kept, "&")
-	return location.String(), hadSecret || len(kept) < len(options)
 }

@@ -22,6 +22,9 @@ import (
 type Window struct {
 	Stream stream.Stream
 	sorter *stream.Sorter
+	// of is the subscription as it was when the copy was taken.
+	of     *Subscription
+	sorted bool
 }
 
 // Close releases the copy.
@@ -48,7 +51,7 @@ func (s Store) Read(ctx context.Context, name string, sorted bool, limits spill.
 	if err != nil {
 		return nil, s.fail(err)
 	}
-	w := &Window{sorter: stream.NewSorter(limits)}
+	w := &Window{sorter: stream.NewSorter(limits), of: known, sorted: sorted}
 	w.Stream = stream.Stream{Shape: &plan.Shape, Strategy: "subscription", Run: w.sorter.Drain}
 	appendOrder := func(dst []byte, _ *stream.Change) []byte { return dst }
 	if sorted {
@@ -64,6 +67,25 @@ func (s Store) Read(ctx context.Context, name string, sorted bool, limits spill.
 		return nil, errors.Join(s.fail(err), w.Close())
 	}
 	return w, nil
+}
+
+// MarkRead lets Purge take the changes that a reader was given: the first so many of a window, or all for a limit of 0.
+func (s Store) MarkRead(ctx context.Context, w *Window, limit int64) error {
+	through := w.of.Last
+	if limit > 0 && limit < w.of.Pending() {
+		through = w.of.Purged + limit
+		// The first by key are not the oldest, and only the oldest can be purged.
+		if w.sorted {
+			through = w.of.Purged
+		}
+	}
+	if through == max(w.of.Read, w.of.Purged) {
+		return nil
+	}
+	return s.update(ctx, w.of, func(writer engine.Writer, found *Subscription) error {
+		found.Read = through
+		return found.save(ctx, writer)
+	})
 }
 
 // plan pairs the window's columns with themselves.

@@ -39,7 +39,7 @@ func (s Store) fail(err error) error {
 	return (&source.Info{Name: s.Path, Side: "state"}).ErrorAt(0, err)
 }
 
-// List returns the subscriptions by name. A file that does not exist has none.
+// List returns the subscriptions by name, with the unfinished ones. A file that does not exist has none.
 func (s Store) List(ctx context.Context) ([]*Subscription, error) {
 	if _, err := os.Stat(s.Path); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -49,17 +49,20 @@ func (s Store) List(ctx context.Context) ([]*Subscription, error) {
 		return nil, s.fail(err)
 	}
 	defer session.Close()
-	all, err := list(ctx, session)
+	all, err := listWithUnfinished(ctx, session)
 	return all, s.fail(err)
 }
 
-// Find returns the subscription of a name.
+// Find returns the subscription of a name, unless it is unfinished.
 func (s Store) Find(ctx context.Context, name string) (*Subscription, error) {
 	all, err := s.List(ctx)
 	if err != nil {
 		return nil, err
 	}
 	found, err := named(all, name)
+	if err == nil && found.Slot != "" {
+		err = fmt.Errorf("the creation of %q has not finished; unless that is still running, create it again or drop it", name)
+	}
 	return found, s.fail(err)
 }
 

@@ -32,6 +32,10 @@ type Subscription struct {
 	// The window holds the changes after number Purged, up to number Last.
 	Purged int64 `json:"purged"`
 	Last   int64 `json:"last"`
+	// Read is the number up to which the last read covered the window.
+	Read int64 `json:"read,omitempty"`
+	// Slot is set only for a subscription whose creation has not finished. That replication slot is all that it has.
+	Slot string `json:"-"`
 }
 
 // Pending returns the number of changes in the window.

@@ -44,14 +44,15 @@ func (s *Subscription) append(ctx context.Context, writer engine.Writer, journal
 	})
 }
 
-// Purge takes changes out of the window, up to a position or else all, and returns how many.
-func (s Store) Purge(ctx context.Context, name, through string) (purged int64, err error) {
+// Purge takes changes out of the window, up to a position or else those that were
+// last read. It returns how many it took, and how many are left.
+func (s Store) Purge(ctx context.Context, name, through string) (purged, left int64, err error) {
 	known, err := s.Find(ctx, name)
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	err = s.update(ctx, known, func(writer engine.Writer, found *Subscription) error {
-		last := found.Last
+		last := found.Read
 		if through != "" {
 			digits, own := strings.CutPrefix(through, found.ID+":")
 			if last, err = strconv.ParseInt(digits, 10, 64); err != nil || !own || last < 0 || last > found.Last {
@@ -60,10 +61,11 @@ func (s Store) Purge(ctx context.Context, name, through string) (purged int64, e
 		}
 		purged = max(last-found.Purged, 0)
 		found.Purged += purged
+		left = found.Pending()
 		if err := writer.Exec(ctx, fmt.Sprintf("DELETE FROM %s WHERE number <= %d", found.windowTable(), found.Purged)); err != nil {
 			return err
 		}
 		return found.save(ctx, writer)
 	})
-	return purged, err
+	return purged, left, err
 }

@@ -2,9 +2,8 @@ package write
 
 import (
 	"context"
-	"fmt"
-	"os"
 
+	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/state"
@@ -59,15 +58,11 @@ func (d *database) hasRows(ctx context.Context) (bool, error) {
 	return len(rows) > 0, err
 }
 
-// Identity tells a table in a database from other targets, whatever the working directory. It holds no password.
-func Identity(target Target) string {
+// Locked returns the session that holds a target's lock, and the table's name. The session is nil for a file or a cluster.
+func Locked(target Target) (engine.Writer, address.TableName) {
 	d, inDatabase := databaseOf(target)
 	if !inDatabase {
-		return ""
+		return nil, address.TableName{}
 	}
-	var machine string
-	if d.dialect.Traits().Embedded {
-		machine, _ = os.Hostname() // a path alone must then do
-	}
-	return fmt.Sprintf("%q %q %q", machine, d.writer.Scope(), d.Name)
+	return d.writer, d.Name
 }

@@ -63,7 +63,7 @@ func (l *changeLog) Join(ctx context.Context, name string, keepEarlier bool) (en
 	if keepEarlier {
 		slot, kind = fmt.Sprintf("%s_%d", name, l.replication.conn.PID()), " TEMPORARY"
 	} else {
-		if _, err := l.replication.dropSlot(ctx, name); err != nil {
+		if err := l.replication.dropSlot(ctx, name); err != nil {
 			return engine.Mark{}, err
 		}
 		// Decoding fails on any part of the log that is older than the publication.
@@ -78,7 +78,7 @@ func (l *changeLog) Join(ctx context.Context, name string, keepEarlier bool) (en
 	place, snapshot := created[1], created[2]
 	err = l.session.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT '"+snapshot+"'; "+settings+lockTimeout(l.session.database.Wait))
 	if err == nil && keepEarlier {
-		_, err = l.replication.dropSlot(ctx, slot)
+		err = l.replication.dropSlot(ctx, slot)
 	}
 	if err == nil {
 		err = l.table.PinIn(ctx, l.session)

@@ -13,8 +13,15 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// ownMark is the comment on a publication that rowdrift made, and so may drop.
-const ownMark = "Made by rowdrift sync --by log, and dropped by its --reset."
+// The comment on a publication starts with ownMark if rowdrift made it, and so may drop it.
+const (
+	ownMark         = "Made by rowdrift sync --by log"
+	ownComment      = ownMark + ", and dropped by rowdrift detach."
+	reservedComment = ownComment + " Its target has moved."
+)
+
+// leaveSnapshot lets a reading session write.
+const leaveSnapshot = "ROLLBACK; SET standard_conforming_strings = on; SET default_transaction_read_only = off"
 
 func hasCode(err error, code string) bool {
 	failed, ok := errors.AsType[*pgconn.PgError](err)
@@ -58,36 +65,53 @@ func whenFree(ctx context.Context, try func() error) error {
 	return withRemedy(err, codeInUse, "stop whatever else reads that slot, and run again")
 }
 
-func (s *session) dropSlot(ctx context.Context, name string) (found bool, err error) {
-	err = whenFree(ctx, func() error {
-		dropped, err := s.command(ctx, `SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots
-			WHERE plugin = 'pgoutput' AND database = current_database() AND slot_name = `+s.dialect.Text(name))
-		found = len(dropped) > 0
-		return err
+func (s *session) fromSlot(name string) string {
+	return " FROM pg_replication_slots WHERE plugin = 'pgoutput' AND database = current_database() AND slot_name = " + s.dialect.Text(name)
+}
+
+func (s *session) dropSlot(ctx context.Context, name string) error {
+	return whenFree(ctx, func() error {
+		return s.Exec(ctx, "SELECT pg_drop_replication_slot(slot_name)"+s.fromSlot(name))
 	})
-	return found, err
 }
 
 func (s *session) dropPublication(ctx context.Context, name string) (found bool, err error) {
-	own, err := s.command(ctx, "SELECT 1 FROM pg_publication WHERE pubname = "+s.dialect.Text(name)+
-		" AND obj_description(oid, 'pg_publication') = "+s.dialect.Text(ownMark))
-	if err != nil || len(own) == 0 {
+	kept, err := s.FindLog(ctx, name)
+	if err != nil || !kept.Publication {
 		return false, err
 	}
 	return true, s.Exec(ctx, "DROP PUBLICATION IF EXISTS "+s.dialect.Quote(name))
 }
 
-// DropLog ends the session's snapshot.
-func (s *session) DropLog(ctx context.Context, name string) (bool, error) {
-	if err := s.Exec(ctx, "ROLLBACK; SET standard_conforming_strings = on; SET default_transaction_read_only = off"); err != nil {
-		return false, err
-	}
-	slot, err := s.dropSlot(ctx, name)
+var _ engine.LogKeeper = (*session)(nil)
+
+func (s *session) FindLog(ctx context.Context, name string) (engine.KeptLog, error) {
+	cells, err := s.command(ctx, "SELECT (SELECT count(*)"+s.fromSlot(name)+"), "+
+		"(SELECT obj_description(oid, 'pg_publication') FROM pg_publication WHERE pubname = "+s.dialect.Text(name)+")")
 	if err != nil {
-		return false, err
+		return engine.KeptLog{}, err
 	}
-	publication, err := s.dropPublication(ctx, name)
-	return slot || publication, err
+	slots, comment := cells[0], cells[1]
+	return engine.KeptLog{Slot: slots != "0", Publication: strings.HasPrefix(comment, ownMark), Reserved: comment == reservedComment}, nil
+}
+
+func (s *session) DropLog(ctx context.Context, name string) error {
+	if err := s.Exec(ctx, leaveSnapshot); err != nil {
+		return err
+	}
+	if err := s.dropSlot(ctx, name); err != nil {
+		return err
+	}
+	_, err := s.dropPublication(ctx, name)
+	return err
+}
+
+func (s *session) ReserveLog(ctx context.Context, name string) error {
+	kept, err := s.FindLog(ctx, name)
+	if err != nil || !kept.Publication {
+		return err
+	}
+	return engine.ExecAll(ctx, s, leaveSnapshot, "COMMENT ON PUBLICATION "+s.dialect.Quote(name)+" IS '"+reservedComment+"'")
 }
 
 // publish makes the publication, unless one of that name has every change of the table.
@@ -113,7 +137,7 @@ func (l *changeLog) publish(ctx context.Context, name string) error {
 		return engine.Unfit("publication "+name+" leaves out some changes of the table", "drop it, and run "+create)
 	}
 	// The lock in the way may be this run's own, on its target, which would keep writers out for good.
-	err = s.Exec(ctx, fmt.Sprintf("SET LOCAL lock_timeout = '4s'; %s; COMMENT ON PUBLICATION %s IS '%s'", create, name, ownMark))
+	err = s.Exec(ctx, fmt.Sprintf("SET LOCAL lock_timeout = '4s'; %s; COMMENT ON PUBLICATION %s IS '%s'", create, name, ownComment))
 	err = withRemedy(err, codeLocked, "check that the target is another table, and run again when no VACUUM or DDL holds this one")
 	return withRemedy(err, codeNoRight, "have the table's owner run "+create)
 }

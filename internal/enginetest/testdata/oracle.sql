@@ -241,6 +241,10 @@ INSERT INTO "PUBLIC"."ROWDRIFT_STATE" (target, version, settings, written_at) VA
 
 SELECT MAX(version) FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'T';
 
+SELECT MAX(version) FROM "PUBLIC"."ROWDRIFT_STATE";
+
+SELECT version, settings FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'rowdrift slots 4afb575a9d0fabb4242e';
+
 SELECT 1 FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'T';
 
 INSERT INTO "PUBLIC"."ROWDRIFT_STATE" (target, version, settings, written_at) VALUES ('T', 1, '{…}', '2020-01-01T00:00:00Z');
@@ -377,6 +381,8 @@ SELECT 1 FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'COPY';
 SELECT MAX(version) FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'COPY';
 
 SELECT MAX(version) FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'TYPED';
+
+SELECT version, settings FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'rowdrift slots b3909566f3201c27e979';
 
 UPDATE "PUBLIC"."ROWDRIFT_STATE" SET version = 1, settings = '{…}', written_at = '2020-01-01T00:00:00Z' WHERE target = 'COPY';
 
@@ -530,6 +536,10 @@ SELECT k.constraint_name, c.column_name, CASE WHEN k.constraint_type = 'P' THEN 
 SELECT k.owner, k.table_name, k.constraint_name, p.owner, p.table_name, c.column_name, p.column_name, CASE WHEN k.delete_rule = 'NO ACTION' THEN 0 ELSE 1 END FROM all_constraints k JOIN all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name JOIN all_cons_columns p ON p.owner = k.r_owner AND p.constraint_name = k.r_constraint_name AND p.position = c.position WHERE k.constraint_type = 'R' AND k.status = 'ENABLED' AND k.owner = 'PUBLIC' ORDER BY k.owner, k.constraint_name, c.position;
 
 SELECT owner, table_name FROM all_tables WHERE owner = 'PUBLIC' AND temporary = 'N' AND secondary = 'N' AND nested = 'NO' AND NVL(iot_type, 'IOT') = 'IOT';
+
+SELECT version, settings FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'rowdrift slots 79113b1095811058c53b';
+
+SELECT version, settings FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'rowdrift slots d870277ce8a2b2a7a6ca';
 
 UPDATE "PUBLIC"."CHILD" t SET ("PARENT") = (SELECT s."PARENT" FROM ROWDRIFT_FF9349CB1365E83 s WHERE s."rowdrift_nulls" = 0 AND t."ID" = s."ID") WHERE EXISTS (SELECT 1 FROM ROWDRIFT_FF9349CB1365E83 s WHERE s."rowdrift_nulls" = 0 AND t."ID" = s."ID");
 

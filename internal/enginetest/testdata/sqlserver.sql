@@ -248,6 +248,8 @@ SELECT MAX(version) FROM [dbo].[rowdrift_state] WHERE target = N't';
 
 SELECT settings FROM [dbo].[rowdrift_state] WHERE target = N't';
 
+SELECT version, settings FROM [dbo].[rowdrift_state] WHERE target = N'rowdrift slots d4974f2dab6de7a6d854';
+
 SELECT MAX([valid_from]), MAX(CASE WHEN NOT ([valid_to] IS NULL OR [valid_to] >= CAST('9999-01-01 00:00:00' AS datetime2(7))) THEN [valid_to] END) FROM [dbo].[t];
 
 SELECT [id], [v], [valid_from], [valid_to], CAST([is_current] AS int), [row_version]
@@ -422,6 +424,10 @@ SELECT 1 FROM [dbo].[rowdrift_state] WHERE target = N'copy';
 SELECT MAX(version) FROM [dbo].[rowdrift_state] WHERE target = N'copy';
 
 SELECT MAX(version) FROM [dbo].[rowdrift_state] WHERE target = N'typed';
+
+SELECT MAX(version) FROM [dbo].[rowdrift_state];
+
+SELECT version, settings FROM [dbo].[rowdrift_state] WHERE target = N'rowdrift slots 7ee0c21aabc8cbda6369';
 
 -- row versions
 

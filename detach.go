@@ -1,0 +1,76 @@
+package rowdrift
+
+import (
+	"context"
+	"errors"
+
+	"github.com/rowdrift/rowdrift/internal/capture"
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/open"
+)
+
+// DetachOptions are the flags of "rowdrift detach".
+type DetachOptions struct {
+	// Source is the URL of the source's database, for a password or a new address. It needs no table.
+	Source string
+	// Force forgets a replication slot that cannot be dropped, as when its server is gone for good.
+	Force bool
+	// Moved drops a slot that was made when the target was in another place.
+	// Otherwise the target counts as a copy, and the slot is left to its original.
+	Moved bool
+	// DryRun changes nothing, and reports what would be done.
+	DryRun bool
+}
+
+// DetachResult is what [Detach] did for one table.
+type DetachResult struct {
+	// Target and Source have no password.
+	Target, Source string
+	// By is how the table followed its source.
+	By By
+	// Slots and Publications name what was dropped on the source.
+	Slots, Publications []string
+	// Left has a sentence for each slot that stays on the source, with the statements that drop it.
+	Left []string
+}
+
+// Detach makes a target stop following its source. It drops the replication slot, and the publication
+// if rowdrift made it, and forgets the position. It never reads or writes a row of the table.
+//
+// The target is one table or, as in "warehouse.db#*", all those of a schema. There is a result
+// for each that followed a source. One table's failure does not stop the others.
+func Detach(ctx context.Context, target string, options DetachOptions) ([]DetachResult, error) {
+	if options.Source != "" && !(open.Request{Address: options.Source}).InDatabase() {
+		return nil, errors.New("--source must be the source's database, as in postgres://user:password@host/db")
+	}
+	detacher := options.detacher()
+	request := open.Request{Address: target, Side: "target"}
+	entries, err := open.Followers(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	var results []DetachResult
+	var failures []error
+	for _, entry := range entries {
+		var done capture.Detached
+		name, err := open.UpdateState(ctx, request, entry.Name, options.DryRun, func(writer engine.Writer) (err error) {
+			done, err = detacher.Detach(ctx, writer, entry.Name)
+			return err
+		})
+		if err != nil {
+			failures = append(failures, err)
+		} else if done.By != "" {
+			results = append(results, DetachResult{
+				Target: name, Source: done.Source, By: By(done.By), Slots: done.Slots, Publications: done.Publications, Left: done.Left,
+			})
+		}
+	}
+	return results, errors.Join(failures...)
+}
+
+func (o DetachOptions) detacher() capture.Detacher {
+	connect := func(ctx context.Context, source string) (engine.Session, error) {
+		return open.Session(ctx, open.Request{Address: source, Side: "source"})
+	}
+	return capture.Detacher{Connect: connect, Source: o.Source, Force: o.Force, Moved: o.Moved, DryRun: o.DryRun}
+}

@@ -1,0 +1,218 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/apply/write"
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/state"
+)
+
+// errRelock starts a pass over. It has committed the target's record of its slots, and so given up the lock.
+// The record cannot wait for the pass's own commit: a kill would lose it, and a new slot
+// waits for every transaction that has written on its server, which may be the target's too.
+var errRelock = errors.New("the target must be locked again")
+
+// claimSlot decides which slots on record are this target's, and names the one for a new mark.
+func (l *logged) claimSlot(ctx context.Context, p *pass, at address.Database) error {
+	record := p.slots
+	keeper, needsSlot := l.table.Session.(engine.LogKeeper)
+	if !needsSlot && len(record.all) == 0 {
+		return nil
+	}
+	info := &p.target.Describe().Info
+	if !p.Options.DryRun && p.target.Describe().State == nil {
+		if err := state.Create(ctx, record.writer, record.table); err != nil {
+			return info.ErrorAt(0, err)
+		}
+	}
+	if err := record.locate(ctx); err != nil {
+		return info.ErrorAt(0, err)
+	}
+	if err := l.recogniseSlots(ctx, p, at); err != nil {
+		return err
+	}
+	if needsSlot {
+		if err := l.chooseSlot(ctx, record, keeper, at); err != nil {
+			return err
+		}
+	}
+	// Signs that differ on each connection must not start the pass over for ever.
+	isNew := len(record.all) > len(record.stored)
+	if p.Options.DryRun || !record.changed() || p.relocked && !isNew {
+		return nil
+	}
+	if err := record.save(ctx); err != nil {
+		return info.ErrorAt(0, err)
+	}
+	if err := record.writer.Commit(ctx); err != nil {
+		return info.ErrorAt(0, err)
+	}
+	return errRelock
+}
+
+// recogniseSlots brings the owner of each of the target's own slots up to date. It fails where only
+// the user can say whether the target was moved or copied, since either guess would lose versions.
+func (l *logged) recogniseSlots(ctx context.Context, p *pass, at address.Database) error {
+	record := p.slots
+	for i := range record.all {
+		slot := &record.all[i]
+		switch {
+		case record.owns(slot) || record.isNamedAfter(slot, at, l.table.From):
+			slot.Owner = record.here
+		case p.Moved && slot.Owner.Name != unknownOwner:
+			slot.Owner = record.here
+			slot.Inherited = true
+			p.reserveSlot(ctx, slot.Name)
+		}
+	}
+	slot := record.find(record.inUse)
+	if slot == nil || record.owns(slot) && !slot.Inherited {
+		return nil
+	}
+	gap, err := l.gapAfter(ctx, record.mark)
+	switch {
+	case err != nil:
+		return err
+	case gap != nil && gap.Overtaken:
+		// Another target is reading the slot, so there is nothing in it to keep.
+		if record.owns(slot) {
+			slot.Owner = state.Owner{Name: unknownOwner}
+		}
+	case !record.owns(slot) && !p.Copied && !p.Options.Reset:
+		return p.target.Describe().Info.ErrorAt(0, fmt.Errorf("its replication slot %s was made for %s, and this is another place; "+
+			"if the target was moved here, pass --moved to keep the slot; if it is a copy, pass --copied to give it its own", slot.Name, ownerOf(slot)))
+	}
+	return nil
+}
+
+// reserveSlot keeps a new target in a moved one's old place from taking its slot, whose name it would choose too.
+func (p *pass) reserveSlot(ctx context.Context, name string) {
+	if p.Options.DryRun {
+		return
+	}
+	session, err := p.Connect(ctx)
+	if err == nil {
+		defer session.Close()
+		if keeper, keeps := session.(engine.LogKeeper); keeps {
+			err = keeper.ReserveLog(ctx, name)
+		}
+	}
+	if err != nil {
+		p.Options.Notify(fmt.Sprintf("a new target in this one's old place would take replication slot %s, which cannot be marked as in use: %v", name, err))
+	}
+}
+
+// chooseSlot sets l.name to the target's own slot for this source, which it adds to the record if need be.
+func (l *logged) chooseSlot(ctx context.Context, record *slotRecord, keeper engine.LogKeeper, at address.Database) error {
+	server, _ := address.WithoutSecrets(*at.URL)
+	source := server + "#" + at.Table
+	for i := range record.all {
+		slot := &record.all[i]
+		if !record.owns(slot) {
+			continue
+		}
+		isSame := SourceOf(*slot) == at.String()
+		if !isSame && slot.Name == record.inUse {
+			// A source whose log goes on from the stored position only has another address.
+			gap, err := l.gapAfter(ctx, record.mark)
+			if err != nil {
+				return err
+			}
+			isSame = gap == nil
+		}
+		if isSame {
+			slot.Source = source
+			l.name = slot.Name
+			return nil
+		}
+	}
+	var distinctions []string
+	if record.server != "" {
+		distinctions = append(distinctions, record.server)
+	}
+	for {
+		l.name = record.slotName(at, l.table.From, distinctions...)
+		kept, err := keeper.FindLog(ctx, l.name)
+		if err != nil {
+			return l.failed(err)
+		}
+		if !kept.Reserved && record.find(l.name) == nil {
+			record.all = append(record.all, state.Slot{Name: l.name, Source: source, Owner: record.here})
+			return nil
+		}
+		distinctions = append(distinctions, strconv.Itoa(len(distinctions)))
+	}
+}
+
+// dropUnusedSlots follows a pass, once that has let go of the target. A failed first copy
+// leaves such a slot, and so does a change of source. It would hold the log back for nobody.
+func (p *pass) dropUnusedSlots(ctx context.Context) {
+	const patience = 15 * time.Second
+	if p.slots == nil || p.Options.DryRun || !slices.ContainsFunc(p.slots.stored, p.slots.isUnused) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	if err := p.relockAndDropUnused(ctx); err != nil {
+		p.Options.Notify(fmt.Sprintf("an unused replication slot may be left on the source, and stays on record for the next run: %v", err))
+	}
+}
+
+func (r *slotRecord) isUnused(slot state.Slot) bool { return slot.Name != r.inUse }
+
+// relockAndDropUnused goes by what the target has committed, whatever the pass believes.
+func (p *pass) relockAndDropUnused(ctx context.Context) error {
+	target, err := p.OpenTarget(ctx)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	followed, err := write.Followed(ctx, target)
+	if err != nil {
+		return err
+	}
+	record, err := slotsOf(ctx, target, followed)
+	if err != nil {
+		return err
+	}
+	if err := record.locate(ctx); err != nil {
+		return err
+	}
+	for _, slot := range record.all {
+		if !record.isUnused(slot) || !record.owns(&slot) {
+			continue
+		}
+		if err := p.dropSlot(ctx, slot); err != nil {
+			return err
+		}
+	}
+	record.all = slices.DeleteFunc(record.all, record.isUnused)
+	if err := record.save(ctx); err != nil {
+		return err
+	}
+	return record.writer.Commit(ctx)
+}
+
+// dropSlot looks for a slot on the pass's source.
+func (p *pass) dropSlot(ctx context.Context, slot state.Slot) error {
+	if p.Connect == nil {
+		return errors.New("the source is no database")
+	}
+	session, err := p.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	kept, err := dropLog(ctx, session, slot.Name, false)
+	if err == nil && !kept.Slot && !sameDatabase(p.Address, slot.Source) {
+		p.Options.Notify("the earlier source may still keep a replication slot for the target; " + dropByHand(slot))
+	}
+	return err
+}

@@ -1,0 +1,164 @@
+package capture
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/state"
+)
+
+// Detacher ends the following of targets. It touches only their state, and what their sources keep for them.
+type Detacher struct {
+	// Connect opens a session on the database of an address.
+	Connect func(ctx context.Context, source string) (engine.Session, error)
+	// Source, if set, is tried before the address on record, which has no password.
+	Source string
+	// Force forgets a slot that cannot be dropped. Moved drops one that was made for a target in another place.
+	Force, Moved, DryRun bool
+}
+
+// Detached is what became of a target's position and slots.
+type Detached struct {
+	// By and Source are empty if the target followed nothing.
+	By, Source string
+	// Slots and Publications name what was dropped.
+	Slots, Publications []string
+	// Left has a sentence for each slot that stays on its source.
+	Left []string
+}
+
+// Detach drops a target's slots and forgets its position. The writer holds the target's lock, and the caller commits.
+func (d Detacher) Detach(ctx context.Context, writer engine.Writer, table address.TableName) (Detached, error) {
+	stored, err := state.Load(ctx, writer, table)
+	if err != nil {
+		return Detached{}, err
+	}
+	followed := cmp.Or(stored, &state.State{}).Capture
+	record := &slotRecord{writer: writer, table: table}
+	if err := record.load(ctx, followed, stored != nil); err != nil {
+		return Detached{}, err
+	}
+	result := Detached{By: followed.By, Source: followed.Source}
+	if len(record.all) > 0 {
+		if followed.By != byLog {
+			result = Detached{By: byLog, Source: SourceOf(record.all[0])}
+		}
+		if err := d.releaseSlots(ctx, record, &result); err != nil {
+			return Detached{}, err
+		}
+	}
+	if followed.By != "" && !d.DryRun {
+		err = stored.ForgetCapture(ctx, writer, table)
+	}
+	return result, err
+}
+
+func (d Detacher) releaseSlots(ctx context.Context, record *slotRecord, result *Detached) error {
+	if err := record.locate(ctx); err != nil {
+		return err
+	}
+	for _, slot := range record.all {
+		err := d.releaseSlot(ctx, record, slot, result)
+		switch {
+		case err == nil:
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.Is(err, errNotOwner):
+			result.Left = append(result.Left, fmt.Sprintf("replication slot %s is left to %s; if that was moved here and not copied, %s",
+				slot.Name, ownerOf(&slot), dropByHand(slot)))
+		case d.Force:
+			result.Left = append(result.Left, fmt.Sprintf("replication slot %s could not be dropped (%v); if that server still exists, %s",
+				slot.Name, err, dropByHand(slot)))
+		default:
+			return fmt.Errorf("cannot drop replication slot %s: %w; give the source's password or new address with --source URL, "+
+				"or pass --force if it is gone for good", slot.Name, err)
+		}
+	}
+	if d.DryRun {
+		return nil
+	}
+	record.all = nil
+	return record.save(ctx)
+}
+
+var errNotOwner = errors.New("the slot is another target's")
+
+func (d Detacher) releaseSlot(ctx context.Context, record *slotRecord, slot state.Slot, result *Detached) error {
+	if hasOwner(&slot) && !record.owns(&slot) && !d.Moved {
+		return errNotOwner
+	}
+	sources := []string{cmp.Or(d.Source, slot.Source)}
+	// That another server lacks the slot does not show that it is gone.
+	if !sameDatabase(sources[0], slot.Source) {
+		sources = append(sources, slot.Source)
+	}
+	for _, source := range sources {
+		kept, err := d.dropOn(ctx, source, record, slot)
+		if err != nil {
+			return err
+		}
+		if kept.Publication {
+			result.Publications = append(result.Publications, slot.Name)
+		}
+		if kept.Slot {
+			result.Slots = append(result.Slots, slot.Name)
+			break
+		}
+	}
+	return nil
+}
+
+func (d Detacher) dropOn(ctx context.Context, source string, record *slotRecord, slot state.Slot) (engine.KeptLog, error) {
+	session, err := d.Connect(ctx, source)
+	if err != nil {
+		return engine.KeptLog{}, err
+	}
+	defer session.Close()
+	if !hasOwner(&slot) && !d.Moved {
+		at, _, _ := address.ParseDatabase(slot.Source)
+		from, err := tableAsSQL(ctx, session, at)
+		if err != nil {
+			return engine.KeptLog{}, err
+		}
+		if !record.isNamedAfter(&slot, at, from) {
+			return engine.KeptLog{}, errNotOwner
+		}
+	}
+	return dropLog(ctx, session, slot.Name, d.DryRun)
+}
+
+// tableAsSQL names a source's table as engine.Table.From does. It guesses the schema of one that was dropped.
+func tableAsSQL(ctx context.Context, session engine.Session, at address.Database) (string, error) {
+	name, err := engine.Resolve(ctx, session, at)
+	if errors.Is(err, engine.ErrNoTable) {
+		name = at.Readings()[0]
+		name.Schema = cmp.Or(name.Schema, "public")
+	} else if err != nil {
+		return "", err
+	}
+	return session.Dialect().Quote(name.Schema) + "." + session.Dialect().Quote(name.Name), nil
+}
+
+// dropLog returns what the server kept under a name.
+func dropLog(ctx context.Context, session engine.Session, name string, dryRun bool) (engine.KeptLog, error) {
+	keeper, keeps := session.(engine.LogKeeper)
+	if !keeps {
+		return engine.KeptLog{}, nil
+	}
+	kept, err := keeper.FindLog(ctx, name)
+	if err != nil || dryRun {
+		return kept, err
+	}
+	return kept, keeper.DropLog(ctx, name)
+}
+
+// sameDatabase reports whether two addresses name one host and database, for whatever user and table.
+func sameDatabase(first, second string) bool {
+	a, _, _ := address.ParseDatabase(first)
+	b, _, _ := address.ParseDatabase(second)
+	return a.URL != nil && b.URL != nil && a.URL.Host == b.URL.Host && a.URL.Path == b.URL.Path
+}

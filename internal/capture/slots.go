@@ -1,0 +1,135 @@
+package capture
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+
+	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/apply/write"
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/state"
+)
+
+// slotRecord is the replication slots that a locked target has on record.
+//
+// A slot goes on record before it is made, and comes off after it is dropped, so that no kill
+// can leave one that nobody knows of. A target reads and drops only the slots that it owns.
+type slotRecord struct {
+	writer engine.Writer
+	table  address.TableName
+	// label is the target's name in messages.
+	label string
+	// stored is as it was loaded, and all has the changes since.
+	stored, all []state.Slot
+	// mark is the stored position, even under --reset.
+	mark engine.Mark
+	// inUse names the slot that the committed position is in, if any.
+	inUse string
+	// here and server are set by locate.
+	here   state.Owner
+	server string
+}
+
+// slotsOf returns nil for a target that keeps no state of its own.
+func slotsOf(ctx context.Context, target write.Target, followed state.Capture) (*slotRecord, error) {
+	writer, table := write.Locked(target)
+	if writer == nil {
+		return nil, nil
+	}
+	found := target.Describe()
+	record := &slotRecord{writer: writer, table: table, label: found.Info.Name}
+	if err := record.load(ctx, followed, found.State != nil); err != nil {
+		return nil, found.Info.ErrorAt(0, err)
+	}
+	return record, nil
+}
+
+func (r *slotRecord) load(ctx context.Context, followed state.Capture, hasState bool) (err error) {
+	if r.stored, err = state.LoadSlots(ctx, r.writer, r.table, hasState); err != nil {
+		return err
+	}
+	r.all = slices.Clone(r.stored)
+	r.mark, _ = markOf(followed)
+	r.inUse = r.mark.Name
+	if r.inUse != "" && r.find(r.inUse) == nil {
+		r.all = append(r.all, state.Slot{Name: r.inUse, Source: followed.Source})
+	}
+	return nil
+}
+
+func (r *slotRecord) changed() bool { return !reflect.DeepEqual(r.all, r.stored) }
+
+func (r *slotRecord) save(ctx context.Context) error {
+	return state.SaveSlots(ctx, r.writer, r.table, r.all)
+}
+
+func (r *slotRecord) find(name string) *state.Slot {
+	for i := range r.all {
+		if r.all[i].Name == name {
+			return &r.all[i]
+		}
+	}
+	return nil
+}
+
+// locate finds out where the target is now.
+func (r *slotRecord) locate(ctx context.Context) error {
+	location, err := engine.Locate(ctx, r.writer, address.TableName{Schema: r.table.Schema, Name: state.TableName})
+	if err != nil {
+		return err
+	}
+	r.server = location.Server
+	r.here = state.Owner{Name: r.label, Place: engine.Fingerprint([]string{location.Database, r.table.Schema, r.table.Name})}
+	for _, sign := range location.Signs {
+		r.here.Signs = append(r.here.Signs, engine.Fingerprint([]string{sign}))
+	}
+	return nil
+}
+
+func (r *slotRecord) owns(slot *state.Slot) bool { return slot.Owner.Is(r.here) }
+
+// isNamedAfter reports whether a slot without an owner on record was made for this target. Its
+// name is then a digest of the two tables, of which from is the source's, as SQL.
+func (r *slotRecord) isNamedAfter(slot *state.Slot, source address.Database, from string) bool {
+	return !hasOwner(slot) && slot.Name == r.slotName(source, from)
+}
+
+// slotName is the same for the same two tables, so that their owner can make the publication
+// beforehand, and a target that is deleted and made again takes the place of its old slot.
+// Stored positions depend on this digest, so it must not change.
+func (r *slotRecord) slotName(source address.Database, from string, more ...string) string {
+	var host string
+	if r.writer.Dialect().Traits().Embedded {
+		host, _ = os.Hostname() // a path alone must then do
+	}
+	target := fmt.Sprintf("%q %q %q", host, r.writer.Scope(), r.table)
+	return "rowdrift_" + engine.Fingerprint(append([]string{source.URL.Path, from, target}, more...))
+}
+
+func hasOwner(slot *state.Slot) bool { return slot.Owner.Name != "" }
+
+// unknownOwner owns no place, so no target is it.
+const unknownOwner = "a target in another place"
+
+func ownerOf(slot *state.Slot) string {
+	if hasOwner(slot) {
+		return slot.Owner.Name
+	}
+	return unknownOwner
+}
+
+// SourceOf returns the address of a slot's table, as messages give it.
+func SourceOf(slot state.Slot) string {
+	at, _, _ := address.ParseDatabase(slot.Source)
+	return at.String()
+}
+
+// dropByHand says how to drop a slot without rowdrift.
+func dropByHand(slot state.Slot) string {
+	at, _, _ := address.ParseDatabase(slot.Source)
+	at.Table = ""
+	return fmt.Sprintf("run on %s: SELECT pg_drop_replication_slot('%[2]s'); DROP PUBLICATION IF EXISTS %[2]s;", at, slot.Name)
+}

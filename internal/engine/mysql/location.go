@@ -1,0 +1,26 @@
+package mysql
+
+import (
+	"context"
+
+	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/engine"
+)
+
+var _ engine.Locator = (*session)(nil)
+
+// Locate asks for two of three: the address, the server's own name, and when the table was created.
+// Each can change by itself. MariaDB takes that time from a file, so even a chown changes it.
+func (s *session) Locate(ctx context.Context, table address.TableName) (engine.Location, error) {
+	cells, err := engine.One(ctx, s, "SELECT CONCAT_WS(' ', @@hostname, @@port), "+
+		"(SELECT CONCAT(MAX(create_time)) FROM information_schema.tables"+s.whereNamed(table)+")", 2)
+	if err != nil {
+		return engine.Location{}, err
+	}
+	server, created := cells[0], cells[1]
+	return engine.Location{Server: server, Signs: []string{
+		s.scope.Server + " " + server,
+		s.scope.Server + " " + created,
+		server + " " + created,
+	}}, nil
+}

@@ -1,0 +1,124 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/engine"
+)
+
+// Slot is a replication slot that a source keeps for a target, or is about to.
+type Slot struct {
+	Name string `json:"name"`
+	// Source is the table's address, with its options but no secret.
+	Source string `json:"source"`
+	// Owner is empty for a slot that only a position names.
+	Owner Owner `json:"owner,omitzero"`
+	// Inherited is set if the slot was made before its owner moved.
+	Inherited bool `json:"inherited,omitempty"`
+}
+
+// Owner is the target that a slot is for. A copy of that target has the same record, but is somewhere else.
+type Owner struct {
+	// Name is for messages.
+	Name string `json:"name"`
+	// Place and Signs are digests of the table's name and its engine.Location.
+	Place string   `json:"place"`
+	Signs []string `json:"signs"`
+}
+
+// Is reports whether two owners are one table.
+func (o Owner) Is(other Owner) bool {
+	return o.Place == other.Place && slices.ContainsFunc(o.Signs, func(sign string) bool { return slices.Contains(other.Signs, sign) })
+}
+
+var slotName = regexp.MustCompile(`^rowdrift_[0-9a-f]{20}$`)
+
+// IsSlotName reports whether rowdrift could have made a slot of that name. It drops no other.
+func IsSlotName(name string) bool { return slotName.MatchString(name) }
+
+// slotsRow is a second row for a target in the state table. It commits before
+// a slot is made, when the target may have neither a state nor a table.
+type slotsRow struct {
+	Table string `json:"table"`
+	Slots []Slot `json:"slots"`
+}
+
+const slotsPrefix = "rowdrift slots "
+
+// slotsKey is a digest, since a table's name may fill the column by itself.
+func slotsKey(target address.TableName) address.TableName {
+	return address.TableName{Schema: target.Schema, Name: slotsPrefix + engine.Fingerprint([]string{target.Name})}
+}
+
+// LoadSlots returns a target's slots. hasState saves asking whether the state table exists.
+func LoadSlots(ctx context.Context, session engine.Session, target address.TableName, hasState bool) ([]Slot, error) {
+	if !hasState {
+		if found, err := exists(ctx, session, target); err != nil || !found {
+			return nil, err
+		}
+		// A query that is refused could end the transaction.
+		if _, err := session.Try(ctx, "SELECT MAX(version) FROM "+Table(session.Dialect(), target)); engine.IsHidden(err) {
+			return nil, nil
+		}
+	}
+	row, err := loadSlotsRow(ctx, session, slotsKey(target))
+	return row.Slots, err
+}
+
+func loadSlotsRow(ctx context.Context, session engine.Session, key address.TableName) (row slotsRow, err error) {
+	dialect := session.Dialect()
+	rows, err := engine.All(ctx, session, "SELECT version, settings FROM "+Table(dialect, key)+" WHERE target = "+dialect.Text(key.Name), 2)
+	if err != nil || len(rows) == 0 {
+		return row, err
+	}
+	version, settings := rows[0][0], rows[0][1]
+	if engine.Number(version) > Version {
+		return row, fmt.Errorf("row %q in %s has version %s, which is newer than this rowdrift; upgrade rowdrift", key.Name, TableName, version)
+	}
+	err = json.Unmarshal([]byte(settings), &row)
+	if err != nil || slices.ContainsFunc(row.Slots, func(slot Slot) bool { return !IsSlotName(slot.Name) }) {
+		return slotsRow{}, fmt.Errorf("row %q in %s is damaged; delete that row", key.Name, TableName)
+	}
+	return row, nil
+}
+
+// SaveSlots replaces a target's slots, in the writer's transaction. The state table must exist.
+func SaveSlots(ctx context.Context, writer engine.Writer, target address.TableName, slots []Slot) error {
+	key := slotsKey(target)
+	if len(slots) == 0 {
+		dialect := writer.Dialect()
+		return writer.Exec(ctx, "DELETE FROM "+Table(dialect, key)+" WHERE target = "+dialect.Text(key.Name))
+	}
+	settings, _ := json.Marshal(slotsRow{Table: target.Name, Slots: slots}) // it holds only strings and booleans
+	return saveRow(ctx, writer, key, string(settings), time.Now().UTC().Format(time.RFC3339))
+}
+
+// ListSlots returns the slots of a schema's targets, by the name of the table.
+func ListSlots(ctx context.Context, session engine.Session, schema string) (map[string][]Slot, error) {
+	holder := address.TableName{Schema: schema}
+	if found, err := exists(ctx, session, holder); err != nil || !found {
+		return nil, err
+	}
+	dialect := session.Dialect()
+	keys, err := engine.All(ctx, session, "SELECT target FROM "+Table(dialect, holder)+" WHERE target LIKE "+dialect.Text(slotsPrefix+"%"), 1)
+	if err != nil {
+		return nil, err
+	}
+	all := map[string][]Slot{}
+	for _, key := range keys {
+		row, err := loadSlotsRow(ctx, session, address.TableName{Schema: schema, Name: key[0]})
+		if err != nil {
+			return nil, err
+		}
+		if len(row.Slots) > 0 {
+			all[row.Table] = row.Slots
+		}
+	}
+	return all, nil
+}
