@@ -1,4 +1,8 @@
 // Command rowdrift finds what changed between two tables.
+//
+// The certificate that SQL Server makes for itself often has a negative serial number.
+//
+//go:debug x509negativeserial=1
 package main
 
 import (

@@ -97,6 +97,10 @@ func (f *feeder) close() {
 func (f *feeder) run(ctx context.Context, events feed.Feed) error {
 	r := f.job
 	pass := rebuild.Pass{Emit: f.newCollector()}
+	retention, err := r.guardRetention(ctx, events)
+	if err != nil {
+		return err
+	}
 	if err := f.rebuilder.Spool(ctx, events, f.newObserver(events.Info())); err != nil {
 		return err
 	}
@@ -106,12 +110,14 @@ func (f *feeder) run(ctx context.Context, events feed.Feed) error {
 		return err
 	} else {
 		pass.Skips = f.ledger.Skips
-		f.warnOfExpiry(events)
+		if err := retention.check(ctx, f.ledger.Skipped > 0); err != nil {
+			return err
+		}
 	}
 	if err := f.loadBase(ctx); err != nil {
 		return err
 	}
-	err := f.rebuilder.Replay(ctx, pass)
+	err = f.rebuilder.Replay(ctx, pass)
 	if _, conflicts := errors.AsType[*rebuild.Conflict](err); conflicts && f.policy.IsFile {
 		// A file remembers no position, so only its rows can show a replay.
 		if applied, checkErr := f.rebuilder.WereApplied(ctx); applied && checkErr == nil {
@@ -137,14 +143,6 @@ func (r *run) settle(ctx context.Context, book *ledger.Ledger) error {
 	}
 	r.Omitted += book.Skipped
 	return nil
-}
-
-// warnOfExpiry cannot stop the run: a table that was quiet looks the same as one whose changes were cleaned up unread.
-func (f *feeder) warnOfExpiry(events feed.Feed) {
-	if aging, ok := events.(interface{ Expires() bool }); ok && aging.Expires() && len(f.job.Settings.Windows) > 0 && f.ledger.Skipped == 0 {
-		f.job.Notify(events.Info().Name + ": it no longer has the last change that was applied, so its cleanup may have removed later ones; " +
-			"if the last run was longer ago than its retention, sync the target from the table itself")
-	}
 }
 
 func (f *feeder) newObserver(info *source.Info) func(*feed.Event) error {

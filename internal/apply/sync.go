@@ -44,7 +44,7 @@ func syncBy(ctx context.Context, from source.Table, target write.Target, options
 	}
 	defer r.Close()
 	strategy, find := choose(r)
-	if err := find(ctx); err != nil {
+	if err := r.findConfirmed(ctx, find); err != nil {
 		return Result{}, err
 	}
 	if err := r.guardHiddenRows(r.Total().Deleted); err != nil {
@@ -56,6 +56,7 @@ func syncBy(ctx context.Context, from source.Table, target write.Target, options
 		}
 	}
 	r.Settings.Applied = ""
+	r.Settings.ReadThrough = ""
 	return r.finish(ctx, strategy)
 }
 

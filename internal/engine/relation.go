@@ -34,6 +34,10 @@ type Column struct {
 	NotNull, Generated, Counts bool
 	// ComputesDefault is set if its default is an expression, such as the time of day, and no constant.
 	ComputesDefault bool
+	// Stamped is set for a generated column that says when its row was written, and so differs between copies of the row.
+	Stamped bool
+	// Trims is set for a column that drops the spaces or zero bytes at the end of a value.
+	Trims bool
 	// Digits, if set, is the most that an Integer has.
 	Digits int
 	// Step, if set, is a span whose multiples a Timestamp holds exactly. Other times may be rounded, whatever its Scale.

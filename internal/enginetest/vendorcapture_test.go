@@ -198,14 +198,4 @@ func (v *vendor) changeTable(t *testing.T) {
 		}
 	}
 	db.holds(t, "SELECT id, row_version, v, body, is_current FROM t", "1,1,a,long,0 / 1,2,b,long,1 / 2,1,,NULL,0")
-	for _, isCleaned := range []bool{false, true} {
-		if isCleaned {
-			db.run(t, "DELETE FROM orders_CT")
-		}
-		warned, options := false, rowdrift.ApplyOptions{Target: rowdrift.TargetOptions{SCD: 2}}
-		options.Diff.Notify = func(note string) { warned = warned || strings.Contains(note, "its cleanup may have removed") }
-		if _, err := rowdrift.Apply(t.Context(), rowdrift.Address(feed), db.url+"#t", options); err != nil || warned != isCleaned {
-			t.Errorf("cleaned up: %v, warned: %v, %v", isCleaned, warned, err)
-		}
-	}
 }

@@ -31,11 +31,3 @@ func (v *vendor) roundedPosition(t *testing.T) {
 	f.after(t, "+3 ~0 -0 local")
 	f.after(t, "+0 ~2 -0 column", "UPDATE s SET v = 1")
 }
-
-func (v *vendor) withoutSnapshots(t *testing.T) {
-	db := v.onH2(t)
-	db.run(t, "CREATE OR REPLACE VIEW sys.databases AS SELECT CURRENT_CATALOG name, 0 snapshot_isolation_state")
-	f := v.stamped(t, db)
-	f.after(t, "+40 ~0 -0 local")
-	noted(t, f.notes, "ALLOW_SNAPSHOT_ISOLATION", true)
-}

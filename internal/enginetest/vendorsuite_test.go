@@ -25,6 +25,8 @@ func TestSQLServer(t *testing.T) {
 		"mirror": TestMirror, "file": TestFileAgainstDatabase, "cells": TestCellsCannotSlideOrHideBehindNull,
 		"identity": v.identityColumns, "without UTF-8": v.withoutUTF8, "row versions": v.rowVersion, "change table": v.changeTable,
 		"coarse times": v.coarseTimes, "rounded position": v.roundedPosition, "no snapshots": v.withoutSnapshots,
+		"cleanup": v.changeTableCleanup, "masks": v.masks, "security policies": v.securityPolicies, "surrogates": v.loneSurrogates,
+		"ANSI padding": v.ansiPadding, "stamped columns": v.stampedColumns,
 	})
 }
 

@@ -44,6 +44,8 @@ type State struct {
 	Applied string `json:"applied,omitempty"`
 	// Windows are those of the feeds, and of the change files with positions, that were applied since the last sync.
 	Windows []Window `json:"windows,omitempty"`
+	// ReadThrough is the position in its log up to which a change table was read. A sync drops it.
+	ReadThrough string `json:"read_through,omitempty"`
 	// Capture is set while a sync follows its source by anything but a comparison.
 	Capture Capture `json:"capture,omitzero"`
 	// Visibility is that of engine.RowSecurityInspector at the last sync. It is empty if no source has told it.

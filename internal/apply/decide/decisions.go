@@ -20,6 +20,8 @@ type Decisions struct {
 	journaled []int
 	// Omitted counts the rows that were unchanged without a policy seeing them.
 	Omitted int64
+	// OnDelete, if set, is given the target's row for each delete of a sync, from any goroutine.
+	OnDelete func(stored []byte) error
 
 	fit     fitter
 	mutex   sync.Mutex

@@ -119,6 +119,9 @@ func (p *Policy) Remove(at time.Time) {
 		return
 	}
 	p.guardOldFlag(true)
+	if p.OnDelete != nil && p.err == nil {
+		p.err = p.OnDelete(p.storedRow.Raw)
+	}
 	p.noteBefore(table.Delete, nil)
 	p.noteAfter(at)
 	p.Deleted++

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
@@ -35,6 +37,9 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (re
 	if relation.Columns, err = s.DescribeQuery(ctx, "SELECT * FROM "+relation.From); err != nil {
 		return nil, err
 	}
+	if err := s.addStorage(ctx, name, relation.Columns); err != nil {
+		return nil, err
+	}
 	indexes, err := engine.All(ctx, s, "SELECT i.index_id, c.name, CAST(i.is_primary_key AS int),"+
 		" CASE WHEN c.is_nullable = 0 AND i.has_filter = 0 AND i.is_disabled = 0 THEN 1 ELSE 0 END"+
 		" FROM sys.indexes i JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id"+
@@ -51,10 +56,31 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (re
 	return relation, nil
 }
 
+// addStorage marks the period columns of a temporal table, and the columns that were created under ANSI_PADDING OFF.
+func (s *session) addStorage(ctx context.Context, name address.TableName, columns []engine.Column) error {
+	return engine.Each(ctx, s, "SELECT name, generated_always_type, CAST(is_ansi_padded AS int) FROM sys.columns WHERE object_id = "+s.objectID(name), 3, func(cells []string) error {
+		i := slices.IndexFunc(columns, func(c engine.Column) bool { return c.Name == cells[0] })
+		if i < 0 {
+			return nil
+		}
+		column := &columns[i]
+		if engine.Number(cells[1]) != 0 {
+			column.Generated, column.Stamped = true, true
+		}
+		// The setting does not reach a type of the size max, nor a binary that is NOT NULL.
+		varies := column.Type == "varchar" || column.Type == "varbinary" || column.Type == "binary" && !column.NotNull
+		column.Trims = cells[2] == "0" && varies && !strings.HasSuffix(column.Declared, "(max)")
+		return nil
+	})
+}
+
 // DescribeQuery asks the server, since the driver gives no collation, and panics on a type that it does not know.
 func (s *session) DescribeQuery(ctx context.Context, query string) (columns []engine.Column, err error) {
 	// Only running it shows a missing right.
 	if err := s.Exec(ctx, s.dialect.Traits().Limit(query, 0)); err != nil {
+		return nil, err
+	}
+	if err := s.checkMasks(ctx, query); err != nil {
 		return nil, err
 	}
 	described, err := engine.All(ctx, s, "SELECT name, COALESCE(system_type_name, user_type_name), collation_name, CAST(is_nullable AS int),"+

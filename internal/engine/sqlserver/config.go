@@ -38,5 +38,9 @@ func configure(database address.Database) (msdsn.Config, error) {
 	if err != nil {
 		return config, errors.New("the address has an invalid option: " + err.Error() + "; correct it")
 	}
+	// By itself the driver encrypts only the login. It checks no certificate unless the address has encrypt.
+	if !options.Has("encrypt") {
+		config.Encryption = msdsn.EncryptionRequired
+	}
 	return config, nil
 }

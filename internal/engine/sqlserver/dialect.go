@@ -46,8 +46,19 @@ func (dialect) Text(text string) string {
 
 func cast(sql, to string) string { return "CAST(" + sql + " AS " + to + ")" }
 
-// Output has the server convert code pages, and spell a GUID, whose first bytes the driver gives in reverse.
+// Output selects Unicode text as its bytes, since the driver would replace half of a surrogate pair.
 func (dialect) Output(c engine.Operand) string {
+	switch {
+	case !isUnicode(c.Column):
+		return valueOf(c)
+	case c.Size > 0:
+		return fmt.Sprintf("CONVERT(varbinary(%d), %s)", 2*c.Size, valueOf(c))
+	}
+	return "CONVERT(varbinary(max), " + valueOf(c) + ")"
+}
+
+// valueOf has the server convert code pages, and spell a GUID, whose first bytes the driver gives in reverse.
+func valueOf(c engine.Operand) string {
 	switch c.Type {
 	case "bit":
 		return cast(c.SQL, "int")
@@ -91,8 +102,8 @@ func trimFraction(text string) string {
 }
 
 // Canonical is an nvarchar, which Concat turns into UTF-8.
-func (d dialect) Canonical(c engine.Operand, partner *engine.Column, _ table.Kind) string {
-	text := d.Output(c)
+func (dialect) Canonical(c engine.Operand, partner *engine.Column, _ table.Kind) string {
+	text := valueOf(c)
 	switch c.Kind {
 	case table.Boolean, table.Integer, table.Decimal:
 		if text = cast(text, "nvarchar(50)"); c.Scale > 0 {

@@ -47,7 +47,7 @@ func causeOf(err error) (mssql.Error, bool) {
 func explainConnect(err error) error {
 	refused, ok := causeOf(err)
 	if !ok {
-		return engine.Unreachable(err)
+		return explainHandshake(err)
 	}
 	remedy := "check the address and the server's log"
 	switch {
@@ -57,6 +57,17 @@ func explainConnect(err error) error {
 		remedy = "check the user, and the password in the URL or SQLCMDPASSWORD"
 	}
 	return engine.Denied(refused.Message, remedy, err)
+}
+
+// explainHandshake goes by the text, since neither the driver nor package x509 has a type for these.
+func explainHandshake(err error) error {
+	switch text := err.Error(); {
+	case strings.Contains(text, "x509: negative serial number"):
+		return engine.Denied(text, "give the server another certificate, or run with GODEBUG=x509negativeserial=1", err)
+	case strings.Contains(text, "server does not support encryption"):
+		return engine.Denied(text, "turn on TLS in the server, or add ?encrypt=disable to the URL", err)
+	}
+	return engine.Unreachable(err)
 }
 
 func explain(err error) error {

@@ -31,10 +31,6 @@ func (s *session) ChangedSince(ctx context.Context, t *engine.Table, previous st
 	window := engine.CounterWindow(previous, s.oldestActive, func(version uint64) string {
 		return fmt.Sprintf("%s >= 0x%016x", s.dialect.Quote(facts[0][0]), version)
 	})
-	if !s.hasSnapshots {
-		window.Note = "the source allows no snapshots, so unless it has READ_COMMITTED_SNAPSHOT, a row that is updated while it is read " +
-			"can count as deleted until the next pass; set ALLOW_SNAPSHOT_ISOLATION ON there"
-	}
 	return window, nil
 }
 

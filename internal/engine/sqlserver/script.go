@@ -20,7 +20,7 @@ var script = &sqltext.Dialect{
 		AppendBinary:    func(dst, digits []byte) ([]byte, error) { return append(append(dst, "0x"...), digits...), nil },
 	},
 	Statements: sqltext.Statements{
-		Transaction: sqltext.Affixes{Before: "SET XACT_ABORT ON;\nSET NOCOUNT ON;\nBEGIN TRANSACTION;\n", After: "COMMIT TRANSACTION;\n"},
+		Transaction: sqltext.Affixes{Before: "SET QUOTED_IDENTIFIER ON;\nSET XACT_ABORT ON;\nSET NOCOUNT ON;\nBEGIN TRANSACTION;\n", After: "COMMIT TRANSACTION;\n"},
 		DeleteOne: func(target string, _ []string) (sqltext.Affixes, error) {
 			return sqltext.Affixes{Before: "DELETE TOP (1) FROM " + target + " WHERE "}, nil
 		},

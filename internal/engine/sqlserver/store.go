@@ -119,6 +119,9 @@ func problemOf(column *engine.Column, text []byte) string {
 		if _, size, _ := split(column.Declared); column.Type == "binary" && len(text) != len(`\x`)+2*size || size > 0 && len(text) > len(`\x`)+2*size {
 			return "has the wrong length"
 		}
+		if column.Trims && bytes.HasSuffix(text, []byte("00")) {
+			return "ends in a zero byte, which a column made under ANSI_PADDING OFF drops"
+		}
 	case table.Text:
 		return problemOfText(column, text)
 	}
@@ -147,6 +150,9 @@ func problemOfMoment(typeName string, text []byte) string {
 func problemOfText(column *engine.Column, text []byte) string {
 	if (column.Type == "char" || column.Type == "nchar") && bytes.HasSuffix(text, []byte(" ")) {
 		return "ends in a space, which counts as padding"
+	}
+	if column.Trims && bytes.HasSuffix(text, []byte(" ")) {
+		return "ends in a space, which a column made under ANSI_PADDING OFF drops"
 	}
 	if column.Size == 0 || len(text) <= column.Size {
 		return ""

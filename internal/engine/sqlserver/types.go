@@ -2,6 +2,7 @@ package sqlserver
 
 import (
 	"database/sql/driver"
+	"encoding/binary"
 	"fmt"
 	"strconv"
 	"strings"
@@ -51,11 +52,17 @@ func describe(name, declared string) (engine.Column, error) {
 		column.Step = time.Minute
 	case "timestamp":
 		// This is rowversion. A copy of it is plain bytes.
-		column.Declared, column.Generated = "binary(8)", true
+		column.Declared = "binary(8)"
+		column.Generated, column.Stamped = true, true
 	case "uniqueidentifier":
 		column.Also = []table.Kind{table.Text}
 	}
 	return column, nil
+}
+
+// isUnicode reports whether a column holds any units of UTF-16, also half of a surrogate pair.
+func isUnicode(c *engine.Column) bool {
+	return c.Type == "nvarchar" || c.Type == "nchar" || c.Type == "ntext"
 }
 
 func spell(dst []byte, column *engine.Column, src driver.Value) []byte {
@@ -71,6 +78,9 @@ func spell(dst []byte, column *engine.Column, src driver.Value) []byte {
 	case []byte:
 		if column.Kind == table.Binary {
 			return value.AppendBinary(dst, src)
+		}
+		if isUnicode(column) {
+			return engine.AppendUTF16(dst, src, binary.LittleEndian)
 		}
 	}
 	return engine.AppendPlain(dst, src)

@@ -138,9 +138,19 @@ public class Bridge {
   }
 
   /** CONVERT to binary: text as UTF-16, or from hex in style 2. */
-  public static byte[] toBytes(String text) { return text == null ? null : text.getBytes(StandardCharsets.UTF_16LE); }
+  public static byte[] toBytes(String text) {
+    if (text == null) return null;
+    // An encoder would replace half of a surrogate pair.
+    java.nio.ByteBuffer units = java.nio.ByteBuffer.allocate(2 * text.length()).order(java.nio.ByteOrder.LITTLE_ENDIAN);
+    units.asCharBuffer().put(text);
+    return units.array();
+  }
 
   public static byte[] toBytes(String text, int style) { return text == null ? null : HEX.parseHex(text); }
+
+  public static byte[] decrement(byte[] lsn) {
+    return HEX.parseHex(String.format("%020x", new BigInteger(1, lsn).subtract(BigInteger.ONE).max(BigInteger.ZERO)));
+  }
 
   public static byte[] bitsOf(Double number) { return number == null ? null : java.nio.ByteBuffer.allocate(8).putDouble(number).array(); }
 
@@ -156,7 +166,8 @@ public class Bridge {
   public static ResultSet describe(Connection connection, String query, String parameters, int browse) throws SQLException {
     SimpleResultSet described = new SimpleResultSet();
     for (String name : ("column_ordinal is_nullable is_identity_column is_computed_column"
-        + " name system_type_name user_type_name collation_name error_message").split(" ")) {
+        + " name system_type_name user_type_name collation_name error_message"
+        + " is_hidden source_database source_schema source_table source_column").split(" ")) {
       described.addColumn(name, name.matches("is_.*|.*ordinal") ? Types.INTEGER : Types.VARCHAR, 256, 0);
     }
     if (connection.getMetaData().getURL().equals("jdbc:columnlist:connection")) return described;
@@ -183,7 +194,8 @@ public class Bridge {
         default -> about.getColumnTypeName(i).toLowerCase();
       };
       described.addRow(i, found ? own.getInt(2) : 1, found ? own.getInt(3) : 0, found ? own.getInt(4) : 0,
-          about.getColumnLabel(i), type, null, type.matches(".*(char|text).*") ? "SQL_Latin1_General_CP1_CI_AS" : null, null);
+          about.getColumnLabel(i), type, null, type.matches(".*(char|text).*") ? "SQL_Latin1_General_CP1_CI_AS" : null, null,
+          0, connection.getCatalog(), about.getSchemaName(i), about.getTableName(i), about.getColumnName(i));
     }
     return described;
   }

@@ -17,14 +17,18 @@ import (
 	"github.com/microsoft/go-mssqldb/msdsn"
 )
 
-// In a SQL Server database, a test keeps MIN_ACTIVE_ROWVERSION() and the code
-// page of the UTF-8 collation in the table STANDIN.FACTS. There are no collations.
+// In a SQL Server database, a test keeps what the server's functions answer in the table STANDIN.FACTS,
+// and fills the catalogs of masks and policies itself. A column's comment may be ROW START or
+// ANSI_PADDING OFF. There are no collations.
 var sqlServer = &vendor{
 	mode: "MSSQLServer;DATABASE_TO_UPPER=FALSE;CASE_INSENSITIVE_IDENTIFIERS=TRUE", schema: "dbo",
 	setup: slices.Concat([]string{
 		"CREATE SCHEMA STANDIN", "CREATE SCHEMA sys", "CREATE SCHEMA dbo",
-		"CREATE TABLE STANDIN.FACTS AS SELECT CAST(1000 AS BIGINT) oldest_active, 65001 code_page",
-		"CREATE VIEW sys.databases AS SELECT CURRENT_CATALOG name, 1 snapshot_isolation_state",
+		"CREATE TABLE STANDIN.FACTS AS SELECT CAST(1000 AS BIGINT) oldest_active, 65001 code_page, 0 may_unmask, X'00000000000000000000' min_lsn, X'00000000000000000000' max_lsn",
+		"CREATE TABLE sys.security_policies (object_id INT, is_enabled INT)",
+		"CREATE TABLE sys.security_predicates (object_id INT, target_object_id VARCHAR, predicate_type INT, predicate_definition VARCHAR)",
+		"CREATE TABLE sys.sql_modules (object_id VARCHAR, definition VARCHAR)",
+		"CREATE VIEW sys.databases AS SELECT CURRENT_CATALOG name, 1 snapshot_isolation_state, 0 is_read_committed_snapshot_on",
 		"CREATE VIEW sys.database_recovery_status AS SELECT CURRENT_CATALOG database_id, 'fork' recovery_fork_guid",
 		"CREATE VIEW sys.schemas AS SELECT schema_name name, schema_name schema_id FROM INFORMATION_SCHEMA.schemata",
 		`CREATE VIEW sys.objects AS SELECT table_name name, table_schema schema_id, CONCAT('[', table_schema, '].[', table_name, ']') object_id,
@@ -33,8 +37,10 @@ var sqlServer = &vendor{
 			FROM INFORMATION_SCHEMA.tables t WHERE table_schema <> 'INFORMATION_SCHEMA'`,
 		`CREATE VIEW sys.partitions AS SELECT object_id, 1 index_id, row_count_estimate "rows" FROM sys.objects`,
 		`CREATE VIEW sys.columns AS SELECT CONCAT('[', table_schema, '].[', table_name, ']') object_id, column_name name, column_name column_id,
-			CASE is_nullable WHEN 'YES' THEN 1 ELSE 0 END is_nullable, CASE domain_name WHEN 'rowversion ' THEN 189 END system_type_id
+			CASE is_nullable WHEN 'YES' THEN 1 ELSE 0 END is_nullable, CASE domain_name WHEN 'rowversion ' THEN 189 END system_type_id,
+			CASE remarks WHEN 'ROW START' THEN 1 ELSE 0 END generated_always_type, CASE remarks WHEN 'ANSI_PADDING OFF' THEN 0 ELSE 1 END is_ansi_padded
 			FROM INFORMATION_SCHEMA.columns WHERE table_schema <> 'INFORMATION_SCHEMA'`,
+		"CREATE TABLE sys.masked_columns (object_id VARCHAR, name VARCHAR, is_masked INT)",
 		`CREATE VIEW sys.indexes AS SELECT CONCAT('[', table_schema, '].[', table_name, ']') object_id, index_name index_id, 0 has_filter, 0 is_disabled,
 			index_type_name = 'PRIMARY KEY' is_primary_key, CASE index_type_name WHEN 'INDEX' THEN 0 ELSE 1 END is_unique FROM INFORMATION_SCHEMA.indexes`,
 		`CREATE VIEW sys.index_columns AS SELECT CONCAT('[', table_schema, '].[', table_name, ']') object_id, index_name index_id, column_name column_id,
@@ -46,7 +52,7 @@ var sqlServer = &vendor{
 			CONCAT('[', p.table_schema, '].[', p.table_name, ']') referenced_object_id, p.column_name referenced_column_id
 			FROM INFORMATION_SCHEMA.referential_constraints r JOIN INFORMATION_SCHEMA.key_column_usage c ON c.constraint_name = r.constraint_name
 			JOIN INFORMATION_SCHEMA.key_column_usage p ON p.constraint_name = r.unique_constraint_name AND p.ordinal_position = c.position_in_unique_constraint`,
-	}, aliases("dbo.HASHBYTES", "hashBytes", "dbo.TO_BYTES", "toBytes", "dbo.TO_TEXT", "toText", "dbo.BITS_OF", "bitsOf", "dbo.IN_UTC", "inUTC", "sys.dm_exec_describe_first_result_set", "describe")),
+	}, aliases("dbo.HASHBYTES", "hashBytes", "dbo.TO_BYTES", "toBytes", "dbo.TO_TEXT", "toText", "dbo.BITS_OF", "bitsOf", "dbo.IN_UTC", "inUTC", "dbo.DECREMENT", "decrement", "sys.dm_exec_describe_first_result_set", "describe")),
 	rewrites: rewrites(
 		`(?s)^(SET ANSI_NULLS|SET LOCK_TIMEOUT|SET CONTEXT_INFO|SET IDENTITY_INSERT|CREATE DATABASE|ALTER DATABASE|DROP DATABASE).*`, "SELECT 1",
 		`^SAVE TRANSACTION`, "SAVEPOINT", `^ROLLBACK TRANSACTION`, "ROLLBACK TO SAVEPOINT",
@@ -57,6 +63,9 @@ var sqlServer = &vendor{
 		`\bDATABASEPROPERTYEX\([^)]*\)`, "'READ_WRITE'",
 		`\bCOLLATIONPROPERTY\([^)]*\)`, "(SELECT code_page FROM STANDIN.FACTS)",
 		`\bMIN_ACTIVE_ROWVERSION\(\)`, "(SELECT oldest_active FROM STANDIN.FACTS)",
+		`\bHAS_PERMS_BY_NAME\(CONCAT.*?'COLUMN'\)`, "NULL", `\bHAS_PERMS_BY_NAME\([^)]*\)`, "(SELECT may_unmask FROM STANDIN.FACTS)",
+		`\bUSER_NAME\(\)`, "CURRENT_USER", `\bOBJECT_DEFINITION\(`, "(SELECT definition FROM sys.sql_modules WHERE object_id = ",
+		`\bsys.fn_cdc_get_(min|max)_lsn\([^)]*\)`, "(SELECT ${1}_lsn FROM STANDIN.FACTS)", `\bsys.fn_cdc_decrement_lsn\(`, "DECREMENT(",
 		`\bNCHAR\(`, "CHAR(", `\bREPLICATE\(`, "REPEAT(", `\bDATALENGTH\(`, "OCTET_LENGTH(",
 		`( bits ' \+ CONVERT\(nvarchar\(16\), )CAST\((.*?) AS binary\(\d\)\)`, "${1}BITS_OF($2)",
 		`\bCONVERT\((var)?binary\(\w+\), `, "TO_BYTES(", `\bCONVERT\(n?varchar\(\w+\), `, "TO_TEXT(",

@@ -1,5 +1,11 @@
 -- diff by local
 
+SELECT CONVERT(varbinary(18), [id]), [v]
+FROM [dbo].[a];
+
+SELECT CONVERT(varbinary(18), [id]), [v]
+FROM [dbo].[b];
+
 SELECT DB_NAME(), SCHEMA_NAME(), (SELECT snapshot_isolation_state FROM sys.databases WHERE name = DB_NAME()), CAST(COLLATIONPROPERTY('Latin1_General_100_CI_AS_SC_UTF8', 'CodePage') AS int), NCHAR(233) + NCHAR(26481);
 
 SELECT REPLACE(RTRIM(REPLACE(REPLACE(RTRIM(REPLACE(CAST(CAST(-0.25 AS decimal(9,4)) AS nvarchar(50)), '0', ' ')), ' ', '0'), '.', ' ')), ' ', '.'),
@@ -23,12 +29,6 @@ SELECT TOP 0 * FROM [dbo].[a];
 
 SELECT TOP 0 * FROM [dbo].[b];
 
-SELECT [id], [v]
-FROM [dbo].[a];
-
-SELECT [id], [v]
-FROM [dbo].[b];
-
 SELECT i.index_id, c.name, CAST(i.is_primary_key AS int), CASE WHEN c.is_nullable = 0 AND i.has_filter = 0 AND i.is_disabled = 0 THEN 1 ELSE 0 END FROM sys.indexes i JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id WHERE i.object_id = OBJECT_ID(N'[dbo].[a]') AND i.is_unique = 1 AND k.key_ordinal > 0 ORDER BY i.index_id, k.key_ordinal;
 
 SELECT i.index_id, c.name, CAST(i.is_primary_key AS int), CASE WHEN c.is_nullable = 0 AND i.has_filter = 0 AND i.is_disabled = 0 THEN 1 ELSE 0 END FROM sys.indexes i JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id WHERE i.object_id = OBJECT_ID(N'[dbo].[b]') AND i.is_unique = 1 AND k.key_ordinal > 0 ORDER BY i.index_id, k.key_ordinal;
@@ -37,9 +37,15 @@ SELECT name, COALESCE(system_type_name, user_type_name), collation_name, CAST(is
 
 SELECT name, COALESCE(system_type_name, user_type_name), collation_name, CAST(is_nullable AS int), CAST(is_identity_column AS int), CAST(is_computed_column AS int), error_message FROM sys.dm_exec_describe_first_result_set(N'SELECT * FROM [dbo].[b]', NULL, 0) ORDER BY column_ordinal;
 
+SELECT name, generated_always_type, CAST(is_ansi_padded AS int) FROM sys.columns WHERE object_id = OBJECT_ID(N'[dbo].[a]');
+
+SELECT name, generated_always_type, CAST(is_ansi_padded AS int) FROM sys.columns WHERE object_id = OBJECT_ID(N'[dbo].[b]');
+
 SELECT s.name, o.name FROM sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id WHERE o.type IN ('U', 'V') AND LOWER(s.name) = LOWER(N'dbo') ORDER BY CASE WHEN s.name = SCHEMA_NAME() THEN 0 ELSE 1 END, o.name;
 
 SELECT s.name, o.name FROM sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id WHERE o.type IN ('U', 'V') AND s.name IN (SCHEMA_NAME(), 'dbo') ORDER BY CASE WHEN s.name = SCHEMA_NAME() THEN 0 ELSE 1 END, o.name;
+
+SELECT s.name, o.name, c.name FROM sys.masked_columns c JOIN sys.objects o ON o.object_id = c.object_id JOIN sys.schemas s ON s.schema_id = o.schema_id WHERE c.is_masked = 1 AND COALESCE(HAS_PERMS_BY_NAME(CONCAT(QUOTENAME(s.name), '.', QUOTENAME(o.name)), 'OBJECT', 'UNMASK', c.name, 'COLUMN'), HAS_PERMS_BY_NAME(NULL, 'DATABASE', 'UNMASK'), 0) = 0;
 
 SET ANSI_NULLS, ANSI_PADDING, ANSI_WARNINGS, ANSI_NULL_DFLT_ON, ARITHABORT, CONCAT_NULL_YIELDS_NULL, QUOTED_IDENTIFIER ON;
 SET XACT_ABORT, IMPLICIT_TRANSACTIONS, NOCOUNT OFF;
@@ -61,23 +67,23 @@ SELECT COALESCE(ABS(CAST(CONVERT(binary(8), '0' + LEFT(CONVERT(varchar(64), HASH
 FROM [dbo].[b]
 GROUP BY COALESCE(ABS(CAST(CONVERT(binary(8), '0' + LEFT(CONVERT(varchar(64), HASHBYTES('MD5', CONVERT(varbinary(max), CONCAT(CAST(N'' AS nvarchar(max)), CASE WHEN 1 IS NULL THEN '-' ELSE CONCAT(DATALENGTH(CONVERT(varbinary(max), (N'SALT') COLLATE Latin1_General_100_BIN2)), ':') END, (N'SALT') COLLATE Latin1_General_100_BIN2, CASE WHEN [id] IS NULL THEN '-' ELSE CONCAT(DATALENGTH(CONVERT(varbinary(max), ([id]) COLLATE Latin1_General_100_BIN2)), ':') END, ([id]) COLLATE Latin1_General_100_BIN2))), 2), 15), 2) AS bigint) % 251), 0);
 
-SELECT TOP 1 MAX([id]) AS rowdrift_1, NULL AS rowdrift_2
+SELECT CONVERT(varbinary(18), [id]), [v]
+FROM [dbo].[a]
+WHERE COALESCE(ABS(CAST(CONVERT(binary(8), '0' + LEFT(CONVERT(varchar(64), HASHBYTES('MD5', CONVERT(varbinary(max), CONCAT(CAST(N'' AS nvarchar(max)), CASE WHEN 1 IS NULL THEN '-' ELSE CONCAT(DATALENGTH(CONVERT(varbinary(max), (N'SALT') COLLATE Latin1_General_100_BIN2)), ':') END, (N'SALT') COLLATE Latin1_General_100_BIN2, CASE WHEN [id] IS NULL THEN '-' ELSE CONCAT(DATALENGTH(CONVERT(varbinary(max), ([id]) COLLATE Latin1_General_100_BIN2)), ':') END, ([id]) COLLATE Latin1_General_100_BIN2))), 2), 15), 2) AS bigint) % 251), 0) IN (0);
+
+SELECT CONVERT(varbinary(18), [id]), [v]
+FROM [dbo].[b]
+WHERE COALESCE(ABS(CAST(CONVERT(binary(8), '0' + LEFT(CONVERT(varchar(64), HASHBYTES('MD5', CONVERT(varbinary(max), CONCAT(CAST(N'' AS nvarchar(max)), CASE WHEN 1 IS NULL THEN '-' ELSE CONCAT(DATALENGTH(CONVERT(varbinary(max), (N'SALT') COLLATE Latin1_General_100_BIN2)), ':') END, (N'SALT') COLLATE Latin1_General_100_BIN2, CASE WHEN [id] IS NULL THEN '-' ELSE CONCAT(DATALENGTH(CONVERT(varbinary(max), ([id]) COLLATE Latin1_General_100_BIN2)), ':') END, ([id]) COLLATE Latin1_General_100_BIN2))), 2), 15), 2) AS bigint) % 251), 0) IN (0);
+
+SELECT TOP 1 MAX(CONVERT(varbinary(18), [id])) AS rowdrift_1, NULL AS rowdrift_2
 FROM [dbo].[a]
 GROUP BY CAST(HASHBYTES('SHA2_256', [id]) AS binary(32))
 HAVING COUNT(*) > 1;
 
-SELECT TOP 1 MAX([id]) AS rowdrift_1, NULL AS rowdrift_2
+SELECT TOP 1 MAX(CONVERT(varbinary(18), [id])) AS rowdrift_1, NULL AS rowdrift_2
 FROM [dbo].[b]
 GROUP BY CAST(HASHBYTES('SHA2_256', [id]) AS binary(32))
 HAVING COUNT(*) > 1;
-
-SELECT [id], [v]
-FROM [dbo].[a]
-WHERE COALESCE(ABS(CAST(CONVERT(binary(8), '0' + LEFT(CONVERT(varchar(64), HASHBYTES('MD5', CONVERT(varbinary(max), CONCAT(CAST(N'' AS nvarchar(max)), CASE WHEN 1 IS NULL THEN '-' ELSE CONCAT(DATALENGTH(CONVERT(varbinary(max), (N'SALT') COLLATE Latin1_General_100_BIN2)), ':') END, (N'SALT') COLLATE Latin1_General_100_BIN2, CASE WHEN [id] IS NULL THEN '-' ELSE CONCAT(DATALENGTH(CONVERT(varbinary(max), ([id]) COLLATE Latin1_General_100_BIN2)), ':') END, ([id]) COLLATE Latin1_General_100_BIN2))), 2), 15), 2) AS bigint) % 251), 0) IN (0);
-
-SELECT [id], [v]
-FROM [dbo].[b]
-WHERE COALESCE(ABS(CAST(CONVERT(binary(8), '0' + LEFT(CONVERT(varchar(64), HASHBYTES('MD5', CONVERT(varbinary(max), CONCAT(CAST(N'' AS nvarchar(max)), CASE WHEN 1 IS NULL THEN '-' ELSE CONCAT(DATALENGTH(CONVERT(varbinary(max), (N'SALT') COLLATE Latin1_General_100_BIN2)), ':') END, (N'SALT') COLLATE Latin1_General_100_BIN2, CASE WHEN [id] IS NULL THEN '-' ELSE CONCAT(DATALENGTH(CONVERT(varbinary(max), ([id]) COLLATE Latin1_General_100_BIN2)), ':') END, ([id]) COLLATE Latin1_General_100_BIN2))), 2), 15), 2) AS bigint) % 251), 0) IN (0);
 
 -- diff by union
 
@@ -86,17 +92,17 @@ FROM [dbo].[a];
 
 SELECT in_old, o1, g2, in_new, n1, g2
 FROM (SELECT SUM(from_old) AS in_old, SUM(from_new) AS in_new, g1, g2, MAX(o1) AS o1, MAX(n1) AS n1, SUM(SUM(from_old)) OVER (PARTITION BY g1) AS key_in_old, SUM(SUM(from_new)) OVER (PARTITION BY g1) AS key_in_new
-FROM (SELECT 1 AS from_old, 0 AS from_new, CAST(HASHBYTES('SHA2_256', [id]) AS binary(32)) AS g1, [v] AS g2, [id] AS o1, NULL AS n1
+FROM (SELECT 1 AS from_old, 0 AS from_new, CAST(HASHBYTES('SHA2_256', [id]) AS binary(32)) AS g1, [v] AS g2, CONVERT(varbinary(18), [id]) AS o1, NULL AS n1
 FROM [dbo].[a]
 UNION ALL
-SELECT 0, 1, CAST(HASHBYTES('SHA2_256', [id]) AS binary(32)), [v], NULL, [id]
+SELECT 0, 1, CAST(HASHBYTES('SHA2_256', [id]) AS binary(32)), [v], NULL, CONVERT(varbinary(18), [id])
 FROM [dbo].[b]) both_tables
 GROUP BY g1, g2) counted
 WHERE in_old <> in_new OR key_in_old > 1 OR key_in_new > 1;
 
 -- diff by join columns
 
-SELECT CASE WHEN o.present IS NOT NULL THEN 1 END, o.c1, o.c2, CASE WHEN n.present IS NOT NULL THEN 1 END, n.c1, n.c2
+SELECT CASE WHEN o.present IS NOT NULL THEN 1 END, CONVERT(varbinary(18), o.c1), o.c2, CASE WHEN n.present IS NOT NULL THEN 1 END, CONVERT(varbinary(18), n.c1), n.c2
 FROM (SELECT 1 AS present, [id] AS c1, [v] AS c2
 FROM [dbo].[a]) o
 FULL JOIN (SELECT 1 AS present, [id] AS c1, [v] AS c2
@@ -106,7 +112,7 @@ WHERE o.present IS NULL OR n.present IS NULL OR (CASE WHEN o.c2 = n.c2 OR o.c2 I
 
 -- diff by join concat
 
-SELECT CASE WHEN o.present IS NOT NULL THEN 1 END, o.c1, o.c2, CASE WHEN n.present IS NOT NULL THEN 1 END, n.c1, n.c2
+SELECT CASE WHEN o.present IS NOT NULL THEN 1 END, CONVERT(varbinary(18), o.c1), o.c2, CASE WHEN n.present IS NOT NULL THEN 1 END, CONVERT(varbinary(18), n.c1), n.c2
 FROM (SELECT 1 AS present, [id] AS c1, [v] AS c2
 FROM [dbo].[a]) o
 FULL JOIN (SELECT 1 AS present, [id] AS c1, [v] AS c2
@@ -116,7 +122,7 @@ WHERE o.present IS NULL OR n.present IS NULL OR CASE WHEN CAST(CAST(CONCAT(CAST(
 
 -- diff by join hash
 
-SELECT CASE WHEN o.present IS NOT NULL THEN 1 END, o.c1, o.c2, CASE WHEN n.present IS NOT NULL THEN 1 END, n.c1, n.c2
+SELECT CASE WHEN o.present IS NOT NULL THEN 1 END, CONVERT(varbinary(18), o.c1), o.c2, CASE WHEN n.present IS NOT NULL THEN 1 END, CONVERT(varbinary(18), n.c1), n.c2
 FROM (SELECT 1 AS present, [id] AS c1, [v] AS c2
 FROM [dbo].[a]) o
 FULL JOIN (SELECT 1 AS present, [id] AS c1, [v] AS c2
@@ -137,17 +143,17 @@ SELECT SUM(p.[rows]) FROM sys.partitions p WHERE p.object_id = OBJECT_ID(N'[dbo]
 
 SELECT TOP 0 * FROM [dbo].[typed];
 
-SELECT [id], CAST([c0] AS int), [c1], [c2], [c3], CAST([c4] AS decimal(19,4)), [c5], [c6], [c7], [c8], CAST([c9] AS datetime2(3)), [c10], [c11], LOWER(CAST([c12] AS nchar(36))), CAST([c13] AS nvarchar(9)), [c14], RTRIM(CAST([c15] AS nvarchar(5))), [c16]
+SELECT [id], CAST([c0] AS int), [c1], [c2], [c3], CAST([c4] AS decimal(19,4)), [c5], [c6], [c7], [c8], CAST([c9] AS datetime2(3)), [c10], [c11], LOWER(CAST([c12] AS nchar(36))), CAST([c13] AS nvarchar(9)), CONVERT(varbinary(max), [c14]), RTRIM(CAST([c15] AS nvarchar(5))), [c16]
 FROM [dbo].[typed];
 
 SELECT i.index_id, c.name, CAST(i.is_primary_key AS int), CASE WHEN c.is_nullable = 0 AND i.has_filter = 0 AND i.is_disabled = 0 THEN 1 ELSE 0 END FROM sys.indexes i JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id WHERE i.object_id = OBJECT_ID(N'[dbo].[typed]') AND i.is_unique = 1 AND k.key_ordinal > 0 ORDER BY i.index_id, k.key_ordinal;
 
 SELECT in_old, g1, o2, g3, g4, g5, o6, g7, g8, g9, g10, o11, g12, g13, o14, o15, o16, o17, o18, in_new, g1, n2, g3, g4, g5, n6, g7, g8, g9, g10, n11, g12, g13, n14, n15, n16, n17, n18
 FROM (SELECT SUM(from_old) AS in_old, SUM(from_new) AS in_new, g1, g2, g3, g4, g5, g6, g7, g8, g9, g10, g11, g12, g13, g14, g15, g16, g17, g18, MAX(o2) AS o2, MAX(o6) AS o6, MAX(o11) AS o11, MAX(o14) AS o14, MAX(o15) AS o15, MAX(o16) AS o16, MAX(o17) AS o17, MAX(o18) AS o18, MAX(n2) AS n2, MAX(n6) AS n6, MAX(n11) AS n11, MAX(n14) AS n14, MAX(n15) AS n15, MAX(n16) AS n16, MAX(n17) AS n17, MAX(n18) AS n18, SUM(SUM(from_old)) OVER (PARTITION BY g1) AS key_in_old, SUM(SUM(from_new)) OVER (PARTITION BY g1) AS key_in_new
-FROM (SELECT 1 AS from_old, 0 AS from_new, [id] AS g1, [c0] AS g2, [c1] AS g3, [c2] AS g4, [c3] AS g5, [c4] AS g6, [c5] AS g7, [c6] AS g8, [c7] AS g9, [c8] AS g10, [c9] AS g11, [c10] AS g12, [c11] AS g13, [c12] AS g14, CAST(HASHBYTES('SHA2_256', CAST([c13] AS nvarchar(9))) AS binary(32)) AS g15, CAST(HASHBYTES('SHA2_256', [c14]) AS binary(32)) AS g16, CAST(HASHBYTES('SHA2_256', RTRIM(CAST([c15] AS nvarchar(5)))) AS binary(32)) AS g17, CAST(HASHBYTES('SHA2_256', [c16]) AS binary(32)) AS g18, CAST([c0] AS int) AS o2, CAST([c4] AS decimal(19,4)) AS o6, CAST([c9] AS datetime2(3)) AS o11, LOWER(CAST([c12] AS nchar(36))) AS o14, CAST([c13] AS nvarchar(9)) AS o15, [c14] AS o16, RTRIM(CAST([c15] AS nvarchar(5))) AS o17, [c16] AS o18, NULL AS n2, NULL AS n6, NULL AS n11, NULL AS n14, NULL AS n15, NULL AS n16, NULL AS n17, NULL AS n18
+FROM (SELECT 1 AS from_old, 0 AS from_new, [id] AS g1, [c0] AS g2, [c1] AS g3, [c2] AS g4, [c3] AS g5, [c4] AS g6, [c5] AS g7, [c6] AS g8, [c7] AS g9, [c8] AS g10, [c9] AS g11, [c10] AS g12, [c11] AS g13, [c12] AS g14, CAST(HASHBYTES('SHA2_256', CAST([c13] AS nvarchar(9))) AS binary(32)) AS g15, CAST(HASHBYTES('SHA2_256', [c14]) AS binary(32)) AS g16, CAST(HASHBYTES('SHA2_256', RTRIM(CAST([c15] AS nvarchar(5)))) AS binary(32)) AS g17, CAST(HASHBYTES('SHA2_256', [c16]) AS binary(32)) AS g18, CAST([c0] AS int) AS o2, CAST([c4] AS decimal(19,4)) AS o6, CAST([c9] AS datetime2(3)) AS o11, LOWER(CAST([c12] AS nchar(36))) AS o14, CAST([c13] AS nvarchar(9)) AS o15, CONVERT(varbinary(max), [c14]) AS o16, RTRIM(CAST([c15] AS nvarchar(5))) AS o17, [c16] AS o18, NULL AS n2, NULL AS n6, NULL AS n11, NULL AS n14, NULL AS n15, NULL AS n16, NULL AS n17, NULL AS n18
 FROM [dbo].[typed]
 UNION ALL
-SELECT 0, 1, [id], [c0], [c1], [c2], [c3], [c4], [c5], [c6], [c7], [c8], [c9], [c10], [c11], [c12], CAST(HASHBYTES('SHA2_256', CAST([c13] AS nvarchar(9))) AS binary(32)), CAST(HASHBYTES('SHA2_256', [c14]) AS binary(32)), CAST(HASHBYTES('SHA2_256', RTRIM(CAST([c15] AS nvarchar(5)))) AS binary(32)), CAST(HASHBYTES('SHA2_256', [c16]) AS binary(32)), NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, CAST([c0] AS int), CAST([c4] AS decimal(19,4)), CAST([c9] AS datetime2(3)), LOWER(CAST([c12] AS nchar(36))), CAST([c13] AS nvarchar(9)), [c14], RTRIM(CAST([c15] AS nvarchar(5))), [c16]
+SELECT 0, 1, [id], [c0], [c1], [c2], [c3], [c4], [c5], [c6], [c7], [c8], [c9], [c10], [c11], [c12], CAST(HASHBYTES('SHA2_256', CAST([c13] AS nvarchar(9))) AS binary(32)), CAST(HASHBYTES('SHA2_256', [c14]) AS binary(32)), CAST(HASHBYTES('SHA2_256', RTRIM(CAST([c15] AS nvarchar(5)))) AS binary(32)), CAST(HASHBYTES('SHA2_256', [c16]) AS binary(32)), NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, CAST([c0] AS int), CAST([c4] AS decimal(19,4)), CAST([c9] AS datetime2(3)), LOWER(CAST([c12] AS nchar(36))), CAST([c13] AS nvarchar(9)), CONVERT(varbinary(max), [c14]), RTRIM(CAST([c15] AS nvarchar(5))), [c16]
 FROM [dbo].[typed]) both_tables
 GROUP BY g1, g2, g3, g4, g5, g6, g7, g8, g9, g10, g11, g12, g13, g14, g15, g16, g17, g18
 HAVING SUM(from_old) <> SUM(from_new)) counted
@@ -155,13 +161,15 @@ WHERE in_old <> in_new OR key_in_old > 1 OR key_in_new > 1;
 
 SELECT name, COALESCE(system_type_name, user_type_name), collation_name, CAST(is_nullable AS int), CAST(is_identity_column AS int), CAST(is_computed_column AS int), error_message FROM sys.dm_exec_describe_first_result_set(N'SELECT * FROM [dbo].[typed]', NULL, 0) ORDER BY column_ordinal;
 
+SELECT name, generated_always_type, CAST(is_ansi_padded AS int) FROM sys.columns WHERE object_id = OBJECT_ID(N'[dbo].[typed]');
+
 -- diff with a query
 
-SELECT TOP 0 * FROM (select * from a
+SELECT CONVERT(varbinary(max), [id]), [v]
+FROM (select * from a
 ) q;
 
-SELECT [id], [v]
-FROM (select * from a
+SELECT TOP 0 * FROM (select * from a
 ) q;
 
 SELECT name, COALESCE(system_type_name, user_type_name), collation_name, CAST(is_nullable AS int), CAST(is_identity_column AS int), CAST(is_computed_column AS int), error_message FROM sys.dm_exec_describe_first_result_set(N'SELECT * FROM (select * from a
@@ -193,11 +201,11 @@ SELECT COALESCE(ABS(CAST(CONVERT(binary(8), '0' + LEFT(CONVERT(varchar(64), HASH
 FROM [dbo].[b]
 GROUP BY COALESCE(ABS(CAST(CONVERT(binary(8), '0' + LEFT(CONVERT(varchar(64), HASHBYTES('SHA2_256', CONVERT(varbinary(max), CONCAT(CAST(N'' AS nvarchar(max)), CASE WHEN 1 IS NULL THEN '-' ELSE CONCAT(DATALENGTH(CONVERT(varbinary(max), (N'SALT') COLLATE Latin1_General_100_BIN2)), ':') END, (N'SALT') COLLATE Latin1_General_100_BIN2, CASE WHEN [id] IS NULL THEN '-' ELSE CONCAT(DATALENGTH(CONVERT(varbinary(max), ([id]) COLLATE Latin1_General_100_BIN2)), ':') END, ([id]) COLLATE Latin1_General_100_BIN2))), 2), 15), 2) AS bigint) % 251), 0);
 
-SELECT [id], [v]
+SELECT CONVERT(varbinary(18), [id]), [v]
 FROM [dbo].[a]
 WHERE COALESCE(ABS(CAST(CONVERT(binary(8), '0' + LEFT(CONVERT(varchar(64), HASHBYTES('SHA2_256', CONVERT(varbinary(max), CONCAT(CAST(N'' AS nvarchar(max)), CASE WHEN 1 IS NULL THEN '-' ELSE CONCAT(DATALENGTH(CONVERT(varbinary(max), (N'SALT') COLLATE Latin1_General_100_BIN2)), ':') END, (N'SALT') COLLATE Latin1_General_100_BIN2, CASE WHEN [id] IS NULL THEN '-' ELSE CONCAT(DATALENGTH(CONVERT(varbinary(max), ([id]) COLLATE Latin1_General_100_BIN2)), ':') END, ([id]) COLLATE Latin1_General_100_BIN2))), 2), 15), 2) AS bigint) % 251), 0) IN (0);
 
-SELECT [id], [v]
+SELECT CONVERT(varbinary(18), [id]), [v]
 FROM [dbo].[b]
 WHERE COALESCE(ABS(CAST(CONVERT(binary(8), '0' + LEFT(CONVERT(varchar(64), HASHBYTES('SHA2_256', CONVERT(varbinary(max), CONCAT(CAST(N'' AS nvarchar(max)), CASE WHEN 1 IS NULL THEN '-' ELSE CONCAT(DATALENGTH(CONVERT(varbinary(max), (N'SALT') COLLATE Latin1_General_100_BIN2)), ':') END, (N'SALT') COLLATE Latin1_General_100_BIN2, CASE WHEN [id] IS NULL THEN '-' ELSE CONCAT(DATALENGTH(CONVERT(varbinary(max), ([id]) COLLATE Latin1_General_100_BIN2)), ':') END, ([id]) COLLATE Latin1_General_100_BIN2))), 2), 15), 2) AS bigint) % 251), 0) IN (0);
 
@@ -234,6 +242,8 @@ SELECT TOP 0 * FROM [dbo].[t];
 
 SELECT name, COALESCE(system_type_name, user_type_name), collation_name, CAST(is_nullable AS int), CAST(is_identity_column AS int), CAST(is_computed_column AS int), error_message FROM sys.dm_exec_describe_first_result_set(N'SELECT * FROM [dbo].[t]', NULL, 0) ORDER BY column_ordinal;
 
+SELECT name, generated_always_type, CAST(is_ansi_padded AS int) FROM sys.columns WHERE object_id = OBJECT_ID(N'[dbo].[t]');
+
 SELECT i.index_id, c.name, CAST(i.is_primary_key AS int), CASE WHEN c.is_nullable = 0 AND i.has_filter = 0 AND i.is_disabled = 0 THEN 1 ELSE 0 END FROM sys.indexes i JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id WHERE i.object_id = OBJECT_ID(N'[dbo].[t]') AND i.is_unique = 1 AND k.key_ordinal > 0 ORDER BY i.index_id, k.key_ordinal;
 
 SELECT SUM(p.[rows]) FROM sys.partitions p WHERE p.object_id = OBJECT_ID(N'[dbo].[t]') AND p.index_id IN (0, 1);
@@ -252,7 +262,7 @@ SELECT version, settings FROM [dbo].[rowdrift_state] WHERE target = N'rowdrift s
 
 SELECT MAX([valid_from]), MAX(CASE WHEN NOT ([valid_to] IS NULL OR [valid_to] >= CAST('9999-01-01 00:00:00' AS datetime2(7))) THEN [valid_to] END) FROM [dbo].[t];
 
-SELECT [id], [v], [valid_from], [valid_to], CAST([is_current] AS int), [row_version]
+SELECT CONVERT(varbinary(840), [id]), CONVERT(varbinary(max), [v]), [valid_from], [valid_to], CAST([is_current] AS int), [row_version]
 FROM [dbo].[t]
 WHERE 1 = 1 AND ([valid_to] IS NULL OR [valid_to] >= CAST('9999-01-01 00:00:00' AS datetime2(7)));
 
@@ -276,12 +286,12 @@ SELECT ROWCOUNT_BIG();
 
 SELECT s.[rowdrift_number], MAX(t.[row_version]), MAX(CASE WHEN NOT (t.[valid_to] IS NULL OR t.[valid_to] >= CAST('9999-01-01 00:00:00' AS datetime2(7))) THEN t.[valid_to] END), SUM(CASE WHEN (t.[valid_to] IS NULL OR t.[valid_to] >= CAST('9999-01-01 00:00:00' AS datetime2(7))) THEN 1 ELSE 0 END) FROM #rowdrift_reopened s JOIN [dbo].[t] t ON s.[rowdrift_nulls] = 0 AND t.[id] = s.[id] AND CAST(HASHBYTES('SHA2_256', t.[id]) AS binary(32)) = CAST(HASHBYTES('SHA2_256', s.[id]) AS binary(32)) GROUP BY s.[rowdrift_number];
 
-SELECT s.[rowdrift_number], MAX(t.[row_version]), MAX(CASE WHEN NOT (t.[valid_to] IS NULL OR t.[valid_to] >= CAST('9999-01-01 00:00:00' AS datetime2(7))) THEN t.[valid_to] END), SUM(CASE WHEN (t.[valid_to] IS NULL OR t.[valid_to] >= CAST('9999-01-01 00:00:00' AS datetime2(7))) THEN 1 ELSE 0 END) FROM #rowdrift_reopened s JOIN [dbo].[t] t ON s.[rowdrift_nulls] = 1 AND t.[id] IS NULL GROUP BY s.[rowdrift_number];
+SELECT s.[rowdrift_number], MAX(t.[row_version]), MAX(CASE WHEN NOT (t.[valid_to] IS NULL OR t.[valid_to] >= CAST('9999-01-01 00:00:00' AS datetime2(7))) THEN t.[valid_to] END), SUM(CASE WHEN (t.[valid_to] IS NULL OR t.[valid_to] >= CAST('9999-01-01 00:00:00' AS datetime2(7))) THEN 1 ELSE 0 END) FROM #rowdrift_reopened s JOIN [dbo].[t] t ON s.[rowdrift_nulls] = 1 AND CONVERT(varbinary(840), t.[id]) IS NULL GROUP BY s.[rowdrift_number];
 
 MERGE INTO [dbo].[t] AS t USING #rowdrift_updates AS s ON s.[rowdrift_nulls] = 0 AND t.[id] = s.[id] AND CAST(HASHBYTES('SHA2_256', t.[id]) AS binary(32)) = CAST(HASHBYTES('SHA2_256', s.[id]) AS binary(32)) AND (t.[valid_to] IS NULL OR t.[valid_to] >= CAST('9999-01-01 00:00:00' AS datetime2(7))) WHEN MATCHED THEN UPDATE SET [valid_to] = s.[valid_to], [is_current] = s.[is_current];
 SELECT ROWCOUNT_BIG();
 
-MERGE INTO [dbo].[t] AS t USING #rowdrift_updates AS s ON s.[rowdrift_nulls] = 1 AND t.[id] IS NULL AND (t.[valid_to] IS NULL OR t.[valid_to] >= CAST('9999-01-01 00:00:00' AS datetime2(7))) WHEN MATCHED THEN UPDATE SET [valid_to] = s.[valid_to], [is_current] = s.[is_current];
+MERGE INTO [dbo].[t] AS t USING #rowdrift_updates AS s ON s.[rowdrift_nulls] = 1 AND CONVERT(varbinary(840), t.[id]) IS NULL AND (t.[valid_to] IS NULL OR t.[valid_to] >= CAST('9999-01-01 00:00:00' AS datetime2(7))) WHEN MATCHED THEN UPDATE SET [valid_to] = s.[valid_to], [is_current] = s.[is_current];
 SELECT ROWCOUNT_BIG();
 
 CREATE TABLE #rowdrift_load_3 (c1 nvarchar(max) COLLATE DATABASE_DEFAULT, c2 nvarchar(max) COLLATE DATABASE_DEFAULT, c3 nvarchar(64), c4 nvarchar(64), c5 nvarchar(64), c6 nvarchar(64));
@@ -366,7 +376,7 @@ CREATE TABLE #rowdrift_wanted ([rowdrift_nulls] bigint, [id] int, [rowdrift_numb
 INSERT INTO #rowdrift_wanted ([rowdrift_nulls], [id], [rowdrift_number]) SELECT CAST(c1 AS bigint), CAST(c2 AS int), CAST(c3 AS bigint) FROM #rowdrift_load_1;
 SELECT ROWCOUNT_BIG();
 
-SELECT [id], CAST([v] AS nvarchar(max)), [n], [w]
+SELECT [id], CAST([v] AS nvarchar(max)), [n], CONVERT(varbinary(max), [w])
 FROM [dbo].[t]
 WHERE EXISTS (SELECT 1 FROM #rowdrift_wanted s WHERE s.[rowdrift_nulls] = 0 AND [dbo].[t].[id] = s.[id]);
 
@@ -427,6 +437,8 @@ SELECT MAX(version) FROM [dbo].[rowdrift_state] WHERE target = N'typed';
 
 SELECT MAX(version) FROM [dbo].[rowdrift_state];
 
+SELECT s.name, o.name, f.predicate_definition, USER_NAME() FROM sys.security_predicates f JOIN sys.security_policies p ON p.object_id = f.object_id JOIN sys.objects o ON o.object_id = f.target_object_id JOIN sys.schemas s ON s.schema_id = o.schema_id WHERE p.is_enabled = 1 AND f.predicate_type = 0 ORDER BY s.name, o.name;
+
 SELECT version, settings FROM [dbo].[rowdrift_state] WHERE target = N'rowdrift slots 7ee0c21aabc8cbda6369';
 
 -- row versions
@@ -446,11 +458,11 @@ SELECT SUM(p.[rows]) FROM sys.partitions p WHERE p.object_id = OBJECT_ID(N'[dbo]
 
 SELECT TOP 0 * FROM [dbo].[s];
 
-SELECT [id], [v], CAST([rv] AS binary(8))
+SELECT [id], CONVERT(varbinary(18), [v]), CAST([rv] AS binary(8))
 FROM [dbo].[s]
 WHERE [rv] >= 0x00000000000003e8;
 
-SELECT [id], [v], CAST([rv] AS binary(8))
+SELECT [id], CONVERT(varbinary(18), [v]), CAST([rv] AS binary(8))
 FROM [dbo].[s];
 
 SELECT c.name, CAST(DATABASEPROPERTYEX(DB_NAME(), 'Updateability') AS nvarchar(128)) FROM sys.objects o JOIN sys.columns c ON c.object_id = o.object_id WHERE o.type = 'U' AND c.system_type_id = 189 AND o.object_id = OBJECT_ID(N'[dbo].[s]');
@@ -458,6 +470,8 @@ SELECT c.name, CAST(DATABASEPROPERTYEX(DB_NAME(), 'Updateability') AS nvarchar(1
 SELECT i.index_id, c.name, CAST(i.is_primary_key AS int), CASE WHEN c.is_nullable = 0 AND i.has_filter = 0 AND i.is_disabled = 0 THEN 1 ELSE 0 END FROM sys.indexes i JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id WHERE i.object_id = OBJECT_ID(N'[dbo].[s]') AND i.is_unique = 1 AND k.key_ordinal > 0 ORDER BY i.index_id, k.key_ordinal;
 
 SELECT name, COALESCE(system_type_name, user_type_name), collation_name, CAST(is_nullable AS int), CAST(is_identity_column AS int), CAST(is_computed_column AS int), error_message FROM sys.dm_exec_describe_first_result_set(N'SELECT * FROM [dbo].[s]', NULL, 0) ORDER BY column_ordinal;
+
+SELECT name, generated_always_type, CAST(is_ansi_padded AS int) FROM sys.columns WHERE object_id = OBJECT_ID(N'[dbo].[s]');
 
 -- a whole schema
 
@@ -537,6 +551,10 @@ SELECT i.index_id, c.name, CAST(i.is_primary_key AS int), CASE WHEN c.is_nullabl
 SELECT name, COALESCE(system_type_name, user_type_name), collation_name, CAST(is_nullable AS int), CAST(is_identity_column AS int), CAST(is_computed_column AS int), error_message FROM sys.dm_exec_describe_first_result_set(N'SELECT * FROM [dbo].[child]', NULL, 0) ORDER BY column_ordinal;
 
 SELECT name, COALESCE(system_type_name, user_type_name), collation_name, CAST(is_nullable AS int), CAST(is_identity_column AS int), CAST(is_computed_column AS int), error_message FROM sys.dm_exec_describe_first_result_set(N'SELECT * FROM [dbo].[parent]', NULL, 0) ORDER BY column_ordinal;
+
+SELECT name, generated_always_type, CAST(is_ansi_padded AS int) FROM sys.columns WHERE object_id = OBJECT_ID(N'[dbo].[child]');
+
+SELECT name, generated_always_type, CAST(is_ansi_padded AS int) FROM sys.columns WHERE object_id = OBJECT_ID(N'[dbo].[parent]');
 
 SELECT s.name, o.name FROM sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id WHERE o.type = 'U' AND o.is_ms_shipped = 0 AND s.name IN (SCHEMA_NAME(), 'dbo') ORDER BY CASE WHEN s.name = SCHEMA_NAME() THEN 0 ELSE 1 END, o.name;
 

@@ -84,9 +84,6 @@ func newFeed(rows source.Table, d *dialect, find func(string) int, options feed.
 // Info describes the table that the rows are about.
 func (f *Feed) Info() *source.Info { return &f.info }
 
-// Expires reports whether the source drops the feed's records by their age, whoever has read them.
-func (f *Feed) Expires() bool { return f.format == feed.SQLServerCDC && f.info.Unit == "" }
-
 // text returns a cell without any tag.
 func (f *Feed) text(row *record.Record, place int) (text []byte, null bool) {
 	if text, null = row.Cell(place); f.Table.Info().Columns[place].Mixed {

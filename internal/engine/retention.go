@@ -1,0 +1,16 @@
+package engine
+
+import "context"
+
+// RetentionInspector is a Session whose change tables lose their records by age, whoever has read them.
+type RetentionInspector interface {
+	// Retention returns what a change table still has. It is the zero value if the server cannot tell.
+	Retention(ctx context.Context, t *Table) (Retention, error)
+}
+
+// Retention is the range of commits whose changes are all in a change table. Both ends
+// are positions in the log, in lower-case hexadecimal digits of one length.
+type Retention struct {
+	// Lost is the last position before the range, and Newest the last in it.
+	Lost, Newest string
+}
