@@ -86,8 +86,8 @@ func (l *logged) recogniseSlots(ctx context.Context, p *pass, at address.Databas
 			slot.Owner = state.Owner{Name: unknownOwner}
 		}
 	case !record.owns(slot) && !p.Copied && !p.Options.Reset:
-		return p.target.Describe().Info.ErrorAt(0, fmt.Errorf("its replication slot %s was made for %s, and this is another place; "+
-			"if the target was moved here, pass --moved to keep the slot; if it is a copy, pass --copied to give it its own", slot.Name, ownerOf(slot)))
+		return p.target.Describe().Info.ErrorAt(0, fmt.Errorf("it was moved or copied here, and replication slot %s belongs to %s; "+
+			"if it was moved, pass --moved to keep the slot; if it is a copy, pass --copied to give it its own", slot.Name, ownerOf(slot)))
 	}
 	return nil
 }
@@ -186,11 +186,14 @@ func (p *pass) relockAndDropUnused(ctx context.Context) error {
 		return err
 	}
 	for _, slot := range record.all {
-		if !record.isUnused(slot) || !record.owns(&slot) {
-			continue
-		}
-		if err := p.dropSlot(ctx, slot); err != nil {
-			return err
+		switch {
+		case !record.isUnused(slot):
+		case record.owns(&slot):
+			if err := p.dropSlot(ctx, slot); err != nil {
+				return err
+			}
+		case !p.Copied:
+			p.Options.Notify(leftToOwner(slot))
 		}
 	}
 	record.all = slices.DeleteFunc(record.all, record.isUnused)

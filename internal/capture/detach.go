@@ -68,8 +68,7 @@ func (d Detacher) releaseSlots(ctx context.Context, record *slotRecord, result *
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case errors.Is(err, errNotOwner):
-			result.Left = append(result.Left, fmt.Sprintf("replication slot %s is left to %s; if that was moved here and not copied, %s",
-				slot.Name, ownerOf(&slot), dropByHand(slot)))
+			result.Left = append(result.Left, leftToOwner(slot))
 		case d.Force:
 			result.Left = append(result.Left, fmt.Sprintf("replication slot %s could not be dropped (%v); if that server still exists, %s",
 				slot.Name, err, dropByHand(slot)))
@@ -106,8 +105,12 @@ func (d Detacher) releaseSlot(ctx context.Context, record *slotRecord, slot stat
 		}
 		if kept.Slot {
 			result.Slots = append(result.Slots, slot.Name)
-			break
+			return nil
 		}
+	}
+	if slot.Name == record.inUse {
+		result.Left = append(result.Left, fmt.Sprintf("replication slot %s was not found; if the address has since passed to another server, drop it on the old one: %s",
+			slot.Name, dropStatements(slot)))
 	}
 	return nil
 }

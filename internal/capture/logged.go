@@ -78,7 +78,7 @@ func (l *logged) open(ctx context.Context, p *pass) error {
 	}
 	l.resumes = l.resumes && position != ""
 	if slot := p.slots.find(l.from.Name); slot != nil && !p.slots.owns(slot) {
-		p.fallBack("replication slot " + slot.Name + " is left to " + ownerOf(slot) + ", and this target gets its own")
+		p.fallBack("the target gets a replication slot of its own")
 		l.from = engine.Mark{}
 		l.resumes = false
 	}

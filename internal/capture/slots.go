@@ -94,7 +94,7 @@ func (r *slotRecord) owns(slot *state.Slot) bool { return slot.Owner.Is(r.here) 
 // isNamedAfter reports whether a slot without an owner on record was made for this target. Its
 // name is then a digest of the two tables, of which from is the source's, as SQL.
 func (r *slotRecord) isNamedAfter(slot *state.Slot, source address.Database, from string) bool {
-	return !hasOwner(slot) && slot.Name == r.slotName(source, from)
+	return !hasOwner(slot) && source.URL != nil && slot.Name == r.slotName(source, from)
 }
 
 // slotName is the same for the same two tables, so that their owner can make the publication
@@ -111,14 +111,22 @@ func (r *slotRecord) slotName(source address.Database, from string, more ...stri
 
 func hasOwner(slot *state.Slot) bool { return slot.Owner.Name != "" }
 
-// unknownOwner owns no place, so no target is it.
-const unknownOwner = "a target in another place"
+// unknownOwner names an owner that has no place, so that no target is it.
+const unknownOwner = "another target"
 
 func ownerOf(slot *state.Slot) string {
-	if hasOwner(slot) {
-		return slot.Owner.Name
+	switch slot.Owner.Name {
+	case "":
+		return "the original"
+	case unknownOwner:
+		return unknownOwner
 	}
-	return unknownOwner
+	return "the original (" + slot.Owner.Name + ")"
+}
+
+// leftToOwner says that a target has forgotten a slot that is not its own.
+func leftToOwner(slot state.Slot) string {
+	return fmt.Sprintf("replication slot %s is left to %s; if that no longer exists, %s", slot.Name, ownerOf(&slot), dropByHand(slot))
 }
 
 // SourceOf returns the address of a slot's table, as messages give it.
@@ -131,5 +139,9 @@ func SourceOf(slot state.Slot) string {
 func dropByHand(slot state.Slot) string {
 	at, _, _ := address.ParseDatabase(slot.Source)
 	at.Table = ""
-	return fmt.Sprintf("run on %s: SELECT pg_drop_replication_slot('%[2]s'); DROP PUBLICATION IF EXISTS %[2]s;", at, slot.Name)
+	return "run on " + at.String() + ": " + dropStatements(slot)
+}
+
+func dropStatements(slot state.Slot) string {
+	return fmt.Sprintf("SELECT pg_drop_replication_slot('%[1]s'); DROP PUBLICATION IF EXISTS %[1]s;", slot.Name)
 }

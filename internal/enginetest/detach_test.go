@@ -134,7 +134,7 @@ func TestDetachHaltsARunningSync(t *testing.T) {
 	f.from.holds(t, leftOver, "0,0")
 }
 
-// cutOff ends a first copy as a kill would. Its connections break while the slot is being made, so it can undo nothing.
+// cutOff ends a first copy as a kill would. It loses a connection while the slot is being made, and so undoes nothing.
 func (db *database) cutOff(t *testing.T, firstCopy func() error) {
 	t.Helper()
 	// A new slot waits for this transaction.
