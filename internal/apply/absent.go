@@ -2,92 +2,116 @@ package apply
 
 import (
 	"context"
+	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/apply/write"
 	"github.com/rowdrift/rowdrift/internal/diff/local"
-	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/diff/pushdown"
 	"github.com/rowdrift/rowdrift/internal/equality"
+	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// compareKeys deletes the keys that only the target has, and fetches the rows that
-// it lacks although they are not recent.
+// keyPlan compares the target with rows of the source by their keys and their watermarks alone, without any tolerance.
+func (c *catchUp) keyPlan(from *source.Info) (*equality.Plan, error) {
+	rules := c.Equality
+	rules.Columns = slices.Clone(c.Settings.Key)
+	if c.Watermark != layout.None && !c.Columns[c.Watermark].IsKey {
+		rules.Columns = append(rules.Columns, c.Columns[c.Watermark].Name)
+	}
+	rules.Ignore = nil
+	rules.Tolerance, rules.Tolerances = "", nil
+	return equality.NewPlan(&c.Info, from, rules)
+}
+
+// compareKeys deletes the keys that only the target has, and fetches the late rows: those
+// that are not recent, although the target lacks them or has another watermark for them.
 func (c *catchUp) compareKeys(ctx context.Context) error {
 	buckets, err := c.sums.Compare(ctx)
-	if c.rows = buckets.Rows; err != nil || !buckets.Differ {
+	c.rows = buckets.Rows
+	if err != nil || !buckets.Differ {
 		return err
 	}
 	absent := c.newFold(c.Limits.Memory / 3)
 	defer absent.close()
-	found, err := c.diffKeys(ctx, buckets.Conditions, absent)
+	found, err := c.diffKeys(ctx, buckets, absent)
 	if err != nil {
 		return err
 	}
 	if c.rows[equality.Old] < 0 {
-		c.rows = [2]int64{found.Unchanged + found.Deleted, found.Unchanged + found.Inserted}
+		inBoth := found.Unchanged + found.Updated
+		c.rows = [2]int64{inBoth + found.Deleted, inBoth + found.Inserted}
 	}
 	if found.Deleted > 0 && c.Deletes != layout.IgnoreDeletes {
 		if err := absent.run(ctx); err != nil {
 			return err
 		}
 	}
-	if found.Inserted <= buckets.Expected {
+	if !found.hasLateRows {
 		return nil
 	}
-	condition := "CASE WHEN " + c.Condition + " THEN 1 ELSE 0 END = 0"
-	if within := buckets.Conditions[equality.New]; within != "" {
-		condition = within + " AND " + condition
+	condition := c.recentFlag() + " = 0"
+	if buckets.InNew != "" {
+		condition = buckets.InNew + " AND " + condition
 	}
 	return c.upsert(ctx, condition, write.LackingStage, false)
 }
 
-// diffKeys compares the keys that pass the conditions, and hands the deleted ones to a fold.
-func (c *catchUp) diffKeys(ctx context.Context, conditions [2]string, absent *fold) (found table.Stats, err error) {
-	rules := c.Equality
-	rules.Columns, rules.Ignore, rules.Tolerance, rules.Tolerances = c.Settings.Key, nil, "", nil
-	plan, err := equality.NewPlan(&c.Info, c.source.Info(), rules)
+// recentFlag is SQL that is 1 for a recent row and else 0, also where the condition is NULL.
+func (c *catchUp) recentFlag() string {
+	return "CASE WHEN " + c.Condition + " THEN 1 ELSE 0 END"
+}
+
+// keyChanges is how the keys and watermarks of some rows differ.
+type keyChanges struct {
+	table.Stats
+	hasLateRows bool
+}
+
+// diffKeys compares the keys and watermarks in some buckets, and hands the deleted keys to a fold.
+func (c *catchUp) diffKeys(ctx context.Context, buckets pushdown.KeyBuckets, absent *fold) (found keyChanges, err error) {
+	flagged := *c.source.Info()
+	flag := len(flagged.Columns)
+	flagged.Columns = append(slices.Clip(flagged.Columns), source.Column{Name: layout.FieldName("recent"), Kind: table.Integer})
+	flagged.Layout.Columns++
+	plan, err := c.keyPlan(&flagged)
 	if err != nil {
 		return found, err
 	}
-	older := source.NewProduced(&c.Info, c.keyReader(equality.Old, conditions[equality.Old]))
+	older := source.NewProduced(&c.Info, c.sums.OldKeys(buckets))
 	defer older.Stop()
-	newer := source.NewProduced(c.source.Info(), c.keyReader(equality.New, conditions[equality.New]))
+	newer := source.NewProduced(&flagged, c.sums.NewKeys(buckets, c.recentFlag()))
 	defer newer.Stop()
+	row := record.New(&flagged.Layout)
+	note := func(change *stream.Change) error {
+		switch change.Op {
+		case table.Delete:
+			found.Deleted++
+			if c.Deletes == layout.IgnoreDeletes {
+				return nil
+			}
+			return absent.addFound(change)
+		case table.Insert:
+			found.Inserted++
+		default:
+			found.Updated++
+		}
+		row.Load(change.After)
+		isRecent, _ := row.Cell(flag)
+		found.hasLateRows = found.hasLateRows || string(isRecent) != "1"
+		return nil
+	}
 	err = local.Diff(older, newer, plan, c.diffOptions(c.Limits.Memory/3*2, false)).Run(ctx, stream.Sink{Consume: func(batch *stream.Batch) error {
 		found.Unchanged += batch.Omitted
 		for i := range batch.Changes {
-			if batch.Changes[i].Op != table.Delete {
-				found.Inserted++
-				continue
-			}
-			found.Deleted++
-			if err := absent.addFound(&batch.Changes[i]); err != nil {
+			if err := note(&batch.Changes[i]); err != nil {
 				return err
 			}
 		}
 		return nil
 	}})
 	return found, err
-}
-
-// keyReader reads a side's keys, as rows whose other cells are NULL.
-func (c *catchUp) keyReader(side equality.Side, condition string) source.Produce {
-	t, isKey := c.tables[side], map[int]bool{}
-	for _, pair := range c.Plan.Pairs() {
-		isKey[pair.Cells[side]] = pair.Key
-	}
-	var list []string
-	var places []int
-	var columns []*engine.Column
-	for place := range t.Columns {
-		if isKey[place] {
-			list, places, columns = append(list, t.Session.Dialect().Output(t.Operand(place))), append(places, place), append(columns, &t.Columns[place])
-		}
-	}
-	return func(ctx context.Context, emit func([]byte) error) error {
-		return t.Session.Query(ctx, t.Select(list, condition), columns, source.Widen(len(t.Columns), places, emit))
-	}
 }

@@ -3,6 +3,7 @@ package apply
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -25,22 +26,34 @@ import (
 type Recent struct {
 	// Condition selects them. If it is empty, any row may have been.
 	Condition string
-	// IsComplete is set if no row outside it can be new to the target.
+	// IsComplete is set if no row outside it can have been written.
 	IsComplete bool
 	// Strategy names the way in which they were found.
 	Strategy string
+	// Advance, if set, gives the next position, which Options.Capture keeps otherwise. It costs a scan, so
+	// it is not called when the source is as it was. It takes a condition for the recent rows, or none.
+	// If the source has gone back from the last position, all rows are compared.
+	Advance func(ctx context.Context, recent string) (position string, wentBack bool, err error)
 }
 
-// SyncRecent is Sync that reads only the recent rows, and finds deletes by sums of keys.
-// It compares all rows where the target needs that.
+// SyncRecent is Sync that reads only the recent rows. It finds deletes by sums of keys, and late writes
+// by the column of --by column in those sums. It compares all rows where the target needs that.
 func SyncRecent(ctx context.Context, from *engine.Table, recent Recent, target write.Target, options layout.Options) (Result, error) {
-	return syncBy(ctx, from, target, options, func(r *run) (string, func(context.Context) error) {
+	c := &catchUp{Recent: recent}
+	result, err := syncBy(ctx, from, target, options, func(r *run) (string, func(context.Context) error) {
+		c.run = r
 		d, inDatabase := target.(write.Table)
 		if !inDatabase || recent.Condition == "" || !r.canResume() {
-			return r.wholeComparison()
+			return "", c.startOver
 		}
-		return recent.Strategy, (&catchUp{run: r, Recent: recent, tables: [2]*engine.Table{d.LiveRows(r.Layout), from}}).find
+		c.tables = [2]*engine.Table{d.LiveRows(r.Layout), from}
+		return "", c.find
 	})
+	if err != nil {
+		return Result{}, err
+	}
+	result.Strategy = c.Strategy
+	return result, nil
 }
 
 // canResume reports whether the rows that did not change in the source need no writing.
@@ -60,13 +73,68 @@ type catchUp struct {
 	revived atomic.Int64
 }
 
-func (c *catchUp) find(ctx context.Context) (err error) {
-	if c.sums, err = pushdown.NewKeySums(ctx, c.tables, c.Plan); err != nil {
+// startOver takes a new position and compares all rows.
+func (c *catchUp) startOver(ctx context.Context) error {
+	if _, err := c.advance(ctx, ""); err != nil {
+		return err
+	}
+	return c.compareAll(ctx)
+}
+
+func (c *catchUp) compareAll(ctx context.Context) error {
+	// A stored digest does not show a watermark that is stale.
+	if c.RefreshesWatermark() {
+		c.Strategy = "local"
+		return c.compareRows(ctx)
+	}
+	strategy, find := c.wholeComparison()
+	c.Strategy = strategy
+	return find(ctx)
+}
+
+func (c *catchUp) advance(ctx context.Context, recent string) (wentBack bool, err error) {
+	if c.Advance == nil {
+		return false, nil
+	}
+	c.Settings.Capture.Position, wentBack, err = c.Advance(ctx, recent)
+	if err != nil {
+		return false, c.source.Info().ErrorAt(0, err)
+	}
+	return wentBack, nil
+}
+
+func (c *catchUp) find(ctx context.Context) error {
+	plan, err := c.keyPlan(c.source.Info())
+	if c.ByColumn != "" && (c.Watermark == layout.None || err != nil) {
+		c.Notify(fmt.Sprintf("the target's column %q cannot be compared with the source's, so the whole table is; "+
+			"make it a plain column of the same type", c.ByColumn))
+		return c.startOver(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if c.sums, err = pushdown.NewKeySums(ctx, c.tables, plan); err != nil {
 		return err
 	}
 	// Where the target is sure to have every key of the source, equal counts rule out a delete.
 	// Rows can enter and leave --where without being written.
-	counts := !c.Partial && (c.Deletes == layout.IgnoreDeletes || c.IsComplete && c.sums.NewKeysAreDistinct())
+	counts := c.IsComplete && !c.Partial && (c.Deletes == layout.IgnoreDeletes || c.sums.NewKeysAreDistinct())
+	survey := pushdown.Survey{Recent: c.Condition}
+	if !counts {
+		if survey, err = c.sums.Survey(ctx, c.Condition); err != nil {
+			return err
+		}
+	}
+	c.Condition = survey.Recent
+	if !survey.Same {
+		wentBack, err := c.advance(ctx, c.Condition)
+		if err != nil {
+			return err
+		}
+		if wentBack {
+			return c.compareAll(ctx)
+		}
+	}
 	if err := c.upsert(ctx, c.Condition, write.RecentStage, counts); err != nil {
 		return err
 	}
@@ -122,12 +190,17 @@ func (c *catchUp) upsert(ctx context.Context, condition, stage string, counts bo
 		fetched := source.NewProduced(c.source.Info(), rows.Each)
 		defer fetched.Stop()
 		return c.carry(ctx, current, fetched, func(p *decide.Policy, change *stream.Change) bool {
-			if change.Op != table.Delete && (change.Op == table.Insert || p.IsFlagged()) {
+			switch {
+			case change.Op == table.Delete:
+				// The target was read beyond the wanted keys.
+				return false
+			case change.Op == table.Insert || p.IsFlagged():
 				c.revived.Add(1)
-				c.sums.Expect(p.Incoming.Load(change.After))
+				c.sums.ExpectInsert(change.After)
+			default:
+				c.sums.ExpectUpdate(change.Before, change.After)
 			}
-			// The target may have been read beyond the wanted keys.
-			return change.Op != table.Delete
+			return true
 		})
 	})
 }

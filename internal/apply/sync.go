@@ -98,7 +98,7 @@ func (r *run) compareRows(ctx context.Context) error {
 // they are wanted. That is asked from any goroutine, once the policy has begun on the key.
 func (r *run) carry(ctx context.Context, current, from source.Table, wanted func(*decide.Policy, *stream.Change) bool) error {
 	// An unchanged row needs a look if it may be flagged, may have a stale digest or watermark, or has to be copied.
-	seesAll := r.DeletedAt != layout.None || r.Found.IsFile || r.Watermark != layout.None || r.Hash != layout.None && (r.HashColumn != "" || r.Reconcile)
+	seesAll := r.DeletedAt != layout.None || r.Found.IsFile || r.RefreshesWatermark() || r.Hash != layout.None && (r.HashColumn != "" || r.Reconcile)
 	changes, at := local.Diff(current, from, r.Plan, r.diffOptions(r.Limits.Memory, seesAll)), r.TimeOf(time.Time{})
 	return r.Plan.WithHints(changes, r.Notify).Run(ctx, stream.Sink{
 		NewEncoder: func() stream.Encoder {

@@ -63,27 +63,39 @@ func parseNumber(text string) *big.Rat {
 	return number
 }
 
-func (c cursor) window(ctx context.Context, t *engine.Table, previous string) (window engine.Window, err error) {
+func (c cursor) window(ctx context.Context, t *engine.Table, previous string) (w window, err error) {
 	column, isTime, err := c.find(ctx, t)
 	if err != nil {
-		return window, err
+		return w, err
 	}
-	bounded := c.numberBound
+	bound, position := c.numberBound, numberPosition
 	if isTime {
-		bounded = c.timeBound
+		bound, position = c.timeBound, timePosition
 	}
-	next, lowest, err := bounded(ctx, t, column, previous)
-	switch window.Next = next; {
-	case err != nil || previous == "":
-	case lowest == "":
-		window.Reason = fmt.Sprintf("column %q has gone back from %s", column.Name, previous)
-	default:
+	lowest, err := bound(t, column, previous)
+	switch {
+	case err != nil:
+		return w, err
+	case lowest != "":
 		// Rows that tie with the position may have been committed since, and NULL says nothing of when.
-		if window.Condition = column.SQL + " >= " + lowest; !column.NotNull {
-			window.Condition = "(" + window.Condition + " OR " + column.SQL + " IS NULL)"
+		w.Next = previous
+		w.Condition = column.SQL + " >= " + lowest
+		if !column.NotNull {
+			w.Condition = "(" + w.Condition + " OR " + column.SQL + " IS NULL)"
 		}
+	case previous != "":
+		w.Reason = fmt.Sprintf("column %q no longer holds values such as %s", column.Name, previous)
 	}
-	return window, err
+	w.advance = func(ctx context.Context, within string) (next, reason string, err error) {
+		next, err = position(ctx, t, column, within)
+		if err != nil || next != "" || within == "" {
+			return next, "", err
+		}
+		// The column no longer reaches the window, as after a restore.
+		next, err = position(ctx, t, column, "")
+		return next, fmt.Sprintf("column %q has gone back from %s", column.Name, previous), err
+	}
+	return w, nil
 }
 
 // find returns the column as something that rises, and whether that is a time or else a number.
@@ -131,52 +143,76 @@ func highest(ctx context.Context, t *engine.Table, column engine.Operand, condit
 	return found, err
 }
 
-// numberBound returns the next position, and the least value to read as SQL. That is
-// empty if the column no longer reaches it, as after a restore.
-func (c cursor) numberBound(ctx context.Context, t *engine.Table, column engine.Operand, previous string) (next, lowest string, err error) {
+// numberBound returns the least value to read as SQL, or nothing if the position is no number.
+func (c cursor) numberBound(_ *engine.Table, column engine.Operand, position string) (string, error) {
 	overlap := c.overlapOfNumber()
 	if overlap == nil {
-		return "", "", fmt.Errorf("its column %q holds numbers; give --overlap a number, not %s", column.Name, c.overlap)
+		return "", fmt.Errorf("its column %q holds numbers; give --overlap a number, not %s", column.Name, c.overlap)
 	}
-	next, err = highest(ctx, t, column, "")
-	from, to := parseNumber(previous), parseNumber(next)
-	if to == nil {
-		return "", "", err
+	from := parseNumber(position)
+	if from == nil {
+		return "", nil
 	}
-	if from != nil && from.Sub(from, overlap).Cmp(to) <= 0 {
-		digits, _ := from.FloatPrec()
-		lowest = from.FloatString(digits)
-	}
-	return next, lowest, err
+	digits, _ := from.Sub(from, overlap).FloatPrec()
+	return from.FloatString(digits), nil
 }
 
-// timeBound is numberBound for times. One that is in the future does not become the
-// position, which would hide every change until then.
-func (c cursor) timeBound(ctx context.Context, t *engine.Table, column engine.Operand, previous string) (next, lowest string, err error) {
+// timeBound is numberBound for times.
+func (c cursor) timeBound(t *engine.Table, column engine.Operand, position string) (string, error) {
 	overlap, ok := c.overlapOfTime()
 	if !ok {
-		return "", "", fmt.Errorf("its column %q holds times; give --overlap a unit, as in %ss", column.Name, c.overlap)
+		return "", fmt.Errorf("its column %q holds times; give --overlap a unit, as in %ss", column.Name, c.overlap)
 	}
-	now, layout := time.Now().UTC().Truncate(time.Second).Add(time.Second), momentLayout
-	if column.Kind != table.Instant {
-		now = now.Add(furthestZone)
+	from, isTime := parseTime(position)
+	if !isTime {
+		return "", nil
 	}
+	// The position may have been rounded up from what the server compares, by less than a step.
+	from = from.Add(-overlap - column.Step)
+	// The first day of year 1 often stands for "never", and engines know no day before it.
+	if from.Before(time.Time{}) {
+		from = time.Time{}
+	}
+	return momentSQL(t, column, from), nil
+}
+
+func parseTime(text string) (time.Time, bool) {
+	parsed, err := value.ParseTime([]byte(text))
+	return parsed, err == nil
+}
+
+func momentSQL(t *engine.Table, column engine.Operand, at time.Time) string {
+	layout := momentLayout
 	if column.Kind == table.Date {
 		layout = time.DateOnly
 	}
-	moment := t.Session.Dialect().Traits().Moment
-	next, err = highest(ctx, t, column, column.SQL+" <= "+moment(now.Format(layout)))
-	to, unreadable := value.ParseTime([]byte(next))
-	if unreadable != nil {
-		return "", "", err
+	return t.Session.Dialect().Traits().Moment(at.Format(layout))
+}
+
+// numberPosition returns the highest number among the rows that pass a condition, or nothing.
+func numberPosition(ctx context.Context, t *engine.Table, column engine.Operand, within string) (string, error) {
+	found, err := highest(ctx, t, column, within)
+	if parseNumber(found) == nil {
+		return "", err
 	}
-	if from, unreadable := value.ParseTime([]byte(previous)); unreadable == nil && !from.Add(-overlap).After(to) {
-		// The position may have been rounded up from what the server compares, by less than a step.
-		// The first day of year 1 often stands for "never", and engines know no day before it.
-		if from = from.Add(-overlap - column.Step); from.Before(time.Time{}) {
-			from = time.Time{}
-		}
-		lowest = moment(from.Format(layout))
+	return found, err
+}
+
+// timePosition is numberPosition for times. One that is in the future does not become the
+// position, since every write until then would count as late, and cost more to find.
+func timePosition(ctx context.Context, t *engine.Table, column engine.Operand, within string) (string, error) {
+	now := time.Now().UTC().Truncate(time.Second).Add(time.Second)
+	if column.Kind != table.Instant {
+		now = now.Add(furthestZone)
 	}
-	return to.Format(momentLayout), lowest, err
+	condition := column.SQL + " <= " + momentSQL(t, column, now)
+	if within != "" {
+		condition = within + " AND " + condition
+	}
+	found, err := highest(ctx, t, column, condition)
+	latest, isTime := parseTime(found)
+	if !isTime {
+		return "", err
+	}
+	return latest.Format(momentLayout), err
 }

@@ -16,17 +16,26 @@ type watermark struct {
 	// strategy and isComplete are those of apply.Recent.
 	strategy   string
 	isComplete bool
-	window     func(ctx context.Context, t *engine.Table, previous string) (engine.Window, error)
+	window     func(ctx context.Context, t *engine.Table, previous string) (window, error)
+}
+
+// window is the rows that a pass reads.
+type window struct {
+	engine.Window
+	// advance, if set, gives a later position than Next. It takes a condition for the window's rows, or
+	// none. It also gives a reason if the previous position turns out not to hold.
+	advance func(ctx context.Context, within string) (next, reason string, err error)
 }
 
 var rowVersion = watermark{strategy: byRowVersion, isComplete: true, window: versionWindow}
 
-func versionWindow(ctx context.Context, t *engine.Table, previous string) (engine.Window, error) {
+func versionWindow(ctx context.Context, t *engine.Table, previous string) (window, error) {
 	versioner, ok := t.Session.(engine.RowVersioner)
 	if !ok {
-		return engine.Window{}, fmt.Errorf("%s has no row versions; use --by column:NAME or --by diff", t.Session.Dialect().Traits().Name)
+		return window{}, fmt.Errorf("%s has no row versions; use --by column:NAME or --by diff", t.Session.Dialect().Traits().Name)
 	}
-	return versioner.ChangedSince(ctx, t, previous)
+	changed, err := versioner.ChangedSince(ctx, t, previous)
+	return window{Window: changed}, err
 }
 
 func (watermark) close() {}
@@ -41,11 +50,21 @@ func (w watermark) run(ctx context.Context, p *pass) (Result, error) {
 		return Result{}, errors.Join(t.Info().ErrorAt(0, err), t.Close())
 	}
 	p.Options.Capture.Position = window.Next
-	result, err := apply.SyncRecent(ctx, t, apply.Recent{Condition: window.Condition, IsComplete: w.isComplete, Strategy: w.strategy}, p.target, p.Options)
+	recent := apply.Recent{Condition: window.Condition, IsComplete: w.isComplete, Strategy: w.strategy}
+	if window.advance != nil {
+		recent.Advance = func(ctx context.Context, within string) (string, bool, error) {
+			next, reason, err := window.advance(ctx, within)
+			if reason != "" {
+				p.fallBack(reason)
+			}
+			return next, reason != "", err
+		}
+	}
+	result, err := apply.SyncRecent(ctx, t, recent, p.target, p.Options)
 	return Result{Result: result}, err
 }
 
-func (w watermark) open(ctx context.Context, p *pass, t *engine.Table) (window engine.Window, err error) {
+func (w watermark) open(ctx context.Context, p *pass, t *engine.Table) (window window, err error) {
 	if identifier, ok := t.Session.(engine.Identifier); ok && t.Name.Name != "" {
 		if p.identity, err = identifier.Identity(ctx, t); err != nil {
 			return window, err

@@ -152,12 +152,10 @@ func TestColumnOverlapCoversALateCommit(t *testing.T) {
 		f.after(t, "+0 ~1 -0 column", set(2, 10))
 		commit(t, late)
 		f.after(t, "+0 ~1 -0 column")
-		// Beyond the overlap the sums of keys still find an insert, and only --reconcile an update.
+		// Beyond the overlap the sums find an insert, and an update.
 		f.after(t, "+1 ~0 -1 column", "INSERT INTO s VALUES (4, "+at(1)+")", "DELETE FROM s WHERE id = 1")
-		f.after(t, "+0 ~0 -0 column", set(3, 2))
-		f.options.Reconcile = true
-		f.after(t, "+0 ~1 -0 local")
-		f.options.Reconcile, f.options.Overlap = false, "0"
+		f.after(t, "+0 ~1 -0 column", set(3, 2))
+		f.options.Overlap = "0"
 		f.after(t, "+0 ~1 -0 column", set(3, 10))
 		f.after(t, "+0 ~1 -0 column", "UPDATE s SET at = NULL WHERE id = 4")
 		f.after(t, "+0 ~1 -0 column", "UPDATE s SET at = '2037-12-31' WHERE id = 4")

@@ -6,13 +6,22 @@ import (
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 )
 
+// RefreshesWatermark reports whether the comparison may pass over a change in the column of --by column.
+func (d *Decisions) RefreshesWatermark() bool {
+	if d.Watermark == layout.None {
+		return false
+	}
+	column := &d.Columns[d.Watermark]
+	return !column.IsKey && (!column.Compared || d.Equality.Tolerance != "" || len(d.Equality.Tolerances) > 0)
+}
+
 // refreshWatermark brings the column of --by column up to date where the comparison passed over
 // it, as under --ignore or --tolerance. That is a write, but no change: it makes no version.
 func (p *Policy) refreshWatermark() {
-	place := p.Watermark
-	if place == layout.None || p.Columns[place].IsKey {
+	if !p.RefreshesWatermark() {
 		return
 	}
+	place := p.Watermark
 	incoming, err := p.convert(place)
 	if err != nil || !p.storesAlike(place, incoming, p.Last()[place]) {
 		p.take(place)

@@ -229,15 +229,28 @@ func levelOf(sums [2]map[int64]bucketSum) level {
 }
 
 func readSums(ctx context.Context, session engine.Session, query string) (map[int64]bucketSum, error) {
-	sums, modulus := map[int64]bucketSum{}, big.NewInt(engine.SumModulus)
+	sums := map[int64]bucketSum{}
 	return sums, engine.Each(ctx, session, query, 3, func(cells []string) error {
-		bucket, bucketErr := strconv.ParseInt(cells[0], 10, 64)
-		rows, rowsErr := strconv.ParseInt(cells[1], 10, 64)
-		sum, ok := new(big.Int).SetString(cells[2], 10)
-		if !ok || bucketErr != nil || rowsErr != nil {
-			return fmt.Errorf("the server gave %s for a checksum; use --strategy local", strings.Join(cells, ", "))
+		bucket, err := strconv.ParseInt(cells[0], 10, 64)
+		if err != nil {
+			return unreadableSum(cells...)
 		}
-		sums[bucket] = bucketSum{rows, sum.Mod(sum, modulus).Int64()}
-		return nil
+		sums[bucket], err = parseSum(cells[1], cells[2])
+		return err
 	})
+}
+
+var sumModulus = big.NewInt(engine.SumModulus)
+
+func parseSum(count, digits string) (bucketSum, error) {
+	rows, err := strconv.ParseInt(count, 10, 64)
+	sum, ok := new(big.Int).SetString(digits, 10)
+	if !ok || err != nil {
+		return bucketSum{}, unreadableSum(count, digits)
+	}
+	return bucketSum{rows, sum.Mod(sum, sumModulus).Int64()}, nil
+}
+
+func unreadableSum(cells ...string) error {
+	return fmt.Errorf("the server gave %s for a checksum; use --strategy local", strings.Join(cells, ", "))
 }

@@ -2,73 +2,56 @@ package pushdown
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/equality"
+	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/stream"
-	"github.com/rowdrift/rowdrift/internal/value"
-	"github.com/rowdrift/rowdrift/table"
 )
 
-// KeySums finds where the keys of two tables differ, by counts and sums per bucket.
+// KeySums finds where two tables differ in their keys, and in any column that the plan compares
+// besides, by counts and sums per bucket. It spares the new table's server above all.
+//
+// A row that the two sides spell in different ways makes its buckets differ. So does one that Expect
+// hashes in another way than its server. That costs time, and hides nothing.
 type KeySums struct {
 	checksum
 	modulus int64
-	// unable is set when only the local rules can match the keys.
-	unable bool
-	// prime and offset mix an integer key, which is far cheaper than a hash. They are new in each run.
-	prime, offset int64
+	// hash is nil when only the local rules can match the rows.
+	hash *keyHash
+	// totals and buckets are what has been read of each side.
+	totals  [2]*bucketSum
+	buckets [2]map[int64]bucketSum
 
-	mutex             sync.Mutex
-	expected          map[int64]bucketSum
-	joined, canonical []byte
+	mutex sync.Mutex
+	rows  *stream.Rows
+	// expected is what the writes that are to come add to the old table's buckets.
+	expected map[int64]bucketSum
 }
 
-// KeyBuckets are the rows among which two tables' keys differ.
-type KeyBuckets struct {
-	// Differ is false if there are none. Each side's condition is empty for all rows.
-	Differ     bool
-	Conditions [2]string
-	// Rows counts each whole table, or is -1. Expected counts the expected keys that the conditions select.
-	Rows     [2]int64
-	Expected int64
-}
-
-// NewKeySums goes by a plan's key alone.
-func NewKeySums(ctx context.Context, tables [2]*engine.Table, plan *equality.Plan) (*KeySums, error) {
-	c := &Comparison{tables: tables, plan: plan, identity: slices.DeleteFunc(plan.Pairs(), func(pair equality.Pair) bool { return !pair.Key })}
-	k := &KeySums{checksum: checksum{Comparison: c}, expected: map[int64]bucketSum{}}
-	k.modulus = primeFrom(k.firstModulus()/2 + rand.Int64N(64)) //nolint:gosec // nothing is secret
-	k.unable = slices.ContainsFunc(c.identity, func(pair equality.Pair) bool {
-		return pair.Lenient || pair.Kind == table.JSON || !c.expressible(pair) || slices.ContainsFunc(sides[:], func(side equality.Side) bool {
-			return c.column(side, pair).Opaque || c.dialect(side).Traits().Doubt != ""
-		})
-	})
-	older, newer := c.column(equality.Old, c.identity[0]), c.column(equality.New, c.identity[0])
-	k.integerKey = len(c.identity) == 1 && older.Kind == table.Integer && newer.Kind == table.Integer && !newer.Mixed
-	if k.integerKey || k.unable {
-		// The prime is past 32 bits so that engines compute in 64, where a product still fits.
-		k.prime, k.offset = primeFrom(1<<31+rand.Int64N(1<<26)), rand.Int64N(1<<30) //nolint:gosec // nothing is secret
-		for _, side := range sides {
-			k.place[side] = c.dialect(side).Integer(tables[side].Operand(c.identity[0].Cells[side]))
+// NewKeySums goes by the columns that a plan compares.
+func NewKeySums(ctx context.Context, tables [2]*engine.Table, plan *equality.Plan) (_ *KeySums, err error) {
+	c := &Comparison{tables: tables, plan: plan}
+	for _, pair := range plan.Pairs() {
+		if pair.Key {
+			c.identity = append(c.identity, pair)
+		} else {
+			c.payload = append(c.payload, pair)
 		}
-		return k, nil
 	}
-	var err error
-	if k.digester, err = c.newDigester(ctx); err != nil {
-		if _, k.unable = errors.AsType[Unable](err); k.unable {
-			return k, nil
-		}
+	k := &KeySums{checksum: checksum{Comparison: c}, rows: stream.NewRows(&plan.Shape), expected: map[int64]bucketSum{}}
+	k.modulus = primeFrom(k.firstModulus()/2 + rand.Int64N(64)) //nolint:gosec // nothing is secret
+	if k.hash, err = c.newKeyHash(ctx); err != nil {
 		return nil, err
 	}
-	for _, side := range sides {
-		k.place[side] = c.dialect(side).Digest(k.digester.hash, c.dialect(side).Concat(k.digester.salted(side, c.cells(side, c.identity, tables[side].Operand))))
+	if k.hash != nil {
+		k.place = k.hash.place
 	}
 	return k, nil
 }
@@ -80,80 +63,250 @@ func (k *KeySums) NewKeysAreDistinct() bool {
 	})
 }
 
-// Expect has a row of the new table counted in the old, into which it is about to go.
-// Should an engine spell its key in another way, two buckets differ for nothing.
-func (k *KeySums) Expect(row *stream.Row) {
-	k.mutex.Lock()
-	defer k.mutex.Unlock()
-	var place, digest int64
-	switch {
-	case k.unable:
-	case k.integerKey:
-		text, _ := row.Cell(k.identity[0].Column)
-		place, _ = strconv.ParseInt(string(text), 10, 64)
-		rest := place % k.prime
-		digest = rest * (rest + k.offset) % k.prime
-	default:
-		k.joined = engine.AppendCell(k.joined[:0], []byte(k.digester.salt), false)
-		for _, pair := range k.identity {
-			kind, text, null := row.Typed(pair.Column)
-			if k.canonical = k.canonical[:0]; !null {
-				k.canonical = value.AppendCanonical(k.canonical, kind, text)
-			}
-			k.joined = engine.AppendCell(k.joined, k.canonical, null)
-		}
-		place = k.digester.hash.Digest(k.joined)
-		digest = place
+// Survey is what a first scan of both tables shows.
+type Survey struct {
+	// Same is set if their sums agree.
+	Same bool
+	// Recent selects the same rows of the new table as the condition that was given, if possible by an index.
+	Recent string
+}
+
+// Survey sums both tables, as a whole where that is cheaper than by bucket. It may come before Expect and Compare.
+func (k *KeySums) Survey(ctx context.Context, recent string) (Survey, error) {
+	found := Survey{Recent: recent}
+	if k.hash == nil {
+		return found, nil
 	}
-	bucket := max(place%k.modulus, -(place % k.modulus))
-	k.expected[bucket] = k.expected[bucket].plus(bucketSum{1, digest})
+	err := k.onBothSides(ctx, func(ctx context.Context, side equality.Side) (err error) {
+		switch {
+		case !k.hash.isQuick || k.isHashedHere(side):
+			return k.readBuckets(ctx, side)
+		case side == equality.New:
+			found.Recent, err = k.readNewTotal(ctx, recent)
+		default:
+			_, err = k.readTotal(ctx, side)
+		}
+		return err
+	})
+	found.Same = err == nil && *k.totals[equality.Old] == *k.totals[equality.New]
+	return found, err
+}
+
+func (k *KeySums) onBothSides(ctx context.Context, work func(context.Context, equality.Side) error) error {
+	both, ctx := errgroup.WithContext(ctx)
+	for _, side := range sides {
+		both.Go(func() error {
+			if err := work(ctx, side); err != nil {
+				return k.tables[side].Info().ErrorAt(0, err)
+			}
+			return nil
+		})
+	}
+	return both.Wait()
+}
+
+// isHashedHere reports whether a side's keys have to be read to be summed.
+func (k *KeySums) isHashedHere(side equality.Side) bool { return k.hash.sum[side] == "" }
+
+// readTotal also returns the values of some more aggregates.
+func (k *KeySums) readTotal(ctx context.Context, side equality.Side, more ...string) ([]string, error) {
+	t := k.tables[side]
+	list := append(slices.Clip(more), "COUNT(*)", k.hash.sum[side])
+	cells, err := engine.One(ctx, t.Session, t.Select(list, ""), len(list))
+	if err != nil {
+		return nil, err
+	}
+	total, err := parseSum(cells[len(more)], cells[len(more)+1])
+	k.totals[side] = &total
+	return cells[:len(more)], err
+}
+
+// readNewTotal returns Survey.Recent.
+func (k *KeySums) readNewTotal(ctx context.Context, recent string) (string, error) {
+	t := k.tables[equality.New]
+	finder, canFind := t.Session.Dialect().(engine.RowFinder)
+	indexed := slices.IndexFunc(t.Columns, func(column engine.Column) bool { return len(t.Key) > 0 && column.Name == t.Key[0] })
+	var note string
+	if canFind && indexed >= 0 {
+		note = finder.NoteRows(t.Operand(indexed), recent)
+	}
+	if note == "" {
+		_, err := k.readTotal(ctx, equality.New)
+		return recent, err
+	}
+	noted, err := k.readTotal(ctx, equality.New, note)
+	if err != nil {
+		return "", err
+	}
+	if among := finder.NotedRows(t.Operand(indexed), noted[0]); among != "" {
+		return among + " AND " + recent, nil
+	}
+	return recent, nil
+}
+
+func (k *KeySums) readBuckets(ctx context.Context, side equality.Side) (err error) {
+	switch {
+	case k.buckets[side] != nil:
+		return nil
+	case k.isHashedHere(side):
+		k.buckets[side], err = k.sumOldHere(ctx)
+	default:
+		k.buckets[side], err = k.sumInServer(ctx, side)
+	}
+	var total bucketSum
+	for _, sum := range k.buckets[side] {
+		total = total.plus(sum)
+	}
+	k.totals[side] = &total
+	return err
+}
+
+func (k *KeySums) sumInServer(ctx context.Context, side equality.Side) (map[int64]bucketSum, error) {
+	t, traits := k.tables[side], k.dialect(side).Traits()
+	if traits.ForFewGroups != "" {
+		if err := t.Session.Exec(ctx, traits.ForFewGroups); err != nil {
+			return nil, err
+		}
+	}
+	bucket := k.bucketSQL(side, k.modulus)
+	return readSums(ctx, t.Session, t.Select([]string{bucket, "COUNT(*)", k.hash.sum[side]}, "")+"\n"+traits.GroupByFirst(bucket))
+}
+
+func (k *KeySums) sumOldHere(ctx context.Context) (map[int64]bucketSum, error) {
+	sums := map[int64]bucketSum{}
+	return sums, k.keyReader(equality.Old, "", "")(ctx, func(row []byte) error {
+		bucket, term := k.bucketOf(k.rows.Before.Load(row))
+		sums[bucket] = sums[bucket].plus(bucketSum{1, term})
+		return nil
+	})
+}
+
+func (k *KeySums) bucketOf(row *stream.Row) (bucket, term int64) {
+	place, term := k.hash.ofRow(row)
+	bucket = place % k.modulus
+	return max(bucket, -bucket), term
 }
 
 func (b bucketSum) plus(other bucketSum) bucketSum {
 	return bucketSum{b.rows + other.rows, (b.sum + other.sum + engine.SumModulus) % engine.SumModulus}
 }
 
-func (k *KeySums) sumsSQL(side equality.Side) string {
-	t, traits := k.tables[side], k.dialect(side).Traits()
-	if k.integerKey {
-		rest, bucket := "("+traits.Remainder(k.place[side], k.prime)+")", k.bucketSQL(side, k.modulus)
-		mixed := traits.Remainder(fmt.Sprintf("(%[1]s * (%[1]s + %d))", rest, k.offset), k.prime)
-		return t.Select([]string{bucket, "COUNT(*)", "COALESCE(SUM(" + mixed + "), 0)"}, "") + "\n" + traits.GroupByFirst(bucket)
+// ExpectInsert has a row of the new table counted in the old, into which it is about to go.
+func (k *KeySums) ExpectInsert(row []byte) {
+	if k.hash == nil {
+		return
 	}
-	bucket := k.bucketSQL(side, k.modulus)
-	return t.Select([]string{bucket, "COUNT(*)", k.dialect(side).Sum(k.place[side])}, "") + "\n" + traits.GroupByFirst(bucket)
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	bucket, term := k.bucketOf(k.rows.After.Load(row))
+	k.expected[bucket] = k.expected[bucket].plus(bucketSum{1, term})
+}
+
+// ExpectUpdate has a row of the old table counted as the row of the new that is about to replace it.
+func (k *KeySums) ExpectUpdate(before, after []byte) {
+	if k.hash == nil || len(k.payload) == 0 {
+		return
+	}
+	k.mutex.Lock()
+	defer k.mutex.Unlock()
+	// The row keeps the spelling of its key, and so its bucket.
+	bucket, oldTerm := k.bucketOf(k.rows.Before.Load(before))
+	_, newTerm := k.bucketOf(k.rows.After.Load(after))
+	k.expected[bucket] = k.expected[bucket].plus(bucketSum{0, newTerm - oldTerm})
+}
+
+// KeyBuckets are the rows among which two tables differ.
+type KeyBuckets struct {
+	// Differ is false if there are none.
+	Differ bool
+	// Rows counts each whole table, or is -1.
+	Rows [2]int64
+	// InNew selects them in the new table. It is empty for all rows.
+	InNew string
+
+	inOld string
+	// listed holds the buckets in order, unless all are meant.
+	listed []int64
 }
 
 // Compare follows the last Expect.
 func (k *KeySums) Compare(ctx context.Context) (KeyBuckets, error) {
-	all := KeyBuckets{Differ: true, Rows: [2]int64{-1, -1}}
-	for _, expected := range k.expected {
-		all.Expected += expected.rows
+	found := KeyBuckets{Differ: true, Rows: [2]int64{-1, -1}}
+	if k.hash == nil {
+		return found, nil
 	}
-	if k.unable {
-		return all, nil
+	if k.buckets[equality.New] == nil && k.totals[equality.New] != nil {
+		older, newer := *k.totals[equality.Old], *k.totals[equality.New]
+		found.Rows = [2]int64{older.rows, newer.rows}
+		for _, expected := range k.expected {
+			older = older.plus(expected)
+		}
+		found.Differ = older != newer
+		// So many deletes leave hardly a bucket as it was.
+		if !found.Differ || older.rows-newer.rows > 2*k.modulus {
+			return found, nil
+		}
 	}
-	if err := k.prepareGrouping(ctx); err != nil {
-		return all, err
+	if err := k.onBothSides(ctx, k.readBuckets); err != nil {
+		return found, err
 	}
-	sums, err := k.readBothSums(ctx, [2]string{k.sumsSQL(equality.Old), k.sumsSQL(equality.New)})
-	if err != nil {
-		return all, err
-	}
+	found.Rows = [2]int64{k.totals[equality.Old].rows, k.totals[equality.New].rows}
+	older := maps.Clone(k.buckets[equality.Old])
 	for bucket, expected := range k.expected {
-		sums[equality.Old][bucket] = sums[equality.Old][bucket].plus(expected)
+		older[bucket] = older[bucket].plus(expected)
 	}
-	found := levelOf(sums)
-	all.Rows = [2]int64{found.oldRows - all.Expected, found.newRows}
-	if len(found.differing) > found.buckets*3/4 || !k.canList(found.differing) {
-		return all, nil
+	sums := levelOf([2]map[int64]bucketSum{older, k.buckets[equality.New]})
+	found.Differ = len(sums.differing) > 0
+	if found.Differ && len(sums.differing) <= sums.buckets*3/4 && k.canList(sums.differing) {
+		conditions := k.inBuckets(k.modulus, sums.differing)
+		found.listed = sums.differing
+		found.inOld, found.InNew = conditions[equality.Old], conditions[equality.New]
 	}
-	some := KeyBuckets{Differ: len(found.differing) > 0, Rows: all.Rows}
-	if some.Differ {
-		some.Conditions = k.inBuckets(k.modulus, found.differing)
+	return found, nil
+}
+
+// OldKeys reads the old table's rows in some buckets, with NULL in the cells that are not summed.
+func (k *KeySums) OldKeys(buckets KeyBuckets) source.Produce {
+	if buckets.listed == nil || !k.isHashedHere(equality.Old) {
+		return k.keyReader(equality.Old, buckets.inOld, "")
 	}
-	for _, bucket := range found.differing {
-		some.Expected += k.expected[bucket].rows
+	return func(ctx context.Context, emit func([]byte) error) error {
+		return k.keyReader(equality.Old, "", "")(ctx, func(row []byte) error {
+			bucket, _ := k.bucketOf(k.rows.Before.Load(row))
+			if _, isListed := slices.BinarySearch(buckets.listed, bucket); !isListed {
+				return nil
+			}
+			return emit(row)
+		})
 	}
-	return some, nil
+}
+
+// NewKeys is OldKeys for the new table, whose rows get one more cell: that of an integer expression.
+func (k *KeySums) NewKeys(buckets KeyBuckets, more string) source.Produce {
+	return k.keyReader(equality.New, buckets.InNew, more)
+}
+
+func (k *KeySums) keyReader(side equality.Side, condition, more string) source.Produce {
+	t := k.tables[side]
+	var places []int
+	for _, pair := range k.all() {
+		places = append(places, pair.Cells[side])
+	}
+	slices.Sort(places)
+	var list []string
+	var columns []*engine.Column
+	for _, place := range places {
+		list = append(list, k.dialect(side).Output(t.Operand(place)))
+		columns = append(columns, &t.Columns[place])
+	}
+	width := len(t.Columns)
+	if more != "" {
+		list = append(list, more)
+		columns = append(columns, nil)
+		places = append(places, width)
+		width++
+	}
+	return func(ctx context.Context, emit func([]byte) error) error {
+		return t.Session.Query(ctx, t.Select(list, condition), columns, source.Widen(width, places, emit))
+	}
 }

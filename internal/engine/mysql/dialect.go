@@ -14,9 +14,9 @@ type dialect struct{ mariaDB bool }
 
 func (d dialect) Traits() engine.Traits {
 	if d.mariaDB {
-		return engine.Traits{Name: "MariaDB", Script: mariaDBScript, DefinitionCommits: true}
+		return engine.Traits{Name: "MariaDB", Script: mariaDBScript, DefinitionCommits: true, QuickHash: quickHash{}}
 	}
-	return engine.Traits{Name: "MySQL", Script: mysqlScript, DefinitionCommits: true}
+	return engine.Traits{Name: "MySQL", Script: mysqlScript, DefinitionCommits: true, QuickHash: quickHash{}}
 }
 
 func (dialect) Quote(name string) string { return mysqlScript.Quote(name) }

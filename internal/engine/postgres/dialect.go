@@ -14,11 +14,12 @@ type dialect struct {
 	utf8 bool
 }
 
-func (dialect) Traits() engine.Traits {
+func (d dialect) Traits() engine.Traits {
 	return engine.Traits{
 		Name: "PostgreSQL", Script: script, FullJoin: true, JoinsFast: true, LongestName: longestName,
 		// The planner expects a group for each key, and would sort the whole table on disk.
 		ForFewGroups: "SET LOCAL enable_sort = off; SET LOCAL work_mem = '32MB'",
+		QuickHash:    d.quickHash(),
 	}
 }
 
