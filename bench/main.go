@@ -37,6 +37,7 @@ var suites = []suite{
 	{"sync", (*bench).syncSuite},
 	{"rebuild", (*bench).rebuildSuite},
 	{"capture", (*bench).captureSuite},
+	{"column", (*bench).columnSuite},
 	{"log", (*bench).logSuite},
 	{"trino", (*bench).trinoSuite},
 	{"methods", (*bench).methodsSuite},

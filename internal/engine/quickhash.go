@@ -1,12 +1,12 @@
 package engine
 
 // QuickHash is an engine's own way to a number of 60 bits from some cells. It costs a server a
-// tenth of what Dialect.Digest does, but is not cryptographic, and no other engine computes it.
+// fraction of what Dialect.Digest does, but is not cryptographic, and no other engine computes it.
 //
 // Two QuickHashes that compare equal give the same number for the same values, in columns of
 // the same Kind and Scale.
 type QuickHash interface {
-	// SQL hashes the cells with a salt of letters and digits.
+	// SQL hashes the cells with a salt of letters and digits. The result is never NULL.
 	SQL(cells []Operand, salt string) string
 	// Func is SQL in Go, for values of the columns' kinds. Where it spells a value in another way
 	// than the server, the two numbers differ. The function belongs to one goroutine.

@@ -107,7 +107,7 @@ func (c *Comparison) quickHash(ctx context.Context, hash engine.QuickHash) (_ *k
 			cells = append(cells, c.tables[side].Operand(pair.Cells[side]))
 		}
 		h.place[side] = hash.SQL(cells[:len(c.identity)], salt)
-		h.sum[side] = "COALESCE(" + c.dialect(side).Sum(hash.SQL(cells, salt)) + ", 0)"
+		h.sum[side] = "COALESCE(SUM(" + hash.SQL(cells, salt) + "), 0)"
 	}
 	return h, nil
 }
@@ -122,7 +122,7 @@ func (c *Comparison) quickHashHere(hash engine.QuickHash, salt string) func(*str
 		converters[i].Zone = c.plan.Shape.Zone
 	}
 	values := make([]engine.Value, len(pairs))
-	hashOf := hash.Func(columns, salt)
+	hashOfKey, hashOfAll := hash.Func(columns[:keys], salt), hash.Func(columns, salt)
 	return func(row *stream.Row) (place, term int64) {
 		readable := true
 		for i, pair := range pairs {
@@ -134,7 +134,7 @@ func (c *Comparison) quickHashHere(hash engine.QuickHash, salt string) func(*str
 			}
 			values[i] = engine.Value{Text: text, Null: null}
 		}
-		place = hashOf(values[:keys])
+		place = hashOfKey(values[:keys])
 		switch {
 		case !readable:
 			// No row of the new table is like this one, so its bucket has to differ.
@@ -142,7 +142,7 @@ func (c *Comparison) quickHashHere(hash engine.QuickHash, salt string) func(*str
 		case keys == len(values):
 			return place, place
 		}
-		return place, hashOf(values)
+		return place, hashOfAll(values)
 	}
 }
 

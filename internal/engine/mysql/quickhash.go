@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"hash/crc32"
+	"math/rand/v2"
 	"strconv"
 	"strings"
 
@@ -17,12 +18,6 @@ import (
 // that swap a value would often leave it as it was.
 type quickHash struct{}
 
-// These bytes never occur in UTF-8.
-const (
-	cellSeparator = 0xff
-	nullCell      = 0xfe
-)
-
 func masksOf(salt string) (first, second uint32) {
 	return uint32(engine.MD5.Digest([]byte(salt))), uint32(engine.SHA256.Digest([]byte(salt)))
 }
@@ -32,45 +27,74 @@ func hashedAsPrinted(c *engine.Column) bool {
 	return c.Kind == table.Integer || c.Kind == table.Decimal || value.Family(c.Kind) == table.Timestamp
 }
 
+// countFreeText counts the columns whose text may hold anything.
+func countFreeText(columns []*engine.Column) (count int) {
+	for _, column := range columns {
+		if !hashedAsPrinted(column) {
+			count++
+		}
+	}
+	return count
+}
+
+// marksOf returns what goes between two cells, and what stands for NULL. Each byte costs the
+// server time, and with one free text among numbers and times, a bare bar leaves no doubt.
+func marksOf(columns []*engine.Column, salt string) (separator, null string) {
+	if countFreeText(columns) <= 1 {
+		return "|", "-" + salt
+	}
+	return "|" + salt, "-" + salt
+}
+
 func (quickHash) SQL(cells []engine.Operand, salt string) string {
+	var d dialect
+	var columns []*engine.Column
+	for _, cell := range cells {
+		columns = append(columns, cell.Column)
+	}
+	separator, null := marksOf(columns, salt)
 	var parts []string
 	for _, cell := range cells {
-		text := hashedText(cell)
+		var text string
+		switch {
+		case value.Family(cell.Kind) == table.Timestamp:
+			text = cell.SQL
+		case hashedAsPrinted(cell.Column):
+			text = d.Output(cell)
+		case isString(cell.Column) && strings.HasPrefix(cell.Collation, "utf8mb4") && countFreeText(columns) == 1:
+			// It is in UTF-8 already, and has no other collation to clash with.
+			text = cell.SQL
+		default:
+			text = asText(d.Canonical(cell, cell.Column, cell.Kind))
+		}
 		if !cell.NotNull {
-			text = fmt.Sprintf("IFNULL(%s, x'%x')", text, nullCell)
+			text = "IFNULL(" + text + ", " + d.Text(null) + ")"
 		}
 		parts = append(parts, text)
 	}
-	joined := "CONCAT(" + strings.Join(parts, fmt.Sprintf(", x'%x', ", cellSeparator)) + ")"
+	joined := "CONCAT(" + strings.Join(parts, ", "+d.Text(separator)+", ") + ")"
 	first, second := masksOf(salt)
-	return fmt.Sprintf("((CRC32(%[1]s) ^ %[2]d) * (CRC32(HEX(%[1]s)) ^ %[3]d) >> 4)", joined, first, second)
-}
-
-// hashedText is bytes, which can be joined whatever the collations.
-func hashedText(c engine.Operand) string {
-	var text string
-	switch {
-	case value.Family(c.Kind) == table.Timestamp, isString(c.Column) && strings.HasPrefix(c.Collation, "utf8"):
-		text = c.SQL
-	case hashedAsPrinted(c.Column):
-		text = dialect{}.Output(c)
-	default:
-		text = dialect{}.Canonical(c, c.Column, c.Kind)
-	}
-	return "CAST(" + text + " AS BINARY)"
+	// A row that is too long to join gets a number that the other side does not give it.
+	unknown := rand.Int64N(engine.QuickHashMask) //nolint:gosec // nothing is secret
+	return fmt.Sprintf("IFNULL((CRC32(%[1]s) ^ %[2]d) * (CRC32(HEX(%[1]s)) ^ %[3]d) >> 4, %[4]d)", joined, first, second, unknown)
 }
 
 func (quickHash) Func(columns []*engine.Column, salt string) func([]engine.Value) int64 {
 	const digits = "0123456789ABCDEF"
 	first, second := masksOf(salt)
+	separator, null := marksOf(columns, salt)
 	var joined, hex []byte
 	return func(values []engine.Value) int64 {
 		joined = joined[:0]
 		for i, cell := range values {
 			if i > 0 {
-				joined = append(joined, cellSeparator)
+				joined = append(joined, separator...)
 			}
-			joined = appendHashed(joined, columns[i], cell)
+			if cell.Null {
+				joined = append(joined, null...)
+			} else {
+				joined = appendHashed(joined, columns[i], cell.Text)
+			}
 		}
 		hex = hex[:0]
 		for _, b := range joined {
@@ -80,16 +104,13 @@ func (quickHash) Func(columns []*engine.Column, salt string) func([]engine.Value
 	}
 }
 
-// appendHashed spells a value as hashedText does.
-func appendHashed(dst []byte, column *engine.Column, cell engine.Value) []byte {
-	switch {
-	case cell.Null:
-		return append(dst, nullCell)
-	case column.Kind == table.Date:
-		return append(dst, cell.Text...)
+// appendHashed spells a value as quickHash.SQL does.
+func appendHashed(dst []byte, column *engine.Column, text []byte) []byte {
+	if column.Kind == table.Date {
+		return append(dst, text...)
 	}
 	start := len(dst)
-	dst = value.AppendCanonical(dst, column.Kind, cell.Text)
+	dst = value.AppendCanonical(dst, column.Kind, text)
 	if !hashedAsPrinted(column) {
 		return dst
 	}
