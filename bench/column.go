@@ -27,7 +27,7 @@ var stampedSources = []stampedSource{
 			timestamp '2025-01-01' + g * interval '1.000123 s' FROM generate_series(1, %[4]d) g;
 		ANALYZE %[1]s`},
 	{"MariaDB", "mysql", enginetest.StartMariaDB, []string{"--innodb-buffer-pool-size=1G"},
-		`CREATE TABLE %[1]s (id %[2]s PRIMARY KEY, a varchar(20), b varchar(20), amount decimal(9,2), at datetime(6));
+		`CREATE TABLE %[1]s (id %[2]s PRIMARY KEY, a varchar(20), b varchar(20), amount decimal(9,2), at datetime(6)) CHARACTER SET utf8mb4;
 		INSERT INTO %[1]s SELECT %[3]s, left(md5(concat(g, 'a')), 10), left(md5(concat(g, 'b')), 12), mod(g, 10000) / 100.0,
 			timestamp '2025-01-01 00:00:00' + INTERVAL g * 1000123 MICROSECOND FROM (SELECT seq g FROM seq_1_to_%[4]d) n ORDER BY 1;
 		ANALYZE TABLE %[1]s`},

@@ -89,8 +89,8 @@ type Traits struct {
 	LongestName int
 	// ForFewGroups, if set, prepares a session for grouping many rows into few groups.
 	ForFewGroups string
-	// QuickHash is nil for an engine that has none.
-	QuickHash QuickHash
+	// QuickHashes are those that the server may have, the cheapest first.
+	QuickHashes []QuickHash
 	// EmptyIsNull is set when empty text is stored as NULL.
 	EmptyIsNull bool
 	// NullsRepeat is set when a unique index takes NULL only once.

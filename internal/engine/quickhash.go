@@ -3,9 +3,10 @@ package engine
 // QuickHash is an engine's own way to a number of 60 bits from some cells. It costs a server a
 // fraction of what Dialect.Digest does, but is not cryptographic, and no other engine computes it.
 //
-// Two QuickHashes that compare equal give the same number for the same values, in columns of
-// the same Kind and Scale.
+// Two servers that have the same one give QuickHashes that compare equal.
 type QuickHash interface {
+	// Alike reports whether two columns hash equal values, and only those, to the same number.
+	Alike(a, b *Column) bool
 	// SQL hashes the cells with a salt of letters and digits. The result is never NULL.
 	SQL(cells []Operand, salt string) string
 	// Func is SQL in Go, for values of the columns' kinds. Where it spells a value in another way

@@ -144,24 +144,25 @@ func TestColumnThatTheTargetGeneratesHasAllCompared(t *testing.T) {
 // The source's sums must equal those of a target that is like it, or each pass would fetch its keys.
 func TestIdleColumnPassReadsNoKeysOfTheSource(t *testing.T) {
 	const rows = 3000
-	const postgresRows, mysqlRows = "generate_series(1, 3000) n (g)", "(SELECT seq g FROM seq_1_to_3000) n"
 	const mysqlTime = "TIMESTAMP '2020-01-01 00:00:00' + INTERVAL g * 60250000 MICROSECOND"
 	for _, c := range []struct {
-		engine                *testEngine
-		declared, key, at, in string
+		engine            *testEngine
+		declared, key, at string
 	}{
-		{postgres, "id varchar(30), at timestamptz", "'é' || g", "timestamptz '2020-01-01' + g * interval '60.25 s'", postgresRows},
-		{postgres, "id uuid, at date", "md5(g::text)::uuid", "date '2010-01-01' + g", postgresRows},
-		{postgres, "id bigint, at numeric(9, 2)", "-g * 5000000000", "g / 4.0", postgresRows},
-		{mariaDB, "id varchar(30) CHARACTER SET latin1, at datetime(3)", "CONCAT('é', g)", mysqlTime, mysqlRows},
-		{mariaDB, "id binary(16), at date", "UNHEX(MD5(g))", "DATE '2010-01-01' + INTERVAL g DAY", mysqlRows},
-		{mariaDB, "id int ZEROFILL, at decimal(9, 2)", "g", "g / 4", mysqlRows},
-		{mariaDB, "id char(30), at timestamp NULL", "CONCAT('😀', g)", mysqlTime, mysqlRows},
+		{postgres, "id varchar(30), at timestamptz", "'é' || g", "timestamptz '2020-01-01' + g * interval '60.25 s'"},
+		{postgres, "id uuid, at date", "md5(g::text)::uuid", "date '2010-01-01' + g"},
+		{postgres, "id bigint, at numeric(9, 2)", "-g * 5000000000", "g / 4.0"},
+		{mariaDB, "id varchar(30) CHARACTER SET latin1, at datetime(3)", "CONCAT('é€', g)", mysqlTime},
+		{mySQL, "id varchar(30) CHARACTER SET utf16, at datetime(6)", "CONCAT('é', g)", mysqlTime},
+		{mySQL, "id binary(16), at date", "UNHEX(LEFT(SHA2(g, 256), 32))", "DATE '2010-01-01' + INTERVAL g DAY"},
+		{mariaDB, "id int ZEROFILL, at decimal(9, 2)", "g", "g / 4"},
+		{mariaDB, "id char(30), at timestamp NULL", "CONCAT('😀', g)", mysqlTime},
 	} {
 		t.Run(c.engine.name+" "+c.declared, func(t *testing.T) {
 			from := c.engine.newDatabase(t, "")
 			from.create(t, "s", c.declared+", g int, PRIMARY KEY (id)")
-			from.run(t, "INSERT INTO s SELECT "+c.key+", "+c.at+", g FROM "+c.in)
+			from.create(t, "numbers", "g int", numbered(rows, "%d")...)
+			from.run(t, "INSERT INTO s SELECT "+c.key+", "+c.at+", g FROM numbers")
 			proxy, err := c.engine.server.Proxy()
 			if err != nil {
 				t.Fatal(err)
@@ -181,6 +182,23 @@ func TestIdleColumnPassReadsNoKeysOfTheSource(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestColumnSumsKeysOfSeveralColumns(t *testing.T) {
+	onEach(t, servers, func(t *testing.T, from *database) {
+		collations := map[bool][2]string{true: {"COLLATE utf8mb4_bin", "CHARACTER SET latin1"}}[from.isMySQL()]
+		onEach(t, []*testEngine{sqlite, from.testEngine}, func(t *testing.T, to *database) {
+			f := follows(from, to, byStamp)
+			f.options.Diff.Key = []string{"a", "b", "n"}
+			from.create(t, "s", "a varchar(9) "+collations[0]+", b varchar(9) "+collations[1]+", n int, at int",
+				"'x|', 'é', 1, 1", "NULL, '', NULL, 1", "'z', 'z', 3, 9")
+			f.after(t, "+3 ~0 -0 local")
+			f.after(t, "+1 ~0 -1 column", "UPDATE s SET a = 'x', b = '|é' WHERE n = 1")
+			f.after(t, "+1 ~0 -1 column", "UPDATE s SET a = '', b = NULL WHERE n IS NULL")
+			f.after(t, "+0 ~2 -0 column", "UPDATE s SET at = 2 WHERE at = 1")
+			f.agrees(t)
+		})
+	})
 }
 
 func TestColumnReadsMoreRecentRowsThanAServerLists(t *testing.T) {

@@ -40,13 +40,13 @@ func (c *Comparison) newKeyHash(ctx context.Context) (*keyHash, error) {
 	if len(c.all()) == 1 && older.Kind == table.Integer && newer.Kind == table.Integer {
 		return c.integerHash(), nil
 	}
-	if traits.QuickHash != nil {
-		works, err := probeQuickHash(ctx, c.tables[equality.New])
+	for _, hash := range traits.QuickHashes {
+		works, err := probeQuickHash(ctx, c.tables[equality.New], hash)
 		if err != nil {
 			return nil, err
 		}
 		if works {
-			return c.quickHash(ctx, traits.QuickHash)
+			return c.quickHash(ctx, hash)
 		}
 	}
 	return c.digestHash(ctx)
@@ -89,12 +89,11 @@ func (c *Comparison) integerHash() *keyHash {
 func (c *Comparison) quickHash(ctx context.Context, hash engine.QuickHash) (_ *keyHash, err error) {
 	salt, pairs := rand.Text()[:13], c.all()
 	h := &keyHash{isQuick: true, ofRow: c.quickHashHere(hash, salt)}
-	alike := c.dialect(equality.Old).Traits().QuickHash == hash && !slices.ContainsFunc(pairs, func(pair equality.Pair) bool {
-		older, newer := c.column(equality.Old, pair), c.column(equality.New, pair)
-		return older.Kind != newer.Kind || older.Scale != newer.Scale || older.Kind == table.Float && older.Size != newer.Size
+	alike := slices.Contains(c.dialect(equality.Old).Traits().QuickHashes, hash) && !slices.ContainsFunc(pairs, func(pair equality.Pair) bool {
+		return !hash.Alike(c.column(equality.Old, pair), c.column(equality.New, pair))
 	})
 	if alike {
-		if alike, err = probeQuickHash(ctx, c.tables[equality.Old]); err != nil {
+		if alike, err = probeQuickHash(ctx, c.tables[equality.Old], hash); err != nil {
 			return nil, err
 		}
 	}
@@ -146,11 +145,10 @@ func (c *Comparison) quickHashHere(hash engine.QuickHash, salt string) func(*str
 	}
 }
 
-// probeQuickHash reports whether a server computes its QuickHash as Go does.
-func probeQuickHash(ctx context.Context, t *engine.Table) (bool, error) {
+// probeQuickHash reports whether a server computes a hash as Go does.
+func probeQuickHash(ctx context.Context, t *engine.Table, hash engine.QuickHash) (bool, error) {
 	const salt, text, number = "SALT", "é😀 and more than one block", "-5000000000"
 	dialect := t.Session.Dialect()
-	hash := dialect.Traits().QuickHash
 	columns := []*engine.Column{{}, {}, {}}
 	columns[1].Kind = table.Integer
 	cells := []engine.Operand{

@@ -5,18 +5,40 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
-	"strconv"
 	"strings"
+
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// quickHash multiplies two salted CRC-32s: that of the joined cells, and that of their hex digits.
-// One would have too few bits. Their sum would not do either, since a CRC is linear, and two rows
-// that swap a value would often leave it as it was.
-type quickHash struct{}
+// quickHash multiplies two salted checksums of the joined cells. One would have too few bits.
+// Adding them would not do either: a CRC is linear, so two rows that swap a value would often
+// leave the sum as it was.
+type quickHash struct {
+	// hasCRC32C is set where the second is that function, as from MariaDB 10.8 on. Otherwise it
+	// is the CRC-32 of the hex digits.
+	hasCRC32C bool
+}
+
+var (
+	mysqlHashes   = []engine.QuickHash{quickHash{}}
+	mariaDBHashes = []engine.QuickHash{quickHash{hasCRC32C: true}, quickHash{}}
+)
+
+func (quickHash) Alike(a, b *engine.Column) bool {
+	return a.Kind == b.Kind && a.Scale == b.Scale && isLatin1(a) == isLatin1(b) && (a.Kind != table.Float || a.Size == b.Size)
+}
+
+// isLatin1 reports whether a column is hashed in that character set, if it is the only free text.
+// Converting it would cost the server as much as hashing it.
+func isLatin1(c *engine.Column) bool { return isString(c) && strings.HasPrefix(c.Collation, "latin1_") }
+
+func isUTF8(c *engine.Column) bool {
+	return isString(c) && (strings.HasPrefix(c.Collation, "utf8") || strings.HasPrefix(c.Collation, "ascii_"))
+}
 
 func masksOf(salt string) (first, second uint32) {
 	return uint32(engine.MD5.Digest([]byte(salt))), uint32(engine.SHA256.Digest([]byte(salt)))
@@ -46,7 +68,7 @@ func marksOf(columns []*engine.Column, salt string) (separator, null string) {
 	return "|" + salt, "-" + salt
 }
 
-func (quickHash) SQL(cells []engine.Operand, salt string) string {
+func (h quickHash) SQL(cells []engine.Operand, salt string) string {
 	var d dialect
 	var columns []*engine.Column
 	for _, cell := range cells {
@@ -61,11 +83,11 @@ func (quickHash) SQL(cells []engine.Operand, salt string) string {
 			text = cell.SQL
 		case hashedAsPrinted(cell.Column):
 			text = d.Output(cell)
-		case isString(cell.Column) && strings.HasPrefix(cell.Collation, "utf8mb4") && countFreeText(columns) == 1:
-			// It is in UTF-8 already, and has no other collation to clash with.
+		case countFreeText(columns) == 1 && (isUTF8(cell.Column) || isLatin1(cell.Column)):
+			// It has no other collation to clash with.
 			text = cell.SQL
 		default:
-			text = asText(d.Canonical(cell, cell.Column, cell.Kind))
+			text = d.Canonical(cell, cell.Column, cell.Kind)
 		}
 		if !cell.NotNull {
 			text = "IFNULL(" + text + ", " + d.Text(null) + ")"
@@ -73,35 +95,67 @@ func (quickHash) SQL(cells []engine.Operand, salt string) string {
 		parts = append(parts, text)
 	}
 	joined := "CONCAT(" + strings.Join(parts, ", "+d.Text(separator)+", ") + ")"
+	other := "CRC32(HEX(" + joined + "))"
+	if h.hasCRC32C {
+		other = "CRC32C(" + joined + ")"
+	}
 	first, second := masksOf(salt)
 	// A row that is too long to join gets a number that the other side does not give it.
 	unknown := rand.Int64N(engine.QuickHashMask) //nolint:gosec // nothing is secret
-	return fmt.Sprintf("IFNULL((CRC32(%[1]s) ^ %[2]d) * (CRC32(HEX(%[1]s)) ^ %[3]d) >> 4, %[4]d)", joined, first, second, unknown)
+	return fmt.Sprintf("IFNULL((CRC32(%s) ^ %d) * (%s ^ %d) >> 4, %d)", joined, first, other, second, unknown)
 }
 
-func (quickHash) Func(columns []*engine.Column, salt string) func([]engine.Value) int64 {
-	const digits = "0123456789ABCDEF"
+func (h quickHash) Func(columns []*engine.Column, salt string) func([]engine.Value) int64 {
 	first, second := masksOf(salt)
 	separator, null := marksOf(columns, salt)
-	var joined, hex []byte
+	keepsLatin1 := countFreeText(columns) == 1
+	otherChecksum := h.newOtherChecksum()
+	var joined []byte
 	return func(values []engine.Value) int64 {
 		joined = joined[:0]
 		for i, cell := range values {
 			if i > 0 {
 				joined = append(joined, separator...)
 			}
-			if cell.Null {
+			switch {
+			case cell.Null:
 				joined = append(joined, null...)
-			} else {
+			case keepsLatin1 && isLatin1(columns[i]):
+				joined = appendLatin1(joined, cell.Text, salt)
+			default:
 				joined = appendHashed(joined, columns[i], cell.Text)
 			}
 		}
+		return int64(uint64(crc32.ChecksumIEEE(joined)^first) * uint64(otherChecksum(joined)^second) >> 4)
+	}
+}
+
+func (h quickHash) newOtherChecksum() func([]byte) uint32 {
+	if h.hasCRC32C {
+		castagnoli := crc32.MakeTable(crc32.Castagnoli)
+		return func(text []byte) uint32 { return crc32.Checksum(text, castagnoli) }
+	}
+	const digits = "0123456789ABCDEF"
+	var hex []byte
+	return func(text []byte) uint32 {
 		hex = hex[:0]
-		for _, b := range joined {
+		for _, b := range text {
 			hex = append(hex, digits[b>>4], digits[b&15])
 		}
-		return int64(uint64(crc32.ChecksumIEEE(joined)^first) * uint64(crc32.ChecksumIEEE(hex)^second) >> 4)
+		return crc32.ChecksumIEEE(hex)
 	}
+}
+
+// appendLatin1 encodes text in what the server means by that name. A character that it lacks becomes the substitute.
+func appendLatin1(dst, text []byte, substitute string) []byte {
+	for _, character := range string(text) {
+		if b, ok := charmap.Windows1252.EncodeRune(character); ok {
+			dst = append(dst, b)
+		} else {
+			dst = append(dst, substitute...)
+		}
+	}
+	return dst
 }
 
 // appendHashed spells a value as quickHash.SQL does.
@@ -126,45 +180,4 @@ func appendHashed(dst []byte, column *engine.Column, text []byte) []byte {
 		dst = append(dst, '0')
 	}
 	return dst
-}
-
-// longestNote is the most bytes of keys that are worth looking up one by one.
-const longestNote = 1 << 18
-
-// NoteRows lists the keys after the length at which the server cuts such a list, with only a warning.
-// The hint raises that length on MySQL, where it is 1,024 by default.
-func (d dialect) NoteRows(indexed engine.Operand, condition string) string {
-	var constant string
-	switch {
-	case indexed.Kind == table.Integer && indexed.Type != "year" && indexed.Type != "bit":
-		constant = d.Output(indexed)
-	case isString(indexed.Column), isBytes(indexed.Column):
-		constant = "HEX(" + indexed.SQL + ")"
-	default:
-		return ""
-	}
-	return fmt.Sprintf("/*+ SET_VAR(group_concat_max_len = %d) */ CONCAT(@@group_concat_max_len, ':', IFNULL(GROUP_CONCAT(IF(%s, CONCAT(%s, ';'), NULL) SEPARATOR ''), ''))",
-		longestNote, condition, constant)
-}
-
-func (dialect) NotedRows(indexed engine.Operand, noted string) string {
-	const longestCharacter = 4
-	limit, list, _ := strings.Cut(noted, ":")
-	cutAt, err := strconv.ParseUint(limit, 10, 64)
-	if err != nil || uint64(len(list)+longestCharacter) >= min(cutAt, longestNote) {
-		return ""
-	}
-	if list == "" {
-		return "1 = 0"
-	}
-	// Such a constant is taken to be in the character set of the column.
-	format := "x'%s'"
-	if indexed.Kind == table.Integer {
-		format = "%s"
-	}
-	var constants []string
-	for key := range strings.SplitSeq(strings.TrimSuffix(list, ";"), ";") {
-		constants = append(constants, fmt.Sprintf(format, key))
-	}
-	return indexed.SQL + " IN (" + strings.Join(constants, ", ") + ")"
 }

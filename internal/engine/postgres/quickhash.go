@@ -17,12 +17,16 @@ import (
 // A last round without text scatters the results for cells that differ only near their end.
 type quickHash struct{}
 
-// quickHash is nil for a database in another encoding, where the server would hash other bytes.
-func (d dialect) quickHash() engine.QuickHash {
+// quickHashes has none for a database in another encoding, where the server would hash other bytes.
+func (d dialect) quickHashes() []engine.QuickHash {
 	if !d.utf8 {
 		return nil
 	}
-	return quickHash{}
+	return []engine.QuickHash{quickHash{}}
+}
+
+func (quickHash) Alike(a, b *engine.Column) bool {
+	return a.Kind == b.Kind && (a.Kind != table.Float || a.Size == b.Size)
 }
 
 // seedOf is both the first seed and what stands for a NULL integer.
