@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rowdrift/rowdrift/internal/apply/decide"
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/table"
@@ -75,8 +76,7 @@ func (f *fold) conflict(c *change) (string, error) {
 	}
 	changed, err := f.differences(c, old)
 	p.Incoming.Load(old)
-	// A delete that gives only its key states no old values.
-	if !slices.ContainsFunc(p.Columns, func(own layout.Column) bool { return own.Compared && !f.isEmpty(own.Fed) }) && c.op == table.Delete {
+	if !f.hasOldValues(c) {
 		return "", err
 	}
 	for _, i := range changed {
@@ -88,6 +88,15 @@ func (f *fold) conflict(c *change) (string, error) {
 		}
 	}
 	return "", err
+}
+
+// hasOldValues is false for a delete that gives only its key. It leaves a delete's row loaded.
+func (f *fold) hasOldValues(c *change) bool {
+	if c.op != table.Delete {
+		return c.hasOld
+	}
+	f.policy.Incoming.Load(c.row)
+	return slices.ContainsFunc(f.policy.Columns, func(own layout.Column) bool { return own.Compared && !f.isEmpty(own.Fed) })
 }
 
 func (f *fold) isEmpty(column int) bool {
@@ -128,12 +137,16 @@ func (f *fold) step(c *change) error {
 			return r.source.Info().ErrorAt(c.line, fmt.Errorf("conflict: %s %s; diff the tables again, or pass --force to apply it anyway", p.ShowIncomingKey(), conflict))
 		}
 	}
+	at := r.TimeOf(c.at)
+	if f.checks {
+		at = p.Expect(decide.Timing{Committed: c.at, HasOldValues: f.hasOldValues(c)})
+	}
 	if c.op == table.Delete {
-		p.Remove(r.TimeOf(c.at))
+		p.Remove(at)
 		return nil
 	}
 	changed, err := f.differences(c, c.row)
 	p.Incoming.Load(c.row)
-	p.Upsert(changed, r.TimeOf(c.at))
+	p.Upsert(changed, at)
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/rowdrift/rowdrift/internal/apply/decide"
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/apply/write"
 	"github.com/rowdrift/rowdrift/internal/engine"
@@ -82,6 +83,8 @@ func (r *run) newFeeder(ctx context.Context, events feed.Feed) *feeder {
 	}
 	if f.rebuilder = rebuild.New(options); r.Stated {
 		f.ledger = ledger.New(r.Settings.Windows, r.Limits.WithMemory(memory/3))
+		partitioned, ok := events.(feed.Partitioned)
+		f.ledger.KeysArriveInOrder = ok && partitioned.KeysArriveInOrder()
 	}
 	return f
 }
@@ -142,6 +145,8 @@ func (r *run) settle(ctx context.Context, book *ledger.Ledger) error {
 		return info.ErrorAt(0, err)
 	}
 	r.Omitted += book.Skipped
+	// Without windows on record, as after a sync, an old record cannot be told from a new one.
+	r.Order = decide.Order{IsLog: true, Continues: book.Continues, KeysContinue: book.KeysArriveInOrder && len(r.Settings.Windows) > 0}
 	return nil
 }
 

@@ -25,7 +25,8 @@ type change struct {
 	line     int64
 	at       time.Time
 	row, old []byte
-	hasOld   bool
+	// hasOld is set for an update with old values. Those of a feed have been checked, and are not kept.
+	hasOld bool
 }
 
 func (c *change) append(dst, key []byte) []byte {

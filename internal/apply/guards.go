@@ -18,6 +18,10 @@ func (r *run) guard(ctx context.Context) error {
 	if err := r.guardEnding(); err != nil {
 		return err
 	}
+	if err := r.guardAsOf(); err != nil {
+		return err
+	}
+	r.noteTimes()
 	return r.guardDeletes(ctx)
 }
 

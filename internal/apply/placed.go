@@ -19,6 +19,8 @@ type placed struct {
 	// held has each change under its order, as the file has them.
 	held           *spill.List
 	order, spelled []byte
+	// hasPositions is false while their column has been empty.
+	hasPositions bool
 }
 
 func newPlaced(r *run, info *source.Info, limits spill.Limits) *placed {
@@ -32,6 +34,7 @@ func (p *placed) close() {
 
 func (p *placed) hold(c *change, position []byte) error {
 	digest := p.digester.Add(uint64(c.op), c.row, func(column int, isNull bool) bool { return !isNull && !layout.IsField(p.info.Columns[column].Name) })
+	p.hasPositions = p.hasPositions || len(position) > 0
 	p.order = feed.AppendOrder(p.order[:0], position)
 	if err := p.ledger.Note(p.order, string(position), c.at, digest); err != nil {
 		return err
@@ -45,6 +48,7 @@ func (p *placed) release(ctx context.Context, to *fold) error {
 	if err := p.job.settle(ctx, p.ledger); err != nil {
 		return err
 	}
+	p.job.Order.IsLog = p.hasPositions
 	p.job.Settings.Windows = p.ledger.Windows(0)
 	var number int64
 	return p.held.Each(ctx, func(spelled []byte) error {

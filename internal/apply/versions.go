@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 
+	"github.com/rowdrift/rowdrift/internal/apply/decide"
 	"github.com/rowdrift/rowdrift/internal/rebuild"
 	"github.com/rowdrift/rowdrift/table"
 )
@@ -17,7 +18,7 @@ func (f *feeder) newCollector() func(*rebuild.Change) error {
 		if f.ledger != nil || len(c.Position) == 0 || !bytes.Equal(c.Position, position) {
 			transaction, position = transaction+1, append(position[:0], c.Position...)
 		}
-		next := change{op: c.Op, line: transaction, at: c.At, row: c.After}
+		next := change{op: c.Op, line: transaction, at: c.At, row: c.After, hasOld: c.HasOldValues}
 		if c.Op == table.Unchanged {
 			next.op = table.Update
 		}
@@ -63,6 +64,6 @@ func (f *feeder) decide(ctx context.Context) error {
 }
 
 func (f *feeder) takeWhole(c *change) error {
-	f.policy.TakeWhole(c.op, c.row, c.line, f.job.TimeOf(c.at))
+	f.policy.TakeWhole(c.op, c.row, c.line, decide.Timing{Committed: c.at, HasOldValues: c.hasOld})
 	return f.policy.Shed(f.order)
 }

@@ -57,6 +57,10 @@ type Quoter interface {
 	AppendQuoted(dst, raw []byte, reason string) []byte
 }
 
+// Partitioned is a Feed that may come through a broker. Its partitions can lag behind
+// one another, but each key's records arrive in order.
+type Partitioned interface{ KeysArriveInOrder() bool }
+
 // Vetter is a Feed that may hold encoded values which it could not tell from plain ones.
 type Vetter interface {
 	// Vet fails if a column's value seems to be encoded, going by the one that it is to replace.

@@ -20,6 +20,9 @@ import (
 	"github.com/rowdrift/rowdrift/internal/state"
 )
 
+// mostWindows is how many a target keeps.
+const mostWindows = 16
+
 // Ledger is one run's view: Note each record, Settle, and then ask. It must be closed.
 type Ledger struct {
 	stored  []state.Window
@@ -31,6 +34,10 @@ type Ledger struct {
 	fresh   state.Window
 	// Skipped counts the records that were applied before.
 	Skipped int64
+	// KeysArriveInOrder is set by the caller for a feed whose partitions may lag, but never reorder one key's records.
+	KeysArriveInOrder bool
+	// Continues is set by Settle if every new record has a position from the target's on.
+	Continues bool
 }
 
 // New takes a target's windows, the oldest first.
@@ -118,7 +125,8 @@ func (l *Ledger) Settle(ctx context.Context, force bool, notify func(string)) er
 	if l.Skipped > 0 {
 		notify(l.describeSkipped())
 	}
-	if lower.Count == 0 || l.wereSetAside(&lower) {
+	l.Continues = passed != "" && l.fresh.First.Position != "" && lower.Count == 0
+	if lower.Count == 0 || l.wereSetAside(&lower) || l.areLagging(&lower, latest) {
 		return nil
 	}
 	problem := fmt.Sprintf("position %s is before %s, which the target has reached", display.Text(lower.First.Position), display.Text(passed))
@@ -128,6 +136,15 @@ func (l *Ledger) Settle(ctx context.Context, force bool, notify func(string)) er
 	}
 	notify(problem + "; the records are new, so the positions are taken to have started again")
 	return nil
+}
+
+// areLagging reports whether records before the target's position can be taken for those of a partition
+// that lags. Once windows may have been forgotten, records as old as those may be theirs.
+func (l *Ledger) areLagging(lower *state.Window, latest int64) bool {
+	if !l.KeysArriveInOrder || lower.Earliest == 0 || lower.Earliest > latest {
+		return false
+	}
+	return len(l.stored) < mostWindows || lower.Earliest > l.stored[0].Latest
 }
 
 // reach returns the highest position since they last started again, and the latest commit time.
@@ -161,13 +178,12 @@ func (l *Ledger) describeSkipped() string {
 
 // Windows returns what the target is to remember, once the other records are applied or set aside.
 func (l *Ledger) Windows(setAside int64) []state.Window {
-	const most = 16
 	if l.fresh.Count == setAside {
 		return l.stored
 	}
 	l.fresh.SetAside = setAside
 	windows := append(slices.Clone(l.stored), l.fresh)
-	if len(windows) <= most {
+	if len(windows) <= mostWindows {
 		return windows
 	}
 	if older, newer := windows[0], &windows[1]; older.Last.Position != "" && !isBefore(newer.First.Position, older.Last.Position) {

@@ -14,6 +14,8 @@ type merger struct {
 	// row is the result, and changed has its compared columns that differ from the row it replaces.
 	row     []byte
 	changed []int32
+	// matchedOld is set once checkOld has found one of the event's old values in the row.
+	matchedOld bool
 }
 
 // differs compares a cell of the base's row with the feed's, which the Converter must have loaded.
@@ -135,6 +137,7 @@ func (m *merger) checkOld(e *event, row *record.Record) error {
 			return m.conflict(fmt.Sprintf("column %q was %s by the feed, but is %s in the row's previous version", shape.Before.Columns[place].Name,
 				show(&shape.After.Columns[own.fed], m.before, own.fed), show(&shape.Before.Columns[place], row, place)))
 		}
+		m.matchedOld = true
 	}
 	return nil
 }

@@ -59,6 +59,8 @@ type Change struct {
 	At       time.Time
 	Position []byte
 	Line     int64
+	// HasOldValues is set if the event states old values outside the key, and they are the row's.
+	HasOldValues bool
 }
 
 // Rebuilder is one run: Spool, LoadBase, and then Replay. It must be closed.

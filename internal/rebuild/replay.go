@@ -74,6 +74,7 @@ func (r *Rebuilder) Replay(ctx context.Context, pass Pass) error {
 
 // step carries out an event, or returns its fault and changes nothing.
 func (p *replayer) step(ctx context.Context, e *event) error {
+	p.matchedOld = false
 	switch {
 	case len(e.fault) > 0:
 		return errors.New(string(e.fault))
@@ -200,7 +201,7 @@ func (p *replayer) emit(key Key, state *entry, op table.Op, before, after []byte
 		}
 		return
 	}
-	p.change = Change{Key: key, Op: op, Before: before, After: after, At: e.commit.time(), Position: e.position, Line: e.commit.line}
+	p.change = Change{Key: key, Op: op, Before: before, After: after, At: e.commit.time(), Position: e.position, Line: e.commit.line, HasOldValues: p.matchedOld}
 	if op == table.Update {
 		p.change.Changed = p.changed
 	}

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -25,8 +26,45 @@ type Times struct {
 	// Feed is the latest time stated by a feed, a log, or a change file with positions. Changes is that of any other input.
 	Feed    int64 `json:"feed,omitempty"`
 	Changes int64 `json:"changes,omitempty"`
-	// Clock covers the times in a history that were read from the clock, the oldest first.
+	// Clock covers the times in the target that were read from the clock, the oldest first.
 	Clock []Span `json:"clock,omitempty"`
+	// Keys are those that feeds changed last. They expose a feed whose keys do not arrive in order after all.
+	Keys KeyTimes `json:"keys,omitempty"`
+}
+
+// KeyTime is the hash of a key, and the time of its last change.
+type KeyTime struct {
+	Key uint32 `json:"k"`
+	At  int64  `json:"t"`
+}
+
+// KeyTimes are a few keys, the one that was changed last at the end.
+type KeyTimes []KeyTime
+
+const mostKeyTimes = 64
+
+// Takes reports whether a key of that time would be kept.
+func (k KeyTimes) Takes(at int64) bool { return len(k) < mostKeyTimes || at > k[0].At }
+
+// With adds a key, and forgets the oldest if there are too many. It reuses the slice.
+func (k KeyTimes) With(next KeyTime) KeyTimes {
+	if same := slices.IndexFunc(k, func(other KeyTime) bool { return other.Key == next.Key }); same >= 0 {
+		next.At = max(next.At, k[same].At)
+		k = slices.Delete(k, same, same+1)
+	}
+	place, _ := slices.BinarySearchFunc(k, next.At, func(other KeyTime, at int64) int { return cmp.Compare(other.At, at) })
+	k = slices.Insert(k, place, next)
+	return slices.Delete(k, 0, max(len(k)-mostKeyTimes, 0))
+}
+
+// OfKey returns the time of a key's last change, or 0 if that is not on record.
+func (t Times) OfKey(key uint32) int64 {
+	for _, known := range t.Keys {
+		if known.Key == key {
+			return known.At
+		}
+	}
+	return 0
 }
 
 // Span is a first and a last time.

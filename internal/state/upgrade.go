@@ -27,7 +27,7 @@ func (s *State) upgrade(writtenAt string) {
 	}
 	// Only the last reading of the clock is known, to the second. Any other time counts as stated.
 	written, err := time.Parse(time.RFC3339, writtenAt)
-	if err == nil && s.SCD == 2 {
+	if err == nil && (s.SCD == 2 || s.Flags) {
 		s.Times.Clock = []Span{{written.UnixMicro(), written.Add(time.Second).UnixMicro() - 1}}
 	}
 }

@@ -22,6 +22,8 @@ type Decisions struct {
 	Omitted int64
 	// OnDelete, if set, is given the target's row for each delete of a sync, from any goroutine.
 	OnDelete func(stored []byte) error
+	// Order is set before any policy takes a stated change.
+	Order Order
 
 	fit     fitter
 	mutex   sync.Mutex

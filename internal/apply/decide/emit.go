@@ -15,6 +15,7 @@ var errNull = errors.New("is NULL, which the target does not allow; correct the 
 // End appends the actions for the key. order is the row's place in a file.
 func (p *Policy) End(dst []byte, order int64) []byte {
 	p.setDigests()
+	p.noteKeyTime()
 	for i, row := range p.versions[:p.count] {
 		isStored, gone := p.IsStored && i == 0, p.ended && p.Settings.SCD != 2
 		op := Insert

@@ -41,6 +41,7 @@ type Policy struct {
 	// wasStored is IsStored as the key began, and kept is what it held after it last shed its versions.
 	wasStored bool
 	kept      int
+	times     keyTimes
 }
 
 // NewPolicy returns a Policy whose counts go into the total.
@@ -54,7 +55,10 @@ func (d *Decisions) NewPolicy() *Policy {
 // Begin starts on a key, with its current row in the target if it has one.
 func (p *Policy) Begin(stored []byte, exists bool) {
 	p.arena, p.count, p.IsStored, p.altered, p.ended, p.err = p.arena[:0], 0, exists, false, false, nil
-	if p.wasStored, p.kept = exists, 0; exists {
+	p.times = keyTimes{}
+	p.wasStored = exists
+	p.kept = 0
+	if exists {
 		p.storedRow.Load(stored)
 		if layout.ReadRow(p.addVersion(), p.storedRow); !p.IsFlagged() {
 			p.Live++

@@ -28,6 +28,7 @@ func (p *Policy) Upsert(changed []int32, at time.Time) {
 			versioned = versioned || p.Columns[p.PlaceOf[i]].Tracked
 		}
 	}
+	p.refuseLate(changed)
 	p.noteOpenRecord()
 	p.noteBefore(op, changed)
 	switch {
@@ -122,6 +123,7 @@ func (p *Policy) Remove(at time.Time) {
 	if p.OnDelete != nil && p.err == nil {
 		p.err = p.OnDelete(p.storedRow.Raw)
 	}
+	p.refuseLate(nil)
 	p.noteBefore(table.Delete, nil)
 	p.noteAfter(at)
 	p.Deleted++

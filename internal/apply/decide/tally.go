@@ -1,5 +1,12 @@
 package decide
 
+import (
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/apply/layout"
+	"github.com/rowdrift/rowdrift/internal/state"
+)
+
 // Tally counts rows by what happens to them, and the changed cells of each column.
 type Tally struct {
 	Inserted, Updated, Deleted, Unchanged int64
@@ -9,6 +16,11 @@ type Tally struct {
 	// WritesOpenRecord is set if the last record of a text without a last line end is written,
 	// and ShortensOpenRecord if its last cell is only the start of the one that it replaces.
 	WritesOpenRecord, ShortensOpenRecord bool
+	// Latest is the latest time of a stated change, and Recent has the keys of the latest.
+	// UsesClock is set if such a change had no time.
+	Latest    time.Time
+	Recent    state.KeyTimes
+	UsesClock bool
 }
 
 // Count adds a tally to the total, which follows its later changes.
@@ -26,6 +38,9 @@ func (d *Decisions) Total() Tally {
 		sum.Unchanged, sum.Live = sum.Unchanged+t.Unchanged, sum.Live+t.Live
 		sum.WritesOpenRecord = sum.WritesOpenRecord || t.WritesOpenRecord
 		sum.ShortensOpenRecord = sum.ShortensOpenRecord || t.ShortensOpenRecord
+		sum.Latest = layout.Later(sum.Latest, t.Latest)
+		sum.Recent = append(sum.Recent, t.Recent...)
+		sum.UsesClock = sum.UsesClock || t.UsesClock
 		for i, count := range t.Cells {
 			sum.Cells[i] += count
 		}

@@ -3,7 +3,6 @@ package decide
 import (
 	"bytes"
 	"slices"
-	"time"
 
 	"github.com/rowdrift/rowdrift/internal/rebuild"
 	"github.com/rowdrift/rowdrift/internal/record"
@@ -11,7 +10,8 @@ import (
 )
 
 // TakeWhole takes a change whose row is already in the layout, as all of this policy's must then be.
-func (p *Policy) TakeWhole(op table.Op, row []byte, transaction int64, at time.Time) {
+func (p *Policy) TakeWhole(op table.Op, row []byte, transaction int64, timing Timing) {
+	at := p.Expect(timing)
 	if p.whole == nil {
 		p.whole, p.unfed = record.New(&p.Info.Layout), p.Spare()
 	}

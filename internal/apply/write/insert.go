@@ -135,6 +135,9 @@ func (n *inserter) complete(dst, raw []byte, earlier past, surrogate int64) (_ [
 		case place == l.Version:
 			changed = layout.NumberCell(&n.arena, own, earlier.version+stated.Number(own))
 		case (place == l.From || place == l.To) && isBefore(stated.Time(own), earlier.ended):
+			if err := n.refuseLate(stated.Time(own), earlier.ended); err != nil {
+				return nil, fmt.Errorf("%s: %w", keyOf(l, raw), err)
+			}
 			changed = layout.TimeCell(&n.arena, own, earlier.ended)
 		}
 		if dst = append(dst, ','); !changed.Set {
@@ -146,6 +149,14 @@ func (n *inserter) complete(dst, raw []byte, earlier past, surrogate int64) (_ [
 		}
 	}
 	return dst, nil
+}
+
+// refuseLate fails for a key that returns at a stated time before it was deleted.
+func (n *inserter) refuseLate(at, ended time.Time) error {
+	if isClock := n.AsOf.IsZero() && at.Equal(n.TimeOf(time.Time{})); isClock {
+		return nil
+	}
+	return n.LateForVersion(at, ended)
 }
 
 // isBefore is false for the zero time, which stands for NULL and for infinity.

@@ -52,6 +52,11 @@ func (f *Feed) Info() *source.Info { return &f.info }
 // IsEmpty reports whether no record is a change.
 func (f *Feed) IsEmpty() bool { return f.isEmpty }
 
+var _ feed.Partitioned = (*Feed)(nil)
+
+// KeysArriveInOrder is true, since connectors partition their topics by key.
+func (*Feed) KeysArriveInOrder() bool { return true }
+
 // Close releases the disk space.
 func (f *Feed) Close() error {
 	f.spool.Close()
