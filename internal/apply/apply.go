@@ -37,6 +37,8 @@ type run struct {
 	target      write.Target
 	source      source.Table
 	closeSource func() error
+	// cascaded counts the rows that other tables lose through their foreign keys.
+	cascaded map[string]int64
 }
 
 func newRun(ctx context.Context, from source.Table, closeSource func() error, target write.Target, options layout.Options) (*run, error) {
@@ -101,6 +103,7 @@ func (r *run) finish(ctx context.Context, strategy string) (Result, error) {
 	result := Result{Target: r.Info.Name, Created: !exists, Stats: table.Stats{
 		Inserted: sum.Inserted, Updated: sum.Updated, Deleted: sum.Deleted, Unchanged: sum.Unchanged,
 		Columns: map[string]int64{}, ColumnsAdded: []string{}, ColumnsRemoved: []string{}, Strategy: strategy,
+		Cascaded: r.cascaded,
 	}}
 	for i, column := range r.Columns {
 		if sum.Cells[i] > 0 {

@@ -22,7 +22,10 @@ func (r *run) guard(ctx context.Context) error {
 		return err
 	}
 	r.noteTimes()
-	return r.guardDeletes(ctx)
+	if err := r.guardDeletes(ctx); err != nil {
+		return err
+	}
+	return r.guardCascades(ctx)
 }
 
 var errCut = errors.New("its last line has no line end, so it looks cut short or still being written; check that it is complete, and if it is, pass --whole")

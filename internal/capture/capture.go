@@ -170,5 +170,11 @@ func (r *Result) add(next Result) {
 	for name, count := range next.Columns {
 		r.Columns[name] += count
 	}
+	for name, count := range next.Cascaded {
+		if r.Cascaded == nil {
+			r.Cascaded = map[string]int64{}
+		}
+		r.Cascaded[name] += count
+	}
 	r.Strategy, r.Lag, r.Backlog = next.Strategy, next.Lag, next.Backlog
 }

@@ -2,13 +2,16 @@ package cli
 
 import (
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rowdrift/rowdrift"
 	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/table"
 )
 
 func checkReportFormat(cmd *cobra.Command, format string) error {
@@ -39,6 +42,7 @@ func describeResult(result rowdrift.Result, dryRun bool) string {
 	}
 	done = append(done, display.Count(stats.Inserted)+" inserted", display.Count(stats.Updated)+" updated",
 		display.Count(stats.Deleted)+" deleted", display.Count(stats.Unchanged)+" unchanged")
+	done = append(done, describeCascades(stats)...)
 	if result.Rejected > 0 {
 		done = append(done, display.Count(result.Rejected)+" rejected")
 	}
@@ -47,4 +51,11 @@ func describeResult(result rowdrift.Result, dryRun bool) string {
 		line += dryRunNote
 	}
 	return line
+}
+
+func describeCascades(stats table.Stats) (parts []string) {
+	for _, name := range slices.Sorted(maps.Keys(stats.Cascaded)) {
+		parts = append(parts, display.Count(stats.Cascaded[name])+" deleted from "+name+" by cascade")
+	}
+	return parts
 }

@@ -90,7 +90,7 @@ func (r tableReport) text() string {
 		row, stats := []string{result.Name, r.word(result.Status)}, result.Stats
 		if wasRead(result) {
 			row = append(row, display.Count(stats.Inserted), display.Count(stats.Updated), display.Count(stats.Deleted), display.Count(stats.Unchanged),
-				strings.Join(display.ColumnChanges(stats.ColumnsAdded, stats.ColumnsRemoved), ", "))
+				strings.Join(append(display.ColumnChanges(stats.ColumnsAdded, stats.ColumnsRemoved), describeCascades(stats)...), ", "))
 		}
 		rows = append(rows, row)
 	}

@@ -128,6 +128,9 @@ func logPass(log *slog.Logger, result rowdrift.Result, err error) {
 		return
 	}
 	stats := result.Stats
+	if len(stats.Cascaded) > 0 {
+		log = log.With("cascaded", stats.Cascaded)
+	}
 	log.Info("pass", "target", result.Target, "inserted", stats.Inserted, "updated", stats.Updated, "deleted", stats.Deleted,
 		"unchanged", stats.Unchanged, "strategy", stats.Strategy, "lag_seconds", float64(result.Lag.Milliseconds())/1000)
 }

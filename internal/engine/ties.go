@@ -26,6 +26,12 @@ type Tier interface {
 	Lock(ctx context.Context, name address.TableName) error
 }
 
+// CascadeLister is a Writer whose deletes can reach other tables.
+type CascadeLister interface {
+	// ForeignKeysTo lists those that refer to a table, from any schema.
+	ForeignKeysTo(ctx context.Context, parent address.TableName) ([]ForeignKey, error)
+}
+
 // Deferrer is a Writer that can put some constraints off until the commit.
 type Deferrer interface {
 	DeferConstraints(ctx context.Context) error
@@ -36,18 +42,20 @@ type ForeignKey struct {
 	Child, Parent       address.TableName
 	Columns, Referenced []string
 	// Cascades is set when deleting a parent deletes or changes its children, and is not refused.
-	Cascades bool
+	// Deletes is set too if it deletes them.
+	Cascades, Deletes bool
 }
 
 // QueryForeignKeys reads a row for each column of each key, in order: the child's
 // schema and name, the key's name, the parent's schema and name, the column, the
-// one that it refers to, and "1" if the key cascades.
+// one that it refers to, and "2" if a delete deletes children, "1" if it changes them, or else "0".
 func QueryForeignKeys(ctx context.Context, session Session, query string) (keys []ForeignKey, err error) {
 	var last [3]string
 	err = Each(ctx, session, query, 8, func(cells []string) error {
 		if name := [3]string(cells); name != last {
 			last, keys = name, append(keys, ForeignKey{
-				Child: address.TableName{Schema: cells[0], Name: cells[1]}, Parent: address.TableName{Schema: cells[3], Name: cells[4]}, Cascades: cells[7] == "1",
+				Child: address.TableName{Schema: cells[0], Name: cells[1]}, Parent: address.TableName{Schema: cells[3], Name: cells[4]},
+				Cascades: cells[7] != "0", Deletes: cells[7] == "2",
 			})
 		}
 		key := &keys[len(keys)-1]

@@ -24,6 +24,10 @@ type database struct {
 	dryRun bool
 	// stages counts those of a connection that several tables share.
 	stages *int
+	// tiedTo names the tables that are written in one transaction with it, itself among them.
+	tiedTo []address.TableName
+	// cascadesToItself is set once its deletes are known to reach rows of its own that stay.
+	cascadesToItself bool
 }
 
 // CheckTargetName fails for an address that cannot be written to.

@@ -73,6 +73,9 @@ func (d *database) steps(ctx context.Context, r *decide.Decisions) (steps []step
 // carryOut deletes, updates and inserts, in that order unless a constraint wants another.
 func (d *database) carryOut(ctx context.Context, r *decide.Decisions) error {
 	pending, err := d.steps(ctx, r)
+	if err == nil && d.cascadesToItself {
+		pending = append(pending[1:], d.sparingOwnRows(r, pending[0]))
+	}
 	for parked := false; err == nil && len(pending) > 0; {
 		var waiting []step
 		var rejections []error

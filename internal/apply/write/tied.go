@@ -86,6 +86,13 @@ func OpenTied(ctx context.Context, registered engine.Engine, places []Place, key
 		}
 		d.stages, t.members[i] = &t.stages, &member{database: d, paused: make(chan struct{}), outcome: make(chan error)}
 	}
+	var names []address.TableName
+	for _, m := range t.members {
+		names = append(names, m.Name)
+	}
+	for _, m := range t.members {
+		m.tiedTo = names
+	}
 	return t, layout.None, nil
 }
 

@@ -2,6 +2,7 @@ package mysql
 
 import (
 	"context"
+	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
@@ -20,13 +21,33 @@ func (s *session) isSchema(column, schema string) string {
 	return column + " = " + s.dialect.Text(schema)
 }
 
-// ForeignKeys takes a key whose rule the user may not see for one that cascades.
+var _ engine.CascadeLister = writer{}
+
 func (w writer) ForeignKeys(ctx context.Context, schema string) ([]engine.ForeignKey, error) {
+	return w.foreignKeys(ctx, w.isSchema("constraint_schema", schema), w.isSchema("k.table_schema", schema))
+}
+
+// ForeignKeysTo finds only those of tables on which the user has some right.
+func (w writer) ForeignKeysTo(ctx context.Context, parent address.TableName) ([]engine.ForeignKey, error) {
+	// MariaDB opens every table that it is not told to pass over by its name alone.
+	const ofUsers = " NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
+	schema := w.dialect.Text(parent.Schema)
+	name := w.dialect.Text(parent.Name)
+	keys, err := w.foreignKeys(ctx,
+		"constraint_schema"+ofUsers+" AND unique_constraint_schema = "+schema+" AND referenced_table_name = "+name,
+		"k.table_schema"+ofUsers+" AND k.referenced_table_schema = "+schema+" AND k.referenced_table_name = "+name)
+	// The catalog's own comparison can ignore case.
+	return slices.DeleteFunc(keys, func(key engine.ForeignKey) bool { return key.Parent != parent }), err
+}
+
+// foreignKeys takes a condition for each of two views. A key whose rule the user may not see counts as one that deletes.
+func (w writer) foreignKeys(ctx context.Context, ofRules, ofColumns string) ([]engine.ForeignKey, error) {
 	return engine.QueryForeignKeys(ctx, w, `SELECT k.table_schema, k.table_name, k.constraint_name, k.referenced_table_schema, k.referenced_table_name,
-			k.column_name, k.referenced_column_name, COALESCE(r.delete_rule, '') NOT IN ('RESTRICT', 'NO ACTION')
+			k.column_name, k.referenced_column_name,
+			CASE WHEN r.delete_rule IN ('RESTRICT', 'NO ACTION') THEN 0 WHEN r.delete_rule LIKE 'SET %' THEN 1 ELSE 2 END
 		FROM information_schema.key_column_usage k
-		LEFT JOIN (SELECT DISTINCT table_name, constraint_name, delete_rule FROM information_schema.referential_constraints
-			WHERE `+w.isSchema("constraint_schema", schema)+`) r ON r.table_name = k.table_name AND r.constraint_name = k.constraint_name
-		WHERE k.referenced_table_name IS NOT NULL AND `+w.isSchema("k.table_schema", schema)+`
-		ORDER BY k.table_name, k.constraint_name, k.ordinal_position`)
+		LEFT JOIN (SELECT DISTINCT constraint_schema, table_name, constraint_name, delete_rule FROM information_schema.referential_constraints
+			WHERE `+ofRules+`) r ON r.constraint_schema = k.table_schema AND r.table_name = k.table_name AND r.constraint_name = k.constraint_name
+		WHERE k.referenced_table_name IS NOT NULL AND `+ofColumns+`
+		ORDER BY k.table_schema, k.table_name, k.constraint_name, k.ordinal_position`)
 }
