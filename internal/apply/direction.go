@@ -69,13 +69,9 @@ func identify(ctx context.Context, info *source.Info, session engine.Session, na
 	}
 	table := "#" + name.Schema + "." + name.Name
 	origin.Address += table
-	namer, ok := session.(engine.ServerNamer)
-	if !ok {
-		return origin, nil
-	}
-	server, err := namer.ServerName(ctx)
-	if server != "" {
-		origin.Server = server + table
+	location, err := engine.Locate(ctx, session, name)
+	if location.Server != "" {
+		origin.Server = location.Server + " " + location.Database + table
 	}
 	return origin, err
 }

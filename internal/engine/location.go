@@ -22,7 +22,7 @@ type Location struct {
 
 // Locator is a Session that knows more of where it is than its Scope says.
 type Locator interface {
-	// Locate takes a table that is made once, and never altered.
+	// Locate has Signs that hold only for a table that is made once, and never altered.
 	Locate(ctx context.Context, table address.TableName) (Location, error)
 }
 

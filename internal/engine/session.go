@@ -39,10 +39,3 @@ type TableFinder interface {
 // Scope tells sessions apart. Those with the same Server reach the same tables
 // by their full names; with the same Database too, they read any SQL alike.
 type Scope struct{ Server, Database string }
-
-// ServerNamer is a Session whose server can tell which it is.
-type ServerNamer interface {
-	// ServerName is the same by any host name and for any user, and tells the session's
-	// database from those that share names of schemas with it. It is empty if the server will not say.
-	ServerName(ctx context.Context) (string, error)
-}
