@@ -30,7 +30,7 @@ func isUnmarkedUTF8(ctx context.Context, path string) bool {
 	if err != nil {
 		return false
 	}
-	defer file.Close() //nolint:errcheck // it was only read
+	defer file.Close()
 	beyondASCII := false
 	for file.Charset().Mark == "" {
 		var block source.Block

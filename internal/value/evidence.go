@@ -29,6 +29,8 @@ func (e *Evidence) Add(kind table.Kind, text []byte) {
 	switch {
 	case doubtful:
 		e.keepDoubtful(kind, text)
+	case only == Style{} && e.hasEnough():
+		return
 	case only == Style{} && !isReadable(kind, text):
 		e.other++
 		return
@@ -37,8 +39,19 @@ func (e *Evidence) Add(kind table.Kind, text []byte) {
 	case only != Style{} && only != e.Style:
 		e.mixed = true
 	}
-	e.agreeing++
+	if !e.hasEnough() {
+		e.agreeing++
+	}
 }
+
+// hasEnough reports whether so many cells were counted that more would say little of IsUniform.
+func (e *Evidence) hasEnough() bool {
+	const enough = 1000
+	return e.agreeing+e.other >= enough
+}
+
+// IsConclusive reports whether a reader that wants only Style and IsUniform can stop adding cells.
+func (e *Evidence) IsConclusive() bool { return e.Style != Style{} && e.hasEnough() }
 
 func (e *Evidence) keepDoubtful(kind table.Kind, text []byte) {
 	first := &e.WithPoint
@@ -58,6 +71,6 @@ func isReadable(kind table.Kind, text []byte) bool {
 	return err == nil
 }
 
-// IsUniform reports whether most cells are values, and all of those are in one style.
+// IsUniform reports whether most of the first cells are values, and all of those are in one style.
 // That tells a column of numbers from one of notes that has a number here and there.
 func (e *Evidence) IsUniform() bool { return e.agreeing > e.other && !e.mixed }

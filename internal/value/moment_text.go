@@ -68,7 +68,8 @@ func scanMoment(text []byte, order DateOrder) (moment, error) {
 }
 
 func surveyMoment(text []byte) (order DateOrder, doubtful bool) {
-	if len(text) > 4 && text[4] == '-' && isDigit(text[1]) && isDigit(text[2]) {
+	// Only a date that starts with one or two digits can have its day and month either way.
+	if len(text) < len("1/1/26") || !isDigit(text[0]) || isDigit(text[1]) && isDigit(text[2]) {
 		return AnyOrder, false
 	}
 	m, ordered, ok := scanDayFirst(text)

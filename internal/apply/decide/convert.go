@@ -49,7 +49,7 @@ func (c *converter) copied(text []byte, isNull bool) layout.Cell {
 func (c *converter) convert(place int) (layout.Cell, error) {
 	column := &c.Columns[place]
 	kind, text, isNull := c.Incoming.Typed(column.Fed)
-	if column.Copies != layout.None {
+	if column.Copies != layout.None || c.written[place].verbatim {
 		return c.copied(text, isNull), nil
 	}
 	wanted, must := wantedBy(column, kind)

@@ -38,7 +38,7 @@ type fitter func(dst []byte, column *engine.Column, text []byte) ([]byte, error)
 // New returns none yet. It must be closed.
 func New(l *layout.Layout, fit fitter) *Decisions {
 	d := &Decisions{Layout: l, fit: fit, Actions: NewActions(l.Limits.TempDir)}
-	d.written = make([]writtenStyle, len(l.Columns))
+	d.written = d.newWrittenStyles()
 	if l.Record != nil {
 		d.startJournal()
 	}

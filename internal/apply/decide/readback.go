@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
@@ -14,7 +15,23 @@ import (
 )
 
 // writtenStyle is the value.Style in which a run has written a column of a file. Workers share it.
-type writtenStyle struct{ decimal, dates atomic.Uint32 }
+type writtenStyle struct {
+	decimal, dates atomic.Uint32
+	// verbatim is set for a column whose cells need neither restyling nor a check.
+	verbatim bool
+}
+
+func (d *Decisions) newWrittenStyles() []writtenStyle {
+	styles := make([]writtenStyle, len(d.Columns))
+	if !d.Found.IsFile || d.Info.Charset.Encoding != nil {
+		return styles
+	}
+	for place := range styles {
+		column := &d.Columns[place]
+		styles[place].verbatim = column.Fed != layout.None && !d.isMixedInSource(column) && d.comparedAs(column) == table.Text && !d.keepsOtherCells(column)
+	}
+	return styles
+}
 
 // ReadBack checks that the numbers and dates of a CSV file will be read as they were meant.
 //

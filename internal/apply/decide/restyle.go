@@ -36,8 +36,7 @@ func (c *converter) restyle(place int, kind table.Kind, text []byte) ([]byte, er
 	case column.HasGivenKind && column.GivenKind == table.Text:
 		return text, nil
 	case column.IsKey && !column.HasGivenKind && c.isMixedInSource(column):
-		// Such a key is matched by its plain text, whatever the style of the file.
-		return text, nil
+		return c.plainKey(kind, text), nil
 	case kind == table.Decimal || kind == table.Float:
 		return c.restyleNumber(place, text)
 	case kind != table.Text:
@@ -58,6 +57,20 @@ func (c *converter) restyle(place int, kind table.Kind, text []byte) ([]byte, er
 	return text, nil
 }
 
+// plainKey spells a typed cell of a key that has no fixed type. Such a key
+// is matched by its plain text, 7 for 7.0, whatever the style of the file.
+func (c *converter) plainKey(kind table.Kind, text []byte) []byte {
+	if kind == table.Text || kind == table.Boolean {
+		return text
+	}
+	start := len(c.arena)
+	c.arena = value.AppendCanonical(c.arena, kind, text)
+	if value.Family(kind) == table.Timestamp {
+		return bytes.TrimSuffix(c.arena[start:], []byte(value.Midnight))
+	}
+	return c.arena[start:]
+}
+
 func (d *Decisions) isMixedInSource(column *layout.Column) bool {
 	after := &d.Plan.Shape.After
 	return after.Columns[after.Cells[column.Fed]].Mixed
@@ -76,9 +89,10 @@ func (d *Decisions) comparedAs(column *layout.Column) table.Kind {
 }
 
 // keepsOtherCells reports whether the column can end up with cells that are not the source's text.
-func (c *converter) keepsOtherCells(column *layout.Column) bool {
-	keepsRows := c.Stated || c.Deletes == layout.IgnoreDeletes || c.Deletes == layout.FlagDeletes
-	return !column.IsKey && (keepsRows || !column.Compared || c.Equality.Tolerance != "")
+func (d *Decisions) keepsOtherCells(column *layout.Column) bool {
+	keepsRows := d.Stated || d.Deletes == layout.IgnoreDeletes || d.Deletes == layout.FlagDeletes
+	keepsSpellings := !column.Compared || d.Equality.Tolerance != "" || d.isMixedInSource(column)
+	return !column.IsKey && (keepsRows || keepsSpellings)
 }
 
 // restyleNumber takes a number whose decimal mark, if it has one, is a point.

@@ -36,9 +36,16 @@ func surveyFile(ctx context.Context, open func() (source.Table, error)) (layout.
 
 func surveyRow(survey layout.Survey, row *record.Record) {
 	for place := range survey {
-		if text, isNull := row.Cell(place); !isNull {
-			survey[place].Numbers.Add(table.Decimal, text)
-			survey[place].Dates.Add(table.Timestamp, text)
+		text, isNull := row.Cell(place)
+		if isNull {
+			continue
+		}
+		column := &survey[place]
+		if !column.Numbers.IsConclusive() {
+			column.Numbers.Add(table.Decimal, text)
+		}
+		if !column.Dates.IsConclusive() {
+			column.Dates.Add(table.Timestamp, text)
 		}
 	}
 }
