@@ -33,7 +33,7 @@ func (r schemaSync) syncTied(ctx context.Context, group warehouse.Group) {
 			if err == nil {
 				addRepairs(&results[i].Stats, repairs[i].Stats)
 			} else {
-				errs[i] = fmt.Errorf("%w (the changes are committed, but an ON UPDATE action may have changed more; run again with --reconcile)", err)
+				errs[i] = fmt.Errorf("%w (the changes are committed, but an ON UPDATE action may have changed more; the next run repairs that)", err)
 			}
 		}
 	}

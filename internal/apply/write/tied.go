@@ -143,6 +143,9 @@ func (t *Tied) Run(ctx context.Context, sync func(i int, target Target) error, d
 
 // write returns the table at fault, if one is.
 func (t *Tied) write(ctx context.Context) (*member, error) {
+	if t.MovedReferences() {
+		t.distrustTargets()
+	}
 	writing := slices.DeleteFunc(t.parentsFirst(), func(m *member) bool { return m.decided == nil || !m.decided.ChangesTarget() })
 	if len(writing) == 0 {
 		return nil, nil
@@ -164,6 +167,17 @@ func (t *Tied) write(ctx context.Context) (*member, error) {
 		}
 	}
 	return nil, t.writer.Commit(context.WithoutCancel(ctx))
+}
+
+// distrustTargets voids the positions and the digests, which would hide what an ON UPDATE
+// action changes. The next run then compares whole rows, should the repair not commit.
+func (t *Tied) distrustTargets() {
+	for _, m := range t.members {
+		if m.decided != nil {
+			m.decided.Settings.Capture = m.decided.Settings.Capture.Void()
+			m.decided.Settings.Hash.Version = 0
+		}
+	}
 }
 
 // MovedReferences reports whether the run changed values that tied tables refer to.
