@@ -3,10 +3,12 @@ package rowdrift
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/rowdrift/rowdrift/internal/capture"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/open"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // DetachOptions are the flags of "rowdrift detach".
@@ -20,6 +22,9 @@ type DetachOptions struct {
 	Moved bool
 	// DryRun changes nothing, and reports what would be done.
 	DryRun bool
+	// Timeout is as in Resources, and Notify as in DiffOptions.
+	Timeout time.Duration
+	Notify  func(note string)
 }
 
 // DetachResult is what [Detach] did for one table.
@@ -43,8 +48,12 @@ func Detach(ctx context.Context, target string, options DetachOptions) ([]Detach
 	if options.Source != "" && !(open.Request{Address: options.Source}).InDatabase() {
 		return nil, errors.New("--source must be the source's database, as in postgres://user:password@host/db")
 	}
-	detacher := options.detacher()
-	request := open.Request{Address: target, Side: "target"}
+	if err := checkTimeout(options.Timeout); err != nil {
+		return nil, err
+	}
+	limit := wait.Limit{Timeout: options.Timeout, Notify: serialised(options.Notify)}
+	detacher := options.detacher(limit)
+	request := open.Request{Address: target, Side: "target", Wait: limit}
 	entries, err := open.Followers(ctx, request)
 	if err != nil {
 		return nil, err
@@ -68,9 +77,9 @@ func Detach(ctx context.Context, target string, options DetachOptions) ([]Detach
 	return results, errors.Join(failures...)
 }
 
-func (o DetachOptions) detacher() capture.Detacher {
+func (o DetachOptions) detacher(limit wait.Limit) capture.Detacher {
 	connect := func(ctx context.Context, source string) (engine.Session, error) {
-		return open.Session(ctx, open.Request{Address: source, Side: "source"})
+		return open.Session(ctx, open.Request{Address: source, Side: "source", Wait: limit})
 	}
 	return capture.Detacher{Connect: connect, Source: o.Source, Force: o.Force, Moved: o.Moved, DryRun: o.DryRun}
 }

@@ -33,20 +33,28 @@ const (
 	leastTimeout  = 100 * time.Millisecond
 )
 
-// waiting takes a notify whose calls may overlap.
+func checkTimeout(timeout time.Duration) error {
+	if timeout != 0 && timeout < leastTimeout {
+		return fmt.Errorf("--timeout %s is too short to ask a server anything; give at least %s", timeout, leastTimeout)
+	}
+	return nil
+}
+
+// waiting needs a notify that is safe to call from any goroutine.
 func (r Resources) waiting(notify func(string)) wait.Limit {
 	return wait.Limit{Timeout: r.Timeout, Notify: notify}
 }
 
 func (r Resources) limits() (spill.Limits, error) {
+	if err := checkTimeout(r.Timeout); err != nil {
+		return spill.Limits{}, err
+	}
 	memory := cmp.Or(r.Memory, defaultMemory)
 	switch {
 	case memory < leastMemory:
 		return spill.Limits{}, fmt.Errorf("--memory of %d bytes is too little; give at least %dMB", memory, leastMemory>>20)
 	case r.Workers < 0:
 		return spill.Limits{}, fmt.Errorf("-j %d is negative; give a number of workers, or 0 for one on each core", r.Workers)
-	case r.Timeout != 0 && r.Timeout < leastTimeout:
-		return spill.Limits{}, fmt.Errorf("--timeout %s is too short to ask a server anything; give at least %s", r.Timeout, leastTimeout)
 	case r.TempDir != "":
 		if info, err := os.Stat(r.TempDir); err != nil || !info.IsDir() {
 			return spill.Limits{}, fmt.Errorf("--temp-dir %s is not a directory; create it, or name another", r.TempDir)

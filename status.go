@@ -9,6 +9,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/capture"
 	"github.com/rowdrift/rowdrift/internal/open"
 	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // TargetStatus is what the runs into one table have left on record.
@@ -34,7 +35,23 @@ type TargetStatus struct {
 // Status describes a table that [Sync] or [Apply] has written or, given the address
 // of a database, all such tables in it. It waits for no run, and writes nothing.
 func Status(ctx context.Context, target string) ([]TargetStatus, error) {
-	entries, err := open.States(ctx, open.Request{Address: target, Side: "target"})
+	return StatusWith(ctx, target, StatusOptions{})
+}
+
+// StatusOptions are the flags of "rowdrift status".
+type StatusOptions struct {
+	// Timeout is as in Resources, and Notify as in DiffOptions.
+	Timeout time.Duration
+	Notify  func(note string)
+}
+
+// StatusWith is [Status] with options.
+func StatusWith(ctx context.Context, target string, options StatusOptions) ([]TargetStatus, error) {
+	if err := checkTimeout(options.Timeout); err != nil {
+		return nil, err
+	}
+	limit := wait.Limit{Timeout: options.Timeout, Notify: serialised(options.Notify)}
+	entries, err := open.States(ctx, open.Request{Address: target, Side: "target", Wait: limit})
 	var all []TargetStatus
 	for _, entry := range entries {
 		all = append(all, statusOf(entry))

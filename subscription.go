@@ -197,7 +197,7 @@ func (s Subscriptions) List(ctx context.Context) ([]Subscription, error) {
 // Drop removes a subscription with its window, and any replication slot that it made.
 // In a copy of the state file, it leaves the slot to the original.
 func (s Subscriptions) Drop(ctx context.Context, name string, options DropOptions) error {
-	detacher := DetachOptions{Source: options.Source.address, Force: options.Force, Moved: options.Moved}.detacher()
+	detacher := DetachOptions{Source: options.Source.address, Force: options.Force, Moved: options.Moved}.detacher(s.store().Wait)
 	left, err := s.store().Drop(ctx, name, detacher)
 	for _, sentence := range left {
 		serialised(s.Notify)(sentence)

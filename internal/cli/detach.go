@@ -10,7 +10,7 @@ import (
 )
 
 func newDetach(messages *console) *cobra.Command {
-	var options rowdrift.DetachOptions
+	options := rowdrift.DetachOptions{Notify: messages.note}
 	cmd := &cobra.Command{
 		Use:   "detach TARGET",
 		Short: "Stop following a source, and drop the replication slot",
@@ -47,6 +47,7 @@ TARGET is one table or, as in 'warehouse.db#*', all those of a schema.`,
 	flags.BoolVar(&options.Force, "force", false, "forget a slot that cannot be dropped, and print how to drop it by hand")
 	registerMoved(cmd, &options.Moved)
 	flags.BoolVar(&options.DryRun, "dry-run", false, "say what would be dropped, and change nothing")
+	registerTimeout(flags, &options.Timeout)
 	return cmd
 }
 

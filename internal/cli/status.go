@@ -15,6 +15,7 @@ import (
 )
 
 func newStatus(messages *console) *cobra.Command {
+	options := rowdrift.StatusOptions{Notify: messages.note}
 	list := listing[rowdrift.TargetStatus]{
 		header: []string{"table", "scd", "by", "position", "last run", "inserted", "updated", "deleted", "source"},
 		cells: func(s rowdrift.TargetStatus) []string {
@@ -42,7 +43,7 @@ func newStatus(messages *console) *cobra.Command {
 			if len(args) != 1 {
 				return errors.New("status takes one database or table, as in: rowdrift status warehouse.db")
 			}
-			all, err := rowdrift.Status(cmd.Context(), args[0])
+			all, err := rowdrift.StatusWith(cmd.Context(), args[0], options)
 			if err != nil {
 				return err
 			}
@@ -56,5 +57,6 @@ func newStatus(messages *console) *cobra.Command {
 		},
 	}
 	list.register(cmd)
+	registerTimeout(cmd.Flags(), &options.Timeout)
 	return cmd
 }

@@ -6,6 +6,8 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -138,15 +140,44 @@ func TestServiceRetriesAfterATimeout(t *testing.T) {
 	})
 }
 
-func TestTimeoutBoundsConnecting(t *testing.T) {
+// silentServer returns an address that takes connections, and says nothing.
+func silentServer(t *testing.T) string {
+	t.Helper()
 	silent, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = silent.Close() })
+	return silent.Addr().String()
+}
+
+func TestTimeoutBoundsConnecting(t *testing.T) {
 	options := rowdrift.DiffOptions{Resources: rowdrift.Resources{Timeout: 100 * time.Millisecond}}
 	for _, scheme := range []string{"postgres", "mysql", "oracle", "sqlserver", "trino"} {
-		address := scheme + "://ann@" + silent.Addr().String() + "/db#s.a"
+		address := scheme + "://ann@" + silentServer(t) + "/db#s.a"
 		expectError(t, onlyLocal[:1], address, address, options, "(old): cannot connect", "--timeout")
+	}
+}
+
+func TestEveryCommandTakesTheTimeout(t *testing.T) {
+	silent := "postgres://ann@" + silentServer(t) + "/db#t"
+	folder := t.TempDir()
+	jobs := filepath.Join(folder, "jobs.yaml")
+	if err := os.WriteFile(jobs, fmt.Appendf(nil, "jobs: [{diff: [%q, %[1]q], timeout: 100ms}]", silent), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, args := range [][]string{
+		{"diff", silent, silent}, {"sync", silent, silent}, {"apply", silent, silent}, {"status", silent}, {"detach", silent},
+		{"sync", strings.Replace(silent, "#t", "#*", 1), filepath.Join(folder, "w.db#*")},
+		{"subscription", "create", "s", silent, "--state", filepath.Join(folder, "s.db")}, {"run", jobs},
+	} {
+		if args[0] != "run" {
+			args = append(args, "--timeout", "100ms")
+		}
+		command := startCommand(t, args...)
+		command.ends(t, 2)
+		if !strings.Contains(command.output(), "no answer within 100ms") {
+			t.Errorf("%s: got %s", args[0], command.output())
+		}
 	}
 }
