@@ -46,6 +46,7 @@ func (s *session) channels(ctx context.Context) ([]channel, error) {
 }
 
 func (s *session) showChannels(ctx context.Context, statement string) (channels []channel, err error) {
+	defer s.conn.Line.Use()()
 	rows, err := s.conn.QueryContext(ctx, statement)
 	if err != nil {
 		return nil, err
