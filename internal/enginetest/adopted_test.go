@@ -107,3 +107,13 @@ func TestSwappedArgumentsAreRefusedByAnyHostName(t *testing.T) {
 		}
 	})
 }
+
+func TestNumberThatJSONWouldRoundIsRefused(t *testing.T) {
+	db := mySQL.newDatabase(t, "")
+	db.run(t, "CREATE TABLE t (id integer PRIMARY KEY, doc json)")
+	const exact = `id,doc / 1,[18446744073709551615] / 2,[0.30000000000000004] / 3,"[""0.12345678901234567890123""]" / `
+	db.sync(t, exact, syncing{}, "+3 ~0 -0")
+	db.sync(t, exact, syncing{}, "+0 ~0 -0")
+	db.refuses(t, exact+"4,[0.12345678901234567890123] / ", syncing{}, "key id=4", "would be rounded")
+	db.refuses(t, exact+"4,[18446744073709551617] / ", syncing{}, "key id=4", "would be rounded")
+}

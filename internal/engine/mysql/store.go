@@ -137,6 +137,8 @@ func checkQuirks(column *engine.Column, text []byte) error {
 		}
 		_, _ = fmt.Sscanf(column.Declared, column.Type+"(%d,%d)", &size, &scale)
 		return engine.CheckDigits(column, text, size, scale)
+	case "json":
+		return checkJSONNumbers(column, text)
 	case "enum", "set":
 		return checkMembers(column, string(text))
 	}
