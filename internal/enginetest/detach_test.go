@@ -114,7 +114,8 @@ func TestDetachNeedsTheSourceOrForce(t *testing.T) {
 		t.Fatalf("got %+v", forced)
 	}
 	db.holds(t, leftOver, "1,1")
-	db.run(t, forced.Left[0][strings.Index(forced.Left[0], "SELECT"):])
+	_, statements, _ := strings.Cut(forced.Left[0], "run on "+strings.Replace(db.url, "postgres@", user+"@", 1)+": ")
+	db.run(t, statements)
 	db.holds(t, leftOver, "0,0")
 }
 

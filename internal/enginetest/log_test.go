@@ -67,6 +67,7 @@ func TestLogIntoEveryKindOfTarget(t *testing.T) {
 				f.agrees(t)
 				f.detach(t, rowdrift.DetachOptions{})
 				f.options.By = rowdrift.ByDiff
+				f.options.Target.Reset = true
 				f.after(t, "+0 ~0 -0 local")
 			})
 		}
