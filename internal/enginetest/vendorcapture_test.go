@@ -83,10 +83,15 @@ func (v *vendor) rowSCN(t *testing.T) {
 	defer v.h2.Intercept(nil)
 	v.failing("DBMS_FLASHBACK", v.denial())
 	f.after(t, "+0 ~0 -0 rowversion")
-	v.h2.Intercept(func(statement string) error {
-		return map[bool]error{true: v.denial()}[strings.Contains(statement, "DBMS_FLASHBACK") || strings.Contains(statement, "v$database")]
-	})
+	// A restore of a pluggable database brings back rows with their old SCN.
+	f.after(t, "+0 ~1 -0 local", "UPDATE s SET v = 'restored' WHERE id = 26", "UPDATE STANDIN.FACTS SET pdb_resetlogs = 400")
+	v.denying(`DBMS_FLASHBACK|v\$`)
+	f.after(t, "+0 ~0 -0 local")
+	f.after(t, "+0 ~1 -0 rowversion", committed("UPDATE s SET v = 'e' WHERE id = 12", 12)...)
+	v.denying(`DBMS_FLASHBACK|v\$|TIMESTAMP_TO_SCN`)
 	f.refused(t, "EXECUTE ON DBMS_FLASHBACK")
+	v.denying(`MAX\(ORA_ROWSCN`)
+	f.refused(t, "external table")
 	v.h2.Intercept(nil)
 	f.source = f.from.url + "#(select * from s)"
 	f.refused(t, "no row versions")

@@ -142,11 +142,11 @@ func parseTolerance(text string) ([]byte, error) {
 func (c *compiler) compile(column int, identity bool) (rule, error) {
 	r := rule{
 		column: column, cells: [2]int{c.Shape.Before.Cells[column], c.Shape.After.Cells[column]}, identity: identity,
-		nullIsEmpty:  c.Tables[Old].Layout.NullIsEmpty || c.Tables[New].Layout.NullIsEmpty,
 		leniency:     leniency{trim: c.options.Trim, ignoreCase: c.options.IgnoreCase, normalize: c.options.Normalize},
 		secondDigits: c.secondDigits, zone: c.options.Timezone, zeroDatesAreNull: c.options.ZeroDatesAreNull,
 	}
 	for i, t := range c.Tables {
+		r.nullIsEmpty = r.nullIsEmpty || t.NullIsEmptyIn(r.cells[i])
 		r.sides[i] = &side{Column: t.Columns[r.cells[i]]}
 		if r.sides[i].Mixed || r.sides[i].Kind == table.Text {
 			r.sides[i].settle(t.Style)

@@ -11,6 +11,8 @@ type Column struct {
 	Kind table.Kind
 	// Untyped is set when the column's text takes the type of what it is compared with.
 	Untyped bool
+	// KeepsEmpty is set for a column that tells empty text from NULL, although its table's Layout has NullIsEmpty.
+	KeepsEmpty bool
 	// Mixed is set when each cell has a kind of its own, and so starts with a tag:
 	// see AppendMixed. Kind is then only what the column is declared or mostly found to hold.
 	Mixed bool
@@ -51,4 +53,9 @@ func CutMixed(cell []byte) (table.Kind, []byte) {
 		return table.Text, nil
 	}
 	return table.Kind(cell[0] - 'a'), cell[1:]
+}
+
+// NullIsEmptyIn reports whether a column cannot tell NULL from empty text.
+func (i *Info) NullIsEmptyIn(column int) bool {
+	return i.Layout.NullIsEmpty && !i.Columns[column].KeepsEmpty
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
@@ -33,13 +34,14 @@ func (d *Decisions) newConverter() converter {
 	}
 }
 
-func (c *converter) storesEmptyAsNull() bool {
-	return !c.IsFile && (c.Incoming.NullIsEmpty() || c.Info.Layout.NullIsEmpty)
+func (c *converter) storesEmptyAsNull(place int) bool {
+	cell := c.Plan.Shape.After.Cells[c.Columns[place].Fed]
+	return !c.IsFile && (c.Plan.Tables[equality.New].NullIsEmptyIn(cell) || c.Info.NullIsEmptyIn(place))
 }
 
 // copied is convert for a column that takes the source's text as it is.
-func (c *converter) copied(text []byte, isNull bool) layout.Cell {
-	if isNull || len(text) == 0 && c.storesEmptyAsNull() {
+func (c *converter) copied(place int, text []byte, isNull bool) layout.Cell {
+	if isNull || len(text) == 0 && c.storesEmptyAsNull(place) {
 		return layout.Null
 	}
 	return layout.Cell{Text: text, Set: true}
@@ -50,14 +52,14 @@ func (c *converter) convert(place int) (layout.Cell, error) {
 	column := &c.Columns[place]
 	kind, text, isNull := c.Incoming.Typed(column.Fed)
 	if column.Copies != layout.None || c.written[place].verbatim {
-		return c.copied(text, isNull), nil
+		return c.copied(place, text, isNull), nil
 	}
 	wanted, must := wantedBy(column, kind)
 	if c.Equality.Trim && wanted != table.Text {
 		text = bytes.TrimSpace(text)
 	}
 	switch {
-	case isNull, len(text) == 0 && (must && wanted != table.Text || c.storesEmptyAsNull()):
+	case isNull, len(text) == 0 && (must && wanted != table.Text || c.storesEmptyAsNull(place)):
 		return layout.Null, nil
 	case c.IsFile:
 		return c.cellForFile(place, kind, text)

@@ -69,7 +69,8 @@ func (d *Decisions) NewDigestAppender() source.Appender {
 		loaded := false
 		for i, cell := range copies {
 			if cell != layout.None {
-				stored := c.copied(from.Cell(cell))
+				text, isNull := from.Cell(cell)
+				stored := c.copied(d.Covered[i], text, isNull)
 				g.joined = engine.AppendCell(g.joined, stored.Text, !stored.Set)
 				continue
 			}

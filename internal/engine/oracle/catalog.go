@@ -33,8 +33,9 @@ func (s *session) isTable(prefix string, name address.TableName) string {
 
 func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*engine.Relation, error) {
 	relation, isTable := &engine.Relation{From: script.Name(name.Schema, name.Name)}, s.isTable("", name)
+	// ALL_TAB_COLUMNS has the invisible columns, which have no place, but not those that the server hides for itself.
 	columns, err := engine.All(ctx, s, "SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column"+
-		" FROM all_tab_cols WHERE "+isTable+" AND hidden_column = 'NO' ORDER BY column_id", 9)
+		" FROM all_tab_cols WHERE "+isTable+" AND column_name IN (SELECT column_name FROM all_tab_columns WHERE "+isTable+") ORDER BY column_id NULLS LAST, column_name", 9)
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,8 @@ func (d dialect) Text(text string) string {
 func (dialect) Output(c engine.Operand) string {
 	switch c.Type {
 	case "CHAR", "NCHAR":
-		return "RTRIM(" + c.SQL + ")"
+		// A blank would be trimmed to NULL, so it keeps one space, which spell drops.
+		return fmt.Sprintf("COALESCE(RTRIM(%[1]s), SUBSTR(%[1]s, 1, 1))", c.SQL)
 	case "DATE":
 		return `LTRIM(TO_CHAR(` + c.SQL + `, 'SYYYY-MM-DD"T"HH24:MI:SS'))`
 	case "TIMESTAMP":
@@ -62,6 +63,9 @@ func (dialect) Integer(c engine.Operand) string { return c.SQL }
 
 func (d dialect) Canonical(c engine.Operand, partner *engine.Column, _ table.Kind) string {
 	text := d.Output(c)
+	if c.KeepsEmpty {
+		text = "RTRIM(" + c.SQL + ")"
+	}
 	// Joining text to NULL gives that text.
 	between := func(before, after string) string {
 		return fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN %s%s%s END", c.SQL, before, text, after)
@@ -109,7 +113,12 @@ func (d dialect) Groupable(c engine.Operand, partner *engine.Column, as table.Ki
 	if comparesNatively(c.Column, partner) {
 		return c.SQL, d.Output(c) == c.SQL
 	}
-	return "STANDARD_HASH(" + d.Canonical(c, partner, as) + ", 'SHA256')", false
+	hash := "STANDARD_HASH(" + d.Canonical(c, partner, as) + ", 'SHA256')"
+	if c.KeepsEmpty && partner.KeepsEmpty {
+		// A blank has the hash of NULL.
+		return fmt.Sprintf("CASE WHEN %s IS NULL THEN HEXTORAW('00') ELSE %s END", c.SQL, hash), false
+	}
+	return hash, false
 }
 
 func (d dialect) Match(a, b engine.Operand, as table.Kind) string {

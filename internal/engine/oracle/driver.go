@@ -8,7 +8,6 @@ import (
 
 	goora "github.com/sijms/go-ora/v2"
 	"github.com/sijms/go-ora/v2/configurations"
-	"github.com/sijms/go-ora/v2/converters"
 
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
@@ -29,12 +28,11 @@ type line struct {
 	*wait.Line
 }
 
-// newLine leaves text to the driver if the converter is nil.
-func newLine(at server, converter converters.IStringConverter) *line {
+func newLine(at server, text charsets) *line {
 	l := &line{Line: wait.NewLine(at.wait)}
 	l.Connector = NewConnector(at.location.String(), l.Line)
 	if connector, ok := l.Connector.(*goora.OracleConnector); ok {
-		goora.SetStringConverter(connector, converter, nil)
+		goora.SetStringConverter(connector, text.database, text.national)
 	}
 	return l
 }

@@ -44,6 +44,7 @@ type loader struct {
 }
 
 func (w *writer) Load(ctx context.Context, into string, columns []*engine.Column, rows source.Produce) error {
+	w.noteIdentity(into, columns)
 	l, places := &loader{writer: w}, bindOrder(columns)
 	for _, place := range places {
 		l.columns = append(l.columns, columns[place])

@@ -15,7 +15,7 @@ type serverSession struct{ sid, auditID string }
 func (s *session) identify(ctx context.Context) {
 	s.Conn.Line.Identify(ctx, engine.Remote{
 		Address: s.scope.Server,
-		Connect: func(ctx context.Context) (engine.Session, error) { return logIn(ctx, s.server, nil) },
+		Connect: func(ctx context.Context) (engine.Session, error) { return logIn(ctx, s.server, usualCharsets) },
 		Look:    s.own.look,
 		Kill:    s.own.kill,
 	})

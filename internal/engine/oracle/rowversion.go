@@ -23,6 +23,12 @@ func (s *session) ChangedSince(ctx context.Context, t *engine.Table, previous st
 	if len(facts) == 0 {
 		return engine.Window{}, errors.New("a view or a query has no row versions; use --by column:NAME or --by diff")
 	}
+	_, err = s.Try(ctx, "SELECT MAX(ORA_ROWSCN) FROM "+t.From+" WHERE 1 = 0")
+	if errors.Is(err, engine.ErrRefused) {
+		return engine.Window{}, errors.New("the server gives no ORA_ROWSCN for it, as for an external table; use --by column:NAME or --by diff")
+	} else if err != nil {
+		return engine.Window{}, err
+	}
 	window := engine.CounterWindow(previous, s.scn, func(scn uint64) string {
 		return fmt.Sprintf("(ORA_ROWSCN >= %d OR ORA_ROWSCN IS NULL)", scn)
 	})
@@ -32,12 +38,20 @@ func (s *session) ChangedSince(ctx context.Context, t *engine.Table, previous st
 	return window, nil
 }
 
+// scnQueries each give an SCN that is not ahead of the server's. The last needs no grant. Its
+// answer is some seconds old, which only has the rows of those seconds read twice.
+var scnQueries = []string{
+	"SELECT DBMS_FLASHBACK.GET_SYSTEM_CHANGE_NUMBER FROM DUAL",
+	"SELECT current_scn FROM v$database",
+	"SELECT TIMESTAMP_TO_SCN(SYSTIMESTAMP - INTERVAL '10' SECOND) FROM DUAL",
+}
+
 // markSnapshot reads the SCN first and begins the snapshot after it, so that no commit falls between the two unseen.
 func (s *session) markSnapshot(ctx context.Context) error {
 	if err := s.Exec(ctx, "ROLLBACK"); err != nil {
 		return err
 	}
-	for _, query := range []string{"SELECT DBMS_FLASHBACK.GET_SYSTEM_CHANGE_NUMBER FROM DUAL", "SELECT current_scn FROM v$database"} {
+	for _, query := range scnQueries {
 		scn, err := s.Try(ctx, query)
 		if errors.Is(err, engine.ErrRefused) {
 			continue

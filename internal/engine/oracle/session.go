@@ -4,8 +4,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"fmt"
-
-	"github.com/sijms/go-ora/v2/converters"
+	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
@@ -19,8 +18,11 @@ type session struct {
 	dialect dialect
 	// scope's Database is the current schema.
 	scope engine.Scope
-	// characterSet is the number of the database's.
-	characterSet int
+	// characterSet and nationalSet are the numbers of the database's two.
+	characterSet, nationalSet int
+	// sample is how two known characters arrived.
+	sample       string
+	garblesNCLOB bool
 	// scn, if set, was read just before the snapshot began.
 	scn uint64
 }
@@ -46,22 +48,26 @@ func connectReader(ctx context.Context, database address.Database) (engine.Sessi
 
 // connect logs in again if the database's character set needs another converter, which the driver takes only beforehand.
 func connect(ctx context.Context, at server) (*session, error) {
-	s, err := logIn(ctx, at, nil)
+	s, err := logIn(ctx, at, usualCharsets)
 	if err != nil {
 		return nil, err
 	}
-	if converter := correctedConverter(s.characterSet); converter != nil {
+	if needed := charsetsFor(s.characterSet, s.nationalSet); needed != usualCharsets {
 		s.Close()
-		if s, err = logIn(ctx, at, converter); err != nil {
+		if s, err = logIn(ctx, at, needed); err != nil {
 			return nil, err
 		}
+	}
+	if err := s.checkText(ctx); err != nil {
+		s.Close()
+		return nil, err
 	}
 	s.identify(ctx)
 	return s, nil
 }
 
-func logIn(ctx context.Context, at server, converter converters.IStringConverter) (_ *session, err error) {
-	s := &session{SQLSession: engine.SQLSession{Spell: spell, Explain: explain}, line: newLine(at, converter), server: at}
+func logIn(ctx context.Context, at server, text charsets) (_ *session, err error) {
+	s := &session{SQLSession: engine.SQLSession{Spell: spell, Explain: explain}, line: newLine(at, text), server: at}
 	location := at.location
 	// Options can name the server, and can hold a wallet's password, which a Scope must not.
 	s.scope.Server = fmt.Sprintf("oracle %s@%s%s %x", location.User.Username(), location.Host, location.Path, engine.SHA256.Digest([]byte(location.RawQuery)))
@@ -88,13 +94,16 @@ func (s *session) prepare(ctx context.Context) error {
 		return err
 	}
 	facts, err := engine.One(ctx, s, `SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA'), p.value, NLS_CHARSET_ID(p.value), UNISTR('\00e9\6771')`+
-		", SYS_CONTEXT('USERENV', 'SID'), SYS_CONTEXT('USERENV', 'SESSIONID') FROM nls_database_parameters p WHERE p.parameter = 'NLS_CHARACTERSET'", 6)
+		", SYS_CONTEXT('USERENV', 'SID'), SYS_CONTEXT('USERENV', 'SESSIONID'), NLS_CHARSET_ID('NCHAR_CS')"+
+		" FROM nls_database_parameters p WHERE p.parameter = 'NLS_CHARACTERSET'", 7)
 	if err != nil {
 		return err
 	}
 	s.scope.Database, s.dialect.utf8, s.characterSet = facts[0], facts[1] == "AL32UTF8", int(engine.Number(facts[2]))
 	s.own = serverSession{sid: facts[4], auditID: facts[5]}
-	return engine.CheckSample(facts[3])
+	s.sample = facts[3]
+	s.nationalSet = int(engine.Number(facts[6]))
+	return nil
 }
 
 func (s *session) Dialect() engine.Dialect { return s.dialect }
@@ -121,6 +130,9 @@ func (s *session) run(ctx context.Context, statement string, arguments ...any) (
 }
 
 func (s *session) Query(ctx context.Context, query string, columns []*engine.Column, emit func([]byte) error) error {
+	if s.garblesNCLOB && slices.ContainsFunc(columns, func(c *engine.Column) bool { return c != nil && c.Type == "NCLOB" }) {
+		return errGarbledNCLOB
+	}
 	defer s.line.watch(ctx)()
 	return s.SQLSession.Query(ctx, query, columns, emit)
 }

@@ -100,12 +100,23 @@ func (w *writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, er
 		}
 		return append(dst, text...), nil
 	}
-	return append(dst, text...), w.checkText(column, text)
+	if column.KeepsEmpty && len(text) == 0 {
+		return append(dst, ' '), nil
+	}
+	return append(dst, text...), w.checkCharacters(column, text)
 }
 
-func (w *writer) checkText(column *engine.Column, text []byte) error {
+func (w *writer) checkCharacters(column *engine.Column, text []byte) error {
 	if (column.Type == "CHAR" || column.Type == "NCHAR") && bytes.HasSuffix(text, []byte(" ")) {
 		return engine.Misfit(column, "ends in a space, which counts as padding")
+	}
+	if column.Type == "NCLOB" && w.garblesNCLOB {
+		return engine.Misfit(column, "would be garbled by the driver under the national character set UTF8")
+	}
+	// Such a column is written with the database's converter, which makes no surrogate pairs.
+	sharesUTF8 := w.dialect.utf8 && w.nationalSet == pairedUTF8 && isNational(column) && column.Type != "NCLOB"
+	if sharesUTF8 && bytes.ContainsFunc(text, func(r rune) bool { return r > 0xFFFF }) {
+		return engine.Misfit(column, "has a character beyond U+FFFF, which the driver cannot send in the national character set UTF8")
 	}
 	// The driver would send a question mark for it.
 	if w.narrow != nil && !isNational(column) && w.narrow.Decode(w.narrow.Encode(string(text))) != string(text) {

@@ -111,6 +111,8 @@ func (d dialect) describe(name, declared string) (engine.Column, error) {
 		column.Scale = scale
 	case strings.Contains(typeName, "CHAR"):
 		column.Size = size
+		// A blank is all padding, and so is read as empty text.
+		column.KeepsEmpty = typeName == "CHAR" || typeName == "NCHAR"
 		column.Opaque = size > longestConverted && isNational(&column) == d.utf8
 	case typeName != "RAW" && (kind == table.Text || kind == table.Binary):
 		column.Opaque = true
@@ -125,6 +127,9 @@ func spell(dst []byte, column *engine.Column, src driver.Value) []byte {
 	case []byte:
 		return value.AppendBinary(dst, src)
 	case string:
+		if column.KeepsEmpty && src == " " {
+			return dst
+		}
 		return spellText(dst, column, src)
 	}
 	return engine.AppendPlain(dst, src)

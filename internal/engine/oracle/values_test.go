@@ -56,7 +56,7 @@ func TestTimesFromTheServer(t *testing.T) {
 
 func TestFit(t *testing.T) {
 	const western, third = 178, "0.3333333333333333333333333333333333333333"
-	w := &writer{narrow: converters.NewStringConverter(western)}
+	w := &writer{session: &session{}, narrow: converters.NewStringConverter(western)}
 	for _, c := range [][3]string{
 		{"NUMBER", third, third}, {"NUMBER", "1" + third[1:], "is too precise"}, {"NUMBER", "1" + strings.Repeat("0", 126), "is out of range"}, {"NUMBER", "NaN", "is not a finite"},
 		{"NUMBER(5,-2)", "1200", "1200"}, {"NUMBER(5,-2)", "1250", "is too precise"}, {"NUMBER(2,4)", "0.0012", "0.0012"}, {"NUMBER(3,0)", "-1000", "is out of range"},

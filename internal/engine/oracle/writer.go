@@ -24,7 +24,8 @@ type writer struct {
 	guarded []string
 	stages  []string
 	// narrow is set if the database's character set lacks some characters.
-	narrow converters.IStringConverter
+	narrow     converters.IStringConverter
+	identities []identityColumn
 }
 
 func connectWriter(ctx context.Context, database address.Database, dryRun bool) (engine.Writer, error) {
@@ -179,7 +180,12 @@ func (w *writer) Write(ctx context.Context, statement string) (int64, error) {
 	return w.run(ctx, statement)
 }
 
-func (w *writer) Commit(ctx context.Context) error { return w.session.Exec(ctx, "COMMIT") }
+func (w *writer) Commit(ctx context.Context) error {
+	if err := w.session.Exec(ctx, "COMMIT"); err != nil {
+		return err
+	}
+	return w.advanceSequences(ctx)
+}
 
 // Close drops the stages once they are out of use, and while the lock still keeps other runs from them.
 func (w *writer) Close() {

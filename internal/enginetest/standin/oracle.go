@@ -24,13 +24,18 @@ func aliases(pairs ...string) (statements []string) {
 	return statements
 }
 
-// In an Oracle database, a test keeps the SCN and the character set in the table STANDIN.FACTS,
-// and the windows of subscriptions in STANDIN.WINDOWS. A table's comment may be ROWDEPENDENCIES.
+// In an Oracle database, a test keeps the SCN and the character sets in the table STANDIN.FACTS, the windows of
+// subscriptions in STANDIN.WINDOWS, and policies in their catalogs. A table's comment may be ROWDEPENDENCIES.
 var oracle = &vendor{
 	mode: "Oracle", schema: "PUBLIC", commitsOnClose: true,
 	setup: append([]string{
 		"CREATE SCHEMA STANDIN", "CREATE SCHEMA UTL_I18N",
-		"CREATE TABLE STANDIN.FACTS AS SELECT CAST(1000 AS BIGINT) scn, CAST('AL32UTF8' AS VARCHAR) characters",
+		"CREATE TABLE STANDIN.FACTS AS SELECT CAST(1000 AS BIGINT) scn, CAST('AL32UTF8' AS VARCHAR) characters, 2000 national_set," +
+			" CAST('ok' AS VARCHAR) clob_sample, CAST('ok' AS VARCHAR) nclob_sample, 0 pdb_resetlogs",
+		`CREATE TABLE STANDIN.all_policies (object_owner VARCHAR, object_name VARCHAR, policy_group VARCHAR, pf_owner VARCHAR,
+			"PACKAGE" VARCHAR, "FUNCTION" VARCHAR, sel VARCHAR, enable VARCHAR)`,
+		"CREATE TABLE STANDIN.all_dependencies (owner VARCHAR, name VARCHAR, type VARCHAR, referenced_owner VARCHAR, referenced_name VARCHAR, referenced_type VARCHAR)",
+		"CREATE TABLE STANDIN.session_privs (privilege VARCHAR)",
 		"CREATE TABLE STANDIN.WINDOWS (name VARCHAR, view_name VARCHAR, low BIGINT, high BIGINT)",
 		"CREATE VIEW STANDIN.user_subscriptions AS SELECT DISTINCT name handle, name subscription_name, high latest_scn FROM STANDIN.WINDOWS",
 		"CREATE VIEW STANDIN.user_subscribed_tables AS SELECT name handle, view_name FROM STANDIN.WINDOWS",
@@ -42,14 +47,19 @@ var oracle = &vendor{
 		"CREATE VIEW STANDIN.all_views AS SELECT table_schema owner, table_name view_name FROM information_schema.tables WHERE table_type = 'VIEW'",
 		`CREATE VIEW STANDIN.all_objects AS SELECT table_schema owner, table_name object_name, 'TABLE' object_type, ORA_HASH(table_name) object_id,
 			DATEADD(DAY, COUNT(*), TIMESTAMP '2020-01-01 00:00:00') last_ddl_time FROM information_schema.columns GROUP BY table_schema, table_name`,
-		`CREATE VIEW STANDIN.all_tab_cols AS SELECT table_schema owner, table_name, column_name, ordinal_position column_id,
+		`CREATE VIEW STANDIN.all_tab_cols AS SELECT table_schema owner, table_name, column_name, CASE WHEN is_visible THEN ordinal_position END column_id,
 			CASE WHEN domain_name LIKE 'TIMESTAMP%' OR domain_name LIKE 'INTERVAL%' THEN TRIM(domain_name) ELSE REGEXP_REPLACE(domain_name, '[( ].*', '') END data_type,
 			REGEXP_SUBSTR(domain_name, '\d+(?=[,)])') data_precision, REGEXP_SUBSTR(domain_name, '(?<=,)-?\d+') data_scale,
 			character_maximum_length data_length, character_maximum_length char_length, CASE WHEN domain_name LIKE '% CHAR) ' THEN 'C' ELSE 'B' END char_used,
-			SUBSTR(is_nullable, 1, 1) nullable, DECODE(is_generated, 'ALWAYS', 'YES', 'NO') virtual_column, DECODE(is_visible, TRUE, 'NO', 'YES') hidden_column
+			SUBSTR(is_nullable, 1, 1) nullable, DECODE(is_generated, 'ALWAYS', 'YES', 'NO') virtual_column, DECODE(default_on_null, TRUE, 'YES', 'NO') default_on_null
 			FROM (SELECT c.* EXCEPT (domain_name), COALESCE(domain_name, DECODE(data_type, 'CHARACTER VARYING', 'VARCHAR2', 'TIMESTAMP', 'DATE', 'BINARY VARYING', 'RAW', 'NUMBER')) domain_name
 				FROM information_schema.columns c)`,
-		"CREATE VIEW STANDIN.all_tab_identity_cols AS SELECT table_schema owner, table_name, column_name FROM information_schema.columns WHERE is_identity = 'YES'",
+		"CREATE VIEW STANDIN.all_tab_columns AS SELECT table_schema owner, table_name, column_name FROM information_schema.columns WHERE column_name <> 'ORA_ROWSCN'",
+		`CREATE VIEW STANDIN.all_tab_identity_cols AS SELECT table_schema owner, table_name, column_name, table_name sequence_name,
+			'START WITH: 1, INCREMENT BY: ' || identity_increment || ', MAX_VALUE: 999999999, MIN_VALUE: 1, CYCLE_FLAG: N, CACHE_SIZE: 0, ORDER_FLAG: Y' identity_options
+			FROM information_schema.columns WHERE is_identity = 'YES'`,
+		`CREATE VIEW STANDIN.all_sequences AS SELECT table_schema sequence_owner, table_name sequence_name, identity_increment increment_by,
+			identity_base last_number, 0 cache_size FROM information_schema.columns WHERE is_identity = 'YES'`,
 		`CREATE VIEW STANDIN.all_constraints AS SELECT k.table_schema owner, k.table_name, k.constraint_name, 'ENABLED' status, 'VALIDATED' validated,
 			REPLACE(SUBSTR(k.constraint_type, 1, 1), 'F', 'R') constraint_type, r.unique_constraint_schema r_owner, r.unique_constraint_name r_constraint_name,
 			REPLACE(r.delete_rule, 'RESTRICT', 'NO ACTION') delete_rule
@@ -66,11 +76,16 @@ var oracle = &vendor{
 		`^LOCK TABLE (.*) IN EXCLUSIVE MODE NOWAIT`, "SELECT 1 FROM $1 WHERE 1 = 0",
 		`^BEGIN DBMS_CDC_SUBSCRIBE.EXTEND_WINDOW\(subscription_name => (.*)\); END;`, "UPDATE STANDIN.WINDOWS SET high = (SELECT scn FROM STANDIN.FACTS) WHERE name = $1",
 		`^BEGIN DBMS_CDC_SUBSCRIBE.PURGE_WINDOW\(subscription_name => (.*)\); END;`, "UPDATE STANDIN.WINDOWS SET low = high + 1 WHERE name = $1",
-		`\b(FROM|JOIN) (all_[a-z_]+|user_[a-z_]+|nls_database_parameters)\b`, "$1 STANDIN.$2",
-		`DBMS_FLASHBACK.GET_SYSTEM_CHANGE_NUMBER FROM DUAL|current_scn FROM v\$database`, "scn FROM STANDIN.FACTS",
+		`\b(FROM|JOIN) (all_[a-z_]+|user_[a-z_]+|nls_database_parameters|session_privs)\b`, "$1 STANDIN.$2",
+		`DBMS_FLASHBACK.GET_SYSTEM_CHANGE_NUMBER FROM DUAL|current_scn FROM v\$database|TIMESTAMP_TO_SCN.* FROM DUAL`, "scn FROM STANDIN.FACTS",
 		`SYS_CONTEXT\('USERENV', 'CURRENT_SCHEMA'\)`, "CURRENT_SCHEMA",
 		`SYS_CONTEXT\('USERENV', 'DB_NAME'\)`, "CURRENT_CATALOG",
 		`SYS_CONTEXT\('USERENV', '(SID|SESSIONID)'\)`, "SESSION_ID()",
+		`MAX\(begin_resetlogs_scn\) FROM v\$pdb_incarnation.*`, "pdb_resetlogs FROM STANDIN.FACTS",
+		`NLS_CHARSET_ID\('NCHAR_CS'\)`, "(SELECT national_set FROM STANDIN.FACTS)",
+		`TO_CLOB\('ok'\), TO_NCLOB\('ok'\) FROM DUAL`, "clob_sample, nclob_sample FROM STANDIN.FACTS",
+		`^ALTER TABLE (\S+) MODIFY \((\S+) .* LIMIT VALUE INCREMENT BY (\d+).*`, "ALTER TABLE $1 ALTER COLUMN $2 RESTART WITH (SELECT MAX($2) + $3 FROM $1)",
+		`\bUSER\b`, "'ETL'",
 		`resetlogs_change# FROM v\$database`, "1",
 		`NLS_CHARSET_ID\(p.value\)`, "DECODE(p.value, 'AL32UTF8', 873, 178)",
 		`\b(LENGTHB|UTL_RAW.LENGTH)\(`, "OCTET_LENGTH(",

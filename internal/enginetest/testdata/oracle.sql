@@ -40,11 +40,11 @@ SELECT MAX(num_rows) FROM all_tables WHERE owner = 'PUBLIC' AND table_name = 'A'
 
 SELECT MAX(num_rows) FROM all_tables WHERE owner = 'PUBLIC' AND table_name = 'B';
 
-SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA'), p.value, NLS_CHARSET_ID(p.value), UNISTR('\00e9\6771'), SYS_CONTEXT('USERENV', 'SID'), SYS_CONTEXT('USERENV', 'SESSIONID') FROM nls_database_parameters p WHERE p.parameter = 'NLS_CHARACTERSET';
+SELECT SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA'), p.value, NLS_CHARSET_ID(p.value), UNISTR('\00e9\6771'), SYS_CONTEXT('USERENV', 'SID'), SYS_CONTEXT('USERENV', 'SESSIONID'), NLS_CHARSET_ID('NCHAR_CS') FROM nls_database_parameters p WHERE p.parameter = 'NLS_CHARACTERSET';
 
-SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'A' AND hidden_column = 'NO' ORDER BY column_id;
+SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'A' AND column_name IN (SELECT column_name FROM all_tab_columns WHERE owner = 'PUBLIC' AND table_name = 'A') ORDER BY column_id NULLS LAST, column_name;
 
-SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'B' AND hidden_column = 'NO' ORDER BY column_id;
+SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'B' AND column_name IN (SELECT column_name FROM all_tab_columns WHERE owner = 'PUBLIC' AND table_name = 'B') ORDER BY column_id NULLS LAST, column_name;
 
 SELECT i.index_name, c.column_name, 0, 0 FROM all_indexes i JOIN all_ind_columns c ON c.index_owner = i.owner AND c.index_name = i.index_name WHERE i.table_owner = 'PUBLIC' AND i.table_name = 'A' AND i.uniqueness = 'UNIQUE' ORDER BY i.index_name, c.column_position;
 
@@ -139,7 +139,7 @@ WHERE o.present IS NULL OR n.present IS NULL OR CASE WHEN TO_NUMBER(SUBSTR(RAWTO
 
 -- diff of each type
 
-SELECT "ID", "C0", "C1", "C2", "C3", "C4", "C5", LTRIM(TO_CHAR("C6", 'SYYYY-MM-DD"T"HH24:MI:SS')), LTRIM(TO_CHAR("C7", 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')), LTRIM(TO_CHAR(SYS_EXTRACT_UTC("C8"), 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')), "C9", "C10", RTRIM("C11"), "C12"
+SELECT "ID", "C0", "C1", "C2", "C3", "C4", "C5", LTRIM(TO_CHAR("C6", 'SYYYY-MM-DD"T"HH24:MI:SS')), LTRIM(TO_CHAR("C7", 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')), LTRIM(TO_CHAR(SYS_EXTRACT_UTC("C8"), 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')), "C9", "C10", COALESCE(RTRIM("C11"), SUBSTR("C11", 1, 1)), "C12"
 FROM "PUBLIC"."TYPED";
 
 SELECT * FROM (SELECT 1
@@ -157,16 +157,16 @@ SELECT MAX(column_name) FROM all_tab_identity_cols WHERE owner = 'PUBLIC' AND ta
 
 SELECT MAX(num_rows) FROM all_tables WHERE owner = 'PUBLIC' AND table_name = 'TYPED';
 
-SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'TYPED' AND hidden_column = 'NO' ORDER BY column_id;
+SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'TYPED' AND column_name IN (SELECT column_name FROM all_tab_columns WHERE owner = 'PUBLIC' AND table_name = 'TYPED') ORDER BY column_id NULLS LAST, column_name;
 
 SELECT i.index_name, c.column_name, 0, 0 FROM all_indexes i JOIN all_ind_columns c ON c.index_owner = i.owner AND c.index_name = i.index_name WHERE i.table_owner = 'PUBLIC' AND i.table_name = 'TYPED' AND i.uniqueness = 'UNIQUE' ORDER BY i.index_name, c.column_position;
 
 SELECT in_old, g1, g2, g3, g4, g5, g6, g7, o8, o9, o10, o11, o12, o13, g14, in_new, g1, g2, g3, g4, g5, g6, g7, n8, n9, n10, n11, n12, n13, g14
 FROM (SELECT SUM(from_old) AS in_old, SUM(from_new) AS in_new, g1, g2, g3, g4, g5, g6, g7, g8, g9, g10, g11, g12, g13, g14, MAX(o8) AS o8, MAX(o9) AS o9, MAX(o10) AS o10, MAX(o11) AS o11, MAX(o12) AS o12, MAX(o13) AS o13, MAX(n8) AS n8, MAX(n9) AS n9, MAX(n10) AS n10, MAX(n11) AS n11, MAX(n12) AS n12, MAX(n13) AS n13, SUM(SUM(from_old)) OVER (PARTITION BY g1) AS key_in_old, SUM(SUM(from_new)) OVER (PARTITION BY g1) AS key_in_new
-FROM (SELECT 1 AS from_old, 0 AS from_new, "ID" AS g1, "C0" AS g2, "C1" AS g3, "C2" AS g4, "C3" AS g5, "C4" AS g6, "C5" AS g7, "C6" AS g8, "C7" AS g9, STANDARD_HASH(CASE WHEN "C8" IS NOT NULL THEN RTRIM(RTRIM(LTRIM(TO_CHAR(SYS_EXTRACT_UTC("C8"), 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')), '0'), '.') || 'Z' END, 'SHA256') AS g10, STANDARD_HASH("C9", 'SHA256') AS g11, STANDARD_HASH(TO_CHAR("C10"), 'SHA256') AS g12, STANDARD_HASH(RTRIM("C11"), 'SHA256') AS g13, "C12" AS g14, LTRIM(TO_CHAR("C6", 'SYYYY-MM-DD"T"HH24:MI:SS')) AS o8, LTRIM(TO_CHAR("C7", 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')) AS o9, LTRIM(TO_CHAR(SYS_EXTRACT_UTC("C8"), 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')) AS o10, "C9" AS o11, "C10" AS o12, RTRIM("C11") AS o13, NULL AS n8, NULL AS n9, NULL AS n10, NULL AS n11, NULL AS n12, NULL AS n13
+FROM (SELECT 1 AS from_old, 0 AS from_new, "ID" AS g1, "C0" AS g2, "C1" AS g3, "C2" AS g4, "C3" AS g5, "C4" AS g6, "C5" AS g7, "C6" AS g8, "C7" AS g9, STANDARD_HASH(CASE WHEN "C8" IS NOT NULL THEN RTRIM(RTRIM(LTRIM(TO_CHAR(SYS_EXTRACT_UTC("C8"), 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')), '0'), '.') || 'Z' END, 'SHA256') AS g10, STANDARD_HASH("C9", 'SHA256') AS g11, STANDARD_HASH(TO_CHAR("C10"), 'SHA256') AS g12, CASE WHEN "C11" IS NULL THEN HEXTORAW('00') ELSE STANDARD_HASH(RTRIM("C11"), 'SHA256') END AS g13, "C12" AS g14, LTRIM(TO_CHAR("C6", 'SYYYY-MM-DD"T"HH24:MI:SS')) AS o8, LTRIM(TO_CHAR("C7", 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')) AS o9, LTRIM(TO_CHAR(SYS_EXTRACT_UTC("C8"), 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')) AS o10, "C9" AS o11, "C10" AS o12, COALESCE(RTRIM("C11"), SUBSTR("C11", 1, 1)) AS o13, NULL AS n8, NULL AS n9, NULL AS n10, NULL AS n11, NULL AS n12, NULL AS n13
 FROM "PUBLIC"."TYPED"
 UNION ALL
-SELECT 0, 1, "ID", "C0", "C1", "C2", "C3", "C4", "C5", "C6", "C7", STANDARD_HASH(CASE WHEN "C8" IS NOT NULL THEN RTRIM(RTRIM(LTRIM(TO_CHAR(SYS_EXTRACT_UTC("C8"), 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')), '0'), '.') || 'Z' END, 'SHA256'), STANDARD_HASH("C9", 'SHA256'), STANDARD_HASH(TO_CHAR("C10"), 'SHA256'), STANDARD_HASH(RTRIM("C11"), 'SHA256'), "C12", NULL, NULL, NULL, NULL, NULL, NULL, LTRIM(TO_CHAR("C6", 'SYYYY-MM-DD"T"HH24:MI:SS')), LTRIM(TO_CHAR("C7", 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')), LTRIM(TO_CHAR(SYS_EXTRACT_UTC("C8"), 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')), "C9", "C10", RTRIM("C11")
+SELECT 0, 1, "ID", "C0", "C1", "C2", "C3", "C4", "C5", "C6", "C7", STANDARD_HASH(CASE WHEN "C8" IS NOT NULL THEN RTRIM(RTRIM(LTRIM(TO_CHAR(SYS_EXTRACT_UTC("C8"), 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')), '0'), '.') || 'Z' END, 'SHA256'), STANDARD_HASH("C9", 'SHA256'), STANDARD_HASH(TO_CHAR("C10"), 'SHA256'), CASE WHEN "C11" IS NULL THEN HEXTORAW('00') ELSE STANDARD_HASH(RTRIM("C11"), 'SHA256') END, "C12", NULL, NULL, NULL, NULL, NULL, NULL, LTRIM(TO_CHAR("C6", 'SYYYY-MM-DD"T"HH24:MI:SS')), LTRIM(TO_CHAR("C7", 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')), LTRIM(TO_CHAR(SYS_EXTRACT_UTC("C8"), 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')), "C9", "C10", COALESCE(RTRIM("C11"), SUBSTR("C11", 1, 1))
 FROM "PUBLIC"."TYPED") both_tables
 GROUP BY g1, g2, g3, g4, g5, g6, g7, g8, g9, g10, g11, g12, g13, g14
 HAVING SUM(from_old) <> SUM(from_new)) counted
@@ -263,7 +263,7 @@ COMMIT;
 
 SELECT username FROM all_users WHERE UPPER(username) = UPPER('PUBLIC');
 
-SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'T' AND hidden_column = 'NO' ORDER BY column_id;
+SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'T' AND column_name IN (SELECT column_name FROM all_tab_columns WHERE owner = 'PUBLIC' AND table_name = 'T') ORDER BY column_id NULLS LAST, column_name;
 
 SELECT MAX(column_name) FROM all_tab_identity_cols WHERE owner = 'PUBLIC' AND table_name = 'T';
 
@@ -382,6 +382,10 @@ SELECT MAX(version) FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'COPY';
 
 SELECT MAX(version) FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'TYPED';
 
+SELECT object_name, policy_group, pf_owner, "PACKAGE", "FUNCTION", USER FROM all_policies WHERE object_owner = 'PUBLIC' AND object_name = 'TYPED' AND sel = 'YES' AND "ENABLE" = 'YES' AND USER <> 'SYS' AND NOT EXISTS (SELECT 1 FROM session_privs WHERE privilege = 'EXEMPT ACCESS POLICY') ORDER BY 2, 3, 4, 5;
+
+SELECT referenced_owner, referenced_name FROM all_dependencies WHERE owner = 'PUBLIC' AND name = 'TYPED' AND type IN ('VIEW', 'SYNONYM') AND referenced_type IN ('TABLE', 'VIEW', 'SYNONYM') ORDER BY 1, 2;
+
 SELECT version, settings FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'rowdrift slots b3909566f3201c27e979';
 
 UPDATE "PUBLIC"."ROWDRIFT_STATE" SET version = 1, settings = '{…}', written_at = '2020-01-01T00:00:00Z' WHERE target = 'COPY';
@@ -404,6 +408,10 @@ FROM "PUBLIC"."S";
 
 SELECT DBMS_FLASHBACK.GET_SYSTEM_CHANGE_NUMBER FROM DUAL;
 
+SELECT MAX(ORA_ROWSCN) FROM "PUBLIC"."S" WHERE 1 = 0;
+
+SELECT MAX(begin_resetlogs_scn) FROM v$pdb_incarnation WHERE status = 'CURRENT';
+
 SELECT MAX(column_name) FROM all_tab_identity_cols WHERE owner = 'PUBLIC' AND table_name = 'S';
 
 SELECT MAX(num_rows) FROM all_tables WHERE owner = 'PUBLIC' AND table_name = 'S';
@@ -412,13 +420,17 @@ SELECT MAX(version) FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'S';
 
 SELECT SYS_CONTEXT('USERENV', 'DB_NAME'), object_id, TO_CHAR(last_ddl_time, 'YYYYMMDDHH24MISS') FROM all_objects WHERE owner = 'PUBLIC' AND object_name = 'S' AND object_type IN ('TABLE', 'VIEW');
 
-SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'S' AND hidden_column = 'NO' ORDER BY column_id;
+SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'S' AND column_name IN (SELECT column_name FROM all_tab_columns WHERE owner = 'PUBLIC' AND table_name = 'S') ORDER BY column_id NULLS LAST, column_name;
 
 SELECT dependencies FROM all_tables WHERE owner = 'PUBLIC' AND table_name = 'S';
 
 SELECT i.index_name, c.column_name, 0, 0 FROM all_indexes i JOIN all_ind_columns c ON c.index_owner = i.owner AND c.index_name = i.index_name WHERE i.table_owner = 'PUBLIC' AND i.table_name = 'S' AND i.uniqueness = 'UNIQUE' ORDER BY i.index_name, c.column_position;
 
 SELECT k.constraint_name, c.column_name, CASE WHEN k.constraint_type = 'P' THEN 1 ELSE 0 END, CASE WHEN k.status = 'ENABLED' AND k.validated = 'VALIDATED' THEN 1 ELSE 0 END FROM all_constraints k JOIN all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name WHERE k.owner = 'PUBLIC' AND k.table_name = 'S' AND k.constraint_type IN ('P', 'U') ORDER BY k.constraint_name, c.position;
+
+SELECT object_name, policy_group, pf_owner, "PACKAGE", "FUNCTION", USER FROM all_policies WHERE object_owner = 'PUBLIC' AND object_name = 'S' AND sel = 'YES' AND "ENABLE" = 'YES' AND USER <> 'SYS' AND NOT EXISTS (SELECT 1 FROM session_privs WHERE privilege = 'EXEMPT ACCESS POLICY') ORDER BY 2, 3, 4, 5;
+
+SELECT referenced_owner, referenced_name FROM all_dependencies WHERE owner = 'PUBLIC' AND name = 'S' AND type IN ('VIEW', 'SYNONYM') AND referenced_type IN ('TABLE', 'VIEW', 'SYNONYM') ORDER BY 1, 2;
 
 SELECT resetlogs_change# FROM v$database;
 
@@ -430,7 +442,7 @@ BEGIN DBMS_CDC_SUBSCRIBE.EXTEND_WINDOW(subscription_name => 'SUB'); END;
 
 SELECT latest_scn FROM user_subscriptions WHERE subscription_name = 'SUB';
 
-SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'CHANGES' AND hidden_column = 'NO' ORDER BY column_id;
+SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'CHANGES' AND column_name IN (SELECT column_name FROM all_tab_columns WHERE owner = 'PUBLIC' AND table_name = 'CHANGES') ORDER BY column_id NULLS LAST, column_name;
 
 SELECT MAX(column_name) FROM all_tab_identity_cols WHERE owner = 'PUBLIC' AND table_name = 'CHANGES';
 
@@ -521,9 +533,9 @@ SELECT MAX(version) FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'CHILD';
 
 SELECT MAX(version) FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'PARENT';
 
-SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'CHILD' AND hidden_column = 'NO' ORDER BY column_id;
+SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'CHILD' AND column_name IN (SELECT column_name FROM all_tab_columns WHERE owner = 'PUBLIC' AND table_name = 'CHILD') ORDER BY column_id NULLS LAST, column_name;
 
-SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'PARENT' AND hidden_column = 'NO' ORDER BY column_id;
+SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'PARENT' AND column_name IN (SELECT column_name FROM all_tab_columns WHERE owner = 'PUBLIC' AND table_name = 'PARENT') ORDER BY column_id NULLS LAST, column_name;
 
 SELECT i.index_name, c.column_name, 0, 0 FROM all_indexes i JOIN all_ind_columns c ON c.index_owner = i.owner AND c.index_name = i.index_name WHERE i.table_owner = 'PUBLIC' AND i.table_name = 'CHILD' AND i.uniqueness = 'UNIQUE' ORDER BY i.index_name, c.column_position;
 
@@ -535,7 +547,15 @@ SELECT k.constraint_name, c.column_name, CASE WHEN k.constraint_type = 'P' THEN 
 
 SELECT k.owner, k.table_name, k.constraint_name, p.owner, p.table_name, c.column_name, p.column_name, CASE WHEN k.delete_rule = 'NO ACTION' THEN 0 ELSE 1 END FROM all_constraints k JOIN all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name JOIN all_cons_columns p ON p.owner = k.r_owner AND p.constraint_name = k.r_constraint_name AND p.position = c.position WHERE k.constraint_type = 'R' AND k.status = 'ENABLED' AND k.owner = 'PUBLIC' ORDER BY k.owner, k.constraint_name, c.position;
 
+SELECT object_name, policy_group, pf_owner, "PACKAGE", "FUNCTION", USER FROM all_policies WHERE object_owner = 'PUBLIC' AND object_name = 'CHILD' AND sel = 'YES' AND "ENABLE" = 'YES' AND USER <> 'SYS' AND NOT EXISTS (SELECT 1 FROM session_privs WHERE privilege = 'EXEMPT ACCESS POLICY') ORDER BY 2, 3, 4, 5;
+
+SELECT object_name, policy_group, pf_owner, "PACKAGE", "FUNCTION", USER FROM all_policies WHERE object_owner = 'PUBLIC' AND object_name = 'PARENT' AND sel = 'YES' AND "ENABLE" = 'YES' AND USER <> 'SYS' AND NOT EXISTS (SELECT 1 FROM session_privs WHERE privilege = 'EXEMPT ACCESS POLICY') ORDER BY 2, 3, 4, 5;
+
 SELECT owner, table_name FROM all_tables WHERE owner = 'PUBLIC' AND temporary = 'N' AND secondary = 'N' AND nested = 'NO' AND NVL(iot_type, 'IOT') = 'IOT';
+
+SELECT referenced_owner, referenced_name FROM all_dependencies WHERE owner = 'PUBLIC' AND name = 'CHILD' AND type IN ('VIEW', 'SYNONYM') AND referenced_type IN ('TABLE', 'VIEW', 'SYNONYM') ORDER BY 1, 2;
+
+SELECT referenced_owner, referenced_name FROM all_dependencies WHERE owner = 'PUBLIC' AND name = 'PARENT' AND type IN ('VIEW', 'SYNONYM') AND referenced_type IN ('TABLE', 'VIEW', 'SYNONYM') ORDER BY 1, 2;
 
 SELECT version, settings FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'rowdrift slots 79113b1095811058c53b';
 

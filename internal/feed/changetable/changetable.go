@@ -73,6 +73,7 @@ func newFeed(rows source.Table, d *dialect, find func(string) int, options feed.
 	f.info.Columns, f.info.Key, f.info.Sample = nil, nil, nil
 	for i, column := range rows.Info().Columns {
 		if !d.owns(source.LooseName(column.Name)) {
+			column.KeepsEmpty = column.KeepsEmpty && !d.isSparse
 			f.info.Columns, f.data = append(f.info.Columns, column), append(f.data, i)
 		}
 	}

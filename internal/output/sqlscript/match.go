@@ -18,6 +18,7 @@ func (s *statements) appendMatch(dst []byte) []byte {
 	for i, column := range s.identity {
 		dst = s.separate(dst, i, " AND")
 		kind, text, null := s.rows.Before.Typed(column)
+		text = s.padded(column, text, null)
 		condition := s.condition(column, kind, len(text) == 0, null)
 		var literal []byte
 		if strings.Contains(condition, "?") {

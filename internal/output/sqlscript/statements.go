@@ -107,11 +107,21 @@ func (s *statements) append(dst []byte, change *stream.Change) ([]byte, error) {
 
 func (s *statements) appendNew(dst []byte, column int) []byte {
 	kind, text, null := s.rows.After.Typed(column)
+	after := &s.shape.After
+	emptyIsNull := s.rows.After.NullIsEmpty() && !after.Columns[after.Cells[column]].KeepsEmpty
 	// Empty text is no number or date, and was compared as NULL with one.
-	if target := s.oldColumn(column); null || len(text) == 0 && (s.rows.After.NullIsEmpty() || hasType(target) && target.Kind != table.Text) {
+	if target := s.oldColumn(column); null || len(text) == 0 && (emptyIsNull || hasType(target) && target.Kind != table.Text) {
 		return append(dst, "NULL"...)
 	}
-	return append(dst, s.spell(&s.shape.After, column, kind, text)...)
+	return append(dst, s.spell(after, column, kind, s.padded(column, text, null))...)
+}
+
+// padded gives a space for empty text in a column that pads it, where an empty literal would be NULL.
+func (s *statements) padded(column int, text []byte, null bool) []byte {
+	if len(text) == 0 && !null && s.dialect.EmptyIsNull && s.oldColumn(column).KeepsEmpty {
+		return []byte(" ")
+	}
+	return text
 }
 
 // spell returns a literal that is valid until the next call.
