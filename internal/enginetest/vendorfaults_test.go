@@ -42,7 +42,7 @@ func (v *vendor) denial() error {
 func (v *vendor) badInput(t *testing.T) {
 	db := v.newDatabase(t, "")
 	good := db.create(t, "a", "id int primary key, v int", "1, 1")
-	odd := db.create(t, "b", "id int primary key, v ="+v.pick("XMLTYPE", "sql_variant"))
+	odd := db.create(t, "b", "id int primary key, v ="+v.pick("BFILE", "sql_variant"))
 	expectError(t, onlyLocal, good, odd, byID, "(new)", `column "v" has the type`, "name a query")
 	expectError(t, onlyLocal, good, db.url+"#c", byID, "no such table")
 	expectError(t, onlyLocal, good, db.url+"#(select nope from a)", byID, "(new)", "nope")

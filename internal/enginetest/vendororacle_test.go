@@ -104,3 +104,17 @@ func (v *vendor) invisibleColumns(t *testing.T) {
 	db.run(t, "ALTER TABLE a ADD v NUMBER(1,0) INVISIBLE DEFAULT 1", "ALTER TABLE b ADD v NUMBER(1,0) INVISIBLE DEFAULT 2")
 	expect(t, waysTogether, older, newer, byID, "U1")
 }
+
+// serializedTypes needs a real server to be of version 23 or later.
+func (v *vendor) serializedTypes(t *testing.T) {
+	db, pg := v.newDatabase(t, ""), postgres.newDatabase(t, "")
+	const columns = "id int PRIMARY KEY, flag =BOOLEAN, doc =JSON, page =XMLTYPE"
+	from := db.create(t, "s", columns, `1, true, '{"a":1}', '<a/>'`, "2, false, NULL, NULL", "3, NULL, NULL, NULL")
+	mustCopy(t, from, pg.url+"#t", syncing{}, "+3 ~0 -0")
+	pg.holds(t, "SELECT id, flag, doc ->> 'a', page FROM t", "1,1,1,<a/> / 2,0,NULL,NULL / 3,NULL,NULL,NULL")
+	mustCopy(t, from, db.url+"#u", syncing{}, "+3 ~0 -0")
+	expect(t, onlyLocal, from, db.url+"#u", byID, "")
+	older := db.create(t, "t", "id int PRIMARY KEY, flag =BOOLEAN", "1, true", "2, true", "3, false")
+	expect(t, waysTogether, older, db.create(t, "b", "id int PRIMARY KEY, flag =BOOLEAN", "1, true", "2, false", "3, NULL"), byID, "U2 U3")
+	db.refuses(t, "id,flag / 1,false / 2,true / 3,false", syncing{}, "key id=1", "only reads")
+}

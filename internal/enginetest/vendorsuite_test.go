@@ -17,6 +17,7 @@ func TestOracle(t *testing.T) {
 		"empty text": v.emptyTextIsNull, "large objects": v.largeObjects, "narrow character set": v.narrowCharacterSet, "names": v.capitalNames,
 		"row versions": v.rowSCN, "subscription": v.subscription, "repeated keys": TestRepeatedKeysThatCancelOut,
 		"policies": v.virtualPrivateDatabase, "national UTF8": v.nationalUTF8, "blanks": v.blankChar, "sequence": v.identitySequence, "invisible": v.invisibleColumns,
+		"serialized types": v.serializedTypes,
 	})
 }
 

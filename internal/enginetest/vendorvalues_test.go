@@ -25,6 +25,9 @@ var oracleCases = []vendorCase{
 	{"RAW(4)", "x'00ff'", `\x00ff`, "bytea"},
 }
 
+// origin is POINT (0 0) as SQL Server stores it.
+const origin = "00000000010c00000000000000000000000000000000"
+
 var sqlServerCases = []vendorCase{
 	{"bit", "1", "true", "boolean"}, {"tinyint", "255", "255", "int"}, {"bigint", "-9007199254740993", "-9007199254740993", "bigint"},
 	{"decimal(9,2)", "40", "40.00", "numeric"}, {"money", "0.1234", "0.1234", "numeric"}, {"float", "0.30000000000000004e0", "0.30000000000000004", "float8"}, {"real", "0.1", "0.1", "float4"},
@@ -32,6 +35,7 @@ var sqlServerCases = []vendorCase{
 	{"datetime2(7)", "'2031-05-06T08:00:00.00012'", "2031-05-06T08:00:00.00012", "timestamp"}, {"datetimeoffset(7)", "'2031-05-06T01:00:00+03:00'", "2031-05-05T22:00:00Z", "timestamptz"},
 	{"uniqueidentifier", "'00112233-4455-6677-8899-AABBCCDDEEFF'", "00112233-4455-6677-8899-aabbccddeeff", "uuid"},
 	{"varchar(9)", "'crème 5€ '", "crème 5€ ", "text"}, {"nvarchar(max)", "'東😀'", "東😀", "text"}, {"char(5)", "'K7'", "K7", "text"}, {"varbinary(4)", "x'00ff00'", `\x00ff00`, "bytea"},
+	{"hierarchyid", "'/1/3/'", "/1/3/", "text"}, {"geometry", "x'" + origin + "'", `\x` + origin, "bytea"},
 }
 
 // typed makes a table with a column of each type, a row of values and a row of NULL.

@@ -50,6 +50,8 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 			return nil, err
 		}
 		column.NotNull, column.Generated, column.Counts = c[7] == "N", c[8] == "YES", c[0] == identity
+		// The catalog calls an XMLTYPE virtual, because a hidden column stores it.
+		column.Generated = column.Generated && column.Type != "XMLTYPE"
 		relation.Columns = append(relation.Columns, column)
 	}
 	if err := s.addConstraints(ctx, name, relation); err != nil {

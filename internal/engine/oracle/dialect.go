@@ -43,6 +43,9 @@ func (d dialect) Text(text string) string {
 // Output has the server spell times: the driver puts them in the server's zone,
 // where some do not exist, and cuts intervals to microseconds.
 func (dialect) Output(c engine.Operand) string {
+	if format, found := serializers[c.Type]; found {
+		return fmt.Sprintf(format, c.SQL)
+	}
 	switch c.Type {
 	case "CHAR", "NCHAR":
 		// A blank would be trimmed to NULL, so it keeps one space, which spell drops.
@@ -105,7 +108,7 @@ func (d dialect) Canonical(c engine.Operand, partner *engine.Column, _ table.Kin
 // comparesNatively reports whether = on the two columns is rowdrift's own.
 func comparesNatively(a, b *engine.Column) bool {
 	isExact := func(c *engine.Column) bool { return c.Kind == table.Integer || c.Kind == table.Decimal }
-	return isExact(a) && isExact(b) || a.Type == b.Type && a.Kind != table.Text && a.Kind != table.Instant
+	return isExact(a) && isExact(b) || a.Type == b.Type && a.Kind != table.Text && a.Kind != table.Instant && a.Kind != table.Boolean
 }
 
 // Groupable hashes text, since a column's own collation overrules the session's.

@@ -21,7 +21,7 @@ func (w *writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 	for i, origin := range origins {
 		declared := w.declare(origin, map[bool]int{true: room, false: math.MaxInt32}[origin.Key])
 		// Text is declared anew, because the origin's database may have another character set.
-		anew := origin.Kind == table.Text || origin.Kind == table.Binary || origin.Key && origin.Type == typeZoned
+		anew := origin.Kind == table.Text || origin.Kind == table.Binary || origin.Key && origin.Type == typeZoned || serializers[origin.Type] != ""
 		if origin.Engine == w.dialect.Traits().Name && origin.Declared != "" && !anew {
 			declared = origin.Declared
 		}
@@ -80,6 +80,9 @@ func (w *writer) declareText(origin engine.Origin, room int) string {
 
 // Fit spells a value as its placeholder reads it.
 func (w *writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
+	if serializers[column.Type] != "" {
+		return dst, engine.Misfit(column, "cannot be written in that type, which rowdrift only reads")
+	}
 	if column.Kind != table.Interval {
 		if err := engine.CheckSize(column, text); err != nil {
 			return dst, err

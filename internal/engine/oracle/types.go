@@ -34,6 +34,14 @@ var kinds = map[string]table.Kind{
 	"NUMBER": table.Decimal, "FLOAT": table.Decimal, typeSingle: table.Float, typeDouble: table.Float,
 	"DATE": table.Timestamp, "TIMESTAMP": table.Timestamp, typeZoned: table.Instant, typeLocal: table.Instant,
 	typeMonths: table.Interval, typeSeconds: table.Interval, "RAW": table.Binary, "BLOB": table.Binary, "LONG RAW": table.Binary,
+	"BOOLEAN": table.Boolean, "JSON": table.JSON, "XMLTYPE": table.Text,
+}
+
+// serializers select as text the types that are read, but never written.
+var serializers = map[string]string{
+	"BOOLEAN": "CASE WHEN %[1]s THEN 'true' WHEN NOT %[1]s THEN 'false' END",
+	"JSON":    "JSON_SERIALIZE(%s RETURNING CLOB)",
+	"XMLTYPE": "XMLSERIALIZE(CONTENT %s AS CLOB NO INDENT)",
 }
 
 // declarationOf puts a type together from its row in ALL_TAB_COLS, where times and intervals have their sizes already.
@@ -114,7 +122,7 @@ func (d dialect) describe(name, declared string) (engine.Column, error) {
 		// A blank is all padding, and so is read as empty text.
 		column.KeepsEmpty = typeName == "CHAR" || typeName == "NCHAR"
 		column.Opaque = size > longestConverted && isNational(&column) == d.utf8
-	case typeName != "RAW" && (kind == table.Text || kind == table.Binary):
+	case kind == table.JSON, typeName != "RAW" && (kind == table.Text || kind == table.Binary):
 		column.Opaque = true
 	}
 	return column, nil

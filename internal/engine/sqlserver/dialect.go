@@ -70,7 +70,9 @@ func valueOf(c engine.Operand) string {
 		return cast(c.SQL, unicodeFor(c.Column))
 	case "uniqueidentifier":
 		return "LOWER(" + cast(c.SQL, "nchar(36)") + ")"
-	case "image":
+	case "hierarchyid":
+		return cast(c.SQL, "nvarchar(4000)")
+	case "image", "geometry", "geography":
 		return cast(c.SQL, "varbinary(max)")
 	case "timestamp":
 		return cast(c.SQL, "binary(8)")

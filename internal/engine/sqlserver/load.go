@@ -72,6 +72,7 @@ func converted(name string, column *engine.Column) string {
 	switch {
 	case column.Type == "char" || column.Type == "varchar" || column.Type == "text":
 		return cast(name+" COLLATE "+cmp.Or(column.Collation, "DATABASE_DEFAULT"), "varchar(max)")
+	case column.Type == "hierarchyid" || column.Type == "geometry" || column.Type == "geography":
 	case column.Kind == table.Binary || column.Kind == table.Text && column.Type != "xml" && column.Type != "uniqueidentifier":
 		return name
 	}

@@ -25,6 +25,7 @@ var types = map[string]source.Column{
 	"smalldatetime": {Kind: table.Timestamp}, "datetime": {Kind: table.Timestamp, Scale: 3}, "datetime2": {Kind: table.Timestamp},
 	"char": {}, "varchar": {}, "text": {}, "nchar": {}, "nvarchar": {}, "ntext": {}, "xml": {}, "uniqueidentifier": {Kind: table.UUID},
 	"binary": {Kind: table.Binary}, "varbinary": {Kind: table.Binary}, "image": {Kind: table.Binary}, "timestamp": {Kind: table.Binary},
+	"hierarchyid": {}, "geometry": {Kind: table.Binary}, "geography": {Kind: table.Binary},
 }
 
 // split takes a declaration apart. The size max is 0.

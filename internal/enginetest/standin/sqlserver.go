@@ -70,10 +70,10 @@ var sqlServer = &vendor{
 		`( bits ' \+ CONVERT\(nvarchar\(16\), )CAST\((.*?) AS binary\(\d\)\)`, "${1}BITS_OF($2)",
 		`\bCONVERT\((var)?binary\(\w+\), `, "TO_BYTES(", `\bCONVERT\(n?varchar\(\w+\), `, "TO_TEXT(",
 		`\bSWITCHOFFSET\((.*?), '\+00:00'\)`, "IN_UTC($1)",
-		` AS datetimeoffset(\(\d\))\)`, " AS TIMESTAMP$1 WITH TIME ZONE)", ` AS tinyint\)`, " AS smallint)", ` AS xml\)`, " AS varchar)",
+		` AS datetimeoffset(\(\d\))\)`, " AS TIMESTAMP$1 WITH TIME ZONE)", ` AS tinyint\)`, " AS smallint)", ` AS (xml|hierarchyid)\)`, " AS varchar)", ` AS geometry\)`, " AS varbinary)",
 	),
-	types:    regexp.MustCompile(` (n?(var)?char|(var)?binary|(tiny|small|big)?int|bit|decimal|money|real|float|date|time|(small)?datetime2?|datetimeoffset|uniqueidentifier|rowversion|sql_variant|xml)\b(\([^)]*\))?`),
-	stored:   rewrites(`^datetimeoffset(.*)`, "TIMESTAMP$1 WITH TIME ZONE", `^rowversion`, "BINARY(8)", `^(sql_variant|xml)`, "VARCHAR", `^(tinyint|bit)`, "SMALLINT"),
+	types:    regexp.MustCompile(` (n?(var)?char|(var)?binary|(tiny|small|big)?int|bit|decimal|money|real|float|date|time|(small)?datetime2?|datetimeoffset|uniqueidentifier|rowversion|sql_variant|xml|hierarchyid|geometry)\b(\([^)]*\))?`),
+	stored:   rewrites(`^datetimeoffset(.*)`, "TIMESTAMP$1 WITH TIME ZONE", `^rowversion`, "BINARY(8)", `^(sql_variant|xml|hierarchyid)`, "VARCHAR", `^geometry`, "VARBINARY", `^(tinyint|bit)`, "SMALLINT"),
 	value:    sqlServerValue,
 	describe: func(of column) column { return of },
 	failure: func(f failure) error {
