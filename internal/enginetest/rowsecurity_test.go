@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rowdrift/rowdrift"
 )
@@ -141,5 +142,30 @@ func TestRowSecurityStopsASubscription(t *testing.T) {
 	}
 	if result, err := subscriptions.Extend(t.Context(), "s", rowdrift.ExtendOptions{Source: from, Force: true}); err != nil || result.Stats.Deleted != 4 {
 		t.Errorf("got %+v, %v", result, err)
+	}
+}
+
+func TestRowSecurityThatChangesWhileTheRunWaits(t *testing.T) {
+	for name, change := range map[string]string{
+		"altered": "ALTER POLICY p ON s USING (id <= 4)", "added": "CREATE POLICY narrow ON s AS RESTRICTIVE USING (id <= 4)",
+	} {
+		t.Run(name, func(t *testing.T) {
+			f, _, _ := secured(t, syncing{})
+			f.gives(t, "+6 ~0 -0", enableRowSecurity, showSix)
+			migration := f.from.begin(t, change)
+			failed := make(chan error, 1)
+			go func() {
+				_, err := f.sync(t)
+				failed <- err
+			}()
+			for f.from.rows(t, "SELECT 1 FROM pg_locks WHERE relation = 's'::regclass AND NOT granted") == "" && len(failed) == 0 {
+				time.Sleep(5 * time.Millisecond)
+			}
+			commit(t, migration)
+			if err := <-failed; err == nil || !says(err, "row security") {
+				t.Errorf("got %v; want a stop", err)
+			}
+			f.to.holds(t, "SELECT COUNT(*) FROM t", "6")
+		})
 	}
 }

@@ -2,14 +2,19 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
 var _ engine.RowSecurityInspector = (*session)(nil)
+
+// secondSessionPatience bounds the wait for a pool whose connections may all be this run's own.
+const secondSessionPatience = 5 * time.Second
 
 // Visibility covers each table under the source that row security filters, the policies that
 // apply to it, and what those are known to depend on: the user, functions, settings and roles.
@@ -17,6 +22,9 @@ func (s *session) Visibility(ctx context.Context, t *engine.Table) (string, erro
 	filtered, err := s.filteredTables(ctx, t)
 	if err != nil || len(filtered) == 0 {
 		return engine.AllRows, err
+	}
+	if err := s.checkPoliciesAreCurrent(ctx, filtered); err != nil {
+		return "", err
 	}
 	var rules [][]string
 	for _, table := range filtered {
@@ -55,6 +63,34 @@ func (s *session) filteredTables(ctx context.Context, t *engine.Table) ([][]stri
 		WHERE CASE WHEN reader = me.oid THEN row_security_active(c.oid) ELSE c.relrowsecurity AND NOT r.rolsuper AND NOT r.rolbypassrls
 			AND (c.relforcerowsecurity OR NOT pg_has_role(reader, c.relowner, 'USAGE')) END
 		ORDER BY c.relname, c.relnamespace::regnamespace::text, r.rolname`, 3)
+}
+
+// checkPoliciesAreCurrent fails if a policy was changed between the start of the snapshot and the
+// lock on its table, as when the run waited for a migration. The server then filters by the new
+// policies, while this session's catalog has the old ones. Only another session can tell, so
+// the check is left out if the server has none to give.
+func (s *session) checkPoliciesAreCurrent(ctx context.Context, filtered [][]string) error {
+	var oids []string
+	for _, table := range filtered {
+		oids = append(oids, table[0])
+	}
+	query := "SELECT ARRAY(SELECT (oid, xmin)::text FROM pg_policy WHERE polrelid IN (" + strings.Join(oids, ", ") + ") ORDER BY oid)"
+	inSnapshot, err := engine.One(ctx, s, query, 1)
+	if err != nil {
+		return err
+	}
+	patient, cancel := context.WithTimeout(ctx, secondSessionPatience)
+	defer cancel()
+	other, err := connect(patient, s.database, "BEGIN READ ONLY")
+	if err != nil {
+		return ctx.Err()
+	}
+	defer other.Close()
+	now, err := engine.One(ctx, other, query, 1)
+	if err == nil && now[0] != inSnapshot[0] {
+		return errors.New("its row security changed as the run began; run again")
+	}
+	return err
 }
 
 // policies describes those for SELECT that apply to a role, each with the functions that it calls.
