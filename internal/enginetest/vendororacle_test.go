@@ -111,7 +111,7 @@ func (v *vendor) serializedTypes(t *testing.T) {
 	const columns = "id int PRIMARY KEY, flag =BOOLEAN, doc =JSON, page =XMLTYPE"
 	from := db.create(t, "s", columns, `1, true, '{"a":1}', '<a/>'`, "2, false, NULL, NULL", "3, NULL, NULL, NULL")
 	mustCopy(t, from, pg.url+"#t", syncing{}, "+3 ~0 -0")
-	pg.holds(t, "SELECT id, flag, doc ->> 'a', page FROM t", "1,1,1,<a/> / 2,0,NULL,NULL / 3,NULL,NULL,NULL")
+	pg.holds(t, `SELECT "ID", "FLAG", "DOC" ->> 'a', "PAGE" FROM t`, "1,1,1,<a/> / 2,0,NULL,NULL / 3,NULL,NULL,NULL")
 	mustCopy(t, from, db.url+"#u", syncing{}, "+3 ~0 -0")
 	expect(t, onlyLocal, from, db.url+"#u", byID, "")
 	older := db.create(t, "t", "id int PRIMARY KEY, flag =BOOLEAN", "1, true", "2, true", "3, false")

@@ -317,6 +317,8 @@ SELECT "ID", "V", "N"
 FROM "PUBLIC"."T"
 WHERE 1 = 1;
 
+SELECT k.owner, k.table_name, k.constraint_name, p.owner, p.table_name, c.column_name, p.column_name, CASE k.delete_rule WHEN 'NO ACTION' THEN 0 WHEN 'CASCADE' THEN 2 ELSE 1 END FROM all_constraints k JOIN all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name JOIN all_cons_columns p ON p.owner = k.r_owner AND p.constraint_name = k.r_constraint_name AND p.position = c.position WHERE k.constraint_type = 'R' AND k.status = 'ENABLED' AND p.owner = 'PUBLIC' AND p.table_name = 'T' ORDER BY k.owner, k.constraint_name, c.position;
+
 ALTER TABLE "PUBLIC"."T" ADD "W" VARCHAR2(4000 BYTE);
 
 DROP TABLE ROWDRIFT_F37CECEC0F0EF99;
@@ -545,7 +547,9 @@ SELECT k.constraint_name, c.column_name, CASE WHEN k.constraint_type = 'P' THEN 
 
 SELECT k.constraint_name, c.column_name, CASE WHEN k.constraint_type = 'P' THEN 1 ELSE 0 END, CASE WHEN k.status = 'ENABLED' AND k.validated = 'VALIDATED' THEN 1 ELSE 0 END FROM all_constraints k JOIN all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name WHERE k.owner = 'PUBLIC' AND k.table_name = 'PARENT' AND k.constraint_type IN ('P', 'U') ORDER BY k.constraint_name, c.position;
 
-SELECT k.owner, k.table_name, k.constraint_name, p.owner, p.table_name, c.column_name, p.column_name, CASE WHEN k.delete_rule = 'NO ACTION' THEN 0 ELSE 1 END FROM all_constraints k JOIN all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name JOIN all_cons_columns p ON p.owner = k.r_owner AND p.constraint_name = k.r_constraint_name AND p.position = c.position WHERE k.constraint_type = 'R' AND k.status = 'ENABLED' AND k.owner = 'PUBLIC' ORDER BY k.owner, k.constraint_name, c.position;
+SELECT k.owner, k.table_name, k.constraint_name, p.owner, p.table_name, c.column_name, p.column_name, CASE k.delete_rule WHEN 'NO ACTION' THEN 0 WHEN 'CASCADE' THEN 2 ELSE 1 END FROM all_constraints k JOIN all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name JOIN all_cons_columns p ON p.owner = k.r_owner AND p.constraint_name = k.r_constraint_name AND p.position = c.position WHERE k.constraint_type = 'R' AND k.status = 'ENABLED' AND k.owner = 'PUBLIC' ORDER BY k.owner, k.constraint_name, c.position;
+
+SELECT k.owner, k.table_name, k.constraint_name, p.owner, p.table_name, c.column_name, p.column_name, CASE k.delete_rule WHEN 'NO ACTION' THEN 0 WHEN 'CASCADE' THEN 2 ELSE 1 END FROM all_constraints k JOIN all_cons_columns c ON c.owner = k.owner AND c.constraint_name = k.constraint_name JOIN all_cons_columns p ON p.owner = k.r_owner AND p.constraint_name = k.r_constraint_name AND p.position = c.position WHERE k.constraint_type = 'R' AND k.status = 'ENABLED' AND p.owner = 'PUBLIC' AND p.table_name = 'PARENT' ORDER BY k.owner, k.constraint_name, c.position;
 
 SELECT object_name, policy_group, pf_owner, "PACKAGE", "FUNCTION", USER FROM all_policies WHERE object_owner = 'PUBLIC' AND object_name = 'CHILD' AND sel = 'YES' AND "ENABLE" = 'YES' AND USER <> 'SYS' AND NOT EXISTS (SELECT 1 FROM session_privs WHERE privilege = 'EXEMPT ACCESS POLICY') ORDER BY 2, 3, 4, 5;
 
