@@ -26,7 +26,8 @@ type SyncOptions struct {
 	// By says how to find the changes.
 	By By
 	// Overlap is how far before its position [ByColumn] reads again: a duration such
-	// as "5m" for a column of times, or a number for a counter.
+	// as "5m" for a column of times, or a number for a counter. It matters only for
+	// writes that leave the column as it was.
 	Overlap string
 	// Reconcile compares all rows whole, whatever their stored digests and the position say.
 	Reconcile bool
@@ -51,7 +52,7 @@ const (
 	ByLog By = "log"
 )
 
-// ByColumn reads the rows in which a column, such as updated_at, has risen since the last run.
+// ByColumn reads the rows in which a column, such as updated_at, has changed since the last run.
 func ByColumn(name string) By { return By("column:" + name) }
 
 // Sync finds the changes from a target to a source and applies them, all or none.

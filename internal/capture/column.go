@@ -68,21 +68,16 @@ func (c cursor) window(ctx context.Context, t *engine.Table, previous string) (w
 	if err != nil {
 		return w, err
 	}
-	bound, position := c.numberBound, numberPosition
+	since, position := c.sinceNumber, numberPosition
 	if isTime {
-		bound, position = c.timeBound, timePosition
+		since, position = c.sinceTime, timePosition
 	}
-	lowest, err := bound(t, column, previous)
+	w.Condition, err = since(t, column, previous)
 	switch {
 	case err != nil:
 		return w, err
-	case lowest != "":
-		// Rows that tie with the position may have been committed since, and NULL says nothing of when.
+	case w.Condition != "":
 		w.Next = previous
-		w.Condition = column.SQL + " >= " + lowest
-		if !column.NotNull {
-			w.Condition = "(" + w.Condition + " OR " + column.SQL + " IS NULL)"
-		}
 	case previous != "":
 		w.Reason = fmt.Sprintf("column %q no longer holds values such as %s", column.Name, previous)
 	}
@@ -143,8 +138,16 @@ func highest(ctx context.Context, t *engine.Table, column engine.Operand, condit
 	return found, err
 }
 
-// numberBound returns the least value to read as SQL, or nothing if the position is no number.
-func (c cursor) numberBound(_ *engine.Table, column engine.Operand, position string) (string, error) {
+// atLeast takes in ties, which may have been committed since, and NULL, which says nothing of when.
+func atLeast(column engine.Operand, lowest string) string {
+	if column.NotNull {
+		return column.SQL + " >= " + lowest
+	}
+	return "(" + column.SQL + " >= " + lowest + " OR " + column.SQL + " IS NULL)"
+}
+
+// sinceNumber returns the condition for the recent rows, or nothing if the position is no number.
+func (c cursor) sinceNumber(_ *engine.Table, column engine.Operand, position string) (string, error) {
 	overlap := c.overlapOfNumber()
 	if overlap == nil {
 		return "", fmt.Errorf("its column %q holds numbers; give --overlap a number, not %s", column.Name, c.overlap)
@@ -154,11 +157,11 @@ func (c cursor) numberBound(_ *engine.Table, column engine.Operand, position str
 		return "", nil
 	}
 	digits, _ := from.Sub(from, overlap).FloatPrec()
-	return from.FloatString(digits), nil
+	return atLeast(column, from.FloatString(digits)), nil
 }
 
-// timeBound is numberBound for times.
-func (c cursor) timeBound(t *engine.Table, column engine.Operand, position string) (string, error) {
+// sinceTime is sinceNumber for times.
+func (c cursor) sinceTime(t *engine.Table, column engine.Operand, position string) (string, error) {
 	overlap, ok := c.overlapOfTime()
 	if !ok {
 		return "", fmt.Errorf("its column %q holds times; give --overlap a unit, as in %ss", column.Name, c.overlap)
@@ -173,7 +176,14 @@ func (c cursor) timeBound(t *engine.Table, column engine.Operand, position strin
 	if from.Before(time.Time{}) {
 		from = time.Time{}
 	}
-	return momentSQL(t, column, from), nil
+	recent := atLeast(column, momentSQL(t, column, from))
+	stored := t.Operand(source.FindName(column.Name, source.Names(t.Info().Columns)))
+	if !stored.Mixed {
+		return recent, nil
+	}
+	// Reading text as a time is slow, and its date alone rules out most rows, whatever their zones.
+	day := t.Session.Dialect().Text(from.Add(-furthestZone).Format(time.DateOnly))
+	return atLeast(stored, day) + " AND " + recent, nil
 }
 
 func parseTime(text string) (time.Time, bool) {

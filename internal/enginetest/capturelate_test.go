@@ -209,3 +209,14 @@ func TestColumnReadsMoreRecentRowsThanAServerLists(t *testing.T) {
 		f.after(t, "+0 ~1100 -0 column", "UPDATE s SET v = 1")
 	})
 }
+
+func TestColumnNoticesAnotherViewBeneath(t *testing.T) {
+	onEach(t, servers, func(t *testing.T, db *database) {
+		f := follows(db, sqlite.newDatabase(t, ""), byCounter)
+		db.create(t, "base", "id INTEGER PRIMARY KEY, a INTEGER, b INTEGER", "1, 0, 5", "2, 0, 0")
+		f.after(t, "+2 ~0 -0 local", "CREATE VIEW lowest AS SELECT id, a AS v, id AS n FROM base",
+			"CREATE VIEW middle AS SELECT * FROM lowest", "CREATE VIEW s AS SELECT * FROM middle")
+		f.after(t, "+0 ~0 -0 column", "CREATE VIEW unrelated AS SELECT * FROM base")
+		f.after(t, "+0 ~1 -0 local", "CREATE OR REPLACE VIEW lowest AS SELECT id, b AS v, id AS n FROM base")
+	})
+}

@@ -68,33 +68,41 @@ func marksOf(columns []*engine.Column, salt string) (separator, null string) {
 	return "|" + salt, "-" + salt
 }
 
-func (h quickHash) SQL(cells []engine.Operand, salt string) string {
+// join is SQL for the text that is hashed.
+func join(cells []engine.Operand, salt string) string {
 	var d dialect
 	var columns []*engine.Column
 	for _, cell := range cells {
 		columns = append(columns, cell.Column)
 	}
-	separator, null := marksOf(columns, salt)
-	var parts []string
-	for _, cell := range cells {
-		var text string
+	// Constants in another character set would have the server convert each row.
+	characterSet := "utf8mb4"
+	parts := make([]string, len(cells))
+	for i, cell := range cells {
 		switch {
 		case value.Family(cell.Kind) == table.Timestamp:
-			text = cell.SQL
+			parts[i] = cell.SQL
 		case hashedAsPrinted(cell.Column):
-			text = d.Output(cell)
+			parts[i] = d.Output(cell)
 		case countFreeText(columns) == 1 && (isUTF8(cell.Column) || isLatin1(cell.Column)):
 			// It has no other collation to clash with.
-			text = cell.SQL
+			parts[i] = cell.SQL
+			characterSet, _, _ = strings.Cut(cell.Collation, "_")
 		default:
-			text = d.Canonical(cell, cell.Column, cell.Kind)
+			parts[i] = d.Canonical(cell, cell.Column, cell.Kind)
 		}
-		if !cell.NotNull {
-			text = "IFNULL(" + text + ", " + d.Text(null) + ")"
-		}
-		parts = append(parts, text)
 	}
-	joined := "CONCAT(" + strings.Join(parts, ", "+d.Text(separator)+", ") + ")"
+	separator, null := marksOf(columns, salt)
+	for i, cell := range cells {
+		if !cell.NotNull {
+			parts[i] = fmt.Sprintf("IFNULL(%s, _%s'%s')", parts[i], characterSet, null)
+		}
+	}
+	return "CONCAT(" + strings.Join(parts, fmt.Sprintf(", _%s'%s', ", characterSet, separator)) + ")"
+}
+
+func (h quickHash) SQL(cells []engine.Operand, salt string) string {
+	joined := join(cells, salt)
 	other := "CRC32(HEX(" + joined + "))"
 	if h.hasCRC32C {
 		other = "CRC32C(" + joined + ")"
