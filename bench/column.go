@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/enginetest"
@@ -68,9 +69,9 @@ func (b *bench) idlePasses(from stampedSource, target *postgres) error {
 			return err
 		}
 		sync := command{b.rowdrift, "sync", server.URL(from.database) + "#" + name, target.address(name), "--format", "stats"}
-		byColumn := append(sync[:len(sync):len(sync)], "--by", "column:at")
+		byColumn := slices.Concat(sync, command{"--by", "column:at"})
 		// A dry run reads the source as any other does, and keeps the position.
-		byDiff := append(sync[:len(sync):len(sync)], "--dry-run")
+		byDiff := slices.Concat(sync, command{"--dry-run"})
 		if err := b.run(byColumn, io.Discard, nil); err != nil {
 			return err
 		}
