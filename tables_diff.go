@@ -75,7 +75,13 @@ func DiffTables(ctx context.Context, older, newer string, options DiffTablesOpti
 
 func (r *schemaRun) diff(ctx context.Context, place int, report *output.Report) (table.Stats, error) {
 	pair := r.pairs[place]
-	changes, err := Diff(ctx, Address(r.schemas[0].Address(pair.First.Name)), Address(r.schemas[1].Address(pair.Second.Name)), r.optionsFor(place))
+	older := r.schemas[0].Address(pair.First.Name)
+	newer := r.schemas[1].Address(pair.Second.Name)
+	if r.schemas[0].IsParent(pair.First) && r.schemas[1].IsParent(pair.Second) {
+		older = r.schemas[0].OwnRows(pair.First)
+		newer = r.schemas[1].OwnRows(pair.Second)
+	}
+	changes, err := Diff(ctx, Address(older), Address(newer), r.optionsFor(place))
 	if err != nil {
 		return table.Stats{}, err
 	}

@@ -112,6 +112,11 @@ type tableSync struct {
 func (r schemaSync) table(place int) tableSync {
 	pair := r.pairs[place]
 	own := tableSync{r.sync, Address(r.schemas[0].Address(pair.First.Name)), r.schemas[1].Address(cmp.Or(pair.Second.Name, pair.First.Name))}
+	// The heirs get their rows in their own runs.
+	if r.schemas[1].IsParent(pair.Second) {
+		own.from = Address(r.schemas[0].OwnRows(pair.First))
+		own.target = r.schemas[1].OwnRows(pair.Second)
+	}
 	if own.Diff = r.optionsFor(place); r.passed[pair.Name()] {
 		own.Target.Reset = false
 		own.Reconcile = false

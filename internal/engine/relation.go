@@ -18,6 +18,8 @@ type Relation struct {
 	Unique [][]string
 	// Constrained holds the columns of every unique index.
 	Constrained [][]string
+	// OwnRows, if set, is a condition that leaves out the rows of the tables which inherit from this one. Its column can take a prefix.
+	OwnRows string
 	// Rows is the engine's estimate, or 0.
 	Rows int64
 }
@@ -34,6 +36,10 @@ type Column struct {
 	NotNull, Generated, Counts bool
 	// ComputesDefault is set if its default is an expression, such as the time of day, and no constant.
 	ComputesDefault bool
+	// UpdatesItself is set if an update that does not name the column changes it.
+	UpdatesItself bool
+	// OnlyCounts is set if it Counts, and no update may set it.
+	OnlyCounts bool
 	// Stamped is set for a generated column that says when its row was written, and so differs between copies of the row.
 	Stamped bool
 	// Trims is set for a column that drops the spaces or zero bytes at the end of a value.

@@ -28,6 +28,8 @@ type Syntax struct {
 	NameType, DocumentType string
 	// UpperCase is set when a name without quotes stands for its capitals.
 	UpperCase bool
+	// WithoutTriggers, if set, is an option of an address that turns triggers off.
+	WithoutTriggers string
 }
 
 // Limiting is a way to ask for only the first rows.

@@ -57,7 +57,7 @@ func (t *Table) describe(ctx context.Context, database address.Database) (err er
 	} else if t.Name, err = Resolve(ctx, t.Session, database); err == nil {
 		var relation *Relation
 		if relation, err = t.Session.DescribeTable(ctx, t.Name); err == nil {
-			t.Relation = *relation
+			t.adopt(relation)
 		}
 	}
 	if err != nil {
@@ -78,6 +78,17 @@ func (t *Table) describe(ctx context.Context, database address.Database) (err er
 		}
 	}
 	return t.PinIn(ctx, t.Session)
+}
+
+// adopt takes a table's description. Its only unique index without NULLs is as good a key as a primary one.
+func (t *Table) adopt(relation *Relation) {
+	t.Relation = *relation
+	if len(t.Key) == 0 && len(t.Unique) == 1 {
+		t.Key = t.Unique[0]
+	}
+	if t.OwnRows != "" {
+		t.Narrow(func(string) bool { return false }, t.OwnRows)
+	}
 }
 
 // Adapt reads each column that can be read in several ways as the kind that its partner has.

@@ -88,23 +88,3 @@ func TestCascadeToAnUnreadableTableIsRefused(t *testing.T) {
 		}
 	}
 }
-
-func TestUpdateActionIsRepairedAfterAFailedRepair(t *testing.T) {
-	from, db := sqlite.newDatabase(t, ""), postgres.newDatabase(t, "")
-	from.create(t, "codes", "id integer PRIMARY KEY, code text", "1, 'a'", "2, 'b'")
-	from.create(t, "uses", "id integer PRIMARY KEY, code text", "1, 'a'")
-	db.create(t, "codes", "id integer PRIMARY KEY, code varchar(9) UNIQUE")
-	db.create(t, "uses", "id integer PRIMARY KEY, code varchar(9), FOREIGN KEY (code) REFERENCES codes (code) ON UPDATE CASCADE")
-	byDigest := syncing{Target: rowdrift.TargetOptions{HashColumn: "digest"}}
-	db.syncAll(t, from, byDigest, "codes different, uses different")
-
-	// The trigger lets the action pass, and fails the repair.
-	db.run(t, "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE EXCEPTION ''not now''; END'",
-		"CREATE TRIGGER refuse BEFORE UPDATE ON uses FOR EACH ROW WHEN (pg_trigger_depth() = 0) EXECUTE FUNCTION refuse()")
-	from.run(t, "UPDATE codes SET code = CASE id WHEN 1 THEN 'b' ELSE 'a' END")
-	db.syncAll(t, from, byDigest, "codes failed, uses failed")
-	db.holds(t, "SELECT code FROM uses WHERE code = 'a'", "")
-	db.run(t, "DROP TRIGGER refuse ON uses")
-	db.syncAll(t, from, byDigest, "codes equal, uses different")
-	db.holds(t, "SELECT code FROM uses", "a")
-}

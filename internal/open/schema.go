@@ -21,6 +21,8 @@ type Schema struct {
 	IsBase map[address.TableName]bool
 	// Virtual are among those that are not, though they may hold rows.
 	Virtual []address.TableName
+	// Parents show the rows of the tables that inherit from them.
+	Parents []address.TableName
 	// Keys and HasOneWriter are set for a target.
 	Keys         []engine.ForeignKey
 	HasOneWriter bool
@@ -33,6 +35,22 @@ type Schema struct {
 // Address returns that of a table in the schema, which need not exist.
 func (s *Schema) Address(table string) string {
 	return address.WithTable(s.address, address.TableName{Schema: s.schema, Name: table})
+}
+
+// IsParent reports whether other tables inherit from one.
+func (s *Schema) IsParent(table address.TableName) bool { return slices.Contains(s.Parents, table) }
+
+// OwnRows is Address without the rows that a parent has from its heirs.
+func (s *Schema) OwnRows(table address.TableName) string {
+	if !s.IsParent(table) {
+		return s.Address(table.Name)
+	}
+	location, fragment, _ := strings.Cut(s.Address(table.Name), "#")
+	separator := "?"
+	if strings.Contains(location, "?") {
+		separator = "&"
+	}
+	return location + separator + engine.OwnRowsOption + "=true#" + fragment
 }
 
 // List finds the tables of a schema, other than rowdrift's own. A target's database file need not exist.
@@ -80,6 +98,9 @@ func (s *Schema) list(ctx context.Context, session engine.Session) (err error) {
 	}
 	for _, name := range base {
 		s.IsBase[name] = true
+	}
+	if lister, ok := session.(engine.ParentLister); ok && err == nil {
+		s.Parents, err = lister.Parents(ctx)
 	}
 	if lister, ok := session.(engine.VirtualLister); ok && err == nil {
 		s.Virtual, err = lister.VirtualTables(ctx)

@@ -38,7 +38,8 @@ func Cascades(ctx context.Context, target Target, r *decide.Decisions) ([]Cascad
 	if err != nil {
 		return nil, fmt.Errorf("counting the rows that its deletes cascade to: %w", err)
 	}
-	d.cascadesToItself = walk.ownRows > 0
+	d.cascadesToItself = walk.tables[d.Name].ways > 1
+	d.cascadesToKept = walk.ownRows > 0
 	var cascades []Cascade
 	for t := range maps.Values(walk.tables) {
 		if t.name != d.Name && (t.deleted+t.changed > 0 || t.isReachedUnseen) {

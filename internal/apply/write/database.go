@@ -26,8 +26,10 @@ type database struct {
 	stages *int
 	// tiedTo names the tables that are written in one transaction with it, itself among them.
 	tiedTo []address.TableName
-	// cascadesToItself is set once its deletes are known to reach rows of its own that stay.
-	cascadesToItself bool
+	// inserter is set once the run's steps are made.
+	inserter *inserter
+	// cascadesToItself is set once its deletes are known to reach its own rows, and cascadesToKept if some of those are to stay.
+	cascadesToItself, cascadesToKept bool
 }
 
 // CheckTargetName fails for an address that cannot be written to.

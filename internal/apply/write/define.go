@@ -18,34 +18,68 @@ func (d *database) Write(ctx context.Context, r *decide.Decisions) error {
 	if !r.ChangesTarget() {
 		return nil
 	}
-	indexes, err := d.prepare(ctx, r)
+	closing, err := d.prepare(ctx, r)
 	if err != nil {
 		return err
 	}
 	if err := d.carryOut(ctx, r); err != nil {
 		return err
 	}
-	if err := d.complete(ctx, r, indexes); err != nil {
+	if err := d.complete(ctx, r, closing); err != nil {
 		return err
 	}
 	// From here on a cancellation could only hide whether the run took effect.
 	return d.writer.Commit(context.WithoutCancel(ctx))
 }
 
-// prepare does all that comes before the rows, which may commit. It returns the indexes for complete.
-func (d *database) prepare(ctx context.Context, r *decide.Decisions) (indexes []string, err error) {
+// prepare does all that comes before the rows, which may commit. It returns statements for complete.
+func (d *database) prepare(ctx context.Context, r *decide.Decisions) (closing []string, err error) {
 	if d.State == nil {
-		err = state.Create(ctx, d.writer, d.Name)
+		if err := state.Create(ctx, d.writer, d.Name); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil || !r.LacksColumns() {
-		return nil, err
+	if r.LacksColumns() {
+		if closing, err = d.define(ctx, r); err != nil {
+			return nil, err
+		}
 	}
-	return d.define(ctx, r)
+	if r.Actions.Counts[decide.Update] == 0 {
+		return closing, nil
+	}
+	restoring, err := d.prepareUpdates(ctx, r)
+	return append(closing, restoring...), err
 }
 
+// prepareUpdates sees to the columns that an update would not leave as they were sent.
+func (d *database) prepareUpdates(ctx context.Context, r *decide.Decisions) (restoring []string, err error) {
+	overrider, canOverride := d.writer.(engine.IdentityOverrider)
+	for i := range r.Columns {
+		own := &r.Columns[i]
+		if mustBeNamed(own) {
+			own.Touched.Store(true)
+		}
+		if !own.OnlyCounts || !own.Touched.Load() || !canOverride {
+			continue
+		}
+		restore, err := overrider.OverrideIdentity(ctx, d.from, &own.Column)
+		if err != nil {
+			return nil, fmt.Errorf("column %q is GENERATED ALWAYS, which has to be lifted to update it: %w", own.Name, err)
+		}
+		restoring = append(restoring, restore)
+	}
+	return restoring, nil
+}
+
+// mustBeNamed reports whether every update has to set a column, which would otherwise take the time of day.
+func mustBeNamed(own *layout.Column) bool { return own.UpdatesItself && !own.IsKey && !own.IsSpare }
+
 // complete does all that comes between the rows and the commit.
-func (d *database) complete(ctx context.Context, r *decide.Decisions, indexes []string) error {
-	if err := engine.ExecAll(ctx, d.writer, indexes...); err != nil {
+func (d *database) complete(ctx context.Context, r *decide.Decisions, closing []string) error {
+	if err := engine.ExecAll(ctx, d.writer, closing...); err != nil {
+		return err
+	}
+	if err := d.readBack(ctx, r); err != nil {
 		return err
 	}
 	if captured := &r.Settings.Capture; captured.By == state.ByLog {

@@ -57,6 +57,10 @@ func (d *database) insertSteps(ctx context.Context, r *decide.Decisions) (steps 
 			return nil, err
 		}
 	}
+	// Later calls are for the steps that remedies derive from the run's.
+	if d.inserter == nil {
+		d.inserter = n
+	}
 	for _, op := range []decide.Operation{decide.Insert, decide.Reopen} {
 		if r.Actions.Counts[op] > 0 {
 			steps = append(steps, step{r.Actions.Whole(op), n.load})

@@ -29,10 +29,17 @@ type attempted struct {
 
 // loosen makes one change that may let a step pass. Without any left, it names the row at fault.
 func (k *knot) loosen(ctx context.Context) (*member, error) {
-	const parkings = 2
-	remedies := []func(context.Context, *task) (bool, error){k.parkUpdated, k.parkDeleted, k.insertUnlinked, k.unlinkDeleted}
-	// A step shows only its first fault, so in the end values are parked though none was seen to repeat.
-	for _, blindly := range []bool{false, true} {
+	if err := k.findOwnKeys(ctx); err != nil {
+		return k.members[0], err
+	}
+	const parkings = 3
+	remedies := []func(context.Context, *task) (bool, error){k.parkUpdated, k.parkDeleted, k.parkEach, k.insertUnlinked, k.unlinkDeleted}
+	rounds := []bool{false}
+	if len(k.keys) > 0 {
+		// A step shows only its first fault, so in the end values are parked though none was seen to repeat.
+		rounds = append(rounds, true)
+	}
+	for _, blindly := range rounds {
 		for number, remedy := range remedies {
 			for i := range k.waiting {
 				stuck := &k.waiting[i]
@@ -47,12 +54,25 @@ func (k *knot) loosen(ctx context.Context) (*member, error) {
 			}
 		}
 	}
-	if deferrer, ok := k.writer.(engine.Deferrer); ok && !k.deferred {
+	if deferrer, ok := k.writer.(engine.Deferrer); ok && !k.deferred && len(k.keys) > 0 {
 		k.deferred = true
 		return nil, deferrer.DeferConstraints(ctx)
 	}
 	first := k.waiting[0]
 	return first.member, first.member.blame(ctx, first.of.Layout, first.of.Actions, first.step, first.rejection)
+}
+
+// findOwnKeys gives a table that is written by itself the foreign keys by which it refers to itself.
+func (k *knot) findOwnKeys(ctx context.Context) error {
+	alone := k.members[0]
+	if alone.stages != nil {
+		return nil
+	}
+	// A remedy may need a stage of the same kind again.
+	alone.stages = &k.stages
+	keys, err := alone.referringKeys(ctx)
+	k.keys = slices.DeleteFunc(keys, func(key engine.ForeignKey) bool { return key.Child != alone.Name })
+	return err
 }
 
 func (k *knot) repeatsIn(m *member) bool {
@@ -67,11 +87,33 @@ func (*knot) parkUpdated(ctx context.Context, stuck *task) (bool, error) {
 	return true, stuck.member.park(ctx, stuck.of)
 }
 
+// parkEach is for values that swap under a rule whose columns are unknown, as that of an index on an
+// expression is. It parks one column after another, until the update passes.
+func (*knot) parkEach(ctx context.Context, stuck *task) (bool, error) {
+	if stuck.Op != decide.Update || !isRepeat(stuck.rejection) {
+		return false, nil
+	}
+	m := stuck.member
+	for _, place := range stuck.of.Touched() {
+		if stuck.of.Columns[place].Fed == layout.None || !m.takesStandIns(stuck.of, place) {
+			continue
+		}
+		if err := m.parkColumns(ctx, stuck.of, []int{place}, 0); err != nil {
+			return false, err
+		}
+		if err := m.attempt(ctx, stuck.step, stuck.Span); !isRejection(err) {
+			stuck.run = func(context.Context, decide.Span) error { return nil }
+			return true, err
+		}
+	}
+	return true, nil
+}
+
 // parkDeleted frees the unique values of rows that can go only once their children
 // have moved to the rows that take those values.
 func (k *knot) parkDeleted(ctx context.Context, stuck *task) (bool, error) {
 	m := stuck.member
-	if stuck.Op != decide.Remove {
+	if stuck.Op != decide.Remove || len(k.keys) == 0 {
 		return false, nil
 	}
 	doomed, err := k.derive(ctx, stuck, decide.Update, func(own *layout.Column) bool {
@@ -96,7 +138,7 @@ func (k *knot) insertUnlinked(ctx context.Context, stuck *task) (bool, error) {
 	if passed, err := stuck.member.try(ctx, unlinked); !passed {
 		return false, err
 	}
-	links, err := k.derive(ctx, stuck, decide.Update, refers)
+	links, err := k.derive(ctx, stuck, decide.Update, func(own *layout.Column) bool { return refers(own) || mustBeNamed(own) })
 	if err != nil {
 		return false, err
 	}

@@ -23,6 +23,9 @@ func (d *database) park(ctx context.Context, r *decide.Decisions) error { return
 
 // parkFrom passes over so many stand-ins, which other rows may hold.
 func (d *database) parkFrom(ctx context.Context, r *decide.Decisions, first int64) error {
+	if !d.Exists {
+		return nil
+	}
 	var places []int
 	for _, index := range d.Table.Constrained {
 		// One column frees an index: one that may be NULL, or else the last, which is least likely a reference.
@@ -39,10 +42,42 @@ func (d *database) parkFrom(ctx context.Context, r *decide.Decisions, first int6
 	if len(places) == 0 {
 		return nil
 	}
+	return d.parkColumns(ctx, r, places, first)
+}
+
+// takesStandIns reports whether a column's type has room for a stand-in in each updated row.
+func (d *database) takesStandIns(r *decide.Decisions, place int) bool {
+	own := &r.Columns[place].Column
+	var arena []byte
+	_, err := d.Fit(nil, own, placeholder(&arena, own, r.Actions.Counts[decide.Update], layout.Null).Text)
+	return err == nil || !own.NotNull && !d.dialect.Traits().NullsRepeat
+}
+
+// referringKeys returns the foreign keys that refer to the table.
+func (d *database) referringKeys(ctx context.Context) ([]engine.ForeignKey, error) {
+	lister, ok := d.writer.(engine.CascadeLister)
+	if !ok || !d.Exists {
+		return nil, nil
+	}
+	return lister.ForeignKeysTo(ctx, d.Name)
+}
+
+func (d *database) parkColumns(ctx context.Context, r *decide.Decisions, places []int, first int64) error {
+	keys, err := d.referringKeys(ctx)
+	if err != nil {
+		return err
+	}
+	takesNull := map[int]bool{}
+	for _, place := range places {
+		own := &r.Columns[place]
+		// ON UPDATE CASCADE would copy a NULL into the rows that refer to it, and never replace it.
+		isReferenced := slices.ContainsFunc(keys, func(key engine.ForeignKey) bool { return names(key.Referenced, own) })
+		takesNull[place] = !own.NotNull && !d.dialect.Traits().NullsRepeat && !isReferenced
+	}
 	var arena, fitted []byte
 	stage, err := d.stageWith(ctx, r.Layout, r.Actions, parkedStage, decide.Update, places, func(dst []byte, number int64, row *record.Record, place int) (_ []byte, err error) {
 		own := &r.Columns[place].Column
-		if !own.NotNull && !d.dialect.Traits().NullsRepeat {
+		if takesNull[place] {
 			return dst, nil
 		}
 		text, _ := row.Cell(place)
@@ -66,6 +101,9 @@ func (d *database) parkFrom(ctx context.Context, r *decide.Decisions, first int6
 // placeholder returns a value for the row of some number, from a range that real data is unlikely to use.
 func placeholder(arena *[]byte, column *engine.Column, number int64, final layout.Cell) layout.Cell {
 	switch column.Kind {
+	case table.Boolean:
+		// It can only free a row from an index on the rows that are flagged.
+		return layout.FlagCell(arena, column, false)
 	case table.Integer:
 		if column.Digits > 0 {
 			return layout.NumberCell(arena, column, int64(math.Pow10(column.Digits))-1-number)

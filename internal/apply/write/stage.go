@@ -27,9 +27,11 @@ const (
 	scopedStage   = "rowdrift_scoped"
 	parkedStage   = "rowdrift_parked"
 	culpritStage  = "rowdrift_culprit"
+	sentStage     = "rowdrift_sent"
+	goneStage     = "rowdrift_gone"
 )
 
-var ownTables = []string{state.TableName, WantedStage, RecentStage, LackingStage, deletesStage, updatesStage, reopenedStage, scopedStage, parkedStage, culpritStage}
+var ownTables = []string{state.TableName, WantedStage, RecentStage, LackingStage, deletesStage, updatesStage, reopenedStage, scopedStage, parkedStage, culpritStage, sentStage, goneStage}
 
 // Each row of a stage has its action's number, and the NullsOf its key.
 var numberColumn, nullsColumn = stageColumn("rowdrift_number"), stageColumn("rowdrift_nulls")
@@ -89,6 +91,9 @@ func (d *database) stageWith(ctx context.Context, l *layout.Layout, from *decide
 // have one pattern of NULL. One condition for all patterns could use no index.
 func (d *database) match(l *layout.Layout, prefix string, nulls int64) string {
 	conditions := []string{fmt.Sprintf("%s = %d", d.operand("s.", nullsColumn).SQL, nulls)}
+	if d.Exists && d.Table.OwnRows != "" {
+		conditions = append(conditions, prefix+d.Table.OwnRows)
+	}
 	for bit, key := range l.Described(l.Key) {
 		if own := d.operand(prefix, key); nulls&(1<<bit) != 0 {
 			conditions = append(conditions, d.dialect.Output(own)+" IS NULL")

@@ -36,6 +36,10 @@ func (d *database) joined(r *decide.Decisions, op decide.Operation, statement fu
 				return err
 			}
 		}
+		// MySQL does not count a row that a cascade took first. Such a table is read back.
+		if op == decide.Remove && d.cascadesToItself && found < s.To-s.From {
+			return nil
+		}
 		if found != s.To-s.From {
 			return fmt.Errorf("a statement changed %s where %s were expected, so nothing was written; "+
 				"check for other writers, for triggers, and for keys that repeat outside --where", display.Counted(found, "row"), display.Count(s.To-s.From))
@@ -72,34 +76,21 @@ func (d *database) steps(ctx context.Context, r *decide.Decisions) (steps []step
 
 // carryOut deletes, updates and inserts, in that order unless a constraint wants another.
 func (d *database) carryOut(ctx context.Context, r *decide.Decisions) error {
-	pending, err := d.steps(ctx, r)
-	if err == nil && d.cascadesToItself {
-		pending = append(pending[1:], d.sparingOwnRows(r, pending[0]))
-	}
-	for parked := false; err == nil && len(pending) > 0; {
-		var waiting []step
-		var rejections []error
-		for _, next := range pending {
-			if err := d.attempt(ctx, next, next.Span); isRejection(err) {
-				waiting, rejections = append(waiting, next), append(rejections, err)
-			} else if err != nil {
-				return err
-			}
-		}
-		stuck := slices.IndexFunc(waiting, func(s step) bool { return s.Op == decide.Update })
-		switch {
-		case len(waiting) < len(pending):
-		case !parked && stuck >= 0 && isRepeat(rejections[stuck]):
-			parked, err = true, d.park(ctx, r)
-		default:
-			return d.blame(ctx, r.Layout, r.Actions, waiting[0], rejections[0])
-		}
-		pending = waiting
-	}
+	steps, err := d.steps(ctx, r)
 	if err != nil {
 		return err
 	}
-	return d.writer.Loaded(ctx, d.from, r.Described(r.All()), false)
+	if d.cascadesToKept {
+		steps = append(steps[1:], d.sparingOwnRows(r, steps[0]))
+	}
+	alone := &member{database: d, decided: r}
+	var tasks []task
+	for _, next := range steps {
+		tasks = append(tasks, task{step: next, member: alone, of: r})
+	}
+	group := &Tied{writer: d.writer, members: []*member{alone}}
+	_, err = group.runTasks(ctx, tasks, group.members)
+	return err
 }
 
 func isRejection(err error) bool {

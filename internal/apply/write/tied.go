@@ -151,10 +151,10 @@ func (t *Tied) write(ctx context.Context) (*member, error) {
 		return nil, nil
 	}
 	// Every definition comes before any row, since it may commit.
-	indexes := make([][]string, len(writing))
+	closing := make([][]string, len(writing))
 	for i, m := range writing {
 		var err error
-		if indexes[i], err = m.prepare(ctx, m.decided); err != nil {
+		if closing[i], err = m.prepare(ctx, m.decided); err != nil {
 			return m, err
 		}
 	}
@@ -162,7 +162,7 @@ func (t *Tied) write(ctx context.Context) (*member, error) {
 		return culprit, err
 	}
 	for i, m := range writing {
-		if err := m.complete(ctx, m.decided, indexes[i]); err != nil {
+		if err := m.complete(ctx, m.decided, closing[i]); err != nil {
 			return m, err
 		}
 	}

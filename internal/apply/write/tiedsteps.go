@@ -22,8 +22,7 @@ type task struct {
 }
 
 // carryOut updates and inserts with parents first, and then deletes with children
-// first, so that a child can move off a parent that goes. A step that a constraint
-// rejects is tried again after the others.
+// first, so that a child can move off a parent that goes.
 func (t *Tied) carryOut(ctx context.Context, writing []*member) (*member, error) {
 	var pending, deletes []task
 	for _, m := range writing {
@@ -43,9 +42,14 @@ func (t *Tied) carryOut(ctx context.Context, writing []*member) (*member, error)
 		}
 	}
 	slices.Reverse(deletes)
+	return t.runTasks(ctx, append(pending, deletes...), writing)
+}
+
+// runTasks tries a step that a constraint rejects again after the others. It returns the table at fault, if one is.
+func (t *Tied) runTasks(ctx context.Context, pending []task, writing []*member) (*member, error) {
 	knot := knot{Tied: t, used: map[attempted]bool{}}
 	defer knot.close()
-	for pending = append(pending, deletes...); len(pending) > 0; pending = knot.waiting {
+	for ; len(pending) > 0; pending = knot.waiting {
 		knot.waiting = nil
 		for _, next := range pending {
 			if next.rejection = next.member.attempt(ctx, next.step, next.Span); isRejection(next.rejection) {

@@ -67,6 +67,7 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 		column.Declared, column.Collation, column.NotNull = c[2], c[3], c[6] == "NO"
 		// MySQL spells a constant without quotes, and marks an expression.
 		column.ComputesDefault = s.dialect.mariaDB && engine.IsExpression(c[8]) || strings.Contains(c[7], "DEFAULT_GENERATED") || strings.HasPrefix(c[8], "CURRENT_TIMESTAMP")
+		column.UpdatesItself = strings.Contains(strings.ToLower(c[7]), "on update")
 		column.Counts = strings.Contains(c[7], "auto_increment")
 		column.Generated = strings.Contains(c[7], "VIRTUAL") || strings.Contains(c[7], "STORED") || strings.Contains(c[7], "PERSISTENT")
 		// MariaDB's JSON is text with a check.

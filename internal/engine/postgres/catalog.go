@@ -36,9 +36,9 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 	}
 	oid := s.dialect.Text(relation.From) + "::regclass"
 	traits, err := engine.All(ctx, s, `SELECT attnotnull::int, (attgenerated <> '')::int,
-			(attidentity <> '' OR coalesce(pg_get_expr(adbin, adrelid) LIKE 'nextval(%', false))::int, pg_get_expr(adbin, adrelid)
+			(attidentity <> '' OR coalesce(pg_get_expr(adbin, adrelid) LIKE 'nextval(%', false))::int, pg_get_expr(adbin, adrelid), (attidentity = 'a')::int
 		FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
-		WHERE attrelid = `+oid+` AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, 4)
+		WHERE attrelid = `+oid+` AND attnum > 0 AND NOT attisdropped ORDER BY attnum`, 5)
 	if err != nil {
 		return nil, err
 	}
@@ -46,6 +46,10 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 		column := &relation.Columns[i]
 		column.NotNull, column.Generated, column.Counts = row[0] == "1", row[1] == "1", row[2] == "1"
 		column.ComputesDefault = engine.IsExpression(row[3])
+		column.OnlyCounts = row[4] == "1"
+	}
+	if s.database.URL.Query().Get(engine.OwnRowsOption) == "true" {
+		relation.OwnRows = "tableoid = " + oid
 	}
 	// A constraint does not reach the rows of tables that inherit from this one.
 	indexes, err := engine.All(ctx, s, `SELECT i.indexrelid, a.attname, i.indisprimary::int,
@@ -93,6 +97,13 @@ func (s *session) DescribeQuery(ctx context.Context, query string) ([]engine.Col
 		return nil
 	})
 	return columns, err
+}
+
+var _ engine.ParentLister = (*session)(nil)
+
+func (s *session) Parents(ctx context.Context) ([]address.TableName, error) {
+	return engine.QueryNames(ctx, s, `SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+		WHERE c.relkind IN ('r', 'f') AND c.oid IN (SELECT inhparent FROM pg_inherits)`)
 }
 
 func (s *session) TablesNamed(ctx context.Context, name string) ([]address.TableName, error) {

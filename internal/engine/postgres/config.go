@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 
 	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
 func configure(database address.Database) (*pgconn.Config, error) {
@@ -21,6 +22,7 @@ func configure(database address.Database) (*pgconn.Config, error) {
 		}
 		return nil, errors.New("the address or a PG variable has an invalid setting; correct it")
 	}
+	delete(config.RuntimeParams, engine.OwnRowsOption)
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = database.Wait.Connecting()
 	}

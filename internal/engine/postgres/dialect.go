@@ -20,6 +20,7 @@ func (d dialect) Traits() engine.Traits {
 		// The planner expects a group for each key, and would sort the whole table on disk.
 		ForFewGroups: "SET LOCAL enable_sort = off; SET LOCAL work_mem = '32MB'",
 		QuickHashes:  d.quickHashes(),
+		Syntax:       engine.Syntax{WithoutTriggers: "session_replication_role=replica"},
 	}
 }
 

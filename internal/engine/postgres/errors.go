@@ -79,7 +79,10 @@ func (s *session) explain(ctx context.Context, err error) error {
 }
 
 func rejection(failed *pgconn.PgError) error {
-	const uniqueViolation = "23505"
+	const (
+		uniqueViolation    = "23505"
+		exclusionViolation = "23P01"
+	)
 	message := failed.Message
 	// Where COPY fails, this reads "COPY t, line 3, column c: ...".
 	if _, column, found := strings.Cut(failed.Where, ", column "); found {
@@ -89,7 +92,7 @@ func rejection(failed *pgconn.PgError) error {
 	if strings.HasPrefix(failed.Detail, "Key ") {
 		message += " (" + strings.TrimSuffix(failed.Detail, ".") + ")"
 	}
-	return engine.Rejection(message, failed.Code == uniqueViolation, failed)
+	return engine.Rejection(message, failed.Code == uniqueViolation || failed.Code == exclusionViolation, failed)
 }
 
 // explainWrite also blames the row for bad data, a limit that it passes, or a trigger's refusal.

@@ -11,7 +11,39 @@ import (
 	"github.com/rowdrift/rowdrift/internal/source"
 )
 
+// Load goes through a stage for a table that COPY refuses, or whose rules it would pass over.
 func (w writer) Load(ctx context.Context, table string, columns []*engine.Column, rows source.Produce) error {
+	if !w.needsInserts[table] {
+		return w.copyIn(ctx, table, columns, rows)
+	}
+	stage, err := w.Stage(ctx, "rowdrift_loaded", columns, nil)
+	if err != nil {
+		return err
+	}
+	if err := w.copyIn(ctx, stage, columns, rows); err != nil {
+		return err
+	}
+	list := strings.Join(engine.Quoted(w.dialect, columns), ", ")
+	if _, err := w.Write(ctx, "INSERT INTO "+table+" ("+list+") OVERRIDING SYSTEM VALUE SELECT "+list+" FROM "+stage); err != nil {
+		return err
+	}
+	return w.Exec(ctx, "DROP TABLE "+stage)
+}
+
+// noteInserts finds out whether Load has to insert into a target.
+func (w writer) noteInserts(ctx context.Context, t *engine.Table) error {
+	cells, err := engine.One(ctx, w, "SELECT (relhasrules OR row_security_active(oid))::int FROM pg_class WHERE oid = "+w.dialect.Text(t.From)+"::regclass", 1)
+	if err != nil {
+		return err
+	}
+	if w.needsInserts == nil {
+		w.needsInserts = map[string]bool{}
+	}
+	w.needsInserts[t.From] = cells[0] == "1"
+	return nil
+}
+
+func (w writer) copyIn(ctx context.Context, table string, columns []*engine.Column, rows source.Produce) error {
 	const chunkSize = 64 << 10
 	reader, pipe := io.Pipe()
 	produced := make(chan error, 1)
@@ -50,15 +82,25 @@ func (w writer) Loaded(ctx context.Context, table string, columns []*engine.Colu
 		return w.Exec(ctx, "ANALYZE "+table+" ("+strings.Join(engine.Quoted(w.dialect, columns[:min(len(columns), 3)]), ", ")+")")
 	}
 	for _, column := range columns {
-		if !column.Counts {
+		if !column.Counts || !engine.IsNumber(column.Kind) {
 			continue
 		}
-		_, err := w.Try(ctx, fmt.Sprintf(`SELECT CASE WHEN highest > coalesce(pg_sequence_last_value(name), 0) THEN setval(name, highest) END
-			FROM (SELECT pg_get_serial_sequence(%s, %s)::regclass AS name, max(%s) AS highest FROM %s) s`,
-			w.dialect.Text(table), w.dialect.Text(column.Name), w.dialect.Quote(column.Name), table))
+		_, err := w.Try(ctx, w.moveSequence(table, column))
 		if err != nil && !errors.Is(err, engine.ErrRefused) {
 			return err
 		}
 	}
 	return nil
+}
+
+// moveSequence takes the sequence that a column owns, or else the one in its default. It may count down.
+func (w writer) moveSequence(table string, column *engine.Column) string {
+	return fmt.Sprintf(`SELECT max(CASE WHEN sign(seqincrement::numeric) * (farthest::numeric - coalesce(pg_sequence_last_value(seqrelid), seqstart::numeric - seqincrement)) > 0
+			THEN setval(seqrelid, farthest) END)
+		FROM pg_sequence, LATERAL (SELECT (CASE WHEN seqincrement > 0 THEN (SELECT max(%[3]s) FROM %[4]s) ELSE (SELECT min(%[3]s) FROM %[4]s) END)::bigint AS farthest) f
+		WHERE seqrelid = coalesce(pg_get_serial_sequence(%[1]s, %[2]s)::regclass, (
+			SELECT max(refobjid) FROM pg_depend JOIN pg_attrdef d ON classid = 'pg_attrdef'::regclass AND objid = d.oid
+			JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum
+			WHERE adrelid = %[1]s::regclass AND attname = %[2]s AND refclassid = 'pg_class'::regclass AND refobjid <> adrelid))`,
+		w.dialect.Text(table), w.dialect.Text(column.Name), w.dialect.Quote(column.Name), table)
 }

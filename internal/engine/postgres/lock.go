@@ -46,7 +46,7 @@ func (w writer) Guard(ctx context.Context, t *engine.Table) error {
 		return err
 	}
 	w.line.GuardsTarget()
-	return nil
+	return w.noteInserts(ctx, t)
 }
 
 func (w writer) Alter(ctx context.Context, table, statement string) error {

@@ -23,6 +23,8 @@ type session struct {
 	database address.Database
 	dialect  dialect
 	scope    engine.Scope
+	// needsInserts has the targets of a writer, as SQL, that cannot be loaded by COPY.
+	needsInserts map[string]bool
 }
 
 // settings fix how values are spelled, whatever the server's defaults. They are

@@ -1,0 +1,24 @@
+package mysql
+
+import (
+	"context"
+
+	"github.com/rowdrift/rowdrift/internal/engine"
+)
+
+var _ engine.RewriteInspector = writer{}
+
+// MayRewrite takes a view for one that does. MySQL, unlike MariaDB, shows triggers only to those with the right to create them.
+func (w writer) MayRewrite(ctx context.Context, t *engine.Table) (bool, error) {
+	schema := w.dialect.Text(t.Name.Schema)
+	name := w.dialect.Text(t.Name.Name)
+	query := "SELECT EXISTS (SELECT 1 FROM information_schema.triggers WHERE event_object_schema = " + schema + " AND event_object_table = " + name + ")" +
+		" OR EXISTS (SELECT 1 FROM information_schema.views" + w.whereNamed(t.Name) + ")"
+	if !w.dialect.mariaDB {
+		const mayCreate = " WHERE privilege_type = 'TRIGGER' AND grantee = CONCAT(QUOTE(SUBSTRING_INDEX(CURRENT_USER(), '@', 1)), '@', QUOTE(SUBSTRING_INDEX(CURRENT_USER(), '@', -1)))"
+		query += " OR NOT EXISTS (SELECT 1 FROM information_schema.user_privileges" + mayCreate +
+			" UNION ALL SELECT 1 FROM information_schema.schema_privileges" + mayCreate + " AND " + schema + " LIKE table_schema)"
+	}
+	cells, err := engine.One(ctx, w, query, 1)
+	return err == nil && cells[0] == "1", err
+}

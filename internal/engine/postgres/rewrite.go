@@ -1,0 +1,27 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/rowdrift/rowdrift/internal/engine"
+)
+
+var (
+	_ engine.RewriteInspector  = writer{}
+	_ engine.IdentityOverrider = writer{}
+)
+
+// MayRewrite takes a view or a foreign table for one that does, and looks at partitions and heirs too.
+func (w writer) MayRewrite(ctx context.Context, t *engine.Table) (bool, error) {
+	cells, err := engine.One(ctx, w, w.family(t)+`SELECT EXISTS (SELECT FROM pg_class c JOIN family USING (oid)
+		WHERE relhasrules OR relkind NOT IN ('r', 'p') OR row_security_active(c.oid)
+			OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal AND tgenabled <> 'D'))::int`, 1)
+	return err == nil && cells[0] == "1", err
+}
+
+// OverrideIdentity needs the table's owner. Other sessions never see the change.
+func (w writer) OverrideIdentity(ctx context.Context, table string, column *engine.Column) (string, error) {
+	alter := "ALTER TABLE " + table + " ALTER " + w.dialect.Quote(column.Name) + " SET GENERATED "
+	// A table with checks that are still deferred cannot be altered.
+	return "SET CONSTRAINTS ALL IMMEDIATE; " + alter + "ALWAYS", w.Alter(ctx, table, alter+"BY DEFAULT")
+}
