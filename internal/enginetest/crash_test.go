@@ -33,7 +33,7 @@ const (
 	afterCrash  = "5000,3000"
 )
 
-var versioned = keyed(syncing{Target: rowdrift.TargetOptions{SCD: 2, HashColumn: "h"}})
+var versioned = keyed(syncing{MaxDeletes: "50%", Target: rowdrift.TargetOptions{SCD: 2, HashColumn: "h"}})
 
 // childVariable makes the test binary run one sync, so that it can be killed.
 const childVariable = "ROWDRIFT_TEST_SYNC_TO"
