@@ -19,6 +19,13 @@ const secondSessionPatience = 5 * time.Second
 // Visibility covers each table under the source that row security filters, the policies that
 // apply to it, and what those are known to depend on: the user, functions, settings and roles.
 func (s *session) Visibility(ctx context.Context, t *engine.Table) (string, error) {
+	if t.Name.Name != "" {
+		// Most sources are plain tables, for which this is far quicker to plan than the search under views.
+		suspects, err := engine.All(ctx, s, "SELECT 1 FROM pg_class WHERE oid = "+s.dialect.Text(t.From)+"::regclass AND (relkind = 'v' OR row_security_active(oid))", 1)
+		if err != nil || len(suspects) == 0 {
+			return engine.AllRows, err
+		}
+	}
 	filtered, err := s.filteredTables(ctx, t)
 	if err != nil || len(filtered) == 0 {
 		return engine.AllRows, err
