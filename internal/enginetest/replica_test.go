@@ -14,8 +14,8 @@ import (
 // isReplica checks whether sync and apply refuse a table of the columns id and v, which they would leave empty.
 func isReplica(t *testing.T, target string, want bool) {
 	t.Helper()
-	_, syncErr := rowdrift.Sync(t.Context(), lines("id,v"), target, keyed(syncing{}))
-	_, applyErr := rowdrift.Apply(t.Context(), lines("_op,id,v"), target, rowdrift.ApplyOptions{Diff: byID})
+	_, syncErr := rowdrift.Sync(t.Context(), lines("id,v / "), target, keyed(syncing{}))
+	_, applyErr := rowdrift.Apply(t.Context(), lines("_op,id,v / "), target, rowdrift.ApplyOptions{Diff: byID})
 	for _, err := range []error{syncErr, applyErr} {
 		if want && (err == nil || !says(err, "which is running") || !says(err, "--force")) || !want && err != nil {
 			t.Errorf("%s: got %v; want a refusal: %t", target, err, want)
@@ -26,9 +26,9 @@ func isReplica(t *testing.T, target string, want bool) {
 // overridesReplica checks that a dry run and --force pass. It leaves the table t empty.
 func (db *database) overridesReplica(t *testing.T) {
 	t.Helper()
-	db.sync(t, "id,v / 1,a", syncing{Target: rowdrift.TargetOptions{DryRun: true}}, "+1 ~0 -0")
-	db.sync(t, "id,v / 1,a", syncing{Force: true}, "+1 ~0 -0")
-	if _, err := rowdrift.Apply(t.Context(), lines("_op,id,v / D,1,a"), db.url+"#t", rowdrift.ApplyOptions{Force: true}); err != nil {
+	db.sync(t, "id,v / 1,a / ", syncing{Target: rowdrift.TargetOptions{DryRun: true}}, "+1 ~0 -0")
+	db.sync(t, "id,v / 1,a / ", syncing{Force: true}, "+1 ~0 -0")
+	if _, err := rowdrift.Apply(t.Context(), lines("_op,id,v / D,1,a / "), db.url+"#t", rowdrift.ApplyOptions{Force: true}); err != nil {
 		t.Error(err)
 	}
 	db.holds(t, all, "")
