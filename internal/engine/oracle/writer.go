@@ -104,7 +104,10 @@ func guard(table string) string { return "LOCK TABLE " + table + " IN EXCLUSIVE 
 
 func (w *writer) Guard(ctx context.Context, t *engine.Table) error {
 	w.guarded = append(w.guarded, guard(t.From))
-	return yielding(w.session.Exec(ctx, guard(t.From)))
+	if err := yielding(w.session.Exec(ctx, guard(t.From))); err != nil {
+		return err
+	}
+	return w.markComputedDefaults(ctx, t)
 }
 
 // yielding is for a statement that does not wait for its lock, so that nobody queues behind it.

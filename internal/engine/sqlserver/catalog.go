@@ -56,14 +56,17 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (re
 	return relation, nil
 }
 
-// addStorage marks the period columns of a temporal table, and the columns that were created under ANSI_PADDING OFF.
+// addStorage marks the period columns of a temporal table, computed defaults, and the columns that were created under ANSI_PADDING OFF.
 func (s *session) addStorage(ctx context.Context, name address.TableName, columns []engine.Column) error {
-	return engine.Each(ctx, s, "SELECT name, generated_always_type, CAST(is_ansi_padded AS int) FROM sys.columns WHERE object_id = "+s.objectID(name), 3, func(cells []string) error {
+	query := "SELECT c.name, c.generated_always_type, CAST(c.is_ansi_padded AS int), d.definition FROM sys.columns c" +
+		" LEFT JOIN sys.default_constraints d ON d.parent_object_id = c.object_id AND d.parent_column_id = c.column_id WHERE c.object_id = " + s.objectID(name)
+	return engine.Each(ctx, s, query, 4, func(cells []string) error {
 		i := slices.IndexFunc(columns, func(c engine.Column) bool { return c.Name == cells[0] })
 		if i < 0 {
 			return nil
 		}
 		column := &columns[i]
+		column.ComputesDefault = engine.IsExpression(cells[3])
 		if engine.Number(cells[1]) != 0 {
 			column.Generated, column.Stamped = true, true
 		}

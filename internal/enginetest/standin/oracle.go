@@ -51,9 +51,11 @@ var oracle = &vendor{
 			CASE WHEN domain_name LIKE 'TIMESTAMP%' OR domain_name LIKE 'INTERVAL%' THEN TRIM(domain_name) ELSE REGEXP_REPLACE(domain_name, '[( ].*', '') END data_type,
 			REGEXP_SUBSTR(domain_name, '\d+(?=[,)])') data_precision, REGEXP_SUBSTR(domain_name, '(?<=,)-?\d+') data_scale,
 			character_maximum_length data_length, character_maximum_length char_length, CASE WHEN domain_name LIKE '% CHAR) ' THEN 'C' ELSE 'B' END char_used,
-			SUBSTR(is_nullable, 1, 1) nullable, DECODE(is_generated, 'ALWAYS', 'YES', 'NO') virtual_column, DECODE(default_on_null, TRUE, 'YES', 'NO') default_on_null
+			SUBSTR(is_nullable, 1, 1) nullable, DECODE(is_generated, 'ALWAYS', 'YES', 'NO') virtual_column, DECODE(default_on_null, TRUE, 'YES', 'NO') default_on_null,
+			column_default data_default, LENGTH(column_default) default_length
 			FROM (SELECT c.* EXCEPT (domain_name), COALESCE(domain_name, DECODE(data_type, 'CHARACTER VARYING', 'VARCHAR2', 'TIMESTAMP', 'DATE', 'BINARY VARYING', 'RAW', 'NUMBER')) domain_name
 				FROM information_schema.columns c)`,
+		"CREATE TABLE STANDIN.all_triggers (table_owner VARCHAR, table_name VARCHAR, status VARCHAR)",
 		"CREATE VIEW STANDIN.all_tab_columns AS SELECT table_schema owner, table_name, column_name FROM information_schema.columns WHERE column_name <> 'ORA_ROWSCN'",
 		`CREATE VIEW STANDIN.all_tab_identity_cols AS SELECT table_schema owner, table_name, column_name, table_name sequence_name,
 			'START WITH: 1, INCREMENT BY: ' || identity_increment || ', MAX_VALUE: 999999999, MIN_VALUE: 1, CYCLE_FLAG: N, CACHE_SIZE: 0, ORDER_FLAG: Y' identity_options

@@ -40,12 +40,15 @@ var sqlServer = &vendor{
 			CASE is_nullable WHEN 'YES' THEN 1 ELSE 0 END is_nullable, CASE domain_name WHEN 'rowversion ' THEN 189 END system_type_id,
 			CASE remarks WHEN 'ROW START' THEN 1 ELSE 0 END generated_always_type, CASE remarks WHEN 'ANSI_PADDING OFF' THEN 0 ELSE 1 END is_ansi_padded
 			FROM INFORMATION_SCHEMA.columns WHERE table_schema <> 'INFORMATION_SCHEMA'`,
+		`CREATE VIEW sys.default_constraints AS SELECT CONCAT('[', table_schema, '].[', table_name, ']') parent_object_id, column_name parent_column_id,
+			CONCAT('(', column_default, ')') definition FROM INFORMATION_SCHEMA.columns WHERE column_default IS NOT NULL`,
+		"CREATE TABLE sys.triggers (parent_id VARCHAR, is_disabled INT)",
 		"CREATE TABLE sys.masked_columns (object_id VARCHAR, name VARCHAR, is_masked INT)",
 		`CREATE VIEW sys.indexes AS SELECT CONCAT('[', table_schema, '].[', table_name, ']') object_id, index_name index_id, 0 has_filter, 0 is_disabled,
 			index_type_name = 'PRIMARY KEY' is_primary_key, CASE index_type_name WHEN 'INDEX' THEN 0 ELSE 1 END is_unique FROM INFORMATION_SCHEMA.indexes`,
 		`CREATE VIEW sys.index_columns AS SELECT CONCAT('[', table_schema, '].[', table_name, ']') object_id, index_name index_id, column_name column_id,
 			ordinal_position key_ordinal FROM INFORMATION_SCHEMA.index_columns`,
-		`CREATE VIEW sys.foreign_keys AS SELECT constraint_name object_id, CASE delete_rule WHEN 'RESTRICT' THEN 0 ELSE 1 END delete_referential_action, 0 is_disabled
+		`CREATE VIEW sys.foreign_keys AS SELECT constraint_name object_id, CASE delete_rule WHEN 'RESTRICT' THEN 0 WHEN 'CASCADE' THEN 1 ELSE 2 END delete_referential_action, 0 is_disabled
 			FROM INFORMATION_SCHEMA.referential_constraints`,
 		`CREATE VIEW sys.foreign_key_columns AS SELECT c.constraint_name constraint_object_id, c.ordinal_position constraint_column_id,
 			CONCAT('[', c.table_schema, '].[', c.table_name, ']') parent_object_id, c.column_name parent_column_id,
