@@ -279,6 +279,8 @@ FROM "PUBLIC"."T"
 
 LOCK TABLE "PUBLIC"."T" IN EXCLUSIVE MODE NOWAIT;
 
+SELECT column_name, data_default FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'T' AND default_length > 0;
+
 SELECT settings FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'T';
 
 SELECT LTRIM(TO_CHAR(SYS_EXTRACT_UTC(MAX("VALID_FROM")), 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')), LTRIM(TO_CHAR(SYS_EXTRACT_UTC(MAX(CASE WHEN NOT ("VALID_TO" IS NULL OR "VALID_TO" >= TIMESTAMP '9999-01-01 00:00:00') THEN "VALID_TO" END)), 'SYYYY-MM-DD"T"HH24:MI:SS.FF9')) FROM "PUBLIC"."T";
@@ -310,6 +312,8 @@ SELECT s."rowdrift_number", MAX(t."ROW_VERSION"), LTRIM(TO_CHAR(SYS_EXTRACT_UTC(
 UPDATE "PUBLIC"."T" t SET ("VALID_TO", "IS_CURRENT") = (SELECT s."VALID_TO", s."IS_CURRENT" FROM ROWDRIFT_E66930911E257DF s WHERE s."rowdrift_nulls" = 0 AND t."ID" = s."ID" AND (t."VALID_TO" IS NULL OR t."VALID_TO" >= TIMESTAMP '9999-01-01 00:00:00')) WHERE EXISTS (SELECT 1 FROM ROWDRIFT_E66930911E257DF s WHERE s."rowdrift_nulls" = 0 AND t."ID" = s."ID" AND (t."VALID_TO" IS NULL OR t."VALID_TO" >= TIMESTAMP '9999-01-01 00:00:00'));
 
 UPDATE "PUBLIC"."T" t SET ("VALID_TO", "IS_CURRENT") = (SELECT s."VALID_TO", s."IS_CURRENT" FROM ROWDRIFT_E66930911E257DF s WHERE s."rowdrift_nulls" = 1 AND t."ID" IS NULL AND (t."VALID_TO" IS NULL OR t."VALID_TO" >= TIMESTAMP '9999-01-01 00:00:00')) WHERE EXISTS (SELECT 1 FROM ROWDRIFT_E66930911E257DF s WHERE s."rowdrift_nulls" = 1 AND t."ID" IS NULL AND (t."VALID_TO" IS NULL OR t."VALID_TO" >= TIMESTAMP '9999-01-01 00:00:00'));
+
+SELECT 1 FROM all_triggers WHERE table_owner = 'PUBLIC' AND table_name = 'T' AND status = 'ENABLED' UNION ALL SELECT 1 FROM all_views WHERE owner = 'PUBLIC' AND view_name = 'T';
 
 -- a mirror that gains a column, and whose unique values swap
 
@@ -357,15 +361,15 @@ INSERT INTO "PUBLIC"."T" ("ID", "N", "W", "V") VALUES (TO_NUMBER(:1), TO_NUMBER(
 
 ROLLBACK TO SAVEPOINT attempt;
 
-DROP TABLE ROWDRIFT_303D036323704DF;
+DROP TABLE ROWDRIFT_028FC3A8500A7A7;
 
-CREATE GLOBAL TEMPORARY TABLE ROWDRIFT_303D036323704DF ("rowdrift_nulls" NUMBER(19,0), "ID" NUMBER(9,0), "rowdrift_number" NUMBER(19,0)) ON COMMIT DELETE ROWS;
+CREATE GLOBAL TEMPORARY TABLE ROWDRIFT_028FC3A8500A7A7 ("rowdrift_nulls" NUMBER(19,0), "ID" NUMBER(9,0), "rowdrift_number" NUMBER(19,0)) ON COMMIT DELETE ROWS;
 
-CREATE INDEX ROWDRIFT_303D036323704DF_KEY ON ROWDRIFT_303D036323704DF ("ID");
+CREATE INDEX ROWDRIFT_028FC3A8500A7A7_KEY ON ROWDRIFT_028FC3A8500A7A7 ("ID");
 
-INSERT INTO ROWDRIFT_303D036323704DF ("rowdrift_nulls", "ID", "rowdrift_number") VALUES (:1, TO_NUMBER(:2), :3);
+INSERT INTO ROWDRIFT_028FC3A8500A7A7 ("rowdrift_nulls", "ID", "rowdrift_number") VALUES (:1, TO_NUMBER(:2), :3);
 
-SELECT * FROM (SELECT t."ID" FROM "PUBLIC"."T" t, ROWDRIFT_303D036323704DF s WHERE t."ID" = s."ID"
+SELECT * FROM (SELECT t."ID" FROM "PUBLIC"."T" t, ROWDRIFT_028FC3A8500A7A7 s WHERE t."ID" = s."ID"
 ) WHERE ROWNUM <= 1;
 
 -- a table of each type
@@ -523,6 +527,10 @@ SELECT 1 FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'CHILD';
 
 SELECT 1 FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'PARENT';
 
+SELECT 1 FROM all_triggers WHERE table_owner = 'PUBLIC' AND table_name = 'CHILD' AND status = 'ENABLED' UNION ALL SELECT 1 FROM all_views WHERE owner = 'PUBLIC' AND view_name = 'CHILD';
+
+SELECT 1 FROM all_triggers WHERE table_owner = 'PUBLIC' AND table_name = 'PARENT' AND status = 'ENABLED' UNION ALL SELECT 1 FROM all_views WHERE owner = 'PUBLIC' AND view_name = 'PARENT';
+
 SELECT MAX(column_name) FROM all_tab_identity_cols WHERE owner = 'PUBLIC' AND table_name = 'CHILD';
 
 SELECT MAX(column_name) FROM all_tab_identity_cols WHERE owner = 'PUBLIC' AND table_name = 'PARENT';
@@ -534,6 +542,10 @@ SELECT MAX(num_rows) FROM all_tables WHERE owner = 'PUBLIC' AND table_name = 'PA
 SELECT MAX(version) FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'CHILD';
 
 SELECT MAX(version) FROM "PUBLIC"."ROWDRIFT_STATE" WHERE target = 'PARENT';
+
+SELECT column_name, data_default FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'CHILD' AND default_length > 0;
+
+SELECT column_name, data_default FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'PARENT' AND default_length > 0;
 
 SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column FROM all_tab_cols WHERE owner = 'PUBLIC' AND table_name = 'CHILD' AND column_name IN (SELECT column_name FROM all_tab_columns WHERE owner = 'PUBLIC' AND table_name = 'CHILD') ORDER BY column_id NULLS LAST, column_name;
 

@@ -29,6 +29,10 @@ SELECT TOP 0 * FROM [dbo].[a];
 
 SELECT TOP 0 * FROM [dbo].[b];
 
+SELECT c.name, c.generated_always_type, CAST(c.is_ansi_padded AS int), d.definition FROM sys.columns c LEFT JOIN sys.default_constraints d ON d.parent_object_id = c.object_id AND d.parent_column_id = c.column_id WHERE c.object_id = OBJECT_ID(N'[dbo].[a]');
+
+SELECT c.name, c.generated_always_type, CAST(c.is_ansi_padded AS int), d.definition FROM sys.columns c LEFT JOIN sys.default_constraints d ON d.parent_object_id = c.object_id AND d.parent_column_id = c.column_id WHERE c.object_id = OBJECT_ID(N'[dbo].[b]');
+
 SELECT i.index_id, c.name, CAST(i.is_primary_key AS int), CASE WHEN c.is_nullable = 0 AND i.has_filter = 0 AND i.is_disabled = 0 THEN 1 ELSE 0 END FROM sys.indexes i JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id WHERE i.object_id = OBJECT_ID(N'[dbo].[a]') AND i.is_unique = 1 AND k.key_ordinal > 0 ORDER BY i.index_id, k.key_ordinal;
 
 SELECT i.index_id, c.name, CAST(i.is_primary_key AS int), CASE WHEN c.is_nullable = 0 AND i.has_filter = 0 AND i.is_disabled = 0 THEN 1 ELSE 0 END FROM sys.indexes i JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id WHERE i.object_id = OBJECT_ID(N'[dbo].[b]') AND i.is_unique = 1 AND k.key_ordinal > 0 ORDER BY i.index_id, k.key_ordinal;
@@ -36,10 +40,6 @@ SELECT i.index_id, c.name, CAST(i.is_primary_key AS int), CASE WHEN c.is_nullabl
 SELECT name, COALESCE(system_type_name, user_type_name), collation_name, CAST(is_nullable AS int), CAST(is_identity_column AS int), CAST(is_computed_column AS int), error_message FROM sys.dm_exec_describe_first_result_set(N'SELECT * FROM [dbo].[a]', NULL, 0) ORDER BY column_ordinal;
 
 SELECT name, COALESCE(system_type_name, user_type_name), collation_name, CAST(is_nullable AS int), CAST(is_identity_column AS int), CAST(is_computed_column AS int), error_message FROM sys.dm_exec_describe_first_result_set(N'SELECT * FROM [dbo].[b]', NULL, 0) ORDER BY column_ordinal;
-
-SELECT name, generated_always_type, CAST(is_ansi_padded AS int) FROM sys.columns WHERE object_id = OBJECT_ID(N'[dbo].[a]');
-
-SELECT name, generated_always_type, CAST(is_ansi_padded AS int) FROM sys.columns WHERE object_id = OBJECT_ID(N'[dbo].[b]');
 
 SELECT s.name, o.name FROM sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id WHERE o.type IN ('U', 'V') AND LOWER(s.name) = LOWER(N'dbo') ORDER BY CASE WHEN s.name = SCHEMA_NAME() THEN 0 ELSE 1 END, o.name;
 
@@ -146,6 +146,8 @@ SELECT TOP 0 * FROM [dbo].[typed];
 SELECT [id], CAST([c0] AS int), [c1], [c2], [c3], CAST([c4] AS decimal(19,4)), [c5], [c6], [c7], [c8], CAST([c9] AS datetime2(3)), [c10], [c11], LOWER(CAST([c12] AS nchar(36))), CAST([c13] AS nvarchar(9)), CONVERT(varbinary(max), [c14]), RTRIM(CAST([c15] AS nvarchar(5))), [c16], CAST([c17] AS nvarchar(4000)), CAST([c18] AS varbinary(max))
 FROM [dbo].[typed];
 
+SELECT c.name, c.generated_always_type, CAST(c.is_ansi_padded AS int), d.definition FROM sys.columns c LEFT JOIN sys.default_constraints d ON d.parent_object_id = c.object_id AND d.parent_column_id = c.column_id WHERE c.object_id = OBJECT_ID(N'[dbo].[typed]');
+
 SELECT i.index_id, c.name, CAST(i.is_primary_key AS int), CASE WHEN c.is_nullable = 0 AND i.has_filter = 0 AND i.is_disabled = 0 THEN 1 ELSE 0 END FROM sys.indexes i JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id WHERE i.object_id = OBJECT_ID(N'[dbo].[typed]') AND i.is_unique = 1 AND k.key_ordinal > 0 ORDER BY i.index_id, k.key_ordinal;
 
 SELECT in_old, g1, o2, g3, g4, g5, o6, g7, g8, g9, g10, o11, g12, g13, o14, o15, o16, o17, o18, o19, o20, in_new, g1, n2, g3, g4, g5, n6, g7, g8, g9, g10, n11, g12, g13, n14, n15, n16, n17, n18, n19, n20
@@ -160,8 +162,6 @@ HAVING SUM(from_old) <> SUM(from_new)) counted
 WHERE in_old <> in_new OR key_in_old > 1 OR key_in_new > 1;
 
 SELECT name, COALESCE(system_type_name, user_type_name), collation_name, CAST(is_nullable AS int), CAST(is_identity_column AS int), CAST(is_computed_column AS int), error_message FROM sys.dm_exec_describe_first_result_set(N'SELECT * FROM [dbo].[typed]', NULL, 0) ORDER BY column_ordinal;
-
-SELECT name, generated_always_type, CAST(is_ansi_padded AS int) FROM sys.columns WHERE object_id = OBJECT_ID(N'[dbo].[typed]');
 
 -- diff with a query
 
@@ -242,7 +242,7 @@ SELECT TOP 0 * FROM [dbo].[t];
 
 SELECT name, COALESCE(system_type_name, user_type_name), collation_name, CAST(is_nullable AS int), CAST(is_identity_column AS int), CAST(is_computed_column AS int), error_message FROM sys.dm_exec_describe_first_result_set(N'SELECT * FROM [dbo].[t]', NULL, 0) ORDER BY column_ordinal;
 
-SELECT name, generated_always_type, CAST(is_ansi_padded AS int) FROM sys.columns WHERE object_id = OBJECT_ID(N'[dbo].[t]');
+SELECT c.name, c.generated_always_type, CAST(c.is_ansi_padded AS int), d.definition FROM sys.columns c LEFT JOIN sys.default_constraints d ON d.parent_object_id = c.object_id AND d.parent_column_id = c.column_id WHERE c.object_id = OBJECT_ID(N'[dbo].[t]');
 
 SELECT i.index_id, c.name, CAST(i.is_primary_key AS int), CASE WHEN c.is_nullable = 0 AND i.has_filter = 0 AND i.is_disabled = 0 THEN 1 ELSE 0 END FROM sys.indexes i JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id WHERE i.object_id = OBJECT_ID(N'[dbo].[t]') AND i.is_unique = 1 AND k.key_ordinal > 0 ORDER BY i.index_id, k.key_ordinal;
 
@@ -308,6 +308,8 @@ INSERTBULK {"TableName":"#rowdrift_load_4","ColumnsName":["c1","c2","c3","c4","c
 INSERT INTO [dbo].[t] ([id], [v], [valid_from], [valid_to], [is_current], [row_version]) SELECT c1, c2, CAST(c3 AS datetimeoffset(7)), CAST(c4 AS datetimeoffset(7)), CAST(c5 AS bit), CAST(c6 AS int) FROM #rowdrift_load_4;
 SELECT ROWCOUNT_BIG();
 
+SELECT 1 FROM sys.triggers WHERE parent_id = OBJECT_ID(N'[dbo].[t]') AND is_disabled = 0 UNION ALL SELECT 1 FROM sys.objects WHERE object_id = OBJECT_ID(N'[dbo].[t]') AND type = 'V';
+
 UPDATE [dbo].[rowdrift_state] SET version = 1, settings = N'{…}', written_at = '2020-01-01T00:00:00Z' WHERE target = N't';
 
 -- a mirror that gains a column, and whose unique values swap
@@ -359,16 +361,16 @@ SELECT ROWCOUNT_BIG();
 
 SET IDENTITY_INSERT [dbo].[t] OFF;
 
-CREATE TABLE #rowdrift_parked ([rowdrift_nulls] bigint, [id] int, [rowdrift_number] bigint, [n] int);
+CREATE TABLE #rowdrift_parked_1 ([rowdrift_nulls] bigint, [id] int, [rowdrift_number] bigint, [n] int);
 
 CREATE TABLE #rowdrift_load_4 (c1 nvarchar(64), c2 nvarchar(64), c3 nvarchar(64), c4 nvarchar(64));
 
 INSERTBULK {"TableName":"#rowdrift_load_4","ColumnsName":["c1","c2","c3","c4"],"Options":{"CheckConstraints":false,"FireTriggers":false,"KeepNulls":true,"KilobytesPerBatch":0,"RowsPerBatch":0,"Order":null,"Tablock":true}};
 
-INSERT INTO #rowdrift_parked ([rowdrift_nulls], [id], [rowdrift_number], [n]) SELECT CAST(c1 AS bigint), CAST(c2 AS int), CAST(c3 AS bigint), CAST(c4 AS int) FROM #rowdrift_load_4;
+INSERT INTO #rowdrift_parked_1 ([rowdrift_nulls], [id], [rowdrift_number], [n]) SELECT CAST(c1 AS bigint), CAST(c2 AS int), CAST(c3 AS bigint), CAST(c4 AS int) FROM #rowdrift_load_4;
 SELECT ROWCOUNT_BIG();
 
-MERGE INTO [dbo].[t] AS t USING #rowdrift_parked AS s ON s.[rowdrift_nulls] = 0 AND t.[id] = s.[id] WHEN MATCHED THEN UPDATE SET [n] = s.[n];
+MERGE INTO [dbo].[t] AS t USING #rowdrift_parked_1 AS s ON s.[rowdrift_nulls] = 0 AND t.[id] = s.[id] WHEN MATCHED THEN UPDATE SET [n] = s.[n];
 SELECT ROWCOUNT_BIG();
 
 -- a change file
@@ -403,16 +405,16 @@ SELECT TOP 1 1 FROM #rowdrift_load_5 WHERE CAST(HASHBYTES('SHA2_256', c2) AS bin
 INSERT INTO [dbo].[t] ([id], [v], [n], [w]) SELECT CAST(c1 AS int), CAST(c2 COLLATE SQL_Latin1_General_CP1_CI_AS AS varchar(max)), CAST(c3 AS int), c4 FROM #rowdrift_load_5;
 SELECT ROWCOUNT_BIG();
 
-CREATE TABLE #rowdrift_culprit ([rowdrift_nulls] bigint, [id] int, [rowdrift_number] bigint);
+CREATE TABLE #rowdrift_culprit_1 ([rowdrift_nulls] bigint, [id] int, [rowdrift_number] bigint);
 
 CREATE TABLE #rowdrift_load_6 (c1 nvarchar(64), c2 nvarchar(64), c3 nvarchar(64));
 
 INSERTBULK {"TableName":"#rowdrift_load_6","ColumnsName":["c1","c2","c3"],"Options":{"CheckConstraints":false,"FireTriggers":false,"KeepNulls":true,"KilobytesPerBatch":0,"RowsPerBatch":0,"Order":null,"Tablock":true}};
 
-INSERT INTO #rowdrift_culprit ([rowdrift_nulls], [id], [rowdrift_number]) SELECT CAST(c1 AS bigint), CAST(c2 AS int), CAST(c3 AS bigint) FROM #rowdrift_load_6;
+INSERT INTO #rowdrift_culprit_1 ([rowdrift_nulls], [id], [rowdrift_number]) SELECT CAST(c1 AS bigint), CAST(c2 AS int), CAST(c3 AS bigint) FROM #rowdrift_load_6;
 SELECT ROWCOUNT_BIG();
 
-SELECT TOP 1 t.[id] FROM [dbo].[t] t, #rowdrift_culprit s WHERE t.[id] = s.[id];
+SELECT TOP 1 t.[id] FROM [dbo].[t] t, #rowdrift_culprit_1 s WHERE t.[id] = s.[id];
 
 -- a table of each type
 
@@ -469,11 +471,11 @@ FROM [dbo].[s];
 
 SELECT c.name, CAST(DATABASEPROPERTYEX(DB_NAME(), 'Updateability') AS nvarchar(128)) FROM sys.objects o JOIN sys.columns c ON c.object_id = o.object_id WHERE o.type = 'U' AND c.system_type_id = 189 AND o.object_id = OBJECT_ID(N'[dbo].[s]');
 
+SELECT c.name, c.generated_always_type, CAST(c.is_ansi_padded AS int), d.definition FROM sys.columns c LEFT JOIN sys.default_constraints d ON d.parent_object_id = c.object_id AND d.parent_column_id = c.column_id WHERE c.object_id = OBJECT_ID(N'[dbo].[s]');
+
 SELECT i.index_id, c.name, CAST(i.is_primary_key AS int), CASE WHEN c.is_nullable = 0 AND i.has_filter = 0 AND i.is_disabled = 0 THEN 1 ELSE 0 END FROM sys.indexes i JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id WHERE i.object_id = OBJECT_ID(N'[dbo].[s]') AND i.is_unique = 1 AND k.key_ordinal > 0 ORDER BY i.index_id, k.key_ordinal;
 
 SELECT name, COALESCE(system_type_name, user_type_name), collation_name, CAST(is_nullable AS int), CAST(is_identity_column AS int), CAST(is_computed_column AS int), error_message FROM sys.dm_exec_describe_first_result_set(N'SELECT * FROM [dbo].[s]', NULL, 0) ORDER BY column_ordinal;
-
-SELECT name, generated_always_type, CAST(is_ansi_padded AS int) FROM sys.columns WHERE object_id = OBJECT_ID(N'[dbo].[s]');
 
 -- a whole schema
 
@@ -520,6 +522,10 @@ SELECT 1 FROM [dbo].[rowdrift_state] WHERE target = N'child';
 
 SELECT 1 FROM [dbo].[rowdrift_state] WHERE target = N'parent';
 
+SELECT 1 FROM sys.triggers WHERE parent_id = OBJECT_ID(N'[dbo].[child]') AND is_disabled = 0 UNION ALL SELECT 1 FROM sys.objects WHERE object_id = OBJECT_ID(N'[dbo].[child]') AND type = 'V';
+
+SELECT 1 FROM sys.triggers WHERE parent_id = OBJECT_ID(N'[dbo].[parent]') AND is_disabled = 0 UNION ALL SELECT 1 FROM sys.objects WHERE object_id = OBJECT_ID(N'[dbo].[parent]') AND type = 'V';
+
 SELECT SUM(p.[rows]) FROM sys.partitions p WHERE p.object_id = OBJECT_ID(N'[dbo].[child]') AND p.index_id IN (0, 1);
 
 SELECT SUM(p.[rows]) FROM sys.partitions p WHERE p.object_id = OBJECT_ID(N'[dbo].[parent]') AND p.index_id IN (0, 1);
@@ -546,6 +552,10 @@ WHERE 1 = 1;
 SELECT [id], [parent]
 FROM [dbo].[child];
 
+SELECT c.name, c.generated_always_type, CAST(c.is_ansi_padded AS int), d.definition FROM sys.columns c LEFT JOIN sys.default_constraints d ON d.parent_object_id = c.object_id AND d.parent_column_id = c.column_id WHERE c.object_id = OBJECT_ID(N'[dbo].[child]');
+
+SELECT c.name, c.generated_always_type, CAST(c.is_ansi_padded AS int), d.definition FROM sys.columns c LEFT JOIN sys.default_constraints d ON d.parent_object_id = c.object_id AND d.parent_column_id = c.column_id WHERE c.object_id = OBJECT_ID(N'[dbo].[parent]');
+
 SELECT i.index_id, c.name, CAST(i.is_primary_key AS int), CASE WHEN c.is_nullable = 0 AND i.has_filter = 0 AND i.is_disabled = 0 THEN 1 ELSE 0 END FROM sys.indexes i JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id WHERE i.object_id = OBJECT_ID(N'[dbo].[child]') AND i.is_unique = 1 AND k.key_ordinal > 0 ORDER BY i.index_id, k.key_ordinal;
 
 SELECT i.index_id, c.name, CAST(i.is_primary_key AS int), CASE WHEN c.is_nullable = 0 AND i.has_filter = 0 AND i.is_disabled = 0 THEN 1 ELSE 0 END FROM sys.indexes i JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id WHERE i.object_id = OBJECT_ID(N'[dbo].[parent]') AND i.is_unique = 1 AND k.key_ordinal > 0 ORDER BY i.index_id, k.key_ordinal;
@@ -553,10 +563,6 @@ SELECT i.index_id, c.name, CAST(i.is_primary_key AS int), CASE WHEN c.is_nullabl
 SELECT name, COALESCE(system_type_name, user_type_name), collation_name, CAST(is_nullable AS int), CAST(is_identity_column AS int), CAST(is_computed_column AS int), error_message FROM sys.dm_exec_describe_first_result_set(N'SELECT * FROM [dbo].[child]', NULL, 0) ORDER BY column_ordinal;
 
 SELECT name, COALESCE(system_type_name, user_type_name), collation_name, CAST(is_nullable AS int), CAST(is_identity_column AS int), CAST(is_computed_column AS int), error_message FROM sys.dm_exec_describe_first_result_set(N'SELECT * FROM [dbo].[parent]', NULL, 0) ORDER BY column_ordinal;
-
-SELECT name, generated_always_type, CAST(is_ansi_padded AS int) FROM sys.columns WHERE object_id = OBJECT_ID(N'[dbo].[child]');
-
-SELECT name, generated_always_type, CAST(is_ansi_padded AS int) FROM sys.columns WHERE object_id = OBJECT_ID(N'[dbo].[parent]');
 
 SELECT s.name, o.name FROM sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id WHERE o.type = 'U' AND o.is_ms_shipped = 0 AND s.name IN (SCHEMA_NAME(), 'dbo') ORDER BY CASE WHEN s.name = SCHEMA_NAME() THEN 0 ELSE 1 END, o.name;
 
