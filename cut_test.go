@@ -45,6 +45,8 @@ func TestCutExtractIsRefused(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			target := filepath.Join(t.TempDir(), "w.db#t")
 			whole := extract(1000)
+			wantOutcome(t, "only a header", syncText(t, "id,n", target, options), "")
+			wantOutcome(t, "a row after that", syncText(t, "id,n\n0,1", target, options), "")
 			wantOutcome(t, "the first load", syncText(t, whole, target, options), "")
 			wantOutcome(t, "cut in the last cell", syncText(t, whole[:len(whole)-3], target, options), "--whole")
 			wantOutcome(t, "cut at the end of a cell", syncText(t, strings.TrimSpace(extract(990)), target, options), "--whole")

@@ -23,7 +23,7 @@ for platform; do
 	[ "$GOOS" != windows ] || program=rowdrift.exe format=zip
 	go build -trimpath -ldflags=-s -o "$work/$program" ./cmd/rowdrift
 	notices >"$work/NOTICES.txt"
-	git archive --prefix="$name/" --add-file="$work/$program" --add-file="$work/NOTICES.txt" -o "dist/$name.$format" HEAD README.md docs examples
+	git archive --prefix="$name/" --add-file="$work/$program" --add-file="$work/NOTICES.txt" -o "dist/$name.$format" HEAD README.md CHANGELOG.md docs examples
 	echo "dist/$name.$format"
 done
 cd dist

@@ -33,7 +33,10 @@ var errCut = errors.New("its last line has no line end, so it looks cut short or
 // guardEnding refuses a text without a last line end, if the one before had one and the difference matters.
 func (r *run) guardEnding() error {
 	info := r.source.Info()
-	if info.Ending == nil {
+	sum := r.Total()
+	// A header alone does not show how the text's rows end.
+	hasRows := sum.Inserted+sum.Updated+sum.Unchanged > 0 || r.Stated && sum.Deleted > 0
+	if info.Ending == nil || !hasRows {
 		return nil
 	}
 	hadLineEnd := r.Settings.LineEnd
@@ -41,7 +44,6 @@ func (r *run) guardEnding() error {
 	if r.Settings.LineEnd || r.Whole {
 		return nil
 	}
-	sum := r.Total()
 	var looksCut bool
 	switch {
 	case r.Stated:

@@ -81,16 +81,16 @@ func visibilityChanged(before, now string) error {
 }
 
 // guardHiddenRows refuses to delete rows that row security may only be hiding, from a target that
-// has no record of what its source showed before. A file never has one, so it only gets a note.
+// has no record of what its source showed before. A file never has one.
 func (r *run) guardHiddenRows(deleted int64) error {
 	isFiltered := r.Settings.Visibility != "" && r.Settings.Visibility != engine.AllRows
 	if deleted == 0 || !isFiltered || r.Found.Stored().Visibility != "" || r.Force {
 		return nil
 	}
 	problem := fmt.Sprintf("row security applies to this user, so %s that only the target has may be hidden rather than deleted", display.Counted(deleted, "row"))
+	override := "pass --force once to accept these policies"
 	if r.Found.IsFile {
-		r.Notify(r.source.Info().Name + ": " + problem)
-		return nil
+		override = "pass --force, since a file keeps no record of the policies"
 	}
-	return r.source.Info().ErrorAt(0, errors.New(problem+"; connect as a user who sees every row, or pass --force once to accept these policies"))
+	return r.source.Info().ErrorAt(0, errors.New(problem+"; connect as a user who sees every row, or "+override))
 }

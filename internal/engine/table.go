@@ -21,6 +21,8 @@ type Table struct {
 	Name address.TableName
 	// Where is the user's filter, or empty.
 	Where string
+	// HasPrimaryKey is false if Key is empty, or that of a unique index.
+	HasPrimaryKey bool
 	// Borrows is set when the session outlives the table.
 	Borrows bool
 	info    source.Info
@@ -83,7 +85,8 @@ func (t *Table) describe(ctx context.Context, database address.Database) (err er
 // adopt takes a table's description. Its only unique index without NULLs is as good a key as a primary one.
 func (t *Table) adopt(relation *Relation) {
 	t.Relation = *relation
-	if len(t.Key) == 0 && len(t.Unique) == 1 {
+	t.HasPrimaryKey = len(t.Key) > 0
+	if !t.HasPrimaryKey && len(t.Unique) == 1 {
 		t.Key = t.Unique[0]
 	}
 	if t.OwnRows != "" {

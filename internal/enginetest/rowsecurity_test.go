@@ -169,3 +169,12 @@ func TestRowSecurityThatChangesWhileTheRunWaits(t *testing.T) {
 		})
 	}
 }
+
+func TestHiddenRowsStayInAFile(t *testing.T) {
+	f, _, _ := secured(t, syncing{})
+	file := filepath.Join(t.TempDir(), "mirror.csv")
+	mustCopy(t, f.source, file, syncing{}, "+10 ~0 -0")
+	f.from.run(t, "ALTER TABLE s ENABLE ROW LEVEL SECURITY", "CREATE POLICY most ON s USING (id <> 1)")
+	syncFails(t, f.source, file, syncing{}, "row security", "--force")
+	mustCopy(t, f.source, file, syncing{Force: true}, "+0 ~0 -1")
+}

@@ -184,7 +184,7 @@ func (l *changeLog) checkKey() error {
 // checkHiddenKey refuses a primary key that MySQL made and the catalog hides, since it comes first in the binlog's rows.
 func (l *changeLog) checkHiddenKey(ctx context.Context) error {
 	const name = "my_row_id"
-	if len(l.table.Key) > 0 || slices.ContainsFunc(l.table.Columns, func(c engine.Column) bool { return strings.EqualFold(c.Name, name) }) {
+	if l.table.HasPrimaryKey || slices.ContainsFunc(l.table.Columns, func(c engine.Column) bool { return strings.EqualFold(c.Name, name) }) {
 		return nil
 	}
 	switch _, err := l.session.Try(ctx, "SELECT COUNT("+name+") FROM "+l.table.From+" WHERE FALSE"); {
