@@ -49,6 +49,9 @@ type Writer interface {
 	Commit(ctx context.Context) error
 }
 
+// StageNumber names a column of every stage, which is never NULL and differs from row to row.
+const StageNumber = "rowdrift_number"
+
 // GuardedReader is a Writer with a faster way to read a table that it guards and has not yet changed.
 type GuardedReader interface {
 	// QueryGuarded is Query for a Select of that table with a condition. The rows come in any order.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"math"
 	"strconv"
+
+	"github.com/rowdrift/rowdrift/table"
 )
 
 // number is a finite decimal whose digits are borrowed.
@@ -151,6 +153,17 @@ func ShortenFloat(canonical []byte, bits int) []byte {
 		return canonical
 	}
 	return n.appendCanonical(canonical[:0])
+}
+
+// AsSingle gives the shortest spelling of a 32-bit float that is written with more digits
+// than it needs, as in 345.678894. It returns any other float as it is.
+func AsSingle(text []byte) []byte {
+	var room [64]byte
+	f, exact := asFloat(AppendCanonical(room[:0], table.Float, text), 32)
+	if !exact {
+		return text
+	}
+	return AppendFloat(text[:0], f, 32)
 }
 
 // asFloat returns the nearest float, and whether the number is one of its spellings.

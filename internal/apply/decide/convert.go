@@ -74,6 +74,9 @@ func (c *converter) convert(place int) (layout.Cell, error) {
 		if column.Kind == table.Integer && style.Decimal == value.AnyMark && hasDoubtfulFraction(text) {
 			err = value.ErrPoint
 		}
+		if err == nil && wanted == table.Float && column.Size == 32 && kind != table.Float {
+			converted = value.AsSingle(converted)
+		}
 		if err == nil {
 			kind, text = wanted, converted
 		} else if must || errors.Is(err, value.ErrPoint) || errors.Is(err, value.ErrComma) {

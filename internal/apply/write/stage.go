@@ -34,7 +34,7 @@ const (
 var ownTables = []string{state.TableName, WantedStage, RecentStage, LackingStage, deletesStage, updatesStage, reopenedStage, scopedStage, parkedStage, culpritStage, sentStage, goneStage}
 
 // Each row of a stage has its action's number, and the NullsOf its key.
-var numberColumn, nullsColumn = stageColumn("rowdrift_number"), stageColumn("rowdrift_nulls")
+var numberColumn, nullsColumn = stageColumn(engine.StageNumber), stageColumn("rowdrift_nulls")
 
 func stageColumn(name string) *engine.Column {
 	return &engine.Column{Column: source.Column{Name: name, Kind: table.Integer, Size: 64}, Type: "bigint", Declared: "bigint"}

@@ -63,6 +63,10 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 		}
 	}
 	for _, c := range columns {
+		if isRowNumber(c[0], c[7]) {
+			indexes = slices.DeleteFunc(indexes, func(index []string) bool { return index[1] == rowNumber })
+			continue
+		}
 		column := describeColumn(c[0], c[1], strings.Contains(c[2], " unsigned"), int(engine.Number(c[4])), int(engine.Number(c[5])))
 		column.Declared, column.Collation, column.NotNull = c[2], c[3], c[6] == "NO"
 		// MySQL spells a constant without quotes, and marks an expression.

@@ -25,6 +25,7 @@ const (
 	errSocketAuth       = 1698
 	errConnectionKilled = 1927
 	errDuplicate        = 1062
+	errRowTooLarge      = 1118
 	errSyntax           = 1064
 	errLockTimeout      = 1205
 	errDeadlock         = 1213
@@ -33,7 +34,7 @@ const (
 )
 
 // rejections are the errors for a value or a row that breaks a type, a constraint or a trigger's rule.
-var rejections = []uint16{errDuplicate, 1048, 1264, 1265, 1292, 1364, 1366, 1367, 1406, 1416, 1451, 1452, 1644, 3140, 3819, 3988, 4025}
+var rejections = []uint16{errDuplicate, errRowTooLarge, 1048, 1264, 1265, 1292, 1364, 1366, 1367, 1406, 1416, 1451, 1452, 1644, 3140, 3819, 3988, 4025}
 
 func hasNumber(err error, number uint16) bool {
 	failed, ok := errors.AsType[*mysql.MySQLError](err)

@@ -130,6 +130,16 @@ func (l *changeLog) inspect(ctx context.Context) (_ *definition, err error) {
 	// The catalog's own comparison can ignore case.
 	isOther := func(row []string) bool { return row[0] != t.Name.Schema || row[1] != t.Name.Name }
 	tables, columns = slices.DeleteFunc(tables, isOther), slices.DeleteFunc(columns, isOther)
+	// The decoder passes over columns that it does not know only at the end of a row.
+	last := len(columns) - 1
+	switch i := slices.IndexFunc(columns, func(row []string) bool { return isRowNumber(row[2], row[8]) }); {
+	case i < 0:
+	case i == last:
+		columns = columns[:last]
+	default:
+		return nil, engine.Unfit("its invisible column "+rowNumber+" is not the last",
+			fmt.Sprintf("run ALTER TABLE %s MODIFY %s %s AFTER %s", t.From, rowNumber, rowNumberType, s.dialect.Quote(columns[last][2])))
+	}
 	switch {
 	case len(tables) != 1 || !slices.EqualFunc(columns, t.Columns, func(row []string, c engine.Column) bool { return row[2] == c.Name && row[3] == c.Declared }):
 		return nil, engine.ErrRebuilt

@@ -20,6 +20,12 @@ func (d *decoder) statement(e *binlog.Event) error {
 		return err
 	}
 	sql := string(raw)
+	if settings := statementSettings().FindString(sql); settings != "" {
+		sql = sql[len(settings):]
+	}
+	if d.table.Name.Schema != "mysql" && housekeeping().MatchString(sql) {
+		return nil
+	}
 	verb, rest := nextWord(sql)
 	object, rest := nextWord(rest)
 	switch verb {
@@ -55,6 +61,25 @@ func (d *decoder) statement(e *binlog.Event) error {
 	// A trigger, a view or a function can reach the table without its name.
 	return d.gap("a session logged a statement and not its rows, under its own binlog_format,")
 }
+
+// statementSettings matches MariaDB's prefix that sets numbers for one statement.
+var statementSettings = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^\s*SET\s+STATEMENT\s+(\w+\s*=\s*[\d.]+[\s,]+)+FOR\s`)
+})
+
+// housekeeping matches what hosts such as RDS write to their own tables, under any binlog_format.
+// The database mysql allows no triggers, and without further parentheses no function is called.
+var housekeeping = sync.OnceValue(func() *regexp.Regexp {
+	const (
+		own  = "`?mysql`?\\.`?(rds_\\w+|ha_health_check|heartbeat)`?"
+		list = `\s*\([^()]*\)\s*`
+	)
+	return regexp.MustCompile(`(?i)^\s*(` +
+		`(INSERT|REPLACE)\s+INTO\s+` + own + `((` + list + `|\s+)VALUES?` + list + `|\s+SET\s)|` +
+		`UPDATE\s+` + own + `\s+SET\s|` +
+		`DELETE\s+FROM\s+` + own + `(\s+WHERE\s|\s*$)` +
+		`)[^()]*$`)
+})
 
 func (d *decoder) xa(step, id string) error {
 	switch step {

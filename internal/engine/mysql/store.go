@@ -7,24 +7,20 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/table"
 )
 
-const (
-	// An index holds 768 characters, of which some are left for its other columns.
-	keyCharacters = 700
-	// A row holds 16,383 characters outside its long texts.
-	rowCharacters = 12000
-)
+// An index holds 768 characters, of which some are left for its other columns.
+const keyCharacters = 700
 
 func (w writer) ColumnsFor(origins []engine.Origin) []engine.Column {
-	columns, room, keys := make([]engine.Column, len(origins)), rowCharacters, engine.LongKeys(origins)
+	columns := make([]engine.Column, len(origins))
+	keys := engine.LongKeys(origins)
 	for i, origin := range origins {
 		if origin.Key {
 			origin.Size = keySize(origin, keyCharacters/keys)
-		} else if room -= origin.Size; room < 0 && origin.Kind == table.Text {
-			origin.Size = 0
 		}
 		isString := strings.HasSuffix(origin.Type, "text") || strings.HasSuffix(origin.Type, "blob") || strings.HasSuffix(origin.Type, "char")
 		if origin.Engine == w.dialect.Traits().Name && origin.Declared != "" && !isString {
@@ -32,6 +28,9 @@ func (w writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 		} else {
 			columns[i] = columnFor(origin)
 		}
+	}
+	fitRow(columns, func(i int) bool { return origins[i].Key })
+	for i := range columns {
 		if columns[i].Kind == table.Text && columns[i].Type != "bit" && !strings.HasPrefix(columns[i].Type, "inet") {
 			columns[i].Collation = w.exactCollation()
 			columns[i].Declared += " COLLATE " + w.exactCollation()
@@ -93,7 +92,10 @@ func columnFor(origin engine.Origin) engine.Column {
 	return column
 }
 
-func (writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
+func (w writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
+	if len(text) > w.packetBytes && storedBytes(column, text) > w.packetBytes {
+		return dst, fmt.Errorf("is longer than the server's max_allowed_packet of %s bytes; raise that setting", display.Count(int64(w.packetBytes)))
+	}
 	if err := cmp.Or(engine.CheckSize(column, text), checkQuirks(column, text)); err != nil {
 		return dst, err
 	}
@@ -105,6 +107,13 @@ func (writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, error
 		return append(append(append(dst, day...), ' '), clock...), nil
 	}
 	return append(dst, text...), nil
+}
+
+func storedBytes(column *engine.Column, text []byte) int {
+	if column.Kind == table.Binary {
+		return (len(text) - len(`\x`)) / 2
+	}
+	return len(text)
 }
 
 // checkQuirks finds what even strict mode changes without a word.
@@ -147,6 +156,10 @@ func checkQuirks(column *engine.Column, text []byte) error {
 
 // checkMembers wants the exact spelling and order, where the server would also take another case, or a number.
 func checkMembers(column *engine.Column, text string) error {
+	// Every SET can be empty, and every ENUM has '' as its error value.
+	if text == "" {
+		return nil
+	}
 	members := []string{text}
 	if column.Type == "set" {
 		members = strings.FieldsFunc(text, func(r rune) bool { return r == ',' })

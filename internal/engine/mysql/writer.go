@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/address"
@@ -12,27 +13,51 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-type writer struct{ *session }
+type writer struct {
+	*session
+	// packetBytes is max_allowed_packet, which bounds a statement and a value.
+	packetBytes     int
+	wantsPrimaryKey bool
+}
 
 func connectWriter(ctx context.Context, database address.Database, dryRun bool) (engine.Writer, error) {
-	if dryRun {
-		s, err := connect(ctx, database, "START TRANSACTION READ ONLY")
-		return writer{s}, err
-	}
 	// DDL commits, so a transaction must start by itself after it. The server ends
 	// the session, and so frees the target, once it has not heard from this process.
-	s, err := connect(ctx, database, fmt.Sprintf("SET sql_mode = CONCAT(@@sql_mode, ',STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'), sql_safe_updates = 0, autocommit = 0,"+
-		" innodb_lock_wait_timeout = 1, wait_timeout = %d, net_write_timeout = %[1]d", seconds(database.Wait.Silence())))
+	begin := fmt.Sprintf("SET sql_mode = CONCAT(@@sql_mode, ',STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'), sql_safe_updates = 0, autocommit = 0,"+
+		" innodb_lock_wait_timeout = 1, wait_timeout = %d, net_write_timeout = %[1]d", seconds(database.Wait.Silence()))
+	if dryRun {
+		begin = "START TRANSACTION READ ONLY"
+	}
+	s, err := connect(ctx, database, begin)
 	if err != nil {
 		return nil, err
 	}
-	w := writer{s}
+	settings, err := engine.One(ctx, s, "SELECT @@max_allowed_packet, "+wantsPrimaryKeySQL, 2)
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	w := writer{session: s, packetBytes: int(engine.Number(settings[0])), wantsPrimaryKey: settings[1] == "1"}
+	if dryRun {
+		return w, nil
+	}
 	if err := w.Lock(ctx, database.Readings()[0]); err != nil {
 		s.Close()
 		return nil, err
 	}
 	s.conn.Line.KeepAlive(s.conn.PingContext)
 	return w, nil
+}
+
+// Exec makes a table even if InnoDB can think of a row that would not fit it, as it does from about
+// 200 text columns. Only a row that really is too large is then rejected.
+func (w writer) Exec(ctx context.Context, statement string) error {
+	err := w.session.Exec(ctx, statement)
+	// On MySQL, not every user may change this setting.
+	if hasNumber(err, errRowTooLarge) && w.session.Exec(ctx, "SET innodb_strict_mode = 0") == nil {
+		return w.session.Exec(ctx, statement)
+	}
+	return err
 }
 
 // Lock outlives the commits that DDL makes, and ends with the connection.
@@ -101,18 +126,34 @@ func (w writer) exactCollation() string {
 	return "utf8mb4_0900_bin"
 }
 
+// tableOptions names the row format that fitRow counts on.
+const tableOptions = " ENGINE = InnoDB, ROW_FORMAT = DYNAMIC"
+
 func (w writer) CreateTable(table string, definitions []string) string {
-	return "CREATE TABLE IF NOT EXISTS " + table + " (" + strings.Join(definitions, ", ") + ") ENGINE = InnoDB, CHARACTER SET utf8mb4 COLLATE " + w.exactCollation()
+	if w.wantsPrimaryKey {
+		definitions = withPrimaryKey(definitions)
+	}
+	return "CREATE TABLE IF NOT EXISTS " + table + " (" + strings.Join(definitions, ", ") + ")" + tableOptions + ", CHARACTER SET utf8mb4 COLLATE " + w.exactCollation()
 }
 
 // Stage indexes the key, since a join that writes never hashes.
 func (w writer) Stage(ctx context.Context, name string, columns, key []*engine.Column) (string, error) {
-	definitions := engine.Definitions(w.dialect, columns)
+	fitted := make([]engine.Column, len(columns))
 	for i, column := range columns {
+		fitted[i] = *column
+	}
+	fitRow(fitted, func(i int) bool { return slices.Contains(key, columns[i]) })
+	var definitions []string
+	for _, column := range fitted {
+		definition := w.dialect.Quote(column.Name) + " " + column.Declared
 		if column.Collation != "" && !strings.Contains(column.Declared, " COLLATE ") {
-			definitions[i] += " COLLATE " + column.Collation
+			definition += " COLLATE " + column.Collation
 		}
-		definitions[i] += " NULL"
+		if column.Name == engine.StageNumber {
+			definitions = append(definitions, definition+" PRIMARY KEY")
+		} else {
+			definitions = append(definitions, definition+" NULL")
+		}
 	}
 	var indexed []string
 	for _, column := range key[:min(len(key), 8)] {
@@ -127,7 +168,7 @@ func (w writer) Stage(ctx context.Context, name string, columns, key []*engine.C
 	if len(indexed) > 0 {
 		definitions = append(definitions, "INDEX ("+strings.Join(indexed, ", ")+")")
 	}
-	return name, w.Exec(ctx, "CREATE TEMPORARY TABLE "+name+" ("+strings.Join(definitions, ", ")+") ENGINE = InnoDB")
+	return name, w.Exec(ctx, "CREATE TEMPORARY TABLE "+name+" ("+strings.Join(definitions, ", ")+")"+tableOptions)
 }
 
 func (writer) Loaded(context.Context, string, []*engine.Column, bool) error { return nil }
