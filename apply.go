@@ -10,6 +10,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/apply/write"
 	"github.com/rowdrift/rowdrift/internal/capture"
 	"github.com/rowdrift/rowdrift/internal/open"
+	"github.com/rowdrift/rowdrift/internal/state"
 )
 
 // ApplyOptions are the flags of "rowdrift apply".
@@ -70,7 +71,11 @@ func (o ApplyOptions) apply(ctx context.Context, reading, writing open.Request, 
 	if err := whenLocked(); err != nil {
 		return Result{}, err
 	}
-	events, rows, err := open.FeedOrChanges(ctx, reading, o.Feed.decoding(reading, o.Diff, write.DataColumns(locked, settings)))
+	decoding := o.Feed.decoding(reading, o.Diff, write.DataColumns(locked, settings))
+	if stored := locked.Describe().State; stored != nil {
+		decoding.LastTable = state.LastTable(stored.Windows)
+	}
+	events, rows, err := open.FeedOrChanges(ctx, reading, decoding)
 	var result apply.Result
 	switch {
 	case err != nil:

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/diff"
+	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/open"
 	"github.com/rowdrift/rowdrift/internal/rebuild"
@@ -31,6 +32,13 @@ const (
 type FeedOptions struct {
 	// Format is detected by default.
 	Format FeedFormat
+	// Table picks one table's records from a feed of several, by its name or the last parts of that.
+	Table string
+	// Encodings says how Debezium has written some columns, where it sends no schema: a date or a time
+	// in "days", "ms", "us" or "ns", bytes in "base64" or "hex", and a decimal in "base64" or "plain".
+	Encodings map[string]string
+	// UnavailableValue is the connector's unavailable.value.placeholder, if that is not the default.
+	UnavailableValue string
 	// Rejects, if set, takes each record that cannot be used, and the later ones of
 	// its key, as a feed of the same format. Without it such a record is an error.
 	// If it has a method Sync() error, that is called before a target is written.
@@ -78,7 +86,7 @@ func (c *Changes) rebuild(from, base open.Request, options RebuildOptions) error
 	if err := diff.FollowState(c.ctx, rows, source.NewProduced(&source.Info{}, source.NoRows), func(string) {}); err != nil {
 		return err
 	}
-	events, err := open.Feed(c.ctx, from, options.Feed.decoding(from, options.Diff, rows.Info().Columns))
+	events, err := open.Feed(c.ctx, from, options.Feed.decoding(from, options.Diff, declaredColumns(rows)))
 	if err != nil {
 		return err
 	}
@@ -92,6 +100,17 @@ func (c *Changes) rebuild(from, base open.Request, options RebuildOptions) error
 		c.stream = changes.SortedBy(plan.NewOrder, sorting)
 	}
 	return err
+}
+
+func declaredColumns(base source.Table) (columns []source.Column) {
+	served, inDatabase := base.(*engine.Table)
+	if !inDatabase {
+		return base.Info().Columns
+	}
+	for i := range served.Columns {
+		columns = append(columns, served.Columns[i].AsDeclared())
+	}
+	return columns
 }
 
 // Rejected returns the number of a feed's records that have been set aside.
@@ -111,7 +130,7 @@ func (o FeedOptions) decoding(from open.Request, rules DiffOptions, base []sourc
 		}
 		for name, kind := range rules.Types {
 			if (strings.EqualFold(name, base[i].Name) || strings.EqualFold(name, column.Name)) && kind != column.Kind {
-				*column = source.Column{Name: column.Name, Kind: kind}
+				*column = source.Column{Name: column.Name, Kind: kind, Scale: feed.UnknownScale}
 			}
 		}
 	}
@@ -121,5 +140,8 @@ func (o FeedOptions) decoding(from open.Request, rules DiffOptions, base []sourc
 			texts = append(texts, name)
 		}
 	}
-	return feed.Options{Format: string(o.Format), Known: known, Texts: texts, Zone: rules.Timezone, Quotes: o.Rejects != nil, Limits: from.Limits, Notify: from.Notify}
+	return feed.Options{
+		Format: string(o.Format), Table: o.Table, Known: known, Texts: texts, Zone: rules.Timezone,
+		Encodings: o.Encodings, Placeholder: o.UnavailableValue, Quotes: o.Rejects != nil, Limits: from.Limits, Notify: from.Notify,
+	}
 }

@@ -27,8 +27,17 @@ func Feed(ctx context.Context, events feed.Feed, target write.Target, options la
 	const strategy = "feed"
 	closeSource := sync.OnceValue(events.Close)
 	defer closeSource() //nolint:errcheck // a run that gets that far reports it
-	if counted, ok := events.(interface{ IsEmpty() bool }); ok && counted.IsEmpty() || len(events.Info().Columns) == 0 {
+	if counted, ok := events.(interface{ IsEmpty() bool }); ok && counted.IsEmpty() {
 		return NothingDone(target, strategy), nil
+	}
+	if len(events.Info().Columns) == 0 {
+		rejects := rebuild.NewRejects(options.Rejects, events, options.Notify)
+		if err := rebuild.RejectRowless(ctx, events, rejects); err != nil {
+			return Result{}, err
+		}
+		result := NothingDone(target, strategy)
+		result.Rejected = rejects.Count()
+		return result, nil
 	}
 	var described source.Table = source.NewProduced(events.Info(), source.NoRows)
 	if logged, ok := events.(interface{ Table() *engine.Table }); ok {
@@ -70,7 +79,7 @@ func (r *run) newFeeder(ctx context.Context, events feed.Feed) *feeder {
 	f.checks, f.ahead = true, lookAhead{fold: f.fold, rows: r.Limits.NewList()}
 	want := func(image []byte) error { return cmp.Or(f.policy.NoteKey(f.keys, image), f.ahead.poll(ctx)) }
 	options := rebuild.Options{
-		Plan: r.Plan, Converter: r.NewFeedConverter(), Limits: r.Limits.WithMemory(memory / 3 * 2), Want: want,
+		Plan: r.Plan, Converter: r.NewFeedConverter(), Limits: r.Limits.WithMemory(memory / 3 * 2), Want: want, Notify: r.Notify,
 		// A log is never wrong about its own rows, so it has no conflicts.
 		Force:        r.Force || !r.Stated,
 		KeepsDeleted: true, Stale: r.Settings.Leaves, Rejects: rebuild.NewRejects(r.Rejects, events, r.Notify),
@@ -83,8 +92,9 @@ func (r *run) newFeeder(ctx context.Context, events feed.Feed) *feeder {
 	}
 	if f.rebuilder = rebuild.New(options); r.Stated {
 		f.ledger = ledger.New(r.Settings.Windows, r.Limits.WithMemory(memory/3))
-		partitioned, ok := events.(feed.Partitioned)
-		f.ledger.KeysArriveInOrder = ok && partitioned.KeysArriveInOrder()
+		facts := feed.FactsOf(events)
+		f.ledger.KeysArriveInOrder = facts.KeysArriveInOrder
+		f.ledger.Table = facts.Table
 	}
 	return f
 }
@@ -104,7 +114,7 @@ func (f *feeder) run(ctx context.Context, events feed.Feed) error {
 	if err != nil {
 		return err
 	}
-	if err := f.rebuilder.Spool(ctx, events, f.newObserver(events.Info())); err != nil {
+	if err := f.rebuilder.Spool(ctx, events, f.newObserver(events)); err != nil {
 		return err
 	}
 	if f.ledger == nil {
@@ -150,23 +160,42 @@ func (r *run) settle(ctx context.Context, book *ledger.Ledger) error {
 	return nil
 }
 
-func (f *feeder) newObserver(info *source.Info) func(*feed.Event) error {
+// newObserver notes each event in the ledger.
+func (f *feeder) newObserver(events feed.Feed) func(*feed.Event) error {
 	if f.ledger == nil {
 		return nil
 	}
-	digester := ledger.NewDigester(info)
+	digester := ledger.NewDigester(events.Info())
 	var order []byte
-	return func(e *feed.Event) error {
+	note := func(book *ledger.Ledger, e *feed.Event) error {
 		// Which NULLs an insert or an old image has can depend on the other records of its window.
 		digest := digester.Add(uint64(e.Op), e.Before.Record, func(column int, null bool) bool { return !null && e.Before.Has(column) })
 		digest = digester.Add(digest, e.After.Record, func(column int, null bool) bool { return e.After.Has(column) && (!null || e.Op == feed.Update) })
 		order = rebuild.AppendOrder(order[:0], e)
-		return f.ledger.Note(order, e.Position, e.At, digest)
+		return book.Note(order, e.Position, e.At, digest)
+	}
+	var former *ledger.Ledger
+	if feed.FactsOf(events).HasFormer {
+		former = f.ledger.Former(f.job.Limits.WithMemory(f.job.Limits.Memory / 8))
+	}
+	return func(e *feed.Event) error {
+		if err := note(f.ledger, e); err != nil || former == nil {
+			return err
+		}
+		return note(former, cmp.Or(e.Former, e))
 	}
 }
 
 func (f *feeder) loadBase(ctx context.Context) error {
 	r := f.job
+	if err := f.ahead.wait(); err != nil {
+		return err
+	}
+	if r.Found.Table != nil {
+		if err := f.rebuilder.FetchExamples(ctx, r.Found.Table); err != nil {
+			return r.Info.ErrorAt(0, err)
+		}
+	}
 	current, err := f.ahead.read(ctx, f.rebuilder.Truncates())
 	if err != nil {
 		return err

@@ -16,7 +16,7 @@ type placed struct {
 	info     *source.Info
 	ledger   *ledger.Ledger
 	digester *ledger.Digester
-	// held has each change under its order, as the file has them.
+	// held has the changes as the file has them.
 	held           *spill.List
 	order, spelled []byte
 	// hasPositions is false while their column has been empty.
@@ -39,7 +39,7 @@ func (p *placed) hold(c *change, position []byte) error {
 	if err := p.ledger.Note(p.order, string(position), c.at, digest); err != nil {
 		return err
 	}
-	p.spelled = c.append(p.spelled[:0], p.order)
+	p.spelled = c.append(p.spelled[:0], nil)
 	return p.held.Add(p.spelled)
 }
 
@@ -52,8 +52,9 @@ func (p *placed) release(ctx context.Context, to *fold) error {
 	p.job.Settings.Windows = p.ledger.Windows(0)
 	var number int64
 	return p.held.Each(ctx, func(spelled []byte) error {
-		next, order := decodeChange(spelled)
-		if number++; p.ledger.Skips(order, number) {
+		next, _ := decodeChange(spelled)
+		number++
+		if p.ledger.Skips(number) {
 			return nil
 		}
 		return to.addStated(next)

@@ -17,6 +17,9 @@ type feedFlags struct{ path string }
 
 func (f *feedFlags) register(cmd *cobra.Command, options *rowdrift.FeedOptions) {
 	cmd.Flags().StringVar((*string)(&options.Format), "feed", "", "the feed's `format`: "+strings.Join(feed.Formats, ", ")+" (default: detected)")
+	cmd.Flags().StringVar(&options.Table, "feed-table", "", "take only the records of this `table` from a feed of several")
+	cmd.Flags().Var(&pairsValue{&options.Encodings}, "feed-encoding", "how Debezium wrote a column without its schema, as `column=encoding`: "+strings.Join(feed.EncodingNames, ", "))
+	cmd.Flags().StringVar(&options.UnavailableValue, "unavailable-value", "", "the connector's `placeholder` for a value that it does not send, if not the default")
 	cmd.Flags().StringVar(&f.path, "rejects", "", "set records that cannot be used aside in this `file`, go on, and exit 1")
 	_ = cmd.RegisterFlagCompletionFunc("feed", cobra.FixedCompletions(feed.Formats, cobra.ShellCompDirectiveNoFileComp))
 }

@@ -4,6 +4,7 @@ package feed
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/source"
@@ -41,6 +42,10 @@ type Event struct {
 	// as bytes in the order of the source. Without one, the order is that of Read.
 	Position string
 	Order    []byte
+	// Stamp, if the feed's keys arrive in order, decides that order in place of Order.
+	Stamp Stamp
+	// Former, if set, is the event as it is digested in the stored windows that have no version.
+	Former *Event
 	// Line is the event's place in the feed, for messages.
 	Line int64
 	// Fault is set for a record that cannot be used. Its images, if any, give only its key.
@@ -57,13 +62,52 @@ type Quoter interface {
 	AppendQuoted(dst, raw []byte, reason string) []byte
 }
 
-// Partitioned is a Feed that may come through a broker. Its partitions can lag behind
-// one another, but each key's records arrive in order.
-type Partitioned interface{ KeysArriveInOrder() bool }
+// Facts are what a feed knows of all its events.
+type Facts struct {
+	// Table is the name of their table in the source, if they give it.
+	Table string
+	// KeysArriveInOrder is set if they may have come through a broker, whose partitions can lag
+	// behind one another, but never reorder one key's records. Each event then has a Stamp.
+	KeysArriveInOrder bool
+	// SpansLogs is set unless all those stamps are of one log.
+	SpansLogs bool
+	// HasFormer is set if some events may have a Former.
+	HasFormer bool
+	// Unsent is what a cell that an update does not send may stand for.
+	Unsent Unsent
+}
+
+// Unsent is the meaning of a cell that was not sent.
+type Unsent byte
+
+// SQL Server has NULL in both images for a computed column, and for a large value that was set to NULL.
+const (
+	Unchanged Unsent = iota
+	UnchangedOrComputed
+	UnchangedOrNull
+)
+
+// Describer is a Feed that has Facts.
+type Describer interface{ Facts() Facts }
+
+// FactsOf returns the zero Facts for a feed that has none.
+func FactsOf(events Feed) Facts {
+	if describer, ok := events.(Describer); ok {
+		return describer.Facts()
+	}
+	return Facts{}
+}
+
+// NamesTable reports whether a name is a table's whole name, or its last parts, as orders is of shop.public.orders.
+func NamesTable(name, whole string) bool {
+	return strings.HasSuffix("."+strings.ToLower(whole), "."+strings.ToLower(name))
+}
 
 // Vetter is a Feed that may hold encoded values which it could not tell from plain ones.
 type Vetter interface {
-	// Vet fails if a column's value seems to be encoded, going by the one that it is to replace.
+	// Doubts reports whether a column is such.
+	Doubts(column int) bool
+	// Vet fails if a column's value seems to be encoded, going by one that the base has in that column.
 	Vet(column int, stored, sent []byte) error
 }
 

@@ -25,12 +25,21 @@ var Formats = []string{OracleCDC, SQLServerCDC, Debezium, GoldenGate}
 // ReasonField says why a record is in a file of rejects. Decoders pass over it.
 const ReasonField = "_rejected"
 
+// UnknownScale is that of a known column whose type the user has named.
+const UnknownScale = -1
+
 // Options say how to decode a feed.
 type Options struct {
 	// Format is one of Formats, or empty to detect it.
 	Format string
+	// Table, if set, picks one of the tables whose records the feed has. LastTable is that of the target's last window.
+	Table, LastTable string
 	// Known has the base's columns, under the feed's names. They stand in for a schema that the feed lacks.
 	Known []source.Column
+	// Encodings has one of EncodingNames for some of the feed's columns.
+	Encodings map[string]string
+	// Placeholder, if set, stands for a value that was not sent, as Debezium's default does.
+	Placeholder string
 	// Texts names the columns that the user has declared to be text.
 	Texts []string
 	// Zone, if set, is that of commit times which have none. The default is UTC.

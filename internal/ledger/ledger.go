@@ -29,13 +29,18 @@ type Ledger struct {
 	notes   *spill.Ordered
 	count   int64
 	spelled []byte
-	// applied are the stored windows that the records repeat.
+	// applied are the stored windows that the records repeat, and skips has a bit for each of those records.
 	applied []*match
+	skips   []uint64
+	// former has the records as the windows without a version have them, if that is different.
+	former *Ledger
 	fresh   state.Window
 	// Skipped counts the records that were applied before.
 	Skipped int64
 	// KeysArriveInOrder is set by the caller for a feed whose partitions may lag, but never reorder one key's records.
 	KeysArriveInOrder bool
+	// Table is set by the caller if the records name theirs.
+	Table string
 	// Continues is set by Settle if every new record has a position from the target's on.
 	Continues bool
 }
@@ -46,7 +51,21 @@ func New(stored []state.Window, limits spill.Limits) *Ledger {
 }
 
 // Close releases the disk space.
-func (l *Ledger) Close() { l.notes.Close() }
+func (l *Ledger) Close() {
+	l.notes.Close()
+	if l.former != nil {
+		l.former.Close()
+	}
+}
+
+// Former returns a ledger for the records' former readings, in which each must be noted too.
+// It returns nil if no stored window needs them.
+func (l *Ledger) Former(limits spill.Limits) *Ledger {
+	if slices.ContainsFunc(l.stored, func(w state.Window) bool { return w.Version == 0 }) {
+		l.former = New(l.stored, limits)
+	}
+	return l.former
+}
 
 // note is what is kept of a record.
 type note struct {
@@ -93,15 +112,17 @@ func (l *Ledger) each(ctx context.Context, visit func(*note)) error {
 	})
 }
 
-// Skips reports whether a record was applied before.
-func (l *Ledger) Skips(order []byte, number int64) bool {
-	at := place{order, number}
-	return slices.ContainsFunc(l.applied, func(m *match) bool { return m.from.compare(at) <= 0 && at.compare(m.to) <= 0 })
+// Skips reports whether the record of a number was applied before.
+func (l *Ledger) Skips(number int64) bool {
+	return len(l.skips) > 0 && l.skips[number/64]>>(number%64)&1 != 0
 }
 
 // Settle finds the records that were applied before. It fails if others stand at
 // positions that the target has passed, unless they are surely new or force is set.
 func (l *Ledger) Settle(ctx context.Context, force bool, notify func(string)) error {
+	if err := l.checkTable(force); err != nil {
+		return err
+	}
 	if err := l.findApplied(ctx); err != nil {
 		return err
 	}
@@ -110,7 +131,7 @@ func (l *Ledger) Settle(ctx context.Context, force bool, notify func(string)) er
 	var lower state.Window
 	var last []byte
 	err := l.each(ctx, func(n *note) {
-		if l.Skips(n.order, n.number) {
+		if l.Skips(n.number) {
 			l.Skipped++
 			return
 		}
@@ -136,6 +157,16 @@ func (l *Ledger) Settle(ctx context.Context, force bool, notify func(string)) er
 	}
 	notify(problem + "; the records are new, so the positions are taken to have started again")
 	return nil
+}
+
+// checkTable refuses the records of another table than the last window's. Either name may lack its first parts.
+func (l *Ledger) checkTable(force bool) error {
+	last := state.LastTable(l.stored)
+	if force || last == "" || l.Table == "" || feed.NamesTable(last, l.Table) || feed.NamesTable(l.Table, last) {
+		return nil
+	}
+	return fmt.Errorf("its records are of table %s, but the target's last window was of %s; check the feed and the target, or pass --force if the table was renamed",
+		display.Text(l.Table), display.Text(last))
 }
 
 // areLagging reports whether records before the target's position can be taken for those of a partition
@@ -181,6 +212,8 @@ func (l *Ledger) Windows(setAside int64) []state.Window {
 	if l.fresh.Count == setAside {
 		return l.stored
 	}
+	l.fresh.Version = state.WindowVersion
+	l.fresh.Table = cmp.Or(l.Table, state.LastTable(l.stored))
 	l.fresh.SetAside = setAside
 	windows := append(slices.Clone(l.stored), l.fresh)
 	if len(windows) <= mostWindows {

@@ -17,16 +17,14 @@ func offer(t *testing.T, stored *[]state.Window, window string) string {
 	l := New(*stored, spill.Divide(16<<20, 1, ""))
 	defer l.Close()
 	records := strings.Fields(window)
-	orders := make([][]byte, len(records))
-	for i, record := range records {
+	for _, record := range records {
 		content, second, isTimed := strings.Cut(record, "@")
 		var at time.Time
 		if isTimed {
 			at = time.Unix(int64(second[0]), 0)
 		}
 		position := content[:len(content)-1]
-		orders[i] = feed.AppendOrder(nil, position)
-		if err := l.Note(orders[i], position, at, hash([]byte(content))); err != nil {
+		if err := l.Note(feed.AppendOrder(nil, position), position, at, hash([]byte(content))); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -36,7 +34,7 @@ func offer(t *testing.T, stored *[]state.Window, window string) string {
 	*stored = l.Windows(0)
 	var fresh []string
 	for i, record := range records {
-		if !l.Skips(orders[i], int64(i+1)) {
+		if !l.Skips(int64(i+1)) {
 			fresh = append(fresh, record)
 		}
 	}

@@ -21,21 +21,54 @@ type match struct {
 	isDoubted                          bool
 }
 
+// findApplied marks the records that repeat a stored window.
 func (l *Ledger) findApplied(ctx context.Context) error {
-	for _, w := range l.stored {
-		l.applied = append(l.applied, &match{Window: w, first: feed.AppendOrder(nil, w.First.Position), last: feed.AppendOrder(nil, w.Last.Position)})
+	for _, reading := range []*Ledger{l, l.former} {
+		if reading == nil {
+			continue
+		}
+		matches, err := reading.findMatches(ctx)
+		if err != nil {
+			return err
+		}
+		if len(matches) == 0 {
+			continue
+		}
+		l.applied = append(l.applied, matches...)
+		if l.skips == nil {
+			l.skips = make([]uint64, l.count/64+1)
+		}
+		err = reading.each(ctx, func(n *note) {
+			if slices.ContainsFunc(matches, func(m *match) bool { return m.covers(n) }) {
+				l.skips[n.number/64] |= 1 << (n.number % 64)
+			}
+		})
+		if err != nil {
+			return err
+		}
 	}
-	if len(l.applied) == 0 {
-		return nil
+	return nil
+}
+
+func (m *match) covers(n *note) bool {
+	return m.from.compare(n.place) <= 0 && n.compare(m.to) <= 0
+}
+
+func (l *Ledger) findMatches(ctx context.Context) ([]*match, error) {
+	var matches []*match
+	for _, w := range l.stored {
+		matches = append(matches, &match{Window: w, first: feed.AppendOrder(nil, w.First.Position), last: feed.AppendOrder(nil, w.Last.Position)})
+	}
+	if len(matches) == 0 {
+		return nil, nil
 	}
 	err := l.each(ctx, func(n *note) {
-		for _, m := range l.applied {
+		for _, m := range matches {
 			m.see(n)
 		}
 	})
-	doubt(l.applied)
-	l.applied = slices.DeleteFunc(l.applied, func(m *match) bool { return m.isDoubted || !m.isWhole() && !m.isPart() })
-	return err
+	doubt(matches)
+	return slices.DeleteFunc(matches, func(m *match) bool { return m.isDoubted || !m.isWhole() && !m.isPart() }), err
 }
 
 // doubt marks the windows without positions whose records may have been made again, as when a value is

@@ -66,6 +66,9 @@ func (r Request) feedOrTable(ctx context.Context, options feed.Options) (feed.Fe
 		events, err := openedFeed(envelope.Open(ctx, *info, func(context.Context, func([]byte, int64) error) error { return rows.Close() }, options))
 		return events, nil, err
 	}
+	if options.Table != "" {
+		return nil, nil, errors.Join(info.ErrorAt(0, errors.New("--feed-table is for the records of Debezium and GoldenGate, and it has none; leave that out")), rows.Close())
+	}
 	events, err := changetable.Open(rows, options)
 	switch {
 	case err != nil:

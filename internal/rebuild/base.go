@@ -48,12 +48,17 @@ func (r *Rebuilder) LoadBase(ctx context.Context, base Base) error {
 	rows, done := r.Plan.Read(equality.Old, base.Rows, r.Limits)
 	defer done()
 	var key []byte
+	isFirst := true
 	err := source.Scan(ctx, rows, source.Pass[[]candidate]{
 		Workers: r.Limits.Workers, BlockSize: r.Limits.BlockSize, Frugal: true,
 		NewWorker: func() func(*record.Scanner, *[]candidate) error {
 			return r.newSieve(r.truncates || base.Untouched != nil)
 		},
 		Deliver: func(block *source.Block, firstLine int64, found *[]candidate) error {
+			if isFirst {
+				r.takeExamples(block.Data)
+				isFirst = false
+			}
 			for _, c := range *found {
 				r.older.Load(block.Data[c.offset:][:c.size])
 				key = r.matcher.AppendKey(key[:0], equality.Old, r.older)

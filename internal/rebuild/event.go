@@ -83,11 +83,3 @@ func (e *event) decode(data []byte) {
 	e.position, data = spill.Field(cutImage(cutImage(data, &e.before), &e.after))
 	e.fault, e.raw = spill.Field(data)
 }
-
-// AppendOrder appends what orders an event among those of its feed.
-func AppendOrder(dst []byte, e *feed.Event) []byte {
-	if len(e.Order) == 0 {
-		return dst
-	}
-	return binary.BigEndian.AppendUint64(append(append(dst, e.Order...), 0), uint64(e.Line))
-}

@@ -2,6 +2,8 @@ package rebuild
 
 import (
 	"bufio"
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -96,21 +98,46 @@ func (r *Rejects) Count() int64 {
 
 var errFollows = errors.New("an earlier record of this key was set aside")
 
-func (r *Rebuilder) reject(e *event, fault error) {
+// add writes a record, and shows the first few faults with their place.
+func (r *Rejects) add(raw []byte, fault error, place func(error) error) {
 	const mostShown = 5
-	rejects := r.Rejects
+	r.count++
 	// The writer keeps its first failure for Flush.
-	if rejects.count++; rejects.count == 1 {
-		_, _ = rejects.out.Write(rejects.quoter.Head())
+	if r.count == 1 {
+		_, _ = r.out.Write(r.quoter.Head())
 	}
 	if conflict, ok := errors.AsType[*Conflict](fault); ok {
 		fault = errors.New(conflict.problem)
 	}
-	if rejects.count <= mostShown {
-		rejects.notify(r.errorAt(e, fault).Error())
+	if r.count <= mostShown {
+		r.notify(place(fault).Error())
 	}
-	rejects.line = rejects.quoter.AppendQuoted(rejects.line[:0], e.raw, fault.Error())
-	_, _ = rejects.out.Write(rejects.line)
+	r.line = r.quoter.AppendQuoted(r.line[:0], raw, fault.Error())
+	_, _ = r.out.Write(r.line)
+}
+
+// RejectRowless reads a feed of which no record shows a column. Only a truncate is whole without one. rejects may be nil.
+func RejectRowless(ctx context.Context, events feed.Feed, rejects *Rejects) error {
+	err := events.Read(ctx, func(e *feed.Event) error {
+		if e.Op == feed.Truncate {
+			return nil
+		}
+		fault := cmp.Or(e.Fault, errNoRow)
+		place := func(fault error) error { return events.Info().ErrorAt(e.Line, fault) }
+		if rejects == nil {
+			return place(fault)
+		}
+		rejects.add(e.Raw, fault, place)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return rejects.flush()
+}
+
+func (r *Rebuilder) reject(e *event, fault error) {
+	r.Rejects.add(e.raw, fault, func(fault error) error { return r.errorAt(e, fault) })
 	for _, key := range []Key{e.from, e.to} {
 		if key != 0 {
 			var state entry

@@ -2,8 +2,10 @@ package rebuild
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 
+	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/record"
 )
@@ -51,6 +53,11 @@ func (m *merger) merge(e *event, previous, replaced *record.Record) error {
 	layout := m.Plan.Shape.Before.Layout
 	m.row, m.changed = m.row[:0], m.changed[:0]
 	m.Converter.Load(e.after.Record)
+	if m.facts.Unsent != feed.Unchanged && previous != nil && len(e.after.Unsent) > 0 {
+		if err := m.checkUnsent(e, previous); err != nil {
+			return err
+		}
+	}
 	for place := 0; place < len(m.columns); place++ {
 		isSent := func(place int) bool { return m.columns[place].fed != none && e.after.Has(m.columns[place].fed) }
 		switch own := &m.columns[place]; {
@@ -79,6 +86,29 @@ func (m *merger) merge(e *event, previous, replaced *record.Record) error {
 	return nil
 }
 
+// checkUnsent looks for values that are about to be copied down, though the feed may not mean that.
+func (m *merger) checkUnsent(e *event, previous *record.Record) error {
+	shape := &m.Plan.Shape
+	for place := range m.columns {
+		own := &m.columns[place]
+		if own.pair == none || own.unchecked || own.isNoted || e.after.Has(own.fed) {
+			continue
+		}
+		if text, _ := untagged(&shape.Before.Columns[place], previous, place); len(text) == 0 {
+			continue
+		}
+		name := shape.After.Columns[own.fed].Name
+		if m.facts.Unsent == feed.UnchangedOrNull && !m.Force {
+			return fmt.Errorf("column %q is NULL in both images, but %s in the row's previous version, so it may have been set to NULL; "+
+				"export __$update_mask too, or pass --ignore %s if the column is computed", name, show(&shape.Before.Columns[place], previous, place), display.ShellWord(name))
+		}
+		own.isNoted = true
+		m.Notify(fmt.Sprintf("%s: column %q is NULL in both images of an update, and keeps its value; "+
+			"if the source computes it, no change of it is captured, so compute it in the target too", shape.After.Name, name))
+	}
+	return nil
+}
+
 func sameCell(a, b *record.Record, place int) bool {
 	aText, aNull := a.Cell(place)
 	bText, bNull := b.Cell(place)
@@ -91,6 +121,7 @@ func (m *merger) take(place int, replaced *record.Record) (err error) {
 	differs, null := replaced == nil, false
 	if own := &m.columns[place]; replaced == nil {
 		text, null, err = m.convert(own.fed)
+		err = cmp.Or(err, m.vet(place, nil))
 	} else if !own.isKey {
 		if differs, text, null, err = m.differs(place, replaced, m.after); differs && own.pair != none {
 			m.changed, err = append(m.changed, int32(place)), m.vet(place, replaced)
@@ -102,16 +133,6 @@ func (m *merger) take(place int, replaced *record.Record) (err error) {
 		m.row = append(m.row, replaced.Fields(place, place+1)...)
 	}
 	return err
-}
-
-func (m *merger) vet(place int, replaced *record.Record) error {
-	if m.vetter == nil {
-		return nil
-	}
-	shape, fed := &m.Plan.Shape, m.columns[place].fed
-	stored, _ := untagged(&shape.Before.Columns[place], replaced, place)
-	sent, _ := untagged(&shape.After.Columns[fed], m.after, fed)
-	return m.vetter.Vet(fed, stored, sent)
 }
 
 // checkOld fails if a row does not have the event's old values.

@@ -45,6 +45,7 @@ type Options struct {
 	Rejects *Rejects
 	// Remedy says what to do about an event that does not fit the base.
 	Remedy string
+	Notify func(string)
 }
 
 // Change is a change of a whole row, valid until the next. One that moves a row to
@@ -72,6 +73,7 @@ type Rebuilder struct {
 	matcher *equality.Matcher
 	// vetter is the feed, if it is one.
 	vetter feed.Vetter
+	facts  feed.Facts
 	// columns has an entry for each of the base's.
 	columns []column
 	// key has the feed's columns of the key.
@@ -87,6 +89,10 @@ type column struct {
 	// fed is the feed's column, and pair its number for Matcher.Differs. Either may be none.
 	fed, pair        int
 	isKey, unchecked bool
+	// isNoted is set once the user has been told that the column may be computed.
+	isNoted bool
+	// examples are some of the base's values, if the feed doubts the column.
+	examples [][]byte
 }
 
 const none = stream.NotSent

@@ -12,8 +12,8 @@ import (
 
 // Pass is one replay of the events.
 type Pass struct {
-	// Skips, if set, tells the events to leave out, by their AppendOrder and their number from 1.
-	Skips func(order []byte, number int64) bool
+	// Skips, if set, tells the events to leave out, by their number from 1.
+	Skips func(number int64) bool
 	// Emit takes each change.
 	Emit func(*Change) error
 	// Net gives only one change for each key, at the end.
@@ -48,9 +48,9 @@ func (r *Rebuilder) Replay(ctx context.Context, pass Pass) error {
 	}
 	prefetch := r.store.newPrefetcher()
 	r.events.Preview = func(spelled []byte) { prefetch(Key(le.Uint64(spelled[1:]))) }
-	err := r.events.Each(ctx, func(order, spelled []byte) error {
+	err := r.events.Each(ctx, func(_, spelled []byte) error {
 		e := &p.event
-		if e.decode(spelled); p.Skips != nil && p.Skips(order, e.number) {
+		if e.decode(spelled); p.Skips != nil && p.Skips(e.number) {
 			return nil
 		}
 		if fault := p.step(ctx, e); fault != nil && r.Rejects != nil {

@@ -21,6 +21,10 @@ func (r *Rebuilder) Spool(ctx context.Context, from feed.Feed, observe func(*fee
 	q := &queue{spooler: &spooler{Rebuilder: r}}
 	defer q.spooling.Wait()
 	r.vetter, _ = from.(feed.Vetter)
+	r.facts = feed.FactsOf(from)
+	if r.facts.KeysArriveInOrder {
+		q.spooler.sequencer = &sequencer{store: r.store, spansLogs: r.facts.SpansLogs}
+	}
 	var stopped error
 	err := from.Read(ctx, func(e *feed.Event) error {
 		if observe != nil {
@@ -72,7 +76,12 @@ func (q *queue) add(stated *feed.Event, keepsRaw bool) {
 	if keepsRaw {
 		e.raw = stated.Raw
 	}
-	q.order, q.spelled = AppendOrder(q.order[:0], stated), e.append(q.spelled[:0])
+	if q.spooler.sequencer != nil {
+		q.order = appendStamp(q.order[:0], &stated.Stamp)
+	} else {
+		q.order = AppendOrder(q.order[:0], stated)
+	}
+	q.spelled = e.append(q.spelled[:0])
 	q.filling = batch{spill.AppendField(spill.AppendField(q.filling.spelled, q.order), q.spelled), append(q.filling.faults, stated.Fault)}
 }
 
@@ -97,6 +106,8 @@ type spooler struct {
 	*Rebuilder
 	event          event
 	keyText, mixed []byte
+	// sequencer, if set, makes each event's order of the stamp that its batch has in that place.
+	sequencer *sequencer
 }
 
 func (s *spooler) addAll(b batch) error {
@@ -125,6 +136,9 @@ func (s *spooler) add(order, spelled []byte, stated error) error {
 	default:
 		e.fault = []byte(fault.Error())
 		spelled = e.append(nil)
+	}
+	if s.sequencer != nil {
+		order = s.sequencer.place(e, order)
 	}
 	return s.events.Add(order, spelled)
 }

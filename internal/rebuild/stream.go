@@ -69,7 +69,7 @@ func (j Job) Stream() (stream.Stream, *equality.Plan, error) {
 
 func (j Job) run(ctx context.Context, plan *equality.Plan, sink stream.Sink) error {
 	options := Options{
-		Plan: plan, Converter: newConverter(plan), Limits: j.Limits, Rejects: j.Rejects,
+		Plan: plan, Converter: newConverter(plan), Limits: j.Limits, Rejects: j.Rejects, Notify: j.Notify,
 		Remedy: "check that the base is as it was just before this window, or set the record aside with --rejects FILE",
 	}
 	var keyed *fetcher
@@ -82,6 +82,11 @@ func (j Job) run(ctx context.Context, plan *equality.Plan, sink stream.Sink) err
 	defer r.Close()
 	if err := r.Spool(ctx, j.Feed, nil); err != nil {
 		return err
+	}
+	if keyed != nil {
+		if err := r.FetchExamples(ctx, keyed.base); err != nil {
+			return j.Base.Info().ErrorAt(0, err)
+		}
 	}
 	base := Base{Rows: j.Base}
 	if keyed != nil && !keyed.readsAll && !r.truncates {

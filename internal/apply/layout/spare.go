@@ -24,7 +24,7 @@ func (f *Found) DataColumns(options Options) (columns []source.Column) {
 	}
 	for _, column := range f.Columns {
 		if isData(&column, own) {
-			columns = append(columns, column.Column)
+			columns = append(columns, column.AsDeclared())
 		}
 	}
 	return columns

@@ -25,9 +25,9 @@ type Feed struct {
 	info source.Info
 	data []int
 	// The places of the table's own columns.
-	operationAt, timeAt, reasonAt, blankAt int
-	positionAt                             []int
-	hasSerial                              bool
+	operationAt, timeAt, reasonAt, blankAt, maskAt int
+	positionAt                                     []int
+	hasSerial                                      bool
 }
 
 // Open takes over a table that is such a feed. It returns nil for another, unless the options name its format.
@@ -59,6 +59,10 @@ func newFeed(rows source.Table, d *dialect, find func(string) int, options feed.
 	if f.blankAt = none; d.blank != "" {
 		f.blankAt = find(d.blank)
 	}
+	f.maskAt = none
+	if d.mask != "" {
+		f.maskAt = find(d.mask)
+	}
 	for _, name := range slices.Backward(d.times) {
 		if at := find(name); at != none {
 			f.timeAt = at
@@ -84,6 +88,20 @@ func newFeed(rows source.Table, d *dialect, find func(string) int, options feed.
 
 // Info describes the table that the rows are about.
 func (f *Feed) Info() *source.Info { return &f.info }
+
+var _ feed.Describer = (*Feed)(nil)
+
+// Facts depend only on the table's columns.
+func (f *Feed) Facts() (facts feed.Facts) {
+	switch {
+	case f.maskAt != none:
+		facts.Unsent = feed.UnchangedOrComputed
+		facts.HasFormer = true
+	case f.mask != "":
+		facts.Unsent = feed.UnchangedOrNull
+	}
+	return facts
+}
 
 // text returns a cell without any tag.
 func (f *Feed) text(row *record.Record, place int) (text []byte, null bool) {

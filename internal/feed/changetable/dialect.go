@@ -26,6 +26,8 @@ type dialect struct {
 	times []string
 	// blank, if set, is a column that is always NULL, and so shows how the export writes that.
 	blank string
+	// mask, if set, is the column that says which others an update has changed.
+	mask string
 	// others hold no data either.
 	others []string
 	// appendNumber appends a part of a position, and reports whether the text is one.
@@ -51,6 +53,7 @@ var dialects = []dialect{{
 	position: []string{"__$start_lsn", "__$command_id", "__$seqval"}, serial: "__$seqval", times: []string{"__$commit_time", "tran_end_time"},
 	others:       []string{"__$end_lsn", "__$update_mask"},
 	blank:        "__$end_lsn",
+	mask:         "__$update_mask",
 	appendNumber: appendHex,
 }}
 
@@ -75,11 +78,16 @@ func appendDecimal(dst, text []byte) ([]byte, bool) {
 	return append(dst, text...), consistsOf(text, isDigit)
 }
 
+func withoutHexPrefix(text []byte) []byte {
+	if len(text) > 1 && text[1]|0x20 == 'x' && (text[0] == '0' || text[0] == '\\') {
+		return text[2:]
+	}
+	return text
+}
+
 // appendHex also takes a decimal number, which sorts the same way.
 func appendHex(dst, text []byte) ([]byte, bool) {
-	if len(text) > 1 && text[1]|0x20 == 'x' && (text[0] == '0' || text[0] == '\\') {
-		text = text[2:]
-	}
+	text = withoutHexPrefix(text)
 	for _, b := range text {
 		dst = append(dst, b|0x20)
 	}

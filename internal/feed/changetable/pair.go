@@ -128,6 +128,9 @@ func (r *reader) send(w, older, newer *row, raw []byte) error {
 	if newer != nil {
 		e.After = feed.Image{Record: r.image(newer, &r.images[1]), Unsent: r.findUnsent(older, newer)}
 	}
+	if r.maskAt != none && older != nil && newer != nil {
+		r.followMask(e, older, newer)
+	}
 	for _, half := range [2]*row{older, newer} {
 		if r.options.Quotes && half != nil && raw == nil {
 			e.Raw = spill.AppendField(e.Raw, half.Raw)

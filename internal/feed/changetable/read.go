@@ -49,6 +49,9 @@ type reader struct {
 	images        [2][]byte
 	unsent        []bool
 	spelled, last []byte
+	// former is the event without its update mask, and maskBytes room for that mask.
+	former    feed.Event
+	maskBytes []byte
 }
 
 type job struct {

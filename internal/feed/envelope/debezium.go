@@ -3,121 +3,118 @@ package envelope
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/rowdrift/rowdrift/internal/feed"
-	"github.com/rowdrift/rowdrift/internal/format/json"
 )
 
 var debeziumOps = map[string]feed.Op{"c": feed.Insert, "u": feed.Update, "d": feed.Delete, "r": feed.Snapshot, "t": feed.Truncate}
 
-// debezium decodes the value of a change event, with or without its schema.
-func (d *decoder) debezium(c *change) (fault error) {
+var (
+	errNoOp = errors.New("the record has no op, and no __op or __deleted; export the values of a table's topic, " +
+		"and give ExtractNewRecordState add.fields=op and delete.tombstone.handling.mode=rewrite")
+	errDDL = errors.New("the record is a change of the schema; make that change in the target, and leave the record out")
+)
+
+// debezium decodes the value of a change event, with or without its schema, as an envelope or in the flat form.
+func (d *decoder) debezium(c *change) error {
 	fields := d.top
-	if payload := fields.get("payload"); payload != nil {
+	var schema []byte
+	if isWrapped(fields) {
+		payload := fields.get("payload")
 		if isTombstone(payload) {
-			return errNoChange
+			return errTombstone
 		}
-		fault = d.readSchema(fields.get("schema"))
+		schema = fields.get("schema")
 		d.payload, _ = d.walker.Members(d.payload[:0], payload) // the record's own walk has reported any fault
 		fields = d.payload
 	}
-	code := string(d.scalar(fields.get("op")))
-	if c.op = debeziumOps[code]; code == "m" {
+	switch {
+	case isFlat(fields):
+		return d.flat(c, fields, schema)
+	case isHousekeeping(fields):
 		return errNoChange
-	} else if c.op == 0 {
-		fault = fmt.Errorf("the op is %.60q, not c, u, d, r or t; correct it, or leave the record out", code)
+	}
+	code := string(d.scalar(fields.get("op")))
+	if code == "m" {
+		return errNoChange
 	}
 	d.origin, _ = d.walker.Members(d.origin[:0], fields.get("source"))
-	d.readPosition(c)
-	c.at = commitTime(d.origin, fields)
+	if err := d.readSource(); err != nil {
+		return err
+	}
+	var opFault error
+	switch {
+	case fields.get("op") != nil:
+		c.op, opFault = debeziumOp(code)
+	case fields.get("ddl") != nil:
+		opFault = errDDL
+	default:
+		opFault = errNoOp
+	}
+	d.hasOp = true
+	d.readOrigin(c, fields)
+	c.filler = d.fillerOf(c.op)
+	schemaFault := d.readSchema(schema, false)
+	return cmp.Or(opFault, schemaFault, d.readImages(c, fields, d.debeziumCell))
+}
+
+func debeziumOp(code string) (feed.Op, error) {
+	op, known := debeziumOps[code]
+	if !known {
+		return 0, fmt.Errorf("the op is %.60q, not c, u, d, r or t; correct it, or leave the record out", code)
+	}
+	return op, nil
+}
+
+// readSource takes the connector's name, and checks the table's.
+func (d *decoder) readSource() error {
+	if connector := d.scalar(d.origin.get("connector")); string(connector) != d.connector {
+		d.connector = string(connector)
+	}
 	d.name = d.name[:0]
 	for _, part := range []string{"db", "schema", "table"} {
 		if text := d.scalar(d.origin.get(part)); len(text) > 0 {
 			d.name = append(append(d.name, text...), '.')
 		}
 	}
-	if err := d.checkTable(bytes.TrimSuffix(d.name, []byte("."))); err != nil {
-		return err
+	if isTombstone(d.origin.get("table")) {
+		d.name = d.name[:0]
 	}
-	// Without REPLICA IDENTITY FULL, PostgreSQL's old image has NULL beside the key, or else the column's default or a zero.
-	if c.filler = feed.NullFiller; string(d.origin.get("connector")) == `"postgresql"` {
-		d.cells, _ = d.walker.Members(d.cells[:0], fields.get("before"))
-		if c.op == feed.Delete && slices.ContainsFunc(d.cells, isFiller) {
-			c.filler = feed.AnyFiller
+	return d.checkTable(bytes.TrimSuffix(d.name, []byte(".")))
+}
+
+// fillerOf says what an old image has for the values that the source did not log. Without REPLICA
+// IDENTITY FULL, a delete from PostgreSQL has NULL beside the key, or a zero, or the column's default.
+func (d *decoder) fillerOf(op feed.Op) feed.Filler {
+	if op == feed.Delete && d.connector == postgres {
+		return feed.AnyFiller
+	}
+	return feed.NullFiller
+}
+
+// isWrapped tells a schema and its payload from a flat row that has a column named payload.
+func isWrapped(members object) bool {
+	return members.get("payload") != nil && !isFlat(members)
+}
+
+var transactionFields = []string{"status", "id", "ts_ms", "ts_us", "ts_ns", "event_count", "data_collections", "total_order", "data_collection_order"}
+
+// isHousekeeping knows a heartbeat, which has only a time, and the marks around a transaction.
+func isHousekeeping(fields object) bool {
+	if len(fields) == 1 && fields.get("ts_ms") != nil {
+		return true
+	}
+	status := string(fields.get("status"))
+	if status != `"BEGIN"` && status != `"END"` {
+		return false
+	}
+	for _, member := range fields {
+		if !slices.Contains(transactionFields, string(member.Name)) {
+			return false
 		}
 	}
-	return cmp.Or(fault, d.readImages(c, fields, d.debeziumCell))
-}
-
-func isFiller(member json.Member) bool {
-	return slices.Contains([]string{"null", `""`, `"0.00"`, `{"scale":0,"value":"AA=="}`, "0", "0.0", "false", `"AA=="`, `"0"`, "[]", `"{}"`, `"1970-01-01T00:00:00Z"`, `"1970-01-01T00:00:00.000000Z"`,
-		`"00000000-0000-0000-0000-000000000000"`}, string(member.Value))
-}
-
-// positionFields has those of each connector's source, the commit's first.
-var positionFields = [][]string{
-	{"position"}, {"sequence"}, {"lsn"}, {"file", "pos", "row"}, {"commit_lsn", "change_lsn", "event_serial_no"}, {"commit_scn", "scn"}, {"scn"},
-}
-
-func (d *decoder) readPosition(c *change) {
-	for _, names := range positionFields {
-		if len(d.scalar(d.origin.get(names[0]))) == 0 {
-			continue
-		}
-		c.position = c.position[:0]
-		for _, name := range names {
-			if text := d.scalar(d.origin.get(name)); name == "sequence" {
-				d.readSequence(c, text)
-			} else {
-				c.position = append(append(c.position, text...), ':')
-			}
-		}
-		c.position = bytes.TrimRight(c.position, ":")
-		return
-	}
-}
-
-// readSequence takes PostgreSQL's array of the last commit's LSN and the change's own. A snapshot and
-// the transaction after it have no last commit, though older records may well have come before them.
-func (d *decoder) readSequence(c *change, text []byte) {
-	const around = `["] nul`
-	commit, own, _ := bytes.Cut(text, []byte(","))
-	commit, own = bytes.Trim(commit, around), bytes.Trim(own, around)
-	lsn, isKnown := integer(own)
-	switch {
-	case len(commit) > 0 || !isKnown:
-		c.position = append(c.position, commit...)
-	case c.op == feed.Snapshot:
-		d.snapshot, c.position = lsn, append(c.position, own...)
-		return
-	default:
-		// The transaction may have begun before the snapshot, which does not have its changes.
-		c.position = strconv.AppendInt(c.position, max(lsn, d.snapshot), 10)
-	}
-	c.position = append(append(c.position, ':'), own...)
-}
-
-// commitTime prefers the database's own time to that of the connector.
-func commitTime(origin, fields object) time.Time {
-	for _, from := range [...]object{origin, fields} {
-		if micros, ok := integer(from.get("ts_us")); ok && micros != 0 {
-			return time.UnixMicro(micros)
-		}
-		if millis, ok := integer(from.get("ts_ms")); ok && millis != 0 {
-			return time.UnixMilli(millis)
-		}
-	}
-	return time.Time{}
-}
-
-func integer(text []byte) (int64, bool) {
-	if len(text) == 0 {
-		return 0, false
-	}
-	number, err := strconv.ParseInt(string(text), 10, 64)
-	return number, err == nil
+	return true
 }

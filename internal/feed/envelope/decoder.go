@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/format/json"
 	"github.com/rowdrift/rowdrift/internal/source"
@@ -27,9 +26,22 @@ type decoder struct {
 	columns []*column
 	byName  map[string]int
 	key     []string
-	// table is the name in the first record that has one.
-	table []byte
-	// hasWholeRow is set once an insert has shown all the columns.
+	facts   feed.Facts
+	tables
+	placeholders map[string]bool
+	// connector is that of the current record, and hasOp is set unless that is a flat one without an op.
+	connector string
+	hasOp     bool
+	// logs numbers those that the positions count in.
+	logs         map[string]uint32
+	hasPositions bool
+	// firstServer is the first server_id of MySQL.
+	firstServer int64
+	apart       map[string]*halves
+	// lacksDeleted is set by a flat record without __deleted. loneTombstone is the line of the first that follows no delete.
+	lacksDeleted  bool
+	loneTombstone int64
+	// hasWholeRow is set once an insert or a schema has shown all the columns.
 	hasWholeRow bool
 	// snapshot is the LSN of the last row that a snapshot of PostgreSQL read.
 	snapshot int64
@@ -44,12 +56,21 @@ type column struct {
 	source.Column
 	// kinds has a bit for each that its cells have had.
 	kinds uint32
-	// encoding is how Debezium spells it: by the latest schema, or else as the base's column suggests.
+	// base is the base's column, if it has one of that name.
+	base *source.Column
 	encoding
+	inference
 	// isText is set if the user has said so.
 	isText bool
 	// seenIn stamps the last image that had it.
 	seenIn int64
+}
+
+func (c *column) baseIs(kind table.Kind) bool { return c.base != nil && c.base.Kind == kind }
+
+// hasTypedBase is false for a column that is new, or that a CSV file or SQLite holds as any text.
+func (c *column) hasTypedBase() bool {
+	return c.base != nil && (c.base.Kind != table.Text || !c.base.Untyped)
 }
 
 const mostColumns = 1 << 16
@@ -58,24 +79,36 @@ func newDecoder(info *source.Info, options feed.Options) *decoder {
 	return &decoder{
 		Options: options, info: info, spool: options.Limits.NewBuffer(), clock: feed.Clock{Zone: options.Zone},
 		byName: map[string]int{}, current: &change{}, previous: &change{},
+		placeholders: placeholderForms(defaultPlaceholder, options.Placeholder),
+		facts:        feed.Facts{KeysArriveInOrder: true}, logs: map[string]uint32{}, apart: map[string]*halves{},
 	}
 }
 
-// errNoChange is for a record that is well formed and changes nothing.
-var errNoChange = errors.New("no change")
+// errNoChange and errTombstone are for records that are well formed and change nothing.
+var (
+	errNoChange  = errors.New("no change")
+	errTombstone = errors.New("a tombstone")
+)
 
-func (d *decoder) take(record []byte, line int64) (fault error) {
+func (d *decoder) take(record []byte, line int64) error {
+	if len(record) == 0 {
+		return nil
+	}
 	if isTombstone(record) {
+		d.takeTombstone(line)
 		return nil
 	}
 	if record[0] == '[' && d.previous.line == 0 {
 		return d.info.ErrorAt(line, errors.New("the records are in an array; write one a line, as jq -c '.[]' does"))
 	}
 	c := d.current
-	// A record without a position of its own stays after the one above it.
-	*c = change{line: line, position: append(c.position[:0], d.previous.position...), fault: c.fault[:0], raw: c.raw[:0], before: c.before[:0], after: c.after[:0]}
-	d.top, fault = d.walker.Members(d.top[:0], record)
-	if d.Format = cmp.Or(d.Format, formatOf(d.top)); d.Format == "" {
+	c.reset(line)
+	// A record without a position of its own is remembered at that of the one above it.
+	c.position = append(c.position, d.previous.position...)
+	var malformed error
+	d.top, malformed = d.walker.Members(d.top[:0], record)
+	d.Format = cmp.Or(d.Format, formatOf(d.top))
+	if d.Format == "" {
 		return d.info.ErrorAt(line, errors.New("this is no record of Debezium or GoldenGate; name the feed's format with --feed"))
 	}
 	decode := d.debezium
@@ -83,35 +116,49 @@ func (d *decoder) take(record []byte, line int64) (fault error) {
 		decode = d.goldenGate
 	}
 	// Even a malformed record is decoded as far as it goes, for its key.
-	switch fault = cmp.Or(fault, decode(c)); {
+	fault := cmp.Or(malformed, decode(c))
+	switch {
 	case errors.Is(fault, errNoChange):
 		return nil
-	case errors.Is(fault, errEncodedAfterPlain):
-		return d.info.ErrorAt(line, fault)
+	case errors.Is(fault, errTombstone):
+		d.takeTombstone(line)
+		return nil
 	case fault != nil:
-		c.op, c.fault = feed.Update, append(c.fault, fault.Error()...)
+		c.op = feed.Update
+		c.fault = append(c.fault, fault.Error()...)
 	case c.op == feed.Insert || c.op == feed.Snapshot:
 		d.hasWholeRow = true
 	}
 	if d.Quotes {
 		c.raw = append(c.raw, record...)
 	}
+	d.facts.SpansLogs = d.facts.SpansLogs || c.log != 1
 	d.joinKeyChange()
 	err := d.flush()
 	d.current, d.previous = d.previous, c
 	return err
 }
 
-// joinKeyChange makes one update of the delete and the insert that stand for a key change, if the insert needs the old row.
-func (d *decoder) joinKeyChange() {
-	c, previous := d.current, d.previous
-	if c.op != feed.Insert || !c.hasUnavailable || previous.op != feed.Delete || len(c.position) == 0 || !bytes.Equal(c.position, previous.position) {
-		return
+func (d *decoder) takeTombstone(line int64) {
+	if d.loneTombstone == 0 && d.previous.op != feed.Delete {
+		d.loneTombstone = line
 	}
-	c.op, c.filler, c.before, previous.op = feed.Update, previous.filler, append(c.before[:0], previous.before...), 0
-	if d.Quotes {
-		c.raw = slices.Concat(previous.raw, []byte("\n"), c.raw)
+}
+
+// finish follows the last record.
+func (d *decoder) finish() error {
+	if err := d.flush(); err != nil {
+		return err
 	}
+	if err := d.checkTombstones(); err != nil {
+		return err
+	}
+	for _, own := range d.columns {
+		if err := d.chooseEncoding(own); err != nil {
+			return err
+		}
+	}
+	return d.reportOtherTables()
 }
 
 func (d *decoder) flush() error {
@@ -128,17 +175,6 @@ func (d *decoder) scalar(value []byte) []byte {
 	return text
 }
 
-// checkTable refuses a record of another table than the first, whose keys would be mixed up.
-func (d *decoder) checkTable(name []byte) error {
-	if len(d.table) == 0 {
-		d.table = bytes.Clone(name)
-	}
-	if len(name) > 0 && !bytes.Equal(name, d.table) {
-		return fmt.Errorf("the record is of table %s, and the first of %s; give each table a feed of its own", display.Text(string(name)), display.Text(string(d.table)))
-	}
-	return nil
-}
-
 func (d *decoder) columnOf(name []byte) (int, error) {
 	i, known := d.byName[string(name)]
 	if known {
@@ -148,7 +184,8 @@ func (d *decoder) columnOf(name []byte) (int, error) {
 		return 0, fmt.Errorf("the records have more than the limit of %d columns; check that it is the right file", mostColumns)
 	}
 	own := &column{Column: source.Column{Name: string(name)}}
-	own.suggested = d.KnownAs(own.Name)
+	own.base = d.KnownAs(own.Name)
+	own.given = d.EncodingOf(own.Name)
 	own.isText = slices.ContainsFunc(d.Texts, func(name string) bool { return strings.EqualFold(name, own.Name) })
 	d.columns, d.byName[own.Name] = append(d.columns, own), i
 	return i, nil
@@ -165,6 +202,12 @@ func (d *decoder) appendImage(dst, image []byte, stamp int64, read cellReader) (
 	if d.cells, fault = d.walker.Members(d.cells[:0], image); fault != nil && len(d.cells) > 0 {
 		d.cells = d.cells[:len(d.cells)-1]
 	}
+	dst, cellFault := d.appendCells(dst, stamp, read)
+	return dst, cmp.Or(fault, cellFault)
+}
+
+// appendCells is appendImage for the members in d.cells.
+func (d *decoder) appendCells(dst []byte, stamp int64, read cellReader) (_ []byte, fault error) {
 	var missing []int
 	for _, member := range d.cells {
 		name, isMark := bytes.CutSuffix(member.Name, []byte("_isMissing"))
@@ -184,12 +227,15 @@ func (d *decoder) appendImage(dst, image []byte, stamp int64, read cellReader) (
 			continue
 		case own.seenIn == stamp:
 			err = errors.New("appears twice in one image; remove one of the two")
+		case d.current.filler == feed.AnyFiller && string(member.Value) == `""` && own.Kind != table.Text && own.Kind != table.Binary && own.Kind != table.JSON:
+			// This filler is no value of the column's type.
+			kind = unsentCell
 		case string(member.Value) != "null":
 			kind, text, err = read(own, member.Value)
 		}
 		if own.seenIn = stamp; err != nil {
 			kind, fault = unsentCell, cmp.Or(fault, fmt.Errorf("column %q %w", own.Name, err))
-		} else if kind < nullCell {
+		} else if kind < encodedCell {
 			own.kinds |= 1 << kind
 		}
 		dst = appendCell(dst, i, kind, text)

@@ -8,7 +8,6 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
-	"time"
 
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/jsontext"
@@ -18,24 +17,43 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Feed is a feed.Feed, a feed.Quoter and a feed.Vetter.
+// Feed is a feed.Feed.
 type Feed struct {
 	info  source.Info
+	facts feed.Facts
 	spool *spill.Buffer
+	// apart has the key changes whose halves are not neighbours, by their position.
+	apart map[string]*halves
+	// decoded has the columns that the records have, which come first.
+	decoded []*column
 	// doubtful is set for the columns that neither a schema nor the base gives a type.
-	doubtful []bool
-	isEmpty  bool
+	doubtful     []bool
+	hasPositions bool
+	isEmpty      bool
 }
+
+var (
+	_ feed.Describer = (*Feed)(nil)
+	_ feed.Quoter    = (*Feed)(nil)
+	_ feed.Vetter    = (*Feed)(nil)
+)
 
 // Records passes each record of a feed to visit, with its line.
 type Records func(ctx context.Context, visit func(record []byte, line int64) error) error
 
 // Open reads all the records. The Feed must be closed.
 func Open(ctx context.Context, info source.Info, records Records, options feed.Options) (*Feed, error) {
+	if err := options.Check(); err != nil {
+		return nil, err
+	}
 	d := newDecoder(&info, options)
 	err := records(ctx, d.take)
 	if err == nil {
-		err = d.flush()
+		err = d.finish()
+	}
+	f := &Feed{facts: d.facts, spool: d.spool, apart: d.apart, hasPositions: d.hasPositions, isEmpty: d.previous.op == 0}
+	if err == nil {
+		err = f.findHalves(ctx)
 	}
 	if err != nil {
 		d.spool.Close()
@@ -43,7 +61,10 @@ func Open(ctx context.Context, info source.Info, records Records, options feed.O
 	}
 	info.Columns, info.Key, info.Sample = d.describe(), d.key, nil
 	info.Layout = source.TypedLayout(len(info.Columns))
-	return &Feed{info: info, spool: d.spool, doubtful: d.findDoubtful(len(info.Columns)), isEmpty: d.previous.op == 0}, nil
+	f.info = info
+	f.decoded = d.columns
+	f.doubtful = d.findDoubtful(len(info.Columns))
+	return f, nil
 }
 
 // Info describes the table that the records are about.
@@ -52,10 +73,8 @@ func (f *Feed) Info() *source.Info { return &f.info }
 // IsEmpty reports whether no record is a change.
 func (f *Feed) IsEmpty() bool { return f.isEmpty }
 
-var _ feed.Partitioned = (*Feed)(nil)
-
-// KeysArriveInOrder is true, since connectors partition their topics by key.
-func (*Feed) KeysArriveInOrder() bool { return true }
+// Facts are known once all the records are decoded.
+func (f *Feed) Facts() feed.Facts { return f.facts }
 
 // Close releases the disk space.
 func (f *Feed) Close() error {
@@ -75,77 +94,52 @@ func (*Feed) AppendQuoted(dst, raw []byte, reason string) []byte {
 	return append(append(dst, raw...), '\n')
 }
 
-// change is an event as it is spooled. An image is a run of cells, in any order.
-type change struct {
-	op                   feed.Op
-	filler               feed.Filler
-	line                 int64
-	at                   time.Time
-	position, fault, raw []byte
-	before, after        []byte
-	// hasUnavailable is set if after has a placeholder.
-	hasUnavailable bool
-}
-
-// A cell is its column, a table.Kind or one of these, and its text.
-const (
-	nullCell   table.Kind = 254
-	unsentCell table.Kind = 255
-)
-
-func appendCell(dst []byte, column int, kind table.Kind, text []byte) []byte {
-	return spill.AppendField(append(binary.AppendUvarint(dst, uint64(column)), byte(kind)), text)
-}
-
-func (c *change) append(dst []byte) []byte {
-	for _, number := range [...]int64{int64(c.op), int64(c.filler), c.line, c.at.Unix(), int64(c.at.Nanosecond())} {
-		dst = binary.AppendVarint(dst, number)
-	}
-	for _, field := range c.fields() {
-		dst = spill.AppendField(dst, *field)
-	}
-	return dst
-}
-
-func (c *change) fields() [5]*[]byte {
-	return [...]*[]byte{&c.position, &c.fault, &c.raw, &c.before, &c.after}
-}
-
-func (c *change) cut(data []byte) []byte {
-	var numbers [5]int64
-	for i := range numbers {
-		number, size := binary.Varint(data)
-		numbers[i], data = number, data[size:]
-	}
-	c.op, c.filler, c.line, c.at = feed.Op(numbers[0]), feed.Filler(numbers[1]), numbers[2], time.Unix(numbers[3], numbers[4]).UTC()
-	for _, field := range c.fields() {
-		*field, data = spill.Field(data)
-	}
-	return data
-}
-
 type faultText string
 
 func (f faultText) Error() string { return string(f) }
 
-// Read gives the events as the records stand.
-func (f *Feed) Read(ctx context.Context, emit func(*feed.Event) error) error {
-	before, after := newImager(f.info.Columns), newImager(f.info.Columns)
+func (f *Feed) eachChange(ctx context.Context, visit func(*change) error) error {
 	var c change
-	var e feed.Event
 	return f.spool.Each(ctx, func(chunk []byte) (err error) {
 		for len(chunk) > 0 && err == nil {
 			chunk = c.cut(chunk)
-			e = feed.Event{Op: c.op, At: c.at, Position: string(c.position), Order: feed.AppendOrder(e.Order[:0], c.position), Line: c.line, Raw: c.raw}
-			if len(c.fault) > 0 {
-				e.Fault = faultText(c.fault)
-			}
-			// An insert has every column that its table had at the time.
-			e.Before, e.After = before.image(c.before, false), after.image(c.after, e.Fault == nil && (c.op == feed.Insert || c.op == feed.Snapshot))
-			e.Before.Filler = c.filler
-			err = emit(&e)
+			err = visit(&c)
 		}
 		return err
+	})
+}
+
+// Read gives the events as the records stand.
+func (f *Feed) Read(ctx context.Context, emit func(*feed.Event) error) error {
+	before, after := f.newImager(), f.newImager()
+	var e, former feed.Event
+	return f.eachChange(ctx, func(c *change) error {
+		if f.joinHalves(c) {
+			return nil
+		}
+		e = feed.Event{
+			Op: c.op, At: c.at, Position: string(c.position), Order: feed.AppendOrder(e.Order[:0], c.position),
+			Stamp: c.stamp(e.Stamp.Position), Line: c.line, Raw: c.raw,
+		}
+		if !f.hasPositions {
+			// Commit times step back a little within one log, so alone they do not overrule the input.
+			e.Stamp.Micros = 0
+		}
+		if len(c.fault) > 0 {
+			e.Fault = faultText(c.fault)
+		}
+		e.Before = before.image(c.before, false)
+		e.Before.Filler = c.filler
+		// An insert has every column that its table had at the time.
+		e.After = after.image(c.after, e.Fault == nil && (c.op == feed.Insert || c.op == feed.Snapshot))
+		if f.facts.HasFormer {
+			former = feed.Event{
+				Op: e.Op, Before: e.Before, After: e.After, Line: e.Line,
+				At: c.formerAt, Position: string(c.formerPosition), Order: feed.AppendOrder(former.Order[:0], c.formerPosition),
+			}
+			e.Former = &former
+		}
+		return emit(&e)
 	})
 }
 
@@ -156,10 +150,13 @@ type imager struct {
 	texts          [][]byte
 	unsent         []bool
 	record, tagged []byte
+	decoded        []*column
+	inferred       []byte
 }
 
-func newImager(columns []source.Column) *imager {
-	return &imager{columns: columns, kinds: make([]table.Kind, len(columns)), texts: make([][]byte, len(columns)), unsent: make([]bool, len(columns))}
+func (f *Feed) newImager() *imager {
+	count := len(f.info.Columns)
+	return &imager{columns: f.info.Columns, decoded: f.decoded, kinds: make([]table.Kind, count), texts: make([][]byte, count), unsent: make([]bool, count)}
 }
 
 func (m *imager) image(cells []byte, isWhole bool) feed.Image {
@@ -179,6 +176,11 @@ func (m *imager) image(cells []byte, isWhole bool) feed.Image {
 	m.record = slices.Grow(m.record[:0], 1)
 	for i, kind := range m.kinds {
 		text := m.texts[i]
+		if kind == encodedCell {
+			own := m.decoded[i]
+			kind, m.inferred = own.appendInferred(m.inferred[:0], own.possible, text)
+			text = m.inferred
+		}
 		if m.unsent[i] = kind == unsentCell; kind < nullCell && m.columns[i].Mixed {
 			m.tagged = source.AppendMixed(m.tagged[:0], kind, text)
 			text = m.tagged

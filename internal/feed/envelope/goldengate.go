@@ -18,6 +18,9 @@ var goldenGateOps = map[string]feed.Op{"I": feed.Insert, "U": feed.Update, "D": 
 func (d *decoder) goldenGate(c *change) (fault error) {
 	if position := d.scalar(d.top.get("pos")); len(position) > 0 {
 		c.position = append(c.position[:0], position...)
+		c.ordered = len(c.position)
+		c.log = d.logNamed(nil)
+		d.hasPositions = true
 	}
 	if err := d.checkTable(d.scalar(d.top.get("table"))); err != nil {
 		return err
@@ -41,7 +44,7 @@ func (d *decoder) goldenGate(c *change) (fault error) {
 func (d *decoder) goldenGateCell(own *column, raw []byte) (table.Kind, []byte, error) {
 	const date = len(time.DateOnly)
 	kind, text, err := d.plainCell(own, raw)
-	base := own.suggested
+	base := own.base
 	switch {
 	case err != nil || kind != table.Text || own.isText, base != nil && base.Kind == table.Text && !base.Untyped:
 	case base != nil && base.Kind == table.Binary:

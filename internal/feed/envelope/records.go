@@ -19,7 +19,7 @@ import (
 func cutRecord(data []byte) (first, rest []byte) {
 	end := bytes.IndexByte(data, '\n')
 	if end >= 0 && string(bytes.TrimRight(data[:end], " \r")) == "{" {
-		end = bytes.Index(data, []byte("\n{"))
+		end = endOfIndented(data)
 	}
 	for end >= 0 && goesOn(data[:end], data[end+1:]) {
 		next := bytes.IndexByte(data[end+1:], '\n')
@@ -31,6 +31,18 @@ func cutRecord(data []byte) (first, rest []byte) {
 		return data, nil
 	}
 	return data[:end+1], data[end+1:]
+}
+
+// endOfIndented finds the line end before the next line that opens an object, or is a tombstone. It returns -1 without one.
+func endOfIndented(data []byte) int {
+	end := -1
+	for line := range bytes.Lines(data) {
+		if end >= 0 && (line[0] == '{' || line[0]|0x20 == 'n' && isTombstone(bytes.TrimSpace(line))) {
+			return end
+		}
+		end += len(line)
+	}
+	return -1
 }
 
 // goesOn reports whether a record is broken between two of its fields, or before a closing brace.
@@ -107,11 +119,16 @@ func Recognise(head []byte) string {
 	return ""
 }
 
-func isTombstone(record []byte) bool { return len(record) == 0 || string(record) == "null" }
+// isTombstone knows the NULL that kcat -Z prints.
+func isTombstone(record []byte) bool {
+	return len(record) == 0 || string(record) == "null" || string(record) == "NULL"
+}
 
 func formatOf(members object) string {
 	op := members.get("op")
 	switch {
+	case isFlat(members), isHousekeeping(members):
+		return feed.Debezium
 	case members.get("op_type") != nil && (members.get("before") != nil || members.get("after") != nil || members.get("op_ts") != nil):
 		return feed.GoldenGate
 	// A change file of rowdrift's own has the same fields, with capitals for its operations.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -12,15 +13,19 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// encoding is how Debezium spells a column's values.
+// encoding is how Debezium spells a column's values, by the latest schema.
 type encoding struct {
-	// stated is set once a schema has described the column. Until then suggested, if set, is the base's.
-	stated    bool
-	suggested *source.Column
+	// stated is set once a schema has described the column.
+	stated bool
 	// unit is what a time counts, if it is a number.
 	unit time.Duration
-	// isScaled is set for a decimal that is an integer in base64, and isPlain once one has been seen that is not.
-	isScaled, isPlain bool
+	// hasScale is set for a decimal whose schema gives a scale that can be used.
+	hasScale    bool
+	hasGeometry bool
+	// bits is the length of a BIT(n).
+	bits int
+	// item is set for an array whose items are encoded.
+	item *column
 }
 
 // connectSchema is Kafka Connect's description of a value.
@@ -28,6 +33,7 @@ type connectSchema struct {
 	Type, Name, Field string
 	Parameters        map[string]string
 	Fields            []connectSchema
+	Items             *connectSchema
 }
 
 type logicalType struct {
@@ -41,7 +47,7 @@ var logicalTypes = map[string]logicalType{
 	"Time": {table.Time, time.Millisecond}, "MicroTime": {table.Time, time.Microsecond}, "NanoTime": {table.Time, time.Nanosecond},
 	"Timestamp": {table.Timestamp, time.Millisecond}, "MicroTimestamp": {table.Timestamp, time.Microsecond}, "NanoTimestamp": {table.Timestamp, time.Nanosecond},
 	"IsoTime": {kind: table.Time}, "IsoTimestamp": {kind: table.Timestamp}, "ZonedTimestamp": {kind: table.Instant},
-	"MicroDuration": {table.Interval, time.Microsecond}, "Interval": {kind: table.Interval},
+	"MicroDuration": {table.Interval, time.Microsecond}, "NanoDuration": {table.Interval, time.Nanosecond}, "Interval": {kind: table.Interval},
 	"Decimal": {kind: table.Decimal}, "VariableScaleDecimal": {kind: table.Decimal},
 	"Json": {kind: table.JSON}, "Uuid": {kind: table.UUID},
 }
@@ -54,7 +60,7 @@ var physicalTypes = map[string]source.Column{
 }
 
 // readSchema describes the columns anew if the schema is not that of the record before.
-func (d *decoder) readSchema(text []byte) error {
+func (d *decoder) readSchema(text []byte, isFlat bool) error {
 	if isTombstone(text) || bytes.Equal(text, d.walker.Checked) {
 		return nil
 	}
@@ -62,30 +68,55 @@ func (d *decoder) readSchema(text []byte) error {
 	if err := json.Unmarshal(text, &schema); err != nil || text[0] != '{' {
 		return errors.New("the schema is not one of Kafka Connect; export the records with its JsonConverter")
 	}
-	for _, image := range schema.Fields {
-		for i := 0; i < len(image.Fields) && (image.Field == "before" || image.Field == "after"); i++ {
-			place, err := d.columnOf([]byte(image.Fields[i].Field))
-			if err != nil {
-				return err
-			}
-			d.columns[place].follow(&image.Fields[i])
+	var fields []connectSchema
+	for _, field := range schema.Fields {
+		if isFlat && !d.isControl(field.Field) {
+			fields = append(fields, field)
+		} else if !isFlat && (field.Field == "before" || field.Field == "after") {
+			fields = append(fields, field.Fields...)
 		}
 	}
+	for i := range fields {
+		place, err := d.columnOf([]byte(fields[i].Field))
+		if err != nil {
+			return err
+		}
+		d.columns[place].follow(&fields[i])
+	}
+	d.hasWholeRow = d.hasWholeRow || len(fields) > 0
 	d.walker.Checked = bytes.Clone(text)
 	return nil
 }
 
 func (c *column) follow(field *connectSchema) {
-	const mostScale = 16383
 	name := c.Name
 	c.Column, c.encoding = physicalTypes[field.Type], encoding{stated: true}
 	if logical, known := logicalTypes[field.Name[strings.LastIndexByte(field.Name, '.')+1:]]; known {
 		c.Column, c.unit = source.Column{Kind: logical.kind}, logical.unit
 	}
-	switch c.Name = name; c.Kind {
+	c.Name = name
+	c.hasGeometry = strings.HasPrefix(field.Name, "io.debezium.data.geometry.")
+	if field.Name == "io.debezium.data.Bits" {
+		c.Kind = table.Text
+		c.bits, _ = strconv.Atoi(field.Parameters["length"])
+		if c.bits <= 0 {
+			c.bits = math.MaxInt32
+		}
+	}
+	if field.Items != nil {
+		item := &column{}
+		item.follow(field.Items)
+		if item.unit != 0 || item.item != nil || item.bits > 0 || item.Kind == table.Decimal || item.Kind == table.Binary {
+			c.item = item
+		}
+	}
+	switch c.Kind {
 	case table.Decimal:
-		scale, _ := strconv.Atoi(field.Parameters["scale"])
-		c.Scale, c.isScaled = min(max(scale, -mostScale), mostScale), true
+		scale, err := strconv.Atoi(field.Parameters["scale"])
+		c.hasScale = err == nil && scale <= mostScale && scale >= -mostScale
+		if c.hasScale {
+			c.Scale = scale
+		}
 	case table.Time, table.Timestamp, table.Instant:
 		if c.Scale = 6; c.unit == time.Nanosecond {
 			c.Scale = 9

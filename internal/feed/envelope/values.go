@@ -10,64 +10,107 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
 )
 
-const placeholder = "__debezium_unavailable_value"
-
-// isUnavailable knows the placeholder as text, as bytes, as an array of text, numbers or UUIDs, and as a map.
-func isUnavailable(text []byte) bool {
-	switch string(text) {
-	case placeholder, "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==", "5f5f646562657a69756d5f756e617661696c61626c655f76616c7565",
-		`["` + placeholder + `"]`, `["X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="]`, `["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]`, `{"` + placeholder + `":"` + placeholder + `"}`,
-		"[95,95,100,101,98,101,122,105,117,109,95,117,110,97,118,97,105,108,97,98,108,101,95,118,97,108,117,101]":
-		return true
-	}
-	return false
-}
-
 const withSchema = "export the feed with its schema (schemas.enable=true)"
 
-var errEncodedAfterPlain = errors.New("is in base64 here, but looked like a plain number above; " + withSchema)
+// mostScale is PostgreSQL's limit on the digits after the point.
+const mostScale = 16383
+
+var errScale = fmt.Errorf("a decimal whose scale is missing or beyond %d; correct the record", mostScale)
+
+// specialDecimals are the strings of decimal.handling.mode=string that are no numbers.
+var specialDecimals = map[string]string{"NAN": "NaN", "POSITIVE_INFINITY": "Infinity", "NEGATIVE_INFINITY": "-Infinity"}
 
 func (d *decoder) debeziumCell(own *column, raw []byte) (table.Kind, []byte, error) {
 	kind, text, err := d.plainCell(own, raw)
 	if err != nil {
 		return 0, nil, err
 	}
-	if isUnavailable(text) {
+	if d.placeholders[string(text)] {
 		d.current.hasUnavailable = true
 		return unsentCell, nil, nil
 	}
-	if kind == table.JSON && (!own.stated || own.Kind == table.Decimal) && bytes.Contains(text, []byte(`"scale":`)) {
-		if spelled, ok := d.variableDecimal(raw); ok {
-			return table.Decimal, spelled, nil
-		}
-		_, text, _ = d.plainCell(own, raw)
-	}
-	if !own.stated {
-		if isEncoded, err := d.guess(own, kind, text); !isEncoded {
-			return kind, text, err
+	if kind == table.Text && (own.Kind == table.Decimal || own.baseIs(table.Decimal) || own.baseIs(table.Float)) {
+		if special, isSpecial := specialDecimals[string(text)]; isSpecial {
+			return table.Decimal, []byte(special), nil
 		}
 	}
-	if d.text, err = own.appendDecoded(d.text[:0], kind, text); err != nil {
+	if !own.stated || own.Kind == table.Text && own.bits == 0 {
+		isEncoded, err := d.infer(own, kind, text)
+		if isEncoded || err != nil {
+			return encodedCell, text, err
+		}
+	}
+	switch {
+	case kind == table.JSON && d.isGeometry(own, raw):
+		kind, d.text, err = d.appendGeometry(d.text[:0], own, raw)
+	case own.stated:
+		kind, d.text, err = d.decodeStated(d.text[:0], own, kind, text, raw)
+	case kind == table.JSON && d.isVariableDecimal(raw):
+		kind = table.Decimal
+		d.text, err = d.appendVariableDecimal(d.text[:0])
+	default:
+		// Looking into an object has spent its text.
+		if kind == table.JSON {
+			_, text, _ = d.plainCell(own, raw)
+		}
+		d.text = append(d.text[:0], text...)
+	}
+	switch {
+	case errors.Is(err, errScale), errors.Is(err, errBitLength):
+		return 0, nil, fmt.Errorf("has %.60s, %w", raw, err)
+	case err != nil:
 		return 0, nil, fmt.Errorf("has %.60s, which is not how Debezium writes a value of type %s; correct it, or %s", raw, own.Kind, withSchema)
+	case (kind == table.Float || kind == table.Decimal || kind == table.Integer) && own.baseIs(table.Float) && own.base.Size == 32:
+		if narrow, isSingle := feed.AsSingle(d.text); isSingle && len(d.text) > len("1234.56") {
+			return table.Float, narrow, nil
+		}
 	}
-	return own.Kind, d.text, nil
+	return kind, d.text, nil
 }
 
-// variableDecimal reads an object of a scale and a value.
-func (d *decoder) variableDecimal(raw []byte) ([]byte, bool) {
-	d.parts, _ = d.walker.Members(d.parts[:0], raw)
-	scale, isNumber := integer(d.parts.get("scale"))
-	unscaled := d.parts.get("value")
-	if len(d.parts) != 2 || !isNumber || scale != int64(int16(scale)) || !bytes.HasPrefix(unscaled, []byte(`"`)) {
-		return nil, false
+// decodeStated appends a value that a schema describes. JSON has given it a kind and a text.
+func (d *decoder) decodeStated(dst []byte, own *column, kind table.Kind, text, raw []byte) (_ table.Kind, _ []byte, err error) {
+	switch {
+	case own.item != nil:
+		dst, err = d.appendArray(dst, own.item, raw)
+	case own.bits > 0:
+		return own.appendBits(dst, text)
+	case own.Kind == table.Decimal && kind == table.JSON:
+		if !d.isVariableDecimal(raw) {
+			return 0, dst, value.ErrUnreadable
+		}
+		dst, err = d.appendVariableDecimal(dst)
+	default:
+		dst, err = own.appendDecoded(dst, kind, text)
 	}
-	var err error
-	d.text, err = appendScaled(d.text[:0], d.scalar(unscaled), int(scale))
-	return d.text, err == nil
+	return own.Kind, dst, err
+}
+
+// isVariableDecimal knows an object of a scale and a value, whose members it leaves in d.parts.
+func (d *decoder) isVariableDecimal(raw []byte) bool {
+	if raw[0] != '{' || !bytes.Contains(raw, []byte(`"scale"`)) {
+		return false
+	}
+	d.parts, _ = d.walker.Members(d.parts[:0], raw)
+	scale, unscaled := d.parts.get("scale"), d.parts.get("value")
+	if len(d.parts) != 2 || len(scale) == 0 || !value.IsDigits(bytes.TrimPrefix(scale, []byte("-"))) || !bytes.HasPrefix(unscaled, []byte(`"`)) {
+		return false
+	}
+	_, err := appendScaled(nil, d.scalar(unscaled), 0)
+	return err == nil
+}
+
+func (d *decoder) appendVariableDecimal(dst []byte) ([]byte, error) {
+	scale, isSmall := integer(d.parts.get("scale"))
+	if !isSmall || scale > mostScale || scale < -mostScale {
+		return dst, errScale
+	}
+	return appendScaled(dst, d.scalar(d.parts.get("value")), int(scale))
 }
 
 // appendScaled spells a two's-complement integer in base64 as a decimal.
@@ -105,10 +148,13 @@ func (c *column) appendDecoded(dst []byte, kind table.Kind, text []byte) ([]byte
 		if !ok {
 			return dst, value.ErrUnreadable
 		}
-		return c.appendTime(dst, number)
+		return appendTime(dst, c.Kind, number, c.unit)
 	case c.Kind == table.Text, c.Kind == kind, c.Kind == table.JSON:
 		return append(dst, text...), nil
-	case c.isScaled && kind == table.Text:
+	case c.Kind == table.Decimal && kind == table.Text:
+		if !c.hasScale {
+			return dst, errScale
+		}
 		return appendScaled(dst, text, c.Scale)
 	case c.Kind == table.Binary:
 		data, err := base64.StdEncoding.AppendDecode(nil, text)
@@ -123,28 +169,45 @@ func (c *column) appendDecoded(dst []byte, kind table.Kind, text []byte) ([]byte
 	return value.Parse(dst, c.Kind, text, value.Style{Decimal: value.DecimalPoint})
 }
 
-// The timestamps that stand for PostgreSQL's infinities.
-const infinity, minusInfinity = 9223372036825200000, -9223372036832400000
+const day = 24 * time.Hour
 
-func (c *column) appendTime(dst []byte, count int64) ([]byte, error) {
+// The counts that stand for PostgreSQL's infinities.
+const (
+	infinityTimestamp      = 9223372036825200000
+	minusInfinityTimestamp = -9223372036832400000
+	infinityDate           = -2147472692
+	minusInfinityDate      = -2147472691
+)
+
+// infinityOf returns "" for any other count.
+func infinityOf(count int64) string {
+	switch count {
+	case infinityTimestamp, infinityDate:
+		return "infinity"
+	case minusInfinityTimestamp, minusInfinityDate:
+		return "-infinity"
+	}
+	return ""
+}
+
+func appendTime(dst []byte, kind table.Kind, count int64, unit time.Duration) ([]byte, error) {
 	const lastSecond = 1 << 44
+	isSmall := count == int64(int32(count))
 	switch {
-	case c.Kind == table.Date && count == int64(int32(count)):
+	case kind == table.Date && isSmall && infinityOf(count) != "", kind == table.Timestamp && !isSmall && infinityOf(count) != "":
+		return append(dst, infinityOf(count)...), nil
+	case kind == table.Date && isSmall:
 		return value.AppendDate(dst, time.Unix(count*24*60*60, 0).UTC()), nil
-	case c.Kind == table.Timestamp && count == infinity:
-		return append(dst, "infinity"...), nil
-	case c.Kind == table.Timestamp && count == minusInfinity:
-		return append(dst, "-infinity"...), nil
-	case c.Kind == table.Timestamp:
-		perSecond := int64(time.Second / c.unit)
+	case kind == table.Timestamp:
+		perSecond := int64(time.Second / unit)
 		if seconds := count / perSecond; max(seconds, -seconds) < lastSecond {
-			return value.AppendTimestamp(dst, time.Unix(seconds, count%perSecond*int64(c.unit)).UTC()), nil
+			return value.AppendTimestamp(dst, time.Unix(seconds, count%perSecond*int64(unit)).UTC()), nil
 		}
-	case c.Kind == table.Date, count > math.MaxInt64/int64(c.unit), count < math.MinInt64/int64(c.unit):
-	case c.Kind == table.Time:
-		return value.AppendTime(dst, time.Duration(count)*c.unit), nil
+	case kind == table.Date, count > math.MaxInt64/int64(unit), count < math.MinInt64/int64(unit):
+	case kind == table.Time:
+		return value.AppendTime(dst, time.Duration(count)*unit), nil
 	default:
-		return value.AppendInterval(dst, 0, 0, count*int64(c.unit)), nil
+		return value.AppendInterval(dst, 0, 0, count*int64(unit)), nil
 	}
 	return dst, value.ErrUnreadable
 }

@@ -1,0 +1,80 @@
+package rowdrift_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/rowdrift/rowdrift"
+)
+
+// event is a Debezium record of the table id, v. A time of 0 is unknown.
+func event(op string, id int, v, origin string, minute int) string {
+	images := fmt.Sprintf(`"before":null,"after":{"id":%d,"v":%q}`, id, v)
+	switch op {
+	case "d":
+		images = fmt.Sprintf(`"before":{"id":%d},"after":null`, id)
+	case "t":
+		images = `"before":null,"after":null`
+	}
+	if minute != 0 {
+		origin += fmt.Sprintf(`,"ts_ms":%d`, 1767600000000+minute*60000)
+	}
+	return fmt.Sprintf(`{"op":%q,%s,"source":{%s}}`, op, images, origin)
+}
+
+func binlog(server, file, pos int) string {
+	return fmt.Sprintf(`"connector":"mysql","server_id":%d,"file":"mysql-bin.%06d","pos":%d,"row":0`, server, file, pos)
+}
+
+func wal(lsn int) string { return fmt.Sprintf(`"connector":"postgresql","lsn":%d`, lsn) }
+
+func window(records ...string) step { return step{input: strings.Join(records, " / ")} }
+
+func TestRecordsOfAKeyKeepTheirOrder(t *testing.T) {
+	const unplaced = `"connector":"mysql","server_id":0,"file":"","pos":0,"row":0,"snapshot":"true"`
+	spanner := func(sequence int) string { return fmt.Sprintf(`"connector":"spanner","sequence":"%d"`, sequence) }
+	other := event("c", 9, "other", binlog(1, 120, 4), 1)
+	for _, c := range []struct {
+		name    string
+		records []string
+		want    string
+	}{
+		{"a failover", []string{other, event("c", 1, "a", binlog(1, 120, 500), 1), event("d", 1, "", binlog(2, 7, 900), 11)}, "9,other"},
+		{"a failover without times", []string{other, event("c", 1, "a", binlog(1, 120, 500), 0), event("d", 1, "", binlog(2, 7, 900), 0)}, "9,other"},
+		{"a failover, backwards", []string{event("d", 1, "", binlog(2, 7, 900), 11), event("c", 1, "a", binlog(1, 120, 500), 1), other}, "9,other"},
+		{"a log that was reset", []string{event("c", 1, "a", binlog(1, 120, 500), 1), event("u", 1, "b", binlog(1, 1, 4), 2)}, "1,b"},
+		{"a truncate after a reset", []string{other, event("t", 0, "", binlog(1, 1, 4), 2), event("c", 1, "a", binlog(1, 1, 9), 3)}, "1,a"},
+		{"times that step back", []string{event("c", 1, "a", binlog(1, 1, 4), 5), event("u", 1, "b", binlog(1, 1, 9), 4), event("c", 2, "x", binlog(2, 1, 4), 9)}, "1,b / 2,x"},
+		{"Spanner", []string{event("c", 1, "first", spanner(1), 1), event("u", 1, "second", spanner(0), 2)}, "1,second"},
+		{"Spanner within a millisecond", []string{event("c", 1, "first", spanner(1), 1), event("u", 1, "second", spanner(0), 1)}, "1,second"},
+		{"an unknown connector", []string{event("c", 1, "a", `"connector":"new","lsn":9`, 1), event("u", 1, "b", `"connector":"new","lsn":2`, 1)}, "1,b"},
+		{"two partitions", []string{
+			event("r", 1, "a", unplaced, 0), event("u", 1, "b", binlog(1, 1, 900), 2), event("r", 2, "x", unplaced, 0), event("d", 2, "", binlog(1, 1, 500), 1),
+		}, "1,b"},
+		{"a truncate in another partition", []string{event("t", 0, "", binlog(1, 1, 4), 2), event("c", 1, "a", binlog(1, 1, 9), 3), event("r", 2, "x", unplaced, 1)}, "1,a"},
+		{"a transaction that was open during the snapshot", []string{event("r", 1, "a", wal(100), 1), event("u", 1, "b", wal(90), 1)}, "1,b"},
+		{"a record that came twice", []string{event("c", 1, "a", wal(1), 1), event("u", 1, "b", wal(2), 1), event("c", 1, "a", wal(1), 1)}, "1,b"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			target := filepath.Join(t.TempDir(), "w.db#t")
+			for range 2 {
+				wantOutcome(t, "apply", window(c.records...).run(t, target, rowdrift.TargetOptions{}), "")
+				wantRows(t, target, "id,v / "+c.want)
+			}
+		})
+	}
+}
+
+func TestHalvesOfAKeyChangeNeedNotBeNeighbours(t *testing.T) {
+	deleted := `{"op":"d","before":{"id":1,"v":"its default"},"source":{` + wal(20) + `}}`
+	inserted := event("c", 5, "__debezium_unavailable_value", wal(20), 0)
+	between := event("c", 2, "x", wal(30), 0)
+	for _, records := range [][]string{{deleted, between, inserted}, {inserted, between, deleted}} {
+		target := filepath.Join(t.TempDir(), "w.db#t")
+		wantOutcome(t, "load", window(event("c", 1, "large", wal(10), 0)).run(t, target, rowdrift.TargetOptions{}), "")
+		wantOutcome(t, "move", window(records...).run(t, target, rowdrift.TargetOptions{}), "")
+		wantRows(t, target, "id,v / 2,x / 5,large")
+	}
+}

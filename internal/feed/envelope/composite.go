@@ -1,0 +1,144 @@
+package envelope
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/rowdrift/rowdrift/internal/jsontext"
+	"github.com/rowdrift/rowdrift/internal/value"
+	"github.com/rowdrift/rowdrift/table"
+)
+
+// appendArray decodes the items of an array, which stays JSON.
+func (d *decoder) appendArray(dst []byte, item *column, raw []byte) ([]byte, error) {
+	var items []json.RawMessage
+	if err := json.Unmarshal(raw, &items); err != nil {
+		return dst, value.ErrUnreadable
+	}
+	dst = append(dst, '[')
+	for i, each := range items {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		if string(each) == "null" {
+			dst = append(dst, each...)
+			continue
+		}
+		kind, text, _, err := d.walker.Cell(each)
+		if err != nil {
+			return dst, err
+		}
+		kind, text, err = d.decodeStated(nil, item, kind, text, each)
+		if err != nil {
+			return dst, err
+		}
+		if kind == table.Decimal {
+			// It is a number, with all its digits.
+			kind = table.Float
+		}
+		dst = jsontext.AppendValue(dst, kind, text)
+	}
+	return append(dst, ']'), nil
+}
+
+// appendBits spells a BIT(n), which is sent as bytes with the lowest first, as the base has it: by default as n digits.
+func (c *column) appendBits(dst, text []byte) (table.Kind, []byte, error) {
+	// BIT VARYING without a limit has the largest int32 for its length.
+	const mostBits = 1 << 20
+	data, err := base64.StdEncoding.AppendDecode(nil, text)
+	if err != nil {
+		return 0, dst, value.ErrUnreadable
+	}
+	if c.baseIs(table.Binary) {
+		return table.Binary, value.AppendBinary(dst, data), nil
+	}
+	slices.Reverse(data)
+	number := new(big.Int).SetBytes(data)
+	switch {
+	case c.baseIs(table.Integer) || c.baseIs(table.Decimal):
+		return table.Integer, number.Append(dst, 10), nil
+	case c.bits > mostBits:
+		return 0, dst, errBitLength
+	case number.BitLen() > c.bits:
+		return 0, dst, value.ErrUnreadable
+	}
+	digits := number.Text(2)
+	dst = append(dst, strings.Repeat("0", c.bits-len(digits))...)
+	return table.Text, append(dst, digits...), nil
+}
+
+var errBitLength = errors.New("bits whose leading zeros the connector does not send; give the source's column a fixed length, or leave it out of the connector's columns")
+
+// geometry is Debezium's struct for a point or a shape. Only a point has X and Y.
+type geometry struct {
+	X, Y *float64
+	WKB  []byte
+	SRID uint32
+}
+
+// isGeometry reports whether an object is to be decoded as a geometry. A base's JSON column takes it as it is.
+func (d *decoder) isGeometry(own *column, raw []byte) bool {
+	if own.baseIs(table.JSON) {
+		return false
+	}
+	if own.stated {
+		return own.hasGeometry
+	}
+	if !own.hasTypedBase() || d.connector == rowdrift || !bytes.Contains(raw, []byte(`"wkb"`)) {
+		return false
+	}
+	d.parts, _ = d.walker.Members(d.parts[:0], raw)
+	return d.parts.get("wkb") != nil && d.parts.get("srid") != nil
+}
+
+// appendGeometry spells one as the engines do: MySQL as its SRID and its WKB in bytes, PostgreSQL's
+// point as (x,y), and PostGIS as its extended WKB in hex.
+func (d *decoder) appendGeometry(dst []byte, own *column, raw []byte) (table.Kind, []byte, error) {
+	const wkbHead, hasSRID = 5, 0x20000000
+	var shape geometry
+	if err := json.Unmarshal(raw, &shape); err != nil {
+		return 0, dst, value.ErrUnreadable
+	}
+	isBinary := own.baseIs(table.Binary) || !own.hasTypedBase() && (d.connector == mySQL || d.connector == mariaDB)
+	if !isBinary && shape.X != nil && shape.Y != nil && shape.SRID == 0 {
+		dst = value.AppendFloat(append(dst, '('), *shape.X, 64)
+		dst = value.AppendFloat(append(dst, ','), *shape.Y, 64)
+		return table.Text, append(dst, ')'), nil
+	}
+	if len(shape.WKB) < wkbHead {
+		return 0, dst, value.ErrUnreadable
+	}
+	var order interface {
+		binary.ByteOrder
+		binary.AppendByteOrder
+	} = binary.LittleEndian
+	if shape.WKB[0] == 0 {
+		order = binary.BigEndian
+	}
+	// PostGIS sends its own form, with the SRID after the type.
+	form, body := order.Uint32(shape.WKB[1:]), shape.WKB[wkbHead:]
+	if form&hasSRID != 0 {
+		form &^= hasSRID
+		body = body[min(4, len(body)):]
+	}
+	var data []byte
+	switch {
+	case isBinary:
+		data = binary.LittleEndian.AppendUint32(data, shape.SRID)
+		data = order.AppendUint32(append(data, shape.WKB[0]), form)
+		return table.Binary, value.AppendBinary(dst, append(data, body...)), nil
+	case shape.SRID == 0:
+		data = order.AppendUint32(append(data, shape.WKB[0]), form)
+	default:
+		data = order.AppendUint32(append(data, shape.WKB[0]), form|hasSRID)
+		data = order.AppendUint32(data, shape.SRID)
+	}
+	return table.Text, append(dst, strings.ToUpper(hex.EncodeToString(append(data, body...)))...), nil
+}

@@ -1,0 +1,85 @@
+package envelope
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/feed"
+	"github.com/rowdrift/rowdrift/internal/value"
+	"github.com/rowdrift/rowdrift/table"
+)
+
+func (d *decoder) findDoubtful(count int) []bool {
+	doubtful := make([]bool, count)
+	for i, own := range d.columns {
+		isTyped := own.stated || own.isText || own.possible != 0
+		doubtful[i] = d.Format == feed.Debezium && !isTyped
+	}
+	return doubtful
+}
+
+// Doubts reports whether Vet can fail for a column.
+func (f *Feed) Doubts(column int) bool { return f.doubtful[column] }
+
+// Vet refuses a count in place of a date or a time, and base64 in place of a number or of bytes.
+func (f *Feed) Vet(column int, stored, sent []byte) error {
+	if !f.doubtful[column] || len(sent) == 0 {
+		return nil
+	}
+	name := f.info.Columns[column].Name
+	asType := func(kind table.Kind) string { return "--type " + display.ShellWord(name+"="+kind.String()) }
+	kind := kindOfTime(stored)
+	_, isCount := integer(sent)
+	switch {
+	case kind != table.Text && isCount:
+	case isBytes(stored) && !isBytes(sent):
+		kind = table.Binary
+	case len(sent)%4 == 0 && !isCount && isBase64(sent) && isNumber(stored) && !isNumber(sent):
+		return fmt.Errorf("column %q has %.60s in place of %.60s, so it seems to be a decimal in base64; %s, or with decimal.handling.mode=string, or pass %s if it is none",
+			name, sent, stored, withSchema, asType(table.Text))
+	default:
+		return nil
+	}
+	return fmt.Errorf("column %q has %.60s in place of %.60s, so it seems to be encoded; pass %s, or %s", name, sent, stored, asType(kind), withSchema)
+}
+
+func isNumber(text []byte) bool {
+	_, err := strconv.ParseFloat(string(text), 64)
+	return err == nil
+}
+
+func isBase64(text []byte) bool {
+	_, err := base64.StdEncoding.AppendDecode(nil, text)
+	return err == nil
+}
+
+func isBytes(text []byte) bool {
+	if !bytes.HasPrefix(text, []byte(`\x`)) {
+		return false
+	}
+	_, err := value.Read(nil, table.Binary, text, value.Style{})
+	return err == nil
+}
+
+// kindOfTime returns Text for what is no date or time in the order of ISO 8601.
+func kindOfTime(text []byte) table.Kind {
+	kind := table.Timestamp
+	switch {
+	case len(text) < len(time.TimeOnly):
+		return table.Text
+	case text[2] == ':':
+		kind = table.Time
+	case text[4] != '-':
+		return table.Text
+	case len(text) == len(time.DateOnly):
+		kind = table.Date
+	}
+	if _, err := value.Parse(nil, kind, text, value.Style{}); err != nil {
+		return table.Text
+	}
+	return kind
+}
