@@ -23,8 +23,9 @@ type Database struct {
 	Path string
 	// Either Table is set, as it was written, or Query, without its parentheses.
 	Table, Query string
-	// Wait is no part of the address, but goes with it to whatever connects.
-	Wait wait.Limit
+	// Wait and Memory, the run's limit in bytes or 0, are no part of the address, but go with it to whatever connects.
+	Wait   wait.Limit
+	Memory int64
 }
 
 // ParseDatabase reports whether the address is that of a database, and parses it.

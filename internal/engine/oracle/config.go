@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/address"
@@ -21,15 +22,14 @@ type server struct {
 // configure returns the driver's URL. Its options pass through, except those that change how values arrive.
 func configure(database address.Database) (*url.URL, error) {
 	location, options := *database.URL, url.Values{}
-	// The driver sizes a fetch by the declared widths, which gives a round trip for every few rows of a wide table.
-	prefetch := "500"
+	prefetch := strconv.FormatInt(rowsPerFetch(database.Memory, assumedWidth), 10)
 	named := strings.Trim(location.Path, "/") != ""
 	for name, settings := range location.Query() {
 		switch upper := strings.ToUpper(name); upper {
 		case "ENABLE_OOB", "USE_OOB", "ENABLE URGENT DATA TRANSPORT":
 			// The driver sends urgent data only on a bare socket, which could not be watched.
 		case "CHARSET", "CLIENT CHARSET", "LANGUAGE", "TERRITORY", "LOB FETCH":
-		case "PREFETCH_ROWS":
+		case prefetchOption:
 			prefetch = settings[0]
 		default:
 			options[name], named = settings, named || upper == "SID" || upper == "SERVICE NAME" || upper == "CONNSTR"
@@ -38,7 +38,7 @@ func configure(database address.Database) (*url.URL, error) {
 	if !named {
 		return nil, errors.New("the address names no service; add one to the URL's path, as in oracle://user@host/service#table")
 	}
-	options.Set("PREFETCH_ROWS", prefetch)
+	options.Set(prefetchOption, prefetch)
 	// Fetched inline, an empty BLOB would arrive as NULL.
 	options.Set("LOB FETCH", "POST")
 	if _, inURL := location.User.Password(); !inURL && os.Getenv("ORACLE_PASSWORD") != "" {

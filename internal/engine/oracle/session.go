@@ -36,6 +36,12 @@ func connectReader(ctx context.Context, database address.Database) (engine.Sessi
 	if err != nil {
 		return nil, err
 	}
+	if fitted := s.fittedTo(ctx, database); fitted != nil {
+		s.Close()
+		if s, err = connect(ctx, server{fitted, database.Wait}); err != nil {
+			return nil, err
+		}
+	}
 	if s.dialect.doubt, err = engine.Doubt(ctx, s, s.dialect.assumptions()); err == nil {
 		err = s.beginSnapshot(ctx)
 	}
@@ -69,8 +75,10 @@ func connect(ctx context.Context, at server) (*session, error) {
 func logIn(ctx context.Context, at server, text charsets) (_ *session, err error) {
 	s := &session{SQLSession: engine.SQLSession{Spell: spell, Explain: explain}, line: newLine(at, text), server: at}
 	location := at.location
+	options := location.Query()
+	options.Del(prefetchOption)
 	// Options can name the server, and can hold a wallet's password, which a Scope must not.
-	s.scope.Server = fmt.Sprintf("oracle %s@%s%s %x", location.User.Username(), location.Host, location.Path, engine.SHA256.Digest([]byte(location.RawQuery)))
+	s.scope.Server = fmt.Sprintf("oracle %s@%s%s %x", location.User.Username(), location.Host, location.Path, engine.SHA256.Digest([]byte(options.Encode())))
 	if s.Conn, err = engine.DialSQL(ctx, s.line, s.line.Line, at.wait.Connecting()); err != nil {
 		return nil, explainConnect(err)
 	}

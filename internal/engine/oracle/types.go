@@ -34,7 +34,7 @@ var kinds = map[string]table.Kind{
 	"NUMBER": table.Decimal, "FLOAT": table.Decimal, typeSingle: table.Float, typeDouble: table.Float,
 	"DATE": table.Timestamp, "TIMESTAMP": table.Timestamp, typeZoned: table.Instant, typeLocal: table.Instant,
 	typeMonths: table.Interval, typeSeconds: table.Interval, "RAW": table.Binary, "BLOB": table.Binary, "LONG RAW": table.Binary,
-	"BOOLEAN": table.Boolean, "JSON": table.JSON, "XMLTYPE": table.Text,
+	"BOOLEAN": table.Boolean, "JSON": table.JSON, "XMLTYPE": table.Text, "SDO_GEOMETRY": table.Text,
 }
 
 // serializers select as text the types that are read, but never written.
@@ -42,6 +42,8 @@ var serializers = map[string]string{
 	"BOOLEAN": "CASE WHEN %[1]s THEN 'true' WHEN NOT %[1]s THEN 'false' END",
 	"JSON":    "JSON_SERIALIZE(%s RETURNING CLOB)",
 	"XMLTYPE": "XMLSERIALIZE(CONTENT %s AS CLOB NO INDENT)",
+	// Well-known text lacks the coordinate system. TREAT reaches that without an alias for the table.
+	"SDO_GEOMETRY": "CASE WHEN %[1]s IS NOT NULL THEN 'SRID=' || NVL(TREAT(%[1]s AS MDSYS.SDO_GEOMETRY).SDO_SRID, 0) || ';' || SDO_UTIL.TO_WKTGEOMETRY(%[1]s) END",
 }
 
 // declarationOf puts a type together from its row in ALL_TAB_COLS, where times and intervals have their sizes already.

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
@@ -43,9 +42,9 @@ func checkExists(path string) error {
 	return nil
 }
 
-// keepLocks has locks belong to their connection, where the system can. Otherwise the
-// process loses them whenever it closes the file anywhere, as after a look at its first bytes.
-var keepLocks = sync.OnceFunc(func() { _, _ = sqlite.OFDLocking(true) })
+// Locks belong to their connection, where the system can do that. Otherwise the process loses them whenever
+// it closes the file anywhere, as after a look at its first bytes. This must come before the program opens any database.
+func init() { _, _ = sqlite.OFDLocking(true) }
 
 // connect waits by trying again, since SQLite's own wait cannot be cancelled.
 func connect(ctx context.Context, database address.Database, mode, begin string) (*session, error) {
@@ -75,7 +74,6 @@ func connectRecovering(ctx context.Context, path, mode, begin string) (*session,
 }
 
 func connectOnce(ctx context.Context, path, mode, begin string) (*session, error) {
-	keepLocks()
 	path, err := filepath.Abs(path)
 	if err = errors.Join(err, registerFunctions()); err != nil {
 		return nil, err
