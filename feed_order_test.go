@@ -78,3 +78,43 @@ func TestHalvesOfAKeyChangeNeedNotBeNeighbours(t *testing.T) {
 		wantRows(t, target, "id,v / 2,x / 5,large")
 	}
 }
+
+func TestWindowsOfAPartitionedFeed(t *testing.T) {
+	at := func(op string, id int, v string, lsn int) string { return event(op, id, v, wal(lsn), lsn) }
+	refused := func(s step, refusal string) step {
+		s.refusal = refusal
+		return s
+	}
+	load := window(at("c", 1, "a", 10), at("c", 2, "x", 20))
+	var many []string
+	for lsn := 100; lsn < 2200; lsn++ {
+		many = append(many, at("u", 1, "b", lsn))
+	}
+	for _, c := range []struct {
+		name  string
+		steps []step
+		want  string
+	}{
+		{"a partition that lags", []step{load, window(at("u", 1, "b", 110), at("u", 1, "c", 310)), window(at("u", 2, "y", 210))}, "1,c / 2,y"},
+		{"its conflict", []step{load, window(at("u", 1, "c", 310)), refused(window(at("c", 2, "y", 210)), "already in")}, "1,c / 2,x"},
+		{"within an overlap", []step{
+			load, window(at("u", 1, "b", 100), at("u", 1, "c", 110), at("u", 1, "d", 310)), window(at("u", 2, "y", 210), at("u", 1, "d", 310)),
+		}, "1,d / 2,y"},
+		{"within a long overlap", []step{
+			load, window(many...), refused(window(append([]string{at("u", 2, "y", 500)}, many[10:]...)...), "--force"), window(many[10:]...),
+		}, "1,b / 2,x"},
+		{"an update before its snapshot row", []step{load, window(at("u", 3, "n", 30)), window(at("r", 3, "n", 40))}, "1,a / 2,x / 3,n"},
+		{"an update after its delete", []step{load, refused(window(at("d", 2, "", 30), at("u", 2, "y", 40)), "is not in")}, "1,a / 2,x"},
+		{"an update that was missed before its delete", []step{load, window(at("d", 2, "", 40)), refused(window(at("u", 2, "y", 30)), "--force")}, "1,a"},
+	} {
+		for scd := 1; scd <= 2; scd++ {
+			t.Run(fmt.Sprint(c.name, ", scd ", scd), func(t *testing.T) {
+				target := filepath.Join(t.TempDir(), "w.db#t")
+				for i, s := range c.steps {
+					wantOutcome(t, fmt.Sprint("window ", i), s.run(t, target, rowdrift.TargetOptions{SCD: scd}), s.refusal)
+				}
+				wantRows(t, target, "id,v / "+c.want)
+			})
+		}
+	}
+}

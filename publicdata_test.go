@@ -50,6 +50,35 @@ func TestSP500(t *testing.T) {
 	}
 }
 
+func TestDebeziumFeeds(t *testing.T) {
+	apply := func(from rowdrift.Source, key string) (string, table.Stats) {
+		t.Helper()
+		target := filepath.Join(t.TempDir(), "w.db") + "#"
+		result, err := rowdrift.Apply(t.Context(), from, target+"t", rowdrift.ApplyOptions{Diff: rowdrift.DiffOptions{Key: []string{key}}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return target, result.Stats
+	}
+	target, _ := apply(rowdrift.Address(publicData(t, "feeds/products.jsonl")), "id")
+	wantRows(t, target+"(select min(id) as id, max(id) as last, count(*) as n from t)", "id,last,n / 101,110,10")
+
+	target, stats := apply(rowdrift.Address(publicData(t, "feeds/flat-with-schema.json")), "id")
+	wantRows(t, target+"t", "id,order_date,purchaser,quantity,product_id / 10003,2016-02-19,1002,2,106")
+	if stats.Inserted != 1 {
+		t.Errorf("the flat record gave %+v", stats)
+	}
+
+	text, err := os.ReadFile(publicData(t, "feeds/all-mysql-types.txt"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, record, _ := strings.Cut(string(text), "*/")
+	target, _ = apply(rowdrift.Reader("types.jsonl", strings.NewReader(record)), "_id")
+	wantRows(t, target+"(select _id as id, ltrim(_bit, '0') as b, _time as t, _date as d, substr(hex(_point), 1, 18) as p from t)",
+		"id,b,t,d,p / 1,11111000111,10:13:23,2023-03-23,000000000101000000")
+}
+
 func TestCSVSpectrum(t *testing.T) {
 	paths, _ := filepath.Glob(publicData(t, "csv-spectrum/*.csv"))
 	if len(paths) == 0 {

@@ -85,6 +85,9 @@ func (r *run) newFeeder(ctx context.Context, events feed.Feed) *feeder {
 		KeepsDeleted: true, Stale: r.Settings.Leaves, Rejects: rebuild.NewRejects(r.Rejects, events, r.Notify),
 		Remedy: "check that no earlier window is missing, set the record aside with --rejects FILE, or pass --force",
 	}
+	if r.Stated && !r.Found.IsFile {
+		options.Held = rebuild.NewHeld(r.Settings.SetAside)
+	}
 	for place, own := range r.Columns {
 		if own.Missing && r.Found.Exists {
 			options.Unchecked = append(options.Unchecked, place)
@@ -144,6 +147,9 @@ func (f *feeder) run(ctx context.Context, events feed.Feed) error {
 	}
 	if r.Omitted += f.rebuilder.Absent; f.ledger != nil {
 		r.Settings.Windows = f.ledger.Windows(f.rebuilder.Rejects.Count())
+	}
+	if held := f.rebuilder.Held; held != nil {
+		r.Settings.SetAside = held.Stored()
 	}
 	return f.decide(ctx)
 }

@@ -27,21 +27,28 @@ type change struct {
 	row, old []byte
 	// hasOld is set for an update with old values. Those of a feed have been checked, and are not kept.
 	hasOld bool
+	// expectedRow is as in decide.Timing.
+	expectedRow bool
 }
 
 func (c *change) append(dst, key []byte) []byte {
 	flags := byte(0)
 	if c.hasOld {
-		flags = 1
+		flags |= 1
+	}
+	if c.expectedRow {
+		flags |= 2
 	}
 	dst = binary.AppendVarint(append(spill.AppendField(dst, key), byte(c.op), flags), c.line)
 	dst = binary.AppendVarint(dst, c.at.UnixMicro())
-	return append(spill.AppendField(dst, c.old[:len(c.old)*int(flags)]), c.row...)
+	return append(spill.AppendField(dst, c.old[:len(c.old)*int(flags&1)]), c.row...)
 }
 
 func decodeChange(data []byte) (c change, key []byte) {
 	key, data = spill.Field(data)
-	c.op, c.hasOld = table.Op(data[0]), data[1] == 1
+	c.op = table.Op(data[0])
+	c.hasOld = data[1]&1 != 0
+	c.expectedRow = data[1]&2 != 0
 	line, size := binary.Varint(data[2:])
 	micros, moreSize := binary.Varint(data[2+size:])
 	if c.line = line; micros != (time.Time{}).UnixMicro() {

@@ -11,6 +11,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/apply/write"
 	"github.com/rowdrift/rowdrift/internal/diff/local"
 	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/state"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
 )
@@ -57,6 +58,9 @@ func syncBy(ctx context.Context, from source.Table, target write.Target, options
 	}
 	r.Settings.Applied = ""
 	r.Settings.ReadThrough = ""
+	if !r.Found.IsScoped {
+		r.Settings.SetAside = state.SetAside{}
+	}
 	return r.finish(ctx, strategy)
 }
 

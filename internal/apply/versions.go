@@ -18,7 +18,7 @@ func (f *feeder) newCollector() func(*rebuild.Change) error {
 		if f.ledger != nil || len(c.Position) == 0 || !bytes.Equal(c.Position, position) {
 			transaction, position = transaction+1, append(position[:0], c.Position...)
 		}
-		next := change{op: c.Op, line: transaction, at: c.At, row: c.After, hasOld: c.HasOldValues}
+		next := change{op: c.Op, line: transaction, at: c.At, row: c.After, hasOld: c.HasOldValues, expectedRow: c.ExpectedRow}
 		if c.Op == table.Unchanged {
 			next.op = table.Update
 		}
@@ -64,6 +64,6 @@ func (f *feeder) decide(ctx context.Context) error {
 }
 
 func (f *feeder) takeWhole(c *change) error {
-	f.policy.TakeWhole(c.op, c.row, c.line, decide.Timing{Committed: c.at, HasOldValues: c.hasOld})
+	f.policy.TakeWhole(c.op, c.row, c.line, decide.Timing{Committed: c.at, HasOldValues: c.hasOld, ExpectedRow: c.expectedRow})
 	return f.policy.Shed(f.order)
 }

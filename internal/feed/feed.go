@@ -73,6 +73,10 @@ type Facts struct {
 	SpansLogs bool
 	// HasFormer is set if some events may have a Former.
 	HasFormer bool
+	// UpdatesAreWhole is set if an update with every cell may come before its row, as during an incremental snapshot.
+	UpdatesAreWhole bool
+	// IsRejects is set if they have been set aside before.
+	IsRejects bool
 	// Unsent is what a cell that an update does not send may stand for.
 	Unsent Unsent
 }

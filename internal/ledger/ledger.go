@@ -29,12 +29,15 @@ type Ledger struct {
 	notes   *spill.Ordered
 	count   int64
 	spelled []byte
+	// isDisordered is set once a record has been noted that sorts before lastOrder, that of the one before.
+	isDisordered bool
+	lastOrder    []byte
 	// applied are the stored windows that the records repeat, and skips has a bit for each of those records.
 	applied []*match
 	skips   []uint64
 	// former has the records as the windows without a version have them, if that is different.
 	former *Ledger
-	fresh   state.Window
+	fresh  state.Window
 	// Skipped counts the records that were applied before.
 	Skipped int64
 	// KeysArriveInOrder is set by the caller for a feed whose partitions may lag, but never reorder one key's records.
@@ -96,6 +99,8 @@ func (l *Ledger) Note(order []byte, position string, at time.Time, digest uint64
 		micros = at.UnixMicro()
 	}
 	l.count++
+	l.isDisordered = l.isDisordered || bytes.Compare(order, l.lastOrder) < 0
+	l.lastOrder = append(l.lastOrder[:0], order...)
 	l.spelled = le.AppendUint64(le.AppendUint64(le.AppendUint64(l.spelled[:0], uint64(l.count)), mix(digest+uint64(micros))), uint64(micros))
 	l.spelled = append(l.spelled, position...)
 	return l.notes.Add(order, l.spelled)
@@ -123,19 +128,23 @@ func (l *Ledger) Settle(ctx context.Context, force bool, notify func(string)) er
 	if err := l.checkTable(force); err != nil {
 		return err
 	}
-	if err := l.findApplied(ctx); err != nil {
+	if err := l.findApplied(ctx, force); err != nil {
 		return err
 	}
 	passed, latest := l.reach()
 	limit := feed.AppendOrder(nil, passed)
 	var lower state.Window
 	var last []byte
+	var tail tailWriter
 	err := l.each(ctx, func(n *note) {
 		if l.Skips(n.number) {
 			l.Skipped++
 			return
 		}
 		add(&l.fresh, n)
+		if l.KeysArriveInOrder {
+			tail.add(n)
+		}
 		if last = append(last[:0], n.position...); len(n.rank) > 0 && bytes.Compare(n.rank, limit) < 0 {
 			add(&lower, n)
 		}
@@ -143,6 +152,7 @@ func (l *Ledger) Settle(ctx context.Context, force bool, notify func(string)) er
 	if l.fresh.Last.Position = string(last); err != nil {
 		return err
 	}
+	l.fresh.Tail = tail.tail()
 	if l.Skipped > 0 {
 		notify(l.describeSkipped())
 	}
@@ -173,6 +183,13 @@ func (l *Ledger) checkTable(force bool) error {
 // that lags. Once windows may have been forgotten, records as old as those may be theirs.
 func (l *Ledger) areLagging(lower *state.Window, latest int64) bool {
 	if !l.KeysArriveInOrder || lower.Earliest == 0 || lower.Earliest > latest {
+		return false
+	}
+	// A window without a version may have had these very records, with values that were decoded otherwise.
+	startsAlike := func(w state.Window) bool {
+		return w.Version == 0 && w.First.Position == lower.First.Position && w.Earliest == lower.Earliest
+	}
+	if slices.ContainsFunc(l.stored, startsAlike) {
 		return false
 	}
 	return len(l.stored) < mostWindows || lower.Earliest > l.stored[0].Latest
@@ -215,7 +232,11 @@ func (l *Ledger) Windows(setAside int64) []state.Window {
 	l.fresh.Version = state.WindowVersion
 	l.fresh.Table = cmp.Or(l.Table, state.LastTable(l.stored))
 	l.fresh.SetAside = setAside
-	windows := append(slices.Clone(l.stored), l.fresh)
+	windows := slices.Clone(l.stored)
+	for i := range windows {
+		windows[i].Tail = state.Tail{}
+	}
+	windows = append(windows, l.fresh)
 	if len(windows) <= mostWindows {
 		return windows
 	}

@@ -34,7 +34,7 @@ func offer(t *testing.T, stored *[]state.Window, window string) string {
 	*stored = l.Windows(0)
 	var fresh []string
 	for i, record := range records {
-		if !l.Skips(int64(i+1)) {
+		if !l.Skips(int64(i + 1)) {
 			fresh = append(fresh, record)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 type match struct {
 	state.Window
 	first, last []byte
+	tail        tailReader
 	// seen is the records so far that may be the window's, starting at from. Of those, found ends at to.
 	seen, found state.Window
 	from, to    place
@@ -22,7 +23,7 @@ type match struct {
 }
 
 // findApplied marks the records that repeat a stored window.
-func (l *Ledger) findApplied(ctx context.Context) error {
+func (l *Ledger) findApplied(ctx context.Context, force bool) error {
 	for _, reading := range []*Ledger{l, l.former} {
 		if reading == nil {
 			continue
@@ -30,6 +31,12 @@ func (l *Ledger) findApplied(ctx context.Context) error {
 		matches, err := reading.findMatches(ctx)
 		if err != nil {
 			return err
+		}
+		if force {
+			matches = slices.DeleteFunc(matches, l.cannotCheck)
+		}
+		if slices.ContainsFunc(matches, l.cannotCheck) {
+			return errOverlap
 		}
 		if len(matches) == 0 {
 			continue
@@ -51,13 +58,24 @@ func (l *Ledger) findApplied(ctx context.Context) error {
 }
 
 func (m *match) covers(n *note) bool {
-	return m.from.compare(n.place) <= 0 && n.compare(m.to) <= 0
+	if m.from.compare(n.place) > 0 || n.compare(m.to) > 0 {
+		return false
+	}
+	return m.isWhole() || !m.tail.reaches(n) || m.tail.has(n)
+}
+
+// cannotCheck reports whether an overlap goes beyond the window's tail, in a run that shows signs of partitions.
+func (l *Ledger) cannotCheck(m *match) bool {
+	if !l.KeysArriveInOrder || !l.isDisordered || m.Version == 0 || m.isWhole() {
+		return false
+	}
+	return !m.tail.reaches(&note{rank: feed.AppendOrder(nil, m.found.First.Position)})
 }
 
 func (l *Ledger) findMatches(ctx context.Context) ([]*match, error) {
 	var matches []*match
 	for _, w := range l.stored {
-		matches = append(matches, &match{Window: w, first: feed.AppendOrder(nil, w.First.Position), last: feed.AppendOrder(nil, w.Last.Position)})
+		matches = append(matches, &match{Window: w, tail: readTail(&w), first: feed.AppendOrder(nil, w.First.Position), last: feed.AppendOrder(nil, w.Last.Position)})
 	}
 	if len(matches) == 0 {
 		return nil, nil

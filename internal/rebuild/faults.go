@@ -138,6 +138,11 @@ func RejectRowless(ctx context.Context, events feed.Feed, rejects *Rejects) erro
 
 func (r *Rebuilder) reject(e *event, fault error) {
 	r.Rejects.add(e.raw, fault, func(fault error) error { return r.errorAt(e, fault) })
+	if r.Held != nil {
+		for _, key := range r.heldKeysOf(e) {
+			r.Held.hold(key)
+		}
+	}
 	for _, key := range []Key{e.from, e.to} {
 		if key != 0 {
 			var state entry

@@ -153,7 +153,7 @@ func (m *merger) checkOld(e *event, row *record.Record) error {
 		if err != nil {
 			return err
 		}
-		if differs {
+		if differs && !m.isRespelled(place, row) {
 			shape := &m.Plan.Shape
 			return m.conflict(fmt.Sprintf("column %q was %s by the feed, but is %s in the row's previous version", shape.Before.Columns[place].Name,
 				show(&shape.After.Columns[own.fed], m.before, own.fed), show(&shape.Before.Columns[place], row, place)))

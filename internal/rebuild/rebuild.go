@@ -43,6 +43,8 @@ type Options struct {
 	Force bool
 	// Rejects, if set, takes the events that cannot be used, which otherwise stop the run.
 	Rejects *Rejects
+	// Held is set if the base remembers which keys were set aside.
+	Held *Held
 	// Remedy says what to do about an event that does not fit the base.
 	Remedy string
 	Notify func(string)
@@ -62,6 +64,8 @@ type Change struct {
 	Line     int64
 	// HasOldValues is set if the event states old values outside the key, and they are the row's.
 	HasOldValues bool
+	// ExpectedRow is set for an insert that the feed states as an update.
+	ExpectedRow bool
 }
 
 // Rebuilder is one run: Spool, LoadBase, and then Replay. It must be closed.
@@ -83,6 +87,8 @@ type Rebuilder struct {
 	truncates                   bool
 	// Absent counts the deletes of rows that the base did not have.
 	Absent int64
+	// upserts counts the updates of rows that the base did not have.
+	upserts int64
 }
 
 type column struct {

@@ -68,6 +68,10 @@ func FuzzFeed(f *testing.F) {
 	f.Add("__$start_lsn,__$seqval,__$operation,id,a\n0x01,0x01,3,1,x\n0x01,0x01,4,1,y\n")
 	f.Add(`{"op_type":"U","op_ts":"2026-01-05:10:00:00","pos":"1","before":{"id":1},"after":{"id":2,"a_isMissing":true}}` + "\n" + `{"op_type":"T"}`)
 	f.Add(`{"schema":{"fields":[{"field":"after","fields":[{"field":"a","name":"Decimal","parameters":{"scale":"2"}}]}]},"payload":{"op":"u","source":{"lsn":1},"after":{"id":1,"a":"AQ=="}}}`)
+	f.Add("__$operation,__$update_mask,id,a\n3,0x02,1,\n4,0x02,1,\n")
+	f.Add(`{"id":1,"a":"y","__op":"u","__source_lsn":2,"__deleted":"false"}` + "\nNULL\n" + `{"ts_ms":1}`)
+	f.Add(`{"op":"c","after":{"id":2,"a":"__debezium_unavailable_value"},"source":{"file":"b.1","pos":4,"row":0,"server_id":1,"ts_ms":2}}` + "\n" +
+		`{"op":"t","source":{"sequence":"[null,\"5\"]"}}` + "\n" + `{"op":"d","before":{"id":1},"source":{"file":"b.1","pos":4,"row":0,"server_id":2}}`)
 	f.Fuzz(func(t *testing.T, events string) {
 		var rejects bytes.Buffer
 		limits := spill.Divide(16<<20, 1, "")

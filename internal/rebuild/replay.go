@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
+	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/table"
@@ -43,6 +47,11 @@ type replayer struct {
 func (r *Rebuilder) Replay(ctx context.Context, pass Pass) error {
 	p := &replayer{merger: merger{Rebuilder: r}, Pass: pass, living: newKeyList(r.Limits)}
 	defer func() { p.living.Close() }()
+	if r.Held != nil {
+		if err := r.Held.begin(r.facts, r.Force); err != nil {
+			return r.Plan.Tables[equality.New].ErrorAt(0, err)
+		}
+	}
 	if r.truncates {
 		p.err = r.store.all.each(ctx, p.living.add)
 	}
@@ -69,6 +78,10 @@ func (r *Rebuilder) Replay(ctx context.Context, pass Pass) error {
 	if err = cmp.Or(r.store.failure(), err); err != nil {
 		return err
 	}
+	if r.upserts > 0 {
+		r.Notify(fmt.Sprintf("%s: inserted the whole rows of %s that found none in %s; unless a snapshot is under way, check that no earlier window is missing",
+			r.Plan.Shape.After.Name, display.Counted(r.upserts, "update"), r.Plan.Shape.Before.Name))
+	}
 	return r.Rejects.flush()
 }
 
@@ -90,7 +103,11 @@ func (p *replayer) step(ctx context.Context, e *event) error {
 	if (p.from.flags|p.to.flags)&setAside != 0 {
 		return errFollows
 	}
-	switch p.loadImages(e); {
+	if err := p.admit(e); err != nil {
+		return err
+	}
+	p.loadImages(e)
+	switch {
 	case e.op == feed.Delete:
 		return p.delete(e)
 	case e.to != e.from:
@@ -118,7 +135,8 @@ func (p *replayer) put(e *event) error {
 	replaced := p.rowOf(state, p.older)
 	previous, isLive := replaced, state.flags&live != 0
 	if !isLive {
-		if previous = nil; e.op == feed.Update && !p.Force {
+		previous = nil
+		if e.op == feed.Update && !p.Force && !p.mayComeFirst(e, state) {
 			return p.missing()
 		}
 	}
@@ -137,8 +155,16 @@ func (p *replayer) put(e *event) error {
 			return err
 		}
 	}
+	if !isLive && e.op == feed.Update && !p.Force {
+		p.upserts++
+	}
 	p.arrive(e.from, state, replaced)
 	return nil
+}
+
+// mayComeFirst reports whether an update is a whole row, of a key that is not known to have been deleted.
+func (p *replayer) mayComeFirst(e *event, state *entry) bool {
+	return p.facts.UpdatesAreWhole && state.row.at == 0 && !slices.Contains(e.after.Unsent, true)
 }
 
 // arrive makes the merged row a key's.
@@ -202,6 +228,7 @@ func (p *replayer) emit(key Key, state *entry, op table.Op, before, after []byte
 		return
 	}
 	p.change = Change{Key: key, Op: op, Before: before, After: after, At: e.commit.time(), Position: e.position, Line: e.commit.line, HasOldValues: p.matchedOld}
+	p.change.ExpectedRow = op == table.Insert && e.op == feed.Update && e.from == e.to
 	if op == table.Update {
 		p.change.Changed = p.changed
 	}

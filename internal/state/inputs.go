@@ -17,6 +17,8 @@ type Inputs struct {
 	// KeyOnly is set if the source of the last sync had nothing but the key in common with the target.
 	KeyOnly bool  `json:"key_only,omitempty"`
 	Times   Times `json:"times,omitzero"`
+	// SetAside is dropped by a sync of the whole table.
+	SetAside SetAside `json:"set_aside,omitzero"`
 }
 
 // Times says how far in time a target has come, in microseconds since 1970.

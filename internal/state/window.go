@@ -19,6 +19,16 @@ type Window struct {
 	// Restarts is set if the positions fell back here, and Joined if this stands for several old windows.
 	Restarts bool `json:"restarts,omitempty"`
 	Joined   bool `json:"joined,omitempty"`
+	// Tail is kept for the newest window of a feed whose partitions may lag.
+	Tail Tail `json:"tail,omitzero"`
+}
+
+// Tail identifies each of a window's last records.
+type Tail struct {
+	// Digests has the lowest four bytes of each record's.
+	Digests []byte `json:"digests"`
+	// After is the position of the record before them.
+	After string `json:"after,omitempty"`
 }
 
 // WindowVersion is that of a new Window.

@@ -34,13 +34,16 @@ type Timing struct {
 	Committed time.Time
 	// HasOldValues is set if it states old values, which have been found to be the row's.
 	HasOldValues bool
+	// ExpectedRow is set for an update that found no row, which a later change may have deleted.
+	ExpectedRow bool
 }
 
 // keyTimes is what a policy knows of the times of the key that it is on.
 type keyTimes struct {
-	// stated and hasOldValues are of the change at hand. stated is zero for one that gets the clock's time.
+	// stated, hasOldValues and expectedRow are of the change at hand. stated is zero for one that gets the clock's time.
 	stated       time.Time
 	hasOldValues bool
+	expectedRow  bool
 	// previous is the latest stated time of the key's earlier changes in this run.
 	previous time.Time
 	// hasChanged is set once one of those has changed the row.
@@ -60,6 +63,7 @@ func (p *Policy) Expect(timing Timing) time.Time {
 	times.isRead = true
 	times.previous = layout.Later(times.previous, times.stated)
 	times.hasOldValues = timing.HasOldValues
+	times.expectedRow = timing.ExpectedRow
 	times.stated = timing.Committed
 	if !p.AsOf.IsZero() {
 		times.stated = p.AsOf
@@ -142,7 +146,7 @@ func (p *Policy) lateForTable() error {
 		return nil
 	case p.IsFlagged() && stated.Before(p.times.stored.Truncate(p.TimeUnit)):
 		return p.LateForVersion(stated, p.times.stored)
-	case !p.IsLive():
+	case !p.IsLive() && !p.times.expectedRow:
 		// An insert expects no row, and finds none.
 		return nil
 	}
@@ -174,10 +178,19 @@ func (p *Policy) noteKeyTime() {
 func (p *Policy) keyHash() uint32 {
 	hash := fnv.New32a()
 	for _, place := range p.Key {
-		_, _ = hash.Write(p.Last()[place].Plain(&p.Columns[place].Column))
+		_, _ = hash.Write(p.keyCell(place).Plain(&p.Columns[place].Column))
 		_, _ = hash.Write([]byte{0})
 	}
 	return hash.Sum32()
+}
+
+// keyCell is of the key's last row or, before it has one, of the whole row that is about to be inserted.
+func (p *Policy) keyCell(place int) layout.Cell {
+	if p.count > 0 {
+		return p.Last()[place]
+	}
+	text, isNull := p.whole.Cell(place)
+	return layout.Cell{Text: text, Set: !isNull}
 }
 
 // isBefore takes 0 for no time at all.

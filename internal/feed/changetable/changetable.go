@@ -92,7 +92,8 @@ func (f *Feed) Info() *source.Info { return &f.info }
 var _ feed.Describer = (*Feed)(nil)
 
 // Facts depend only on the table's columns.
-func (f *Feed) Facts() (facts feed.Facts) {
+func (f *Feed) Facts() feed.Facts {
+	facts := feed.Facts{IsRejects: f.reasonAt != none}
 	switch {
 	case f.maskAt != none:
 		facts.Unsent = feed.UnchangedOrComputed

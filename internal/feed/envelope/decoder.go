@@ -132,6 +132,8 @@ func (d *decoder) take(record []byte, line int64) error {
 	if d.Quotes {
 		c.raw = append(c.raw, record...)
 	}
+	d.facts.UpdatesAreWhole = d.Format == feed.Debezium
+	d.facts.IsRejects = d.facts.IsRejects || d.top.get(feed.ReasonField) != nil
 	d.facts.SpansLogs = d.facts.SpansLogs || c.log != 1
 	d.joinKeyChange()
 	err := d.flush()
