@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"strings"
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/source"
@@ -52,11 +53,26 @@ type Column struct {
 	Opaque bool
 	// Also holds other kinds as which the column can be read, to suit its partner.
 	Also []table.Kind
+	// Elements describes those of an Array.
+	Elements *Column
 }
 
 // Zoneless reports whether the column holds only dates or timestamps without a zone.
 func (c *Column) Zoneless() bool {
 	return !c.Mixed && (c.Kind == table.Date || c.Kind == table.Timestamp)
+}
+
+// ReadsTextAs returns the kind in which a Mixed column is given text that can be read as one.
+func (c *Column) ReadsTextAs() table.Kind {
+	switch {
+	case strings.Contains(c.Type, "TEXT"):
+		return table.Text
+	case c.Kind == table.Boolean || c.Kind == table.Binary:
+		return c.Kind
+	case IsNumber(c.Kind):
+		return table.Decimal
+	}
+	return table.Text
 }
 
 // IsNumber reports whether values of a kind compare as numbers.

@@ -180,7 +180,11 @@ func (c *compiler) chooseKind(r *rule) error {
 	switch r.kind, r.declared = c.types[r.column]; {
 	case r.kind > table.Binary:
 		return c.refuse("type", r, "is given a kind that does not exist; use one of package table's")
-	case r.declared:
+	case r.declared && (r.kind != table.JSON || !older.MeetsArray(&newer.Column)):
+	case older.MeetsArray(&newer.Column):
+		r.mode = asArray
+		r.kind = min(older.Kind, newer.Kind)
+		return nil
 	case older.isLoose() && newer.isLoose() && tolerant:
 		r.kind = table.Decimal
 	case older.isLoose() && newer.isLoose() && (older.Mixed || newer.Mixed):

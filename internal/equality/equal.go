@@ -15,6 +15,8 @@ func (m *Matcher) equal(r *rule, cells [2]cell) bool {
 	switch {
 	case r.mode == asKind:
 		return m.equalAs(r, r.kind, cells)
+	case r.mode == asArray:
+		return m.equalArrays(r, cells)
 	case r.mode == asText || older.kind == table.Text && newer.kind == table.Text:
 		return m.equalText(r, cells)
 	case older.kind != table.Text && newer.kind != table.Text:

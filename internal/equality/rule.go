@@ -20,6 +20,8 @@ const (
 	asKind
 	// byCell lets each pair of cells decide, because neither column has a fixed kind.
 	byCell
+	// asArray compares an array with a column that may hold JSON, element by element.
+	asArray
 )
 
 // rule compares one pair of columns.
@@ -137,6 +139,9 @@ func (r *rule) key(side Side, row *record.Record, scratch *[]byte) (text []byte,
 		return text, null && !r.nullIsEmpty
 	}
 	c := r.cell(side, row)
+	if r.mode == asArray {
+		return r.arrayKey(side, c, scratch)
+	}
 	if r.mode == asText || r.mode == byCell && c.kind == table.Text {
 		return r.apply(c.text, scratch), c.null && !r.nullIsEmpty
 	}
@@ -206,6 +211,10 @@ func (r *rule) tellsFromText(kind table.Kind) bool {
 // the rows read so far or, if forGood, whatever a survey will find.
 func (r *rule) readsAlike(forGood bool) bool {
 	older, newer := r.sides[Old], r.sides[New]
+	if r.mode == asArray && older.Kind != newer.Kind {
+		// {} is an empty array on one side, and an object on the other.
+		return false
+	}
 	if older.Mixed != newer.Mixed || r.mode != asKind {
 		return older.Mixed == newer.Mixed
 	}
@@ -233,6 +242,8 @@ func (r *rule) isNative() bool {
 	switch r.mode {
 	case asText:
 		return older.Kind == table.Text && newer.Kind == table.Text && !older.Mixed && !newer.Mixed
+	case asArray:
+		return older.holds(table.JSON) && newer.holds(table.JSON)
 	case asKind:
 		return older.holds(r.kind) && newer.holds(r.kind) && (older.Kind == table.Instant) == (newer.Kind == table.Instant)
 	}
@@ -241,7 +252,7 @@ func (r *rule) isNative() bool {
 
 func (r *rule) isLenient() bool {
 	family, anyKind := value.Family(r.kind), r.mode == byCell
-	return r.tolerance != nil || r.floatBits != 0 || r.mode != asKind && r.leniency != leniency{} ||
+	return r.mode == asArray || r.tolerance != nil || r.floatBits != 0 || r.mode != asKind && r.leniency != leniency{} ||
 		r.secondDigits != allDigits && (anyKind || family == table.Timestamp || family == table.Time) ||
 		r.zeroDatesAreNull && (anyKind || family == table.Timestamp)
 }

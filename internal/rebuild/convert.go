@@ -48,6 +48,9 @@ func (c *converter) typed(column int) (kind table.Kind, text []byte, null bool, 
 	if kind = fed.Kind; fed.Mixed {
 		kind, text = source.CutMixed(text)
 	}
+	if kind, text, err = own.Bridge(fed, kind, text); err != nil {
+		return kind, nil, false, fmt.Errorf("%s %w in the base; correct it", show(fed, c.image, column), err)
+	}
 	switch {
 	case len(text) == 0:
 		return kind, text, c.shape.After.Layout.NullIsEmpty || own.Kind != table.Text && !own.Mixed, nil

@@ -23,6 +23,9 @@ type Column struct {
 	Unsigned    bool
 	// Storage says how far a Mixed column keeps the kinds that it is given.
 	Storage Storage
+	// Array is set for an SQL array of values of the kind Element. As Text, its cells are the literals of value.Array.
+	Array   bool
+	Element table.Kind
 }
 
 // Storage is how a Mixed column holds its cells.

@@ -4,12 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/display"
-	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/internal/value"
@@ -53,6 +51,14 @@ func (c *converter) convert(place int) (layout.Cell, error) {
 	kind, text, isNull := c.Incoming.Typed(column.Fed)
 	if column.Copies != layout.None || c.written[place].verbatim {
 		return c.copied(place, text, isNull), nil
+	}
+	if column.Array || column.Kind == table.JSON {
+		after := &c.Plan.Shape.After
+		sent := layout.Cell{Text: text, Set: true}
+		var err error
+		if kind, text, err = column.Bridge(&after.Columns[after.Cells[column.Fed]], kind, text); err != nil {
+			return layout.Null, fmt.Errorf("%s %w, %s; correct the value, or change the column to jsonb", sent.Show(&layout.PlainColumn), err, column.Declared)
+		}
 	}
 	wanted, must := wantedBy(column, kind)
 	if c.Equality.Trim && wanted != table.Text {
@@ -107,11 +113,8 @@ func wantedBy(c *layout.Column, kind table.Kind) (wanted table.Kind, must bool) 
 		return c.Kind, true
 	case c.HasGivenKind:
 		return c.GivenKind, true
-	case kind != table.Text || strings.Contains(c.Type, "TEXT"):
-	case c.Kind == table.Boolean || c.Kind == table.Binary:
-		return c.Kind, false
-	case engine.IsNumber(c.Kind):
-		return table.Decimal, false
+	case kind == table.Text:
+		return c.ReadsTextAs(), false
 	}
 	return kind, false
 }

@@ -20,7 +20,7 @@ func (l *Layout) follow() error {
 		}
 		column := &l.Columns[l.PlaceOf[i]]
 		column.Fed, column.IsKey = i, slices.Contains(shape.Schema.Key, i)
-		if own := shape.After.Columns[shape.After.Cells[i]]; !own.Mixed && !column.Mixed && column.Kind == table.Text && !l.Found.IsFile {
+		if own := shape.After.Columns[shape.After.Cells[i]]; !own.Mixed && !column.Mixed && column.Kind == table.Text && !l.Found.IsFile && !own.MeetsArray(&column.Column.Column) {
 			column.Copies = shape.After.Cells[i]
 		}
 		if column.Compared = !paired.Ignored && !column.IsKey; column.Compared {

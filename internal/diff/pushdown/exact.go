@@ -16,6 +16,8 @@ func (c *Comparison) expressible(pair equality.Pair) bool {
 	switch {
 	case pair.Native:
 		return true
+	case a.MeetsArray(&b.Column):
+		return false
 	case a.Mixed && b.Mixed:
 		// In a key a boolean stands for its word, which is not how it is stored.
 		return !pair.Declared && (!pair.Key || (a.Kind == table.Boolean) == (b.Kind == table.Boolean))

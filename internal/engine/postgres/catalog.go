@@ -87,13 +87,20 @@ func (s *session) DescribeQuery(ctx context.Context, query string) ([]engine.Col
 		list = append(list, fmt.Sprintf("(%d, %d, %d)", i, field.DataTypeOID, field.TypeModifier))
 	}
 	columns := make([]engine.Column, len(described.Fields))
+	// The last column is the type of an array's elements, unless they are rows or commas do not separate them.
 	err = engine.Each(ctx, s, `SELECT place, CASE WHEN typcategory = 'A' THEN '`+typeArray+`' WHEN custom THEN '`+typeOther+`' ELSE typname::text END,
-			format_type(oid, modifier), custom::int
-		FROM (VALUES `+strings.Join(list, ", ")+`) fields (place, type, modifier) JOIN pg_type ON oid = type::oid,
-			LATERAL (SELECT typnamespace <> 'pg_catalog'::regnamespace AS custom) c`, 4, func(cells []string) error {
+			format_type(oid, modifier), custom::int,
+			(SELECT CASE WHEN b.typnamespace = 'pg_catalog'::regnamespace THEN b.typname::text ELSE '`+typeOther+`' END
+				FROM pg_type e JOIN pg_type b ON b.oid = coalesce(nullif(e.typbasetype, 0), e.oid)
+				WHERE e.typarray = type::oid AND e.oid = t.typelem AND b.typtype <> 'c' AND b.typdelim = ',' AND b.typcategory <> 'A')
+		FROM (VALUES `+strings.Join(list, ", ")+`) fields (place, type, modifier) JOIN pg_type t ON oid = type::oid,
+			LATERAL (SELECT typnamespace <> 'pg_catalog'::regnamespace AS custom) c`, 5, func(cells []string) error {
 		i := engine.Number(cells[0])
 		columns[i] = describeColumn(described.Fields[i].Name, cells[1], int(described.Fields[i].TypeModifier))
 		columns[i].Declared, columns[i].Custom = cells[2], cells[3] == "1"
+		if cells[4] != "" {
+			describeElements(&columns[i], cells[4], int(described.Fields[i].TypeModifier))
+		}
 		return nil
 	})
 	return columns, err

@@ -20,7 +20,7 @@ func (w writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 	columns := make([]engine.Column, len(origins))
 	for i, origin := range origins {
 		if origin.Engine == w.dialect.Traits().Name && !origin.Custom {
-			columns[i] = engine.Column{Column: origin.Column.Column, Type: origin.Type, Declared: origin.Declared}
+			columns[i] = engine.Column{Column: origin.Column.Column, Type: origin.Type, Declared: origin.Declared, Elements: origin.Elements}
 			continue
 		}
 		names := typesFor[origin.Kind]
@@ -62,6 +62,8 @@ func (writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, error
 	case err != nil:
 	case column.Kind == table.Text && bytes.IndexByte(text, 0) >= 0:
 		err = engine.Misfit(column, "has a NUL character, which is not allowed")
+	case column.Elements != nil:
+		err = checkElements(column.Elements, text)
 	case column.Type == "bpchar" && bytes.HasSuffix(text, []byte(" ")):
 		err = engine.Misfit(column, "ends in a space, which counts as padding")
 	case column.Type == "time" && bytes.ContainsAny(text, "+-Z"):

@@ -1,0 +1,33 @@
+package source
+
+import (
+	"bytes"
+
+	"github.com/rowdrift/rowdrift/internal/value"
+	"github.com/rowdrift/rowdrift/table"
+)
+
+// MeetsArray reports whether just one of two columns is an array, and the other may hold JSON.
+func (c *Column) MeetsArray(other *Column) bool {
+	if other.Array {
+		c, other = other, c
+	}
+	return c.Array && !other.Array && (other.Kind == table.JSON || other.Mixed || other.Untyped)
+}
+
+// Bridge turns a cell of another column into a literal if this one is an array, and an array into
+// JSON if that is what this one holds. Other cells come back as they are.
+func (c *Column) Bridge(from *Column, kind table.Kind, text []byte) (table.Kind, []byte, error) {
+	if !c.MeetsArray(from) || len(text) == 0 {
+		return kind, text, nil
+	}
+	isDocument := kind == table.JSON || bytes.HasPrefix(bytes.TrimSpace(text), []byte("[")) && !value.HasBounds(text)
+	switch {
+	case c.Array && isDocument:
+		literal, err := value.JSONToArray(text, c.Element)
+		return table.Text, literal, err
+	case from.Array && kind == table.Text && c.Kind == table.JSON:
+		return table.JSON, value.ArrayToJSON(text, from.Element), nil
+	}
+	return kind, text, nil
+}
