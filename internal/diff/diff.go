@@ -73,6 +73,7 @@ func Choose(ctx context.Context, tables [2]source.Table, plan *equality.Plan, op
 		if t, ok := tables[side].(*engine.Table); ok {
 			if shape.Dialect = t.Session.Dialect().Traits().Script; t.Name.Name != "" {
 				shape.Table = []string{t.Name.Schema, t.Name.Name}
+				shape.Script = t.ForScript()
 			}
 		}
 	}

@@ -51,6 +51,7 @@ func FollowState(ctx context.Context, older, newer source.Table, notify func(str
 			conditions = append(conditions, dialect.Quote(flag)+" IS NULL")
 		}
 		if len(conditions) > 0 {
+			kept.KeepsPast = true
 			notify(t.Info().Name + ": compared by its current rows only; name a query to compare others")
 		}
 		kept.Narrow(func(name string) bool { return slices.Contains(hidden, name) }, strings.Join(conditions, " AND "))

@@ -25,7 +25,9 @@ type Table struct {
 	HasPrimaryKey bool
 	// Borrows is set when the session outlives the table.
 	Borrows bool
-	info    source.Info
+	// KeepsPast is set when Where leaves out the closed versions of a history, or the rows flagged as deleted.
+	KeepsPast bool
+	info      source.Info
 }
 
 // Open connects and describes the table that info names. The Table must be closed.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
 )
@@ -49,6 +50,7 @@ func (p *Plan) compileRules(options Options) (err error) {
 	p.surveySample(New)
 	p.findShortcuts()
 	p.Shape.Before.Style, p.Shape.After.Style, p.Shape.Zone = p.styles(Old), p.styles(New), options.Timezone
+	p.Shape.Storing = stream.Storing{Trim: options.Trim, ZeroDatesAreNull: options.ZeroDatesAreNull, TimePrecision: options.TimePrecision, Types: c.types}
 	return nil
 }
 

@@ -62,6 +62,7 @@ func (j Job) Stream() (stream.Stream, *equality.Plan, error) {
 	if served, ok := j.Base.(*engine.Table); ok {
 		if whole.Shape.Before.Dialect = served.Session.Dialect().Traits().Script; served.Name.Name != "" {
 			whole.Shape.Before.Table = []string{served.Name.Schema, served.Name.Name}
+			whole.Shape.Before.Script = served.ForScript()
 		}
 	}
 	return stream.Stream{Shape: &whole.Shape, Strategy: "feed", Run: func(ctx context.Context, sink stream.Sink) error { return j.run(ctx, plan, sink) }}, whole, nil

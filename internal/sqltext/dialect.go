@@ -52,6 +52,8 @@ type Affixes struct{ Before, After string }
 type Statements struct {
 	// Transaction goes around a script, so that one which is cut off commits nothing.
 	Transaction Affixes
+	// OnConflict follows INSERT and UPDATE, where a table can be declared to pass over a conflict.
+	OnConflict string
 	// DeleteOne, if the engine can, returns what goes around a condition to delete one of the rows
 	// that meet it. It takes the table as SQL, and the names of its columns.
 	DeleteOne func(target string, columns []string) (Affixes, error)

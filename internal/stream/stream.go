@@ -32,11 +32,20 @@ type Shape struct {
 	Schema        table.Schema
 	Before, After Side
 	// Zone, if set, is that of the timestamps which have none.
-	Zone *time.Location
+	Zone    *time.Location
+	Storing Storing
 	// Commits is set when the changes carry a Commit, which the output then has fields for.
 	Commits bool
 	// Terms are stated by every report, beside the columns that are not compared.
 	Terms Terms
+}
+
+// Storing has the options of a comparison that also bear on how a new value is stored.
+type Storing struct {
+	Trim, ZeroDatesAreNull bool
+	TimePrecision          time.Duration
+	// Types has the kinds that the user named, by their columns' places in the schema.
+	Types map[int]table.Kind
 }
 
 // Change is a table.Change whose rows are still borrowed records.
@@ -124,6 +133,8 @@ type Side struct {
 	// A file has neither, and a query no Table.
 	Dialect *sqltext.Dialect
 	Table   []string
+	// Script is set along with Table.
+	Script *sqltext.Table
 	// Style, if set, says how a column's text is read. It is settled for the rows delivered so far.
 	Style func(column int) value.Style
 }

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
@@ -36,6 +37,11 @@ func (c *Converter) Convert(to, from table.Kind, text []byte, style Style) (_ []
 	}
 	c.converted, err = Parse(c.converted[:0], to, text, style)
 	return c.converted, err
+}
+
+// SecondDigits returns how many digits of a second a power of ten keeps: 3 for a millisecond.
+func SecondDigits(precision time.Duration) int {
+	return len(strconv.FormatInt(int64(time.Second/precision), 10)) - 1
 }
 
 // ParseTime reads a date or a time in any usual spelling. One without an offset is in UTC.

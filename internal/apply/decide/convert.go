@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/display"
@@ -96,7 +95,7 @@ func (c *converter) convert(place int) (layout.Cell, error) {
 	}
 	made := layout.CellOf(&c.arena, &column.Column, kind, text)
 	if precision := c.Equality.TimePrecision; precision > 0 && (kind == table.Time || kind == table.Timestamp || kind == table.Instant) {
-		made.Text = value.CutFraction(made.Text, len(fmt.Sprint(int64(time.Second/precision)))-1)
+		made.Text = value.CutFraction(made.Text, value.SecondDigits(precision))
 	}
 	return made, nil
 }

@@ -2,15 +2,23 @@ package mysql
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
+	"slices"
 
+	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/sqltext"
+	"github.com/rowdrift/rowdrift/table"
 )
 
 var (
 	mysqlScript   = newScript("mysql", "@ = CAST(? AS JSON)")
 	mariaDBScript = newScript("mariadb", "")
 )
+
+// scriptSettings are those of a sync: 0 is an id like any other, and no value is cut without a word.
+const scriptSettings = "SET NAMES utf8mb4;\nSET time_zone = '+00:00';\n" +
+	"SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES';\n"
 
 func newScript(flag, isSameJSON string) *sqltext.Dialect {
 	return &sqltext.Dialect{
@@ -24,7 +32,7 @@ func newScript(flag, isSameJSON string) *sqltext.Dialect {
 			},
 		},
 		Statements: sqltext.Statements{
-			Transaction: sqltext.Affixes{Before: "SET NAMES utf8mb4;\nSET time_zone = '+00:00';\nSTART TRANSACTION;\n", After: "COMMIT;\n"},
+			Transaction: sqltext.Affixes{Before: scriptSettings + "START TRANSACTION;\n", After: "COMMIT;\n"},
 			DeleteOne: func(target string, _ []string) (sqltext.Affixes, error) {
 				return sqltext.Affixes{Before: "DELETE FROM " + target + " WHERE ", After: " LIMIT 1"}, nil
 			},
@@ -33,6 +41,44 @@ func newScript(flag, isSameJSON string) *sqltext.Dialect {
 			IsSameText: "@ = ? AND CAST(CONVERT(@ USING utf8mb4) AS BINARY) = CAST(? AS BINARY)",
 			IsSameJSON: isSameJSON,
 		},
+	}
+}
+
+var _ engine.ColumnScripter = dialect{}
+
+func (d dialect) ScriptColumn(column *engine.Column) sqltext.Column {
+	scripted := sqltext.Column{Fit: engine.CheckedBy(column, func(column *engine.Column, text []byte) error {
+		return cmp.Or(engine.CheckSize(column, text), checkQuirks(column, text))
+	})}
+	switch {
+	case column.Type == "bit" && column.Kind == table.Integer:
+		// Its Size is no integer's, and the server refuses a number that is too large.
+		scripted.Fit = nil
+	case column.Type == "bit" && column.Kind == table.Text:
+		scripted.IsSame = "@ = ?"
+		scripted.AppendLiteral = func(dst []byte, v sqltext.Value) ([]byte, error) {
+			return sqltext.AppendQuoted(append(dst, 'b'), v.Text), nil
+		}
+	case column.Type == "enum":
+		scripted.Fit = withErrorValue(column, scripted.Fit)
+	case column.Kind == table.JSON && d.mariaDB:
+		scripted.IsExactly = mariaDBScript.IsSameText
+	}
+	return scripted
+}
+
+// withErrorValue spells the error value of an ENUM as the number 0 in quotes, which strict mode lets pass.
+func withErrorValue(column *engine.Column, fit func(sqltext.Value) (sqltext.Value, error)) func(sqltext.Value) (sqltext.Value, error) {
+	labels := parseLabels(column.Declared)
+	zero := "0"
+	for slices.Contains(labels, zero) {
+		zero += "0"
+	}
+	return func(v sqltext.Value) (sqltext.Value, error) {
+		if len(v.Text) == 0 && !slices.Contains(labels, "") {
+			return sqltext.Value{Text: []byte(zero)}, nil
+		}
+		return fit(v)
 	}
 }
 

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/sqltext"
+	"github.com/rowdrift/rowdrift/table"
 )
 
 var script = &sqltext.Dialect{
@@ -28,6 +30,19 @@ var script = &sqltext.Dialect{
 		// SQL*Plus skips a long line.
 		ShortLines: true,
 	},
+}
+
+var _ engine.ColumnScripter = dialect{}
+
+func (dialect) ScriptColumn(column *engine.Column) sqltext.Column {
+	var scripted sqltext.Column
+	if column.Kind != table.Interval {
+		scripted.Fit = engine.CheckedBy(column, engine.CheckSize)
+	}
+	if column.Counts {
+		scripted.Caveat = fmt.Sprintf("the script does not move the sequence of column %q; afterwards, alter its identity with START WITH LIMIT VALUE", column.Name)
+	}
+	return scripted
 }
 
 // pieceSize bytes of text, however they are escaped, fit in a line of SQL*Plus.

@@ -85,7 +85,7 @@ func (w writer) Loaded(ctx context.Context, table string, columns []*engine.Colu
 		if !column.Counts || !engine.IsNumber(column.Kind) {
 			continue
 		}
-		_, err := w.Try(ctx, w.moveSequence(table, column))
+		_, err := w.Try(ctx, "SELECT "+moveSequence(table, column))
 		if err != nil && !errors.Is(err, engine.ErrRefused) {
 			return err
 		}
@@ -94,13 +94,15 @@ func (w writer) Loaded(ctx context.Context, table string, columns []*engine.Colu
 }
 
 // moveSequence takes the sequence that a column owns, or else the one in its default. It may count down.
-func (w writer) moveSequence(table string, column *engine.Column) string {
-	return fmt.Sprintf(`SELECT max(CASE WHEN sign(seqincrement::numeric) * (farthest::numeric - coalesce(pg_sequence_last_value(seqrelid), seqstart::numeric - seqincrement)) > 0
+// The result follows SELECT or PERFORM.
+func moveSequence(table string, column *engine.Column) string {
+	const query = `max(CASE WHEN sign(seqincrement::numeric) * (farthest::numeric - coalesce(pg_sequence_last_value(seqrelid), seqstart::numeric - seqincrement)) > 0
 			THEN setval(seqrelid, farthest) END)
 		FROM pg_sequence, LATERAL (SELECT (CASE WHEN seqincrement > 0 THEN (SELECT max(%[3]s) FROM %[4]s) ELSE (SELECT min(%[3]s) FROM %[4]s) END)::bigint AS farthest) f
 		WHERE seqrelid = coalesce(pg_get_serial_sequence(%[1]s, %[2]s)::regclass, (
 			SELECT max(refobjid) FROM pg_depend JOIN pg_attrdef d ON classid = 'pg_attrdef'::regclass AND objid = d.oid
 			JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum
-			WHERE adrelid = %[1]s::regclass AND attname = %[2]s AND refclassid = 'pg_class'::regclass AND refobjid <> adrelid))`,
-		w.dialect.Text(table), w.dialect.Text(column.Name), w.dialect.Quote(column.Name), table)
+			WHERE adrelid = %[1]s::regclass AND attname = %[2]s AND refclassid = 'pg_class'::regclass AND refobjid <> adrelid))`
+	oneLine := strings.Join(strings.Fields(query), " ")
+	return fmt.Sprintf(oneLine, nameLiteral(table), nameLiteral(column.Name), quote(column.Name), table)
 }

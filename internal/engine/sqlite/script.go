@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/sqltext"
 )
 
@@ -23,11 +25,33 @@ var script = &sqltext.Dialect{
 	},
 	Statements: sqltext.Statements{
 		Transaction:     sqltext.Affixes{Before: "BEGIN;\n", After: "COMMIT;\n"},
+		OnConflict:      "OR ABORT ",
 		DeleteOne:       deleteOne,
 		IsNullOrEmpty:   "(@ IS NULL OR @ = '')",
 		IsSameText:      "@ = ? AND @ = (?) COLLATE BINARY",
 		ComparesAnyText: true,
 	},
+}
+
+var _ engine.ColumnScripter = dialect{}
+
+// ScriptColumn has each value converted here, so that the column's affinity finds nothing left to round.
+func (dialect) ScriptColumn(column *engine.Column) sqltext.Column {
+	if !column.Mixed {
+		return sqltext.Column{}
+	}
+	var cell, fitted []byte
+	return sqltext.Column{Fit: func(v sqltext.Value) (_ sqltext.Value, err error) {
+		cell = source.AppendMixed(cell[:0], v.Kind, v.Text)
+		if fitted, err = new(writer).Fit(fitted[:0], column, cell); err != nil {
+			return v, err
+		}
+		if column.Type == taggedType {
+			return sqltext.Value{Text: fitted}, nil
+		}
+		kind, text := source.CutMixed(fitted)
+		return sqltext.Value{Kind: kind, Text: text}, nil
+	}}
 }
 
 func deleteOne(target string, columns []string) (sqltext.Affixes, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"unicode/utf16"
 
+	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/sqltext"
 	"github.com/rowdrift/rowdrift/table"
 )
@@ -27,6 +28,19 @@ var script = &sqltext.Dialect{
 		IsNullOrEmpty: "(@ IS NULL OR DATALENGTH(@) = 0)",
 		IsSameText:    "@ = ? AND @ = (?) COLLATE " + exactCollation,
 	},
+}
+
+var _ engine.ColumnScripter = dialect{}
+
+func (dialect) ScriptColumn(column *engine.Column) sqltext.Column {
+	scripted := sqltext.Column{Fit: engine.FitsBy(column, new(writer).Fit)}
+	if column.Counts {
+		scripted.Inserting = func(target string) sqltext.Affixes {
+			set := "SET IDENTITY_INSERT " + target
+			return sqltext.Affixes{Before: set + " ON;\n", After: set + " OFF;\n"}
+		}
+	}
+	return scripted
 }
 
 // appendScriptText writes ASCII alone, since sqlcmd's code page is not known.

@@ -13,38 +13,95 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
+var errNotNull = errors.New("it is NULL, which the old table's column does not allow")
+
+// newValue returns what a sync would store of the new row in a column. It is valid until the next call.
+func (s *statements) newValue(column int) (v sqltext.Value, null bool, err error) {
+	after, target := &s.shape.After, s.oldColumn(column)
+	own := &after.Columns[after.Cells[column]]
+	kind, text, null := s.rows.After.Typed(column)
+	takesNoText := hasType(target) && target.Kind != table.Text || target.Mixed && s.shape.Storing.Types[column] != table.Text
+	if s.shape.Storing.Trim && (takesNoText || target.Mixed && s.columns[column].ReadsTextAs != table.Text) {
+		text = bytes.TrimSpace(text)
+	}
+	// Empty text is no number or date, and was compared as NULL with one.
+	if null || len(text) == 0 && (takesNoText || s.rows.After.NullIsEmpty() && !own.KeepsEmpty) {
+		return v, true, nil
+	}
+	if v, err = s.forTarget(after, column, kind, s.padded(column, text, false)); err != nil {
+		return v, false, err
+	}
+	if value.Family(v.Kind) == table.Timestamp && s.shape.Storing.ZeroDatesAreNull && value.IsZeroDate(value.AppendCanonical(nil, v.Kind, v.Text)) {
+		return v, true, nil
+	}
+	if precision := s.shape.Storing.TimePrecision; precision > 0 && (v.Kind == table.Time || v.Kind == table.Timestamp || v.Kind == table.Instant) {
+		v.Text = value.CutFraction(bytes.Clone(v.Text), value.SecondDigits(precision))
+	}
+	fit := s.columns[column].Fit
+	if fit == nil {
+		return v, false, nil
+	}
+	fitted, err := fit(v)
+	if err != nil {
+		return v, false, advised{fmt.Errorf("%s %w", show(v.Text), err)}
+	}
+	return fitted, false, nil
+}
+
+// advised is an error that has its own remedy.
+type advised struct{ error }
+
 // forTarget turns a side's value into one for the old table's column, reading
 // text as the comparison did. An engine would read 03/04/2026 or 1,5 its own way.
 // The result is valid until the next call.
-func (s *statements) forTarget(side *stream.Side, column int, kind table.Kind, text []byte) sqltext.Value {
+func (s *statements) forTarget(side *stream.Side, column int, kind table.Kind, text []byte) (sqltext.Value, error) {
 	own, target := &side.Columns[side.Cells[column]], s.oldColumn(column)
-	v := sqltext.Value{Kind: kind, Text: text, Single: isSingle(own) && isSingle(target)}
+	v := sqltext.Value{Single: isSingle(own) && isSingle(target)}
+	var err error
+	if v.Kind, v.Text, err = target.Bridge(own, kind, text); err != nil {
+		return v, fmt.Errorf("%s %w", show(text), err)
+	}
 	style := value.Style{Decimal: value.DecimalPoint}
-	if kind == table.Text && side.Style != nil {
+	if v.Kind == table.Text && side.Style != nil {
 		style = side.Style(column)
 	}
-	switch compared := s.shape.Schema.Columns[column].Kind; {
-	case !hasType(target):
-		// The column's real type is unknown, so only a spelling that would mislead is replaced.
-		if kind == table.Text && compared != table.Text && !own.Mixed && !isPlain(text, style) {
-			read, err := s.read(compared, v, style)
-			if err == nil {
-				return read
-			}
-			if errors.Is(err, value.ErrPoint) || errors.Is(err, value.ErrComma) {
-				s.fail(column, explainUnread(text, compared, err))
-			}
-		}
-	case target.Kind == table.Text:
-		v.Kind = table.Text
-	case target.Kind != kind:
-		read, err := s.read(target.Kind, v, style)
-		if err == nil {
-			return read
-		}
-		s.fail(column, explainUnread(text, target.Kind, err))
+	wanted, must := s.wantedKind(side, column, v, style)
+	if wanted == table.Text || wanted == v.Kind {
+		v.Kind = wanted
+		return v, nil
 	}
-	return v
+	s.converter.Zone = s.shape.Zone
+	converted, err := s.converter.Convert(wanted, v.Kind, v.Text, style)
+	switch {
+	case err == nil:
+		return sqltext.Value{Kind: wanted, Text: converted}, nil
+	case must || errors.Is(err, value.ErrPoint) || errors.Is(err, value.ErrComma):
+		return v, explainUnread(text, wanted, err)
+	}
+	return v, nil
+}
+
+// wantedKind returns the kind that the old table's column takes a value as, and whether it takes no other.
+func (s *statements) wantedKind(side *stream.Side, column int, v sqltext.Value, style value.Style) (wanted table.Kind, must bool) {
+	own, target := &side.Columns[side.Cells[column]], s.oldColumn(column)
+	given, isGiven := s.shape.Storing.Types[column]
+	switch {
+	case target.Array && v.Kind == table.Text:
+		return table.Text, true
+	case hasType(target):
+		return target.Kind, true
+	case s.table == nil:
+		// The column's real type is unknown, so only a spelling that would mislead is replaced.
+		if v.Kind == table.Text && !own.Mixed && !isPlain(v.Text, style) {
+			return s.shape.Schema.Columns[column].Kind, false
+		}
+	case side == &s.shape.Before:
+	case isGiven:
+		return given, true
+	case v.Kind == table.Text:
+		return s.columns[column].ReadsTextAs, false
+	}
+	return v.Kind, false
 }
 
 // hasType reports whether a column's kind holds for all its cells.
@@ -65,16 +122,15 @@ func isPlain(text []byte, style value.Style) bool {
 	return len(bytes.TrimLeft(rest, digits)) == 0
 }
 
-func (s *statements) read(kind table.Kind, v sqltext.Value, style value.Style) (sqltext.Value, error) {
-	s.converter.Zone = s.shape.Zone
-	text, err := s.converter.Convert(kind, v.Kind, v.Text, style)
-	return sqltext.Value{Kind: kind, Text: text}, err
+func explainUnread(text []byte, kind table.Kind, err error) error {
+	if errors.Is(err, value.ErrUnreadable) {
+		return fmt.Errorf("the old table's column is %s, which %s is not", kind, show(text))
+	}
+	return advised{fmt.Errorf("%s %w; %s", show(text), err, value.Remedy(err))}
 }
 
-func explainUnread(text []byte, kind table.Kind, err error) error {
-	shown := display.Cut(display.Text(string(text)), longestShown)
-	if errors.Is(err, value.ErrUnreadable) {
-		return fmt.Errorf("the old table's column is %s, which %s is not", kind, shown)
-	}
-	return fmt.Errorf("%s %w (%s)", shown, err, value.Remedy(err))
+// show spells a value for a message.
+func show(text []byte) string {
+	const longest = 60
+	return display.Cut(display.Text(string(text)), longest)
 }

@@ -22,12 +22,14 @@ func (s *statements) appendMatch(dst []byte) []byte {
 		condition := s.condition(column, kind, len(text) == 0, null)
 		var literal []byte
 		if strings.Contains(condition, "?") {
-			literal = s.spell(&s.shape.Before, column, kind, text)
+			v, err := s.forTarget(&s.shape.Before, column, kind, text)
+			s.fail(column, err)
+			literal = s.spell(column, v)
 		}
 		for _, b := range []byte(condition) {
 			switch b {
 			case '@':
-				dst = append(dst, s.names[column]...)
+				dst = append(dst, s.columns[column].name...)
 			case '?':
 				dst = append(dst, literal...)
 			default:
@@ -35,11 +37,15 @@ func (s *statements) appendMatch(dst []byte) []byte {
 			}
 		}
 	}
+	if s.table != nil && s.table.Scope != "" && (!s.isUnique || s.table.OwnScope) {
+		// The line end closes a comment at the end of the user's text.
+		dst = append(dst, " AND ("+s.table.Scope+"\n)"...)
+	}
 	return dst
 }
 
 func (s *statements) condition(column int, kind table.Kind, empty, null bool) string {
-	own := s.oldColumn(column)
+	own, traits := s.oldColumn(column), &s.columns[column]
 	// A file's text may stand for a number, whose spelling in the table is not
 	// known. Few engines can compare exactly without knowing which it is.
 	isText := !own.Untyped || s.dialect.ComparesAnyText && (own.Mixed || len(s.shape.Schema.Key) == 0)
@@ -47,7 +53,11 @@ func (s *statements) condition(column int, kind table.Kind, empty, null bool) st
 	case empty && (s.rows.Before.NullIsEmpty() || s.dialect.EmptyIsNull):
 		return s.dialect.IsNullOrEmpty
 	case null:
-		return isNull
+		return cmp.Or(traits.IsNull, isNull)
+	case traits.IsExactly != "" && !s.isUnique:
+		return traits.IsExactly
+	case traits.IsSame != "":
+		return traits.IsSame
 	case kind == table.Text && isText:
 		return cmp.Or(s.dialect.IsSameText, isEqual)
 	case kind == table.JSON:

@@ -31,6 +31,7 @@ type Script struct {
 	deletes, updates, inserts *spill.Buffer
 	line                      []byte
 	label                     string
+	notify                    func(string)
 }
 
 // New returns a Script that must be closed.
@@ -52,8 +53,8 @@ func New(shape *stream.Shape, options Options) (*Script, error) {
 		options.Notify("the script changes rows alone, and neither adds, fills nor drops the columns that only one table has: " + strings.Join(oneSided, ", "))
 	}
 	return &Script{
-		statements: statements,
-		deletes:    spill.NewBuffer(options.TempDir), updates: spill.NewBuffer(options.TempDir), inserts: spill.NewBuffer(options.TempDir),
+		statements: statements, notify: options.Notify,
+		deletes: spill.NewBuffer(options.TempDir), updates: spill.NewBuffer(options.TempDir), inserts: spill.NewBuffer(options.TempDir),
 	}, nil
 }
 
@@ -62,7 +63,7 @@ func (s *Script) Add(change *stream.Change) (err error) {
 	if change.Op == table.Unchanged {
 		return nil
 	}
-	if s.line, err = s.statements.append(s.line[:0], change); err != nil {
+	if s.line, err = s.statements.append(s.line[:0], change); err != nil || len(s.line) == 0 {
 		return err
 	}
 	if s.statements.shape.Commits {
@@ -87,7 +88,10 @@ func (s *Script) addInOrder(commit *stream.Commit) error {
 
 // Write writes the script, which says so if a limit has left rows out.
 func (s *Script) Write(ctx context.Context, out io.Writer, leftOut int64) error {
-	frame := s.statements.dialect.Transaction
+	for _, caveat := range s.statements.caveats() {
+		s.notify(caveat)
+	}
+	frame := s.statements.frame()
 	if leftOut > 0 {
 		frame.Before = fmt.Sprintf("-- Incomplete: --limit left out %s.\n%s", display.Counted(leftOut, "row"), frame.Before)
 	}

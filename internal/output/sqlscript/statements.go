@@ -1,10 +1,12 @@
 package sqlscript
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
-	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/sqltext"
 	"github.com/rowdrift/rowdrift/internal/stream"
@@ -17,19 +19,33 @@ type statements struct {
 	dialect *sqltext.Dialect
 	shape   *stream.Shape
 	rows    *stream.Rows
-	// names are quoted, and empty for a column that only one table has.
-	names            []string
-	identity, shared []int
+	// table is nil unless the old table is in a database of the dialect. target is its name as SQL.
+	table  *sqltext.Table
+	target string
+	// columns are those of the schema. identity finds a row, and written are those that an insert fills.
+	columns           []scriptColumn
+	identity, written []int
+	// isUnique is set if a constraint keeps the identity from repeating.
+	isUnique bool
 	// Each start is what stands before a statement's first column or value.
 	insertStart, updateStart string
 	// deletion goes around a condition.
-	deletion sqltext.Affixes
+	deletion   sqltext.Affixes
+	hasInserts bool
 
 	converter value.Converter
 	literal   []byte
 	// err is the first fault of the statement being spelled, and faulty its column.
 	err    error
 	faulty int
+}
+
+type scriptColumn struct {
+	sqltext.Column
+	// name is quoted, and empty for a column that only one table has.
+	name string
+	// isChanged holds for the update being spelled, and isUpdated for any so far.
+	isChanged, isUpdated bool
 }
 
 func newStatements(shape *stream.Shape, dialect *sqltext.Dialect, tableName []string) (*statements, error) {
@@ -40,30 +56,84 @@ func newStatements(shape *stream.Shape, dialect *sqltext.Dialect, tableName []st
 	}
 	s := &statements{
 		dialect: dialect, shape: shape, rows: stream.NewRows(shape), identity: shape.Identity(),
-		names: make([]string, len(shape.Schema.Columns)),
+		target: dialect.Name(tableName...), columns: make([]scriptColumn, len(shape.Schema.Columns)),
 	}
-	target := dialect.Name(tableName...)
-	insert := []byte("INSERT INTO " + target + " (")
-	for i, column := range shape.Schema.Columns {
-		if column.Added || column.Removed {
-			continue
-		}
-		name := s.oldColumn(i).Name
-		if err := dialect.CheckScriptName(name); err != nil {
-			return nil, fmt.Errorf("%s (old): the name of column %q %w; rename the column, or choose another format", shape.Before.Name, name, err)
-		}
-		s.names[i] = dialect.Name(name)
-		insert = append(s.separate(insert, len(s.shared), ","), s.names[i]...)
-		s.shared = append(s.shared, i)
+	if dialect == shape.Before.Dialect {
+		s.table = shape.Before.Script
 	}
-	s.insertStart = string(s.separate(insert, 1, ")")) + "VALUES ("
-	s.updateStart, s.deletion.Before = "UPDATE "+target+" SET ", "DELETE FROM "+target+" WHERE "
+	if err := s.checkTable(tableName); err != nil {
+		return nil, err
+	}
+	if err := s.describeColumns(); err != nil {
+		return nil, err
+	}
+	s.isUnique = s.table != nil && slices.ContainsFunc(s.table.Unique, s.identityCovers)
+	s.insertStart = s.startInsert()
+	s.updateStart = "UPDATE " + dialect.OnConflict + s.target + " SET "
+	s.deletion.Before = "DELETE FROM " + s.target + " WHERE "
 	if len(shape.Schema.Key) > 0 {
 		return s, nil
 	}
 	var err error
-	s.deletion, err = dialect.DeleteOne(target, source.Names(shape.Before.Columns))
+	s.deletion, err = dialect.DeleteOne(s.target, source.Names(shape.Before.Columns))
 	return s, err
+}
+
+// checkTable fails if the statements would reach other rows than those that were compared.
+func (s *statements) checkTable(name []string) error {
+	if s.table == nil {
+		return nil
+	}
+	before := &s.shape.Before
+	isSame := len(name) <= len(before.Table) && slices.Equal(name, before.Table[len(before.Table)-len(name):])
+	switch {
+	case isSame && s.table.KeepsPast:
+		return fmt.Errorf("%s (old) keeps past versions or deleted rows, which a script would overwrite; use sync, or name another table with --table", before.Name)
+	case !isSame && (s.table.KeepsPast || s.table.OwnScope):
+		// The other table has neither that past nor those heirs.
+		other := *s.table
+		other.Scope = ""
+		s.table = &other
+	}
+	return nil
+}
+
+func (s *statements) describeColumns() error {
+	for i, paired := range s.shape.Schema.Columns {
+		if paired.Added || paired.Removed {
+			continue
+		}
+		column, name := &s.columns[i], s.oldColumn(i).Name
+		if s.table != nil {
+			column.Column = s.table.Columns[s.shape.Before.Cells[i]]
+		}
+		if err := s.dialect.CheckScriptName(name); err != nil {
+			return fmt.Errorf("%s (old): the name of column %q %w; rename the column, or choose another format", s.shape.Before.Name, name, err)
+		}
+		column.name = s.dialect.Name(name)
+		if !column.Generated {
+			s.written = append(s.written, i)
+		}
+	}
+	return nil
+}
+
+func (s *statements) identityCovers(names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool {
+		return !slices.ContainsFunc(s.identity, func(column int) bool { return s.oldColumn(column).Name == name })
+	})
+}
+
+func (s *statements) startInsert() string {
+	insert := []byte("INSERT " + s.dialect.OnConflict + "INTO " + s.target + " (")
+	clause := ""
+	for i, column := range s.written {
+		insert = append(s.separate(insert, i, ","), s.columns[column].name...)
+		if own := s.columns[column].InsertClause; own != "" {
+			clause = own + " "
+		}
+	}
+	return string(s.separate(insert, 1, ")")) + clause + "VALUES ("
 }
 
 func (s *statements) oldColumn(column int) *source.Column {
@@ -81,21 +151,17 @@ func (s *statements) separate(dst []byte, i int, separator string) []byte {
 	return append(append(dst, separator...), ' ')
 }
 
+// append appends nothing for an update of generated columns alone.
 func (s *statements) append(dst []byte, change *stream.Change) ([]byte, error) {
 	latest := s.rows.Load(change)
 	switch change.Op {
 	case table.Insert:
-		dst = append(dst, s.insertStart...)
-		for i, column := range s.shared {
-			dst = s.appendNew(s.separate(dst, i, ","), column)
-		}
-		dst = append(dst, ')')
+		dst = s.appendInsert(dst)
 	case table.Update:
-		dst = append(dst, s.updateStart...)
-		for i, column := range change.Changed {
-			dst = s.appendNew(append(append(s.separate(dst, i, ","), s.names[column]...), " = "...), int(column))
+		if !slices.ContainsFunc(change.Changed, func(column int32) bool { return !s.columns[column].Generated }) {
+			return dst, nil
 		}
-		dst = s.appendMatch(s.separate(dst, 1, " WHERE"))
+		dst = s.appendUpdate(dst, change.Changed)
 	default:
 		dst = append(s.appendMatch(append(dst, s.deletion.Before...)), s.deletion.After...)
 	}
@@ -105,15 +171,56 @@ func (s *statements) append(dst []byte, change *stream.Change) ([]byte, error) {
 	return append(dst, ";\n"...), nil
 }
 
+func (s *statements) appendInsert(dst []byte) []byte {
+	s.hasInserts = true
+	dst = append(dst, s.insertStart...)
+	for i, column := range s.written {
+		dst = s.appendNew(s.separate(dst, i, ","), column)
+	}
+	return append(dst, ')')
+}
+
+func (s *statements) appendUpdate(dst []byte, changed []int32) []byte {
+	dst = append(dst, s.updateStart...)
+	for _, place := range changed {
+		s.columns[place].isChanged = true
+	}
+	count := 0
+	for _, place := range s.written {
+		column := &s.columns[place]
+		if !column.isChanged && !column.UpdatesItself && !s.isWrittenAlong(place) {
+			continue
+		}
+		column.isChanged = false
+		column.isUpdated = true
+		dst = append(append(s.separate(dst, count, ","), column.name...), " = "...)
+		dst = s.appendNew(dst, place)
+		count++
+	}
+	return s.appendMatch(s.separate(dst, 1, " WHERE"))
+}
+
+// isWrittenAlong reports whether a column that is not compared has other text now, which a sync writes along with any change.
+func (s *statements) isWrittenAlong(column int) bool {
+	if !s.shape.Schema.Columns[column].Ignored || !s.rows.After.Has(column) {
+		return false
+	}
+	before, wasNull := s.rows.Before.Cell(column)
+	after, isNull := s.rows.After.Cell(column)
+	return wasNull != isNull || !bytes.Equal(before, after)
+}
+
 func (s *statements) appendNew(dst []byte, column int) []byte {
-	kind, text, null := s.rows.After.Typed(column)
-	after := &s.shape.After
-	emptyIsNull := s.rows.After.NullIsEmpty() && !after.Columns[after.Cells[column]].KeepsEmpty
-	// Empty text is no number or date, and was compared as NULL with one.
-	if target := s.oldColumn(column); null || len(text) == 0 && (emptyIsNull || hasType(target) && target.Kind != table.Text) {
+	v, null, err := s.newValue(column)
+	// Some engines would put a number or the time of day there.
+	if null && s.columns[column].NotNull {
+		err = errNotNull
+	}
+	if null || err != nil {
+		s.fail(column, err)
 		return append(dst, "NULL"...)
 	}
-	return append(dst, s.spell(after, column, kind, s.padded(column, text, null))...)
+	return append(dst, s.spell(column, v)...)
 }
 
 // padded gives a space for empty text in a column that pads it, where an empty literal would be NULL.
@@ -125,32 +232,37 @@ func (s *statements) padded(column int, text []byte, null bool) []byte {
 }
 
 // spell returns a literal that is valid until the next call.
-func (s *statements) spell(side *stream.Side, column int, kind table.Kind, text []byte) []byte {
+func (s *statements) spell(column int, v sqltext.Value) []byte {
 	var err error
-	if s.literal, err = s.dialect.AppendLiteral(s.literal[:0], s.forTarget(side, column, kind, text)); err != nil {
-		s.fail(column, err)
+	if appendOwn := s.columns[column].AppendLiteral; appendOwn != nil {
+		s.literal, err = appendOwn(s.literal[:0], v)
+	} else {
+		s.literal, err = s.dialect.AppendLiteral(s.literal[:0], v)
 	}
+	s.fail(column, err)
 	return s.literal
 }
 
+// fail keeps the first error that is not nil.
 func (s *statements) fail(column int, err error) {
-	if s.err == nil {
-		s.err, s.faulty = err, column
+	if s.err == nil && err != nil {
+		s.err = err
+		s.faulty = column
 	}
 }
-
-// longestShown bounds a value in a message.
-const longestShown = 60
 
 func (s *statements) explain(row *stream.Row) error {
 	var key []string
 	for _, column := range s.identity {
 		spelled := "NULL"
 		if text, null := row.Cell(column); !null {
-			spelled = display.Cut(display.Text(string(text)), longestShown)
+			spelled = show(text)
 		}
 		key = append(key, s.shape.Schema.Columns[column].Name+"="+spelled)
 	}
-	return fmt.Errorf("cannot write row %s, column %q, as SQL: %w; correct the value, or choose another format",
-		strings.Join(key, ", "), s.shape.Schema.Columns[s.faulty].Name, s.err)
+	remedy := "; correct the value, or choose another format"
+	if _, ok := errors.AsType[advised](s.err); ok {
+		remedy = ""
+	}
+	return fmt.Errorf("cannot write row %s, column %q, as SQL: %w%s", strings.Join(key, ", "), s.shape.Schema.Columns[s.faulty].Name, s.err, remedy)
 }

@@ -1,0 +1,41 @@
+package engine
+
+import "github.com/rowdrift/rowdrift/internal/sqltext"
+
+// ColumnScripter is a Dialect with columns that a script must treat in their own way.
+type ColumnScripter interface {
+	// ScriptColumn leaves to the caller what is the same in every engine.
+	ScriptColumn(*Column) sqltext.Column
+}
+
+// ForScript returns what a script must know to change the table as a sync would.
+func (t *Table) ForScript() *sqltext.Table {
+	described := &sqltext.Table{Scope: t.Where, OwnScope: t.OwnRows != "", Unique: t.Unique, KeepsPast: t.KeepsPast}
+	for i := range t.Columns {
+		own := &t.Columns[i]
+		var column sqltext.Column
+		if scripter, ok := t.Session.Dialect().(ColumnScripter); ok {
+			column = scripter.ScriptColumn(own)
+		}
+		column.Generated = own.Generated
+		column.NotNull = own.NotNull
+		column.UpdatesItself = own.UpdatesItself
+		column.ReadsTextAs = own.ReadsTextAs()
+		described.Columns = append(described.Columns, column)
+	}
+	return described
+}
+
+// CheckedBy returns the sqltext.Column's Fit for a column that stores each value as it is, if it passes a check.
+func CheckedBy(column *Column, check func(*Column, []byte) error) func(sqltext.Value) (sqltext.Value, error) {
+	return func(v sqltext.Value) (sqltext.Value, error) { return v, check(column, v.Text) }
+}
+
+// FitsBy is CheckedBy for a Writer's Fit.
+func FitsBy(column *Column, fit func(dst []byte, column *Column, text []byte) ([]byte, error)) func(sqltext.Value) (sqltext.Value, error) {
+	var fitted []byte
+	return CheckedBy(column, func(column *Column, text []byte) (err error) {
+		fitted, err = fit(fitted[:0], column, text)
+		return err
+	})
+}

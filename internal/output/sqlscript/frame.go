@@ -1,0 +1,48 @@
+package sqlscript
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rowdrift/rowdrift/internal/sqltext"
+)
+
+// frame returns what goes around the statements that were spelled so far: the transaction,
+// and within it whatever their columns need, such as a sequence that is moved.
+func (s *statements) frame() sqltext.Affixes {
+	var before, after []string
+	add := func(around sqltext.Affixes) {
+		if !slices.Contains(before, around.Before) {
+			before = append(before, around.Before)
+		}
+		if !slices.Contains(after, around.After) {
+			after = append(after, around.After)
+		}
+	}
+	for _, place := range s.written {
+		column := &s.columns[place]
+		if s.hasInserts && column.Inserting != nil {
+			add(column.Inserting(s.target))
+		}
+		if column.isUpdated && column.Updating != nil {
+			add(column.Updating(s.target))
+		}
+	}
+	for _, place := range s.identity {
+		if !s.isUnique {
+			add(sqltext.Affixes{Before: s.columns[place].Settings})
+		}
+	}
+	transaction := s.dialect.Transaction
+	return sqltext.Affixes{Before: transaction.Before + strings.Join(before, ""), After: strings.Join(after, "") + transaction.After}
+}
+
+// caveats returns what the statements that were spelled so far leave undone.
+func (s *statements) caveats() (all []string) {
+	for _, place := range s.written {
+		if caveat := s.columns[place].Caveat; caveat != "" && s.hasInserts {
+			all = append(all, caveat)
+		}
+	}
+	return all
+}
