@@ -35,6 +35,13 @@ func (db *database) runScript(t *testing.T, older, newer string, options rowdrif
 	if err != nil {
 		t.Fatal(err)
 	}
+	if printed, err := db.throughClient(t, script); err != nil {
+		t.Fatalf("%v: %.1000s\n%.3000s", err, printed, script)
+	}
+}
+
+func (db *database) throughClient(t *testing.T, script string) (printed string, err error) {
+	t.Helper()
 	command := []string{"sqlite3", "-bail", "-batch", db.url}
 	switch {
 	case db.testEngine == postgres:
@@ -48,9 +55,8 @@ func (db *database) runScript(t *testing.T, older, newer string, options rowdrif
 	}
 	client := exec.CommandContext(t.Context(), program, command[1:]...)
 	client.Stdin = strings.NewReader(script)
-	if printed, err := client.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %.1000s\n%.3000s", err, printed, script)
-	}
+	output, err := client.CombinedOutput()
+	return string(output), err
 }
 
 // scriptEqualsSync makes two tables alike, changes one by a script and the other by a sync, and compares them.
@@ -161,6 +167,14 @@ func TestScriptEqualsSyncForMySQLsOwnColumns(t *testing.T) {
 		from := db.create(t, "a", columns, "1, 2, '2020-01-01', ''", "2, 2, NULL, '0'", "3, 3, NULL, ''")
 		db.scriptEqualsSync(t, from, byID, columns, "1, 1, '2020-01-01', 'a'", "2, 1, NULL, 'a'")
 		db.holds(t, "SELECT id, u, e + 0 FROM scripted", "1,d1,0 / 2,NULL,1 / 3,NULL,0")
+
+		// The error value lets nothing else pass.
+		narrow := db.create(t, "t", "id int PRIMARY KEY, e enum('a'), v varchar(9) CHARACTER SET latin1")
+		script, err := scriptOf(t, narrow, db.url+"#(SELECT 1 AS id, '' AS e, '東' AS v)", byID)
+		if printed, runErr := db.throughClient(t, script); err != nil || runErr == nil || !strings.Contains(printed, "changed a value") {
+			t.Errorf("got %v, %v, %s", err, runErr, printed)
+		}
+		db.holds(t, all, "")
 	})
 }
 
@@ -211,7 +225,26 @@ func TestScriptKeepsToTheRowsThatWereCompared(t *testing.T) {
 func TestScriptOverrulesAConflictClause(t *testing.T) {
 	db := sqlite.newDatabase(t, "")
 	script, err := scriptOf(t, db.create(t, "t", "id int, v int UNIQUE ON CONFLICT REPLACE", "1, 1"), fileOf(t, "in.csv", "id,v", "1,1", "2,1"), byID)
-	if _, runErr := db.ExecContext(t.Context(), script); err != nil || runErr == nil {
+	if _, runErr := db.throughClient(t, script); err != nil || runErr == nil {
 		t.Errorf("got %v and %v for %s", err, runErr, script)
 	}
+}
+
+func TestPostgresTableWithALineEndInItsName(t *testing.T) {
+	db := postgres.newDatabase(t, "")
+	const columns = "id serial PRIMARY KEY, \"v\nw\" int"
+	from, to := db.create(t, "\"a\nb\"", columns, "5, 1"), db.create(t, "\"c\nd\"", columns)
+	db.runScript(t, to, from, byID)
+	db.run(t, "INSERT INTO \"c\nd\" DEFAULT VALUES")
+	db.holds(t, "SELECT id FROM \"c\nd\"", "5 / 6")
+	mirrors(t, to, from, "+1 ~0 -0")
+	mirrors(t, to, db.url+"#\"e\nf\"", "+2 ~0 -0")
+	mirror := postgres.newDatabase(t, "")
+	for _, change := range []string{"SELECT 1", "DELETE FROM \"a\nb\" WHERE id = 5"} {
+		db.run(t, change)
+		if _, err := rowdrift.Sync(t.Context(), rowdrift.Address(from), mirror.url+"#t", syncing{By: rowdrift.ByLog}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	mirror.holds(t, all, "6,NULL")
 }

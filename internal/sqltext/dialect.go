@@ -54,6 +54,8 @@ type Statements struct {
 	Transaction Affixes
 	// OnConflict follows INSERT and UPDATE, where a table can be declared to pass over a conflict.
 	OnConflict string
+	// Tolerate goes around a statement that must give so many warnings, and no more. See Column.WarnsOfEmpty.
+	Tolerate func(warnings int) Affixes
 	// DeleteOne, if the engine can, returns what goes around a condition to delete one of the rows
 	// that meet it. It takes the table as SQL, and the names of its columns.
 	DeleteOne func(target string, columns []string) (Affixes, error)

@@ -20,6 +20,8 @@ type Column struct {
 	// Generated is set if it cannot be written, and UpdatesItself if an update that does not name it changes it.
 	Generated, UpdatesItself bool
 	NotNull                  bool
+	// WarnsOfEmpty is set if it takes empty text only with a warning, as an ENUM takes its error value.
+	WarnsOfEmpty bool
 	// ReadsTextAs is the kind in which a column without a fixed one is given text that can be read as such.
 	ReadsTextAs table.Kind
 	// Fit, if set, returns what the column would store. It fails if that is not the same value.
@@ -31,8 +33,8 @@ type Column struct {
 	IsExactly, Settings string
 	// InsertClause stands before VALUES.
 	InsertClause string
-	// Inserting and Updating, if set, give the statements around those that so write the column. They take the table as SQL.
-	Inserting, Updating func(target string) Affixes
+	// Inserting and Updating, if set, give the statements around those that so write the column. They take the parts of the table's name.
+	Inserting, Updating func(name []string) Affixes
 	// Caveat, if set, is what a script that inserts leaves undone.
 	Caveat string
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/hex"
+	"fmt"
 	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
@@ -16,9 +17,12 @@ var (
 	mariaDBScript = newScript("mariadb", "")
 )
 
-// scriptSettings are those of a sync: 0 is an id like any other, and no value is cut without a word.
-const scriptSettings = "SET NAMES utf8mb4;\nSET time_zone = '+00:00';\n" +
-	"SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES';\n"
+// The modes are those of a sync: 0 is an id like any other, and no value is cut without a word.
+const (
+	lenientMode    = "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES"
+	strictMode     = "STRICT_ALL_TABLES," + lenientMode
+	scriptSettings = "SET NAMES utf8mb4;\nSET time_zone = '+00:00';\nSET sql_mode = '" + strictMode + "';\n"
+)
 
 func newScript(flag, isSameJSON string) *sqltext.Dialect {
 	return &sqltext.Dialect{
@@ -40,6 +44,7 @@ func newScript(flag, isSameJSON string) *sqltext.Dialect {
 			// Its first half can use an index.
 			IsSameText: "@ = ? AND CAST(CONVERT(@ USING utf8mb4) AS BINARY) = CAST(? AS BINARY)",
 			IsSameJSON: isSameJSON,
+			Tolerate:   tolerate,
 		},
 	}
 }
@@ -59,26 +64,20 @@ func (d dialect) ScriptColumn(column *engine.Column) sqltext.Column {
 		scripted.AppendLiteral = func(dst []byte, v sqltext.Value) ([]byte, error) {
 			return sqltext.AppendQuoted(append(dst, 'b'), v.Text), nil
 		}
-	case column.Type == "enum":
-		scripted.Fit = withErrorValue(column, scripted.Fit)
+	case column.Type == "enum" && !slices.Contains(parseLabels(column.Declared), ""):
+		scripted.WarnsOfEmpty = true
 	case column.Kind == table.JSON && d.mariaDB:
 		scripted.IsExactly = mariaDBScript.IsSameText
 	}
 	return scripted
 }
 
-// withErrorValue spells the error value of an ENUM as the number 0 in quotes, which strict mode lets pass.
-func withErrorValue(column *engine.Column, fit func(sqltext.Value) (sqltext.Value, error)) func(sqltext.Value) (sqltext.Value, error) {
-	labels := parseLabels(column.Declared)
-	zero := "0"
-	for slices.Contains(labels, zero) {
-		zero += "0"
-	}
-	return func(v sqltext.Value) (sqltext.Value, error) {
-		if len(v.Text) == 0 && !slices.Contains(labels, "") {
-			return sqltext.Value{Text: []byte(zero)}, nil
-		}
-		return fit(v)
+// tolerate leaves strict mode for one statement. If that gives more warnings than expected,
+// the mode that follows is no valid one, which fails the script.
+func tolerate(warnings int) sqltext.Affixes {
+	return sqltext.Affixes{
+		Before: "SET sql_mode = '" + lenientMode + "';\n",
+		After:  fmt.Sprintf("SET sql_mode = IF(@@warning_count > %d, 'the last statement changed a value', '%s');\n", warnings, strictMode),
 	}
 }
 

@@ -25,7 +25,7 @@ func (s *session) Tables(ctx context.Context, schema string) (tables []address.T
 }
 
 func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*engine.Relation, error) {
-	relation := &engine.Relation{From: script.Name(name.Schema, name.Name)}
+	relation := &engine.Relation{From: plainName(name.Schema, name.Name)}
 	var err error
 	if relation.Columns, err = s.DescribeQuery(ctx, "SELECT * FROM "+relation.From); err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ func (d dialect) Traits() engine.Traits {
 	}
 }
 
-func (dialect) Quote(name string) string { return script.Quote(name) }
+func (dialect) Quote(name string) string { return plainQuote(name) }
 
 func (dialect) Text(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'::text" }
 

@@ -104,5 +104,5 @@ func moveSequence(table string, column *engine.Column) string {
 			JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum
 			WHERE adrelid = %[1]s::regclass AND attname = %[2]s AND refclassid = 'pg_class'::regclass AND refobjid <> adrelid))`
 	oneLine := strings.Join(strings.Fields(query), " ")
-	return fmt.Sprintf(oneLine, nameLiteral(table), nameLiteral(column.Name), quote(column.Name), table)
+	return fmt.Sprintf(oneLine, nameLiteral(table), nameLiteral(column.Name), plainQuote(column.Name), table)
 }

@@ -13,7 +13,7 @@ var _ engine.ReplicationInspector = writer{}
 // RunningReplication finds an enabled subscription that has the table, one of its partitions or
 // one of its parents. A subscription whose worker has failed counts, since it is started again.
 func (w writer) RunningReplication(ctx context.Context, name address.TableName) (string, error) {
-	oid := "to_regclass(" + w.dialect.Text(script.Name(name.Schema, name.Name)) + ")"
+	oid := "to_regclass(" + w.dialect.Text(plainName(name.Schema, name.Name)) + ")"
 	ids, err := engine.All(ctx, w, `SELECT DISTINCT srsubid FROM pg_subscription_rel WHERE srrelid = `+oid+`
 		OR srrelid IN (SELECT relid FROM pg_partition_tree(`+oid+`)) OR srrelid IN (SELECT relid FROM pg_partition_ancestors(`+oid+`))`, 1)
 	if err != nil {

@@ -38,8 +38,13 @@ func quote(name string) string {
 	if strings.ContainsFunc(name, unicode.IsControl) {
 		return "U&" + string(sqltext.AppendUnicodeEscaped(nil, []byte(name), '"', sqltext.IsControlOrBackslash))
 	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	return plainQuote(name)
 }
+
+// plainQuote is for a driver, which takes any character, and for regclass, which takes no escapes.
+var plainQuote = sqltext.QuoteWith(`"`, `"`)
+
+func plainName(parts ...string) string { return (&sqltext.Dialect{Quote: plainQuote}).Name(parts...) }
 
 var errNUL = errors.New("PostgreSQL cannot store the character U+0000 in text")
 

@@ -79,8 +79,8 @@ func scriptAsJSON(scripted *sqltext.Column, column *engine.Column) {
 
 // scriptCounter moves a column's sequence, if the user may, and lifts GENERATED ALWAYS within the transaction.
 func scriptCounter(scripted *sqltext.Column, column *engine.Column) {
-	moving := func(target string) sqltext.Affixes {
-		block := "BEGIN PERFORM " + moveSequence(target, column) + "; EXCEPTION WHEN insufficient_privilege OR numeric_value_out_of_range THEN NULL; END"
+	moving := func(name []string) sqltext.Affixes {
+		block := "BEGIN PERFORM " + moveSequence(plainName(name...), column) + "; EXCEPTION WHEN insufficient_privilege OR numeric_value_out_of_range THEN NULL; END"
 		return sqltext.Affixes{After: "DO " + nameLiteral(block) + ";\n"}
 	}
 	scripted.Inserting = moving
@@ -89,10 +89,10 @@ func scriptCounter(scripted *sqltext.Column, column *engine.Column) {
 		return
 	}
 	scripted.InsertClause = "OVERRIDING SYSTEM VALUE"
-	scripted.Updating = func(target string) sqltext.Affixes {
-		alter := "ALTER TABLE " + target + " ALTER " + quote(column.Name) + " SET GENERATED "
+	scripted.Updating = func(name []string) sqltext.Affixes {
+		alter := "ALTER TABLE " + script.Name(name...) + " ALTER " + quote(column.Name) + " SET GENERATED "
 		// A table with checks that are still deferred cannot be altered.
-		return sqltext.Affixes{Before: alter + "BY DEFAULT;\n", After: "SET CONSTRAINTS ALL IMMEDIATE;\n" + alter + "ALWAYS;\n" + moving(target).After}
+		return sqltext.Affixes{Before: alter + "BY DEFAULT;\n", After: "SET CONSTRAINTS ALL IMMEDIATE;\n" + alter + "ALWAYS;\n" + moving(name).After}
 	}
 }
 

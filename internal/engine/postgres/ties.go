@@ -19,7 +19,7 @@ func (w writer) ForeignKeys(ctx context.Context, _ string) ([]engine.ForeignKey,
 }
 
 func (w writer) ForeignKeysTo(ctx context.Context, parent address.TableName) ([]engine.ForeignKey, error) {
-	oid := w.dialect.Text(script.Name(parent.Schema, parent.Name)) + "::regclass"
+	oid := w.dialect.Text(plainName(parent.Schema, parent.Name)) + "::regclass"
 	return w.foreignKeys(ctx, "k.confrelid IN (SELECT "+oid+" UNION ALL SELECT relid FROM pg_partition_tree("+oid+") UNION ALL SELECT relid FROM pg_partition_ancestors("+oid+"))")
 }
 

@@ -35,8 +35,8 @@ var _ engine.ColumnScripter = dialect{}
 func (dialect) ScriptColumn(column *engine.Column) sqltext.Column {
 	scripted := sqltext.Column{Fit: engine.FitsBy(column, new(writer).Fit)}
 	if column.Counts {
-		scripted.Inserting = func(target string) sqltext.Affixes {
-			set := "SET IDENTITY_INSERT " + target
+		scripted.Inserting = func(name []string) sqltext.Affixes {
+			set := "SET IDENTITY_INSERT " + script.Name(name...)
 			return sqltext.Affixes{Before: set + " ON;\n", After: set + " OFF;\n"}
 		}
 	}

@@ -22,10 +22,10 @@ func (s *statements) frame() sqltext.Affixes {
 	for _, place := range s.written {
 		column := &s.columns[place]
 		if s.hasInserts && column.Inserting != nil {
-			add(column.Inserting(s.target))
+			add(column.Inserting(s.nameParts))
 		}
 		if column.isUpdated && column.Updating != nil {
-			add(column.Updating(s.target))
+			add(column.Updating(s.nameParts))
 		}
 	}
 	for _, place := range s.identity {

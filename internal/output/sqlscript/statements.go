@@ -19,9 +19,10 @@ type statements struct {
 	dialect *sqltext.Dialect
 	shape   *stream.Shape
 	rows    *stream.Rows
-	// table is nil unless the old table is in a database of the dialect. target is its name as SQL.
-	table  *sqltext.Table
-	target string
+	// table is nil unless the old table is in a database of the dialect. target is its name as SQL, and nameParts as given.
+	table     *sqltext.Table
+	target    string
+	nameParts []string
 	// columns are those of the schema. identity finds a row, and written are those that an insert fills.
 	columns           []scriptColumn
 	identity, written []int
@@ -35,6 +36,8 @@ type statements struct {
 
 	converter value.Converter
 	literal   []byte
+	// warnings counts those that the statement being spelled will give.
+	warnings int
 	// err is the first fault of the statement being spelled, and faulty its column.
 	err    error
 	faulty int
@@ -56,12 +59,12 @@ func newStatements(shape *stream.Shape, dialect *sqltext.Dialect, tableName []st
 	}
 	s := &statements{
 		dialect: dialect, shape: shape, rows: stream.NewRows(shape), identity: shape.Identity(),
-		target: dialect.Name(tableName...), columns: make([]scriptColumn, len(shape.Schema.Columns)),
+		nameParts: tableName, target: dialect.Name(tableName...), columns: make([]scriptColumn, len(shape.Schema.Columns)),
 	}
 	if dialect == shape.Before.Dialect {
 		s.table = shape.Before.Script
 	}
-	if err := s.checkTable(tableName); err != nil {
+	if err := s.checkTable(); err != nil {
 		return nil, err
 	}
 	if err := s.describeColumns(); err != nil {
@@ -80,11 +83,11 @@ func newStatements(shape *stream.Shape, dialect *sqltext.Dialect, tableName []st
 }
 
 // checkTable fails if the statements would reach other rows than those that were compared.
-func (s *statements) checkTable(name []string) error {
+func (s *statements) checkTable() error {
 	if s.table == nil {
 		return nil
 	}
-	before := &s.shape.Before
+	before, name := &s.shape.Before, s.nameParts
 	isSame := len(name) <= len(before.Table) && slices.Equal(name, before.Table[len(before.Table)-len(name):])
 	switch {
 	case isSame && s.table.KeepsPast:
@@ -154,6 +157,8 @@ func (s *statements) separate(dst []byte, i int, separator string) []byte {
 // append appends nothing for an update of generated columns alone.
 func (s *statements) append(dst []byte, change *stream.Change) ([]byte, error) {
 	latest := s.rows.Load(change)
+	start := len(dst)
+	s.warnings = 0
 	switch change.Op {
 	case table.Insert:
 		dst = s.appendInsert(dst)
@@ -168,7 +173,12 @@ func (s *statements) append(dst []byte, change *stream.Change) ([]byte, error) {
 	if s.err != nil {
 		return nil, s.explain(latest)
 	}
-	return append(dst, ";\n"...), nil
+	dst = append(dst, ";\n"...)
+	if s.warnings > 0 {
+		around := s.dialect.Tolerate(s.warnings)
+		dst = append(slices.Insert(dst, start, []byte(around.Before)...), around.After...)
+	}
+	return dst, nil
 }
 
 func (s *statements) appendInsert(dst []byte) []byte {
@@ -219,6 +229,9 @@ func (s *statements) appendNew(dst []byte, column int) []byte {
 	if null || err != nil {
 		s.fail(column, err)
 		return append(dst, "NULL"...)
+	}
+	if len(v.Text) == 0 && s.columns[column].WarnsOfEmpty {
+		s.warnings++
 	}
 	return append(dst, s.spell(column, v)...)
 }
