@@ -70,9 +70,10 @@ fuzz:
 
 KILLS ?= 100
 SEED ?= 1
+SCHEMAS ?= 2000
 soak:
 	scripts/need.sh postgres mariadb mysql
-	go test ./internal/enginetest -v -count 1 -timeout 2h -run Soak -args -soak.kills $(KILLS) -soak.seed $(SEED)
+	go test ./internal/enginetest -v -count 1 -timeout 2h -run Soak -args -soak.kills $(KILLS) -soak.seed $(SEED) -soak.schemas $(SCHEMAS)
 
 bench: build
 	scripts/need.sh duckdb qsv postgres

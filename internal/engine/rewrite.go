@@ -18,6 +18,12 @@ type IdentityOverrider interface {
 	OverrideIdentity(ctx context.Context, table string, column *Column) (restore string, err error)
 }
 
+// ColumnKeeper is a Writer whose tables can have a column that UpdatesItself.
+type ColumnKeeper interface {
+	// UpdateKeeping is Update, and keeps some such columns as they are.
+	UpdateKeeping(table, stage string, columns, kept []string, condition string) string
+}
+
 // ParentLister is a Session whose tables can show the rows of others that inherit from them.
 type ParentLister interface {
 	// Parents lists those tables.

@@ -28,6 +28,8 @@ type database struct {
 	tiedTo []address.TableName
 	// inserter is set once the run's steps are made.
 	inserter *inserter
+	// takesNoStandIn names a unique column whose values could not be parked.
+	takesNoStandIn string
 	// cascadesToItself is set once its deletes are known to reach its own rows, and cascadesToKept if some of those are to stay.
 	cascadesToItself, cascadesToKept bool
 }

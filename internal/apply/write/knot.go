@@ -58,8 +58,11 @@ func (k *knot) loosen(ctx context.Context) (*member, error) {
 		k.deferred = true
 		return nil, deferrer.DeferConstraints(ctx)
 	}
+	if slices.ContainsFunc(k.waiting, task.isRepeatingUpdate) {
+		return k.runPiecemeal(ctx)
+	}
 	first := k.waiting[0]
-	return first.member, first.member.blame(ctx, first.of.Layout, first.of.Actions, first.step, first.rejection)
+	return first.member, first.blame(ctx)
 }
 
 // findOwnKeys gives a table that is written by itself the foreign keys by which it refers to itself.
@@ -90,12 +93,12 @@ func (*knot) parkUpdated(ctx context.Context, stuck *task) (bool, error) {
 // parkEach is for values that swap under a rule whose columns are unknown, as that of an index on an
 // expression is. It parks one column after another, until the update passes.
 func (*knot) parkEach(ctx context.Context, stuck *task) (bool, error) {
-	if stuck.Op != decide.Update || !isRepeat(stuck.rejection) {
+	if !stuck.isRepeatingUpdate() {
 		return false, nil
 	}
 	m := stuck.member
 	for _, place := range stuck.of.Touched() {
-		if stuck.of.Columns[place].Fed == layout.None || !m.takesStandIns(stuck.of, place) {
+		if stuck.of.Columns[place].Fed == layout.None {
 			continue
 		}
 		if err := m.parkColumns(ctx, stuck.of, []int{place}, 0); err != nil {

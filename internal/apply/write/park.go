@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/apply/decide"
@@ -45,14 +46,6 @@ func (d *database) parkFrom(ctx context.Context, r *decide.Decisions, first int6
 	return d.parkColumns(ctx, r, places, first)
 }
 
-// takesStandIns reports whether a column's type has room for a stand-in in each updated row.
-func (d *database) takesStandIns(r *decide.Decisions, place int) bool {
-	own := &r.Columns[place].Column
-	var arena []byte
-	_, err := d.Fit(nil, own, placeholder(&arena, own, r.Actions.Counts[decide.Update], layout.Null).Text)
-	return err == nil || !own.NotNull && !d.dialect.Traits().NullsRepeat
-}
-
 // referringKeys returns the foreign keys that refer to the table.
 func (d *database) referringKeys(ctx context.Context) ([]engine.ForeignKey, error) {
 	lister, ok := d.writer.(engine.CascadeLister)
@@ -74,7 +67,37 @@ func (d *database) parkColumns(ctx context.Context, r *decide.Decisions, places 
 		isReferenced := slices.ContainsFunc(keys, func(key engine.ForeignKey) bool { return names(key.Referenced, own) })
 		takesNull[place] = !own.NotNull && !d.dialect.Traits().NullsRepeat && !isReferenced
 	}
+	// Real data may hold a stand-in, and most likely the very last value of a type.
+	const tries, margin = 3, 5
+	for range tries {
+		first += margin
+		if err = d.setStandIns(ctx, r, places, takesNull, first); !isRepeat(err) {
+			break
+		}
+		first += 2 * r.Actions.Counts[decide.Update]
+	}
+	if !isRejection(err) {
+		return err
+	}
+	// The update fails again, and is explained then.
+	name := r.Columns[places[0]].Name
+	if len(places) == 1 && !takesNull[places[0]] && slices.ContainsFunc(d.Table.Constrained, func(index []string) bool { return slices.Contains(index, name) }) {
+		d.takesNoStandIn = name
+	}
+	return nil
+}
+
+// setStandIns gives a rejection if the table or a column's type does not take them.
+func (d *database) setStandIns(ctx context.Context, r *decide.Decisions, places []int, takesNull map[int]bool, first int64) error {
 	var arena, fitted []byte
+	// The last stand-in is the likeliest not to fit, which saves loading the others.
+	for _, place := range places {
+		own := &r.Columns[place].Column
+		last := placeholder(&arena, own, first+r.Actions.Counts[decide.Update]-1, layout.Null)
+		if _, err := d.Fit(nil, own, last.Text); err != nil && !takesNull[place] && own.Kind != table.Binary {
+			return engine.Rejection(err.Error(), false, nil)
+		}
+	}
 	stage, err := d.stageWith(ctx, r.Layout, r.Actions, parkedStage, decide.Update, places, func(dst []byte, number int64, row *record.Record, place int) (_ []byte, err error) {
 		own := &r.Columns[place].Column
 		if takesNull[place] {
@@ -83,19 +106,15 @@ func (d *database) parkColumns(ctx context.Context, r *decide.Decisions, places 
 		text, _ := row.Cell(place)
 		arena = arena[:0]
 		if fitted, err = d.Fit(fitted[:0], own, placeholder(&arena, own, first+number, layout.Cell{Text: text, Set: true}).Text); err != nil {
-			return nil, fmt.Errorf("the values of column %q are to swap between rows, but no stand-in fits there meanwhile; allow NULL in it", own.Name)
+			return nil, engine.Rejection(err.Error(), false, nil)
 		}
 		return record.AppendCell(dst, fitted, false), nil
 	})
 	if err != nil {
 		return err
 	}
-	// If the target takes no stand-ins, the update fails again and is explained then.
 	parking := d.updateFrom(r, stage, places)
-	if err := d.attempt(ctx, parking, parking.Span); !isRejection(err) {
-		return err
-	}
-	return nil
+	return d.attempt(ctx, parking, parking.Span)
 }
 
 // placeholder returns a value for the row of some number, from a range that real data is unlikely to use.
@@ -105,6 +124,10 @@ func placeholder(arena *[]byte, column *engine.Column, number int64, final layou
 		// It can only free a row from an index on the rows that are flagged.
 		return layout.FlagCell(arena, column, false)
 	case table.Integer:
+		if column.Type == "year" {
+			const lastYear = 2155
+			return layout.NumberCell(arena, column, lastYear-number)
+		}
 		if column.Digits > 0 {
 			return layout.NumberCell(arena, column, int64(math.Pow10(column.Digits))-1-number)
 		}
@@ -119,12 +142,25 @@ func placeholder(arena *[]byte, column *engine.Column, number int64, final layou
 		return layout.TimeCell(arena, column, time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC).AddDate(0, 0, -int(number)))
 	case table.Timestamp, table.Instant:
 		return layout.TimeCell(arena, column, time.Unix(math.MaxInt32-7-number, 0))
+	case table.Time:
+		clock := time.Time{}.Add(-time.Duration(1+number) * time.Second)
+		return layout.CellOf(arena, column, table.Text, clock.AppendFormat(nil, time.TimeOnly))
+	case table.Interval:
+		return layout.CellOf(arena, column, table.Text, fmt.Appendf(nil, "P%dD", 9_999_999-number))
 	case table.UUID:
 		return layout.CellOf(arena, column, table.Text, fmt.Appendf(nil, "ffffffff-ffff-4fff-bfff-%012x", number))
 	case table.Binary:
 		text := final.Plain(column)
 		mark := fmt.Appendf(nil, `\xff%08x`, number)
 		return layout.CellOf(arena, column, table.Binary, append(mark, text[min(len(mark), len(text)):]...))
+	}
+	if strings.HasPrefix(column.Type, "inet") {
+		// Both ranges are reserved.
+		format := "100::%x:%x:%x"
+		if column.Type == "inet4" {
+			format = "240.%d.%d.%d"
+		}
+		return layout.CellOf(arena, column, table.Text, fmt.Appendf(nil, format, number>>16&0xff, number>>8&0xff, number&0xff))
 	}
 	// Keeping the final text after the mark satisfies most checks of its shape.
 	text := final.Plain(column)

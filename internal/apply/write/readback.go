@@ -44,7 +44,7 @@ func (d *database) mayRewrite(ctx context.Context, r *decide.Decisions) (bool, e
 	if !d.Exists || r.Actions.Changes() == 0 {
 		return false, nil
 	}
-	if d.cascadesToItself || slices.ContainsFunc(r.Columns, func(own layout.Column) bool { return own.IsKey && own.UpdatesItself }) {
+	if d.cascadesToItself {
 		return true, nil
 	}
 	inspector, ok := d.writer.(engine.RewriteInspector)

@@ -48,9 +48,18 @@ func (d *database) joined(r *decide.Decisions, op decide.Operation, statement fu
 	}}
 }
 
+// updateFrom sets some columns. Those of the others that the source fills stay as they are, even if they update themselves.
 func (d *database) updateFrom(r *decide.Decisions, stage string, places []int) step {
+	columns := engine.Quoted(d.dialect, r.Described(places))
+	kept := engine.Quoted(d.dialect, r.Described(slices.DeleteFunc(r.All(), func(place int) bool {
+		own := &r.Columns[place]
+		return !own.UpdatesItself || own.IsSpare || slices.Contains(places, place)
+	})))
 	return d.joined(r, decide.Update, func(condition string) string {
-		return d.writer.Update(d.from, stage, engine.Quoted(d.dialect, r.Described(places)), condition)
+		if keeper, ok := d.writer.(engine.ColumnKeeper); ok {
+			return keeper.UpdateKeeping(d.from, stage, columns, kept, condition)
+		}
+		return d.writer.Update(d.from, stage, columns, condition)
 	})
 }
 

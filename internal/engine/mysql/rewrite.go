@@ -6,7 +6,18 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-var _ engine.RewriteInspector = writer{}
+var (
+	_ engine.RewriteInspector = writer{}
+	_ engine.ColumnKeeper     = writer{}
+)
+
+func (w writer) UpdateKeeping(table, stage string, columns, kept []string, condition string) string {
+	statement := w.Update(table, stage, columns, condition)
+	for _, name := range kept {
+		statement += ", t." + name + " = t." + name
+	}
+	return statement
+}
 
 // MayRewrite takes a view for one that does. MySQL, unlike MariaDB, shows triggers only to those with the right to create them.
 func (w writer) MayRewrite(ctx context.Context, t *engine.Table) (bool, error) {

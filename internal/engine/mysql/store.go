@@ -28,6 +28,10 @@ func (w writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 		} else {
 			columns[i] = columnFor(origin)
 		}
+		if columns[i].Type == "json" && w.dialect.mariaDB {
+			// It is text with a check, and so rounds no number.
+			columns[i].Type = "longtext"
+		}
 	}
 	fitRow(columns, func(i int) bool { return origins[i].Key })
 	for i := range columns {
@@ -40,6 +44,10 @@ func (w writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 }
 
 func keySize(origin engine.Origin, most int) int {
+	if origin.Kind == table.Binary {
+		const bytesPerCharacter = 4
+		most *= bytesPerCharacter
+	}
 	if origin.Kind == table.Text || origin.Kind == table.JSON || origin.Kind == table.Binary {
 		return min(cmp.Or(origin.Size, most), most)
 	}
