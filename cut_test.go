@@ -70,6 +70,7 @@ func TestCutExtractShowsInATargetThatRemembersNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantOutcome(t, "cut in a cell", syncText(t, extract(95)+"95,1234", target, rowdrift.SyncOptions{}), "--whole")
+	wantOutcome(t, "cut in the last row", syncText(t, extract(99)+"99,1234", target, rowdrift.SyncOptions{}), "--whole")
 	wantOutcome(t, "no last line end", syncText(t, extract(95)+"95,7", target, rowdrift.SyncOptions{}), "")
 }
 
@@ -84,5 +85,6 @@ func TestCutChangesAreRefused(t *testing.T) {
 			_, err := rowdrift.Apply(t.Context(), rowdrift.Reader("in.csv", strings.NewReader(changes)), target, rowdrift.ApplyOptions{Whole: whole})
 			wantOutcome(t, name, err, map[bool]string{false: "--whole"}[whole])
 		}
+		wantOutcome(t, "a cut extract after that", syncText(t, "id,n\n0,1", target, rowdrift.SyncOptions{}), "--whole")
 	}
 }

@@ -47,11 +47,20 @@ func newRun(ctx context.Context, from source.Table, closeSource func() error, ta
 			return nil, err
 		}
 	}
-	options.Recall(target.Describe())
-	l, err := layout.New(from, target.Describe(), target.ColumnsFor, options)
+	found := target.Describe()
+	options.Recall(found)
+	origin := found.Stored().Origin
+	if options.IsComparison() {
+		var err error
+		if origin, err = guardDirection(ctx, from, found, options.Force); err != nil {
+			return nil, err
+		}
+	}
+	l, err := layout.New(from, found, target.ColumnsFor, options)
 	if err != nil {
 		return nil, err
 	}
+	l.Settings.Origin = origin
 	if err := adoptOpenEnd(ctx, l); err != nil {
 		return nil, err
 	}
@@ -64,9 +73,6 @@ func newRun(ctx context.Context, from source.Table, closeSource func() error, ta
 			return nil, l.Info.ErrorAt(0, fmt.Errorf("--as-of %s is before its newest version, of %s; load extracts in the order of their times",
 				l.AsOf.UTC().Format(time.RFC3339Nano), newest.Format(time.RFC3339Nano)))
 		}
-	}
-	if err := guardDirection(ctx, from, l); err != nil {
-		return nil, err
 	}
 	if err := guardServers(ctx, from, target, l); err != nil {
 		return nil, err

@@ -15,10 +15,7 @@ func (r *run) guardCascades(ctx context.Context) error {
 	if err != nil {
 		return r.Info.ErrorAt(0, err)
 	}
-	var total int64
-	if r.Captured == nil {
-		total = r.Total().Deleted
-	}
+	total := r.Total().Deleted
 	for _, cascade := range cascades {
 		total += cascade.Deleted
 		if err := r.guardCascade(ctx, cascade, total); err != nil {

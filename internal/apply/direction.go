@@ -10,43 +10,48 @@ import (
 	"github.com/rowdrift/rowdrift/internal/source"
 )
 
-// guardDirection refuses a sync whose source is on record as a copy of its target, and notes the source in the settings.
+// guardDirection refuses a sync whose source is on record as a copy of its target. It returns what the target is to note of the source.
 //
 // After a reversal with --force each table names the other. The one with the higher Turn is the copy.
-func guardDirection(ctx context.Context, from source.Table, l *layout.Layout) error {
-	if l.Stated || l.Captured != nil {
-		return nil
-	}
-	copyOf := from.Info().CopyOf
+func guardDirection(ctx context.Context, from source.Table, found *layout.Found, force bool) (source.Origin, error) {
 	origin, err := originOf(ctx, from)
 	if err != nil {
-		return from.Info().ErrorAt(0, err)
+		return origin, from.Info().ErrorAt(0, err)
 	}
-	stored := l.Settings.Origin
-	if stored.Is(origin) {
+	if stored := found.Stored().Origin; stored.Is(origin) {
 		origin.Turn = stored.Turn
 	}
-	l.Settings.Origin = origin
+	copyOf := from.Info().CopyOf
 	if copyOf.Name == "" || origin.Turn > copyOf.Turn {
-		return nil
+		return origin, nil
 	}
-	target, err := identify(ctx, &l.Info, l.Found.Session, l.Found.Name)
+	target, err := identify(ctx, &found.Info, found.Session, found.Name)
 	if err != nil {
-		return l.Info.ErrorAt(0, err)
+		return origin, found.Info.ErrorAt(0, err)
 	}
 	// Servers that were cloned from one image cannot be told apart by what they say of themselves.
 	if target.Server == origin.Server {
 		target.Server = ""
 	}
 	if !copyOf.Is(target) || origin.Is(target) {
+		return origin, nil
+	}
+	if found.Exists && !force {
+		return origin, found.Info.ErrorAt(0, fmt.Errorf("%s is on record as a copy of it, so the arguments look swapped; %s", from.Info().Name, remedySwap))
+	}
+	origin.Turn = copyOf.Turn + 1
+	return origin, nil
+}
+
+const remedySwap = "name the source first, or pass --force once if this direction is meant"
+
+// guardUnknownOriginal is for a source that is a copy of some table, which may be any that no run has written.
+func (r *run) guardUnknownOriginal() error {
+	sum := r.Total()
+	if !r.source.Info().CopyOf.IsUnknown || r.Stored != nil || r.Found.IsFile || r.Force || sum.Updated+sum.Deleted == 0 {
 		return nil
 	}
-	if l.Found.Exists && !l.Force {
-		return l.Info.ErrorAt(0, fmt.Errorf("%s is on record as a copy of it, so the arguments look swapped; "+
-			"name the source first, or pass --force once to reverse the direction", from.Info().Name))
-	}
-	l.Settings.Origin.Turn = copyOf.Turn + 1
-	return nil
+	return r.Info.ErrorAt(0, fmt.Errorf("rowdrift has never written it, but has written %s, so the arguments look swapped; %s", r.source.Info().Name, remedySwap))
 }
 
 // originOf is the zero Origin for a source that could never be a target, such as a query or a pipe.

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,12 +12,18 @@ import (
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/state"
 )
 
 // guard refuses the decided changes if they look like a mistake, and notes in the settings what later runs are held to.
 func (r *run) guard(ctx context.Context) error {
 	if err := r.guardEnding(); err != nil {
 		return err
+	}
+	if r.IsComparison() {
+		if err := cmp.Or(r.guardUnknownOriginal(), r.guardScope()); err != nil {
+			return err
+		}
 	}
 	if err := r.guardAsOf(); err != nil {
 		return err
@@ -39,20 +46,27 @@ func (r *run) guardEnding() error {
 	if info.Ending == nil || !hasRows {
 		return nil
 	}
-	hadLineEnd := r.Settings.LineEnd
-	r.Settings.LineEnd = info.Ending.OpenRecord() == nil
-	if r.Settings.LineEnd || r.Whole {
+	// Each command goes by its own last input, if it has had one.
+	own := &r.Settings.ExtractEnding
+	if r.Stated {
+		own = &r.Settings.ChangesEnding
+	}
+	before := cmp.Or(*own, r.Settings.ExtractEnding, r.Settings.ChangesEnding)
+	if info.Ending.OpenRecord() == nil {
+		*own = state.LineEnd
 		return nil
 	}
+	*own = state.NoLineEnd
 	var looksCut bool
 	switch {
+	case r.Whole, before == state.NoLineEnd:
+	case before == "":
+		// Only the row itself can show a cut.
+		looksCut = sum.ShortensOpenRecord || sum.EmptiesOpenRecord && sum.Deleted > 0
 	case r.Stated:
-		looksCut = hadLineEnd && r.Actions.Changes() > 0
-	case r.Stored == nil:
-		// A file or an adopted table remembers no input, so only the rows can show a cut.
-		looksCut = sum.Deleted > 0 && sum.ShortensOpenRecord
+		looksCut = r.Actions.Changes() > 0
 	default:
-		looksCut = hadLineEnd && (sum.Deleted > 0 || sum.WritesOpenRecord)
+		looksCut = sum.Deleted > 0 || sum.WritesOpenRecord
 	}
 	if looksCut {
 		return info.ErrorAt(0, errCut)
@@ -60,14 +74,11 @@ func (r *run) guardEnding() error {
 	return nil
 }
 
-// guardDeletes holds a run to --max-deletes. A log is not held to it, since its deletes have happened.
+// guardDeletes holds a run to --max-deletes.
 func (r *run) guardDeletes(ctx context.Context) error {
-	if r.Captured != nil {
-		return nil
-	}
 	sum := r.Total()
 	// Stated changes have seen only their own rows.
-	if r.Stated && r.needsSize(sum.Deleted) {
+	if !r.IsComparison() && r.needsSize(sum.Deleted) {
 		live, err := r.countLive(ctx, sum.Live)
 		if err != nil {
 			return r.Info.ErrorAt(0, err)
@@ -103,6 +114,24 @@ func (r *run) countLive(ctx context.Context, seen int64) (int64, error) {
 		return 0, err
 	}
 	return engine.Number(cells[0]), nil
+}
+
+// guardScope refuses a sync that has left --where out, and so would delete the rows that other sources have given the target.
+func (r *run) guardScope() error {
+	if r.Partial {
+		before := r.Found.Stored().Origin
+		isSameSource := r.Stored != nil && (before.Is(r.Settings.Origin) || before == r.Settings.Origin)
+		r.Settings.Shared = r.Settings.Shared || r.Found.Exists && !isSameSource
+		return nil
+	}
+	wasShared := r.Settings.Shared
+	r.Settings.Shared = false
+	deleted := r.Total().Deleted
+	if !wasShared || deleted == 0 || r.Force {
+		return nil
+	}
+	return r.Info.ErrorAt(0, fmt.Errorf("earlier runs had --where, so the %s that this one would delete may be from another source; "+
+		"pass --where again, or --force if this source is the whole table", display.Counted(deleted, "row")))
 }
 
 // guardKeyOnly refuses a sync from what seems to be another table, since only the key's names match.

@@ -26,12 +26,25 @@ func guardServers(ctx context.Context, from source.Table, target write.Target, l
 // guardReplication refuses to write beside the server's own replication. A row that is still on
 // its way would be written twice, and the replication would stop at the duplicate key.
 func guardReplication(ctx context.Context, target write.Target, l *layout.Layout) error {
-	if l.DryRun || l.Force || l.WritesReplica {
+	isOverridden := l.Force || l.WritesReplica
+	if l.DryRun || isOverridden && l.Found.Exists {
 		return nil
 	}
 	replication, err := write.RunningReplication(ctx, target)
 	if err != nil || replication == "" {
 		return err
+	}
+	location, err := engine.Locate(ctx, l.Found.Session, l.Found.Name)
+	if err != nil {
+		return err
+	}
+	// A table that is created on the replica is not the primary's.
+	if !l.Found.Exists {
+		l.Settings.CreatedOn = location.Server
+		return nil
+	}
+	if l.Settings.CreatedOn != "" && l.Settings.CreatedOn == location.Server {
+		return nil
 	}
 	return fmt.Errorf("it is fed by %s, which is running, and would break on a change that this run had already made; "+
 		"stop the writes to this table on the primary, let the replica catch up, and pass --force", replication)
@@ -42,7 +55,7 @@ func guardReplication(ctx context.Context, target write.Target, l *layout.Layout
 func guardVisibility(ctx context.Context, from source.Table, l *layout.Layout) error {
 	t, inDatabase := from.(*engine.Table)
 	// Change files and logs state their deletes.
-	if !inDatabase || l.Stated || l.Captured != nil {
+	if !inDatabase || !l.IsComparison() {
 		return nil
 	}
 	inspector, ok := t.Session.(engine.RowSecurityInspector)

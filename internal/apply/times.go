@@ -9,7 +9,7 @@ import (
 )
 
 // isExtract reports whether the run compares the target with a table, at a stated time.
-func (r *run) isExtract() bool { return !r.Stated && r.Captured == nil && !r.AsOf.IsZero() }
+func (r *run) isExtract() bool { return r.IsComparison() && !r.AsOf.IsZero() }
 
 // guardAsOf refuses an extract that would take the target back in time.
 func (r *run) guardAsOf() error {
@@ -51,13 +51,16 @@ func (r *run) noteTimes() {
 	if r.Actions.Changes() == 0 {
 		return
 	}
-	isReload := !r.Stated && r.Captured == nil && r.AsOf.IsZero()
+	isReload := r.IsComparison() && r.AsOf.IsZero()
 	if (sum.UsesClock || isReload) && len(r.TimeColumns()) > 0 {
 		*times = times.WithClock(r.TimeOf(time.Time{}))
 	}
-	// A feed may be applied again after its base was reloaded. The versions that stay still show their times.
-	if isReload && !r.Partial && r.Settings.SCD == 2 {
+	if !isReload || r.Partial {
+		return
+	}
+	// Changes may be applied again after their base was reloaded. In a history, the versions that stay still show their times.
+	times.Keys = nil
+	if r.Settings.SCD == 2 {
 		times.Feed = 0
-		times.Keys = nil
 	}
 }

@@ -117,3 +117,14 @@ func TestNumberThatJSONWouldRoundIsRefused(t *testing.T) {
 	db.refuses(t, exact+"4,[0.12345678901234567890123] / ", syncing{}, "key id=4", "would be rounded")
 	db.refuses(t, exact+"4,[18446744073709551617] / ", syncing{}, "key id=4", "would be rounded")
 }
+
+func TestLogKeepsToALimitThatWasGiven(t *testing.T) {
+	f := follows(postgres.newDatabase(t, ""), sqlite.newDatabase(t, ""), syncing{By: rowdrift.ByLog, MaxDeletes: "2"})
+	f.from.create(t, "s", "id int PRIMARY KEY, n int", numbered(10, "%d, %[1]d")...)
+	f.gives(t, "+10 ~0 -0")
+	f.options.MaxDeletes = ""
+	f.from.run(t, "DELETE FROM s")
+	f.refused(t, "delete 10 of its 10 rows, which is over the --max-deletes 2")
+	f.options.MaxDeletes = "100%"
+	f.after(t, "+0 ~0 -10 log")
+}

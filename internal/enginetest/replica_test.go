@@ -76,6 +76,11 @@ func TestRefusesATableOfARunningReplica(t *testing.T) {
 		db.run(t, "START REPLICA SQL_THREAD")
 		isReplica(t, target, true)
 		db.overridesReplica(t)
+		for _, value := range []string{"a", "b"} {
+			if _, err := rowdrift.Sync(t.Context(), lines("id,v / 1,"+value+" / "), db.url+"#own", keyed(syncing{})); err != nil {
+				t.Errorf("a table that is created on the replica: %v", err)
+			}
+		}
 
 		user := db.dbName + "_writer"
 		db.run(t, "CREATE USER "+user+"@'%'", "GRANT ALL ON "+db.dbName+".* TO "+user+"@'%'")

@@ -10,6 +10,8 @@ type Origin struct {
 	Server string `json:"server,omitempty"`
 	// Turn counts how often the direction between the two tables was reversed.
 	Turn int `json:"turn,omitempty"`
+	// IsUnknown is set for a copy whose original was not recorded.
+	IsUnknown bool `json:"unknown,omitempty"`
 }
 
 // Is reports whether two origins name one table. An origin without an Address is known only by its Name.

@@ -12,14 +12,26 @@ import (
 type Inputs struct {
 	// Origin is the source of the last sync.
 	Origin source.Origin `json:"origin,omitzero"`
-	// LineEnd is set if the last plain CSV input ended in a line end.
-	LineEnd bool `json:"line_end,omitempty"`
+	// ExtractEnding and ChangesEnding say how the last plain CSV input of a sync ended, and that of an apply.
+	ExtractEnding Ending `json:"extract_ending,omitempty"`
+	ChangesEnding Ending `json:"changes_ending,omitempty"`
+	// Shared is set once a sync with --where has left rows that may be from another source.
+	Shared bool `json:"shared,omitempty"`
 	// KeyOnly is set if the source of the last sync had nothing but the key in common with the target.
 	KeyOnly bool  `json:"key_only,omitempty"`
 	Times   Times `json:"times,omitzero"`
 	// SetAside is dropped by a sync of the whole table.
 	SetAside SetAside `json:"set_aside,omitzero"`
 }
+
+// Ending is how a text ended, or empty if there was none.
+type Ending string
+
+// The endings.
+const (
+	LineEnd   Ending = "line end"
+	NoLineEnd Ending = "none"
+)
 
 // Times says how far in time a target has come, in microseconds since 1970.
 type Times struct {
@@ -30,7 +42,7 @@ type Times struct {
 	Changes int64 `json:"changes,omitempty"`
 	// Clock covers the times in the target that were read from the clock, the oldest first.
 	Clock []Span `json:"clock,omitempty"`
-	// Keys are those that feeds changed last. They expose a feed whose keys do not arrive in order after all.
+	// Keys are those that stated changes reached last. They expose a late change that only seems to come next for its key.
 	Keys KeyTimes `json:"keys,omitempty"`
 }
 

@@ -50,6 +50,8 @@ type State struct {
 	Capture Capture `json:"capture,omitzero"`
 	// Visibility is that of engine.RowSecurityInspector at the last sync. It is empty if no source has told it.
 	Visibility string `json:"visibility,omitempty"`
+	// CreatedOn names the replica on which rowdrift created the table, which its replication therefore does not feed.
+	CreatedOn string `json:"created_on,omitempty"`
 	Inputs
 	// Last is what the last write did.
 	Last Counts `json:"last,omitzero"`

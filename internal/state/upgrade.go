@@ -1,6 +1,10 @@
 package state
 
-import "time"
+import (
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/source"
+)
 
 // The values of Deletes.
 const (
@@ -20,14 +24,14 @@ func (s *State) upgrade(writtenAt string) {
 	default:
 		s.Deletes = ApplyDeletes
 	}
-	s.LineEnd = true
-	s.Origin.Name = s.Capture.Source
+	s.ExtractEnding = LineEnd
+	s.Origin = source.Origin{Name: s.Capture.Source, IsUnknown: s.Capture.Source == ""}
 	for _, window := range s.Windows {
 		s.Times.Feed = max(s.Times.Feed, window.Latest)
 	}
 	// Only the last reading of the clock is known, to the second. Any other time counts as stated.
 	written, err := time.Parse(time.RFC3339, writtenAt)
-	if err == nil && (s.SCD == 2 || s.Flags) {
+	if err == nil && (s.SCD > 1 || s.Flags) {
 		s.Times.Clock = []Span{{written.UnixMicro(), written.Add(time.Second).UnixMicro() - 1}}
 	}
 }

@@ -57,9 +57,9 @@ func (d *Decisions) Excess(deleted, rows int64, areStated bool) string {
 
 // GuardDeletes refuses a run that deletes too many of the target's rows, as one whose source was cut short does.
 func (d *Decisions) GuardDeletes(sum Tally) error {
-	reason := d.Excess(sum.Deleted, sum.Live, d.Stated)
+	reason := d.Excess(sum.Deleted, sum.Live, !d.IsComparison())
 	isEmpty := sum.Inserted+sum.Updated+sum.Unchanged == 0
-	if isEmpty && sum.Deleted > 0 && !d.Stated && d.MaxDeletes == "" {
+	if isEmpty && sum.Deleted > 0 && d.IsComparison() && d.MaxDeletes == "" {
 		reason = "because " + d.Plan.Tables[equality.New].Name + " is empty"
 	}
 	if reason == "" {

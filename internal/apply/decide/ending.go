@@ -24,17 +24,21 @@ func (p *Policy) noteOpenRecord() {
 		return
 	}
 	p.WritesOpenRecord = true
-	p.ShortensOpenRecord = p.Exists() && p.shortens(len(info.Columns)-1)
+	if p.Exists() {
+		p.noteShortened(len(info.Columns) - 1)
+	}
 }
 
-// shortens reports whether a cell of the incoming row is only the start of the stored one.
-func (p *Policy) shortens(cell int) bool {
+// noteShortened notes if a cell of the incoming row is only the start of the stored one.
+func (p *Policy) noteShortened(cell int) {
 	for place, own := range p.Columns {
-		if own.Fed != layout.None && p.Plan.Shape.After.Cells[own.Fed] == cell {
-			incoming, _ := p.Incoming.Cell(own.Fed)
-			stored := p.Last()[place].Plain(&own.Column)
-			return len(incoming) < len(stored) && bytes.HasPrefix(stored, incoming)
+		if own.Fed == layout.None || p.Plan.Shape.After.Cells[own.Fed] != cell {
+			continue
 		}
+		incoming, _ := p.Incoming.Cell(own.Fed)
+		stored := p.Last()[place].Plain(&own.Column)
+		isStart := len(incoming) < len(stored) && bytes.HasPrefix(stored, incoming)
+		p.ShortensOpenRecord = isStart && len(incoming) > 0
+		p.EmptiesOpenRecord = isStart && len(incoming) == 0
 	}
-	return false
 }

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -48,7 +49,7 @@ type keyTimes struct {
 	previous time.Time
 	// hasChanged is set once one of those has changed the row.
 	hasChanged bool
-	// stored is when the stored row began or was flagged, and isFirst is set if that is the key's first version.
+	// stored is when the stored row began, changed or was flagged, as far as it shows, and isFirst is set if that is the key's first version.
 	stored          time.Time
 	isFirst, isRead bool
 }
@@ -58,6 +59,9 @@ func (p *Policy) Expect(timing Timing) time.Time {
 	times := &p.times
 	if !times.isRead && p.IsStored {
 		times.stored = layout.Later(p.timeIn(p.From), p.timeIn(p.DeletedAt))
+		for i := 0; i < len(p.Columns) && p.Settings.SCD == 3; i++ {
+			times.stored = layout.Later(times.stored, p.timeIn(p.Columns[i].ChangedAt))
+		}
 		times.isFirst = p.Version != layout.None && !p.IsFlagged() && p.Last()[p.Version].Number(&p.Columns[p.Version].Column) == 1
 	}
 	times.isRead = true
@@ -94,7 +98,7 @@ func (p *Policy) refuseLate(changed []int32) {
 	case p.Settings.SCD == 2:
 		p.err = p.lateForHistory(changed)
 	default:
-		p.err = p.lateForTable()
+		p.err = cmp.Or(p.LateForVersion(stated.Truncate(p.TimeUnit), p.times.stored), p.lateForTable())
 	}
 	p.times.hasChanged = true
 }
@@ -132,30 +136,31 @@ func (d *Decisions) LateForVersion(at, newest time.Time) error {
 	if d.Order.Continues && !isBefore(at, d.Settings.Times.Changes) {
 		return nil
 	}
-	return lateError(at, "its newest version's", newest)
+	return lateError(at, "its row's", newest)
 }
 
 // lateForTable is the rule for a row whose own time is unknown.
 func (p *Policy) lateForTable() error {
 	stated := p.times.stated
 	reached := p.Settings.Times
-	switch {
-	case !isBefore(stated, reached.Latest()):
+	if !isBefore(stated, reached.Latest()) {
 		return nil
+	}
+	if ofKey := reached.OfKey(p.keyHash()); isBefore(stated, ofKey) && !p.Order.Continues {
+		return lateError(stated, "that of the key's last change", time.UnixMicro(ofKey))
+	}
+	switch {
 	case p.times.hasOldValues:
 		return nil
-	case p.IsFlagged() && stated.Before(p.times.stored.Truncate(p.TimeUnit)):
-		return p.LateForVersion(stated, p.times.stored)
-	case !p.IsLive() && !p.times.expectedRow:
+	case !p.IsLive() && isBefore(stated, reached.Extract):
+		// The extract has shown that the key was gone by then.
+		return lateError(stated, "the last extract's", time.UnixMicro(reached.Extract))
+	case !p.IsLive():
 		// An insert expects no row, and finds none.
 		return nil
 	}
 	limit := max(reached.Extract, reached.Changes)
-	switch {
-	case p.Order.Continues:
-	case p.Order.KeysContinue:
-		limit = max(limit, reached.OfKey(p.keyHash()))
-	default:
+	if !p.Order.Continues && !p.Order.KeysContinue {
 		limit = max(limit, reached.Feed)
 	}
 	if !isBefore(stated, limit) {
@@ -165,10 +170,10 @@ func (p *Policy) lateForTable() error {
 		showTime(stated), showTime(time.UnixMicro(limit)), remedyLate)
 }
 
-// noteKeyTime keeps the key that has just ended, if it is among those that a feed changed last.
+// noteKeyTime keeps the key that has just ended, if it is among those that were changed last.
 func (p *Policy) noteKeyTime() {
 	latest := layout.Later(p.times.previous, p.times.stated)
-	if latest.IsZero() || p.count == 0 || !p.Stated || !p.Order.IsLog || !p.Recent.Takes(latest.UnixMicro()) {
+	if latest.IsZero() || p.count == 0 || !p.Stated || !p.Recent.Takes(latest.UnixMicro()) {
 		return
 	}
 	p.Recent = p.Recent.With(state.KeyTime{Key: p.keyHash(), At: latest.UnixMicro()})
@@ -184,13 +189,18 @@ func (p *Policy) keyHash() uint32 {
 	return hash.Sum32()
 }
 
-// keyCell is of the key's last row or, before it has one, of the whole row that is about to be inserted.
+// keyCell takes a cell of the key from its row or, before it has one, from the incoming row.
 func (p *Policy) keyCell(place int) layout.Cell {
 	if p.count > 0 {
 		return p.Last()[place]
 	}
-	text, isNull := p.whole.Cell(place)
-	return layout.Cell{Text: text, Set: !isNull}
+	if p.whole != nil {
+		text, isNull := p.whole.Cell(place)
+		return layout.Cell{Text: text, Set: !isNull}
+	}
+	// A key that cannot be converted fails when its row is made.
+	cell, _ := p.convert(place)
+	return cell
 }
 
 // isBefore takes 0 for no time at all.

@@ -13,9 +13,9 @@ type Tally struct {
 	// Live counts the target's rows that were there and not flagged.
 	Live  int64
 	Cells []int64
-	// WritesOpenRecord is set if the last record of a text without a last line end is written,
-	// and ShortensOpenRecord if its last cell is only the start of the one that it replaces.
-	WritesOpenRecord, ShortensOpenRecord bool
+	// WritesOpenRecord is set if the last record of a text without a last line end is written.
+	// The others are set if its last cell is only the start of the one that it replaces, or is empty.
+	WritesOpenRecord, ShortensOpenRecord, EmptiesOpenRecord bool
 	// Latest is the latest time of a stated change, and Recent has the keys of the latest.
 	// UsesClock is set if such a change had no time.
 	Latest    time.Time
@@ -38,6 +38,7 @@ func (d *Decisions) Total() Tally {
 		sum.Unchanged, sum.Live = sum.Unchanged+t.Unchanged, sum.Live+t.Live
 		sum.WritesOpenRecord = sum.WritesOpenRecord || t.WritesOpenRecord
 		sum.ShortensOpenRecord = sum.ShortensOpenRecord || t.ShortensOpenRecord
+		sum.EmptiesOpenRecord = sum.EmptiesOpenRecord || t.EmptiesOpenRecord
 		sum.Latest = layout.Later(sum.Latest, t.Latest)
 		sum.Recent = append(sum.Recent, t.Recent...)
 		sum.UsesClock = sum.UsesClock || t.UsesClock

@@ -68,6 +68,9 @@ type Options struct {
 	CopiesDown bool
 }
 
+// IsComparison reports whether the run compares the target with a table, and is not given its changes by a file, a feed or a log.
+func (o *Options) IsComparison() bool { return !o.Stated && o.Captured == nil }
+
 // Check fails for options that are wrong whatever the tables are.
 func (o *Options) Check() error {
 	_, err := ParseDeleteLimit(o.MaxDeletes)

@@ -71,6 +71,7 @@ func afterReset(stored *state.State, scd int, has func(column string) bool) *sta
 	if kept.Deletes == FlagDeletes && !kept.Flags {
 		kept.Deletes = ""
 	}
+	kept.CreatedOn = stored.CreatedOn
 	kept.Inputs = stored.Inputs
 	kept.Times = state.Times{Clock: stored.Times.Clock}
 	if stored.SCD != 2 || !has(stored.History.From) || !has(stored.History.To) {

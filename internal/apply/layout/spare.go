@@ -34,12 +34,12 @@ func isData(column *engine.Column, managed []string) bool {
 	return !column.Generated && !column.Counts && source.FindName(column.Name, managed) == None
 }
 
-// OwnColumns names the target's columns that hold data, and that neither the source nor the engine fills.
+// OwnColumns names the target's columns that hold data, and that the source lacks.
 func (l *Layout) OwnColumns() (names []string) {
 	managed := l.Settings.Managed()
 	for i := range l.Found.Columns {
 		own := &l.Found.Columns[i]
-		if isData(own, managed) && !own.ComputesDefault && !l.isOfDbt(own) {
+		if isData(own, managed) && !l.isOfDbt(own) {
 			names = append(names, own.Name)
 		}
 	}
