@@ -103,6 +103,10 @@ func TestWindowsOfAPartitionedFeed(t *testing.T) {
 		{"within a long overlap", []step{
 			load, window(many...), refused(window(append([]string{at("u", 2, "y", 500)}, many[10:]...)...), "--force"), window(many[10:]...),
 		}, "1,b / 2,x"},
+		{"windows that interleave, again", []step{
+			load, window(at("u", 1, "b", 110), at("u", 1, "c", 310)), window(at("u", 2, "y", 210)), window(at("u", 1, "d", 400)),
+			refused(window(at("u", 1, "b", 110), at("u", 2, "y", 210), at("u", 1, "c", 310), at("u", 1, "d", 400)), "would undo it"),
+		}, "1,d / 2,y"},
 		{"an update before its snapshot row", []step{load, window(at("u", 3, "n", 30)), window(at("r", 3, "n", 40))}, "1,a / 2,x / 3,n"},
 		{"an update after its delete", []step{load, refused(window(at("d", 2, "", 30), at("u", 2, "y", 40)), "is not in")}, "1,a / 2,x"},
 		{"an update that was missed before its delete", []step{load, window(at("d", 2, "", 40)), refused(window(at("u", 2, "y", 30)), "--force")}, "1,a"},

@@ -77,19 +77,9 @@ type Facts struct {
 	UpdatesAreWhole bool
 	// IsRejects is set if they have been set aside before.
 	IsRejects bool
-	// Unsent is what a cell that an update does not send may stand for.
-	Unsent Unsent
+	// OmitsComputed is set if a computed column is in them, but is never sent.
+	OmitsComputed bool
 }
-
-// Unsent is the meaning of a cell that was not sent.
-type Unsent byte
-
-// SQL Server has NULL in both images for a computed column, and for a large value that was set to NULL.
-const (
-	Unchanged Unsent = iota
-	UnchangedOrComputed
-	UnchangedOrNull
-)
 
 // Describer is a Feed that has Facts.
 type Describer interface{ Facts() Facts }
@@ -122,6 +112,7 @@ type Image struct {
 	// Unsent, unless it is empty, has an entry for each column.
 	Unsent []bool
 	// Filler says which cells of a Before may not be old values. Those of the key always are.
+	// NullFiller in an After says that its unsent cells may have been set to NULL.
 	Filler Filler
 }
 

@@ -96,7 +96,10 @@ func (r *Request) sniff(ctx context.Context, info source.Info, file *textfile.Fi
 	isJSON, mayBeEmpty := s.wantsJSON(), formats[at.Format] != delimited
 	err = pipeline.Guard(func() error {
 		head, _, err := file.Peek(ctx, headSize)
-		isJSON = isJSON || s.Format == "" && (envelope.Recognise(head) != "" || envelope.HasOnlyTombstones(head) || mayBeEmpty && len(bytes.TrimSpace(head)) == 0)
+		if s.Format == "" {
+			s.Format = envelope.Recognise(head)
+			isJSON = s.Format != "" || envelope.HasOnlyTombstones(head) || mayBeEmpty && len(bytes.TrimSpace(head)) == 0
+		}
 		r.changes = r.changes && !changetable.Recognise(head, json.Recognise(head))
 		return err
 	})

@@ -53,7 +53,7 @@ func (m *merger) merge(e *event, previous, replaced *record.Record) error {
 	layout := m.Plan.Shape.Before.Layout
 	m.row, m.changed = m.row[:0], m.changed[:0]
 	m.Converter.Load(e.after.Record)
-	if m.facts.Unsent != feed.Unchanged && previous != nil && len(e.after.Unsent) > 0 {
+	if m.facts.OmitsComputed && previous != nil && len(e.after.Unsent) > 0 {
 		if err := m.checkUnsent(e, previous); err != nil {
 			return err
 		}
@@ -91,16 +91,20 @@ func (m *merger) checkUnsent(e *event, previous *record.Record) error {
 	shape := &m.Plan.Shape
 	for place := range m.columns {
 		own := &m.columns[place]
-		if own.pair == none || own.unchecked || own.isNoted || e.after.Has(own.fed) {
+		if own.pair == none || own.unchecked || e.after.Has(own.fed) {
 			continue
 		}
 		if text, _ := untagged(&shape.Before.Columns[place], previous, place); len(text) == 0 {
 			continue
 		}
 		name := shape.After.Columns[own.fed].Name
-		if m.facts.Unsent == feed.UnchangedOrNull && !m.Force {
+		if e.after.Filler == feed.NullFiller && !m.Force {
 			return fmt.Errorf("column %q is NULL in both images, but %s in the row's previous version, so it may have been set to NULL; "+
-				"export __$update_mask too, or pass --ignore %s if the column is computed", name, show(&shape.Before.Columns[place], previous, place), display.ShellWord(name))
+				"export __$update_mask in hex and all the columns in their order, or pass --ignore %s if the column is computed",
+				name, show(&shape.Before.Columns[place], previous, place), display.ShellWord(name))
+		}
+		if own.isNoted {
+			continue
 		}
 		own.isNoted = true
 		m.Notify(fmt.Sprintf("%s: column %q is NULL in both images of an update, and keeps its value; "+

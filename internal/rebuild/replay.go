@@ -38,7 +38,9 @@ type replayer struct {
 	living *keyList
 	// displaced counts the rows that have yet to move away.
 	displaced int64
-	scratch   []byte
+	// hasChanged is set once any row has.
+	hasChanged bool
+	scratch    []byte
 	// err stops the run, whereas an event's fault may only set it aside.
 	err error
 }
@@ -59,8 +61,14 @@ func (r *Rebuilder) Replay(ctx context.Context, pass Pass) error {
 	r.events.Preview = func(spelled []byte) { prefetch(Key(le.Uint64(spelled[1:]))) }
 	err := r.events.Each(ctx, func(_, spelled []byte) error {
 		e := &p.event
-		if e.decode(spelled); p.Skips != nil && p.Skips(e.number) {
-			return nil
+		e.decode(spelled)
+		if p.Skips != nil && p.Skips(e.number) {
+			if !p.followsChange(e) {
+				return nil
+			}
+			if !p.Force {
+				return r.errorAt(e, errOvertaken)
+			}
 		}
 		if fault := p.step(ctx, e); fault != nil && r.Rejects != nil {
 			r.reject(e, fault)
@@ -83,6 +91,30 @@ func (r *Rebuilder) Replay(ctx context.Context, pass Pass) error {
 			r.Plan.Shape.After.Name, display.Counted(r.upserts, "update"), r.Plan.Shape.Before.Name))
 	}
 	return r.Rejects.flush()
+}
+
+var errOvertaken = errors.New("the target has had this record, but an earlier one of its key is not known to have been applied, and would undo it; " +
+	"start the feed where the last window ended, or pass --force to apply both")
+
+// followsChange reports whether the run has changed the row of an event that was applied before. That happens
+// where a feed repeats windows whose positions interleave, of which only some are then recognised.
+func (p *replayer) followsChange(e *event) bool {
+	if !p.facts.KeysArriveInOrder {
+		return false
+	}
+	if e.op == feed.Truncate {
+		return p.hasChanged
+	}
+	for _, key := range []Key{e.from, e.to} {
+		if key == 0 {
+			continue
+		}
+		p.store.load(key, &p.from)
+		if p.from.flags&isChanged != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // step carries out an event, or returns its fault and changes nothing.
@@ -220,6 +252,10 @@ func (p *replayer) truncate(ctx context.Context) {
 
 func (p *replayer) emit(key Key, state *entry, op table.Op, before, after []byte) {
 	e := &p.event
+	if op != table.Unchanged {
+		state.flags |= isChanged
+		p.hasChanged = true
+	}
 	if p.Net {
 		if op != table.Unchanged {
 			p.scratch = append(e.commit.append(p.scratch[:0]), e.position...)

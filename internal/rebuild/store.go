@@ -52,6 +52,8 @@ const (
 	leaves
 	isDisplaced
 	setAside
+	// isChanged is set once the replay has changed the key's row.
+	isChanged
 )
 
 // blob is some bytes in the store's rows, which may be rewritten up to room. It is absent at 0.

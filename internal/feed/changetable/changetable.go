@@ -93,15 +93,7 @@ var _ feed.Describer = (*Feed)(nil)
 
 // Facts depend only on the table's columns.
 func (f *Feed) Facts() feed.Facts {
-	facts := feed.Facts{IsRejects: f.reasonAt != none}
-	switch {
-	case f.maskAt != none:
-		facts.Unsent = feed.UnchangedOrComputed
-		facts.HasFormer = true
-	case f.mask != "":
-		facts.Unsent = feed.UnchangedOrNull
-	}
-	return facts
+	return feed.Facts{IsRejects: f.reasonAt != none, HasFormer: f.maskAt != none, OmitsComputed: f.mask != ""}
 }
 
 // text returns a cell without any tag.

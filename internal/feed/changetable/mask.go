@@ -3,7 +3,6 @@ package changetable
 import (
 	"bytes"
 	"encoding/hex"
-	"fmt"
 	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/feed"
@@ -12,16 +11,14 @@ import (
 // SQL Server's old image of a text, an ntext or an image is always NULL. So NULL in both images may
 // be an update to NULL, which only __$update_mask shows.
 
-const remedyMask = "export the mask in hex, and all the change table's columns in their order"
-
 // followMask takes a cell that is NULL in both halves for one that was sent, if the mask has its bit.
+// Without a mask that fits, such cells are in doubt.
 func (r *reader) followMask(e *feed.Event, older, newer *row) {
 	if !slices.Contains(e.After.Unsent, true) {
 		return
 	}
-	text, _ := r.text(newer.Record, r.maskAt)
-	if !r.readMask(bytes.TrimSpace(text)) || !r.maskFits(older, newer) {
-		e.Fault = fmt.Errorf("%s is %.60q, which does not fit this update, so a NULL could mean either no change or a new NULL; %s", r.mask, text, remedyMask)
+	if !r.readMask(newer) || !r.maskFits(older, newer) {
+		e.After.Filler = feed.NullFiller
 		return
 	}
 	for i := range r.data {
@@ -37,9 +34,13 @@ func (r *reader) followMask(e *feed.Event, older, newer *row) {
 	}
 }
 
-func (r *reader) readMask(text []byte) bool {
+func (r *reader) readMask(w *row) bool {
+	if r.maskAt == none {
+		return false
+	}
+	text, _ := r.text(w.Record, r.maskAt)
 	var err error
-	r.maskBytes, err = hex.AppendDecode(r.maskBytes[:0], withoutHexPrefix(text))
+	r.maskBytes, err = hex.AppendDecode(r.maskBytes[:0], withoutHexPrefix(bytes.TrimSpace(text)))
 	return err == nil && len(r.maskBytes) > 0
 }
 
@@ -49,20 +50,23 @@ func (r *reader) isMasked(column int) bool {
 	return at >= 0 && r.maskBytes[at]>>(column%8)&1 != 0
 }
 
-// maskFits is false if the export has left columns out or moved them, so that the bits are those of others.
+// maskFits is false if the export seems to have left columns out or moved them, so that the bits are those of others.
 func (r *reader) maskFits(older, newer *row) bool {
-	for column := range max(8*len(r.maskBytes), len(r.data)) {
-		if column >= len(r.data) {
-			if r.isMasked(column) {
-				return false
-			}
-			continue
-		}
-		// A large value that stays is NULL in the old image.
-		place := r.data[column]
-		if !r.isMasked(column) && !r.isNull(older, place) && !bytes.Equal(older.Fields(place, place+1), newer.Fields(place, place+1)) {
+	for column := len(r.data); column < 8*len(r.maskBytes); column++ {
+		if r.isMasked(column) {
 			return false
 		}
 	}
-	return true
+	showsChange := false
+	for column, place := range r.data {
+		// A large value is NULL in the old image, whether it stays or not.
+		isHidden := r.isNull(older, place)
+		differs := !bytes.Equal(older.Fields(place, place+1), newer.Fields(place, place+1))
+		if r.isMasked(column) {
+			showsChange = showsChange || isHidden || differs
+		} else if differs && !isHidden {
+			return false
+		}
+	}
+	return showsChange
 }

@@ -128,7 +128,7 @@ func (r *reader) send(w, older, newer *row, raw []byte) error {
 	if newer != nil {
 		e.After = feed.Image{Record: r.image(newer, &r.images[1]), Unsent: r.findUnsent(older, newer)}
 	}
-	if r.maskAt != none && older != nil && newer != nil {
+	if r.mask != "" && older != nil && newer != nil {
 		r.followMask(e, older, newer)
 	}
 	for _, half := range [2]*row{older, newer} {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/feed"
+	"github.com/rowdrift/rowdrift/internal/format/json"
 )
 
 var debeziumOps = map[string]feed.Op{"c": feed.Insert, "u": feed.Update, "d": feed.Delete, "r": feed.Snapshot, "t": feed.Truncate}
@@ -95,9 +96,16 @@ func (d *decoder) fillerOf(op feed.Op) feed.Filler {
 	return feed.NullFiller
 }
 
-// isWrapped tells a schema and its payload from a flat row that has a column named payload.
+// isWrapped tells a schema and its payload from a row that has a column named payload.
 func isWrapped(members object) bool {
-	return members.get("payload") != nil && !isFlat(members)
+	payload := members.get("payload")
+	isOther := func(member json.Member) bool {
+		return string(member.Name) != "schema" && string(member.Name) != "payload"
+	}
+	if isTombstone(payload) {
+		return payload != nil && !slices.ContainsFunc(members, isOther)
+	}
+	return !isFlat(members)
 }
 
 var transactionFields = []string{"status", "id", "ts_ms", "ts_us", "ts_ns", "event_count", "data_collections", "total_order", "data_collection_order"}

@@ -160,6 +160,7 @@ func (d *decoder) finish() error {
 			return err
 		}
 	}
+	d.reportUntyped()
 	return d.reportOtherTables()
 }
 

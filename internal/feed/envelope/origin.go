@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/feed"
+	"github.com/rowdrift/rowdrift/internal/value"
 )
 
 // The names in source.connector.
@@ -117,6 +118,10 @@ func (d *decoder) placeInLog(c *change, field string) {
 		commit, own, _ := bytes.Cut(c.position, []byte(":"))
 		_, isNumber := integer(commit)
 		if !isNumber || bytes.Contains(own, []byte(":")) || !bytes.HasPrefix(d.origin.get(field), []byte(`"[`)) {
+			return
+		}
+	case "lsn":
+		if !value.IsDigits(c.position) {
 			return
 		}
 	case "commit_scn":

@@ -109,12 +109,24 @@ func Recognise(head []byte) string {
 		}
 		return formatOf(members)
 	}
-	for len(head) > 0 {
+	// A record that is cut short may not show its format, which the next then does.
+	const mostMalformed = 3
+	for malformed := 0; len(head) > 0 && malformed <= mostMalformed; {
 		var first []byte
-		if first, head = cutRecord(head); !isTombstone(bytes.TrimSpace(first)) {
-			members, _ := walker.Members(nil, first)
-			return formatOf(members)
+		first, head = cutRecord(head)
+		first = bytes.TrimSpace(first)
+		if isTombstone(first) {
+			continue
 		}
+		members, err := walker.Members(nil, first)
+		if format := formatOf(members); format != "" || err == nil || first[0] != '{' {
+			return format
+		}
+		// Debezium writes this field first, and a change file its op.
+		if len(members) > 0 && string(members[0].Name) == "before" {
+			return feed.Debezium
+		}
+		malformed++
 	}
 	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -20,6 +21,15 @@ func (d *decoder) findDoubtful(count int) []bool {
 		doubtful[i] = d.Format == feed.Debezium && !isTyped
 	}
 	return doubtful
+}
+
+// reportUntyped is for a table that is about to be created. Nothing then shows which numbers are times.
+func (d *decoder) reportUntyped() {
+	isStated := func(own *column) bool { return own.stated }
+	if len(d.Known) > 0 || len(d.columns) == 0 || d.connector == "" || d.connector == rowdrift || slices.ContainsFunc(d.columns, isStated) {
+		return
+	}
+	d.Notify(d.info.Name + ": neither it nor the target gives types, so any date, time, decimal or bytes stay as the connector encodes them; create the table first, or " + withSchema)
 }
 
 // Doubts reports whether Vet can fail for a column.
