@@ -46,7 +46,7 @@ func FuzzValues(f *testing.F) {
 		if err != nil {
 			return
 		}
-		defer events.Close()
+		defer events.Close() //nolint:errcheck // it was only read
 		row, count := record.New(&events.Info().Layout), 0
 		err = events.Read(t.Context(), func(e *feed.Event) error {
 			sent := strings.TrimSpace([]string{first, second}[count])
