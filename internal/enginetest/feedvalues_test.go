@@ -99,9 +99,12 @@ func TestDebeziumValuesInPostgres(t *testing.T) {
 		{name: "a huge scale of its own", declared: "numeric", values: `{"scale":2000000000,"value":"MDk="}`, refusal: "scale is missing or beyond"},
 		{name: "decimals", declared: "jsonb", schema: `"type":"array","items":{` + decimalSchema + "}", values: `["MDk=",null]`, stored: "'[123.45,null]'"},
 		{name: "dates", declared: "jsonb", schema: `"type":"array","items":{` + dateSchema + "}", values: "[19439]", stored: `'["2023-03-23"]'`},
+		{name: "decimals in an array", declared: "numeric[]", schema: `"type":"array","items":{` + decimalSchema + "}", values: `["MDk=",null]`, stored: "'{123.45,NULL}'"},
+		{name: "dates in an array", declared: "date[]", schema: `"type":"array","items":{` + dateSchema + "}", values: "[19439,-2147472692]", stored: "'{2023-03-23,infinity}'"},
 		{name: "a widened float", declared: "real", connector: "mysql", values: "3.140000104904175 / 0.800000011920929 / 1", stored: "3.14 / 0.8 / 1"},
 		{name: "a double", declared: "real", connector: "mysql", values: "3.141592653589793", refusal: "too precise"},
 		{name: "bits", declared: "bit(12)", schema: bitsSchema, values: `"BQE=" / ""`, stored: "B'000100000101' / B'000000000000'"},
+		{name: "bits that vary", declared: "varbit(12)", schema: bitsSchema, values: `"BQE="`, refusal: "leading zeros"},
 		{name: "bits as a number", declared: "integer", schema: bitsSchema, values: `"BQE="`, stored: "261"},
 		{name: "a point", declared: "point", connector: pg, schema: pointSchema, values: sentPoint, stored: "'(1,2.5)'"},
 	} {

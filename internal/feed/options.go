@@ -25,8 +25,11 @@ var Formats = []string{OracleCDC, SQLServerCDC, Debezium, GoldenGate}
 // ReasonField says why a record is in a file of rejects. Decoders pass over it.
 const ReasonField = "_rejected"
 
-// UnknownScale is that of a known column whose type the user has named.
-const UnknownScale = -1
+// UnknownScale is that of a known column whose type the user has named, and VaryingBits the Size of a BIT VARYING.
+const (
+	UnknownScale = -1
+	VaryingBits  = -1
+)
 
 // Options say how to decode a feed.
 type Options struct {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/jsontext"
 	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
@@ -64,7 +65,7 @@ func (c *column) appendBits(dst, text []byte) (table.Kind, []byte, error) {
 	switch {
 	case c.baseIs(table.Integer) || c.baseIs(table.Decimal):
 		return table.Integer, number.Append(dst, 10), nil
-	case c.bits > mostBits:
+	case c.bits > mostBits, c.base != nil && c.base.Size == feed.VaryingBits && number.BitLen() < c.bits:
 		return 0, dst, errBitLength
 	case number.BitLen() > c.bits:
 		return 0, dst, value.ErrUnreadable
@@ -74,7 +75,7 @@ func (c *column) appendBits(dst, text []byte) (table.Kind, []byte, error) {
 	return table.Text, append(dst, digits...), nil
 }
 
-var errBitLength = errors.New("bits whose leading zeros the connector does not send; give the source's column a fixed length, or leave it out of the connector's columns")
+var errBitLength = errors.New("bits whose leading zeros the connector does not send; give the column a fixed length on both sides, or have the connector leave it out")
 
 // geometry is Debezium's struct for a point or a shape. Only a point has X and Y.
 type geometry struct {
