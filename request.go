@@ -11,7 +11,7 @@ import (
 func (o DiffOptions) request(from Source, side string, notify func(string), limits spill.Limits) open.Request {
 	return open.Request{
 		Address: from.address, Reader: from.reader, Memory: from.memory, Side: side,
-		Files: address.FileOptions(o.Files), Key: o.Key, Where: o.Where, Notify: notify, Limits: limits,
+		Files: address.FileOptions(o.Files), Key: o.Key, Columns: o.Columns, Ignore: o.Ignore, Where: o.Where, Notify: notify, Limits: limits,
 		Wait: o.Resources.waiting(notify),
 	}
 }

@@ -36,12 +36,18 @@ type DuplicateKeyError struct {
 	// for a database, whose rows have no lasting order.
 	Lines [2]int64
 	Unit  string
+	// InHistory is set if the rows are two current versions in a history that is kept by this key.
+	InHistory bool
 }
 
 func (e *DuplicateKeyError) Error() string {
 	parts := make([]string, len(e.Columns))
 	for i, name := range e.Columns {
 		parts[i] = name + "=" + spell(e.Key[i])
+	}
+	if e.InHistory {
+		return fmt.Sprintf("%s (%s): the history is damaged: key %s has more than one current version; close or delete all but one",
+			e.Table, e.Side, strings.Join(parts, ", "))
 	}
 	where := "more than once"
 	if e.Unit != "" {

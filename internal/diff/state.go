@@ -44,6 +44,7 @@ func FollowState(ctx context.Context, older, newer source.Table, notify func(str
 		var conditions []string
 		if slices.Contains(hidden, stored.History.To) {
 			conditions = append(conditions, stored.History.IsCurrent(dialect, ""))
+			kept.Info().HistoryKey = stored.Key
 		} else if hasStoredKey {
 			kept.Key = slices.Concat(kept.Key, versionKey(stored.History, columns[side], hidden))
 		}

@@ -9,21 +9,34 @@ import (
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
-// ServerError is a failure that an engine reported, with what to do about it.
+// ServerError is a failure that an engine reported, with what to do about it if that is known.
 type ServerError struct {
 	Message, Remedy string
 	Cause           error
 	// Rejected is set when a row that was written is at fault, and Repeats when
 	// that row has what must be unique.
 	Rejected, Repeats bool
+	// BreaksReference is set when a foreign key rejected it.
+	BreaksReference bool
 }
 
 // Rejection reports a row that the target will not take.
 func Rejection(message string, repeats bool, cause error) error {
-	return &ServerError{message, "correct the row, or change the target's definition", cause, true, repeats}
+	return &ServerError{Message: message, Remedy: remedyRejected, Cause: cause, Rejected: true, Repeats: repeats}
 }
 
-func (e *ServerError) Error() string { return e.Message + "; " + e.Remedy }
+// BrokenReference is the Rejection by a foreign key.
+func BrokenReference(message string, cause error) error {
+	return &ServerError{Message: message, Remedy: remedyRejected, Cause: cause, Rejected: true, BreaksReference: true}
+}
+
+func (e *ServerError) Error() string {
+	if e.Remedy == "" {
+		return e.Message
+	}
+	return e.Message + "; " + e.Remedy
+}
+
 func (e *ServerError) Unwrap() error { return e.Cause }
 
 const (
@@ -33,11 +46,11 @@ const (
 	RemedyNewer = "run again, for a new snapshot"
 	// RemedyLocked answers a deadlock, and a wait for a lock that the server has ended.
 	RemedyLocked = "run again when the other transaction has ended, or raise --timeout"
-	// RemedyQuery answers a statement that fails for no known reason.
-	RemedyQuery = "check the table, the query and --where"
 )
 
 const (
+	remedyRejected    = "correct the row, or change the target's definition"
+	remedyUnavailable = "run again when the server takes requests, or raise --timeout"
 	remedyLost        = "check the server and the network, and run again"
 	remedyUnreachable = "check the host, the port, the TLS options and that the server is running"
 )
@@ -65,13 +78,18 @@ func Lost(cause error) error {
 	return &ServerError{Message: "the connection was lost: " + cause.Error(), Remedy: remedyLost, Cause: cause}
 }
 
+// Unavailable reports a server that went on asking for patience.
+func Unavailable(message string) error {
+	return &ServerError{Message: message, Remedy: remedyUnavailable}
+}
+
 // IsOutage reports whether a server could not be reached, fell silent or went away, which may pass by itself.
 func IsOutage(err error) bool {
 	if timeout, ok := errors.AsType[*wait.TimeoutError](err); ok {
 		return timeout.Lock == ""
 	}
 	failed, ok := errors.AsType[*ServerError](err)
-	return ok && (failed.Remedy == remedyLost || failed.Remedy == remedyUnreachable)
+	return ok && (failed.Remedy == remedyLost || failed.Remedy == remedyUnreachable || failed.Remedy == remedyUnavailable)
 }
 
 // MayPass reports whether an error is that of an outage or of another's lock, and so no fault of the job.

@@ -43,6 +43,15 @@ func CheckSize(column *Column, text []byte) error {
 	return nil
 }
 
+// CheckCalendar fails for a date whose month or day is 0.
+func CheckCalendar(column *Column, text []byte) error {
+	const year, day = len("2026"), len("2026-01-05")
+	if value.Family(column.Kind) != table.Timestamp || len(text) < day || !bytes.Contains(text[year:day], []byte("-00")) {
+		return nil
+	}
+	return fmt.Errorf("%w, as the target's %s needs; %s", value.ErrZeroDate, column.Declared, value.Remedy(value.ErrZeroDate))
+}
+
 func secondDigits(text []byte) int {
 	_, fraction, _ := bytes.Cut(text, []byte("."))
 	return len(fraction) - len(bytes.TrimLeft(fraction, "0123456789"))

@@ -49,12 +49,19 @@ type Column struct {
 	Digits int
 	// Step, if set, is a span whose multiples a Timestamp holds exactly. Other times may be rounded, whatever its Scale.
 	Step time.Duration
+	// Unreadable is set for a column of whose type nothing is known but how it is Declared. No Table has one.
+	Unreadable bool
 	// Opaque is set for a column that can be read, but not compared or grouped in SQL.
 	Opaque bool
 	// Also holds other kinds as which the column can be read, to suit its partner.
 	Also []table.Kind
 	// Elements describes those of an Array.
 	Elements *Column
+}
+
+// UnreadableColumn describes a column whose type cannot be read.
+func UnreadableColumn(name, declared string) Column {
+	return Column{Column: source.Column{Name: name}, Declared: declared, Unreadable: true}
 }
 
 // Zoneless reports whether the column holds only dates or timestamps without a zone.

@@ -67,6 +67,9 @@ func (t *Table) describe(ctx context.Context, database address.Database) (err er
 	if err != nil {
 		return err
 	}
+	if err := t.dropUnreadable(); err != nil {
+		return err
+	}
 	if len(t.Columns) == 0 {
 		return errors.New("has no column that can be read; check its definition and the user's rights")
 	}
@@ -82,6 +85,22 @@ func (t *Table) describe(ctx context.Context, database address.Database) (err er
 		}
 	}
 	return t.PinIn(ctx, t.Session)
+}
+
+// dropUnreadable fails for a column whose type cannot be read, unless the run leaves it out.
+func (t *Table) dropUnreadable() error {
+	for _, column := range t.Columns {
+		if !column.Unreadable {
+			continue
+		}
+		if !t.info.Choice.LeavesOut(column.Name, t.Key) {
+			return fmt.Errorf("column %q has the type %s, which rowdrift cannot read; leave it out with --ignore, or name a query that converts it to text",
+				column.Name, column.Declared)
+		}
+		t.info.Unread = append(t.info.Unread, column.Name)
+	}
+	t.Narrow(func(name string) bool { return slices.Contains(t.info.Unread, name) }, "")
+	return nil
 }
 
 // adopt takes a table's description. Its only unique index without NULLs is as good a key as a primary one.

@@ -187,9 +187,9 @@ func (c *cluster) faults(t *testing.T) {
 		c.URL("nope") + "#s.t":                      {"nope", "catalog's name"},
 		c.URL("memory") + "#t":                      {"names no schema"},
 		db.url + "#hiden":                           {"no such table", `did you mean "hidden"`},
-		db.url + "#(select nope)":                   {"nope", "check the table, the query"},
-		db.values("id, v", "1, empty_approx_set()"): {`column "v" has the type hyperloglog`, "not supported"},
-		db.values("id, v", "1, ARRAY[x'00']"):       {`column "v" has the type array(varbinary)`, "not supported"},
+		db.url + "#(select nope)":                   {"nope", "COLUMN_NOT_FOUND"},
+		db.values("id, v", "1, empty_approx_set()"): {`column "v" has the type hyperloglog`, "--ignore"},
+		db.values("id, v", "1, ARRAY[x'00']"):       {`column "v" has the type array(varbinary)`, "--ignore"},
 		db.url + "#(select 1 / (n - n) as id from unnest(sequence(1, 3)) ns (n))": {"Division by zero"},
 	} {
 		expectError(t, local, address, good, byID, append(want, "(old)")...)

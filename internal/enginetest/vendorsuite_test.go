@@ -55,7 +55,7 @@ func (v *vendor) run(t *testing.T, own map[string]func(*testing.T)) {
 		"generated mirror": TestMirrorFollowsItsSource, "generated history": TestHistoryGivesEachSnapshotBack,
 		"reference": v.agreesWithReference, "types": v.everyType, "misfits": v.misfits, "bad input": v.badInput, "failed run": v.failedRun,
 		"probes": v.probes, "column": v.byColumn, "schema": v.wholeSchema, "statements": v.statements,
-		"own columns": v.ownColumns, "cascade": v.cascade, "read back": v.readBack,
+		"own columns": v.ownColumns, "cascade": v.cascade, "read back": v.readBack, "unreadable types": v.unreadableTypes,
 	}} {
 		for _, name := range slices.Sorted(maps.Keys(tests)) {
 			t.Run(name, tests[name])

@@ -134,5 +134,6 @@ func (p *Plan) DuplicateKey(side Side, key []byte, first, second int64) *table.D
 		}
 		err.Columns, err.Key = append(err.Columns, column.Name), append(err.Key, value)
 	}
+	err.InHistory = info.IsHistoryBy(err.Columns)
 	return err
 }

@@ -139,7 +139,7 @@ func (p *Plan) chooseColumns(options Options) error {
 	if err != nil {
 		return err
 	}
-	ignored, err := p.findAll("ignore", options.Ignore)
+	ignored, err := p.findAll("ignore", slices.DeleteFunc(slices.Clone(options.Ignore), p.isOnlyUnread))
 	if err != nil {
 		return err
 	}
@@ -154,6 +154,13 @@ func (p *Plan) chooseColumns(options Options) error {
 		schema.Columns[i].Ignored = narrowedOut || slices.Contains(ignored, i)
 	}
 	return nil
+}
+
+// isOnlyUnread reports whether a table has left a column unread, and neither has given it.
+func (p *Plan) isOnlyUnread(name string) bool {
+	older, newer := p.Tables[Old], p.Tables[New]
+	return source.Meanings(name, slices.Concat(older.Unread, newer.Unread)) != nil &&
+		source.Meanings(name, source.Names(slices.Concat(older.Columns, newer.Columns))) == nil
 }
 
 func (p *Plan) checkKey(position int, earlier, ignored []int, isNamed bool) error {

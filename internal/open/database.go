@@ -26,7 +26,7 @@ func (r Request) engine() (engine.Engine, address.Database, source.Info, error) 
 
 func (r Request) locate() (engine.Engine, address.Database, source.Info, error) {
 	database, _, err := address.ParseDatabase(r.Address)
-	info := source.Info{Name: database.String(), Side: r.Side, Location: database.Location()}
+	info := source.Info{Name: database.String(), Side: r.Side, Location: database.Location(), Choice: r.choice()}
 	database.Memory = r.Limits.Memory
 	database.Wait = r.Wait
 	database.Wait.Place = placeOf(info)

@@ -29,8 +29,10 @@ type Request struct {
 	// Session, if set, reads that table, and stays open.
 	Session engine.Session
 	// Key names the columns that the table is expected to have.
-	Key    []string
-	Notify func(string)
+	Key []string
+	// Columns and Ignore are as in a comparison. What they leave out may have a type that cannot be read.
+	Columns, Ignore []string
+	Notify          func(string)
 	// Limits are those of the whole run, of which a reader takes a share.
 	Limits spill.Limits
 	// Wait bounds the waits for its server and for locks.
@@ -49,7 +51,7 @@ func Table(ctx context.Context, request Request) (source.Table, error) {
 	if request.Memory != nil {
 		return withDoubts(request.openMemory())
 	}
-	info := source.Info{Side: request.Side, IsFile: true}
+	info := source.Info{Side: request.Side, IsFile: true, Choice: request.choice()}
 	file, err := address.ParseFile(request.Address, request.Files)
 	if info.Name = file.Path; file.Path == address.Stdin && request.Reader == nil {
 		info.Name, request.Reader = "standard input", os.Stdin
@@ -64,6 +66,10 @@ func Table(ctx context.Context, request Request) (source.Table, error) {
 		return nil, info.ErrorAt(0, err)
 	}
 	return withDoubts(request.openFile(ctx, info, file))
+}
+
+func (r Request) choice() source.Choice {
+	return source.Choice{Key: r.Key, Columns: r.Columns, Ignore: r.Ignore}
 }
 
 // withDoubts completes a table's style by what its first rows show. A feed comes as no table.

@@ -40,6 +40,21 @@ const (
 	Converted
 )
 
+// Choice has the options that name the columns which a run needs.
+type Choice struct{ Key, Columns, Ignore []string }
+
+// LeavesOut reports whether the run can do without a column of a table, whose own key may be given.
+func (c Choice) LeavesOut(name string, ownKey []string) bool {
+	key := c.Key
+	if len(key) == 0 {
+		key = ownKey
+	}
+	if FindName(name, key) >= 0 {
+		return false
+	}
+	return FindName(name, c.Ignore) >= 0 || len(c.Columns) > 0 && FindName(name, c.Columns) < 0
+}
+
 // TypedLayout is the layout of the records that record.AppendCell builds.
 func TypedLayout(columns int) record.Layout {
 	return record.Layout{Delimiter: ',', Columns: columns, CountsRows: true}

@@ -39,6 +39,40 @@ func Meanings(name string, names []string) (places []int) {
 	return places
 }
 
+// NameIndex is FindName for many look-ups among the same names.
+type NameIndex struct{ exact, loose map[string]int }
+
+// IndexNames takes names that all differ.
+func IndexNames(names []string) *NameIndex {
+	index := &NameIndex{exact: map[string]int{}, loose: map[string]int{}}
+	for place, name := range names {
+		index.exact[name] = place
+		loose := LooseName(name)
+		if _, isTaken := index.loose[loose]; isTaken {
+			place = -1
+		}
+		index.loose[loose] = place
+	}
+	return index
+}
+
+// Has reports whether a name is there exactly.
+func (x *NameIndex) Has(name string) bool {
+	_, found := x.exact[name]
+	return found
+}
+
+// Find returns the only one of a name's Meanings, or -1.
+func (x *NameIndex) Find(name string) int {
+	if place, found := x.exact[name]; found {
+		return place
+	}
+	if place, found := x.loose[LooseName(name)]; found {
+		return place
+	}
+	return -1
+}
+
 // FindName returns the only one of a name's Meanings, or -1.
 func FindName(name string, names []string) int {
 	if places := Meanings(name, names); len(places) == 1 {

@@ -4,6 +4,7 @@ package source
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"github.com/rowdrift/rowdrift/internal/record"
@@ -34,6 +35,12 @@ type Info struct {
 	Layout  record.Layout
 	// Key names the primary key, if the table has one.
 	Key []string
+	// HistoryKey is set for the current rows of a history, and names the key by which it is kept.
+	HistoryKey []string
+	// Choice says which columns the run does not need. Unread names those of them that
+	// are not among the Columns, because their type cannot be read.
+	Choice Choice
+	Unread []string
 	// FirstLine is the line on which the first block starts, and Unit is what
 	// users call one: "line", "row", or "" where rows have no lasting order.
 	FirstLine int64
@@ -70,6 +77,11 @@ func (e *Ending) OpenRecord() []byte {
 		return *raw
 	}
 	return nil
+}
+
+// IsHistoryBy reports whether some columns include the HistoryKey.
+func (i *Info) IsHistoryBy(key []string) bool {
+	return len(i.HistoryKey) > 0 && !slices.ContainsFunc(i.HistoryKey, func(name string) bool { return !slices.Contains(key, name) })
 }
 
 // ErrorAt places err on a line of the table, or on the whole table for line 0.

@@ -31,6 +31,9 @@ func (c *Converter) Convert(to, from table.Kind, text []byte, style Style) (_ []
 	if c.Zone != nil && family == table.Timestamp {
 		if to == table.Instant && IsZoneless(text) {
 			text = AppendInUTC(text, text, c.Zone)[len(text):]
+			if IsZoneless(text) {
+				return nil, ErrSkipped
+			}
 		} else if to != table.Instant && IsInstant(text) {
 			text = AppendInZone(text, text, c.Zone)[len(text):]
 		}

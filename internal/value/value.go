@@ -17,13 +17,19 @@ var (
 	ErrPoint      = errors.New("could have a decimal point or a thousands separator")
 	ErrHasOffset  = errors.New("has a UTC offset")
 	ErrNoOffset   = errors.New("has no UTC offset")
+	ErrZeroDate   = errors.New("is no day of the calendar")
+	ErrSkipped    = errors.New("is a time that the clocks skip in the zone of --timezone")
 )
 
-// Remedy names the flag that settles any of those errors but ErrUnreadable.
+// Remedy says what settles any of those errors but ErrUnreadable.
 func Remedy(err error) string {
 	switch {
 	case errors.Is(err, ErrDateOrder):
 		return "pass --date-order dmy or --date-order mdy"
+	case errors.Is(err, ErrSkipped):
+		return "correct the value"
+	case errors.Is(err, ErrZeroDate):
+		return "pass --zero-dates null to store NULL, or correct the value"
 	case errors.Is(err, ErrComma):
 		return "pass --decimal-comma, or --decimal-comma=false for thousands"
 	case errors.Is(err, ErrPoint):

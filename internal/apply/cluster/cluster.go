@@ -62,6 +62,7 @@ func (c *Target) look(ctx context.Context, at address.Database) (err error) {
 		return err
 	}
 	c.Exists, c.Name, c.from, c.Columns = true, c.Table.Name, c.Table.From, c.Table.Columns
+	c.Info.Unread = c.Table.Info().Unread
 	c.State, err = state.Load(ctx, c.merger, c.Name)
 	return err
 }

@@ -109,7 +109,7 @@ func (m *merge) faults() []fault {
 
 func (m *merge) repeatedIn(info *source.Info) func([]layout.Cell, string) error {
 	return func(row []layout.Cell, _ string) error {
-		repeated := &table.DuplicateKeyError{Table: info.Name, Side: info.Side, Columns: m.Settings.Key}
+		repeated := &table.DuplicateKeyError{Table: info.Name, Side: info.Side, Columns: m.Settings.Key, InHistory: info.IsHistoryBy(m.Settings.Key)}
 		for _, place := range m.Key {
 			value := table.Null()
 			if row[place].Set {

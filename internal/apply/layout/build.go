@@ -21,12 +21,14 @@ type builder struct {
 	columnsFor func([]engine.Origin) []engine.Column
 	// origins holds, for each missing column, what it is made for.
 	origins map[int]engine.Origin
+	// used holds the place of each of the target's columns that has one.
+	used map[int]int
 }
 
 // New pairs the source's columns with the target's. It renames the
 // source's to match, in its Info. columnsFor is engine.Writer's.
 func New(from source.Table, found *Found, columnsFor func([]engine.Origin) []engine.Column, options Options) (*Layout, error) {
-	b := &builder{columnsFor: columnsFor, origins: map[int]engine.Origin{}, Layout: &Layout{
+	b := &builder{columnsFor: columnsFor, origins: map[int]engine.Origin{}, used: map[int]int{}, Layout: &Layout{
 		Options: options, Found: found, Now: time.Now().UTC(), Info: found.Info, Stored: found.State, TimeUnit: time.Microsecond,
 		From: None, To: None, Current: None, Version: None, Surrogate: None, DeletedAt: None, Hash: None, Watermark: None,
 		OldFlag: None,
@@ -64,6 +66,9 @@ func New(from source.Table, found *Found, columnsFor func([]engine.Origin) []eng
 		b.Info.Columns = append(b.Info.Columns, column.Column.Column)
 	}
 	b.Info.Layout.Columns = len(b.Columns)
+	if b.Stored != nil && b.Stored.SCD == 2 {
+		b.Info.HistoryKey = b.Stored.Key
+	}
 	if b.Plan, err = equality.NewPlan(&b.Info, from.Info(), b.Equality); err != nil {
 		return nil, err
 	}
@@ -79,9 +84,10 @@ func New(from source.Table, found *Found, columnsFor func([]engine.Origin) []eng
 // use adds a column that the target has, unless it is there already, and returns its place.
 func (b *builder) use(existing int) int {
 	described := b.Found.Columns[existing]
-	if i := slices.IndexFunc(b.Columns, func(c Column) bool { return c.Name == described.Name }); i >= 0 {
-		return i
+	if place, isUsed := b.used[existing]; isUsed {
+		return place
 	}
+	b.used[existing] = len(b.Columns)
 	b.Columns = append(b.Columns, Column{Column: described, Fed: None, Copies: None, Previous: None, ChangedAt: None, Touched: new(atomic.Bool)})
 	return len(b.Columns) - 1
 }

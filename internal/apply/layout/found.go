@@ -32,17 +32,22 @@ type Found struct {
 	// LongestName, if set, is the number of bytes to which the engine cuts a name.
 	LongestName int
 	Syntax      engine.Syntax
+	// names is made when a column is first looked for, after which Columns must stay.
+	names *source.NameIndex
 }
 
 // Has reports whether the target has a column.
 func (f *Found) Has(name string) bool { return f.existing(name) != None }
 
 func (f *Found) existing(name string) int {
-	names := make([]string, len(f.Columns))
-	for i := range f.Columns {
-		names[i] = f.Columns[i].Name
+	if f.names == nil {
+		names := make([]string, len(f.Columns))
+		for i := range f.Columns {
+			names[i] = f.Columns[i].Name
+		}
+		f.names = source.IndexNames(names)
 	}
-	return source.FindName(name, names)
+	return f.names.Find(name)
 }
 
 // Stored returns what earlier runs stored, which is nothing for a new target.

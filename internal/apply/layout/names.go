@@ -37,6 +37,7 @@ func (b *builder) matchNames(info *source.Info) error {
 		info.Columns[find(from)].Name = to
 	}
 	var after []string
+	isTaken := map[string]bool{}
 	for i := range info.Columns {
 		own := &info.Columns[i]
 		if existing := b.Found.existing(own.Name); existing != None {
@@ -44,9 +45,10 @@ func (b *builder) matchNames(info *source.Info) error {
 		} else {
 			own.Name = b.Found.Syntax.Fold(own.Name)
 		}
-		if slices.Contains(after, own.Name) {
+		if isTaken[own.Name] {
 			return info.ErrorAt(0, fmt.Errorf("two of its columns would go into %q; give one another name with --rename", own.Name))
 		}
+		isTaken[own.Name] = true
 		after = append(after, own.Name)
 	}
 	renamed := func(name string) string {

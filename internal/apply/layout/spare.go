@@ -43,17 +43,17 @@ func (l *Layout) OwnColumns() (names []string) {
 			names = append(names, own.Name)
 		}
 	}
-	inSource := source.Names(l.Plan.Tables[equality.New].Columns)
-	return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(inSource, name) })
+	inSource := source.IndexNames(source.Names(l.Plan.Tables[equality.New].Columns))
+	return slices.DeleteFunc(names, inSource.Has)
 }
 
 // addSpare follows all the other columns.
 func (b *builder) addSpare(from *source.Info) {
 	managed := b.Settings.Managed()
-	inSource := source.Names(from.Columns)
+	inSource := source.IndexNames(source.Names(from.Columns))
 	for i := range b.Found.Columns {
 		own := &b.Found.Columns[i]
-		if isData(own, managed) && !slices.Contains(inSource, own.Name) && b.canCopy(own) {
+		if isData(own, managed) && !inSource.Has(own.Name) && b.canCopy(own) {
 			b.Columns[b.use(i)].IsSpare = true
 		}
 	}

@@ -87,6 +87,7 @@ func (d *database) look(ctx context.Context, at address.Database) (err error) {
 		return err
 	}
 	d.Exists, d.Name, d.from = true, d.Table.Name, d.Table.From
+	d.Info.Unread = d.Table.Info().Unread
 	if !d.dryRun {
 		if err := d.writer.Guard(ctx, d.Table); err != nil {
 			return err

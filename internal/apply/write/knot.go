@@ -62,7 +62,7 @@ func (k *knot) loosen(ctx context.Context) (*member, error) {
 		return k.runPiecemeal(ctx)
 	}
 	first := k.waiting[0]
-	return first.member, first.blame(ctx)
+	return first.member, k.explainCycle(first.member, first.blame(ctx))
 }
 
 // findOwnKeys gives a table that is written by itself the foreign keys by which it refers to itself.

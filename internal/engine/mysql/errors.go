@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/go-sql-driver/mysql"
 
@@ -19,6 +20,9 @@ const (
 	errTableDenied      = 1142
 	errColumnDenied     = 1143
 	errInterrupted      = 1317
+	errNoCollation      = 1273
+	errIsReferenced     = 1451
+	errNoReferenced     = 1452
 	errTableRebuilt     = 1412
 	errMariaDBTimeLimit = 1969
 	errMySQLTimeLimit   = 3024
@@ -34,7 +38,7 @@ const (
 )
 
 // rejections are the errors for a value or a row that breaks a type, a constraint or a trigger's rule.
-var rejections = []uint16{errDuplicate, errRowTooLarge, 1048, 1264, 1265, 1292, 1364, 1366, 1367, 1406, 1416, 1451, 1452, 1644, 3140, 3819, 3988, 4025}
+var rejections = []uint16{errDuplicate, errRowTooLarge, 1048, 1264, 1265, 1292, 1364, 1366, 1367, 1406, 1416, 1644, 3140, 3819, 3988, 4025}
 
 func hasNumber(err error, number uint16) bool {
 	failed, ok := errors.AsType[*mysql.MySQLError](err)
@@ -46,7 +50,7 @@ func explainConnect(err error) error {
 	if !ok {
 		return engine.Unreachable(err)
 	}
-	remedy := "check the address and the server's log"
+	var remedy string
 	switch refused.Number {
 	case errAccessDenied, errSocketAuth:
 		remedy = "check the user, and the password in the URL, MYSQL_PWD or ~/.my.cnf"
@@ -64,13 +68,20 @@ func explain(err error) error {
 	if !ok || failed.Number == errShutdown || failed.Number == errConnectionKilled {
 		return engine.Lost(err)
 	}
+	if failed.Number == errIsReferenced || failed.Number == errNoReferenced {
+		return engine.BrokenReference(failed.Message, failed)
+	}
 	if slices.Contains(rejections, failed.Number) {
 		return engine.Rejection(failed.Message, failed.Number == errDuplicate, failed)
 	}
-	remedy := engine.RemedyQuery
+	var remedy string
 	switch failed.Number {
 	case errTableDenied, errColumnDenied:
 		remedy = engine.RemedyGrant
+	case errNoCollation:
+		if strings.Contains(failed.Message, "utf8mb4_0900_bin") || strings.Contains(failed.Message, "utf8mb4_nopad_bin") {
+			remedy = "rowdrift needs MySQL 8.0.17 or MariaDB 10.5, or a later version"
+		}
 	case errInterrupted:
 		remedy = "run again"
 	case errTableRebuilt:

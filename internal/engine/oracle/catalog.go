@@ -45,10 +45,7 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 		return nil, err
 	}
 	for _, c := range columns {
-		column, err := s.dialect.describe(c[0], declarationOf(c[1], c[2], c[3], c[4], c[5], c[6]))
-		if err != nil {
-			return nil, err
-		}
+		column := s.dialect.describe(c[0], declarationOf(c[1], c[2], c[3], c[4], c[5], c[6]))
 		column.NotNull, column.Generated, column.Counts = c[7] == "N", c[8] == "YES", c[0] == identity
 		// The catalog calls an XMLTYPE virtual, because a hidden column stores it.
 		column.Generated = column.Generated && column.Type != "XMLTYPE"
@@ -96,9 +93,7 @@ func (s *session) DescribeQuery(ctx context.Context, query string) ([]engine.Col
 	}
 	columns := make([]engine.Column, len(types))
 	for i, described := range types {
-		if columns[i], err = s.dialect.describe(described.Name(), declarationFromDriver(described)); err != nil {
-			return nil, err
-		}
+		columns[i] = s.dialect.describe(described.Name(), declarationFromDriver(described))
 		// The driver does not tell which character set text is in.
 		if strings.Contains(columns[i].Type, "CHAR") {
 			columns[i].Declared, columns[i].Opaque = "", columns[i].Size > longestConverted

@@ -167,10 +167,7 @@ func (dialect) Sum(digest string) string {
 
 // assumptions are what comparing in the server rests on. Digests are tried where they are used.
 func (d dialect) assumptions() []engine.Assumption {
-	of := func(declared string) engine.Column {
-		column, _ := d.describe("", declared) // each is known
-		return column
-	}
+	of := func(declared string) engine.Column { return d.describe("", declared) }
 	text := engine.Column{Column: source.Column{Kind: table.Text}, Type: "VARCHAR2"}
 	return []engine.Assumption{
 		engine.Spelling(d, "fractions", of("NUMBER"), "(-0.250)", "-0.25"),

@@ -29,6 +29,8 @@ const (
 	errSnapshotTooOld  = 1555
 	errManyColumns     = 1792
 	errNoQuota         = 1950
+	errNoParent        = 2291
+	errHasChild        = 2292
 	errPLSQL           = 6550
 	errObjectGone      = 8103
 	errNoOldVersion    = 8176
@@ -44,7 +46,7 @@ const (
 )
 
 // rejections are the errors for a value or a row that breaks a type or a constraint.
-var rejections = []int{errDuplicate, 1400, 1407, 1426, 1438, 1461, 1722, 1841, 1873, 2290, 2291, 2292, 12899, 14400}
+var rejections = []int{errDuplicate, 1400, 1407, 1426, 1438, 1461, 1722, 1841, 1873, 2290, 12899, 14400}
 
 func codeOf(err error) int {
 	if failed, ok := errors.AsType[*network.OracleError](err); ok {
@@ -64,7 +66,7 @@ func explainConnect(err error) error {
 	if !ok {
 		return engine.Unreachable(err)
 	}
-	remedy := "check the address and the listener's log"
+	var remedy string
 	switch refused.ErrCode {
 	case errLogon, errLocked, errExpired:
 		remedy = "check the user, and the password in the URL or ORACLE_PASSWORD"
@@ -82,10 +84,13 @@ func explain(err error) error {
 		return engine.Lost(err)
 	}
 	code := failed.ErrCode
+	if code == errNoParent || code == errHasChild {
+		return engine.BrokenReference(message(failed), failed)
+	}
 	if slices.Contains(rejections, code) || code >= firstOfApplication && code <= lastOfApplication {
 		return engine.Rejection(message(failed), code == errDuplicate, failed)
 	}
-	remedy := engine.RemedyQuery
+	var remedy string
 	switch code {
 	case errPrivilege, errMissingRight, errPLSQL:
 		remedy = engine.RemedyGrant

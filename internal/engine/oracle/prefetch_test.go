@@ -18,10 +18,10 @@ func TestFetchesFitTheMemory(t *testing.T) {
 		{"CLOB", 1 << 30, 24},
 		{"CLOB", 32 << 20, 1},
 	} {
-		column, err := dialect{}.describe("c", c.declared)
+		column := dialect{}.describe("c", c.declared)
 		got := rowsPerFetch(c.memory, widthOf(slices.Repeat([]engine.Column{column}, 10)))
-		if err != nil || got != c.want {
-			t.Errorf("ten of %s in %d bytes: got %d rows, %v; want %d", c.declared, c.memory, got, err, c.want)
+		if got != c.want {
+			t.Errorf("ten of %s in %d bytes: got %d rows; want %d", c.declared, c.memory, got, c.want)
 		}
 	}
 }

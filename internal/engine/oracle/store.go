@@ -25,7 +25,7 @@ func (w *writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 		if origin.Engine == w.dialect.Traits().Name && origin.Declared != "" && !anew {
 			declared = origin.Declared
 		}
-		columns[i], _ = w.dialect.describe(origin.Name, declared) // each is known
+		columns[i] = w.dialect.describe(origin.Name, declared)
 	}
 	return columns
 }
@@ -84,7 +84,7 @@ func (w *writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, er
 		return dst, engine.Misfit(column, "cannot be written in that type, which rowdrift only reads")
 	}
 	if column.Kind != table.Interval {
-		if err := engine.CheckSize(column, text); err != nil {
+		if err := cmp.Or(engine.CheckSize(column, text), engine.CheckCalendar(column, text)); err != nil {
 			return dst, err
 		}
 	}

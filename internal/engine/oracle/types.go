@@ -103,11 +103,11 @@ func split(declared string) (name string, first, last int) {
 
 func isNational(c *engine.Column) bool { return c.Kind == table.Text && c.Type[0] == 'N' }
 
-func (d dialect) describe(name, declared string) (engine.Column, error) {
+func (d dialect) describe(name, declared string) engine.Column {
 	typeName, size, scale := split(declared)
 	kind, known := kinds[typeName]
 	if !known {
-		return engine.Column{}, fmt.Errorf("column %q has the type %s, which rowdrift cannot read; name a query that converts it to text or leaves it out", name, declared)
+		return engine.UnreadableColumn(name, declared)
 	}
 	column := engine.Column{Column: source.Column{Name: name, Kind: kind}, Type: typeName, Declared: declared}
 	switch {
@@ -127,7 +127,7 @@ func (d dialect) describe(name, declared string) (engine.Column, error) {
 	case kind == table.JSON, typeName != "RAW" && (kind == table.Text || kind == table.Binary):
 		column.Opaque = true
 	}
-	return column, nil
+	return column
 }
 
 func spell(dst []byte, column *engine.Column, src driver.Value) []byte {

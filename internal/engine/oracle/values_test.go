@@ -15,9 +15,9 @@ import (
 
 func columnOf(t *testing.T, declared string) *engine.Column {
 	t.Helper()
-	column, err := dialect{utf8: true}.describe("c", declared)
-	if err != nil {
-		t.Fatal(err)
+	column := dialect{utf8: true}.describe("c", declared)
+	if column.Unreadable {
+		t.Fatal(declared, "cannot be read")
 	}
 	return &column
 }

@@ -26,13 +26,15 @@ const (
 
 func explainConnect(err error) error {
 	if refused, ok := errors.AsType[*pgconn.PgError](err); ok {
-		remedy := "check the address and the server's log"
+		var remedy string
 		switch {
 		case strings.HasPrefix(refused.Code, "28"):
 			remedy = "check the user, and the password in the URL, PGPASSWORD or ~/.pgpass"
 		case strings.HasPrefix(refused.Code, "57P0"):
 			// The server is starting or stopping.
 			return engine.Unreachable(errors.New(refused.Message))
+		case isOfPooler(refused):
+			remedy = "a pooler such as PgBouncer does not pass that option on, so connect directly to the server, or leave the option out"
 		case refused.Code == "3D000":
 			remedy = "check the database's name in the URL"
 		}
@@ -42,6 +44,12 @@ func explainConnect(err error) error {
 		return engine.Unreachable(network)
 	}
 	return engine.Unreachable(errors.New(strings.Join(strings.Fields(err.Error()), " ")))
+}
+
+// isOfPooler reports whether a pooler has refused a setting of the connection, which the server itself would take.
+func isOfPooler(err error) bool {
+	refused, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && strings.Contains(refused.Message, "unsupported startup parameter")
 }
 
 func (s *session) explain(ctx context.Context, err error) error {
@@ -58,7 +66,7 @@ func (s *session) explain(ctx context.Context, err error) error {
 	if !ok || failed.SeverityUnlocalized == "FATAL" {
 		return engine.Lost(err)
 	}
-	remedy := engine.RemedyQuery
+	var remedy string
 	switch {
 	case strings.HasPrefix(failed.Code, "23"):
 		return rejection(failed)
@@ -80,8 +88,9 @@ func (s *session) explain(ctx context.Context, err error) error {
 
 func rejection(failed *pgconn.PgError) error {
 	const (
-		uniqueViolation    = "23505"
-		exclusionViolation = "23P01"
+		foreignKeyViolation = "23503"
+		uniqueViolation     = "23505"
+		exclusionViolation  = "23P01"
 	)
 	message := failed.Message
 	// Where COPY fails, this reads "COPY t, line 3, column c: ...".
@@ -91,6 +100,9 @@ func rejection(failed *pgconn.PgError) error {
 	}
 	if strings.HasPrefix(failed.Detail, "Key ") {
 		message += " (" + strings.TrimSuffix(failed.Detail, ".") + ")"
+	}
+	if failed.Code == foreignKeyViolation {
+		return engine.BrokenReference(message, failed)
 	}
 	return engine.Rejection(message, failed.Code == uniqueViolation || failed.Code == exclusionViolation, failed)
 }

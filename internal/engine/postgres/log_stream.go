@@ -29,6 +29,9 @@ func connectReplication(ctx context.Context, database address.Database) (*sessio
 			return pgproto3.NewFrontend(bufio.NewReaderSize(&pacedReader{from: from}, 1<<20), to)
 		}
 	})
+	if isOfPooler(err) {
+		return nil, engine.Denied("a pooler such as PgBouncer does not pass replication on", "give --by log a direct connection to the server", err)
+	}
 	if err != nil {
 		err = withRemedy(err, codeNoRight, "run ALTER ROLE "+dialect{}.Quote(user)+" REPLICATION")
 		return nil, withRemedy(err, codeTooManyConnections, "raise max_wal_senders and restart the server")

@@ -73,7 +73,7 @@ func (writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, error
 	case column.Type == "bit" && column.Kind == table.Boolean:
 		return append(dst, map[bool]byte{true: '1', false: '0'}[text[0] == 't']), nil
 	case column.Kind == table.Date || column.Kind == table.Timestamp || column.Kind == table.Instant:
-		return appendEra(dst, text), nil
+		return appendEra(dst, text), engine.CheckCalendar(column, text)
 	}
 	return append(dst, text...), err
 }

@@ -20,7 +20,7 @@ func explain(ctx context.Context, err error) error {
 	case !ok:
 		return err
 	}
-	remedy := engine.RemedyQuery
+	var remedy string
 	switch failed.Code() & 0xff {
 	case codes.SQLITE_CONSTRAINT, codes.SQLITE_MISMATCH:
 		repeats := failed.Code() == codes.SQLITE_CONSTRAINT_UNIQUE || failed.Code() == codes.SQLITE_CONSTRAINT_PRIMARYKEY
@@ -39,7 +39,7 @@ func explain(ctx context.Context, err error) error {
 		remedy = "allow the process more memory, or lower --memory"
 	case codes.SQLITE_ERROR:
 		if strings.Contains(failed.Error(), "too many columns") {
-			remedy = "SQLite allows 2,000, with those that rowdrift adds, so leave some out by naming a query"
+			remedy = "SQLite allows 2,000, with those that rowdrift adds, so split the table"
 		}
 	}
 	return &engine.ServerError{Message: strings.TrimPrefix(failed.Error(), "SQL logic error: "), Remedy: remedy, Cause: failed}

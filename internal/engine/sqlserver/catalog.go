@@ -91,12 +91,9 @@ func (s *session) DescribeQuery(ctx context.Context, query string) (columns []en
 		" FROM sys.dm_exec_describe_first_result_set("+s.dialect.Text(query)+", NULL, 0) ORDER BY column_ordinal", 7)
 	for _, c := range described {
 		if c[6] != "" {
-			return nil, fmt.Errorf("the server cannot describe it: %s; %s", c[6], engine.RemedyQuery)
+			return nil, fmt.Errorf("the server cannot describe it: %s", c[6])
 		}
-		column, err := describe(c[0], c[1])
-		if err != nil {
-			return nil, err
-		}
+		column := describe(c[0], c[1])
 		column.Collation, column.NotNull, column.Counts, column.Generated = c[2], c[3] == "0", c[4] == "1", column.Generated || c[5] == "1"
 		columns = append(columns, column)
 	}

@@ -190,11 +190,11 @@ func (dialect) Sum(digest string) string {
 // assumptions are what comparing in the server rests on. Digests are tried where they are used.
 func (d dialect) assumptions() []engine.Assumption {
 	spelling := func(about, declared, constant, canonical string) engine.Assumption {
-		column, _ := describe("", declared) // each is known
+		column := describe("", declared)
 		return engine.Spelling(d, about, column, cast(constant, declared), canonical)
 	}
-	text, _ := describe("", "nvarchar(max)")
-	data, _ := describe("", "varbinary(2)")
+	text := describe("", "nvarchar(max)")
+	data := describe("", "varbinary(2)")
 	const long = "REPLICATE(CAST(N'm' AS nvarchar(max)), 9000)"
 	return []engine.Assumption{
 		spelling("fractions", "decimal(9,4)", "-0.25", "-0.25"),

@@ -13,6 +13,8 @@ import (
 
 // The server's error numbers.
 const (
+	// errConstraint is of a foreign key or a check, which only its text tells apart.
+	errConstraint  = 547
 	errDeadlock    = 1205
 	errLockTimeout = 1222
 	errNoSnapshots = 3952
@@ -32,7 +34,7 @@ var (
 	denials = []int32{229, 230, 262, 297, 916, 1088, 2760}
 	repeats = []int32{2601, 2627}
 	// rejections are the errors for a value or a row that breaks a type or a constraint.
-	rejections = []int32{220, 242, 515, 547, 550, 1946, 2628, 8115, 8152}
+	rejections = []int32{220, 242, 515, errConstraint, 550, 1946, 2628, 8115, 8152}
 )
 
 // causeOf returns the first of a batch's errors, where the driver gives the last.
@@ -49,7 +51,7 @@ func explainConnect(err error) error {
 	if !ok {
 		return explainHandshake(err)
 	}
-	remedy := "check the address and the server's log"
+	var remedy string
 	switch {
 	case refused.Number == errNoDatabase || strings.Contains(refused.Message, "Cannot open database"):
 		remedy = "check the database's name in the URL, and the user's rights"
@@ -75,8 +77,10 @@ func explain(err error) error {
 	if !ok || failed.Class >= fatalClass {
 		return engine.Lost(err)
 	}
-	remedy := engine.RemedyQuery
+	var remedy string
 	switch number := failed.Number; {
+	case number == errConstraint && !strings.Contains(failed.Message, "CHECK"):
+		return engine.BrokenReference(strings.TrimSuffix(failed.Message, "."), err)
 	case slices.Contains(repeats, number) || slices.Contains(rejections, number) || number >= firstOfUsers:
 		return engine.Rejection(strings.TrimSuffix(failed.Message, "."), slices.Contains(repeats, number), err)
 	case slices.Contains(denials, number):

@@ -28,7 +28,7 @@ func (w *writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 		if origin.Engine == w.dialect.Traits().Name && origin.Declared != "" && origin.Kind != table.Text && origin.Type != "image" && !strings.HasSuffix(origin.Declared, "(max)") {
 			declared = origin.Declared
 		}
-		columns[i], _ = describe(origin.Name, declared) // each is known
+		columns[i] = describe(origin.Name, declared)
 		if columns[i].Kind == table.Text && origin.Key {
 			columns[i].Collation, columns[i].Declared = exactCollation, declared+" COLLATE "+exactCollation
 		}
@@ -82,7 +82,7 @@ func declare(origin engine.Origin, room int) string {
 }
 
 func (*writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
-	if err := engine.CheckSize(column, text); err != nil {
+	if err := cmp.Or(engine.CheckSize(column, text), engine.CheckCalendar(column, text)); err != nil {
 		return dst, err
 	}
 	if problem := problemOf(column, text); problem != "" {

@@ -3,7 +3,6 @@ package sqlserver
 import (
 	"database/sql/driver"
 	"encoding/binary"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -35,11 +34,11 @@ func split(declared string) (name string, size, scale int) {
 	return name, int(engine.Number(first)), int(engine.Number(second))
 }
 
-func describe(name, declared string) (engine.Column, error) {
+func describe(name, declared string) engine.Column {
 	typeName, size, scale := split(declared)
 	known, found := types[typeName]
 	if !found {
-		return engine.Column{}, fmt.Errorf("column %q has the type %s, which rowdrift cannot read; name a query that casts it to text or leaves it out", name, declared)
+		return engine.UnreadableColumn(name, declared)
 	}
 	column := engine.Column{Column: known, Type: typeName, Declared: declared}
 	switch column.Name = name; typeName {
@@ -58,7 +57,7 @@ func describe(name, declared string) (engine.Column, error) {
 	case "uniqueidentifier":
 		column.Also = []table.Kind{table.Text}
 	}
-	return column, nil
+	return column
 }
 
 // isUnicode reports whether a column holds any units of UTF-16, also half of a surrogate pair.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql/driver"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -74,7 +73,7 @@ func (s *session) DescribeQuery(ctx context.Context, query string) (columns []en
 	return columns, err
 }
 
-// checkType fails for a type that cannot be read. It gives a nested one its name with the case of its fields.
+// checkType marks a type that cannot be read. It gives a nested one its name with the case of its fields.
 func (s *session) checkType(ctx context.Context, column *engine.Column, empty string) (err error) {
 	if isNested(column) {
 		one := engine.Operand{Column: column, SQL: "arbitrary(" + dialect{}.Quote(column.Name) + ")"}
@@ -83,7 +82,8 @@ func (s *session) checkType(ctx context.Context, column *engine.Column, empty st
 		err = engine.ErrRefused
 	}
 	if errors.Is(err, engine.ErrRefused) {
-		return fmt.Errorf("column %q has the type %s, which is not supported; name a query that casts it or leaves it out, as in #(select …)", column.Name, column.Declared)
+		*column = engine.UnreadableColumn(column.Name, column.Declared)
+		return nil
 	}
 	return err
 }

@@ -2,17 +2,37 @@ package trino
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"math"
+	"net"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/trinodb/trino-go-client/trino"
 )
 
+// dialer has the driver try again only a server that was reached before, so that a wrong address fails at once.
+type dialer struct{ wasReached atomic.Bool }
+
+func (d *dialer) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	switch {
+	case err == nil:
+		d.wasReached.Store(true)
+	case !d.wasReached.Load() && ctx.Err() == nil:
+		// The driver goes by the error's type.
+		err = errors.New(err.Error())
+	}
+	return conn, err
+}
+
 // boundRequests gives the driver a client that waits only so long for each answer. The coordinator
 // answers a poll within a few seconds however long the query takes, so no query is cut for running.
 func boundRequests(config *trino.Config, silence time.Duration) error {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: 90 * time.Second}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: new(dialer).dial, ForceAttemptHTTP2: true, IdleConnTimeout: 90 * time.Second}
 	var err error
 	if transport.TLSClientConfig, err = config.TLSConfig(); err != nil {
 		return err
@@ -24,7 +44,8 @@ func boundRequests(config *trino.Config, silence time.Duration) error {
 		transport.Proxy = http.ProxyURL(&url.URL{Scheme: "socks5", Host: config.SOCKSProxy})
 	}
 	config.HTTPClient = &http.Client{Transport: transport, Timeout: silence}
-	// The driver would otherwise send a poll that timed out again and again.
+	// A request is sent again for as long as a server may be silent, however many tries that makes.
+	config.RequestRetryMaxAttempts = cmp.Or(config.RequestRetryMaxAttempts, new(math.MaxInt32))
 	config.RequestRetryTimeout = cmp.Or(config.RequestRetryTimeout, &silence)
 
 	// The transport has these now, and the driver refuses them beside a client.

@@ -57,11 +57,8 @@ func configure(database address.Database) (*trino.Config, error) {
 	}
 	config.Catalog, config.Schema, config.TimeZone = strings.ToLower(config.Catalog), strings.ToLower(config.Schema), "UTC"
 	config.Source = cmp.Or(given.Get("source"), "rowdrift")
-	// The driver would end a query after ten hours, and try a closed port for two minutes.
+	// The driver would end a query after ten hours.
 	config.QueryTimeout = cmp.Or(config.QueryTimeout, new(time.Duration(math.MaxInt64)))
-	if config.RequestRetryTimeout == nil {
-		config.RequestRetryMaxAttempts = cmp.Or(config.RequestRetryMaxAttempts, new(8))
-	}
 	return config, boundRequests(config, database.Wait.Silence())
 }
 

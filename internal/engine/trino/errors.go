@@ -41,11 +41,15 @@ func explainStatus(err error) error {
 	if !ok || failed.StatusCode <= http.StatusOK {
 		return nil
 	}
+	message := fmt.Sprintf("the server answered %d %s", failed.StatusCode, http.StatusText(failed.StatusCode))
 	remedy := "check that the address is that of a Trino coordinator, and that it is running"
-	if failed.StatusCode == http.StatusUnauthorized || failed.StatusCode == http.StatusForbidden {
+	switch failed.StatusCode {
+	case http.StatusUnauthorized, http.StatusForbidden:
 		remedy = "check the user, and the password in the URL or TRINO_PASSWORD, which needs ssl=true"
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return engine.Unavailable(message)
 	}
-	return &engine.ServerError{Message: fmt.Sprintf("the server answered %d %s", failed.StatusCode, http.StatusText(failed.StatusCode)), Remedy: remedy}
+	return &engine.ServerError{Message: message, Remedy: remedy}
 }
 
 // networkCause leaves out the request's URL and the driver's account of its retries.
@@ -103,7 +107,7 @@ func explainFailure(failed *trino.ErrTrino) error {
 		remedy = "let the cluster spill to disk, or take the table in parts with --where"
 	default:
 		if failed.ErrorType == userError {
-			remedy = engine.RemedyQuery
+			remedy = ""
 		}
 	}
 	return &engine.ServerError{Message: message, Remedy: remedy, Cause: failed}

@@ -7,6 +7,7 @@ package parquet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -69,7 +70,12 @@ func (t *Table) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if t.schema, err = readSchema(footer.Schema); err != nil {
+	t.schema, err = readSchema(footer.Schema)
+	if errors.Is(err, errUnsupported) {
+		t.info.Unread = footer.dropUnsupported(t.info.Choice)
+		t.schema, err = readSchema(footer.Schema)
+	}
+	if err != nil {
 		return err
 	}
 	for _, g := range footer.Groups {

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -20,6 +21,8 @@ type valueType struct {
 	spell func(dst, stored []byte) []byte
 }
 
+var errUnsupported = errors.New("has a type that cannot be compared")
+
 const mostDigits = 1000
 
 func unsupported(e element, column string) error {
@@ -29,7 +32,7 @@ func unsupported(e element, column string) error {
 			name += " stored as " + e.Type.V.String()
 		}
 	}
-	return fmt.Errorf("column %q has a type that cannot be compared (%s); write it as text, JSON or binary", column, name)
+	return fmt.Errorf("column %q %w (%s); leave it out with --ignore, or write it as text, JSON or binary", column, errUnsupported, name)
 }
 
 func newLeaf(e element, column string) (*leaf, error) {

@@ -1,0 +1,45 @@
+package parquet
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/rowdrift/rowdrift/internal/source"
+)
+
+// dropUnsupported takes out of a footer each column whose type cannot be read and that the run
+// leaves out, and returns their names. Whatever is malformed stays, to be refused later.
+func (f *footer) dropUnsupported(choice source.Choice) (dropped []string) {
+	firstLeaf := 0
+	for start := 1; start < len(f.Schema); {
+		size, leaves := measureColumn(f.Schema[start:])
+		column := f.Schema[start : start+size]
+		_, err := readSchema(slices.Concat([]element{{Children: 1}}, column))
+		hasChunks := !slices.ContainsFunc(f.Groups, func(g group) bool { return len(g.Chunks) < firstLeaf+leaves })
+		if !errors.Is(err, errUnsupported) || !choice.LeavesOut(column[0].Name, nil) || !hasChunks {
+			start += size
+			firstLeaf += leaves
+			continue
+		}
+		dropped = append(dropped, strings.Clone(column[0].Name))
+		f.Schema = slices.Delete(f.Schema, start, start+size)
+		f.Schema[0].Children--
+		for i := range f.Groups {
+			f.Groups[i].Chunks = slices.Delete(f.Groups[i].Chunks, firstLeaf, firstLeaf+leaves)
+		}
+	}
+	return dropped
+}
+
+// measureColumn counts the elements of the column that starts a list, and the leaves among them.
+func measureColumn(elements []element) (size, leaves int) {
+	for open := int64(1); open > 0 && size < len(elements); size++ {
+		children := max(elements[size].Children, 0)
+		open += int64(children) - 1
+		if children == 0 {
+			leaves++
+		}
+	}
+	return size, leaves
+}
