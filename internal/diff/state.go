@@ -52,9 +52,9 @@ func FollowState(ctx context.Context, older, newer source.Table, notify func(str
 			conditions = append(conditions, dialect.Quote(flag)+" IS NULL")
 		}
 		if len(conditions) > 0 {
-			kept.KeepsPast = true
 			notify(t.Info().Name + ": compared by its current rows only; name a query to compare others")
 		}
+		kept.Managed = hidden
 		kept.Narrow(func(name string) bool { return slices.Contains(hidden, name) }, strings.Join(conditions, " AND "))
 	}
 	return nil

@@ -10,7 +10,7 @@ type ColumnScripter interface {
 
 // ForScript returns what a script must know to change the table as a sync would.
 func (t *Table) ForScript() *sqltext.Table {
-	described := &sqltext.Table{Scope: t.Where, OwnScope: t.OwnRows != "", Unique: t.Unique, KeepsPast: t.KeepsPast}
+	described := &sqltext.Table{Scope: t.Where, OwnScope: t.OwnRows != "", Unique: t.Unique, Managed: t.Managed}
 	for i := range t.Columns {
 		own := &t.Columns[i]
 		var column sqltext.Column

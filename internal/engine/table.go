@@ -25,9 +25,9 @@ type Table struct {
 	HasPrimaryKey bool
 	// Borrows is set when the session outlives the table.
 	Borrows bool
-	// KeepsPast is set when Where leaves out the closed versions of a history, or the rows flagged as deleted.
-	KeepsPast bool
-	info      source.Info
+	// Managed names the columns that rowdrift fills, if they were left out. Where may then refer to them.
+	Managed []string
+	info    source.Info
 }
 
 // Open connects and describes the table that info names. The Table must be closed.

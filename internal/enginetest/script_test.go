@@ -215,11 +215,17 @@ func TestScriptKeepsToTheRowsThatWereCompared(t *testing.T) {
 		db.runScript(t, older, db.create(t, "b", "id int, part int, v int", "1, 1, 9"), with(func(o *rowdrift.DiffOptions) { o.Where = "part = 1" }))
 		db.holds(t, "SELECT * FROM a", "1,1,9 / 1,2,1 / 2,2,1")
 
-		db.sync(t, "id,v / 1,a", history(1), "+1 ~0 -0")
-		if _, err := scriptOf(t, db.url+"#t", fileOf(t, "in.csv", "id,v", "1,b"), byID); err == nil || !says(err, "keeps past versions") {
-			t.Errorf("got %v", err)
-		}
 	})
+}
+
+func TestScriptRefusesATableWithColumnsThatOnlySyncFills(t *testing.T) {
+	for _, target := range []rowdrift.TargetOptions{{SCD: 2}, {SCD: 3, Track: []string{"v"}}, {HashColumn: "h"}, {Deletes: rowdrift.DeletesFlag}} {
+		db := sqlite.newDatabase(t, "")
+		db.sync(t, "id,v / 1,a", syncing{Target: target}, "+1 ~0 -0")
+		if _, err := scriptOf(t, db.url+"#t", fileOf(t, "in.csv", "id,v", "1,b"), byID); err == nil || !says(err, "use sync") {
+			t.Errorf("%+v: got %v", target, err)
+		}
+	}
 }
 
 func TestScriptOverrulesAConflictClause(t *testing.T) {

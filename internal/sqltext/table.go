@@ -11,8 +11,8 @@ type Table struct {
 	OwnScope bool
 	// Unique holds each set of columns that cannot repeat.
 	Unique [][]string
-	// KeepsPast is set if only the current rows of a history, or those not flagged as deleted, were compared.
-	KeepsPast bool
+	// Managed names the columns that only a sync can fill, such as those of a history. Scope may refer to them.
+	Managed []string
 }
 
 // Column is how a script treats one column. The zero value suits a plain one.

@@ -82,7 +82,7 @@ func newStatements(shape *stream.Shape, dialect *sqltext.Dialect, tableName []st
 	return s, err
 }
 
-// checkTable fails if the statements would reach other rows than those that were compared.
+// checkTable fails if the statements cannot change the table as a sync would.
 func (s *statements) checkTable() error {
 	if s.table == nil {
 		return nil
@@ -90,10 +90,11 @@ func (s *statements) checkTable() error {
 	before, name := &s.shape.Before, s.nameParts
 	isSame := len(name) <= len(before.Table) && slices.Equal(name, before.Table[len(before.Table)-len(name):])
 	switch {
-	case isSame && s.table.KeepsPast:
-		return fmt.Errorf("%s (old) keeps past versions or deleted rows, which a script would overwrite; use sync, or name another table with --table", before.Name)
-	case !isSame && (s.table.KeepsPast || s.table.OwnScope):
-		// The other table has neither that past nor those heirs.
+	case isSame && len(s.table.Managed) > 0:
+		return fmt.Errorf("%s (old): rowdrift fills its column %q, which a script would leave wrong; use sync, or name another table with --table",
+			before.Name, s.table.Managed[0])
+	case !isSame && (len(s.table.Managed) > 0 || s.table.OwnScope):
+		// The other table has neither those columns nor those heirs.
 		other := *s.table
 		other.Scope = ""
 		s.table = &other
