@@ -17,9 +17,9 @@ type DetachOptions struct {
 	Source string
 	// Force forgets a replication slot that cannot be dropped, as when its server is gone for good.
 	Force bool
-	// Moved drops a slot that was made when the target was in another place.
-	// Otherwise the target counts as a copy, and the slot is left to its original.
-	Moved bool
+	// Moved and Copied are for a target that is not where its slot was made, which is otherwise refused.
+	// One that was moved drops the slot. A copy leaves it to the original.
+	Moved, Copied bool
 	// DryRun changes nothing, and reports what would be done.
 	DryRun bool
 	// Timeout is as in Resources, and Notify as in DiffOptions.
@@ -81,5 +81,5 @@ func (o DetachOptions) detacher(limit wait.Limit) capture.Detacher {
 	connect := func(ctx context.Context, source string) (engine.Session, error) {
 		return open.Session(ctx, open.Request{Address: source, Side: "source", Wait: limit})
 	}
-	return capture.Detacher{Connect: connect, Source: o.Source, Force: o.Force, Moved: o.Moved, DryRun: o.DryRun}
+	return capture.Detacher{Connect: connect, Source: o.Source, Force: o.Force, Moved: o.Moved, Copied: o.Copied, DryRun: o.DryRun}
 }

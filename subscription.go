@@ -77,8 +77,8 @@ type DropOptions struct {
 	Source Source
 	// Force drops the subscription also if what it keeps on the source cannot be dropped.
 	Force bool
-	// Moved is as in DetachOptions.
-	Moved bool
+	// Moved and Copied are as in DetachOptions.
+	Moved, Copied bool
 }
 
 func (s Subscriptions) store() subscription.Store {
@@ -195,9 +195,9 @@ func (s Subscriptions) List(ctx context.Context) ([]Subscription, error) {
 }
 
 // Drop removes a subscription with its window, and any replication slot that it made.
-// In a copy of the state file, it leaves the slot to the original.
+// A state file that was moved or copied needs the option that says which.
 func (s Subscriptions) Drop(ctx context.Context, name string, options DropOptions) error {
-	detacher := DetachOptions{Source: options.Source.address, Force: options.Force, Moved: options.Moved}.detacher(s.store().Wait)
+	detacher := DetachOptions{Source: options.Source.address, Force: options.Force, Moved: options.Moved, Copied: options.Copied}.detacher(s.store().Wait)
 	left, err := s.store().Drop(ctx, name, detacher)
 	for _, sentence := range left {
 		serialised(s.Notify)(sentence)

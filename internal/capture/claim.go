@@ -73,6 +73,9 @@ func (l *logged) recogniseSlots(ctx context.Context, p *pass, at address.Databas
 		}
 	}
 	slot := record.find(record.inUse)
+	if unfinished := record.unfinishedElsewhere(); unfinished != nil && !p.Copied {
+		return p.target.Describe().Info.ErrorAt(0, movedOrCopied(unfinished, "keep the slot", "give it its own"))
+	}
 	if slot == nil || record.owns(slot) && !slot.Inherited {
 		return nil
 	}
@@ -85,9 +88,8 @@ func (l *logged) recogniseSlots(ctx context.Context, p *pass, at address.Databas
 		if record.owns(slot) {
 			slot.Owner = state.Owner{Name: unknownOwner}
 		}
-	case !record.owns(slot) && !p.Copied && !p.Options.Reset:
-		return p.target.Describe().Info.ErrorAt(0, fmt.Errorf("it was moved or copied here, and replication slot %s belongs to %s; "+
-			"if it was moved, pass --moved to keep the slot; if it is a copy, pass --copied to give it its own", slot.Name, ownerOf(slot)))
+	case !record.owns(slot) && !p.Copied:
+		return p.target.Describe().Info.ErrorAt(0, movedOrCopied(slot, "keep the slot", "give it its own"))
 	}
 	return nil
 }

@@ -17,8 +17,10 @@ type Detacher struct {
 	Connect func(ctx context.Context, source string) (engine.Session, error)
 	// Source, if set, is tried before the address on record, which has no password.
 	Source string
-	// Force forgets a slot that cannot be dropped. Moved drops one that was made for a target in another place.
-	Force, Moved, DryRun bool
+	// Force forgets a slot that cannot be dropped.
+	Force, DryRun bool
+	// Moved drops a slot that was made for a target in another place, and Copied leaves it to that target.
+	Moved, Copied bool
 }
 
 // Detached is what became of a target's position and slots.
@@ -33,6 +35,9 @@ type Detached struct {
 
 // Detach drops a target's slots and forgets its position. The writer holds the target's lock, and the caller commits.
 func (d Detacher) Detach(ctx context.Context, writer engine.Writer, table address.TableName) (Detached, error) {
+	if d.Moved && d.Copied {
+		return Detached{}, errMovedAndCopied
+	}
 	stored, err := state.Load(ctx, writer, table)
 	if err != nil {
 		return Detached{}, err
@@ -61,6 +66,17 @@ func (d Detacher) releaseSlots(ctx context.Context, record *slotRecord, result *
 	if err := record.locate(ctx); err != nil {
 		return err
 	}
+	overtaken, checkErr := d.isOvertaken(ctx, record)
+	if overtaken {
+		// Another target is reading the slot, whatever the user believes.
+		d.Moved = false
+		d.Copied = true
+		if slot := record.find(record.inUse); record.owns(slot) {
+			slot.Owner = state.Owner{Name: unknownOwner}
+		}
+	}
+	// Force is for a source that is gone, and does not say what became of the target.
+	mayLeave := d.Copied || d.Force && checkErr != nil
 	for _, slot := range record.all {
 		err := d.releaseSlot(ctx, record, slot, result)
 		switch {
@@ -68,6 +84,11 @@ func (d Detacher) releaseSlots(ctx context.Context, record *slotRecord, result *
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case errors.Is(err, errNotOwner):
+			// A target that has since got a slot of its own has answered before.
+			isSettled := slot.Owner.Name == unknownOwner || record.isUnused(slot) && record.ownsAny()
+			if !mayLeave && !isSettled {
+				return movedOrCopied(&slot, "drop the slot", "leave the slot to the original")
+			}
 			result.Left = append(result.Left, leftToOwner(slot))
 		case d.Force:
 			result.Left = append(result.Left, fmt.Sprintf("replication slot %s could not be dropped (%v); if that server still exists, %s",
@@ -84,10 +105,28 @@ func (d Detacher) releaseSlots(ctx context.Context, record *slotRecord, result *
 	return record.save(ctx)
 }
 
+// isOvertaken reports whether a slot that was made in another place has moved past the target's position, which proves the target a copy.
+func (d Detacher) isOvertaken(ctx context.Context, record *slotRecord) (bool, error) {
+	slot := record.find(record.inUse)
+	if slot == nil || record.owns(slot) && !slot.Inherited || d.Copied && !record.owns(slot) {
+		return false, nil
+	}
+	session, err := d.Connect(ctx, cmp.Or(d.Source, slot.Source))
+	if err != nil {
+		return false, err
+	}
+	defer session.Close()
+	keeper, keeps := session.(engine.LogKeeper)
+	if !keeps {
+		return false, nil
+	}
+	return keeper.HasPassed(ctx, record.mark)
+}
+
 var errNotOwner = errors.New("the slot is another target's")
 
 func (d Detacher) releaseSlot(ctx context.Context, record *slotRecord, slot state.Slot, result *Detached) error {
-	if hasOwner(&slot) && !record.owns(&slot) && !d.Moved {
+	if slot.Owner.Name == unknownOwner || hasOwner(&slot) && !record.owns(&slot) && !d.Moved {
 		return errNotOwner
 	}
 	sources := []string{cmp.Or(d.Source, slot.Source)}

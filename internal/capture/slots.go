@@ -2,6 +2,7 @@ package capture
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"reflect"
@@ -91,6 +92,18 @@ func (r *slotRecord) locate(ctx context.Context) error {
 
 func (r *slotRecord) owns(slot *state.Slot) bool { return slot.Owner.Is(r.here) }
 
+// unfinishedElsewhere returns the slot of a first copy that began in another place, unless the target has one of its own.
+func (r *slotRecord) unfinishedElsewhere() *state.Slot {
+	if r.inUse != "" || len(r.all) == 0 || r.ownsAny() {
+		return nil
+	}
+	return &r.all[0]
+}
+
+func (r *slotRecord) ownsAny() bool {
+	return slices.ContainsFunc(r.all, func(slot state.Slot) bool { return r.owns(&slot) })
+}
+
 // isNamedAfter reports whether a slot without an owner on record was made for this target. Its
 // name is then a digest of the two tables, of which from is the source's, as SQL.
 func (r *slotRecord) isNamedAfter(slot *state.Slot, source address.Database, from string) bool {
@@ -122,6 +135,14 @@ func ownerOf(slot *state.Slot) string {
 		return unknownOwner
 	}
 	return "the original (" + slot.Owner.Name + ")"
+}
+
+var errMovedAndCopied = errors.New("--moved and --copied contradict each other; pass one")
+
+// movedOrCopied asks what only the user knows, and says what each answer does.
+func movedOrCopied(slot *state.Slot, ifMoved, ifCopied string) error {
+	return fmt.Errorf("it was moved or copied here, and replication slot %s belongs to %s; "+
+		"if it was moved, pass --moved to %s; if it is a copy, pass --copied to %s", slot.Name, ownerOf(slot), ifMoved, ifCopied)
 }
 
 // leftToOwner says that a target has forgotten a slot that is not its own.

@@ -45,7 +45,7 @@ TARGET is one table or, as in 'warehouse.db#*', all those of a schema.`,
 	flags.SortFlags = false
 	flags.StringVar(&options.Source, "source", "", "the source's `URL`, with the password that the target does not store")
 	flags.BoolVar(&options.Force, "force", false, "forget a slot that cannot be dropped, and print how to drop it by hand")
-	registerMoved(cmd, &options.Moved)
+	registerPlaceFlags(cmd, &options.Moved, &options.Copied)
 	flags.BoolVar(&options.DryRun, "dry-run", false, "say what would be dropped, and change nothing")
 	registerTimeout(flags, &options.Timeout)
 	return cmd
@@ -69,12 +69,8 @@ func describeDetached(result rowdrift.DetachResult, dryRun bool) []string {
 	return lines
 }
 
-func registerMoved(cmd *cobra.Command, moved *bool) {
-	cmd.Flags().BoolVar(moved, "moved", false, "this was moved here, so the replication slot on record is its own")
-}
-
-// registerPlaceFlags is for a command that reads a replication slot.
+// registerPlaceFlags is for a command that reads or drops a replication slot.
 func registerPlaceFlags(cmd *cobra.Command, moved, copied *bool) {
-	registerMoved(cmd, moved)
-	cmd.Flags().BoolVar(copied, "copied", false, "this is a copy, so leave the replication slot to the original and make another")
+	cmd.Flags().BoolVar(moved, "moved", false, "this was moved here, so the replication slot on record is its own")
+	cmd.Flags().BoolVar(copied, "copied", false, "this is a copy, so the replication slot on record stays the original's")
 }

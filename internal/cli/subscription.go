@@ -223,6 +223,6 @@ func (s *subscriber) drop() *cobra.Command {
 		})
 	registerSourceFlag(cmd, &options.Source)
 	cmd.Flags().BoolVar(&options.Force, "force", false, "drop it also if its replication slot cannot be dropped")
-	registerMoved(cmd, &options.Moved)
+	registerPlaceFlags(cmd, &options.Moved, &options.Copied)
 	return cmd
 }

@@ -22,7 +22,9 @@ type LogReader interface {
 type LogKeeper interface {
 	// FindLog returns what Join has made under a name.
 	FindLog(ctx context.Context, name string) (KeptLog, error)
-	// DropLog removes that. It ends the session's snapshot.
+	// HasPassed reports whether the reader under a mark's name has acknowledged a later mark.
+	HasPassed(ctx context.Context, mark Mark) (bool, error)
+	// DropLog removes what Join has made. It ends the session's snapshot.
 	DropLog(ctx context.Context, name string) error
 	// ReserveLog sets KeptLog.Reserved, if the publication is rowdrift's. It ends the session's snapshot.
 	ReserveLog(ctx context.Context, name string) error

@@ -71,13 +71,15 @@ func TestCopyLeavesTheSlotToItsOriginal(t *testing.T) {
 
 		reset := follows(from, to.cloned(t), byLogHistory)
 		reset.options.Target.Reset = true
+		reset.refused(t, "--moved")
+		reset.options.Copied = true
 		reset.after(t, "+0 ~1 -0 local")
 		from.holds(t, leftOver, "3,3")
 		synced.detach(t, rowdrift.DetachOptions{})
 		reset.detach(t, rowdrift.DetachOptions{})
 
 		detached := follows(from, to.cloned(t), byLogHistory)
-		if done := detached.detach(t, rowdrift.DetachOptions{Force: true}); len(done.Slots) > 0 || len(done.Left) != 1 {
+		if done := detached.detach(t, rowdrift.DetachOptions{Copied: true}); len(done.Slots) > 0 || len(done.Left) != 1 {
 			t.Errorf("got %+v", done)
 		}
 		from.holds(t, leftOver, "1,1")
@@ -141,7 +143,7 @@ func TestCopiedSubscriptionLeavesTheSlot(t *testing.T) {
 	wantError(t, err, "--copied")
 	extend(extended, rowdrift.ExtendOptions{Copied: true}, 1)
 	for _, file := range []rowdrift.Subscriptions{extended, {State: copyFile(t, original.State)}} {
-		if err := file.Drop(ctx, "s", rowdrift.DropOptions{}); err != nil {
+		if err := file.Drop(ctx, "s", rowdrift.DropOptions{Copied: true}); err != nil {
 			t.Error(err)
 		}
 		db.holds(t, leftOver, "1,1")

@@ -95,6 +95,15 @@ func (s *session) FindLog(ctx context.Context, name string) (engine.KeptLog, err
 	return engine.KeptLog{Slot: slots != "0", Publication: strings.HasPrefix(comment, ownMark), Reserved: comment == reservedComment}, nil
 }
 
+func (s *session) HasPassed(ctx context.Context, mark engine.Mark) (bool, error) {
+	place, err := parseLSN(mark.Place)
+	if err != nil {
+		return false, err
+	}
+	cells, err := s.command(ctx, "SELECT count(*)"+s.fromSlot(mark.Name)+" AND confirmed_flush_lsn > '"+place.String()+"'")
+	return err == nil && cells[0] != "0", err
+}
+
 func (s *session) DropLog(ctx context.Context, name string) error {
 	if err := s.Exec(ctx, leaveSnapshot); err != nil {
 		return err
