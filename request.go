@@ -25,6 +25,6 @@ func startingOver(reading, writing open.Request) func(context.Context, func() er
 		if !reading.CanBeReadAgain() {
 			return run()
 		}
-		return limit.Retry(ctx, run)
+		return limit.StartOver(ctx, run)
 	}
 }

@@ -79,6 +79,7 @@ func (o SyncOptions) job(from Source, target string) (capture.Job, error) {
 		Moved: o.Moved, Copied: o.Copied,
 		OpenSource: func(ctx context.Context) (source.Table, error) { return open.Source(ctx, reading) },
 		StartOver:  startingOver(reading, writing),
+		Hold:       writing.Wait.Target,
 		OpenTarget: func(ctx context.Context) (write.Target, error) { return open.Target(ctx, writing, settings.DryRun) },
 	}
 	if reading.InDatabase() {

@@ -56,7 +56,7 @@ func (r schemaSync) retryTied(ctx context.Context, group warehouse.Group, tables
 	limit.Place = open.NameOf(tables[0].target) + " and the tables that are tied to it"
 	limit.Target = new(wait.Target)
 	culprit := 0
-	err := limit.Retry(ctx, func() error {
+	err := limit.StartOver(ctx, func() error {
 		results, errs, moved = r.passTied(ctx, group, tables, limit)
 		culprit = max(slices.IndexFunc(errs, wait.MayPass), 0)
 		return errs[culprit]

@@ -13,6 +13,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/apply/write"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // Job is a source, a target and the way to carry changes between them.
@@ -24,6 +25,8 @@ type Job struct {
 	OpenSource func(context.Context) (source.Table, error)
 	// StartOver, if set, makes each pass, and may repeat one that fails with a *wait.BusyError.
 	StartOver func(ctx context.Context, pass func() error) error
+	// Hold is what OpenTarget must tell of its lock, so that the source's connections can give way.
+	Hold *wait.Target
 	// Connect, for a source in a database, opens a session that needs no table.
 	Connect func(context.Context) (engine.Session, error)
 	// Address is the source's, with any password, for a method that needs a connection of its own.
@@ -61,7 +64,7 @@ func New(job Job) (*Follower, error) {
 	}
 	job.Options.WritesReplica = job.Options.Force
 	if job.Moved && job.Copied {
-		return nil, errors.New("--moved and --copied contradict each other; pass one")
+		return nil, errMovedAndCopied
 	}
 	chosen, err := newMethod(&job)
 	if err = errors.Join(err, job.Options.Check()); err != nil {
@@ -76,30 +79,38 @@ func (f *Follower) Close() { f.method.close() }
 // Pass commits the changes since the last pass, or some of them, with the position after them.
 // After an error it may be called again.
 func (f *Follower) Pass(ctx context.Context) (result Result, err error) {
-	if f.job.StartOver == nil {
-		return f.pass(ctx)
-	}
-	err = f.job.StartOver(ctx, func() (err error) {
-		result, err = f.pass(ctx)
+	// last is the latest try that got as far as the target's slots.
+	last := &pass{}
+	try := func() (err error) {
+		var p *pass
+		result, p, err = f.pass(ctx)
+		if p.slots != nil {
+			last = p
+		}
 		return err
-	})
+	}
+	if f.job.StartOver == nil {
+		err = try()
+	} else {
+		err = f.job.StartOver(ctx, try)
+	}
+	if !engine.IsOutage(err) && !wait.GaveWayToSilence(err) {
+		last.dropUnusedSlots(ctx)
+	}
 	return result, err
 }
 
-func (f *Follower) pass(ctx context.Context) (Result, error) {
+// pass also returns its last attempt.
+func (f *Follower) pass(ctx context.Context) (Result, *pass, error) {
 	const mostAttempts = 4
 	for attempt := range mostAttempts {
 		p := &pass{Job: f.job, relocked: attempt > 0}
 		result, err := f.attempt(ctx, p)
-		if errors.Is(err, errRelock) {
-			continue
+		if !errors.Is(err, errRelock) {
+			return result, p, err
 		}
-		if !engine.IsOutage(err) {
-			p.dropUnusedSlots(ctx)
-		}
-		return result, err
 	}
-	return Result{}, errors.New("the target's record of its replication slot keeps changing; check that its address always reaches the same server")
+	return Result{}, &pass{}, errors.New("the target's record of its replication slot keeps changing; check that its address always reaches the same server")
 }
 
 // attempt makes a pass under one lock on the target.

@@ -7,6 +7,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // InDatabase reports whether the request is for a table or a query in a database.
@@ -35,9 +36,21 @@ func (r Request) locate() (engine.Engine, address.Database, source.Info, error) 
 		registered, err = engineOf(database.Scheme)
 	}
 	if err != nil {
-		err = info.ErrorAt(0, err)
+		return registered, database, info, info.ErrorAt(0, err)
 	}
-	return registered, database, info, err
+	if r.Side != "target" {
+		registered.Connect = givingWay(registered.Connect)
+	}
+	return registered, database, info, nil
+}
+
+type connector = func(context.Context, address.Database) (engine.Session, error)
+
+// givingWay keeps a run from holding its target while its source is slow to connect.
+func givingWay(connect connector) connector {
+	return func(ctx context.Context, database address.Database) (engine.Session, error) {
+		return wait.Connect(ctx, database.Wait, func(ctx context.Context) (engine.Session, error) { return connect(ctx, database) })
+	}
 }
 
 // placeOf names a table in a hint as errors do.

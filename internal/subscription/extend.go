@@ -51,6 +51,7 @@ func (e *extension) complete(job capture.Job) capture.Job {
 	job.By, job.Overlap, job.OpenTarget = e.By, e.Overlap, e.openMirror
 	job.Options.AddColumns, job.Options.Record = true, e.record
 	e.notify = job.Options.Notify
+	e.store.Wait.Target = job.Hold
 	open := job.OpenSource
 	job.OpenSource = func(ctx context.Context) (source.Table, error) {
 		from, err := open(ctx)

@@ -3,6 +3,7 @@ package wait
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -67,6 +68,24 @@ func (e *TimeoutError) Error() string {
 type BusyError struct {
 	// Lock says what is in the way, and reads well after "waiting for".
 	Lock string
+
+	// holders is set if the run gave way to a lock without knowing whether anyone waits for it.
+	holders []string
+	// silent is set if what is in the way is a source that does not answer.
+	silent bool
+	// connected, if set, gives the outcome of the connection to it that is still under way.
+	connected <-chan error
+}
+
+func busyIn(err error) *BusyError {
+	busy, _ := errors.AsType[*BusyError](err)
+	return busy
+}
+
+// GaveWayToSilence reports whether an error is a *BusyError for a source that does not answer.
+func GaveWayToSilence(err error) bool {
+	busy := busyIn(err)
+	return busy != nil && busy.silent
 }
 
 func (e *BusyError) Error() string {

@@ -16,6 +16,8 @@ type Line struct {
 	pending, events atomic.Int64
 	// broken is set once a read or a write has failed.
 	broken atomic.Bool
+	// mindsSilence is not set while logging in, nor on a line that only asks about another.
+	mindsSilence atomic.Bool
 
 	// inUse keeps a heartbeat and a call apart.
 	inUse sync.Mutex
@@ -152,7 +154,13 @@ func (l *Line) Close(hangUp func()) {
 	lost := l.broken.Load()
 	hangUp()
 	l.Cut(nil)
-	if remote := l.session(); remote != nil && lost {
+	remote := l.session()
+	switch {
+	case remote == nil || !lost:
+	case GaveWayToSilence(l.Err()) && l.limit.Target.current().yields:
+		// The target would stay locked for the attempt. The run connects again next, which ends the session.
+		abandoned.add(remote)
+	default:
 		abandon(remote)
 	}
 }

@@ -35,20 +35,23 @@ func (l Limit) Retry(ctx context.Context, try func() error) error {
 	announced := false
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		err := try()
-		busy, isBusy := errors.AsType[*BusyError](err)
-		if !isBusy {
+		busy := busyIn(err)
+		if busy == nil {
 			return err
 		}
 		if since.IsZero() {
 			since = time.Now()
 		}
 		waited := time.Since(since)
-		if waited >= l.quietFor() && !announced {
-			l.announce(busy.Lock)
+		if waited >= l.quietFor() && !announced && !busy.silent {
+			l.atSourceOf(err).announce(busy.Lock)
 			announced = true
 		}
 		if waited >= l.Lock() {
 			return inPlaceOf(err, &TimeoutError{Lock: busy.Lock, After: l.Lock()})
+		}
+		if busy.holders != nil || busy.silent {
+			pause = max(pause, othersTurn)
 		}
 		// Two runs that gave way to each other must not come back together.
 		jitter := rand.N(pause / 4) //nolint:gosec // nothing is secret
@@ -56,6 +59,14 @@ func (l Limit) Retry(ctx context.Context, try func() error) error {
 			return err
 		}
 	}
+}
+
+// atSourceOf has hints name the source, if an error arose there.
+func (l Limit) atSourceOf(err error) Limit {
+	if placed, ok := errors.AsType[*table.ReadError](err); ok && placed.Side == "source" {
+		l.Place = placed.Table + " (source)"
+	}
+	return l
 }
 
 // inPlaceOf puts an error at the table that another names, if it names one.
@@ -79,6 +90,5 @@ func Pause(ctx context.Context, length time.Duration) error {
 // MayPass reports whether an error is the end of a wait, after which another try may succeed.
 func MayPass(err error) bool {
 	_, timedOut := errors.AsType[*TimeoutError](err)
-	_, busy := errors.AsType[*BusyError](err)
-	return timedOut || busy
+	return timedOut || busyIn(err) != nil
 }

@@ -3,7 +3,6 @@ package wait
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -22,6 +21,8 @@ type Activity struct {
 	State State
 	// Detail says what a Blocked session waits for, or why the state is Unknown.
 	Detail string
+	// Holders names the transactions that a Blocked session waits for, if Detail does not tell them from later ones.
+	Holders []string
 	// HoldsUp is set if another program waits for one of the session's locks.
 	HoldsUp bool
 }
@@ -48,11 +49,16 @@ func (l *Line) Identify(ctx context.Context, remote Remote) {
 	l.mutex.Lock()
 	l.remote = remote
 	l.mutex.Unlock()
+	l.MindSilence()
 
 	for _, lost := range abandoned.take(remote.Server()) {
 		end(ctx, lost, l.limit.Connecting())
 	}
 }
+
+// MindSilence has a short silence reported, and given way for. It is Identify for a line
+// whose server is never silent at work, and so need not be asked.
+func (l *Line) MindSilence() { l.mindsSilence.Store(true) }
 
 func (l *Line) session() Remote {
 	l.mutex.Lock()
@@ -91,29 +97,4 @@ func (s *sessionsByServer) take(server string) []Remote {
 	taken := s.sessions[server]
 	delete(s.sessions, server)
 	return taken
-}
-
-// Target lets each connection of a run find out whether the run's lock on its target is in anyone's way.
-type Target struct{ line atomic.Pointer[Line] }
-
-// GuardsTarget says that this is the line whose session keeps other programs' writes off the target.
-func (l *Line) GuardsTarget() {
-	if l.limit.Target != nil {
-		l.limit.Target.line.Store(l)
-	}
-}
-
-// holdsUp reports whether another program waits for the run, given the activity of one of its lines.
-func (t *Target) holdsUp(ctx context.Context, asking *Line, own Activity) bool {
-	if t == nil {
-		return false
-	}
-	switch guard := t.line.Load(); {
-	case guard == nil || guard.open.Err() != nil:
-		return false
-	case guard == asking:
-		return own.HoldsUp
-	default:
-		return guard.session().Activity(ctx).HoldsUp
-	}
 }

@@ -66,6 +66,7 @@ func (l *changeLog) dump(ctx context.Context, from place, visit func(*binlog.Eve
 	const errorPacket, endPacket = 0xff, 0xfe
 	// A dump sends all that it reads, so a server that is silent is not at work, and need not be asked.
 	line := wait.NewLine(l.session.database.Wait)
+	line.MindSilence()
 	defer line.Close(func() {})
 	stop := context.AfterFunc(ctx, func() { line.Cut(ctx.Err()) })
 	defer stop()

@@ -107,6 +107,7 @@ func (w *writer) Guard(ctx context.Context, t *engine.Table) error {
 	if err := yielding(w.session.Exec(ctx, guard(t.From))); err != nil {
 		return err
 	}
+	w.Conn.Line.GuardsTargetBlindly()
 	return w.markComputedDefaults(ctx, t)
 }
 
@@ -187,6 +188,7 @@ func (w *writer) Commit(ctx context.Context) error {
 	if err := w.session.Exec(ctx, "COMMIT"); err != nil {
 		return err
 	}
+	w.server.wait.Target.Release()
 	return w.advanceSequences(ctx)
 }
 

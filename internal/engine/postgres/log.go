@@ -8,6 +8,7 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // changeLog follows a table by logical decoding, through a slot and a publication of one name.
@@ -30,7 +31,9 @@ func (s *session) OpenLog(ctx context.Context, _ address.Database, t *engine.Tab
 		l.definition, err = l.inspect(ctx)
 	}
 	if err == nil {
-		l.replication, err = connectReplication(ctx, s.database)
+		l.replication, err = wait.Connect(ctx, s.database.Wait, func(ctx context.Context) (*session, error) {
+			return connectReplication(ctx, s.database)
+		})
 	}
 	if err != nil {
 		return nil, err

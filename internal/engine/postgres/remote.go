@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/wait"
@@ -47,12 +48,13 @@ func (b backend) look(ctx context.Context, observer engine.Session) (wait.Activi
 	rows, err := engine.All(ctx, observer, `SELECT (a.backend_start IS NULL)::int, a.wait_event_type,
 		(SELECT min(relation::regclass::text) FROM pg_locks WHERE pid = a.pid AND NOT granted),
 		array_to_string(pg_blocking_pids(a.pid), ', '), `+holdsUp+"::int,"+
-		" (SELECT count(*) FROM pg_locks WHERE pid = a.pid AND NOT granted AND locktype = 'advisory')"+b.from(), 6)
+		` (SELECT count(*) FROM pg_locks WHERE pid = a.pid AND NOT granted AND locktype = 'advisory'),
+		(SELECT string_agg(DISTINCT virtualtransaction, ' ') FROM pg_locks WHERE pid IN (SELECT unnest(pg_blocking_pids(a.pid))))`+b.from(), 7)
 	if err != nil || len(rows) == 0 {
 		return wait.Activity{}, err
 	}
 	hidden, waitsFor, relation, holders := rows[0][0] == "1", rows[0][1], rows[0][2], rows[0][3]
-	activity := wait.Activity{State: wait.Working, HoldsUp: rows[0][4] == "1"}
+	activity := wait.Activity{State: wait.Working, HoldsUp: rows[0][4] == "1", Holders: strings.Fields(rows[0][6])}
 	switch {
 	case hidden:
 		activity.State = wait.Unknown

@@ -38,6 +38,9 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 	if w.session, err = connect(ctx, database, mode, begin); err != nil {
 		return nil, err
 	}
+	if !dryRun {
+		w.wait.Target.HoldFile()
+	}
 	return w, nil
 }
 
@@ -46,6 +49,7 @@ func (w *writer) Close() {
 		w.removeIfEmpty()
 	}
 	w.session.Close()
+	w.wait.Target.Release()
 }
 
 // removeIfEmpty removes a file that was made for nothing. It takes the lock anew,
@@ -108,6 +112,7 @@ func (w *writer) Commit(ctx context.Context) error {
 	err := w.wait.Retry(w.run, func() error { return w.Exec(ctx, "COMMIT") })
 	if err == nil {
 		w.made = ""
+		w.wait.Target.Release()
 	}
 	return err
 }

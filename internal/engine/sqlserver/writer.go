@@ -77,6 +77,7 @@ func (w *writer) Guard(ctx context.Context, t *engine.Table) error {
 	// Others queue behind a statement that waits, so it gets just the time that a short transaction takes.
 	const moment = 100 * time.Millisecond
 	w.Explain = explainYielding
+	w.Conn.Line.GuardsTargetBlindly()
 	return engine.ExecAll(ctx, w, lockTimeout(moment), "SELECT TOP 1 1 FROM "+t.From+" WITH (TABLOCK, HOLDLOCK)", lockTimeout(time.Second))
 }
 
@@ -144,4 +145,7 @@ func (w *writer) Write(ctx context.Context, statement string) (int64, error) {
 	return engine.Number(count[0]), nil
 }
 
-func (w *writer) Commit(ctx context.Context) error { return w.end(ctx, driver.Tx.Commit) }
+func (w *writer) Commit(ctx context.Context) error {
+	defer w.wait.Target.Release()
+	return w.end(ctx, driver.Tx.Commit)
+}
