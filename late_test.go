@@ -116,7 +116,7 @@ func wantRows(t *testing.T, target, want string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer changes.Close() //nolint:errcheck // it was only read
+	defer changes.Close()
 	if stats, err := changes.Stats(); err != nil || !stats.Equal() {
 		t.Errorf("the target does not hold %s: %+v, %v", want, stats, err)
 	}

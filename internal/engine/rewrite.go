@@ -30,5 +30,5 @@ type ParentLister interface {
 	Parents(ctx context.Context) ([]address.TableName, error)
 }
 
-// OwnRowsOption, set to true in the address of such a table, leaves the inherited rows out.
+// OwnRowsOption leaves the inherited rows out, if it is true in the address of such a table.
 const OwnRowsOption = "only"
