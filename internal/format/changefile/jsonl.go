@@ -133,7 +133,11 @@ func (f *Flattener) flatten(line []byte) error {
 		At, Position       json.RawMessage
 		Key, Before, After *object
 	}
-	if err := json.Unmarshal(line, &change); err != nil {
+	err := json.Unmarshal(line, &change)
+	if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("this is not a change, as it has an unexpected %s", misfit.Value)
+	}
+	if err != nil {
 		return fmt.Errorf("this is not a change: %w", err)
 	}
 	if f.Key == nil && change.Key != nil {
