@@ -3,6 +3,7 @@
 package enginetest_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,7 +37,8 @@ func mirrors(t *testing.T, from, to, want string) {
 func TestJSONGoesIntoArrays(t *testing.T) {
 	db := postgres.newDatabase(t, "")
 	db.prepareTypes(t)
-	for _, c := range [][3]string{
+	var names, arrays, documents, fields, cells, literals, checks []string
+	for i, c := range [][3]string{
 		{"text[]", `["a","b c","","NULL",null,"{\"\\,"]`, `{a,"b c","","NULL",NULL,"{\"\\,"}`},
 		{"text[]", `[]`, `{}`},
 		{"int[]", `[[1,2],[3.0,null]]`, `{{1,2},{3,NULL}}`},
@@ -51,19 +53,29 @@ func TestJSONGoesIntoArrays(t *testing.T) {
 		{"bytea[]", `["\\x00ff"]`, `{"\\x00ff"}`},
 		{"jsonb[]", `[{"b":1,"a":[2]},"x",[1]]`, `{"{\"a\": [2], \"b\": 1}","\"x\"",[1]}`},
 	} {
-		t.Run(c[0], func(t *testing.T) {
-			sources := []string{
-				fileOf(t, "in.jsonl", `{"id":1,"v":`+c[1]+`}`, `{"id":2,"v":null}`),
-				fileOf(t, "in.csv", "id,v", `1,"`+strings.ReplaceAll(c[1], `"`, `""`)+`"`, "2,"),
-				db.create(t, "documents", "id int PRIMARY KEY, v jsonb", "1, '"+c[1]+"'", "2, NULL"),
-			}
-			for _, from := range sources {
-				mirrors(t, from, db.create(t, "t", "id int PRIMARY KEY, v "+c[0], "1, NULL"), "+1 ~1 -0")
-				db.holds(t, "SELECT (v = '"+c[2]+"')::int FROM t WHERE id = 1", "1")
-			}
-			expect(t, waysTogether, sources[2], db.url+"#t", byID, "")
-		})
+		name := fmt.Sprint("c", i)
+		names = append(names, name)
+		arrays = append(arrays, name+" "+c[0])
+		documents = append(documents, name+" jsonb")
+		fields = append(fields, `"`+name+`":`+c[1])
+		cells = append(cells, `"`+strings.ReplaceAll(c[1], `"`, `""`)+`"`)
+		literals = append(literals, "'"+c[1]+"'")
+		checks = append(checks, name+" = '"+c[2]+"'")
 	}
+	list := func(first string, rest []string) string { return first + "," + strings.Join(rest, ",") }
+	nulls := strings.Repeat(", NULL", len(names))
+	served := db.create(t, "documents", list("id int PRIMARY KEY", documents), list("1", literals), "2"+nulls)
+	for _, from := range []string{
+		fileOf(t, "in.jsonl", list(`{"id":1`, fields)+"}", `{"id":2}`),
+		fileOf(t, "in.csv", list("id", names), list("1", cells), "2"+strings.Repeat(",", len(names))),
+		served,
+	} {
+		mirrors(t, from, db.create(t, "t", list("id int PRIMARY KEY", arrays), "1"+nulls), "+1 ~1 -0")
+		for _, check := range checks {
+			db.holds(t, "SELECT id FROM t WHERE "+check, "1")
+		}
+	}
+	expect(t, waysTogether, served, db.url+"#t", byID, "")
 }
 
 func TestArraysGoIntoJSON(t *testing.T) {
