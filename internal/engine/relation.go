@@ -45,6 +45,8 @@ type Column struct {
 	Stamped bool
 	// Trims is set for a column that drops the spaces or zero bytes at the end of a value.
 	Trims bool
+	// Rounds is set for a Float that is stored with a fixed number of decimals, and read as it is printed with those.
+	Rounds bool
 	// Digits, if set, is the most that an Integer has.
 	Digits int
 	// Step, if set, is a span whose multiples a Timestamp holds exactly. Other times may be rounded, whatever its Scale.

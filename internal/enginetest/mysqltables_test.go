@@ -140,3 +140,20 @@ func TestBinlogPassesOverAHostsHousekeeping(t *testing.T) {
 		f.agrees(t)
 	})
 }
+
+// The server stores these values as 1.1400000000000001 and -0.09999999999999998.
+func TestDoubleWithFixedDecimals(t *testing.T) {
+	onEach(t, binlogServers, func(t *testing.T, db *database) {
+		fixed := db.create(t, "t", "id INTEGER PRIMARY KEY, v DOUBLE(10, 2)")
+		db.sync(t, "id,v / 1,1.14 / 2,-0.1", syncing{}, "+2 ~0 -0")
+		db.sync(t, "id,v / 1,1.14 / 2,-0.1", syncing{}, "+0 ~0 -0")
+		plain := db.create(t, "plain", "id INTEGER PRIMARY KEY, v DOUBLE", "1, 1.14", "2, -0.09999999999999998")
+		expect(t, waysTogether, fixed, plain, byID, "U2")
+		expect(t, waysTogether, fixed, db.url+"#(select * from t)", byID, "")
+		expect(t, waysTogether, fixed, db.url+"#(select id, v * 1001 / 1000 as v from t)", byID, "U1 U2")
+
+		f := db.logged(t, "id INTEGER PRIMARY KEY, v DOUBLE(10, 2)", "1, 1.14")
+		f.after(t, "+1 ~0 -0 log", "INSERT INTO s VALUES (2, -0.1)")
+		f.agrees(t)
+	})
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rowdrift/rowdrift"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -64,6 +65,7 @@ func drawSchema(seed uint64) *drawnSchema {
 	if s.isCreated {
 		s.options.Target.SCD = pick(s, 1, 1, 2)
 		s.options.Target.HashColumn = pick(s, "", "", "digest")
+		s.options.Target.Deletes = pick(s, rowdrift.DeletesApply, rowdrift.DeletesApply, rowdrift.DeletesFlag)
 	}
 	s.drawColumns()
 	s.declareKinds()
@@ -79,14 +81,14 @@ func (s *drawnSchema) drawColumns() {
 		s.addColumn(true).notNull = !keysMayBeNull
 	}
 	for range s.random.IntN(6) {
-		isUnique := s.oneIn(3)
+		isUnique := s.oneIn(2)
 		column := s.addColumn(isUnique)
 		column.isUnique = isUnique
 		column.notNull = s.oneIn(2)
 	}
-	if key := *s.columns[0]; s.keys == 1 && key.notNull && s.oneIn(4) {
+	if key := *s.columns[0]; s.keys == 1 && key.notNull && s.oneIn(3) {
 		key.name = "boss"
-		key.notNull = false
+		key.notNull = s.oneIn(4)
 		key.refersToKey = true
 		s.columns = append(s.columns, &key)
 	}
@@ -142,8 +144,15 @@ func (s *drawnSchema) createdType(c *drawnColumn) sqlType {
 	return sqlType{holds: everything}
 }
 
-// widen adds as many strings as a table of the user's could have in any engine.
+// widen adds as many numbers or strings as a table of the user's could have in any engine.
 func (s *drawnSchema) widen() {
+	if s.oneIn(6) {
+		small := sqlType{declared: "SMALLINT", holds: "sign 16"}
+		for range 900 {
+			s.columns = append(s.columns, &drawnColumn{family: integers, name: fmt.Sprintf("w%d_", len(s.columns)), source: small, target: small})
+		}
+		return
+	}
 	for range pick(s, 45, 90, 150) {
 		c := &drawnColumn{family: texts, name: fmt.Sprintf("w%d_", len(s.columns))}
 		wide := func(e *testEngine) sqlType {
@@ -168,6 +177,11 @@ func (s *drawnSchema) drawRows() {
 			s.newer = s.withRow(s.newer, row, s.isHostile)
 		}
 	}
+	for i, c := range s.columns {
+		if c.isUnique && len(s.newer) > 1 && s.oneIn(3) {
+			s.newer[0][i], s.newer[1][i] = s.newer[1][i], s.newer[0][i]
+		}
+	}
 	for n := s.random.IntN(4); n > 0 && len(s.newer) < plainValues-1; n-- {
 		s.newer = s.withRow(s.newer, nil, s.isHostile)
 	}
@@ -190,8 +204,9 @@ func (s *drawnSchema) withRow(rows [][]sample, before []sample, isHostile bool) 
 			// An index on lower(c) would take twins for one value.
 			values = slices.DeleteFunc(values, func(v sample) bool { return holdsValue(rows, i, v) || strings.Contains(v.needs, "twin") })
 		}
+		isTaken := before != nil && c.isUnique && holdsValue(rows, i, before[i])
 		switch {
-		case before != nil && (i < s.keys || s.oneIn(2) && !(c.isUnique && holdsValue(rows, i, before[i]))):
+		case before != nil && (i < s.keys || s.oneIn(2) && !isTaken):
 			row[i] = before[i]
 		case !c.notNull && s.oneIn(5):
 		case s.oneIn(2):
@@ -212,7 +227,7 @@ func (s *drawnSchema) drawReferences(rows [][]sample, place int) {
 	order := s.random.Perm(len(rows))
 	for n, i := range order {
 		rows[i][place] = sample{}
-		if !s.oneIn(4) {
+		if s.columns[place].notNull || !s.oneIn(4) {
 			rows[i][place] = rows[pick(s, order[:n+1]...)][0]
 		}
 	}

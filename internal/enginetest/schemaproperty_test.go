@@ -3,6 +3,7 @@
 package enginetest_test
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -13,9 +14,10 @@ import (
 	"testing"
 
 	"github.com/rowdrift/rowdrift"
+	"github.com/rowdrift/rowdrift/internal/enginetest"
 )
 
-var soakSchemas = flag.Uint64("soak.schemas", 120, "how many schemas are generated, from the seed on")
+var soakSchemas = flag.Uint64("soak.schemas", 200, "how many schemas are generated, from the seed on")
 
 const synced = "synced"
 
@@ -33,8 +35,10 @@ func TestSoakSchemas(t *testing.T) {
 				bench := newSchemaBench(t)
 				for n := taken.Add(1); n <= *soakSchemas; n = taken.Add(1) {
 					seed := *soakSeed + n - 1
-					outcome := "failed"
-					t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { outcome = bench.try(t, drawSchema(seed)) })
+					outcome := "skipped"
+					if !t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { outcome = bench.try(t, drawSchema(seed)) }) {
+						outcome = "failed"
+					}
 					mutex.Lock()
 					outcomes[outcome]++
 					mutex.Unlock()
@@ -45,7 +49,7 @@ func TestSoakSchemas(t *testing.T) {
 	for _, outcome := range slices.Sorted(maps.Keys(outcomes)) {
 		t.Logf("%5d %s", outcomes[outcome], outcome)
 	}
-	if len(outcomes) > 0 && *soakSchemas >= 100 && outcomes[synced] < *soakSchemas*2/3 {
+	if tried := *soakSchemas - outcomes["skipped"]; tried >= 100 && outcomes[synced] < tried*2/3 {
 		t.Error("too few schemas were synced for the test to show much")
 	}
 }
@@ -56,6 +60,9 @@ type schemaBench struct{ sources, targets map[*testEngine]*database }
 func newSchemaBench(t *testing.T) *schemaBench {
 	b := &schemaBench{sources: map[*testEngine]*database{}, targets: map[*testEngine]*database{}}
 	for _, e := range engines {
+		if e != sqlite && !e.isInstalled() {
+			continue
+		}
 		for _, side := range []map[*testEngine]*database{b.sources, b.targets} {
 			db := e.newDatabase(t, "")
 			db.SetMaxOpenConns(1)
@@ -73,6 +80,11 @@ func newSchemaBench(t *testing.T) *schemaBench {
 	return b
 }
 
+func (e *testEngine) isInstalled() bool {
+	e.once.Do(func() { e.server, e.err = e.start(e.options...) })
+	return !errors.Is(e.err, enginetest.ErrNotInstalled) || e.required()
+}
+
 // schemaTrial is the run of one seed.
 type schemaTrial struct {
 	*drawnSchema
@@ -84,6 +96,9 @@ type schemaTrial struct {
 
 func (b *schemaBench) try(t *testing.T, s *drawnSchema) (outcome string) {
 	trial := &schemaTrial{drawnSchema: s, t: t, source: b.sources[s.from], target: b.targets[s.to]}
+	if trial.source == nil || trial.target == nil {
+		t.Skip("its server is not installed")
+	}
 	if s.from == s.to && s.oneIn(2) {
 		trial.source = trial.target
 	}
@@ -92,6 +107,10 @@ func (b *schemaBench) try(t *testing.T, s *drawnSchema) (outcome string) {
 	if target != nil {
 		trial.run(trial.source, source.statements(s.newer)...)
 		trial.run(trial.target, target.statements(s.older)...)
+		return trial.syncOrRefuse()
+	}
+	if s.isHostile && s.oneIn(2) {
+		trial.run(trial.source, source.statements(s.newer)...)
 		return trial.syncOrRefuse()
 	}
 	trial.run(trial.source, source.statements(s.older)...)
@@ -135,8 +154,13 @@ func (r *schemaTrial) sync() (rowdrift.Result, error) {
 	return rowdrift.Sync(r.t.Context(), rowdrift.Address(r.source.url+"#s"), r.target.url+"#t", r.options)
 }
 
+// stored takes a missing table for an empty one, which a failed run may leave on MySQL and MariaDB.
 func (r *schemaTrial) stored() string {
-	return r.target.rows(r.t, all) + "; audited: " + r.target.rows(r.t, "SELECT COUNT(*) FROM audit")
+	audited := "audited: " + r.target.rows(r.t, "SELECT COUNT(*) FROM audit") + "; rows: "
+	if _, err := r.target.ExecContext(r.t.Context(), "SELECT 1 FROM t WHERE 1 = 0"); err != nil {
+		return audited
+	}
+	return audited + r.target.rows(r.t, all)
 }
 
 func (r *schemaTrial) syncOrRefuse() (outcome string) {

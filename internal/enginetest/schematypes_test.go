@@ -122,7 +122,7 @@ var families = []*family{
 			"special", "'NaN'", "special", "'-Infinity'"),
 		types: []sqlType{
 			{"s", "REAL", "free 64"}, {"p", "REAL", "free special"}, {"p", "DOUBLE PRECISION", "free 64 special"},
-			{"ay", "FLOAT", "free"}, {"ay", "DOUBLE", "free 64"}, {"ay", "FLOAT(12, 4)", ""},
+			{"ay", "FLOAT", "free"}, {"ay", "DOUBLE", "free 64"}, {"ay", "FLOAT(12, 4)", ""}, {"ay", "DOUBLE(10, 2)", ""},
 		},
 		created: map[string]string{"a": "free 64", "y": "free 64"},
 	},
@@ -155,6 +155,8 @@ var families = []*family{
 	{name: "interval", plain: "%d days 02:00:00", isKey: true, odd: samples("", "-1 year 2 mons", "", "00:00:00.000001"), types: []sqlType{{"p", "INTERVAL", ""}}},
 	{name: "array", plain: `{%d,"b c",NULL}`, odd: samples("", "{}"), types: []sqlType{{"p", "TEXT[]", ""}}},
 	{name: "address", plain: "2001:db8::%d", isKey: true, types: []sqlType{{"p", "INET", ""}, {"a", "INET6", ""}}},
+	{name: "enum", plain: "v%d", isKey: true, odd: samples("", ""), types: []sqlType{{"ay", "ENUM(" + labels + ")", ""}, {"sp", "TEXT", ""}}},
+	{name: "money", plain: "%d.25", isNumber: true, isKey: true, odd: samples("", "-1234.5"), types: []sqlType{{"p", "MONEY", ""}, {"say", "DECIMAL(12, 2)", ""}}},
 	{name: "set", plain: "v%d", odd: samples("", "", "", "v9,v1"), types: []sqlType{{"ay", "SET(" + labels + ")", ""}}},
 	{name: "year", plain: "200%d", isNumber: true, isKey: true, odd: samples("", "2155", "", "0"), types: []sqlType{{"ay", "YEAR", ""}, {"sp", "INTEGER", ""}}},
 	{name: "bits", plain: "b'%04b'", isNumber: true, isKey: true, types: []sqlType{{"pay", "BIT(4)", ""}}},

@@ -2,7 +2,10 @@
 
 package enginetest_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestUniqueValuesMoveWithoutStandIns(t *testing.T) {
 	onEach(t, engines, func(t *testing.T, db *database) {
@@ -31,4 +34,22 @@ func TestKeyThatUpdatesItselfStays(t *testing.T) {
 		db.sync(t, "id,v / 2020-01-01,2", syncing{}, "+0 ~1 -0")
 		db.holds(t, all, "d1,2")
 	})
+}
+
+func TestRowsThatMustReferToEachOther(t *testing.T) {
+	onEach(t, engines, func(t *testing.T, db *database) {
+		db.create(t, "t", "id INTEGER PRIMARY KEY, boss INTEGER NOT NULL, FOREIGN KEY (boss) REFERENCES t (id) ON DELETE CASCADE", "7, 7", "6, 7")
+		db.sync(t, "id,boss / 1,2 / 2,3 / 3,3 / 6,1", syncing{}, "+3 ~1 -1")
+		db.holds(t, all, "1,2 / 2,3 / 3,3 / 6,1")
+	})
+}
+
+func TestWidestRowsAreReadBack(t *testing.T) {
+	db := postgres.newDatabase(t, "")
+	columns := "id INTEGER PRIMARY KEY, " + strings.Join(numbered(900, "c%d SMALLINT"), ", ") + ", last SMALLINT"
+	source := db.create(t, "s", columns, "1")
+	target := db.create(t, "t", columns)
+	db.run(t, "CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.last = 1; RETURN NEW; END $$",
+		"CREATE TRIGGER stamp BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION stamp()")
+	syncFails(t, source, target, syncing{}, `column "last" holds 1`)
 }

@@ -67,7 +67,9 @@ func (d *database) count(ctx context.Context, from, condition string) (int64, er
 	return engine.Number(cells[0]), nil
 }
 
-// sparingOwnRows fails a delete that would take rows of its own table along, which the source still has.
+var errCascadesToKept = errors.New("a delete would cascade to rows that stay")
+
+// sparingOwnRows rejects a delete that would take rows of its own table along, which the source still has.
 // It is for after the updates, which may have given those rows other parents.
 func (d *database) sparingOwnRows(r *decide.Decisions, deletion step) step {
 	return step{deletion.Span, func(ctx context.Context, s decide.Span) error {
@@ -76,8 +78,10 @@ func (d *database) sparingOwnRows(r *decide.Decisions, deletion step) step {
 			return err
 		}
 		if walk.ownRows > 0 {
-			return fmt.Errorf("its deletes would cascade to %s of its own that the run does not delete; correct the references to deleted rows in the source",
-				display.Counted(walk.ownRows, "row"))
+			return &engine.ServerError{
+				Message: fmt.Sprintf("its deletes would cascade to %s of its own that the run does not delete", display.Counted(walk.ownRows, "row")),
+				Remedy:  "correct the references to deleted rows in the source", Cause: errCascadesToKept, Rejected: true,
+			}
 		}
 		return deletion.run(ctx, s)
 	}}

@@ -35,7 +35,7 @@ func (k *knot) loosen(ctx context.Context) (*member, error) {
 	const parkings = 3
 	remedies := []func(context.Context, *task) (bool, error){k.parkUpdated, k.parkDeleted, k.parkEach, k.insertUnlinked, k.unlinkDeleted}
 	rounds := []bool{false}
-	if len(k.keys) > 0 {
+	if len(k.keys) > 0 || slices.ContainsFunc(k.waiting, func(stuck task) bool { return stuck.Op == decide.Update }) {
 		// A step shows only its first fault, so in the end values are parked though none was seen to repeat.
 		rounds = append(rounds, true)
 	}
@@ -58,7 +58,8 @@ func (k *knot) loosen(ctx context.Context) (*member, error) {
 		k.deferred = true
 		return nil, deferrer.DeferConstraints(ctx)
 	}
-	if slices.ContainsFunc(k.waiting, task.isRepeatingUpdate) {
+	refersToItself := len(k.members) == 1 && len(k.keys) > 0
+	if refersToItself || slices.ContainsFunc(k.waiting, task.isRepeatingUpdate) {
 		return k.runPiecemeal(ctx)
 	}
 	first := k.waiting[0]

@@ -2,6 +2,7 @@ package write
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -11,10 +12,10 @@ import (
 // mostAttempts bounds the search for an order of so many rows. Each attempt reads a whole stage.
 func mostAttempts(rows int64) int64 { return min(5000, 64+20_000_000/rows) }
 
-// runPiecemeal is the last resort for unique values that move between rows where no stand-in is allowed,
-// as under a foreign key. It halves the steps and tries the parts until each has passed: if a takes
-// the value of b, which takes a free one, b passes in one round and a in the next. No remedy may follow,
-// since those take a step for all of its rows.
+// runPiecemeal is the last resort for rows of one step that wait for each other: for a unique value where
+// no stand-in is allowed, or for a parent where no NULL is. It halves the steps and tries the parts until each
+// has passed. If a takes the value of b, which takes a free one, b passes in one round and a in the next.
+// No remedy may follow, since those take a step for all of its rows.
 func (k *knot) runPiecemeal(ctx context.Context) (*member, error) {
 	var rows int64
 	for _, stuck := range k.waiting {
@@ -47,13 +48,30 @@ func (k *knot) runPiecemeal(ctx context.Context) (*member, error) {
 	if len(k.waiting) == 0 {
 		return nil, nil
 	}
-	// A row that repeats a value may only be waiting for one with another fault.
-	culprit := k.waiting[max(0, slices.IndexFunc(k.waiting, func(stuck task) bool { return !isRepeat(stuck.rejection) }))]
+	culprit := k.likeliestCulprit()
 	err := culprit.blame(ctx)
 	if column := culprit.member.takesNoStandIn; column != "" && isRepeat(culprit.rejection) {
 		err = fmt.Errorf("%w; if rows are to swap the values of column %q, allow NULL in it, since no stand-in fits there meanwhile", err, column)
 	}
 	return culprit.member, err
+}
+
+// likeliestCulprit passes over the tasks that may only be waiting for another: a row for the unique value
+// of one that has another fault, and, in a table that refers to itself, a delete for its children to move.
+func (k *knot) likeliestCulprit() task {
+	rank := func(stuck task) int {
+		switch {
+		case stuck.Op == decide.Remove && len(k.keys) > 0:
+			return 3
+		case isRepeat(stuck.rejection):
+			return 2
+		case stuck.Op == decide.Update:
+			// It may refer to a row that could not be inserted.
+			return 1
+		}
+		return 0
+	}
+	return slices.MinFunc(k.waiting, func(a, b task) int { return rank(a) - rank(b) })
 }
 
 // halves returns a task of one row as it is.
@@ -68,6 +86,10 @@ func halves(whole task) []task {
 }
 
 func (t task) blame(ctx context.Context) error {
+	if errors.Is(t.rejection, errCascadesToKept) {
+		// It is the fault of no single row.
+		return t.rejection
+	}
 	return t.member.blame(ctx, t.of.Layout, t.of.Actions, t.step, t.rejection)
 }
 

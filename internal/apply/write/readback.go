@@ -114,6 +114,20 @@ func (c *rowCheck) compare(ctx context.Context) (err error) {
 	if c.staged, err = c.stage(ctx, l, c.sent, sentStage, decide.Update, c.places); err != nil {
 		return err
 	}
+	// A query returns each column twice, and PostgreSQL allows it 1,664.
+	const mostColumns = 800
+	staged := c.places
+	for start := 0; start == 0 || start < len(staged); start += mostColumns {
+		c.places = staged[start:min(start+mostColumns, len(staged))]
+		if err := c.comparePlaces(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *rowCheck) comparePlaces(ctx context.Context) error {
+	l := c.run.Layout
 	// A key of a history has many rows, of which one has to be as sent.
 	narrowing := "1 = 1"
 	if l.From != layout.None {
@@ -122,7 +136,7 @@ func (c *rowCheck) compare(ctx context.Context) (err error) {
 		narrowing = "(" + narrowing + " OR " + c.operand("s.", from).SQL + " IS NULL)"
 	}
 	isStored := make([]bool, c.sent.Counts[decide.Update])
-	err = c.eachPair(ctx, narrowing, func(number int64, stored, sent []layout.Cell) {
+	err := c.eachPair(ctx, narrowing, func(number int64, stored, sent []layout.Cell) {
 		isStored[number] = isStored[number] || len(differing(stored, sent)) == 0
 	})
 	if culprit := slices.Index(isStored, false); err == nil && culprit >= 0 {

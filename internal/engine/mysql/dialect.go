@@ -43,6 +43,10 @@ func (dialect) Output(c engine.Operand) string {
 	switch {
 	case c.Type == "bit" && c.Kind == table.Text:
 		return fmt.Sprintf("LPAD(BIN(%s + 0), %d, '0')", c.SQL, c.Size)
+	case c.Rounds:
+		// The server's rounding stores 1.14 as 1.1400000000000001. The value of an expression
+		// has a scale too, but is not rounded, and so may be further from what is printed.
+		return fmt.Sprintf("IF(ABS(%[2]s - %[1]s) < GREATEST(ABS(%[1]s), 1) * 1e-15, %[2]s, %[1]s)", "("+c.SQL+" + 0e0)", "(CONCAT("+c.SQL+") + 0e0)")
 	case c.Kind == table.Float:
 		// A FLOAT would be printed with only six digits.
 		return "(" + c.SQL + " + 0e0)"

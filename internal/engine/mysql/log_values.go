@@ -82,7 +82,11 @@ func (v *valueSpeller) spell(dst []byte, place int, field *binlog.Field, data []
 	case binlog.Float:
 		return value.AppendFloat(dst, float64(math.Float32frombits(uint32(binlog.Little(data))))+0, 32), nil
 	case binlog.Double:
-		return value.AppendFloat(dst, math.Float64frombits(binlog.Little(data))+0, 64), nil
+		number := math.Float64frombits(binlog.Little(data))
+		if column.Rounds {
+			number = asPrinted(number, column.Declared)
+		}
+		return value.AppendFloat(dst, number+0, 64), nil
 	case binlog.Decimal:
 		return binlog.AppendDecimal(dst, data, field.Precision, field.Scale), nil
 	case binlog.Date, binlog.Time, binlog.Datetime, binlog.Timestamp:
@@ -214,6 +218,17 @@ func (v *valueSpeller) appendStored(dst []byte, place int, number uint64) (_ []b
 		v.choices[choice{place, number}] = text
 	}
 	return append(dst, text...), err
+}
+
+// asPrinted does to the value of a DOUBLE(M,D) what Output does.
+func asPrinted(number float64, declared string) float64 {
+	_, rest, _ := strings.Cut(declared, ",")
+	digits, _, _ := strings.Cut(rest, ")")
+	printed, _ := strconv.ParseFloat(strconv.FormatFloat(number, 'f', int(engine.Number(digits)), 64), 64)
+	if math.Abs(printed-number) < max(math.Abs(number), 1)*1e-15 {
+		return printed
+	}
+	return number
 }
 
 // parseLabels reads enum('a','b') or set('a','b').

@@ -24,7 +24,7 @@ func (w writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 		}
 		isString := strings.HasSuffix(origin.Type, "text") || strings.HasSuffix(origin.Type, "blob") || strings.HasSuffix(origin.Type, "char")
 		if origin.Engine == w.dialect.Traits().Name && origin.Declared != "" && !isString {
-			columns[i] = engine.Column{Column: origin.Column.Column, Type: origin.Type, Declared: origin.Declared}
+			columns[i] = engine.Column{Column: origin.Column.Column, Type: origin.Type, Declared: origin.Declared, Rounds: origin.Rounds}
 		} else {
 			columns[i] = columnFor(origin)
 		}

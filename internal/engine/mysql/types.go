@@ -15,6 +15,9 @@ var integerBits = map[string]int{"tinyint": 8, "smallint": 16, "year": 16, "medi
 
 var timeKinds = map[string]table.Kind{"date": table.Date, "time": table.Time, "datetime": table.Timestamp, "timestamp": table.Instant}
 
+// mostFixedDecimals is the greatest D of a DOUBLE(M,D). A greater scale stands for none.
+const mostFixedDecimals = 30
+
 func describeColumn(name, typeName string, unsigned bool, size, scale int) engine.Column {
 	column := engine.Column{Column: source.Column{Name: name, Unsigned: unsigned}, Type: typeName}
 	kind, isTime := timeKinds[typeName]
@@ -29,6 +32,7 @@ func describeColumn(name, typeName string, unsigned bool, size, scale int) engin
 		column.Kind, column.Size = table.Float, 32
 	case typeName == "double":
 		column.Kind, column.Size = table.Float, 64
+		column.Rounds = scale > 0 && scale <= mostFixedDecimals
 	case typeName == "bit" && size > 1:
 		// As a string of digits it compares with PostgreSQL's bit(n).
 		column.Size, column.Also = size, []table.Kind{table.Integer}
