@@ -132,6 +132,9 @@ func (c *Changes) open(older, newer Source, options DiffOptions, limits spill.Li
 
 func (c *Changes) compare(options DiffOptions, limits spill.Limits) error {
 	older, newer := c.tables[0], c.tables[1]
+	if err := diff.CheckHiddenSheets(older.Info(), newer.Info()); err != nil {
+		return err
+	}
 	diff.DropStamps(older, newer, slices.Concat(options.Key, options.Columns, options.Ignore), c.notify)
 	if err := diff.FollowState(c.ctx, older, newer, c.notify); err != nil {
 		return err

@@ -3,6 +3,7 @@ package rowdrift
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/rowdrift/rowdrift/internal/capture"
@@ -48,6 +49,11 @@ type SubscribeOptions struct {
 type ExtendOptions struct {
 	// Source, if set, is read this once in place of the stored address.
 	Source Source
+	// KeepSource stores the address of Source for later runs. Both it and the stored one must be files.
+	KeepSource bool
+	// Encoding, DateOrder and DecimalComma are as in FileOptions. Those that are set are kept for later runs.
+	Encoding, DateOrder string
+	DecimalComma        *bool
 	// MaxDeletes, Whole, Force and Reconcile are as in SyncOptions.
 	MaxDeletes string
 	Whole      bool
@@ -139,12 +145,32 @@ func (s Subscriptions) Extend(ctx context.Context, name string, options ExtendOp
 	if err != nil {
 		return Result{}, err
 	}
+	amendment, err := s.amendment(stored, options)
+	if err != nil {
+		return Result{}, err
+	}
+	stored.Amend(amendment)
 	job, err := s.job(stored, options)
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := s.store().Extend(ctx, stored, job)
+	result, err := s.store().Extend(ctx, stored, amendment, job)
 	return Result{Stats: result.Stats, Target: name, Lag: result.Lag}, err
+}
+
+func (s Subscriptions) amendment(stored *subscription.Subscription, options ExtendOptions) (subscription.Amendment, error) {
+	amendment := subscription.Amendment{Encoding: options.Encoding, DateOrder: options.DateOrder, DecimalComma: options.DecimalComma}
+	if !options.KeepSource {
+		return amendment, nil
+	}
+	given := open.Request{Address: options.Source.address, Reader: options.Source.reader, Memory: options.Source.memory}
+	former := open.Request{Address: s.store().Locate(stored.Origin)}
+	if given.InDatabase() || former.InDatabase() || !given.CanBeReadAgain() {
+		return amendment, errors.New("--keep-source replaces the address of one file with that of another; name a file that exists with --source, or leave it out")
+	}
+	origin, _, err := s.store().OriginOf(given.Address, false)
+	amendment.Origin = &origin
+	return amendment, err
 }
 
 // Read returns the window's changes, oldest first, with whole rows, times and positions.

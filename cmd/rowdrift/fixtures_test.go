@@ -56,7 +56,21 @@ func binaryFixtures(t *testing.T) map[string][]byte {
 		Settings: `<calcPr fullCalcOnLoad="1"/>`,
 		Sheets:   []formattest.Sheet{{Attributes: `name="Sums"`, Rows: "<row>" + text("sum") + "</row><row><c><f>1+1</f><v>0</v></c></row>"}},
 	}.Bytes(t)
+	withHidden := func(shared, cell string) []byte {
+		return formattest.Workbook{Strings: shared, Sheets: []formattest.Sheet{
+			{Attributes: `name="A"`, Rows: "<row>" + text("id") + "</row><row>" + number("1") + "</row>"},
+			{Attributes: `name="Rates" state="veryHidden"`, Rows: "<row>" + cell + "</row>"},
+		}}.Bytes(t)
+	}
+	const firstShared = `<c t="s"><v>0</v></c>`
 	return map[string][]byte{
+		"hidden-a.xlsx":       withHidden("<si><t>a</t></si>", firstShared),
+		"hidden-b.xlsx":       withHidden("<si><t>b</t></si>", firstShared),
+		"hidden-inline.xlsx":  withHidden("", text("a")),
+		"hidden-none.xlsx":    withHidden("", ""),
+		"hidden-sum.xlsx":     withHidden("", "<c><f>1+1</f></c>"),
+		"hidden-product.xlsx": withHidden("", "<c><f>1*1</f></c>"),
+
 		"uncalculated.xlsx": uncalculated,
 		"codes.xlsx":        codes,
 		"orders.parquet":    columns.Bytes(), "cut.parquet": columns.Bytes()[:columns.Len()/2],

@@ -52,10 +52,14 @@ func registerFileFlags(flags *pflag.FlagSet, files *rowdrift.FileOptions) {
 		}
 		return nil
 	})
-	flags.StringVar(&files.DateOrder, "date-order", "", "the `order` of 03/04/2026: dmy or mdy (default: settled by the column)")
+	registerStyleFlags(flags, &files.DateOrder, &files.DecimalComma)
+}
+
+func registerStyleFlags(flags *pflag.FlagSet, dateOrder *string, decimalComma **bool) {
+	flags.StringVar(dateOrder, "date-order", "", "the `order` of 03/04/2026: dmy or mdy (default: settled by the column)")
 	flags.BoolFunc("decimal-comma", "numbers are written as 1.234,5; with =false, as 1,234.5 (default: settled by the column)", func(text string) error {
 		comma, err := strconv.ParseBool(text)
-		if files.DecimalComma = &comma; err != nil {
+		if *decimalComma = &comma; err != nil {
 			return errors.New("give true or false")
 		}
 		return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -114,6 +115,12 @@ func (s *subscriber) extend() *cobra.Command {
 		})
 	registerSourceFlag(cmd, &options.Source)
 	flags := cmd.Flags()
+	flags.BoolVar(&options.KeepSource, "keep-source", false, "store the file that --source names, with its sheet and options, for later runs")
+	flags.StringVar(&options.Encoding, "encoding", "", "the `name` of the source's encoding, such as windows-1252")
+	registerStyleFlags(flags, &options.DateOrder, &options.DecimalComma)
+	for _, name := range keptFlags {
+		flags.Lookup(name).Usage += "; kept for later runs"
+	}
 	registerDeleteGuards(cmd, &options.MaxDeletes, &options.Whole)
 	flags.BoolVar(&options.Reconcile, "reconcile", false, "also compare the whole table")
 	flags.BoolVar(&options.Force, "force", false, "go on although the source's row security has changed")
@@ -122,13 +129,22 @@ func (s *subscriber) extend() *cobra.Command {
 	return cmd
 }
 
-// whereToGive completes a message of extend whose remedy is a flag that only create has.
+// keptFlags are the flags of create that extend can change.
+var keptFlags = []string{"encoding", "date-order", "decimal-comma"}
+
+// whereToGive completes a message of extend whose remedy is a setting that the subscription stores.
 func (s *subscriber) whereToGive(message string, extend *cobra.Command) string {
 	create := s.create()
 	for _, flag := range flagsIn(message) {
+		if slices.Contains(keptFlags, flag) {
+			return fmt.Sprintf(" (give --%s to extend once, and the subscription keeps it)", flag)
+		}
 		if create.Flags().Lookup(flag) != nil && extend.Flags().Lookup(flag) == nil {
 			return fmt.Sprintf(" (only create takes --%s: read the window, drop the subscription and create it again)", flag)
 		}
+	}
+	if strings.Contains(message, "to its name") || strings.Contains(message, "to the file's name") {
+		return " (give that name to extend once with --source and --keep-source, and the subscription keeps it)"
 	}
 	return ""
 }

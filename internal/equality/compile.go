@@ -29,6 +29,7 @@ func (p *Plan) compileRules(options Options) (err error) {
 	if err := c.checkOptions(); err != nil {
 		return err
 	}
+	c.weighDoubts()
 	identity := p.Shape.Identity()
 	p.identity = make([]rule, len(identity))
 	for i, column := range identity {
@@ -54,17 +55,19 @@ func (p *Plan) compileRules(options Options) (err error) {
 	return nil
 }
 
-// styles returns how each column's text is read on one side.
+// styles returns how each column's text is read on one side, to be stored or written out.
 func (p *Plan) styles(side Side) func(column int) value.Style {
 	rules := make([]*rule, len(p.Shape.Schema.Columns))
 	for _, r := range p.rules() {
 		rules[r.column] = r
 	}
 	return func(column int) value.Style {
-		if rules[column] == nil {
-			return p.Tables[side].Style
+		style := p.Tables[side].Style
+		if rules[column] != nil {
+			style = rules[column].sides[side].style()
 		}
-		return rules[column].sides[side].style()
+		style.DoubtsPoint = p.doubts[side] != noDoubt
+		return style
 	}
 }
 
@@ -152,7 +155,7 @@ func (c *compiler) compile(column int, identity bool) (rule, error) {
 		r.sides[i] = &side{Column: t.Columns[r.cells[i]]}
 		if r.sides[i].Mixed || r.sides[i].Kind == table.Text {
 			r.sides[i].settle(t.Style)
-			r.sides[i].doubtsPoint = t.Style.DoubtsPoint
+			r.sides[i].doubtsPoint = c.comparesInDoubt(Side(i), identity && c.Keyed())
 		} else {
 			r.sides[i].settle(value.Style{Decimal: value.DecimalPoint})
 		}

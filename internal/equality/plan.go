@@ -54,6 +54,9 @@ type Plan struct {
 	unsure []int32
 	// isRead is set for a side whose rows have been through another plan's Read.
 	isRead [2]bool
+	// contents has an entry for each of a side's own columns.
+	contents [2][]content
+	doubts   [2]doubt
 }
 
 // NewPlan pairs the columns of two tables. A table without any takes the other's.

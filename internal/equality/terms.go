@@ -63,6 +63,13 @@ func (p *Plan) terms(options Options) (terms stream.Terms) {
 		}
 		return display.Text(t.Sheet)
 	})...)
+	terms.Add("Hidden sheets left out", p.ofEachTable(func(t *source.Info) string {
+		var names []string
+		for _, sheet := range t.Hidden {
+			names = append(names, sheet.Name)
+		}
+		return shownNames(names)
+	})...)
 	terms.Add(stream.ScopeLabel, p.ofEachTable(func(t *source.Info) string {
 		if t.Skipped == 0 {
 			return ""

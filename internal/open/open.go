@@ -41,6 +41,8 @@ type Request struct {
 	// changes is set while the table may be a change file, and sniffing while it may be a feed.
 	changes  bool
 	sniffing *sniffing
+	// isTarget is set for a file that the run writes anew.
+	isTarget bool
 }
 
 // Table opens a table, which must be closed.
@@ -49,7 +51,7 @@ func Table(ctx context.Context, request Request) (source.Table, error) {
 		return databaseTable(ctx, request)
 	}
 	if request.Memory != nil {
-		return withDoubts(request.openMemory())
+		return withMarks(request.openMemory())
 	}
 	info := source.Info{Side: request.Side, IsFile: true, Choice: request.choice()}
 	file, err := address.ParseFile(request.Address, request.Files)
@@ -65,18 +67,20 @@ func Table(ctx context.Context, request Request) (source.Table, error) {
 	if err != nil {
 		return nil, info.ErrorAt(0, err)
 	}
-	return withDoubts(request.openFile(ctx, info, file))
+	return withMarks(request.openFile(ctx, info, file))
 }
 
 func (r Request) choice() source.Choice {
 	return source.Choice{Key: r.Key, Columns: r.Columns, Ignore: r.Ignore}
 }
 
-// withDoubts completes a table's style by what its first rows show. A feed comes as no table.
-func withDoubts(t source.Table, err error) (source.Table, error) {
+// withMarks completes a table's columns by what its first rows show. A feed comes as no table.
+func withMarks(t source.Table, err error) (source.Table, error) {
 	if t != nil && err == nil {
 		info := t.Info()
-		info.Style.DoubtsPoint = info.DoubtsPoint(info.Sample)
+		for place, mark := range info.MarksIn(info.Sample) {
+			info.Columns[place].Mark = mark
+		}
 	}
 	return t, err
 }

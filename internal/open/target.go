@@ -8,6 +8,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/apply/cluster"
 	"github.com/rowdrift/rowdrift/internal/apply/write"
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/format/textfile"
 	"github.com/rowdrift/rowdrift/internal/source"
 )
 
@@ -40,11 +41,12 @@ func Target(ctx context.Context, request Request, dryRun bool) (write.Target, er
 		info.Style, err = file.Style()
 	}
 	if err == nil {
-		err = request.checkTargetEncoding(ctx, file)
+		err = textfile.CheckEncoding(file.Encoding)
 	}
 	if err != nil {
 		return nil, info.ErrorAt(0, err)
 	}
+	request.isTarget = true
 	limit := request.Wait
 	limit.Place = placeOf(info)
 	return write.OpenFile(ctx, file, limit, info, func() (source.Table, error) { return Table(ctx, request) })

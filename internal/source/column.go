@@ -2,6 +2,7 @@ package source
 
 import (
 	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -26,6 +27,8 @@ type Column struct {
 	// Array is set for an SQL array of values of the kind Element. As Text, its cells are the literals of value.Array.
 	Array   bool
 	Element table.Kind
+	// Mark is the decimal mark that the text of a file's column shows in its first rows.
+	Mark value.DecimalMark
 }
 
 // Storage is how a Mixed column holds its cells.

@@ -47,12 +47,15 @@ type Info struct {
 	Unit      string
 	// Sample holds some records from the start of the table, for hints.
 	Sample []byte
-	// Style is what the user has stated about the spelling of untyped text, and whether it DoubtsPoint.
+	// Style is what the user has stated about the spelling of untyped text.
 	Style value.Style
 	// Sheet, NullMarker and Skipped are for reports: the sheet of a workbook, the
 	// text that is read as NULL, and the number of lines left out above the header.
 	Sheet, NullMarker string
 	Skipped           int64
+	// IsWholeWorkbook is set if no sheet was named. Hidden then has the sheets with values that were left out.
+	IsWholeWorkbook bool
+	Hidden          []HiddenSheet
 	// Charset is that of a CSV file.
 	Charset Charset
 	// Location, if set, is the table's file or database, spelled alike for every user and working directory.
@@ -63,6 +66,12 @@ type Info struct {
 	IsFile bool
 	// Ending is set for text that shows a cut only by how it ends, as CSV that is not compressed does.
 	Ending *Ending
+}
+
+// HiddenSheet is a sheet that was not read as a table. Those with the same cells have the same Digest.
+type HiddenSheet struct {
+	Name   string
+	Digest [32]byte
 }
 
 // Ending says how a text ends. Any goroutine may use it.

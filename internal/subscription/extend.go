@@ -30,16 +30,17 @@ func (s Store) Create(ctx context.Context, fresh *Subscription, job capture.Job)
 	return result.Inserted - result.Deleted, err
 }
 
-// Extend adds the changes since the last extension to the window.
-func (s Store) Extend(ctx context.Context, known *Subscription, job capture.Job) (capture.Result, error) {
-	e := &extension{store: s, Subscription: known, exists: true}
+// Extend adds the changes since the last extension to the window, and stores the amendment with them.
+func (s Store) Extend(ctx context.Context, known *Subscription, amendment Amendment, job capture.Job) (capture.Result, error) {
+	e := &extension{store: s, Subscription: known, amendment: amendment, exists: true}
 	return capture.Run(ctx, e.complete(job))
 }
 
 // extension is a run of a capture job into the mirror.
 type extension struct {
 	*Subscription
-	store Store
+	store     Store
+	amendment Amendment
 	// creates is set for the first run, whose changes are not kept. exists is set once it is stored.
 	creates, exists bool
 	// writer is that of the pass which is under way.
@@ -122,5 +123,6 @@ func (e *extension) record(ctx context.Context, journal *stream.Journal) error {
 			return err
 		}
 	}
+	e.Amend(e.amendment)
 	return e.save(ctx, e.writer)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/value"
@@ -84,7 +85,7 @@ func (r *ReadBack) Add(row []byte) {
 
 // Check fails if a cell would be misread, or could no longer be read.
 func (r *ReadBack) Check() error {
-	doubtsPoint := r.decisions.Info.DoubtsPoint(r.sample)
+	doubtsPoint := r.decisions.Plan.WouldShowDecimalComma(equality.Old, r.sample)
 	for _, column := range r.columns {
 		found := column.evidence
 		found.Style.DoubtsPoint = doubtsPoint

@@ -154,7 +154,8 @@ func (c *converter) chooseDecimalMark(place int) (value.DecimalMark, error) {
 	}
 	own := all.Of(place).Numbers
 	doubtful := own.WithComma
-	if c.Info.Style.DoubtsPoint {
+	showsComma := c.Plan.ShowsDecimalComma(equality.Old)
+	if showsComma {
 		doubtful = cmp.Or(doubtful, own.WithPoint)
 	}
 	hasComma := func(other layout.ColumnSurvey) bool {
@@ -168,7 +169,7 @@ func (c *converter) chooseDecimalMark(place int) (value.DecimalMark, error) {
 		return value.AnyMark, fmt.Errorf("would decide what the target's %s means; %s", display.Text(doubtful), c.remedyForMark())
 	case own.WithPoint != "":
 		return value.DecimalPoint, nil
-	case c.Info.Style.DoubtsPoint && slices.ContainsFunc(all, hasComma):
+	case showsComma && slices.ContainsFunc(all, hasComma):
 		return value.DecimalComma, nil
 	case c.Plan.Tables[equality.New].Style.Decimal == value.AnyMark && !c.isMixedInSource(column):
 		// The source's own cells show its style, and will in the target too.
@@ -217,7 +218,7 @@ func (c *converter) restyleDateText(place int, kind table.Kind, text []byte) ([]
 func (c *converter) checkUntyped(place int, kind table.Kind, text []byte) error {
 	shown, doubtful := value.Survey(kind, text)
 	if doubtful {
-		shown = c.likelyStyle(kind, text)
+		shown = c.likelyStyle(place, kind, text)
 	}
 	if shown == (value.Style{}) {
 		return nil
@@ -239,12 +240,14 @@ func (c *converter) checkUntyped(place int, kind table.Kind, text []byte) error 
 }
 
 // likelyStyle returns the style in which the source would read text that has two readings, if it has one.
-func (c *converter) likelyStyle(kind table.Kind, text []byte) value.Style {
+func (c *converter) likelyStyle(place int, kind table.Kind, text []byte) value.Style {
 	stated := c.Plan.Tables[equality.New].Style
+	after, fed := &c.Plan.Shape.After, c.Columns[place].Fed
+	doubtsPoint := after.Style(fed).DoubtsPoint || after.Columns[after.Cells[fed]].Mark == value.DecimalComma
 	switch {
 	case kind == table.Timestamp:
 		return value.Style{Dates: stated.Dates}
-	case stated.Decimal == value.AnyMark && !stated.DoubtsPoint && bytes.IndexByte(text, '.') >= 0:
+	case stated.Decimal == value.AnyMark && !doubtsPoint && bytes.IndexByte(text, '.') >= 0:
 		return value.Style{Decimal: value.DecimalPoint}
 	}
 	return value.Style{Decimal: stated.Decimal}

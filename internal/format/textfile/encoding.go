@@ -29,7 +29,7 @@ var marked = []source.Charset{
 	{Name: "UTF-16", Mark: "\xfe\xff", Encoding: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
 }
 
-var errNoByteOrder = errors.New("the file has no byte-order mark to tell the two kinds of UTF-16 apart; pass --encoding utf-16le or utf-16be")
+var errNoByteOrder = errors.New("the file has no byte-order mark to tell the two kinds of UTF-16 apart; name its encoding as utf-16le or utf-16be")
 
 // chooseCharset follows the byte-order mark that head starts with, and else the name.
 func chooseCharset(head []byte, name string) (source.Charset, error) {
@@ -137,15 +137,19 @@ func (f *File) Validate(text []byte) (line int, err error) {
 		at += size
 	}
 	column := utf8.RuneCount(text[bytes.LastIndexAny(text[:at], "\r\n")+1:at]) + 1
-	return record.CountLines(text[:at]), fmt.Errorf("character %d of this line is not valid %s", column, explainInvalid(f.charset))
+	return record.CountLines(text[:at]), fmt.Errorf("character %d of this line is not valid %s", column, f.explainInvalid())
 }
 
-func explainInvalid(charset source.Charset) string {
+func (f *File) explainInvalid() string {
+	const ownEncoding = "UTF-8; name the file's encoding by adding it to its name, as in ?encoding=windows-1252"
+	charset := f.charset
 	switch {
 	case charset.Mark != "":
 		return charset.Name + ", the encoding that the file's byte-order mark names; repair the line"
 	case charset.Encoding != nil:
-		return charset.Name + "; name the right encoding with --encoding, or repair the line"
+		return charset.Name + "; name the right encoding by adding ?encoding=NAME to the file's name, or repair the line"
+	case f.isTarget:
+		return ownEncoding
 	}
-	return "UTF-8; name the file's encoding, as in --encoding windows-1252, or for this file alone add ?encoding=windows-1252 to its name"
+	return ownEncoding + ", or with --encoding if every file of the run has it"
 }

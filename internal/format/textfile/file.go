@@ -25,6 +25,10 @@ type Options struct {
 	Reader io.Reader
 	// Encoding is UTF-8 when empty. A byte-order mark overrules it.
 	Encoding string
+	// SharesEncoding is set if Encoding was named for all files of a run. It is then refused for one in UTF-8.
+	SharesEncoding bool
+	// IsTarget keeps messages from naming --encoding, which would hold for the source too.
+	IsTarget bool
 	// Binary, if set, picks out by its first bytes content that is not to be decoded.
 	Binary func(head []byte) bool
 }
@@ -42,11 +46,12 @@ type File struct {
 	consumed   atomic.Int64
 	charset    source.Charset
 	compressed bool
+	isTarget   bool
 }
 
 // Open returns a File that must be closed.
 func Open(ctx context.Context, options Options) (*File, error) {
-	f := &File{}
+	f := &File{isTarget: options.IsTarget}
 	// Opening a pipe and reading its first bytes can block for any length of time.
 	opened := make(chan error, 1)
 	go func() { opened <- f.open(options) }()

@@ -88,6 +88,8 @@ func explainRead(err error) error {
 	switch {
 	case err == nil || err == io.EOF: //nolint:errorlint // a failed read may wrap io.EOF
 		return nil
+	case errors.Is(err, errIsUTF8):
+		return err
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("the data stops short (%w); get a complete copy of the file", err)
 	}

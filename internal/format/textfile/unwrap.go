@@ -59,7 +59,10 @@ func unwrap(reader io.Reader, options Options) (*text, error) {
 	_, _ = buffered.Discard(len(charset.Mark)) // head holds the mark
 	content := &text{Reader: buffered, plain: decompressed == nil, charset: charset, compressed: decompressed != nil}
 	if charset.Encoding != nil {
-		content.Reader = transform.NewReader(buffered, newStrictDecoder(charset))
+		if options.SharesEncoding && charset.Mark == "" {
+			content.Reader = &utf8Watch{Reader: buffered, encoding: options.Encoding}
+		}
+		content.Reader = transform.NewReader(content.Reader, newStrictDecoder(charset))
 		content.plain = false
 	}
 	return content, nil
@@ -104,7 +107,7 @@ func refuseKnownBinary(head []byte) error {
 }
 
 var errNotText = errors.New("the file holds binary data rather than text in UTF-8; check that it is the right file, " +
-	"or name its encoding, as in --encoding utf-16le or ibm037")
+	"or add its encoding to its name, as in ?encoding=utf-16le or ?encoding=ibm037")
 
 // looksBinary is true of binary data, and of UTF-16 without a mark. Both can be valid UTF-8.
 func looksBinary(head []byte) bool {

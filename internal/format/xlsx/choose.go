@@ -10,33 +10,34 @@ import (
 	"github.com/rowdrift/rowdrift/internal/display"
 )
 
-// find returns the sheet of a name, in any letter case. Without a name the workbook must hold only one table.
-func (w *workbook) find(ctx context.Context, name string, notify func(string)) (sheetEntry, error) {
+// find returns the sheet of a name, in any letter case. Without a name the workbook must hold only one table,
+// and the hidden sheets with values are returned too.
+func (w *workbook) find(ctx context.Context, name string) (_ sheetEntry, leftOut []sheetEntry, _ error) {
 	if len(w.sheets) == 0 {
-		return sheetEntry{}, errors.New("the file has no sheet of cells; check that it is the right workbook")
+		return sheetEntry{}, nil, errors.New("the file has no sheet of cells; check that it is the right workbook")
 	}
 	if name == "" {
-		return w.onlySheet(ctx, notify)
+		return w.onlySheet(ctx)
 	}
 	for _, sheet := range w.sheets {
 		if strings.EqualFold(sheet.name, name) {
-			return sheet, nil
+			return sheet, nil, nil
 		}
 	}
-	return sheetEntry{}, fmt.Errorf("no sheet is named %q; %s", name, display.Suggest(name, namesOf(w.sheets)))
+	return sheetEntry{}, nil, fmt.Errorf("no sheet is named %q; %s", name, display.Suggest(name, namesOf(w.sheets)))
 }
 
 // onlySheet returns the one sheet that is neither empty nor hidden. To pick one of
 // several would make two workbooks look equal that differ on another.
-func (w *workbook) onlySheet(ctx context.Context, notify func(string)) (sheetEntry, error) {
+func (w *workbook) onlySheet(ctx context.Context) (_ sheetEntry, leftOut []sheetEntry, _ error) {
 	if len(w.sheets) == 1 {
-		return w.sheets[0], nil
+		return w.sheets[0], nil, nil
 	}
 	var filled []sheetEntry
 	for _, sheet := range w.sheets {
 		found, err := w.hasValues(ctx, sheet)
 		if err != nil {
-			return sheetEntry{}, err
+			return sheetEntry{}, nil, err
 		}
 		if found {
 			filled = append(filled, sheet)
@@ -48,15 +49,13 @@ func (w *workbook) onlySheet(ctx context.Context, notify func(string)) (sheetEnt
 	}
 	switch {
 	case len(candidates) == 0:
-		return w.sheets[0], nil
+		return w.sheets[0], nil, nil
 	case len(candidates) > 1:
 		const mostListed = 20
-		return sheetEntry{}, fmt.Errorf("the workbook has %d sheets with values, %q; add the one to read to the file's name, as in #%s",
+		return sheetEntry{}, nil, fmt.Errorf("the workbook has %d sheets with values, %q; add the one to read to the file's name, as in #%s",
 			len(candidates), namesOf(candidates[:min(len(candidates), mostListed)]), candidates[0].name)
-	case len(filled) > 1:
-		notify(fmt.Sprintf("read only sheet %q, and no hidden one; add #NAME to the file's name for another", candidates[0].name))
 	}
-	return candidates[0], nil
+	return candidates[0], slices.DeleteFunc(filled, func(sheet sheetEntry) bool { return sheet == candidates[0] }), nil
 }
 
 func namesOf(sheets []sheetEntry) (names []string) {

@@ -30,11 +30,14 @@ type sheetReader struct {
 	shared *sharedStrings
 	// skip is the number of rows that are not read.
 	skip int
+	// takesFormulas makes a formula stand in for a result that is missing or may be a placeholder.
+	takesFormulas bool
 
 	row row
 	// lastRow holds the last row in which each column had a cell.
 	lastRow     []int
 	stored      []byte
+	formula     []byte
 	hasFormulas bool
 }
 
@@ -98,6 +101,9 @@ func (r *sheetReader) readCell(s *scanner, column int) int {
 		switch {
 		case s.is("f"):
 			hasFormula, r.hasFormulas = true, true
+			if r.takesFormulas {
+				r.formula = append(r.formula[:0], s.content()...)
+			}
 		case s.is("v"):
 			r.stored = append(r.stored[:0], s.content()...)
 			hasValue = len(r.stored) > 0 || string(storedAs) == "str"
@@ -107,6 +113,8 @@ func (r *sheetReader) readCell(s *scanner, column int) int {
 	}
 	switch {
 	case isInline:
+	case hasFormula && r.takesFormulas && (!hasValue || r.book.stale):
+		r.row.text = fmt.Appendf(r.row.text, "=%s=%s", r.formula, r.stored)
 	case hasValue:
 		var ok bool
 		if c.kind, ok = r.spell(s, storedAs, format); !ok {

@@ -7,6 +7,7 @@ package xlsx
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/rowdrift/rowdrift/internal/format/sparse"
 	"github.com/rowdrift/rowdrift/internal/format/textfile"
@@ -65,7 +66,7 @@ func (g *grid) read(ctx context.Context, file *textfile.File) (faultyRow int, er
 	if r.book, err = openWorkbook(ctx, data); err != nil {
 		return 0, err
 	}
-	sheet, err := r.book.find(ctx, g.options.Sheet, g.options.Notify)
+	sheet, leftOut, err := r.book.find(ctx, g.options.Sheet)
 	if err != nil {
 		return 0, err
 	}
@@ -75,6 +76,17 @@ func (g *grid) read(ctx context.Context, file *textfile.File) (faultyRow int, er
 	}
 	if err := shared.read(ctx, r.book); err != nil {
 		return 0, err
+	}
+	g.info.IsWholeWorkbook = g.options.Sheet == ""
+	for _, entry := range leftOut {
+		hidden, err := r.digestHidden(ctx, entry)
+		if err != nil {
+			return 0, err
+		}
+		g.info.Hidden = append(g.info.Hidden, hidden)
+	}
+	if len(leftOut) > 0 {
+		g.options.Notify(fmt.Sprintf("read only sheet %q, and no hidden one (%q); add #NAME to the file's name for another", sheet.name, namesOf(leftOut)))
 	}
 	if g.options.SkipRows != nil {
 		r.skip = *g.options.SkipRows

@@ -1,0 +1,37 @@
+package xlsx
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+
+	"github.com/rowdrift/rowdrift/internal/source"
+)
+
+// digestHidden sums up a sheet that is left out, by the places, kinds and values of its cells.
+func (r *sheetReader) digestHidden(ctx context.Context, sheet sheetEntry) (source.HiddenSheet, error) {
+	own := &sheetReader{book: r.book, styles: r.styles, shared: r.shared, takesFormulas: true}
+	hash := sha256.New()
+	var head []byte
+	add := func(row *row) error {
+		for _, c := range row.cells {
+			head = head[:0]
+			for _, number := range [...]int{row.number, c.column, int(c.kind), c.end - c.start} {
+				head = binary.AppendVarint(head, int64(number))
+			}
+			hash.Write(head)
+			hash.Write(row.text[c.start:c.end])
+		}
+		return ctx.Err()
+	}
+	err := r.book.scan(ctx, sheet.part, func(s *scanner) {
+		if s.is("sheetData") {
+			own.readRows(s, add)
+		}
+	})
+	if err != nil {
+		return source.HiddenSheet{}, fmt.Errorf("hidden sheet %q: %w", sheet.name, err)
+	}
+	return source.HiddenSheet{Name: sheet.name, Digest: [sha256.Size]byte(hash.Sum(nil))}, nil
+}
