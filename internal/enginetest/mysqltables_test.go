@@ -75,6 +75,17 @@ func TestWideRowsFitInnoDB(t *testing.T) {
 	})
 }
 
+func TestWideTableNamesTheRightThatItNeeds(t *testing.T) {
+	db := mySQL.newDatabase(t, "")
+	user := "wide_" + db.dbName
+	db.run(t, "CREATE USER "+user+"@'127.0.0.1'", "GRANT ALL ON "+db.dbName+".* TO "+user+"@'127.0.0.1'")
+	source := sqlite.newDatabase(t, "").create(t, "s", "id INTEGER PRIMARY KEY, "+strings.Join(numbered(300, "c%d TEXT"), ", "), "1"+strings.Repeat(", 'a'", 300))
+	target := strings.Replace(db.url, "root@", user+"@", 1) + "#t"
+	syncFails(t, source, target, syncing{}, "SESSION_VARIABLES_ADMIN")
+	db.run(t, "GRANT SESSION_VARIABLES_ADMIN ON *.* TO "+user+"@'127.0.0.1'")
+	copies(t, source, target, "+1 ~0 -0")
+}
+
 func TestValuesUpToThePacketLimit(t *testing.T) {
 	from := postgres.newDatabase(t, "")
 	onEach(t, binlogServers, func(t *testing.T, db *database) {

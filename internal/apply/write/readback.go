@@ -27,10 +27,11 @@ func (d *database) readBack(ctx context.Context, r *decide.Decisions) error {
 		return err
 	}
 	sent, err := d.sentRows(ctx, r)
-	defer sent.Close()
 	if err != nil {
+		sent.Close()
 		return err
 	}
+	defer sent.Close()
 	if sent.Counts[decide.Update] > 0 {
 		check := rowCheck{database: d, run: r, sent: sent}
 		if err := check.compare(ctx); err != nil {

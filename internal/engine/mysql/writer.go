@@ -49,15 +49,27 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 	return w, nil
 }
 
-// Exec makes a table even if InnoDB can think of a row that would not fit it, as it does from about
-// 200 text columns. Only a row that really is too large is then rejected.
 func (w writer) Exec(ctx context.Context, statement string) error {
-	err := w.session.Exec(ctx, statement)
-	// On MySQL, not every user may change this setting.
-	if hasNumber(err, errRowTooLarge) && w.session.Exec(ctx, "SET innodb_strict_mode = 0") == nil {
-		return w.session.Exec(ctx, statement)
+	return w.allowingWideRows(ctx, func() error { return w.session.Exec(ctx, statement) })
+}
+
+// allowingWideRows defines a table even if InnoDB can think of a row that would not fit it, as it
+// does from about 200 text columns. Only a row that really is too large is then rejected.
+func (w writer) allowingWideRows(ctx context.Context, define func() error) error {
+	err := define()
+	if !hasNumber(err, errRowTooLarge) {
+		return err
 	}
-	return err
+	switch settingErr := w.session.Exec(ctx, "SET innodb_strict_mode = 0"); {
+	case hasNumber(settingErr, errNeedsRight):
+		return &engine.ServerError{
+			Message: "innodb_strict_mode refuses a table with so many text columns, and this user may not turn it off",
+			Remedy:  "turn it off for the server, or have SESSION_VARIABLES_ADMIN granted to this user", Cause: err,
+		}
+	case settingErr != nil:
+		return settingErr
+	}
+	return define()
 }
 
 // Lock outlives the commits that DDL makes, and ends with the connection.
@@ -115,7 +127,9 @@ func (w writer) Guard(ctx context.Context, t *engine.Table) error {
 
 // Alter may wait in place, since it commits first, and so holds no row.
 func (w writer) Alter(ctx context.Context, _, statement string) error {
-	return w.database.Wait.Retry(ctx, func() error { return w.withoutQueueing(ctx, statement) })
+	return w.allowingWideRows(ctx, func() error {
+		return w.database.Wait.Retry(ctx, func() error { return w.withoutQueueing(ctx, statement) })
+	})
 }
 
 // exactCollation tells apart case, accents and trailing spaces.
