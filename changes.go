@@ -58,7 +58,8 @@ func (c *Changes) read(run func() (table.Stats, error)) error {
 	if c.used {
 		return errUsed
 	}
-	c.used, c.err = true, errStopped
+	c.used = true
+	c.err = errStopped
 	c.stats, c.err = run()
 	return c.err
 }
@@ -95,7 +96,8 @@ func (c *Changes) All() iter.Seq2[table.Change, error] {
 		stopped := false
 		sink := stream.Sink{Consume: func(batch *stream.Batch) error {
 			for i := range batch.Changes {
-				if stopped = !yield(rows.Own(&batch.Changes[i]), nil); stopped {
+				stopped = !yield(rows.Own(&batch.Changes[i]), nil)
+				if stopped {
 					return errStopped
 				}
 			}
@@ -170,7 +172,9 @@ func (c *Changes) Progress() (done, total int64) {
 	known := true
 	for _, t := range c.tables {
 		tableDone, tableTotal := t.Progress()
-		done, total, known = done+tableDone, total+tableTotal, known && tableTotal > 0
+		done += tableDone
+		total += tableTotal
+		known = known && tableTotal > 0
 	}
 	if !known {
 		total = 0
@@ -181,12 +185,14 @@ func (c *Changes) Progress() (done, total int64) {
 // Close releases the tables. It may be called more than once.
 func (c *Changes) Close() (err error) {
 	if !c.used {
-		c.used, c.err = true, errUsed
+		c.used = true
+		c.err = errUsed
 	}
 	if c.closed {
 		return nil
 	}
-	if c.closed = true; c.release != nil {
+	c.closed = true
+	if c.release != nil {
 		err = c.release()
 	}
 	for _, t := range c.tables {

@@ -111,7 +111,8 @@ func TestErrorsCanBeInspected(t *testing.T) {
 }
 
 func TestWhereIsNeverIgnored(t *testing.T) {
-	ctx, scoped := t.Context(), rowdrift.DiffOptions{Key: []string{"id"}, Where: "id > 1"}
+	ctx := t.Context()
+	scoped := rowdrift.DiffOptions{Key: []string{"id"}, Where: "id > 1"}
 	file := filepath.Join(t.TempDir(), "shop.db")
 	from := rowdrift.Address(file + "#feed")
 	_, rebuilt := rowdrift.Rebuild(ctx, from, rowdrift.Address(file+"#t"), rowdrift.RebuildOptions{Diff: scoped})

@@ -96,7 +96,8 @@ func (o DiffOptions) equality() equality.Options {
 
 // share divides the memory between finding changes and sorting them.
 func (o DiffOptions) share(limits spill.Limits) (finding, sorting spill.Limits) {
-	if sorting = limits.WithMemory(0); o.Sort {
+	sorting = limits.WithMemory(0)
+	if o.Sort {
 		sorting.Memory = limits.Memory / 3
 	}
 	return limits.WithMemory(limits.Memory - sorting.Memory), sorting
@@ -131,7 +132,8 @@ func (c *Changes) open(older, newer Source, options DiffOptions, limits spill.Li
 }
 
 func (c *Changes) compare(options DiffOptions, limits spill.Limits) error {
-	older, newer := c.tables[0], c.tables[1]
+	older := c.tables[0]
+	newer := c.tables[1]
 	if err := diff.CheckHiddenSheets(older.Info(), newer.Info()); err != nil {
 		return err
 	}
@@ -154,7 +156,8 @@ func (c *Changes) compare(options DiffOptions, limits spill.Limits) error {
 	if err != nil {
 		return err
 	}
-	c.stream, c.explanation = choice.Stream, Explanation{Strategy(choice.Stream.Strategy), choice.Reason, choice.SQL}
+	c.stream = choice.Stream
+	c.explanation = Explanation{Strategy(choice.Stream.Strategy), choice.Reason, choice.SQL}
 	if options.Notify != nil {
 		c.stream = plan.WithHints(c.stream, c.notify)
 	}

@@ -66,7 +66,8 @@ func ExampleByColumn() {
 	dir, _ := os.MkdirTemp("", "example")
 	defer os.RemoveAll(dir) //nolint:errcheck // a temporary folder
 
-	ctx, source := context.Background(), dir+"/shop.db#orders"
+	ctx := context.Background()
+	source := dir + "/shop.db#orders"
 	options := rowdrift.SyncOptions{Diff: rowdrift.DiffOptions{Key: []string{"id"}}}
 	follow := rowdrift.SyncOptions{Diff: options.Diff, By: rowdrift.ByColumn("revision")}
 	for _, orders := range []string{`{"id":1,"revision":1}`, `{"id":1,"revision":2}`} {

@@ -60,7 +60,8 @@ func ExampleFollowTables() {
 		if err != nil {
 			break
 		}
-		if fmt.Println(results[0].Status, results[1].Status); results[0].Status == rowdrift.TableEqual {
+		fmt.Println(results[0].Status, results[1].Status)
+		if results[0].Status == rowdrift.TableEqual {
 			break
 		}
 	}

@@ -40,7 +40,8 @@ func Follow(ctx context.Context, from Source, target string, every time.Duration
 
 func (o SyncOptions) follower(from Source, target string, every time.Duration) (*capture.Follower, *capture.Schedule, error) {
 	schedule, err := capture.NewSchedule(every)
-	switch err = cmp.Or(err, capture.CheckRepeatable(o.Target.AsOf)); {
+	err = cmp.Or(err, capture.CheckRepeatable(o.Target.AsOf))
+	switch {
 	case err != nil:
 		return nil, nil, err
 	case from.reader != nil || (open.Request{Address: from.address, Memory: from.memory}).ReadsStdin():

@@ -13,7 +13,8 @@ func ExampleFollow() {
 	dir, _ := os.MkdirTemp("", "example")
 	defer os.RemoveAll(dir) //nolint:errcheck // a temporary folder
 
-	from, options := rowdrift.Address("examples/customers_old.csv"), rowdrift.SyncOptions{Diff: rowdrift.DiffOptions{Key: []string{"id"}}}
+	from := rowdrift.Address("examples/customers_old.csv")
+	options := rowdrift.SyncOptions{Diff: rowdrift.DiffOptions{Key: []string{"id"}}}
 	for result, err := range rowdrift.Follow(context.Background(), from, dir+"/warehouse.db#customers", time.Millisecond, options) {
 		fmt.Println(result.Stats.Inserted, result.Stats.Unchanged, err)
 		if result.Stats.Inserted == 0 {
@@ -29,7 +30,8 @@ func ExampleStatus() {
 	dir, _ := os.MkdirTemp("", "example")
 	defer os.RemoveAll(dir) //nolint:errcheck // a temporary folder
 
-	ctx, options := context.Background(), rowdrift.SyncOptions{Diff: rowdrift.DiffOptions{Key: []string{"id"}}}
+	ctx := context.Background()
+	options := rowdrift.SyncOptions{Diff: rowdrift.DiffOptions{Key: []string{"id"}}}
 	_, _ = rowdrift.Sync(ctx, rowdrift.Address("examples/customers_old.csv"), dir+"/shop.db#customers", options)
 	options.By = rowdrift.ByColumn("id")
 	_, _ = rowdrift.Sync(ctx, rowdrift.Address(dir+"/shop.db#customers"), dir+"/warehouse.db#customers", options)

@@ -46,7 +46,8 @@ func layerOf(folder string) int {
 }
 
 func checkImport(t *testing.T, file, imported string) {
-	from, to := partsOf(path.Dir(file)), partsOf(imported)
+	from := partsOf(path.Dir(file))
+	to := partsOf(imported)
 	isEngine := len(to) > 1 && to[0] == "engine"
 	switch {
 	case layerOf(imported) > layerOf(path.Dir(file)):
@@ -59,7 +60,8 @@ func checkImport(t *testing.T, file, imported string) {
 func TestImportsGoOneWay(t *testing.T) {
 	imports := 0
 	err := filepath.WalkDir(".", func(file string, entry fs.DirEntry, err error) error {
-		if file = filepath.ToSlash(file); err == nil && entry.IsDir() && file != "." && (entry.Name()[0] == '.' || entry.Name() == "testdata") {
+		file = filepath.ToSlash(file)
+		if err == nil && entry.IsDir() && file != "." && (entry.Name()[0] == '.' || entry.Name() == "testdata") {
 			return fs.SkipDir
 		}
 		if err != nil || !strings.HasSuffix(file, ".go") || strings.HasSuffix(file, "_test.go") {

@@ -90,13 +90,15 @@ func (c *Changes) rebuild(from, base open.Request, options RebuildOptions) error
 	if err != nil {
 		return err
 	}
-	c.release, c.rejects = events.Close, rebuild.NewRejects(options.Feed.Rejects, events, c.notify)
+	c.release = events.Close
+	c.rejects = rebuild.NewRejects(options.Feed.Rejects, events, c.notify)
 	finding, sorting := options.Diff.share(from.Limits)
 	changes, plan, err := rebuild.Job{
 		Feed: events, Base: rows, Equality: options.Diff.equality(), Limits: finding,
 		Net: options.Net, Unchanged: options.Diff.Unchanged, Rejects: c.rejects, Notify: c.notify,
 	}.Stream()
-	if c.stream = changes; err == nil && options.Diff.Sort {
+	c.stream = changes
+	if err == nil && options.Diff.Sort {
 		c.stream = changes.SortedBy(plan.NewOrder, sorting)
 	}
 	return err

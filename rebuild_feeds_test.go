@@ -17,7 +17,8 @@ var versionColumns = version{"id", "a", "b", "c"}
 
 func (v version) String() string {
 	for i, cell := range v {
-		if v[i] = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`; cell == "NULL" {
+		v[i] = `"` + strings.ReplaceAll(cell, `"`, `""`) + `"`
+		if cell == "NULL" {
 			v[i] = ""
 		}
 	}
@@ -57,7 +58,8 @@ var noRow version
 func (c rowChange) sparse(blank string) rowChange {
 	for i := 1; i < len(c.before); i++ {
 		if c.before != noRow && c.after != noRow && c.before[i] == c.after[i] {
-			c.before[i], c.after[i] = blank, blank
+			c.before[i] = blank
+			c.after[i] = blank
 		}
 	}
 	return c
@@ -68,7 +70,8 @@ func withoutKeyChanges(changes []rowChange) (split []rowChange) {
 	var inserts []rowChange
 	for _, c := range changes {
 		if c.before != noRow && c.after != noRow && c.before[0] != c.after[0] {
-			inserts, c.after = append(inserts, rowChange{after: c.after}), noRow
+			inserts = append(inserts, rowChange{after: c.after})
+			c.after = noRow
 		}
 		split = append(split, c)
 	}
@@ -143,7 +146,8 @@ func writeDebezium(t *rapid.T, tx transaction) (lines []string) {
 		if tx.at.Minute()%2 == 0 {
 			line = `{"schema":` + schema + `,"payload":` + line + "}"
 		}
-		if lines = append(lines, line); op == 'd' {
+		lines = append(lines, line)
+		if op == 'd' {
 			lines = append(lines, "null")
 		}
 	}
@@ -153,7 +157,8 @@ func writeDebezium(t *rapid.T, tx transaction) (lines []string) {
 func writeGoldenGate(t *rapid.T, tx transaction) (lines []string) {
 	for i, c := range tx.changes {
 		op := c.code("IDUT")
-		if c = c.sparse("absent"); op != 'I' && op != 'T' && rapid.Bool().Draw(t, "no old values") {
+		c = c.sparse("absent")
+		if op != 'I' && op != 'T' && rapid.Bool().Draw(t, "no old values") {
 			c.before = version{c.before[0], "absent", "absent", "absent"}
 		}
 		lines = append(lines, fmt.Sprintf(`{"table":"S.T","op_type":"%c","op_ts":"%s","pos":"%010d-%d","primary_keys":["id"],"before":%s,"after":%s}`,

@@ -26,24 +26,32 @@ func drawHistory(t *rapid.T, w feedWriter) []transaction {
 	if w.hasEmptyText {
 		texts = append(texts, "")
 	}
-	cell, key := rapid.SampledFrom(texts), rapid.SampledFrom([]string{"1", "2", "3", "10"})
+	cell := rapid.SampledFrom(texts)
+	key := rapid.SampledFrom([]string{"1", "2", "3", "10"})
 	fresh := func(id string) version { return version{id, cell.Draw(t, "a"), cell.Draw(t, "b"), cell.Draw(t, "c")} }
 	history := []transaction{{at: firstLoad, rows: map[string]version{"1": fresh("1"), "2": fresh("2")}}}
 	for number := range rapid.IntRange(1, 25).Draw(t, "transactions") {
 		last := history[number]
 		tx := transaction{number: number + 1, at: last.at.Add(time.Duration(rapid.IntRange(0, 2).Draw(t, "wait")) * time.Minute), rows: maps.Clone(last.rows)}
-		id, other := key.Draw(t, "id"), key.Draw(t, "other")
-		row, moved, swapped := tx.rows[id], tx.rows[id], tx.rows[other]
+		id := key.Draw(t, "id")
+		other := key.Draw(t, "other")
+		row := tx.rows[id]
+		moved := tx.rows[id]
+		swapped := tx.rows[other]
 		switch action := rapid.IntRange(0, 11).Draw(t, "action"); {
 		case row == noRow:
 			tx.changes = []rowChange{{after: fresh(id)}}
 		case action == 11 && w.truncates:
-			tx.changes, tx.rows = []rowChange{{}}, map[string]version{}
+			tx.changes = []rowChange{{}}
+			tx.rows = map[string]version{}
 		case action >= 9:
 			tx.changes = []rowChange{{before: row}}
 		case action >= 6 && other != id:
-			moved[0], moved[1], swapped[0] = other, cell.Draw(t, "a"), id
-			if tx.changes = []rowChange{{row, moved}}; tx.rows[other] != noRow {
+			moved[0] = other
+			moved[1] = cell.Draw(t, "a")
+			swapped[0] = id
+			tx.changes = []rowChange{{row, moved}}
+			if tx.rows[other] != noRow {
 				tx.changes = append(tx.changes, rowChange{tx.rows[other], swapped})
 			}
 		default:
@@ -74,7 +82,8 @@ func baseOf(rows map[string]version) rowdrift.Source {
 
 func versionOf(row table.Row) (v version) {
 	for i := 0; i < len(v) && row != nil; i++ {
-		if v[i] = row[i].Text(); row[i].IsNull() {
+		v[i] = row[i].Text()
+		if row[i].IsNull() {
 			v[i] = "NULL"
 		}
 	}
@@ -88,7 +97,8 @@ func collect(t *rapid.T) func(*rowdrift.Changes, error) []table.Change {
 		}
 		defer changes.Close()
 		for change, err := range changes.All() {
-			if all = append(all, change); err != nil {
+			all = append(all, change)
+			if err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -103,7 +113,8 @@ func follow(t *rapid.T, rows map[string]version, changes []table.Change) {
 		if before := versionOf(change.Before); before != rows[id] {
 			t.Fatalf("%v at %s starts from %s, not from %s", change.Op, change.Position, before, rows[id])
 		}
-		if rows[id] = versionOf(change.After); change.Op == table.Delete {
+		rows[id] = versionOf(change.After)
+		if change.Op == table.Delete {
 			delete(rows, id)
 		}
 	}
@@ -113,13 +124,15 @@ func follow(t *rapid.T, rows map[string]version, changes []table.Change) {
 func checkWindow(t *rapid.T, window []transaction, open func() rowdrift.Source) []table.Change {
 	options := rowdrift.RebuildOptions{Diff: rowdrift.DiffOptions{Key: []string{"id"}}}
 	all := collect(t)(rowdrift.Rebuild(t.Context(), open(), baseOf(window[0].rows), options))
-	rows, rest := maps.Clone(window[0].rows), all
+	rows := maps.Clone(window[0].rows)
+	rest := all
 	for _, tx := range window[1:] {
 		for ; len(rest) > 0; rest = rest[1:] {
 			if number, _ := strconv.Atoi(rest[0].Position[:strings.IndexAny(rest[0].Position, ":-")]); number != tx.number {
 				break
 			}
-			if follow(t, rows, rest[:1]); !rest[0].At.Equal(tx.at) {
+			follow(t, rows, rest[:1])
+			if !rest[0].At.Equal(tx.at) {
 				t.Fatalf("transaction %d is at %v", tx.number, rest[0].At)
 			}
 		}
@@ -128,8 +141,10 @@ func checkWindow(t *rapid.T, window []transaction, open func() rowdrift.Source) 
 		}
 	}
 	options.Net = true
-	net, netted := collect(t)(rowdrift.Rebuild(t.Context(), open(), baseOf(window[0].rows), options)), maps.Clone(window[0].rows)
-	if follow(t, netted, net); len(rest) > 0 || !maps.Equal(netted, rows) || len(net) > 4 {
+	net := collect(t)(rowdrift.Rebuild(t.Context(), open(), baseOf(window[0].rows), options))
+	netted := maps.Clone(window[0].rows)
+	follow(t, netted, net)
+	if len(rest) > 0 || !maps.Equal(netted, rows) || len(net) > 4 {
 		t.Fatalf("changes out of order: %v; net: %v", rest, net)
 	}
 	return all
@@ -142,7 +157,8 @@ func historyOf(first map[string]version, changes []table.Change) (lines []string
 		byKey[id] = []string{fmt.Sprint(row, " 1 ", firstLoad.Format(time.DateTime), "/")}
 	}
 	for _, change := range changes {
-		id, at := change.Row()[0].Text(), change.At.Format(time.DateTime)
+		id := change.Row()[0].Text()
+		at := change.At.Format(time.DateTime)
 		if change.Op != table.Insert {
 			byKey[id][len(byKey[id])-1] += at
 		}
@@ -157,9 +173,11 @@ func TestEveryVersionComesBack(t *testing.T) {
 	dir := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		w := feedWriters[rapid.IntRange(0, len(feedWriters)-1).Draw(t, "feed")]
-		history, file := drawHistory(t, w), filepath.Join(dir, "dw.db")
+		history := drawHistory(t, w)
+		file := filepath.Join(dir, "dw.db")
 		defer func() { _ = os.Remove(file) }()
-		rules, target := rowdrift.DiffOptions{Key: []string{"id"}}, rowdrift.TargetOptions{SCD: 2, AsOf: firstLoad}
+		rules := rowdrift.DiffOptions{Key: []string{"id"}}
+		target := rowdrift.TargetOptions{SCD: 2, AsOf: firstLoad}
 		if _, err := rowdrift.Sync(t.Context(), baseOf(history[0].rows), file+"#t", rowdrift.SyncOptions{Diff: rules, Target: target}); err != nil {
 			t.Fatal(err)
 		}
@@ -176,7 +194,8 @@ func TestEveryVersionComesBack(t *testing.T) {
 			open := func() rowdrift.Source {
 				return rowdrift.Reader(w.file, strings.NewReader(strings.TrimLeft(text, "\n")))
 			}
-			changes, windows = append(changes, checkWindow(t, window, open)...), append(windows, open)
+			changes = append(changes, checkWindow(t, window, open)...)
+			windows = append(windows, open)
 			for _, next := range []func() rowdrift.Source{open, windows[rapid.IntRange(0, len(windows)-1).Draw(t, "replay")]} {
 				if _, err := rowdrift.Apply(t.Context(), next(), file+"#t", rowdrift.ApplyOptions{Target: rowdrift.TargetOptions{SCD: 2}}); err != nil {
 					t.Fatal(err)

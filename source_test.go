@@ -117,10 +117,12 @@ func TestRowsInMemoryKeepEveryKindThroughSync(t *testing.T) {
 	var full, nulls table.Row
 	for kind, text := range spellings {
 		schema.Columns = append(schema.Columns, table.Column{Name: table.Kind(kind).String(), Kind: table.Kind(kind)})
-		full, nulls = append(full, table.NewValue(table.Kind(kind), text)), append(nulls, table.Null())
+		full = append(full, table.NewValue(table.Kind(kind), text))
+		nulls = append(nulls, table.Null())
 	}
 	nulls[table.Integer] = table.NewValue(table.Integer, "1")
-	rows, target := rowdrift.Rows("kinds", schema, rowsOf(nil, full, nulls)), filepath.Join(t.TempDir(), "a.db#kinds")
+	rows := rowdrift.Rows("kinds", schema, rowsOf(nil, full, nulls))
+	target := filepath.Join(t.TempDir(), "a.db#kinds")
 	if result, err := rowdrift.Sync(t.Context(), rows, target, rowdrift.SyncOptions{}); err != nil || result.Stats.Inserted != 2 {
 		t.Fatal(result, err)
 	}

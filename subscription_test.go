@@ -21,7 +21,8 @@ import (
 func ExampleSubscriptions() {
 	dir, _ := os.MkdirTemp("", "example")
 	defer os.RemoveAll(dir) //nolint:errcheck // a temporary folder
-	ctx, subscriptions := context.Background(), rowdrift.Subscriptions{State: dir + "/rowdrift.db"}
+	ctx := context.Background()
+	subscriptions := rowdrift.Subscriptions{State: dir + "/rowdrift.db"}
 
 	options := rowdrift.SubscribeOptions{Diff: rowdrift.DiffOptions{Key: []string{"id"}}}
 	fmt.Println(subscriptions.Create(ctx, "customers", rowdrift.Address("examples/customers_old.csv"), options))
@@ -102,7 +103,8 @@ func replayWindow(t *rapid.T, reader map[string]table.Row, window []table.Change
 		if diff := cmp.Diff(reader[id], change.Before, cmp.AllowUnexported(table.Value{})); diff != "" {
 			t.Fatal(diff)
 		}
-		if reader[id] = change.After; change.Op == table.Delete {
+		reader[id] = change.After
+		if change.Op == table.Delete {
 			delete(reader, id)
 		}
 	}
@@ -114,14 +116,18 @@ func TestWindowsReplayToTheSource(t *testing.T) {
 	for kind := range spellings {
 		schema.Columns = append(schema.Columns, table.Column{Name: table.Kind(kind).String(), Kind: table.Kind(kind)})
 	}
-	ctx, same := t.Context(), cmp.AllowUnexported(table.Value{})
-	subscriptions, runs := rowdrift.Subscriptions{State: filepath.Join(t.TempDir(), "state")}, 0
+	ctx := t.Context()
+	same := cmp.AllowUnexported(table.Value{})
+	subscriptions := rowdrift.Subscriptions{State: filepath.Join(t.TempDir(), "state")}
+	runs := 0
 	rapid.Check(t, func(t *rapid.T) {
 		runs++
-		name, rows := fmt.Sprint("it's ", runs), map[string]table.Row{}
+		name := fmt.Sprint("it's ", runs)
+		rows := map[string]table.Row{}
 		write := func() rowdrift.Source {
 			for _, id := range rapid.SliceOfN(rapid.SampledFrom([]string{"1", "2", "10"}), 0, 3).Draw(t, "ids") {
-				if rows[id] = drawRow(t, id); rapid.IntRange(0, 3).Draw(t, "deletes") == 0 {
+				rows[id] = drawRow(t, id)
+				if rapid.IntRange(0, 3).Draw(t, "deletes") == 0 {
 					delete(rows, id)
 				}
 			}
@@ -153,7 +159,8 @@ func TestWindowsReplayToTheSource(t *testing.T) {
 }
 
 func TestSubscriptionFollowsAChangeOfType(t *testing.T) {
-	ctx, subscriptions := t.Context(), rowdrift.Subscriptions{State: filepath.Join(t.TempDir(), "state.db")}
+	ctx := t.Context()
+	subscriptions := rowdrift.Subscriptions{State: filepath.Join(t.TempDir(), "state.db")}
 	rows := func(kind table.Kind, text string) rowdrift.Source {
 		schema := table.Schema{Columns: []table.Column{{Name: "id"}, {Name: "v", Kind: kind}}, Key: []int{0}}
 		return rowdrift.Rows("rows", schema, rowsOf(nil, table.Row{table.NewValue(table.Text, "a"), table.NewValue(kind, text)}))

@@ -77,7 +77,8 @@ func newSchemaRun(ctx context.Context, addresses, sides [2]string, options DiffO
 		if _, _, err := address.ParseDatabase(addresses[i]); err != nil {
 			return nil, fmt.Errorf("the %s side: %w", side, err)
 		}
-		if requests[i] = (open.Request{Address: addresses[i], Side: side, Wait: options.Resources.waiting(r.options.Notify)}); !address.NamesEveryTable(addresses[i]) {
+		requests[i] = open.Request{Address: addresses[i], Side: side, Wait: options.Resources.waiting(r.options.Notify)}
+		if !address.NamesEveryTable(addresses[i]) {
 			return nil, fmt.Errorf("the %s side is one table, and the other is many; end both in #* or #schema.*, as in 'shop.db#*'", side)
 		}
 	}
@@ -90,7 +91,8 @@ func newSchemaRun(ctx context.Context, addresses, sides [2]string, options DiffO
 	var names [2][]address.TableName
 	for _, pair := range r.pairs {
 		r.results = append(r.results, TableResult{Name: pair.Name()})
-		names[0], names[1] = append(names[0], pair.First), append(names[1], pair.Second)
+		names[0] = append(names[0], pair.First)
+		names[1] = append(names[1], pair.Second)
 	}
 	for i, side := range sides {
 		if side == "target" || slices.ContainsFunc(names[i], func(name address.TableName) bool { return name.Name != "" }) {
@@ -139,7 +141,9 @@ func (r *schemaRun) optionsFor(place int) DiffOptions {
 	o := r.options
 	o.Notify = func(note string) { r.options.Notify(r.pairs[place].Name() + ": " + note) }
 	lacks := func(name string) bool { return !r.columns.Has(place, name) }
-	o.Ignore, o.Types, o.Tolerances = slices.DeleteFunc(slices.Clone(o.Ignore), lacks), without(o.Types, lacks), without(o.Tolerances, lacks)
+	o.Ignore = slices.DeleteFunc(slices.Clone(o.Ignore), lacks)
+	o.Types = without(o.Types, lacks)
+	o.Tolerances = without(o.Tolerances, lacks)
 	return o
 }
 
@@ -176,12 +180,16 @@ func (r *schemaRun) each(pieces, most int, work func(piece int)) {
 
 func (r *schemaRun) record(place int, result Result, err error) {
 	own := &r.results[place]
-	if result.Target = own.Target; errors.Is(err, layout.ErrNoKey) {
+	result.Target = own.Target
+	if errors.Is(err, layout.ErrNoKey) {
 		err = errors.New("no key is known; give the table a primary key, or sync it once by itself with -k, which the target remembers")
 	}
-	switch own.Result = result; {
+	own.Result = result
+	switch {
 	case err != nil:
-		own.Status, own.Result, own.Err = TableFailed, Result{Target: result.Target}, err
+		own.Status = TableFailed
+		own.Result = Result{Target: result.Target}
+		own.Err = err
 	case result.Created:
 		own.Status = TableCreated
 	case result.Stats.Equal():

@@ -53,7 +53,8 @@ func FollowTables(ctx context.Context, from, target string, every time.Duration,
 			failure := err
 			for _, result := range results {
 				if result.Err == nil && result.Status != TableOnlyTarget {
-					passed[result.Name], failure = !options.Sync.Target.DryRun, nil
+					passed[result.Name] = !options.Sync.Target.DryRun
+					failure = nil
 				}
 			}
 			if failure != nil && ctx.Err() != nil || !yield(results, err) || !schedule.Wait(ctx, false, failure) {
@@ -117,7 +118,8 @@ func (r schemaSync) table(place int) tableSync {
 		own.from = Address(r.schemas[0].OwnRows(pair.First))
 		own.target = r.schemas[1].OwnRows(pair.Second)
 	}
-	if own.Diff = r.optionsFor(place); r.passed[pair.Name()] {
+	own.Diff = r.optionsFor(place)
+	if r.passed[pair.Name()] {
 		own.Target.Reset = false
 		own.Reconcile = false
 		own.Force = false

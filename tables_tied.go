@@ -26,7 +26,8 @@ func (r schemaSync) syncTied(ctx context.Context, group warehouse.Group) {
 	if moved {
 		// The parents now stay as they are, so a second comparison sets off no action, and undoes those of the first.
 		for i := range tables {
-			tables[i].Reconcile, tables[i].Target.Reset = true, false
+			tables[i].Reconcile = true
+			tables[i].Target.Reset = false
 		}
 		repairs, failures, _ := r.retryTied(ctx, group, tables)
 		for i, err := range failures {
@@ -43,7 +44,9 @@ func (r schemaSync) syncTied(ctx context.Context, group warehouse.Group) {
 }
 
 func addRepairs(to *table.Stats, more table.Stats) {
-	to.Inserted, to.Updated, to.Deleted = to.Inserted+more.Inserted, to.Updated+more.Updated, to.Deleted+more.Deleted
+	to.Inserted += more.Inserted
+	to.Updated += more.Updated
+	to.Deleted += more.Deleted
 	to.Unchanged = min(to.Unchanged, more.Unchanged)
 	for name, count := range more.Columns {
 		to.Columns[name] += count

@@ -88,8 +88,12 @@ func (o DiffOptions) prepare(from Source, side, target string, settings *layout.
 	if err = cmp.Or(err, settings.Check()); err != nil {
 		return reading, writing, err
 	}
-	settings.Equality, settings.Limits, settings.CacheSize, settings.Notify = o.equality(), limits, machine.CacheSize()/2, serialised(o.Notify)
-	reading, writing = o.request(from, side, settings.Notify, limits), o.request(Address(target), "target", settings.Notify, limits)
+	settings.Equality = o.equality()
+	settings.Limits = limits
+	settings.CacheSize = machine.CacheSize() / 2
+	settings.Notify = serialised(o.Notify)
+	reading = o.request(from, side, settings.Notify, limits)
+	writing = o.request(Address(target), "target", settings.Notify, limits)
 	reading.Wait.Target = new(wait.Target)
 	writing.Wait = reading.Wait
 	if o.Where != "" && (!reading.InDatabase() || !writing.InDatabase()) {

@@ -97,7 +97,8 @@ func (f *followed) timePasses(changes counts) ([]time.Duration, error) {
 		if err = errors.Join(err, f.run(f.from.psql("COPY base TO STDOUT"), nil, nil)); err != nil {
 			return nil, err
 		}
-		times[0], times[1] = append(times[0], ours), append(times[1], time.Since(start))
+		times[0] = append(times[0], ours)
+		times[1] = append(times[1], time.Since(start))
 	}
 	return mediansOf(times), nil
 }

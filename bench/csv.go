@@ -132,14 +132,16 @@ func (b *bench) memorySuite() error {
 		"Case", "Default", "`--memory 128MB`", "The same, from two pipes")
 	return b.eachPair(func(p pair, older, newer string) error {
 		piped := command{"bash", "-c", `exec "$0" diff <(cat "$1") <(cat "$2") -k id --format csv --memory 128MB`, b.rowdrift, older, newer}
-		row, digests := []string{p.name}, map[string]bool{}
+		row := []string{p.name}
+		digests := map[string]bool{}
 		for _, c := range []command{b.diff(older, newer), b.diff(older, newer, "--memory", "128MB"), piped} {
 			output := sha256.New()
 			peak, err := b.peakAnonymous(c, output)
 			if err != nil {
 				return err
 			}
-			row, digests[string(output.Sum(nil))] = append(row, megabytes(peak)), true
+			row = append(row, megabytes(peak))
+			digests[string(output.Sum(nil))] = true
 		}
 		if len(digests) != 1 {
 			return errors.New("the output depends on --memory or on the pipes")
@@ -163,7 +165,8 @@ func (b *bench) scaleSuite() error {
 			return err
 		}
 		defer func() { err = errors.Join(err, os.Remove(largeOlder), os.Remove(largeNewer)) }()
-		small, big := b.diff(older, newer), b.diff(largeOlder, largeNewer)
+		small := b.diff(older, newer)
+		big := b.diff(largeOlder, largeNewer)
 		if err := errors.Join(b.checkOps(small, p.want()), b.checkOps(big, large[p.name].want())); err != nil {
 			return err
 		}

@@ -50,7 +50,8 @@ func arrange[T any](l layout, dst, cells []T) []T {
 	if l == composite {
 		return append(append(append(append(append(dst, cells[2:4]...), cells[0]), cells[4:8]...), cells[1]), cells[8:]...)
 	}
-	if dst = append(dst, cells...); l == reordered {
+	dst = append(dst, cells...)
+	if l == reordered {
 		slices.Reverse(dst)
 	}
 	return dst

@@ -59,7 +59,8 @@ func (b *bench) logSuite() (err error) {
 			return err
 		}
 		if round < b.runs {
-			times[0], times[1] = append(times[0], ours), append(times[1], theirs)
+			times[0] = append(times[0], ours)
+			times[1] = append(times[1], theirs)
 		}
 	}
 	medians := mediansOf(times)
@@ -84,7 +85,8 @@ func (r *replicated) prepare() error {
 
 // write commits a round of changes from all over the table, and returns the key of its last insert.
 func (r *replicated) write(round int) (last int, err error) {
-	blocks, moved := r.rows/logBlock, (round+1)*2*r.rows
+	blocks := r.rows / logBlock
+	moved := (round + 1) * 2 * r.rows
 	block := fmt.Sprintf("id > b * %d AND id <= (b + 1) * %[1]d AND id %% %d", logBlock, logStride)
 	err = r.run(r.from.psql(fmt.Sprintf(`DO $$ BEGIN FOR b IN 0..%d LOOP
 		UPDATE base SET %s = 'round %d' WHERE %s >= %d;
@@ -107,7 +109,8 @@ func (r *replicated) sync(want counts, watches bool) (took time.Duration, peak i
 	} else {
 		err = r.run(c, &report, nil)
 	}
-	if took = time.Since(start); err == nil {
+	took = time.Since(start)
+	if err == nil {
 		err = json.Unmarshal(report.Bytes(), &stats)
 	}
 	if got := (counts{int(stats.Inserted), int(stats.Updated), int(stats.Deleted)}); err == nil && (got != want || want.updated > 0 && stats.Strategy != "log") {

@@ -23,7 +23,8 @@ type command []string
 func (b *bench) run(c command, stdout io.Writer, watch func(pid int, ended <-chan struct{})) error {
 	cmd := exec.CommandContext(b.ctx, c[0], c[1:]...)
 	var stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = stdout, &stderr
+	cmd.Stdout = stdout
+	cmd.Stderr = &stderr
 	if err := cmd.Start(); err != nil {
 		return err
 	}

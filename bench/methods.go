@@ -83,7 +83,8 @@ var traps = []struct{ name, collation, older, newer string }{
 func (b *bench) wrongOn(p *postgres, m method) (string, error) {
 	var wrong []string
 	for i, trap := range traps {
-		older, newer := fmt.Sprint("trap_old", i), fmt.Sprint("trap_new", i)
+		older := fmt.Sprint("trap_old", i)
+		newer := fmt.Sprint("trap_new", i)
 		lines, err := b.firstBytes(m.command(p, older, newer))
 		if repeats := strings.Contains(trap.name, "repeated"); repeats && err != nil && strings.Contains(err.Error(), "more than once") {
 			continue

@@ -36,7 +36,8 @@ func (b *bench) parquetSuite() error {
 		if newer, err = b.parquetFile(newer); err != nil {
 			return err
 		}
-		ours, duck := b.diff(older, newer), duckDB(fullJoin(readParquet(older), readParquet(newer)))
+		ours := b.diff(older, newer)
+		duck := duckDB(fullJoin(readParquet(older), readParquet(newer)))
 		if err := errors.Join(b.checkOps(ours, p.want()), b.checkOps(duck, p.want())); err != nil {
 			return err
 		}

@@ -97,7 +97,8 @@ func (b *bench) postgresSuite() error {
 		return err
 	}
 	defer second.Stop()
-	daily, set1 := b.pair("daily"), b.pair("set1")
+	daily := b.pair("daily")
+	set1 := b.pair("set1")
 	hundred := pair{"hundred", daily.older, variant{name: "hundred", rows: b.rows, updated: 100}}
 	if err := errors.Join(b.load(first, daily.older, daily.newer), b.load(second, hundred.newer, set1.newer)); err != nil {
 		return err

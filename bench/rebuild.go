@@ -13,7 +13,9 @@ import (
 
 // rebuildSuite copies an Oracle CDC view of partial updates down into whole rows.
 func (b *bench) rebuildSuite() error {
-	table, updates, keys := variant{name: "base", rows: b.rows}, b.rows/2, b.rows/10
+	table := variant{name: "base", rows: b.rows}
+	updates := b.rows / 2
+	keys := b.rows / 10
 	base, err := b.file(table)
 	if err != nil {
 		return err
@@ -24,7 +26,8 @@ func (b *bench) rebuildSuite() error {
 			return err
 		}
 	}
-	ours, duck := command{b.rowdrift, "rebuild", view, "--base", base, "-k", "id", "--format", "csv"}, duckDB(copyDown(view, base))
+	ours := command{b.rowdrift, "rebuild", view, "--base", base, "-k", "id", "--format", "csv"}
+	duck := duckDB(copyDown(view, base))
 	own, ownErr := b.tally(ours)
 	windowed, duckErr := b.tally(duck)
 	switch err := errors.Join(ownErr, duckErr); {
@@ -46,7 +49,8 @@ func (b *bench) rebuildSuite() error {
 // writeView updates random keys, each at least once. An update has one to three columns, and a tenth of those become NULL.
 func writeView(out *bufio.Writer, table variant, updates, keys int) error {
 	random := rand.New(rand.NewPCG(3, 0))
-	chosen, rows := random.Perm(table.rows)[:keys], make([][textColumns][]byte, keys)
+	chosen := random.Perm(table.rows)[:keys]
+	rows := make([][textColumns][]byte, keys)
 	for i, row := range chosen {
 		table.fillTexts(rows[i][:], row, 0)
 	}
@@ -57,11 +61,14 @@ func writeView(out *bufio.Writer, table variant, updates, keys int) error {
 		key %= keys
 		var halves [2][textColumns][]byte
 		for _, column := range random.Perm(textColumns)[:1+random.IntN(3)] {
-			old, next := rows[key][column], []byte(nil)
+			old := rows[key][column]
+			next := []byte(nil)
 			for isNull := old != nil && random.IntN(10) == 0; !isNull && (next == nil || string(next) == string(old)); {
 				next = appendLetters(nil, random.Uint64(), 6+random.IntN(8))
 			}
-			halves[0][column], halves[1][column], rows[key][column] = old, next, next
+			halves[0][column] = old
+			halves[1][column] = next
+			rows[key][column] = next
 		}
 		commit := serial / perCommit
 		at := time.Date(2026, 1, 5, 0, 0, commit/4, 0, time.UTC).Format(time.DateTime)

@@ -36,12 +36,14 @@ func (b *bench) strategiesSuite() error {
 		if err != nil {
 			return err
 		}
-		admin, db := server.DB(""), server.DB("bench")
+		admin := server.DB("")
+		db := server.DB("bench")
 		if _, err = admin.ExecContext(b.ctx, "CREATE DATABASE bench"); err == nil {
 			err = b.timeStrategies(engine.name, db, server.URL("bench"), daily)
 		}
 		err = errors.Join(err, admin.Close(), db.Close())
-		if server.Stop(); err != nil {
+		server.Stop()
+		if err != nil {
 			return fmt.Errorf("%s: %w", engine.name, err)
 		}
 	}

@@ -101,7 +101,8 @@ func (b *bench) syncSuite() error {
 		return err
 	}
 
-	versions, hashed := b.syncing(p, "versions", "--scd", "2"), b.syncing(p, "hashed", "--scd", "2", "--hash-column", "digest")
+	versions := b.syncing(p, "versions", "--scd", "2")
+	hashed := b.syncing(p, "hashed", "--scd", "2", "--hash-column", "digest")
 	snapshot := byHand(p, "snapshot", "valid_to IS NULL",
 		"UPDATE snapshot t SET valid_to = now() FROM changes c WHERE c._op <> 'I' AND t.id = c.id AND t.valid_to IS NULL",
 		"INSERT INTO snapshot SELECT "+columns+", now() FROM changes WHERE _op <> 'D'")

@@ -35,7 +35,9 @@ func (p pair) want() counts { return counts{p.newer.rekeyed, p.newer.updated, p.
 
 // daily returns the table with 1% of its rows updated and 0.1% rekeyed.
 func (v variant) daily(name string) variant {
-	v.name, v.updated, v.rekeyed = name, v.rows/100, v.rows/1000
+	v.name = name
+	v.updated = v.rows / 100
+	v.rekeyed = v.rows / 1000
 	return v
 }
 
@@ -100,13 +102,15 @@ func (v variant) write(out *bufio.Writer) error {
 	if v.shuffle != 0 {
 		order = rand.New(rand.NewPCG(v.shuffle, 0)).Perm(v.rows)
 	}
-	cells, texts := make([][]byte, len(columns)), v.layout.texts()
+	cells := make([][]byte, len(columns))
+	texts := v.layout.texts()
 	for row := range v.rows {
 		_, _ = out.Write(append(line, '\n')) // Flush reports a failure
 		if order != nil {
 			row = order[row]
 		}
-		id, rank := row+1, ranks[row]
+		id := row + 1
+		rank := ranks[row]
 		if rank < v.rekeyed {
 			id += v.rows
 		}
@@ -125,12 +129,15 @@ func (v variant) fillTexts(texts [][]byte, row, rank int) {
 	var letters rand.PCG
 	letters.Seed(uint64(row), 7)
 	for column, text := range texts {
-		bits, size := letters.Uint64(), 6+int(letters.Uint64()%8)
+		bits := letters.Uint64()
+		size := 6 + int(letters.Uint64()%8)
 		if column == changed {
 			// Inverting the bits flips their parity, and so always changes the first letter.
-			bits, size = ^bits, 6+(size-6+rank/len(texts))%8
+			bits = ^bits
+			size = 6 + (size-6+rank/len(texts))%8
 		}
-		if text = text[:0]; v.quoted {
+		text = text[:0]
+		if v.quoted {
 			texts[column] = append(appendLetters(append(text, '"'), bits, size), '"')
 		} else {
 			texts[column] = appendLetters(text, bits, size)
@@ -140,7 +147,8 @@ func (v variant) fillTexts(texts [][]byte, row, rank int) {
 
 func appendLetters(text []byte, bits uint64, size int) []byte {
 	for range size {
-		text, bits = append(text, byte('a'+bits%26)), bits/26
+		text = append(text, byte('a'+bits%26))
+		bits /= 26
 	}
 	return text
 }

@@ -106,7 +106,8 @@ func (b *bench) asCSV(db *sql.DB, query string, to io.Writer) error {
 	defer rows.Close() //nolint:errcheck // Err reports it
 	cells, err := rows.Columns()
 	cells = append([]string(nil), cells...)
-	into, out := make([]any, len(cells)), csv.NewWriter(to)
+	into := make([]any, len(cells))
+	out := csv.NewWriter(to)
 	for i := range cells {
 		into[i] = &cells[i]
 	}

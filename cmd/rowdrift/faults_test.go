@@ -44,7 +44,9 @@ func (f folder) withChanges(rows int) folder {
 
 func (f folder) shell(script string) (*exec.Cmd, *bytes.Buffer) {
 	cmd, output := command(f.T, "sh", "-c", script)
-	cmd.Dir, cmd.Stdout, cmd.Env = f.dir, output, append(cmd.Env, "TMPDIR="+f.dir)
+	cmd.Dir = f.dir
+	cmd.Stdout = output
+	cmd.Env = append(cmd.Env, "TMPDIR="+f.dir)
 	return cmd, output
 }
 
@@ -52,7 +54,8 @@ func (f folder) shell(script string) (*exec.Cmd, *bytes.Buffer) {
 func (f folder) expect(script string, code int, want string) {
 	f.Helper()
 	cmd, output := f.shell(script)
-	if _ = cmd.Run(); cmd.ProcessState.ExitCode() != code || !strings.Contains(output.String(), want) {
+	_ = cmd.Run()
+	if cmd.ProcessState.ExitCode() != code || !strings.Contains(output.String(), want) {
 		f.Errorf("%s: %v: %.500s\nwant code %d and %q", script, cmd.ProcessState, output, code, want)
 	}
 }
@@ -95,7 +98,8 @@ func TestTwoThousandColumns(t *testing.T) {
 }
 
 func TestCellOfFiftyMegabytes(t *testing.T) {
-	f, start := newFolder(t), "id,v\n1,a\n2,"+strings.Repeat("x", 50<<20)
+	f := newFolder(t)
+	start := "id,v\n1,a\n2," + strings.Repeat("x", 50<<20)
 	f.write("old.csv", start+"y\n")
 	f.write("new.csv", start+"z\n")
 	f.expect("rowdrift diff old.csv new.csv -k id -o changes.csv; rowdrift apply changes.csv old.csv -k id && cmp old.csv new.csv", 0, "1 updated")

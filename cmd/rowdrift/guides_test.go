@@ -70,7 +70,8 @@ func runGuide(t *testing.T, page string, servers *guideServers) string {
 		}
 	}
 	cmd, output := command(t, "bash", "-c", script.String())
-	cmd.Dir, cmd.Stdout = t.TempDir(), output
+	cmd.Dir = t.TempDir()
+	cmd.Stdout = output
 	if err := os.CopyFS(filepath.Join(cmd.Dir, "examples"), os.DirFS("../../examples")); err != nil {
 		t.Fatal(err)
 	}
@@ -82,7 +83,8 @@ func runGuide(t *testing.T, page string, servers *guideServers) string {
 			if len(printed) == 0 {
 				t.Fatalf("the shell ended before %s: %s", command, output)
 			}
-			rerun, printed = rerun+"$ "+command+printed[0], printed[1:]
+			rerun = rerun + "$ " + command + printed[0]
+			printed = printed[1:]
 		}
 		return rerun + "```"
 	})
@@ -104,12 +106,15 @@ func (g *guideServers) standIns(t *testing.T, page string) (toReal, toShown *str
 			continue
 		}
 		g.databases++
-		server, name := g.server(t, address[1]), fmt.Sprintf("guide%03d", g.databases)
+		server := g.server(t, address[1])
+		name := fmt.Sprintf("guide%03d", g.databases)
 		admin := server.DB("")
 		if _, err := admin.ExecContext(t.Context(), "CREATE DATABASE "+name); errors.Join(err, admin.Close()) != nil {
 			t.Fatal(err)
 		}
-		seen[address[0]], forth, back = true, append(forth, address[0], server.URL(name)), append(back, server.URL(name), address[0])
+		seen[address[0]] = true
+		forth = append(forth, address[0], server.URL(name))
+		back = append(back, server.URL(name), address[0])
 	}
 	return strings.NewReplacer(forth...), strings.NewReplacer(back...)
 }

@@ -42,7 +42,8 @@ func TestJobsKeepRunningTogether(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer time.AfterFunc(time.Minute, func() { _ = cmd.Process.Kill() }).Stop()
-	lines, url := bufio.NewScanner(stderr), ""
+	lines := bufio.NewScanner(stderr)
+	url := ""
 	await := func(inserted, updated int) {
 		t.Helper()
 		for lines.Scan() {

@@ -37,8 +37,10 @@ func allChanged(t *testing.T, rows int) (older, newer string) {
 
 func command(t *testing.T, name string, args ...string) (*exec.Cmd, *bytes.Buffer) {
 	t.Helper()
-	cmd, stderr := exec.CommandContext(t.Context(), name, args...), &bytes.Buffer{}
-	cmd.Env, cmd.Stderr = append(os.Environ(), "GORACE=atexit_sleep_ms=0"), stderr
+	cmd := exec.CommandContext(t.Context(), name, args...)
+	stderr := &bytes.Buffer{}
+	cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	cmd.Stderr = stderr
 	return cmd, stderr
 }
 
@@ -91,7 +93,8 @@ func TestFullDiskLeavesNothing(t *testing.T) {
 	for flags, want := range map[string]string{"": "cannot write out.csv", "--memory 16MB --sort": "cannot spill to ."} {
 		cmd, stderr := command(t, "sh", "-c", `ulimit -f 200; exec rowdrift diff "$0" "$1" -k id -o out.csv --temp-dir . `+flags, older, newer)
 		cmd.Dir = t.TempDir()
-		if _ = cmd.Run(); cmd.ProcessState.ExitCode() != 2 || !strings.Contains(stderr.String(), want) {
+		_ = cmd.Run()
+		if cmd.ProcessState.ExitCode() != 2 || !strings.Contains(stderr.String(), want) {
 			t.Errorf("%v: %s", cmd.ProcessState, stderr)
 		}
 		requireEmpty(t, cmd.Dir)
@@ -109,7 +112,8 @@ func TestInterruptWhileInputIsStalled(t *testing.T) {
 	// This is more than a pipe holds, so the program is reading once it is written.
 	_, _ = io.WriteString(stdin, "id,v\n1,"+strings.Repeat("x", 4<<20))
 	_ = cmd.Process.Signal(os.Interrupt)
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 || stderr.Len() > 0 {
+	_ = cmd.Wait()
+	if cmd.ProcessState.ExitCode() != 130 || stderr.Len() > 0 {
 		t.Errorf("%v: %s", cmd.ProcessState, stderr)
 	}
 	requireEmpty(t, cmd.Dir)

@@ -119,7 +119,8 @@ var formats = []string{"csv", "tsv", "json", "jsonl", "ndjson", "parquet", "xlsx
 func (f *File) set(name, value string) (err error) {
 	switch name {
 	case "format":
-		if f.Format = strings.ToLower(value); !slices.Contains(formats, f.Format) {
+		f.Format = strings.ToLower(value)
+		if !slices.Contains(formats, f.Format) {
 			return fmt.Errorf("unknown format %q in the address; %s", value, display.Suggest(value, formats))
 		}
 	case "delimiter":

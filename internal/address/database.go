@@ -35,7 +35,8 @@ func ParseDatabase(address string) (d Database, found bool, err error) {
 		return Database{}, true, errURL
 	}
 	var fragment string
-	switch d.Scheme = Scheme(address); {
+	d.Scheme = Scheme(address)
+	switch {
 	case d.Scheme == FileScheme:
 		d.Path, fragment, _ = strings.Cut(address[len(FileScheme+"://"):], "#")
 	case d.Scheme != "":
@@ -88,7 +89,8 @@ func holdsPassword(address string) bool {
 	}
 	login, _, atHost := strings.Cut(address, "@")
 	// A colon in second place follows a drive.
-	colon, lower := strings.Index(login, ":"), strings.ToLower(address)
+	colon := strings.Index(login, ":")
+	lower := strings.ToLower(address)
 	return atHost && colon > 0 && !strings.HasPrefix(filepath.ToSlash(login[1:]), ":/") && !strings.ContainsAny(login[:colon], "#?") ||
 		strings.Contains(lower, "password=") || strings.Contains(lower, "pwd=")
 }

@@ -11,7 +11,8 @@ var secretWords = []string{"pass", "pwd", "secret", "token", "credential", "head
 
 // WithoutSecrets returns a server's URL in a form that may be stored, and reports whether it left anything out.
 func WithoutSecrets(location url.URL) (public string, hadSecret bool) {
-	if _, hadSecret = location.User.Password(); hadSecret {
+	_, hadSecret = location.User.Password()
+	if hadSecret {
 		location.User = url.User(location.User.Username())
 	}
 	options := strings.Split(location.RawQuery, "&")

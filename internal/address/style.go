@@ -19,7 +19,8 @@ func (o FileOptions) Style() (style value.Style, err error) {
 		return style, fmt.Errorf("cannot use %q as --date-order; give dmy or mdy", o.DateOrder)
 	}
 	if o.DecimalComma != nil {
-		if style.Decimal = value.DecimalPoint; *o.DecimalComma {
+		style.Decimal = value.DecimalPoint
+		if *o.DecimalComma {
 			style.Decimal = value.DecimalComma
 		}
 	}

@@ -23,7 +23,8 @@ func (c *catchUp) keyPlan(from *source.Info) (*equality.Plan, error) {
 		rules.Columns = append(rules.Columns, c.Columns[c.Watermark].Name)
 	}
 	rules.Ignore = nil
-	rules.Tolerance, rules.Tolerances = "", nil
+	rules.Tolerance = ""
+	rules.Tolerances = nil
 	return equality.NewPlan(&c.Info, from, rules)
 }
 

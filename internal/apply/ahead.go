@@ -36,10 +36,12 @@ func (a *lookAhead) poll(ctx context.Context) error {
 		return nil
 	}
 	err := a.wait()
-	if a.off = !a.looksUp(); a.off || err != nil {
+	a.off = !a.looksUp()
+	if a.off || err != nil {
 		return err
 	}
-	which, fetched := a.takeBatch(), make(chan error, 1)
+	which := a.takeBatch()
+	fetched := make(chan error, 1)
 	a.fetched = fetched
 	go func() { fetched <- a.fetch(ctx, which) }()
 	return nil
@@ -47,7 +49,9 @@ func (a *lookAhead) poll(ctx context.Context) error {
 
 func (a *lookAhead) takeBatch() write.Selection {
 	batch := a.keys
-	a.keys, a.asked, a.batches = decide.NewActions(a.job.Limits.TempDir), a.asked+batch.Counts[decide.Remove], a.batches+1
+	a.keys = decide.NewActions(a.job.Limits.TempDir)
+	a.asked += batch.Counts[decide.Remove]
+	a.batches++
 	return write.Selection{Keys: batch, Stage: fmt.Sprint(write.WantedStage, "_", a.batches)}
 }
 
@@ -64,7 +68,8 @@ func (a *lookAhead) fetch(ctx context.Context, which write.Selection) error {
 
 func (a *lookAhead) wait() (err error) {
 	if a.fetched != nil {
-		err, a.fetched = <-a.fetched, nil
+		err = <-a.fetched
+		a.fetched = nil
 	}
 	return err
 }

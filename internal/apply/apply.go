@@ -105,7 +105,8 @@ func (r *run) finish(ctx context.Context, strategy string) (Result, error) {
 			return Result{}, r.Info.ErrorAt(0, err)
 		}
 	}
-	sum, exists := r.Total(), r.Found.Exists
+	sum := r.Total()
+	exists := r.Found.Exists
 	result := Result{Target: r.Info.Name, Created: !exists, Stats: table.Stats{
 		Inserted: sum.Inserted, Updated: sum.Updated, Deleted: sum.Deleted, Unchanged: sum.Unchanged,
 		Columns: map[string]int64{}, ColumnsAdded: []string{}, ColumnsRemoved: []string{}, Strategy: strategy,

@@ -43,14 +43,16 @@ func Apply(ctx context.Context, changes source.Table, target write.Target, optio
 		case !isData:
 			return Result{}, info.ErrorAt(0, errors.New("this is a report, which lacks whole rows; write the changes with --format csv, jsonl or parquet"))
 		}
-		if info.Columns[i].Name = name; !isData || name == "" {
+		info.Columns[i].Name = name
+		if !isData || name == "" {
 			info.Columns[i].Name = layout.FieldName(fmt.Sprint(i))
 		}
 	}
 	if reader.op == layout.None {
 		return Result{}, info.ErrorAt(0, errors.New("this is no change file, as it has no column _op; write one with rowdrift diff, or load a table with rowdrift sync"))
 	}
-	options.Partial, options.Stated = true, true
+	options.Partial = true
+	options.Stated = true
 	r, err := newRun(ctx, changes, closeSource, target, options)
 	if err != nil {
 		return Result{}, err
@@ -123,7 +125,8 @@ func (c *changeReader) field(row *record.Record, place int) []byte {
 }
 
 func (c *changeReader) take(row *record.Record, line int64) error {
-	op, next := string(c.field(row, c.op)), change{line: line, row: row.Raw, old: c.old, hasOld: c.hasOld}
+	op := string(c.field(row, c.op))
+	next := change{line: line, row: row.Raw, old: c.old, hasOld: c.hasOld}
 	if c.hasOld && op != "U" {
 		return c.info.ErrorAt(line, errLoneOld)
 	}
@@ -133,15 +136,18 @@ func (c *changeReader) take(row *record.Record, line int64) error {
 			return c.info.ErrorAt(line, fmt.Errorf("%q is no commit time; write it as in %s", c.field(row, c.at), time.RFC3339))
 		}
 	}
-	switch c.hasOld = false; op {
+	c.hasOld = false
+	switch op {
 	case "O":
-		c.old, c.hasOld = append(c.old[:0], row.Raw...), true
+		c.old = append(c.old[:0], row.Raw...)
+		c.hasOld = true
 		return nil
 	case "S":
 		c.fold.job.Omitted++
 		return nil
 	case "I", "U", "D":
-		if next.op = table.Op(op[0]); c.placed != nil {
+		next.op = table.Op(op[0])
+		if c.placed != nil {
 			return c.placed.hold(&next, c.field(row, c.position))
 		}
 		return c.fold.addStated(next)

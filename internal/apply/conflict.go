@@ -80,7 +80,8 @@ func (f *fold) conflict(c *change) (string, error) {
 		return "", err
 	}
 	for _, i := range changed {
-		own, found := &p.Columns[p.PlaceOf[i]], p.Last()[p.PlaceOf[i]]
+		own := &p.Columns[p.PlaceOf[i]]
+		found := p.Last()[p.PlaceOf[i]]
 		// The file that the changes came from may not have told NULL from empty text.
 		if text := found.Plain(&own.Column); !own.Missing && (len(text) > 0 || !f.isEmpty(int(i))) {
 			stated, isNull := p.Incoming.Cell(int(i))
@@ -122,7 +123,8 @@ func (f *fold) wereApplied(changes *history) (bool, error) {
 }
 
 func (f *fold) step(c *change) error {
-	r, p := f.job, f.policy
+	r := f.job
+	p := f.policy
 	if f.checks && !r.Force {
 		done, err := f.isDone(c)
 		conflict := ""

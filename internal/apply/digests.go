@@ -17,7 +17,10 @@ func (r *run) compareDigests(ctx context.Context) error {
 	digestColumn := source.Column{Name: r.Columns[r.Hash].Name}
 	digested := source.Extend(rows, []source.Column{digestColumn}, r.NewDigestAppender)
 	rules := r.Equality
-	rules.Columns, rules.Ignore, rules.Tolerance, rules.Tolerances = []string{digestColumn.Name}, nil, "", nil
+	rules.Columns = []string{digestColumn.Name}
+	rules.Ignore = nil
+	rules.Tolerance = ""
+	rules.Tolerances = nil
 	plan, err := equality.NewPlan(&r.Info, digested.Info(), rules)
 	if err != nil {
 		return err

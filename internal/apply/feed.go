@@ -43,7 +43,9 @@ func Feed(ctx context.Context, events feed.Feed, target write.Target, options la
 	if logged, ok := events.(interface{ Table() *engine.Table }); ok {
 		described = logged.Table()
 	}
-	options.Partial, options.Stated, options.CopiesDown = true, options.Captured == nil, options.Captured == nil
+	options.Partial = true
+	options.Stated = options.Captured == nil
+	options.CopiesDown = options.Captured == nil
 	r, err := newRun(ctx, described, closeSource, target, options)
 	if err != nil {
 		return Result{}, err
@@ -76,7 +78,8 @@ type feeder struct {
 func (r *run) newFeeder(ctx context.Context, events feed.Feed) *feeder {
 	memory := r.Limits.Memory
 	f := &feeder{fold: r.newFold(memory / 4)}
-	f.checks, f.ahead = true, lookAhead{fold: f.fold, rows: r.Limits.NewList()}
+	f.checks = true
+	f.ahead = lookAhead{fold: f.fold, rows: r.Limits.NewList()}
 	want := func(image []byte) error { return cmp.Or(f.policy.NoteKey(f.keys, image), f.ahead.poll(ctx)) }
 	options := rebuild.Options{
 		Plan: r.Plan, Converter: r.NewFeedConverter(), Limits: r.Limits.WithMemory(memory / 3 * 2), Want: want, Notify: r.Notify,
@@ -93,7 +96,8 @@ func (r *run) newFeeder(ctx context.Context, events feed.Feed) *feeder {
 			options.Unchecked = append(options.Unchecked, place)
 		}
 	}
-	if f.rebuilder = rebuild.New(options); r.Stated {
+	f.rebuilder = rebuild.New(options)
+	if r.Stated {
 		f.ledger = ledger.New(r.Settings.Windows, r.Limits.WithMemory(memory/3))
 		facts := feed.FactsOf(events)
 		f.ledger.KeysArriveInOrder = facts.KeysArriveInOrder
@@ -105,7 +109,8 @@ func (r *run) newFeeder(ctx context.Context, events feed.Feed) *feeder {
 func (f *feeder) close() {
 	f.ahead.close()
 	f.fold.close()
-	if f.rebuilder.Close(); f.ledger != nil {
+	f.rebuilder.Close()
+	if f.ledger != nil {
 		f.ledger.Close()
 	}
 }
@@ -145,7 +150,8 @@ func (f *feeder) run(ctx context.Context, events feed.Feed) error {
 	if err != nil {
 		return err
 	}
-	if r.Omitted += f.rebuilder.Absent; f.ledger != nil {
+	r.Omitted += f.rebuilder.Absent
+	if f.ledger != nil {
 		r.Settings.Windows = f.ledger.Windows(f.rebuilder.Rejects.Count())
 	}
 	if held := f.rebuilder.Held; held != nil {

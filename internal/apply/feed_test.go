@@ -124,7 +124,8 @@ func TestLogCommitsItsPositionOrNothing(t *testing.T) {
 }
 
 func TestHotKeyKeepsEveryVersion(t *testing.T) {
-	address, log := filepath.Join(t.TempDir(), "dw.db#t"), []string{}
+	address := filepath.Join(t.TempDir(), "dw.db#t")
+	log := []string{}
 	for i := 1; i <= 5000; i++ {
 		log = append(log, fmt.Sprintf("%d U - 1,?,%d", i+1, i))
 	}
@@ -152,7 +153,8 @@ func TestLongLogFindsEachRowOnce(t *testing.T) {
 		address := filepath.Join(t.TempDir(), "dw.db#t")
 		var first, second []string
 		for id := range 12_000 {
-			if first = append(first, fmt.Sprintf("1 I - %d,kept,0", id)); id < c.updates {
+			first = append(first, fmt.Sprintf("1 I - %d,kept,0", id))
+			if id < c.updates {
 				second = append(second, fmt.Sprintf("2 U - %d,?,1", id))
 			}
 		}

@@ -51,7 +51,8 @@ func decodeChange(data []byte) (c change, key []byte) {
 	c.expectedRow = data[1]&2 != 0
 	line, size := binary.Varint(data[2:])
 	micros, moreSize := binary.Varint(data[2+size:])
-	if c.line = line; micros != (time.Time{}).UnixMicro() {
+	c.line = line
+	if micros != (time.Time{}).UnixMicro() {
 		c.at = time.UnixMicro(micros)
 	}
 	c.old, c.row = spill.Field(data[2+size+moreSize:])
@@ -109,14 +110,16 @@ func (f *fold) add(c *change) error {
 	rank := byte(0)
 	if c.op != table.Unchanged {
 		word, bit := f.filterBit(f.key)
-		*word, rank = *word|bit, 1
+		*word |= bit
+		rank = 1
 	}
 	return f.sorter.Add(append(f.key, rank), f.entry)
 }
 
 // addStated takes a change from a file. One that moves a row to another key is a delete and an insert.
 func (f *fold) addStated(c change) error {
-	if f.key = f.keyOf(f.key[:0], equality.New, c.row); c.hasOld && !bytes.Equal(f.key, f.keyOf(nil, equality.New, c.old)) {
+	f.key = f.keyOf(f.key[:0], equality.New, c.row)
+	if c.hasOld && !bytes.Equal(f.key, f.keyOf(nil, equality.New, c.old)) {
 		if err := f.addStated(change{op: table.Delete, line: c.line, at: c.at, row: c.old}); err != nil {
 			return err
 		}

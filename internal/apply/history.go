@@ -29,21 +29,26 @@ func (h *history) reset() {
 	if h.earlier != nil {
 		h.earlier.Close()
 	}
-	h.count, h.earlier, h.held = 0, nil, h.held[:0]
+	h.count = 0
+	h.earlier = nil
+	h.held = h.held[:0]
 }
 
 func (h *history) add(spelled []byte, op table.Op, limits spill.Limits) (err error) {
-	if h.count++; h.count == 1 {
+	h.count++
+	if h.count == 1 {
 		h.first = append(h.first[:0], spelled...)
 	}
-	if h.last = append(h.last[:0], spelled...); h.count == 1 || op != table.Delete {
+	h.last = append(h.last[:0], spelled...)
+	if h.count == 1 || op != table.Delete {
 		h.lastKept = append(h.lastKept[:0], spelled...)
 	}
 	if len(h.held) > decide.HeldForKey {
 		if h.earlier == nil {
 			h.earlier = limits.NewBuffer()
 		}
-		err, h.held = h.earlier.Add(h.held), h.held[:0]
+		err = h.earlier.Add(h.held)
+		h.held = h.held[:0]
 	}
 	h.held = spill.AppendField(h.held, spelled)
 	return err
@@ -70,15 +75,20 @@ func (f *fold) eachKey(ctx context.Context, settle func(*history) error) error {
 	if err != nil {
 		return err
 	}
-	r, p := f.job, f.policy
+	r := f.job
+	p := f.policy
 	var changes history
 	var stored []byte
 	defer changes.reset()
 	for more := sorted.Next(); more; changes.reset() {
 		first, key := decodeChange(sorted.Value())
-		f.key, stored, f.order = append(f.key[:0], key...), append(stored[:0], first.row...), newRowsFrom+first.line
-		if p.Begin(stored, first.op == table.Unchanged); p.IsStored {
-			f.order, more = first.line, sorted.Next()
+		f.key = append(f.key[:0], key...)
+		stored = append(stored[:0], first.row...)
+		f.order = newRowsFrom + first.line
+		p.Begin(stored, first.op == table.Unchanged)
+		if p.IsStored {
+			f.order = first.line
+			more = sorted.Next()
 		}
 		for ; more; more = sorted.Next() {
 			next, key := decodeChange(sorted.Value())

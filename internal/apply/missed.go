@@ -53,7 +53,9 @@ func (r *run) findConfirmed(ctx context.Context, find func(context.Context) erro
 func (r *run) countInSource(ctx context.Context, t *engine.Table, rows *spill.List) (int64, error) {
 	rules := r.Equality
 	rules.Columns = r.Settings.Key
-	rules.Ignore, rules.Tolerance, rules.Tolerances = nil, "", nil
+	rules.Ignore = nil
+	rules.Tolerance = ""
+	rules.Tolerances = nil
 	plan, err := equality.NewPlan(&r.Info, t.Info(), rules)
 	if err != nil {
 		return 0, err

@@ -161,12 +161,14 @@ func (c *catchUp) count(ctx context.Context, side equality.Side) error {
 // upsert compares the source's rows that pass a condition with those of their keys in the
 // target. If asked, each side counts its rows while the other is busy.
 func (c *catchUp) upsert(ctx context.Context, condition, stage string, counts bool) error {
-	rows, keys := c.Limits.NewList(), decide.NewActions(c.Limits.TempDir)
+	rows := c.Limits.NewList()
+	keys := decide.NewActions(c.Limits.TempDir)
 	defer rows.Close()
 	defer keys.Close()
 	countWhile := func(side equality.Side, work func(context.Context) error) error {
 		both, ctx := errgroup.WithContext(ctx)
-		if both.Go(func() error { return work(ctx) }); counts {
+		both.Go(func() error { return work(ctx) })
+		if counts {
 			both.Go(func() error { return c.count(ctx, side) })
 		}
 		return both.Wait()

@@ -103,12 +103,14 @@ func (r *run) compareRows(ctx context.Context) error {
 func (r *run) carry(ctx context.Context, current, from source.Table, wanted func(*decide.Policy, *stream.Change) bool) error {
 	// An unchanged row needs a look if it may be flagged, may have a stale digest or watermark, or has to be copied.
 	seesAll := r.DeletedAt != layout.None || r.Found.IsFile || r.RefreshesWatermark() || r.Hash != layout.None && (r.HashColumn != "" || r.Reconcile)
-	changes, at := local.Diff(current, from, r.Plan, r.diffOptions(r.Limits.Memory, seesAll)), r.TimeOf(time.Time{})
+	changes := local.Diff(current, from, r.Plan, r.diffOptions(r.Limits.Memory, seesAll))
+	at := r.TimeOf(time.Time{})
 	return r.Plan.WithHints(changes, r.Notify).Run(ctx, stream.Sink{
 		NewEncoder: func() stream.Encoder {
 			p := r.NewPolicy()
 			return func(dst []byte, change *stream.Change) []byte {
-				if p.Begin(change.Before, change.Op != table.Insert); !wanted(p, change) {
+				p.Begin(change.Before, change.Op != table.Insert)
+				if !wanted(p, change) {
 					return dst
 				}
 				if change.Op == table.Delete {

@@ -16,7 +16,8 @@ func (f *feeder) newCollector() func(*rebuild.Change) error {
 	var position []byte
 	return func(c *rebuild.Change) error {
 		if f.ledger != nil || len(c.Position) == 0 || !bytes.Equal(c.Position, position) {
-			transaction, position = transaction+1, append(position[:0], c.Position...)
+			transaction++
+			position = append(position[:0], c.Position...)
 		}
 		next := change{op: c.Op, line: transaction, at: c.At, row: c.After, hasOld: c.HasOldValues, expectedRow: c.ExpectedRow}
 		if c.Op == table.Unchanged {

@@ -40,7 +40,8 @@ func Create(path string) (*File, error) {
 	default:
 		return f, nil
 	}
-	f.Writer, f.compressor = compressor, compressor
+	f.Writer = compressor
+	f.compressor = compressor
 	return f, nil
 }
 
@@ -59,7 +60,8 @@ func (f *File) open(path string) error {
 	if f.OS, err = createPartial(filepath.Dir(path)); err != nil {
 		return err
 	}
-	if f.target = path; existing != nil {
+	f.target = path
+	if existing != nil {
 		return f.OS.Chmod(existing.Mode().Perm())
 	}
 	return nil

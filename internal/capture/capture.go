@@ -145,7 +145,8 @@ func (f *Follower) attempt(ctx context.Context, p *pass) (Result, error) {
 		f.followsLog = f.job.By == byLog
 		f.job.Options.Force = f.job.Options.Force && result.Backlog
 		// A backlog may hold the comparison, which a failure of the next pass would otherwise call off.
-		f.job.Options.Reset, f.job.Options.Reconcile = false, f.job.Options.Reconcile && result.Backlog
+		f.job.Options.Reset = false
+		f.job.Options.Reconcile = f.job.Options.Reconcile && result.Backlog
 	}
 	if result.Lag == 0 {
 		result.Lag = time.Since(start)
@@ -174,10 +175,14 @@ func Run(ctx context.Context, job Job) (Result, error) {
 func (r *Result) add(next Result) {
 	if next.Strategy != byLog {
 		// A comparison counts every row, and finds those unchanged that the log has just written.
-		r.Unchanged, next.Unchanged = 0, max(next.Unchanged-r.Inserted-r.Updated, 0)
+		next.Unchanged = max(next.Unchanged-r.Inserted-r.Updated, 0)
+		r.Unchanged = 0
 	}
-	r.Inserted, r.Updated, r.Deleted = r.Inserted+next.Inserted, r.Updated+next.Updated, r.Deleted+next.Deleted
-	r.Unchanged, r.ColumnsAdded = r.Unchanged+next.Unchanged, append(r.ColumnsAdded, next.ColumnsAdded...)
+	r.Inserted += next.Inserted
+	r.Updated += next.Updated
+	r.Deleted += next.Deleted
+	r.Unchanged += next.Unchanged
+	r.ColumnsAdded = append(r.ColumnsAdded, next.ColumnsAdded...)
 	for name, count := range next.Columns {
 		r.Columns[name] += count
 	}
@@ -187,5 +192,7 @@ func (r *Result) add(next Result) {
 		}
 		r.Cascaded[name] += count
 	}
-	r.Strategy, r.Lag, r.Backlog = next.Strategy, next.Lag, next.Backlog
+	r.Strategy = next.Strategy
+	r.Lag = next.Lag
+	r.Backlog = next.Backlog
 }

@@ -68,9 +68,11 @@ func (c cursor) window(ctx context.Context, t *engine.Table, previous string) (w
 	if err != nil {
 		return w, err
 	}
-	since, position := c.sinceNumber, numberPosition
+	since := c.sinceNumber
+	position := numberPosition
 	if isTime {
-		since, position = c.sinceTime, timePosition
+		since = c.sinceTime
+		position = timePosition
 	}
 	w.Condition, err = since(t, column, previous)
 	switch {
@@ -125,7 +127,8 @@ func (c cursor) find(ctx context.Context, t *engine.Table) (_ engine.Operand, is
 // highest returns the column's greatest value among the rows that pass a condition, or nothing.
 func highest(ctx context.Context, t *engine.Table, column engine.Operand, condition string) (found string, err error) {
 	layout := source.TypedLayout(1)
-	row, output := record.New(&layout), t.Session.Dialect().Output(engine.Operand{Column: column.Column, SQL: "MAX(" + column.SQL + ")"})
+	row := record.New(&layout)
+	output := t.Session.Dialect().Output(engine.Operand{Column: column.Column, SQL: "MAX(" + column.SQL + ")"})
 	err = t.Session.Query(ctx, t.Select([]string{output}, condition), []*engine.Column{column.Column}, func(raw []byte) error {
 		row.Load(raw)
 		text, isNull := row.Cell(0)

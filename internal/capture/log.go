@@ -47,7 +47,9 @@ func (f *logFollower) run(ctx context.Context, p *pass) (Result, error) {
 
 // then leaves some work to the next pass, given the position that this one leaves stored.
 func (f *logFollower) then(done Result, position string, next func(context.Context, *pass) (Result, error)) (Result, error) {
-	f.next, f.after, done.Backlog = next, position, true
+	f.next = next
+	f.after = position
+	done.Backlog = true
 	return done, nil
 }
 
@@ -93,7 +95,8 @@ func (f *logFollower) reconcile(ctx context.Context, p *pass, source *logged) (_
 	captured := p.Options.Capture
 	return f.then(result, end.String(), func(ctx context.Context, p *pass) (Result, error) {
 		defer f.close()
-		p.Options.Capture, p.Options.Reconcile = captured, true
+		p.Options.Capture = captured
+		p.Options.Reconcile = true
 		return f.held.compare(ctx, p, joined)
 	})
 }
@@ -119,7 +122,8 @@ func (f *logFollower) bridge(ctx context.Context, p *pass, result Result, err er
 	return f.then(result, p.stored.Position, func(ctx context.Context, p *pass) (Result, error) {
 		return withLog(ctx, p, func(source *logged) (Result, error) {
 			end := source.from
-			if end.Place = gap.Before; !source.resumes {
+			end.Place = gap.Before
+			if !source.resumes {
 				return source.restart(ctx, p, nil)
 			}
 			result, err := source.apply(ctx, p, end)

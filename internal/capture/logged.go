@@ -73,7 +73,8 @@ func (l *logged) open(ctx context.Context, p *pass) error {
 	// The mark tells one server from another, whatever their addresses.
 	p.identity = byLog
 	position := p.resume(t, fmt.Sprint(key))
-	if l.from, l.resumes = markOf(p.stored); position != "" && !l.resumes {
+	l.from, l.resumes = markOf(p.stored)
+	if position != "" && !l.resumes {
 		p.fallBack("the stored position is damaged")
 	}
 	l.resumes = l.resumes && position != ""
@@ -104,7 +105,8 @@ func sourceKey(p *pass, t *engine.Table) (places []int, err error) {
 		names = write.Stored(p.target).Key
 	}
 	if len(names) == 0 {
-		if names = t.Key; len(names) == 0 {
+		names = t.Key
+		if len(names) == 0 {
 			return nil, t.Info().ErrorAt(0, errors.New("it has no primary key; add one, or name the columns of a unique index with -k"))
 		}
 		rules.Rename = nil

@@ -14,7 +14,8 @@ import (
 
 func shapeWith(options layout.Options) string {
 	t := &engine.Table{}
-	t.From, t.Columns = "s", []engine.Column{{Column: source.Column{Name: "id"}, Declared: "integer"}}
+	t.From = "s"
+	t.Columns = []engine.Column{{Column: source.Column{Name: "id"}, Declared: "integer"}}
 	return shapeOf(byLog, []string{"[0]"}, t, &options)
 }
 
@@ -37,7 +38,8 @@ func TestStoredShapesStayValid(t *testing.T) {
 }
 
 func TestShapeCoversEveryRule(t *testing.T) {
-	names, pairs := []string{"a"}, map[string]string{"a": "1"}
+	names := []string{"a"}
+	pairs := map[string]string{"a": "1"}
 	all := reflect.ValueOf(equality.Options{
 		Columns: names, Ignore: names, Rename: pairs, Trim: true, IgnoreCase: true, Normalize: true, Types: map[string]table.Kind{"a": table.Text},
 		Tolerance: "1", Tolerances: pairs, TimePrecision: time.Second, Timezone: time.UTC, ZeroDatesAreNull: true,

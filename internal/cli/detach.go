@@ -52,9 +52,11 @@ TARGET is one table or, as in 'warehouse.db#*', all those of a schema.`,
 }
 
 func describeDetached(result rowdrift.DetachResult, dryRun bool) []string {
-	detached, dropped := "detached", "dropped"
+	detached := "detached"
+	dropped := "dropped"
 	if dryRun {
-		detached, dropped = "would be detached", "would drop"
+		detached = "would be detached"
+		dropped = "would drop"
 	}
 	lines := []string{fmt.Sprintf("%s: %s from %s, which it followed --by %s", result.Target, detached, result.Source, result.By)}
 	for _, name := range result.Slots {

@@ -31,7 +31,8 @@ func registerEqualityFlags(flags *pflag.FlagSet, options *rowdrift.DiffOptions) 
 		return err
 	})
 	flags.Func("zero-dates", "the `meaning` of 0000-00-00: value or null (default: value)", func(text string) error {
-		if options.ZeroDatesAreNull = strings.EqualFold(text, "null"); !options.ZeroDatesAreNull && !strings.EqualFold(text, "value") {
+		options.ZeroDatesAreNull = strings.EqualFold(text, "null")
+		if !options.ZeroDatesAreNull && !strings.EqualFold(text, "value") {
 			return errors.New("give null or value")
 		}
 		return nil

@@ -47,7 +47,8 @@ func registerFileFlags(flags *pflag.FlagSet, files *rowdrift.FileOptions) {
 	flags.BoolVar(&files.NoHeader, "no-header", false, "the first line is a row; the columns are column1, column2, ...")
 	flags.Func("skip-rows", "the `number` of lines above the header (default: detected)", func(text string) error {
 		lines, err := strconv.Atoi(text)
-		if files.SkipRows = &lines; err != nil {
+		files.SkipRows = &lines
+		if err != nil {
 			return errors.New("give a whole number")
 		}
 		return nil
@@ -59,7 +60,8 @@ func registerStyleFlags(flags *pflag.FlagSet, dateOrder *string, decimalComma **
 	flags.StringVar(dateOrder, "date-order", "", "the `order` of 03/04/2026: dmy or mdy (default: settled by the column)")
 	flags.BoolFunc("decimal-comma", "numbers are written as 1.234,5; with =false, as 1,234.5 (default: settled by the column)", func(text string) error {
 		comma, err := strconv.ParseBool(text)
-		if *decimalComma = &comma; err != nil {
+		*decimalComma = &comma
+		if err != nil {
 			return errors.New("give true or false")
 		}
 		return nil

@@ -76,7 +76,8 @@ func (j *job) keepsRunning() bool { return j.cmd.Flags().Changed("every") }
 
 // rehearsal is the job for a dry run: one that ends, and that prints what it would have written to a file.
 func (j *job) rehearsal() jobfile.Job {
-	entry, dropped := j.Job, []string{"every", "metrics", "log-format", "dry-run"}
+	entry := j.Job
+	dropped := []string{"every", "metrics", "log-format", "dry-run"}
 	if path := j.value("output"); path != "" && path != "-" {
 		dropped = []string{"output", "format", "dialect", "table", "old-values", "limit", "sort", "unchanged"}
 	}

@@ -32,7 +32,8 @@ func checkDefaults(defaults []jobfile.Setting) error {
 		var choices []string
 		for _, name := range jobfile.Commands() {
 			cmd := newJobCommand(name, &console{})
-			if choices = append(choices, flagNames(cmd)...); cmd.Flags().Lookup(setting.Key) != nil {
+			choices = append(choices, flagNames(cmd)...)
+			if cmd.Flags().Lookup(setting.Key) != nil {
 				if err := set(cmd, setting); err != nil {
 					return err
 				}
@@ -56,7 +57,8 @@ func set(cmd *cobra.Command, setting jobfile.Setting) error {
 		return &jobfile.Error{Line: setting.Line, Message: setting.Key + " takes one value, and not a list or keys"}
 	}
 	err := flag.Value.Set(setting.Value)
-	if flag.Changed = true; err == nil {
+	flag.Changed = true
+	if err == nil {
 		return nil
 	}
 	if remedy, found := map[string]string{

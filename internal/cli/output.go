@@ -39,7 +39,8 @@ func (r *outputFlags) register(cmd *cobra.Command) {
 func (r *outputFlags) resolve(cmd *cobra.Command) error {
 	if r.format == "" {
 		var known bool
-		if r.format, known = output.ForExtension(address.Extension(r.path)); !known {
+		r.format, known = output.ForExtension(address.Extension(r.path))
+		if !known {
 			return fmt.Errorf("the extension of %s names no format; add --format, with one of %s", r.path, strings.Join(output.Formats(), ", "))
 		}
 	}
@@ -48,7 +49,8 @@ func (r *outputFlags) resolve(cmd *cobra.Command) error {
 		r.options.Limit = defaultTextLimit
 	}
 	if r.toStdout() {
-		r.options.Width, r.options.Color = terminalWidth(os.Stdout), wantsColor(os.Stdout)
+		r.options.Width = terminalWidth(os.Stdout)
+		r.options.Color = wantsColor(os.Stdout)
 	}
 	return output.Options{Format: r.format, Limit: r.options.Limit, Dialect: r.options.Dialect, Dialects: open.Dialects(), Table: r.options.Table}.Check()
 }

@@ -59,7 +59,8 @@ func (p *listenerPool) join(ctx context.Context, address string) (_ *metrics.Ser
 func (p *listenerPool) leave(address string) {
 	p.Lock()
 	defer p.Unlock()
-	if p.users[address]--; p.users[address] == 0 {
+	p.users[address]--
+	if p.users[address] == 0 {
 		p.servers[address].Close()
 	}
 }

@@ -74,7 +74,8 @@ func progressLine(done, total int64, elapsed time.Duration, width int) string {
 	}
 	label := "comparing"
 	if done >= total {
-		label, done = "finishing", total
+		label = "finishing"
+		done = total
 	}
 	figures := fmt.Sprintf("%3d%% of %s MB  %s", 100*done/total, display.Count(total/megabyte), clock)
 	size := int64(max(min(width-len(label)-len(figures)-6, 30), 0))

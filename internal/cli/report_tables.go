@@ -75,7 +75,8 @@ func (r tableReport) writeStats(out io.Writer) error {
 	}
 	entries := make([]entry, len(r.results))
 	for i, result := range r.results {
-		if entries[i] = (entry{Table: result.Name, Status: result.Status}); result.Err != nil {
+		entries[i] = entry{Table: result.Name, Status: result.Status}
+		if result.Err != nil {
 			entries[i].Error = result.Err.Error()
 		} else if wasRead(result) {
 			entries[i].Stats = &result.Stats
@@ -87,7 +88,8 @@ func (r tableReport) writeStats(out io.Writer) error {
 func (r tableReport) text() string {
 	rows := [][]string{{"table", "result", "inserted", "updated", "deleted", "unchanged"}}
 	for _, result := range r.results {
-		row, stats := []string{result.Name, r.word(result.Status)}, result.Stats
+		row := []string{result.Name, r.word(result.Status)}
+		stats := result.Stats
 		if wasRead(result) {
 			row = append(row, display.Count(stats.Inserted), display.Count(stats.Updated), display.Count(stats.Deleted), display.Count(stats.Unchanged),
 				strings.Join(append(display.ColumnChanges(stats.ColumnsAdded, stats.ColumnsRemoved), describeCascades(stats)...), ", "))

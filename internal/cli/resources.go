@@ -75,7 +75,8 @@ func (v *sizeValue) Set(text string) error {
 	scale, known := map[string]float64{"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}[unit]
 	number, err := strconv.ParseFloat(digits, 64)
 	if size := number * scale; err == nil && known && size >= 1 && size < 1<<60 {
-		*v.bytes, v.text = int64(size), text
+		*v.bytes = int64(size)
+		v.text = text
 		return nil
 	}
 	return errors.New("give a size such as 512MB or 2GB")

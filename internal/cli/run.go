@@ -131,13 +131,15 @@ func pickJobs(jobs []*job, only []string) ([]*job, error) {
 
 // runJobs runs those that end one after another, and then the others together.
 func runJobs(ctx context.Context, jobs []*job) error {
-	outcomes, cores := make([]error, len(jobs)), runtime.GOMAXPROCS(0)
+	outcomes := make([]error, len(jobs))
+	cores := runtime.GOMAXPROCS(0)
 	for i, j := range jobs {
 		if j.keepsRunning() {
 			continue
 		}
 		outcomes[i] = j.run(ctx)
-		if runtime.GOMAXPROCS(cores); ctx.Err() != nil {
+		runtime.GOMAXPROCS(cores)
+		if ctx.Err() != nil {
 			return ctx.Err()
 		} else if errors.Is(outcomes[i], syscall.EPIPE) {
 			return outcomes[i]

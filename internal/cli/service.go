@@ -54,7 +54,8 @@ func (s *service) check() error {
 func (s *service) follow(cmd *cobra.Command, messages *console, args []string, options rowdrift.SyncOptions) error {
 	limitRuntime(options.Diff.Resources)
 	return s.run(cmd.Context(), messages, options.Target.DryRun, func(notify func(string)) iter.Seq2[rowdrift.Result, error] {
-		if options.Diff.Notify = notify; namesMany(args) {
+		options.Diff.Notify = notify
+		if namesMany(args) {
 			return followMany(cmd.Context(), args, s.every, options)
 		}
 		return rowdrift.Follow(cmd.Context(), rowdrift.Address(args[0]), args[1], s.every, options)

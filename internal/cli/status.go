@@ -19,7 +19,8 @@ func newStatus(messages *console) *cobra.Command {
 	list := listing[rowdrift.TargetStatus]{
 		header: []string{"table", "scd", "by", "position", "last run", "inserted", "updated", "deleted", "source"},
 		cells: func(s rowdrift.TargetStatus) []string {
-			scd, position := "-", s.Position
+			scd := "-"
+			position := s.Position
 			if s.SCD != 0 {
 				scd = strconv.Itoa(s.SCD)
 			}

@@ -76,7 +76,8 @@ func (s *subscriber) create() *cobra.Command {
 		func(cmd *cobra.Command, args []string) error {
 			stop := s.messages.showClock("create")
 			rows, err := s.Create(cmd.Context(), args[0], rowdrift.Address(args[1]), options)
-			if stop(); err != nil {
+			stop()
+			if err != nil {
 				return err
 			}
 			return say(args[0] + ": created, " + display.Counted(rows, "row"))
@@ -108,7 +109,8 @@ func (s *subscriber) extend() *cobra.Command {
 			s.Notify = func(note string) { s.messages.note(note + s.whereToGive(note, cmd)) }
 			stop := s.messages.showClock("extend")
 			result, err := s.Extend(cmd.Context(), args[0], options)
-			if stop(); err != nil {
+			stop()
+			if err != nil {
 				return fmt.Errorf("%w%s", err, s.whereToGive(err.Error(), cmd))
 			}
 			return printResult(result, format, false)

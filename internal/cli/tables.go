@@ -47,7 +47,8 @@ func (r *outputFlags) diffMany(cmd *cobra.Command, messages *console, args []str
 	many := r.forMany(cmd, options, out)
 	stop := messages.showClock("comparing")
 	results, err := rowdrift.DiffTables(cmd.Context(), args[0], args[1], many)
-	if stop(); results == nil || cmd.Context().Err() != nil {
+	stop()
+	if results == nil || cmd.Context().Err() != nil {
 		return errors.Join(err, cmd.Context().Err())
 	}
 	report := tableReport{results: results, terms: termsForMany(options)}
@@ -68,7 +69,8 @@ func syncMany(cmd *cobra.Command, messages *console, args []string, options rowd
 	options.Diff.Notify = messages.note
 	stop := messages.showClock(cmd.Name())
 	results, err := rowdrift.SyncTables(cmd.Context(), args[0], args[1], rowdrift.SyncTablesOptions{Sync: options})
-	if stop(); results == nil {
+	stop()
+	if results == nil {
 		return err
 	}
 	report := tableReport{results: results, isSync: true, dryRun: options.Target.DryRun}

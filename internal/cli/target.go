@@ -26,7 +26,8 @@ func registerWriting(cmd *cobra.Command, messages *console, diff *rowdrift.DiffO
 		diff.Notify = messages.note
 		stop := messages.showClock(cmd.Name())
 		result, err := run(args)
-		if stop(); err != nil && !errors.Is(err, errDifferent) {
+		stop()
+		if err != nil && !errors.Is(err, errDifferent) {
 			return err
 		}
 		return cmp.Or(printResult(result, format, target.DryRun), err)

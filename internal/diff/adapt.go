@@ -13,12 +13,14 @@ import (
 func Adapt(older, newer source.Table, rename map[string]string) {
 	partnerNames := [2]map[string]string{{}, {}}
 	for from, to := range rename {
-		partnerNames[0][strings.ToLower(from)], partnerNames[1][strings.ToLower(to)] = to, from
+		partnerNames[0][strings.ToLower(from)] = to
+		partnerNames[1][strings.ToLower(to)] = from
 	}
 	tables := [2]source.Table{older, newer}
 	// Both sides get the chance to rise to a type before either falls back to text.
 	for turn := range 4 {
-		side, toText := turn%2, turn >= 2
+		side := turn % 2
+		toText := turn >= 2
 		inDatabase, ok := tables[side].(*engine.Table)
 		if !ok {
 			continue

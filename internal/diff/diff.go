@@ -71,7 +71,8 @@ func Choose(ctx context.Context, tables [2]source.Table, plan *equality.Plan, op
 	p := planner{options, tables, plan}
 	for side, shape := range []*stream.Side{&plan.Shape.Before, &plan.Shape.After} {
 		if t, ok := tables[side].(*engine.Table); ok {
-			if shape.Dialect = t.Session.Dialect().Traits().Script; t.Name.Name != "" {
+			shape.Dialect = t.Session.Dialect().Traits().Script
+			if t.Name.Name != "" {
 				shape.Table = []string{t.Name.Schema, t.Name.Name}
 				shape.Script = t.ForScript()
 			}
@@ -115,7 +116,8 @@ func (p planner) pushDown(ctx context.Context, forced bool) (Choice, error) {
 	if err != nil {
 		return Choice{}, err
 	}
-	name, reason := p.Strategy, "--strategy says so"
+	name := p.Strategy
+	reason := "--strategy says so"
 	if !forced {
 		name, reason = p.fastest(tables, comparison)
 	}

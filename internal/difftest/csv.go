@@ -54,25 +54,29 @@ func (d Dialect) Save(t Table) File {
 	file := File{Holds: Table{Columns: t.Columns}}
 	var content strings.Builder
 	content.WriteString(strings.Join(t.Columns, d.Delimiter) + d.LineEnd)
-	line, last := int64(2), "header"
+	line := int64(2)
+	last := "header"
 	for _, row := range t.Rows {
 		if d.BlankLines && len(t.Columns) > 1 && random.IntN(5) == 0 {
 			content.WriteString(d.LineEnd)
 			line++
 		}
-		cells, held := make([]string, len(row)), make(table.Row, len(row))
+		cells := make([]string, len(row))
+		held := make(table.Row, len(row))
 		for i, value := range row {
 			cells[i], held[i] = d.cell(value, random.IntN(d.QuoteOneIn) == 0)
 		}
 		allEmpty := !slices.ContainsFunc(cells, func(cell string) bool { return cell != "" && cell != `""` })
 		if !allEmpty || len(row) == 1 || d.Null != nil && *d.Null == "" {
-			file.Holds.Rows, file.Lines = append(file.Holds.Rows, held), append(file.Lines, line)
+			file.Holds.Rows = append(file.Holds.Rows, held)
+			file.Lines = append(file.Lines, line)
 		}
 		last = strings.Join(cells, d.Delimiter)
 		content.WriteString(last + d.LineEnd)
 		line += int64(1 + len(lineEnds.FindAllString(last, -1)))
 	}
-	if file.Content = content.String(); !d.FinalLineEnd && last != "" {
+	file.Content = content.String()
+	if !d.FinalLineEnd && last != "" {
 		file.Content = strings.TrimSuffix(file.Content, d.LineEnd)
 	}
 	return file

@@ -60,10 +60,12 @@ func Cases() *rapid.Generator[Case] {
 		if !g.chance(6) {
 			strict := c.Rules
 			strict.NullIsEmpty = true
-			c.Older, c.Newer = WithoutDuplicates(strict, c.Older), WithoutDuplicates(strict, c.Newer)
+			c.Older = WithoutDuplicates(strict, c.Older)
+			c.Newer = WithoutDuplicates(strict, c.Newer)
 		}
 		if g.chance(3) {
-			c.Older, c.Newer = g.rearrange(c.Older), g.rearrange(c.Newer)
+			c.Older = g.rearrange(c.Older)
+			c.Newer = g.rearrange(c.Newer)
 		}
 		return c
 	})
@@ -84,7 +86,8 @@ func CasesInStep() *rapid.Generator[Case] {
 			row[0] = table.NewValue(table.Text, strconv.Itoa(id))
 			c.Older.Rows = append(c.Older.Rows, row)
 		}
-		if g.variety = len(awkward); g.chance(3) {
+		g.variety = len(awkward)
+		if g.chance(3) {
 			c.Older.Rows = g.edit(c.Older.Rows)
 		}
 		c.Newer = Table{Columns: columns, Rows: c.Older.Rows}

@@ -38,9 +38,11 @@ func (r Rules) equal(a, b table.Value) bool {
 	if a.IsNull() != b.IsNull() && !r.NullIsEmpty {
 		return false
 	}
-	x, y := a.Text(), b.Text()
+	x := a.Text()
+	y := b.Text()
 	if r.Trim {
-		x, y = strings.TrimSpace(x), strings.TrimSpace(y)
+		x = strings.TrimSpace(x)
+		y = strings.TrimSpace(y)
 	}
 	return x == y || r.IgnoreCase && strings.EqualFold(x, y)
 }
@@ -84,8 +86,10 @@ func (r Rules) Diff(older, newer Table) (changes []Change) {
 		for i := range older.Rows {
 			if !matched[i] && r.differing(older, i, newer, j, identity) == nil {
 				matched[i] = true
-				change.Op, change.Before = "S", Spell(older.Columns, older.Rows[i])
-				if change.Changed = r.differing(older, i, newer, j, compared); change.Changed != nil {
+				change.Op = "S"
+				change.Before = Spell(older.Columns, older.Rows[i])
+				change.Changed = r.differing(older, i, newer, j, compared)
+				if change.Changed != nil {
 					change.Op = "U"
 				}
 				break

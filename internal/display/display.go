@@ -71,7 +71,8 @@ func Break(text string, width int) (head, rest string) {
 	rest = text
 	for used := 0; rest != ""; {
 		_, next, size, _ := uniseg.FirstGraphemeClusterInString(rest, -1)
-		if used += size; used > width && len(rest) < len(text) {
+		used += size
+		if used > width && len(rest) < len(text) {
 			break
 		}
 		rest = next

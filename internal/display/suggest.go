@@ -15,7 +15,8 @@ func Suggest(name string, choices []string) string {
 		return "there is nothing to choose from"
 	}
 	distance := func(choice string) int {
-		name, choice := strings.ToLower(name), strings.ToLower(choice)
+		name := strings.ToLower(name)
+		choice = strings.ToLower(choice)
 		edits := levenshtein.ComputeDistance(name, choice)
 		// Two letters that swapped places are one slip.
 		if edits == 2 && slices.Equal(slices.Sorted(slices.Values([]rune(name))), slices.Sorted(slices.Values([]rune(choice)))) {

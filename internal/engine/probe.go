@@ -12,7 +12,8 @@ type Assumption struct{ About, SQL, Gives string }
 
 // Distinction assumes that a dialect tells two values apart, in a join and in a grouping.
 func Distinction(dialect Dialect, about string, column Column, a, b string) Assumption {
-	left, right := Operand{&column, a}, Operand{&column, b}
+	left := Operand{&column, a}
+	right := Operand{&column, b}
 	return Assumption{about, "CASE WHEN " + dialect.Differs(left, right, column.Kind) + " AND " + Compare(dialect, left, " <> ", right, column.Kind) + " THEN 1 ELSE 0 END", "1"}
 }
 

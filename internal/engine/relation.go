@@ -98,7 +98,8 @@ func (r *Relation) AddIndexes(rows [][]string) {
 		proves := true
 		first := rows[start]
 		for ; start < len(rows) && rows[start][0] == first[0]; start++ {
-			columns, proves = append(columns, rows[start][1]), proves && rows[start][3] == "1"
+			columns = append(columns, rows[start][1])
+			proves = proves && rows[start][3] == "1"
 		}
 		r.Constrained = append(r.Constrained, columns)
 		if first[2] == "1" {

@@ -32,13 +32,15 @@ func AppendPlain(dst []byte, src driver.Value) []byte {
 func AppendISOTime(dst, text []byte, kind table.Kind) []byte {
 	fraction := false
 	for _, b := range text {
-		if fraction = fraction || b == '.'; b == ' ' {
+		fraction = fraction || b == '.'
+		if b == ' ' {
 			b = 'T'
 		}
 		dst = append(dst, b)
 	}
 	for fraction && (dst[len(dst)-1] == '0' || dst[len(dst)-1] == '.') {
-		fraction, dst = dst[len(dst)-1] != '.', dst[:len(dst)-1]
+		fraction = dst[len(dst)-1] != '.'
+		dst = dst[:len(dst)-1]
 	}
 	if kind == table.Instant {
 		dst = append(dst, 'Z')

@@ -19,9 +19,10 @@ type SQLSession struct {
 // Failure returns what to report of a call to the driver.
 func (s *SQLSession) Failure(ctx context.Context, err error) error {
 	// A driver may end a cancelled call as if it were complete.
-	if _, explained := errors.AsType[*ServerError](err); ctx.Err() != nil {
+	if ctx.Err() != nil {
 		return ctx.Err()
-	} else if err == nil || explained {
+	}
+	if _, explained := errors.AsType[*ServerError](err); err == nil || explained {
 		return err
 	}
 	return cmp.Or(s.Conn.Line.Err(), s.Explain(err))

@@ -120,7 +120,8 @@ func (t *Table) Adapt(partnerOf func(name string) *source.Column) {
 	for i := range t.Columns {
 		column := &t.Columns[i]
 		if partner := partnerOf(column.Name); partner != nil && !partner.Untyped && slices.Contains(column.Also, partner.Kind) {
-			column.Kind, t.info.Columns[i].Kind = partner.Kind, partner.Kind
+			column.Kind = partner.Kind
+			t.info.Columns[i].Kind = partner.Kind
 		}
 	}
 }
@@ -150,7 +151,8 @@ func (t *Table) Select(list []string, condition string) string {
 func (t *Table) SelectRows(condition string) (query string, columns []*Column) {
 	var list []string
 	for i := range t.Columns {
-		list, columns = append(list, t.Session.Dialect().Output(t.Operand(i))), append(columns, &t.Columns[i])
+		list = append(list, t.Session.Dialect().Output(t.Operand(i)))
+		columns = append(columns, &t.Columns[i])
 	}
 	return t.Select(list, condition), columns
 }
@@ -171,7 +173,8 @@ func (t *Table) Verify() error { return nil }
 
 // Close ends the session, unless it is borrowed.
 func (t *Table) Close() error {
-	if t.Stop(); !t.Borrows {
+	t.Stop()
+	if !t.Borrows {
 		t.Session.Close()
 	}
 	return nil
@@ -194,6 +197,8 @@ func (t *Table) Redescribe() {
 	for _, column := range t.Columns {
 		t.info.Columns = append(t.info.Columns, column.Column)
 	}
-	t.info.Layout, t.info.Key, t.info.FirstLine = source.TypedLayout(len(t.Columns)), t.Key, 1
+	t.info.Layout = source.TypedLayout(len(t.Columns))
+	t.info.Key = t.Key
+	t.info.FirstLine = 1
 	t.info.Layout.NullIsEmpty = t.Session.Dialect().Traits().EmptyIsNull
 }

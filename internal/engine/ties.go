@@ -53,13 +53,15 @@ func QueryForeignKeys(ctx context.Context, session Session, query string) (keys 
 	var last [3]string
 	err = Each(ctx, session, query, 8, func(cells []string) error {
 		if name := [3]string(cells); name != last {
-			last, keys = name, append(keys, ForeignKey{
+			last = name
+			keys = append(keys, ForeignKey{
 				Child: address.TableName{Schema: cells[0], Name: cells[1]}, Parent: address.TableName{Schema: cells[3], Name: cells[4]},
 				Cascades: cells[7] != "0", Deletes: cells[7] == "2",
 			})
 		}
 		key := &keys[len(keys)-1]
-		key.Columns, key.Referenced = append(key.Columns, cells[5]), append(key.Referenced, cells[6])
+		key.Columns = append(key.Columns, cells[5])
+		key.Referenced = append(key.Referenced, cells[6])
 		return nil
 	})
 	return keys, err

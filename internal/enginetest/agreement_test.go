@@ -41,7 +41,8 @@ func TestFloatsThatDeclareAScale(t *testing.T) {
 
 func TestSQLiteCellsThatTheRulesConvert(t *testing.T) {
 	db := sqlite.newDatabase(t, "")
-	flags, numbers := db.create(t, "a", "id int, v boolean", "1, 1"), db.create(t, "b", "id int, v integer", "1, 1")
+	flags := db.create(t, "a", "id int, v boolean", "1, 1")
+	numbers := db.create(t, "b", "id int, v integer", "1, 1")
 	expect(t, waysTogether, flags, numbers, byID, "")
 	expect(t, onlyLocal, flags, numbers, vAs(table.Text), "U1")
 	expectError(t, waysTogether[2:], flags, numbers, vAs(table.Text), "cannot be used")
@@ -67,7 +68,8 @@ func TestWhereMeansWhatEachDatabaseSays(t *testing.T) {
 		db.run(t, "CREATE FUNCTION last_id() RETURNS int DETERMINISTIC RETURN 1")
 		other.run(t, "CREATE FUNCTION last_id() RETURNS int DETERMINISTIC RETURN 2")
 		const columns = "id int primary key, selected int"
-		older, newer := db.create(t, "a", columns, "1, 1", "2, 1"), other.create(t, "a", columns, "1, 1", "2, 1", "3, 1")
+		older := db.create(t, "a", columns, "1, 1", "2, 1")
+		newer := other.create(t, "a", columns, "1, 1", "2, 1", "3, 1")
 		where := func(condition string) rowdrift.DiffOptions { return rowdrift.DiffOptions{Where: condition} }
 		expect(t, waysApart, older, newer, where("id <= last_id ()"), "I2")
 		expectError(t, waysTogether[3:], older, newer, where("id <= last_id()"), "two databases")
@@ -77,9 +79,11 @@ func TestWhereMeansWhatEachDatabaseSays(t *testing.T) {
 
 func TestInstantsAgainstTimestampsInUTC(t *testing.T) {
 	onEach(t, servers, func(t *testing.T, db *database) {
-		instant, zoneless := "timestamptz", "timestamp"
+		instant := "timestamptz"
+		zoneless := "timestamp"
 		if db.isMySQL() {
-			instant, zoneless = "timestamp(6) NULL", "datetime(6)"
+			instant = "timestamp(6) NULL"
+			zoneless = "datetime(6)"
 		}
 		older := db.create(t, "a", "id int, v "+instant, "1, '2031-05-06 08:00:00.5'", "2, '2031-05-06 08:00:00'", "3, '2031-05-07'")
 		newer := db.create(t, "b", "id int, v "+zoneless, "1, '2031-05-06 08:00:00.5'", "2, '2031-05-06 09:00:00'", "3, '2031-05-07'")

@@ -24,9 +24,11 @@ func TestBinlogFillsInDefaults(t *testing.T) {
 func TestBinlogOfVirtualColumns(t *testing.T) {
 	onEach(t, binlogServers, func(t *testing.T, db *database) {
 		f := db.logged(t, "id INTEGER PRIMARY KEY, n INTEGER, twice INTEGER AS (n * 2) VIRTUAL, hidden INTEGER INVISIBLE DEFAULT 3")
-		index, minimal := "CREATE INDEX i ON s ((n + 1))", "log"
+		index := "CREATE INDEX i ON s ((n + 1))"
+		minimal := "log"
 		if db.testEngine == mariaDB {
-			index, minimal = "CREATE UNIQUE INDEX i ON s (n) USING HASH", "local"
+			index = "CREATE UNIQUE INDEX i ON s (n) USING HASH"
+			minimal = "local"
 		}
 		f.after(t, "+1 ~1 -0 log", index, "INSERT INTO s (id, n) VALUES (1, 1)", "UPDATE s SET n = 2")
 		f.agrees(t)
@@ -70,9 +72,11 @@ func TestBinlogGapsAreBridged(t *testing.T) {
 
 func TestBinlogThatIsGone(t *testing.T) {
 	onEach(t, binlogServers, func(t *testing.T, db *database) {
-		reset, status := "RESET BINARY LOGS AND GTIDS", "SHOW BINARY LOG STATUS"
+		reset := "RESET BINARY LOGS AND GTIDS"
+		status := "SHOW BINARY LOG STATUS"
 		if db.testEngine == mariaDB || strings.HasPrefix(db.rows(t, "SELECT VERSION()"), "8.0") {
-			reset, status = "RESET MASTER", "SHOW MASTER STATUS"
+			reset = "RESET MASTER"
+			status = "SHOW MASTER STATUS"
 		}
 		const update = "UPDATE s SET v = v + 1"
 		f := db.logged(t, "id INTEGER PRIMARY KEY, v INTEGER", "1, 0")

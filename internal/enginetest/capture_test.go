@@ -26,7 +26,8 @@ func follows(from, to *database, options syncing) *following {
 
 func (f *following) sync(t *testing.T) (rowdrift.Result, error) {
 	options := f.options
-	f.notes, options.Diff.Notify = nil, func(note string) { f.notes = append(f.notes, note) }
+	f.notes = nil
+	options.Diff.Notify = func(note string) { f.notes = append(f.notes, note) }
 	return rowdrift.Sync(t.Context(), rowdrift.Address(f.source), f.to.url+"#t", options)
 }
 
@@ -112,9 +113,11 @@ func (f *following) takesEachKindOfChange(t *testing.T) {
 	if result := f.after(t, "+0 ~0 -0"+by, "UPDATE s SET v = v"); result.Stats.Unchanged != 300 {
 		t.Errorf("got %+v", result.Stats)
 	}
-	want, back := "+1 ~1 -2", "+1 ~0 -0"
+	want := "+1 ~1 -2"
+	back := "+1 ~0 -0"
 	if target.Deletes == rowdrift.DeletesIgnore {
-		want, back = "+1 ~1 -0", "+0 ~1 -0"
+		want = "+1 ~1 -0"
+		back = "+0 ~1 -0"
 	}
 	target.DryRun = true
 	f.after(t, want+by, "UPDATE s SET v = 'b', n = 301 WHERE id = '1'", "DELETE FROM s WHERE id = '2'", "UPDATE s SET id = '-3', n = 302 WHERE id = '3'")
@@ -204,7 +207,8 @@ func TestRowVersionComparesAllWhenInDoubt(t *testing.T) {
 		"ALTER TABLE s DROP COLUMN c, ADD COLUMN c int DEFAULT 8",
 		"DROP TABLE s; ALTER TABLE other RENAME TO s",
 	} {
-		if f.after(t, "+0 ~1 -0 local", statement); !strings.Contains(fmt.Sprint(f.notes), "so the whole table is compared") {
+		f.after(t, "+0 ~1 -0 local", statement)
+		if !strings.Contains(fmt.Sprint(f.notes), "so the whole table is compared") {
 			t.Errorf("%s: got the notes %q", statement, f.notes)
 		}
 		f.after(t, "+0 ~0 -0 rowversion")
@@ -265,7 +269,8 @@ func TestWatermarksMoveLittle(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer proxy.Close()
-		f.source, f.to.url = proxy.Server.URL(f.from.dbName)+"#s", proxy.Server.URL(f.to.dbName)
+		f.source = proxy.Server.URL(f.from.dbName) + "#s"
+		f.to.url = proxy.Server.URL(f.to.dbName)
 		f.after(t, "+200 ~0 -1 rowversion", "DELETE FROM s WHERE g = 7", "INSERT INTO s SELECT "+key+" FROM generate_series(50001, 50200) g")
 		if moved := proxy.Bytes.Load(); moved > rows*width/50 {
 			t.Errorf("with the key %s, %d bytes were moved", key, moved)
@@ -274,8 +279,10 @@ func TestWatermarksMoveLittle(t *testing.T) {
 }
 
 func TestWatermarksSayWhatTheyNeed(t *testing.T) {
-	db, file := postgres.newDatabase(t, ""), sqlite.newDatabase(t, "")
-	table, view := db.create(t, "s", "id int PRIMARY KEY, v text, at date", "1, 'a', NULL"), db.url+"#w"
+	db := postgres.newDatabase(t, "")
+	file := sqlite.newDatabase(t, "")
+	table := db.create(t, "s", "id int PRIMARY KEY, v text, at date", "1, 'a', NULL")
+	view := db.url + "#w"
 	db.run(t, "CREATE VIEW w AS SELECT * FROM s", "CREATE ROLE only_selects LOGIN PASSWORD 'secret'", "GRANT SELECT ON s TO only_selects")
 	for _, c := range []struct{ source, by, overlap, want string }{
 		{view, "rowversion", "", "a view has no row versions; use --by column:NAME"},
@@ -299,7 +306,8 @@ func TestWatermarksSayWhatTheyNeed(t *testing.T) {
 	f.after(t, "+1 ~0 -0 local")
 	f.after(t, "+0 ~1 -0 rowversion", "UPDATE s SET v = 'b'")
 	file.holds(t, "SELECT COUNT(*) FROM rowdrift_state WHERE settings LIKE '%secret%'", "0")
-	f.source, f.options.By = view, rowdrift.ByColumn("id")
+	f.source = view
+	f.options.By = rowdrift.ByColumn("id")
 	f.after(t, "+0 ~0 -0 local")
 	f.after(t, "+1 ~0 -0 column", "INSERT INTO s VALUES (2)")
 }

@@ -52,7 +52,8 @@ func TestCascadesAreCountedAndGuarded(t *testing.T) {
 
 func TestCascadeByACompositeKeyFromAnotherSchema(t *testing.T) {
 	onEach(t, servers, func(t *testing.T, db *database) {
-		schema, parent := db.dbName+"_other", "t"
+		schema := db.dbName + "_other"
+		parent := "t"
 		if db.isMySQL() {
 			parent = db.dbName + ".t"
 		}

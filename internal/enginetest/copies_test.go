@@ -125,7 +125,8 @@ func TestMovedTargetKeepsItsSlot(t *testing.T) {
 }
 
 func TestCopiedSubscriptionLeavesTheSlot(t *testing.T) {
-	db, ctx := postgres.newDatabase(t, ""), t.Context()
+	db := postgres.newDatabase(t, "")
+	ctx := t.Context()
 	source := rowdrift.Address(db.create(t, "s", "id INTEGER PRIMARY KEY, v TEXT", "1, 'a'"))
 	original := rowdrift.Subscriptions{State: filepath.Join(t.TempDir(), "state.db")}
 	if _, err := original.Create(ctx, "s", source, rowdrift.SubscribeOptions{By: rowdrift.ByLog}); err != nil {
@@ -155,7 +156,8 @@ func TestCopiedSubscriptionLeavesTheSlot(t *testing.T) {
 }
 
 func TestUnfinishedSubscriptionIsListed(t *testing.T) {
-	db, ctx := postgres.newDatabase(t, ""), t.Context()
+	db := postgres.newDatabase(t, "")
+	ctx := t.Context()
 	source := rowdrift.Address(db.create(t, "s", "id INTEGER PRIMARY KEY", "1"))
 	file := rowdrift.Subscriptions{State: filepath.Join(t.TempDir(), "state.db")}
 	create := func() error {

@@ -112,7 +112,8 @@ func TestTwoRunsNeverBothApply(t *testing.T) {
 				})
 			}
 			runs.Wait()
-			if db.holds(t, totals, want); results[0].Stats.Inserted+results[1].Stats.Inserted+results[2].Stats.Inserted != []int64{3000, 1000}[n] {
+			db.holds(t, totals, want)
+			if results[0].Stats.Inserted+results[1].Stats.Inserted+results[2].Stats.Inserted != []int64{3000, 1000}[n] {
 				t.Errorf("got %+v", results)
 			}
 		}

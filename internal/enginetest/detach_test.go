@@ -71,7 +71,8 @@ func TestDetachAfterACutover(t *testing.T) {
 }
 
 func TestDetachEveryTable(t *testing.T) {
-	from, to := postgres.newDatabase(t, ""), postgres.newDatabase(t, "")
+	from := postgres.newDatabase(t, "")
+	to := postgres.newDatabase(t, "")
 	source := rowdrift.Address(from.create(t, "s", "id INTEGER PRIMARY KEY, n INTEGER", "1, 0"))
 	to.run(t, "CREATE SCHEMA other")
 	for table, options := range map[string]syncing{"a": byLog, "b": byVersion, "c": byCounter, "d": {}, "dropped": byLog, "other.e": byLog} {

@@ -19,9 +19,13 @@ func TestNeedsOnlySelectAndKeepsThePassword(t *testing.T) {
 		db.create(t, "a", "id int primary key, v int", "1, 1", "2, 2")
 		db.create(t, "b", "id int primary key, v int", "1, 1", "2, 3")
 		db.create(t, "hidden", "id int primary key, v int")
-		user, create, variable := "reader", "CREATE USER reader PASSWORD 'secret#/@'", "PGPASSWORD"
+		user := "reader"
+		create := "CREATE USER reader PASSWORD 'secret#/@'"
+		variable := "PGPASSWORD"
 		if db.isMySQL() {
-			user, create, variable = "reader@'%'", "CREATE USER reader@'%' IDENTIFIED BY 'secret#/@'", "MYSQL_PWD"
+			user = "reader@'%'"
+			create = "CREATE USER reader@'%' IDENTIFIED BY 'secret#/@'"
+			variable = "MYSQL_PWD"
 		} else {
 			db.run(t, "REVOKE TEMPORARY ON DATABASE "+db.dbName+" FROM PUBLIC")
 		}
@@ -79,7 +83,8 @@ func TestLostConnectionIsNotTheEnd(t *testing.T) {
 func TestCancellingStopsTheQueryOnTheServer(t *testing.T) {
 	onEach(t, servers, func(t *testing.T, db *database) {
 		newer := db.create(t, "a", "id int primary key", "1")
-		slow, running := "select id from a where pg_sleep(600)::text = ''", "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+		slow := "select id from a where pg_sleep(600)::text = ''"
+		running := "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
 		if db.isMySQL() {
 			slow = "select id from a where benchmark(1e12, sha2(id + rand(), 256)) = 0"
 			running = "SELECT count(*) FROM information_schema.processlist WHERE info LIKE '%benchmark(1%' AND info NOT LIKE '%processlist%' AND info NOT LIKE '%LIMIT 0'"

@@ -26,7 +26,8 @@ func TestFeedAgainstTypedTable(t *testing.T) {
 		}
 		var out strings.Builder
 		err = changes.Write(&out, rowdrift.WriteOptions{Format: rowdrift.FormatCSV})
-		if changes.Close(); err != nil || strings.Count(out.String(), ",2.25,kept,") != len(rows) {
+		changes.Close()
+		if err != nil || strings.Count(out.String(), ",2.25,kept,") != len(rows) {
 			t.Fatalf("%v: %.200s", err, out.String())
 		}
 		for _, updated := range []int{len(rows), 0} {

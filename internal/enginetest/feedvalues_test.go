@@ -37,7 +37,8 @@ func (c sentValues) check(t *testing.T, db *database) {
 	}
 	columns := "id integer PRIMARY KEY, v " + c.declared
 	db.run(t, "DROP TABLE IF EXISTS rowdrift_state")
-	target, want := db.create(t, "t", columns), db.create(t, "wanted", columns, rows...)
+	target := db.create(t, "t", columns)
+	want := db.create(t, "wanted", columns, rows...)
 	var options rowdrift.ApplyOptions
 	if c.encoding != "" {
 		options.Feed.Encodings = map[string]string{"v": c.encoding}

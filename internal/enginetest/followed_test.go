@@ -83,7 +83,8 @@ func TestReconcileOutlivesAFailedPass(t *testing.T) {
 	defer cancel()
 	var passes []string
 	for result, err := range rowdrift.Follow(ctx, rowdrift.Address(f.source), f.to.url+"#t", time.Millisecond, f.options) {
-		if passes = append(passes, result.Stats.Strategy); err != nil {
+		passes = append(passes, result.Stats.Strategy)
+		if err != nil {
 			f.to.run(t, "DROP TRIGGER full")
 		} else if len(passes) == 5 {
 			cancel()
@@ -103,7 +104,8 @@ func TestKeyMovesBehindTheFirstCopy(t *testing.T) {
 		f.to.create(t, "t", "id int PRIMARY KEY, n int")
 		f.to.run(t, "CREATE FUNCTION waits() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_advisory_xact_lock(20); RETURN NEW; END'",
 			"CREATE TRIGGER waits BEFORE INSERT ON t FOR EACH ROW WHEN (NEW.id = 20) EXECUTE FUNCTION waits()")
-		gate, copied := f.to.begin(t, "SELECT pg_advisory_xact_lock(20)"), make(chan error, 1)
+		gate := f.to.begin(t, "SELECT pg_advisory_xact_lock(20)")
+		copied := make(chan error, 1)
 		go func() {
 			_, err := f.sync(t)
 			copied <- err
@@ -112,7 +114,8 @@ func TestKeyMovesBehindTheFirstCopy(t *testing.T) {
 			time.Sleep(10 * time.Millisecond)
 		}
 		f.from.run(t, "UPDATE s SET id = 5 WHERE id = 30")
-		if commit(t, gate); <-copied != nil {
+		commit(t, gate)
+		if <-copied != nil {
 			t.Fatal("the copy has failed")
 		}
 		by, _, _ := strings.Cut(string(options.By), ":")
@@ -123,7 +126,8 @@ func TestKeyMovesBehindTheFirstCopy(t *testing.T) {
 
 func TestRowEntersWhereUnwritten(t *testing.T) {
 	f := follows(postgres.newDatabase(t, ""), postgres.newDatabase(t, ""), byCounter)
-	f.options.Diff.Where, f.options.Target.Deletes = "id IN (SELECT id FROM wanted)", rowdrift.DeletesIgnore
+	f.options.Diff.Where = "id IN (SELECT id FROM wanted)"
+	f.options.Target.Deletes = rowdrift.DeletesIgnore
 	f.from.create(t, "s", "id int PRIMARY KEY, n int", "1, 1", "2, 2", "3, 3")
 	f.from.create(t, "wanted", "id int", "1", "3")
 	f.to.create(t, "wanted", "id int", "1", "2", "3")

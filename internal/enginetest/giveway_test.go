@@ -89,7 +89,8 @@ func TestSourceThatDoesNotConnectLeavesTheTargetFree(t *testing.T) {
 func TestLockedSourceDoesNotHoldAFile(t *testing.T) {
 	atOnceOnEach(t, []*testEngine{sqlite}, func(t *testing.T, db *database) {
 		from := postgres.newDatabase(t, "")
-		source, target := from.create(t, "s", idAndText, "1, 'b'"), db.create(t, "t", idAndText, "1, 'a'")
+		source := from.create(t, "s", idAndText, "1, 'b'")
+		target := db.create(t, "t", idAndText, "1, 'a'")
 		open := from.begin(t, "LOCK TABLE s")
 		givesUp(t, rowdrift.Address(source), target, impatient(syncing{}), "(source)", "a lock on s", "--timeout")
 		whileItWaits(t, syncOf(t, source, target), unbounded, func() {

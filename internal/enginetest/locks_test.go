@@ -18,7 +18,8 @@ import (
 // whileItWaits runs a sync, and calls meanwhile once that has said what it waits for.
 func whileItWaits(t *testing.T, run func(syncing) error, options syncing, meanwhile func()) {
 	t.Helper()
-	waits, ended := make(chan string, 1), make(chan error, 1)
+	waits := make(chan string, 1)
+	ended := make(chan error, 1)
 	options.Diff.Notify = func(hint string) {
 		if strings.Contains(hint, "waiting for") && len(waits) == 0 {
 			waits <- hint
@@ -91,7 +92,8 @@ func TestNewColumnWaitsForAReaderWithoutAQueue(t *testing.T) {
 
 func TestLockedSourceDoesNotHoldUpTheTargetsWriters(t *testing.T) {
 	atOnceOnEach(t, []*testEngine{postgres}, func(t *testing.T, db *database) {
-		source, target := db.create(t, "s", idAndText, "1, 'b'"), db.create(t, "t", idAndText, "1, 'a'")
+		source := db.create(t, "s", idAndText, "1, 'b'")
+		target := db.create(t, "t", idAndText, "1, 'a'")
 		open := db.begin(t, "LOCK TABLE s")
 		givesUp(t, rowdrift.Address(source), target, impatient(syncing{}), "(source)", "a lock on s", "--timeout")
 		whileItWaits(t, syncOf(t, source, target), syncing{}, func() {
@@ -124,7 +126,8 @@ func TestTiedTablesAreNotHeldWhileOneIsWaitedFor(t *testing.T) {
 
 func TestTargetThatIsNeverFreeOfWritersIsStillSynced(t *testing.T) {
 	atOnceOnEach(t, []*testEngine{postgres}, func(t *testing.T, db *database) {
-		source, target := db.create(t, "s", idAndText, "1, 'b'"), db.create(t, "t", idAndText, "1, 'a'")
+		source := db.create(t, "s", idAndText, "1, 'b'")
+		target := db.create(t, "t", idAndText, "1, 'a'")
 		ctx, stop := context.WithCancel(t.Context())
 		var writers sync.WaitGroup
 		for i := range 4 {
@@ -144,7 +147,9 @@ func TestTargetThatIsNeverFreeOfWritersIsStillSynced(t *testing.T) {
 
 // holdTarget starts a run that keeps its target until release is called, which returns the run's error.
 func holdTarget(t *testing.T, target string) (release func() error) {
-	holding, released, ended := make(chan struct{}), make(chan struct{}), make(chan error, 1)
+	holding := make(chan struct{})
+	released := make(chan struct{})
+	ended := make(chan error, 1)
 	from := oneRowThen(func() {
 		close(holding)
 		<-released

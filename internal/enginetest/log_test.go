@@ -87,7 +87,8 @@ func TestLogKeepsCommittedVersionsOnly(t *testing.T) {
 }
 
 func TestLogKeepsValuesThatAreNotSent(t *testing.T) {
-	random, body := rand.New(rand.NewPCG(1, 2)), ""
+	random := rand.New(rand.NewPCG(1, 2))
+	body := ""
 	for range 1250 {
 		body += fmt.Sprintf("%016x", random.Uint64())
 	}
@@ -131,7 +132,8 @@ func TestLogJoinsACopyUnderWriters(t *testing.T) {
 		}
 		stop()
 		for _, f := range all {
-			if f.options.Reconcile = false; t.Failed() {
+			f.options.Reconcile = false
+			if t.Failed() {
 				return
 			}
 			if result, err := f.sync(t); err != nil || result.Stats.Strategy != "log" {
@@ -200,9 +202,11 @@ func TestLogSaysWhatItNeeds(t *testing.T) {
 		f.refused(t, "--by diff")
 		f.source = db.url + "#(select * from base)"
 		f.refused(t, "a query has no log")
-		f.source, f.options.Diff.Key = db.url+"#base", []string{"vv"}
+		f.source = db.url + "#base"
+		f.options.Diff.Key = []string{"vv"}
 		f.refused(t, `"vv"`)
-		if f.options.Diff.Key = []string{"v"}; db.testEngine == postgres {
+		f.options.Diff.Key = []string{"v"}
+		if db.testEngine == postgres {
 			db.run(t, "ALTER TABLE base REPLICA IDENTITY FULL")
 		}
 		f.refused(t, "no unique index")

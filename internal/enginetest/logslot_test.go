@@ -35,7 +35,8 @@ func TestSlotIsMadeAndDropped(t *testing.T) {
 
 	const confirmed = "SELECT confirmed_flush_lsn" + ownSlots
 	before := db.rows(t, confirmed)
-	f.options.Target.DryRun, f.options.Target.Reset = true, true
+	f.options.Target.DryRun = true
+	f.options.Target.Reset = true
 	f.after(t, "+0 ~1 -0 local", "UPDATE s SET v = 1")
 	f.options.Target.Reset = false
 	f.after(t, "+0 ~1 -0 log")
@@ -56,7 +57,8 @@ func TestSlotIsMadeAndDropped(t *testing.T) {
 func TestSlotIsTheTargetsOwn(t *testing.T) {
 	db := postgres.newDatabase(t, "")
 	source := db.create(t, "s", "id INTEGER PRIMARY KEY, v INTEGER", "1, 0")
-	here, there := t.TempDir(), t.TempDir()
+	here := t.TempDir()
+	there := t.TempDir()
 	sync := func(dir, target, want string) {
 		t.Helper()
 		t.Chdir(dir)

@@ -50,8 +50,10 @@ func storedTypes(e *testEngine) map[string][]string {
 		types[fmt.Sprintf("timestamp(%d) NULL", scale)] = []string{"'1970-01-01 00:00:01.123456'", "0"}
 	}
 	if e == mariaDB {
-		types["uuid"], types["inet6"] = []string{"'00112233-4455-1677-8899-aabbccddee00'"}, []string{"'1:0:2:3:4:5:6:0'", "'::ffff:1.2.3.4'", "'::'"}
-		types["year(2)"], types["inet4"] = []string{"1970", "2000", "2031", "0"}, []string{"'192.0.2.0'", "'0.0.0.0'", "'192.0.2.32'"}
+		types["uuid"] = []string{"'00112233-4455-1677-8899-aabbccddee00'"}
+		types["inet6"] = []string{"'1:0:2:3:4:5:6:0'", "'::ffff:1.2.3.4'", "'::'"}
+		types["year(2)"] = []string{"1970", "2000", "2031", "0"}
+		types["inet4"] = []string{"'192.0.2.0'", "'0.0.0.0'", "'192.0.2.32'"}
 	} else {
 		types["json"] = append(types["json"], "JSON_ARRAY(x'ff00', CAST(REPEAT('z', 200) AS BINARY))")
 	}
@@ -67,7 +69,8 @@ func TestLogSpellsEveryTypeAsAQueryDoes(t *testing.T) {
 				types[test.sqlType] = append(types[test.sqlType], test.values[i])
 			}
 		}
-		definitions, rows := []string{"id integer primary key"}, numbered(16, "%d")
+		definitions := []string{"id integer primary key"}
+		rows := numbered(16, "%d")
 		for sqlType, values := range types {
 			definitions = append(definitions, fmt.Sprint("c", len(definitions), " ", sqlType))
 			for i := range rows {
@@ -101,7 +104,8 @@ func TestLogSpellsEveryTypeAsAQueryDoes(t *testing.T) {
 		if err != nil || len(logged) != len(rows) || len(queried) != len(rows) {
 			t.Fatalf("got %d and %d rows, %v", len(logged), len(queried), err)
 		}
-		got, want := record.New(&table.Info().Layout), record.New(&table.Info().Layout)
+		got := record.New(&table.Info().Layout)
+		want := record.New(&table.Info().Layout)
 		for i := range rows {
 			got.Load([]byte(logged[i]))
 			want.Load([]byte(queried[i]))

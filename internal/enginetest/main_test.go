@@ -128,7 +128,8 @@ func (e *testEngine) newDatabase(t *testing.T, options string) *database {
 		admin := &database{DB: server.DB("")}
 		admin.run(t, "CREATE DATABASE "+db.dbName+" "+options)
 		_ = admin.Close()
-		db.DB, db.url = server.DB(db.dbName), server.URL(db.dbName)
+		db.DB = server.DB(db.dbName)
+		db.url = server.URL(db.dbName)
 	}
 	t.Cleanup(func() { _ = db.Close() })
 	return db
@@ -181,7 +182,8 @@ var (
 )
 
 func (w way) diff(older, newer string, options rowdrift.DiffOptions) (changes []difftest.Change, stats table.Stats, err error) {
-	options.Strategy, options.Compare = w.strategy, w.compare
+	options.Strategy = w.strategy
+	options.Compare = w.compare
 	found, err := rowdrift.Diff(context.Background(), rowdrift.Address(older), rowdrift.Address(newer), options)
 	if err != nil {
 		return nil, stats, err

@@ -26,7 +26,8 @@ func TestMovedTargetDoesNotOrphanItsSlot(t *testing.T) {
 
 func TestOvertakenCopyNeverDropsTheSlot(t *testing.T) {
 	f := postgres.newDatabase(t, "").logged(t, "id INTEGER PRIMARY KEY, v VARCHAR(9)", "1, 'a'")
-	unasked, mistaken := follows(f.from, f.to.cloned(t), byLogHistory), follows(f.from, f.to.cloned(t), byLogHistory)
+	unasked := follows(f.from, f.to.cloned(t), byLogHistory)
+	mistaken := follows(f.from, f.to.cloned(t), byLogHistory)
 	f.after(t, "+0 ~1 -0 log", "UPDATE s SET v = 'b'")
 	unasked.detach(t, rowdrift.DetachOptions{})
 	mistaken.detach(t, rowdrift.DetachOptions{Moved: true})
@@ -34,7 +35,8 @@ func TestOvertakenCopyNeverDropsTheSlot(t *testing.T) {
 }
 
 func TestMovedSubscriptionDoesNotOrphanItsSlot(t *testing.T) {
-	db, ctx := postgres.newDatabase(t, ""), t.Context()
+	db := postgres.newDatabase(t, "")
+	ctx := t.Context()
 	source := rowdrift.Address(db.create(t, "s", "id INTEGER PRIMARY KEY", "1"))
 	file := rowdrift.Subscriptions{State: filepath.Join(t.TempDir(), "state.db")}
 	create := func() error {

@@ -58,7 +58,8 @@ func TestWideRowsFitInnoDB(t *testing.T) {
 	onEach(t, binlogServers, func(t *testing.T, db *database) {
 		for _, shape := range []struct{ columns, size, length int }{{41, 50, 50}, {150, 63, 63}, {40, 700, 700}, {450, 1000, 2}} {
 			table := func(character string) string {
-				columns, row := "id INTEGER PRIMARY KEY", "1"
+				columns := "id INTEGER PRIMARY KEY"
+				row := "1"
 				for i := range shape.columns {
 					columns += fmt.Sprintf(", c%d VARCHAR(%d)", i, shape.size)
 					row += fmt.Sprintf(", REPEAT('%s', %d)", character, shape.length)

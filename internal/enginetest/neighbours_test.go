@@ -69,9 +69,13 @@ func TestStateThatIsLockedIsNotTakenForNone(t *testing.T) {
 	onEach(t, servers, func(t *testing.T, db *database) {
 		db.sync(t, "id,v / 1,a", syncing{Target: rowdrift.TargetOptions{SCD: 3, Track: []string{"v"}}}, "+1 ~0 -0")
 		before := db.rows(t, all)
-		lock, unlock, impatient := "BEGIN; LOCK TABLE rowdrift_state", "ROLLBACK", "lock_timeout=100"
+		lock := "BEGIN; LOCK TABLE rowdrift_state"
+		unlock := "ROLLBACK"
+		impatient := "lock_timeout=100"
 		if db.isMySQL() {
-			lock, unlock, impatient = "LOCK TABLES rowdrift_state WRITE", "UNLOCK TABLES", "lock_wait_timeout=1"
+			lock = "LOCK TABLES rowdrift_state WRITE"
+			unlock = "UNLOCK TABLES"
+			impatient = "lock_wait_timeout=1"
 		}
 		holder, err := db.Conn(t.Context())
 		if err == nil {
@@ -86,7 +90,8 @@ func TestStateThatIsLockedIsNotTakenForNone(t *testing.T) {
 		})
 		separator := map[bool]string{true: "&", false: "?"}[strings.Contains(db.url, "?")]
 		_, err = rowdrift.Sync(t.Context(), oneRowThen(release), db.url+separator+impatient+"#t", keyed(syncing{}))
-		if release(); err == nil || !says(err, "run again") {
+		release()
+		if err == nil || !says(err, "run again") {
 			t.Errorf("got %v; want to be told to run again", err)
 		}
 		db.holds(t, all, before)

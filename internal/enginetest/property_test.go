@@ -110,13 +110,16 @@ func TestEveryStrategyAgreesWithReference(t *testing.T) {
 }
 
 func drawTypedCase(t *rapid.T) (difftest.Case, map[string]portableType) {
-	c, types := difftest.Cases().Draw(t, "case"), map[string]portableType{}
+	c := difftest.Cases().Draw(t, "case")
+	types := map[string]portableType{}
 	for _, name := range []string{"a", "b", "c", "d", "e", "f"} {
 		types[name] = rapid.SampledFrom(portableTypes).Draw(t, "type")
 	}
-	c.Older, c.Newer = retype(c.Older, types), retype(c.Newer, types)
+	c.Older = retype(c.Older, types)
+	c.Newer = retype(c.Newer, types)
 	if rapid.IntRange(0, 5).Draw(t, "keeps repeats") < 5 {
-		c.Older, c.Newer = difftest.WithoutDuplicates(c.Rules, c.Older), difftest.WithoutDuplicates(c.Rules, c.Newer)
+		c.Older = difftest.WithoutDuplicates(c.Rules, c.Older)
+		c.Newer = difftest.WithoutDuplicates(c.Rules, c.Newer)
 	}
 	if len(c.Rules.Key) == 0 {
 		// Which of several rows that pass for equal is the deleted one depends on the order of reading.
@@ -135,8 +138,10 @@ func checkStrategies(t *rapid.T, oldDB, newDB *database) {
 }
 
 func checkCase(t *rapid.T, c difftest.Case, types map[string]portableType, oldDB, newDB *database) {
-	keyed, sameColumns := len(c.Rules.Key) > 0, sameColumns(c)
-	older, newer := oldDB.load(t, "a", c.Older, types), newDB.load(t, "b", c.Newer, types)
+	keyed := len(c.Rules.Key) > 0
+	sameColumns := sameColumns(c)
+	older := oldDB.load(t, "a", c.Older, types)
+	newer := newDB.load(t, "b", c.Newer, types)
 	options := rowdrift.DiffOptions{
 		Key: c.Rules.Key, Ignore: c.Rules.Ignore, Trim: c.Rules.Trim, IgnoreCase: c.Rules.IgnoreCase,
 		Unchanged: keyed && rapid.IntRange(0, 5).Draw(t, "unchanged") == 5,

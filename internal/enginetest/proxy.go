@@ -98,7 +98,8 @@ func (p *Proxy) forward(l *link, from, to net.Conn) {
 			_, err = to.Write(buffer[:n])
 		}
 		if err != nil {
-			_, _ = from.Close(), to.Close()
+			_ = from.Close()
+			_ = to.Close()
 			return
 		}
 	}

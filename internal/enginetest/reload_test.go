@@ -23,7 +23,8 @@ func (db *database) awaitLockWaits(ctx context.Context, sessions int) {
 
 func TestTableThatIsBeingReloadedIsNotEmpty(t *testing.T) {
 	db := postgres.newDatabase(t, "")
-	older, newer := db.create(t, "a", "id int primary key", "1"), db.create(t, "b", "id int primary key", "1")
+	older := db.create(t, "a", "id int primary key", "1")
+	newer := db.create(t, "b", "id int primary key", "1")
 	for _, w := range waysTogether[:5] {
 		for _, reloaded := range []string{"a", "b"} {
 			load, err := db.BeginTx(t.Context(), nil)
@@ -47,7 +48,8 @@ func TestJoinDoesNotQueueBehindWhatItBlocks(t *testing.T) {
 	onEach(t, servers, func(t *testing.T, db *database) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		older, newer := db.create(t, "a", "id int primary key", "1"), db.create(t, "b", "id int primary key", "1")
+		older := db.create(t, "a", "id int primary key", "1")
+		newer := db.create(t, "b", "id int primary key", "1")
 		changes, err := rowdrift.Diff(ctx, rowdrift.Address(older), rowdrift.Address(newer), rowdrift.DiffOptions{})
 		if err != nil {
 			t.Fatal(err)

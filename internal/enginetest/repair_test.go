@@ -11,7 +11,8 @@ import (
 func TestNextRunRepairsAnUpdateActionIfThisOneCouldNot(t *testing.T) {
 	for name, options := range map[string]syncing{"digests": {Target: rowdrift.TargetOptions{HashColumn: "h"}}, "row versions": {By: rowdrift.ByRowVersion}} {
 		t.Run(name, func(t *testing.T) {
-			from, db := postgres.newDatabase(t, ""), postgres.newDatabase(t, "")
+			from := postgres.newDatabase(t, "")
+			db := postgres.newDatabase(t, "")
 			from.create(t, "codes", "id int PRIMARY KEY, code text", "1, 'a'", "2, 'b'")
 			from.create(t, "uses", "id int PRIMARY KEY, code text", "1, 'a'")
 			db.create(t, "codes", "id int PRIMARY KEY, code text UNIQUE")

@@ -35,7 +35,8 @@ func (db *database) overridesReplica(t *testing.T) {
 }
 
 func TestRefusesATableOfARunningSubscription(t *testing.T) {
-	primary, replica := postgres.newDatabase(t, ""), postgres.newDatabase(t, "")
+	primary := postgres.newDatabase(t, "")
+	replica := postgres.newDatabase(t, "")
 	const columns = "id int PRIMARY KEY, v text"
 	for _, db := range []*database{primary, replica} {
 		db.create(t, "t", columns)

@@ -13,8 +13,10 @@ import (
 
 func TestResetKeepsClosedAndFlaggedRows(t *testing.T) {
 	onEach(t, engines, func(t *testing.T, db *database) {
-		flagging, reset := history(2), history(3)
-		flagging.Target.Deletes, reset.Target.Reset = rowdrift.DeletesFlag, true
+		flagging := history(2)
+		reset := history(3)
+		flagging.Target.Deletes = rowdrift.DeletesFlag
+		reset.Target.Reset = true
 		db.sync(t, "id,v / 1,a / 2,b", history(1), "+2 ~0 -0")
 		db.sync(t, "id,v / 1,a", flagging, "+0 ~0 -1")
 		db.refuses(t, "id,v / 1,x", syncing{Target: rowdrift.TargetOptions{Reset: true}}, "--scd 2")

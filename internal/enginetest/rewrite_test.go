@@ -79,7 +79,8 @@ func TestTriggersCanBeTurnedOffOrDropRows(t *testing.T) {
 }
 
 func TestInheritedRowsStayInTheirOwnTable(t *testing.T) {
-	from, db := postgres.newDatabase(t, ""), postgres.newDatabase(t, "")
+	from := postgres.newDatabase(t, "")
+	db := postgres.newDatabase(t, "")
 	for _, side := range []*database{from, db} {
 		side.run(t, "CREATE TABLE animal (id integer PRIMARY KEY, v text)", "CREATE TABLE dog (breed text, PRIMARY KEY (id)) INHERITS (animal)")
 	}

@@ -101,7 +101,8 @@ func TestSchemaIsCreated(t *testing.T) {
 }
 
 func TestNamesThatDifferInCaseShareNoTarget(t *testing.T) {
-	from, db := postgres.newDatabase(t, ""), sqlite.newDatabase(t, "")
+	from := postgres.newDatabase(t, "")
+	db := sqlite.newDatabase(t, "")
 	from.create(t, "t", "id integer PRIMARY KEY", "1")
 	from.create(t, `"T"`, "id integer PRIMARY KEY", "2")
 	db.create(t, "t", "id integer PRIMARY KEY")
@@ -138,7 +139,8 @@ func TestTiedTablesCommitTogether(t *testing.T) {
 }
 
 func TestTiedTablesAreWrittenInOrder(t *testing.T) {
-	from, db := looseShop(t), sqlite.newDatabase(t, "").shop(t, "")
+	from := looseShop(t)
+	db := sqlite.newDatabase(t, "").shop(t, "")
 	db.create(t, "journal", "step integer PRIMARY KEY, what text")
 	for _, name := range []string{"items", "orders", "people"} {
 		for _, op := range []string{"INSERT", "DELETE"} {
@@ -181,7 +183,8 @@ func TestUpdateActionLeavesNoRowUnlikeTheSource(t *testing.T) {
 }
 
 func TestCycleThatOnlyDeferringBreaks(t *testing.T) {
-	from, db := sqlite.newDatabase(t, ""), postgres.newDatabase(t, "")
+	from := sqlite.newDatabase(t, "")
+	db := postgres.newDatabase(t, "")
 	for _, name := range []string{"a", "b"} {
 		from.create(t, name, "id integer PRIMARY KEY, other integer", "1, 1")
 		db.create(t, name, "id integer PRIMARY KEY, other integer NOT NULL")
@@ -204,7 +207,8 @@ func TestAnyConsistentStateCanFollowAnother(t *testing.T) {
 		rapid.Check(t, func(t *rapid.T) {
 			for range 2 {
 				ids := rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"1", "2", "3", "4", "5", "6"}), 1, 5, rapid.ID)
-				teams, staff := ids.Draw(t, "teams"), ids.Draw(t, "staff")
+				teams := ids.Draw(t, "teams")
+				staff := ids.Draw(t, "staff")
 				someone := rapid.SampledFrom(append(slices.Clone(staff), "NULL"))
 				names := rapid.Permutation([]string{"a", "b", "c", "d", "e"}).Draw(t, "names")
 				var teamRows, staffRows []string

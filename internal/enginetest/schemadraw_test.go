@@ -100,7 +100,8 @@ func (s *drawnSchema) drawColumns() {
 func (s *drawnSchema) addColumn(isIndexed bool) *drawnColumn {
 	for {
 		c := &drawnColumn{family: pick(s, families...)}
-		sources, targets := c.typesIn(s.from), c.typesIn(s.to)
+		sources := c.typesIn(s.from)
+		targets := c.typesIn(s.to)
 		if len(sources) == 0 || len(targets) == 0 && !s.isCreated || isIndexed && !c.isKey {
 			continue
 		}

@@ -62,7 +62,8 @@ func (db *database) throughClient(t *testing.T, script string) (printed string, 
 // scriptEqualsSync makes two tables alike, changes one by a script and the other by a sync, and compares them.
 func (db *database) scriptEqualsSync(t *testing.T, from string, options rowdrift.DiffOptions, columns string, rows ...string) {
 	t.Helper()
-	scripted, synced := db.create(t, "scripted", columns, rows...), db.create(t, "synced", columns, rows...)
+	scripted := db.create(t, "scripted", columns, rows...)
+	synced := db.create(t, "synced", columns, rows...)
 	db.run(t, "DROP TABLE IF EXISTS rowdrift_state")
 	if _, err := rowdrift.Sync(t.Context(), rowdrift.Address(from), synced, syncing{Diff: options, MaxDeletes: "100%"}); err != nil {
 		t.Fatal(err)
@@ -124,7 +125,8 @@ func TestScriptFindsRowsByEveryType(t *testing.T) {
 				rows = append(rows, strings.Join(cells, ", "))
 			}
 		}
-		older, newer := db.create(t, "a", strings.Join(columns, ", "), rows...), db.create(t, "b", strings.Join(columns, ", "), rows[0])
+		older := db.create(t, "a", strings.Join(columns, ", "), rows...)
+		newer := db.create(t, "b", strings.Join(columns, ", "), rows[0])
 		db.runScript(t, older, newer, rowdrift.DiffOptions{})
 		db.holds(t, "SELECT * FROM a", db.rows(t, "SELECT * FROM b"))
 	})
@@ -239,7 +241,8 @@ func TestScriptOverrulesAConflictClause(t *testing.T) {
 func TestPostgresTableWithALineEndInItsName(t *testing.T) {
 	db := postgres.newDatabase(t, "")
 	const columns = "id serial PRIMARY KEY, \"v\nw\" int"
-	from, to := db.create(t, "\"a\nb\"", columns, "5, 1"), db.create(t, "\"c\nd\"", columns)
+	from := db.create(t, "\"a\nb\"", columns, "5, 1")
+	to := db.create(t, "\"c\nd\"", columns)
 	db.runScript(t, to, from, byID)
 	db.run(t, "INSERT INTO \"c\nd\" DEFAULT VALUES")
 	db.holds(t, "SELECT id FROM \"c\nd\"", "5 / 6")

@@ -132,7 +132,10 @@ func (s *Server) start(commands func(data string) (prepare, serve []string)) (er
 	}
 	command := func(args []string) *exec.Cmd {
 		cmd := exec.Command(args[0], args[1:]...)
-		cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = s.dir, log, log, attributes
+		cmd.Dir = s.dir
+		cmd.Stdout = log
+		cmd.Stderr = log
+		cmd.SysProcAttr = attributes
 		// As MariaDB starts, it deletes the temporary tables in its folder, whichever server they belong to.
 		cmd.Env = append(os.Environ(), "TMPDIR="+s.dir)
 		return cmd
@@ -154,7 +157,8 @@ func (s *Server) serve(cmd *exec.Cmd) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	s.process, s.ended = cmd, make(chan struct{})
+	s.process = cmd
+	s.ended = make(chan struct{})
 	go func() {
 		_ = cmd.Wait()
 		close(s.ended)
@@ -193,7 +197,11 @@ func (s *Server) Restart() error {
 	}
 	defer log.Close() //nolint:errcheck // the child writes it
 	again := exec.Command(s.process.Path, s.process.Args[1:]...)
-	again.Dir, again.Env, again.Stdout, again.Stderr, again.SysProcAttr = s.dir, s.process.Env, log, log, s.process.SysProcAttr
+	again.Dir = s.dir
+	again.Env = s.process.Env
+	again.Stdout = log
+	again.Stderr = log
+	again.SysProcAttr = s.process.SysProcAttr
 	return s.serve(again)
 }
 
@@ -215,7 +223,8 @@ func (s *Server) URL(database string) string {
 
 // DB connects as the administrator. A call may hold several statements.
 func (s *Server) DB(database string) *sql.DB {
-	driver, location := "pgx", s.URL(database)+"?default_query_exec_mode=simple_protocol&client_encoding=UTF8&timezone=UTC"
+	driver := "pgx"
+	location := s.URL(database) + "?default_query_exec_mode=simple_protocol&client_encoding=UTF8&timezone=UTC"
 	if s.Scheme != "postgres" {
 		driver = "mysql"
 		location = fmt.Sprintf("root@tcp(127.0.0.1:%d)/%s?multiStatements=true&sql_mode='ANSI_QUOTES,ALLOW_INVALID_DATES'&time_zone='%%2B00:00'", s.Port, database)

@@ -44,7 +44,9 @@ func startCommand(t *testing.T, args ...string) *process {
 		t.Fatal(err)
 	}
 	defer output.Close() //nolint:errcheck // the child writes it
-	p.Env, p.Stdout, p.Stderr = append(os.Environ(), commandVariable+"=1", "GORACE=atexit_sleep_ms=0 halt_on_error=1"), output, output
+	p.Env = append(os.Environ(), commandVariable+"=1", "GORACE=atexit_sleep_ms=0 halt_on_error=1")
+	p.Stdout = output
+	p.Stderr = output
 	if err := p.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -73,7 +75,8 @@ func (p *process) await(t *testing.T, pattern string) string {
 // ends waits for an exit code, which is -1 for a signal.
 func (p *process) ends(t *testing.T, want int) {
 	t.Helper()
-	if _ = p.Wait(); p.ProcessState.ExitCode() != want {
+	_ = p.Wait()
+	if p.ProcessState.ExitCode() != want {
 		t.Fatalf("%s; want %d:\n%s", p.ProcessState, want, p.output())
 	}
 }
@@ -85,9 +88,11 @@ func (p *process) kill(t *testing.T) {
 }
 
 func TestServiceOutlivesItsServer(t *testing.T) {
-	from, to := postgres.newDatabase(t, ""), postgres.newDatabase(t, "")
+	from := postgres.newDatabase(t, "")
+	to := postgres.newDatabase(t, "")
 	to.run(t, "CREATE SCHEMA aside")
-	source, target := from.create(t, "s", "id int PRIMARY KEY, v text", "1, 'a'", "2, 'a'"), strings.Replace(to.url, "@", ":secret@", 1)+"#aside.t"
+	source := from.create(t, "s", "id int PRIMARY KEY, v text", "1, 'a'", "2, 'a'")
+	target := strings.Replace(to.url, "@", ":secret@", 1) + "#aside.t"
 	service := startCommand(t, "sync", source, target, "--by", "rowversion", "--every", "20ms", "--log-format", "json", "--metrics", "127.0.0.1:0", "--reconcile")
 	url := service.await(t, `http://127.0.0.1:\d+/metrics`)
 	service.await(t, `"inserted":2,`)

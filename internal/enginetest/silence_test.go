@@ -76,7 +76,8 @@ func TestSwallowedLogStreamIsGivenUp(t *testing.T) {
 	atOnceOnEach(t, servers, func(t *testing.T, db *database) {
 		db.create(t, "s", idAndText, "1, 'a'")
 		proxy, url := db.proxied(t)
-		target, byLog := db.url+"#t", syncing{By: rowdrift.ByLog}
+		target := db.url + "#t"
+		byLog := syncing{By: rowdrift.ByLog}
 		mustCopy(t, url+"#s", target, byLog, "+1 ~0 -0")
 		db.run(t, "UPDATE s SET v = 'swallowed'")
 		proxy.FailAt("swallowed", enginetest.Swallow)

@@ -51,8 +51,11 @@ func runSoaks(t *testing.T, cases ...soak) {
 
 // run checks after every few kills, since a full comparison after a later restart could mend a loss.
 func (s soak) run(t *testing.T) {
-	from, to, random := s.from.newDatabase(t, ""), s.to.newDatabase(t, ""), rand.New(rand.NewPCG(*soakSeed, 0))
-	source, target := from.create(t, "s", busyColumns, numbered(busyWriters*keysPerWriter/2, "%d, -%[1]d, 0")...), to.url+"#t"
+	from := s.from.newDatabase(t, "")
+	to := s.to.newDatabase(t, "")
+	random := rand.New(rand.NewPCG(*soakSeed, 0))
+	source := from.create(t, "s", busyColumns, numbered(busyWriters*keysPerWriter/2, "%d, -%[1]d, 0")...)
+	target := to.url + "#t"
 	from.create(t, "ledger", "id INTEGER, v BIGINT")
 	args := slices.Clip(append([]string{"sync", source, target, "--max-deletes", "100%"}, strings.Fields(s.flags)...))
 	if s.everyVersion {
@@ -76,7 +79,8 @@ func (s soak) run(t *testing.T) {
 			}
 		}()
 		startCommand(t, args...).ends(t, 0)
-		if expect(t, waysApart[1:2], source, target, byID, ""); s.everyVersion {
+		expect(t, waysApart[1:2], source, target, byID, "")
+		if s.everyVersion {
 			to.holds(t, "SELECT id, v FROM t WHERE v > 0", from.rows(t, "SELECT id, v FROM ledger"))
 		} else if strings.Contains(s.flags, "--scd 2") {
 			to.holds(t, "SELECT v FROM t GROUP BY v HAVING COUNT(*) > 1", "")
@@ -85,7 +89,8 @@ func (s soak) run(t *testing.T) {
 			t.Fatalf("in round %d with the seed %d", round, *soakSeed)
 		}
 	}
-	if t.Logf("%d kills, %d commits", *soakKills, load.commits.Load()); load.commits.Load() < int64(*soakKills) {
+	t.Logf("%d kills, %d commits", *soakKills, load.commits.Load())
+	if load.commits.Load() < int64(*soakKills) {
 		t.Error("the writers hardly wrote")
 	}
 }

@@ -59,7 +59,8 @@ func TestFirstReleaseStateFollowsItsSlot(t *testing.T) {
 }
 
 func TestFirstReleaseSubscriptionFollowsItsSlot(t *testing.T) {
-	db, ctx := postgres.newDatabase(t, ""), t.Context()
+	db := postgres.newDatabase(t, "")
+	ctx := t.Context()
 	source := db.create(t, "s", "id integer PRIMARY KEY, v text", "1, 'b'")
 	original := rowdrift.Subscriptions{State: filepath.Join(t.TempDir(), "subscribed.db")}
 	if _, err := original.Create(ctx, "s", rowdrift.Address(source), rowdrift.SubscribeOptions{By: rowdrift.ByLog}); err != nil {

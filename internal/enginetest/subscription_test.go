@@ -44,7 +44,8 @@ func TestSubscriptionByEachMethod(t *testing.T) {
 			wants[rowdrift.ByLog] = "U[1 1.50 1] [1 2.00 2]; U[1 2.00 2] [1 3.00 3]; D[2 NULL 1] []; I[] [5 NULL 4]"
 		}
 		for by, want := range wants {
-			ctx, subscriptions := t.Context(), rowdrift.Subscriptions{State: filepath.Join(t.TempDir(), "state.db")}
+			ctx := t.Context()
+			subscriptions := rowdrift.Subscriptions{State: filepath.Join(t.TempDir(), "state.db")}
 			source := db.create(t, "s", "id integer PRIMARY KEY, amount "+amount+", n integer", "1, '1.50', 1", "2, NULL, 1", "3, '0.00', 1")
 			if rows, err := subscriptions.Create(ctx, "s", rowdrift.Address(source), rowdrift.SubscribeOptions{By: by}); err != nil || rows != 3 {
 				t.Fatal(by, rows, err)
@@ -70,7 +71,8 @@ func TestSubscriptionByEachMethod(t *testing.T) {
 }
 
 func TestSubscriptionStoresNoPassword(t *testing.T) {
-	db, ctx := postgres.newDatabase(t, ""), t.Context()
+	db := postgres.newDatabase(t, "")
+	ctx := t.Context()
 	source := strings.Replace(db.create(t, "s", "id integer PRIMARY KEY", "1"), "postgres@", "subscriber:secret@", 1)
 	db.run(t, "CREATE ROLE subscriber LOGIN PASSWORD 'secret'", "GRANT SELECT ON s TO subscriber")
 	subscriptions := rowdrift.Subscriptions{State: filepath.Join(t.TempDir(), "state.db")}

@@ -71,7 +71,9 @@ func (db *database) rows(t failer, query string) string {
 	names, _ := result.Columns()
 	var all []string
 	for result.Next() {
-		cells, into, spelled := make([]sql.NullString, len(names)), make([]any, len(names)), make([]string, len(names))
+		cells := make([]sql.NullString, len(names))
+		into := make([]any, len(names))
+		spelled := make([]string, len(names))
 		for i := range cells {
 			into[i] = &cells[i]
 		}
@@ -169,7 +171,8 @@ func TestDeletePolicies(t *testing.T) {
 func TestVersions(t *testing.T) {
 	onEach(t, engines, func(t *testing.T, db *database) {
 		first := history(1)
-		first.Target.Track, first.Target.SurrogateKey = []string{"v"}, "sk"
+		first.Target.Track = []string{"v"}
+		first.Target.SurrogateKey = "sk"
 		db.sync(t, "id,v,note / 1,a,x / 2,b,x / ,n,x", first, "+3 ~0 -0")
 		db.sync(t, "id,v,note / 1,a,y / ,n,x", history(2), "+0 ~1 -1")
 		db.sync(t, "id,v,note / 1,c,z / 2,b,x / ,n,x", history(3), "+1 ~1 -0")
@@ -195,7 +198,8 @@ func TestAdoptsASnapshotOfDbt(t *testing.T) {
 			"1, 'a', 'x', '2020-01-01 00:00:00', '9999-12-31 00:00:00'", "2, 'b', 'y', '2020-01-01 00:00:00', '2020-01-02 00:00:00'")
 		db.refuses(t, "id,v / 1,c", history(3), "--history-columns")
 		options := history(3)
-		options.Target.HistoryColumns, options.Target.OpenEnd = rowdrift.HistoryColumns{From: "since", To: "till"}, time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
+		options.Target.HistoryColumns = rowdrift.HistoryColumns{From: "since", To: "till"}
+		options.Target.OpenEnd = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
 		db.sync(t, "id,v / 1,c / 2,b", options, "+1 ~1 -0")
 		db.sync(t, "id,v / 1,c / 2,d", syncing{Target: rowdrift.TargetOptions{SCD: 2}}, "+0 ~1 -0")
 		db.holds(t, "SELECT id, v FROM t WHERE till > '9999-01-01'", "1,c / 2,d")
@@ -307,7 +311,8 @@ func TestStoredDigests(t *testing.T) {
 		db.sync(t, "id,v,n / 1,é,40.00 / 2,b,1", hashed, "+0 ~0 -0")
 		hashed.Reconcile = true
 		db.sync(t, "id,v,n / 1,é,40.00 / 2,b,1", hashed, "+0 ~2 -0")
-		hashed.Reconcile, hashed.Target.AddColumns = false, true
+		hashed.Reconcile = false
+		hashed.Target.AddColumns = true
 		db.sync(t, "id,v,n,w / 1,é,40.00,new / 2,b,1,", hashed, "+0 ~1 -0")
 		db.sync(t, "id,v,n,w / 1,é,40.00,newer / 2,b,1,", hashed, "+0 ~1 -0")
 	})

@@ -26,7 +26,8 @@ func drawSnapshots(t *rapid.T) (difftest.Case, map[string]portableType) {
 		c, types = drawTypedCase(t)
 	}
 	c.Rules = difftest.Rules{Key: c.Rules.Key}
-	c.Older, c.Newer = difftest.WithoutDuplicates(c.Rules, c.Older), difftest.WithoutDuplicates(c.Rules, c.Newer)
+	c.Older = difftest.WithoutDuplicates(c.Rules, c.Older)
+	c.Newer = difftest.WithoutDuplicates(c.Rules, c.Newer)
 	return c, types
 }
 
@@ -72,7 +73,9 @@ func everyTarget(t *testing.T, property func(t *rapid.T, from, to *database)) {
 func TestMirrorFollowsItsSource(t *testing.T) {
 	everyTarget(t, func(t *rapid.T, from, to *database) {
 		c, types := drawSnapshots(t)
-		older, newer, target := from.load(t, "a", c.Older, types), from.load(t, "b", c.Newer, types), to.url+"#t"
+		older := from.load(t, "a", c.Older, types)
+		newer := from.load(t, "b", c.Newer, types)
+		target := to.url + "#t"
 		options := syncing{Diff: rowdrift.DiffOptions{Key: c.Rules.Key}, Target: rowdrift.TargetOptions{HashColumn: rapid.SampledFrom([]string{"", "h"}).Draw(t, "hash")}}
 		for _, format := range []rowdrift.Format{rowdrift.FormatCSV, rowdrift.FormatJSONL, rowdrift.FormatParquet} {
 			mustSync(t, older, target, options)

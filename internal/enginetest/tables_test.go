@@ -78,7 +78,8 @@ func TestWideTables(t *testing.T) {
 func TestEachSideIsOneSnapshot(t *testing.T) {
 	onEach(t, engines, func(t *testing.T, db *database) {
 		for _, w := range waysTogether {
-			older, newer := db.create(t, "a", "id int primary key, v int", "1, 1"), db.create(t, "b", "id int primary key, v int", "1, 1")
+			older := db.create(t, "a", "id int primary key, v int", "1, 1")
+			newer := db.create(t, "b", "id int primary key, v int", "1, 1")
 			changes, err := rowdrift.Diff(t.Context(), rowdrift.Address(older), rowdrift.Address(newer), rowdrift.DiffOptions{Strategy: w.strategy, Compare: w.compare})
 			if err != nil {
 				t.Fatal(err)

@@ -66,7 +66,8 @@ func StartTrino(options ...string) (c *Cluster, err error) {
 }
 
 func (c *Cluster) start(prefix string, options []string) (err error) {
-	home, plugins := filepath.Join(prefix, "opt", "trino-server"), filepath.Join(c.dir, "plugins")
+	home := filepath.Join(prefix, "opt", "trino-server")
+	plugins := filepath.Join(c.dir, "plugins")
 	err = errors.Join(os.Mkdir(plugins, 0o700), os.Mkdir(filepath.Join(c.dir, "warehouse"), 0o700))
 	// Loading all of them is slow.
 	for _, plugin := range []string{"iceberg", "memory", "tpch"} {
@@ -103,7 +104,8 @@ func (c *Cluster) awaitWorkers() (err error) {
 	defer db.Close() //nolint:errcheck // it only reads
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(200 * time.Millisecond) {
 		var active int
-		if err = db.QueryRowContext(context.Background(), "SELECT COUNT(*) FROM nodes WHERE state = 'active'").Scan(&active); active == len(c.nodes) {
+		err = db.QueryRowContext(context.Background(), "SELECT COUNT(*) FROM nodes WHERE state = 'active'").Scan(&active)
+		if active == len(c.nodes) {
 			return nil
 		}
 	}
@@ -143,11 +145,14 @@ func launch(node *Server, cmd *exec.Cmd) error {
 		return err
 	}
 	defer log.Close() //nolint:errcheck // the child writes it
-	cmd.Dir, cmd.Stdout, cmd.Stderr = node.dir, log, log
+	cmd.Dir = node.dir
+	cmd.Stdout = log
+	cmd.Stderr = log
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	node.process, node.ended = cmd, make(chan struct{})
+	node.process = cmd
+	node.ended = make(chan struct{})
 	go func() {
 		_ = cmd.Wait()
 		close(node.ended)
@@ -193,7 +198,8 @@ func (c *Cluster) URL(catalog string) string { return c.location.String() + "/" 
 // DB connects as the administrator.
 func (c *Cluster) DB(catalog, schema string) *sql.DB {
 	location := c.location
-	location.Scheme, location.RawQuery = "http", url.Values{"catalog": {catalog}, "schema": {schema}, "timezone": {"UTC"}}.Encode()
+	location.Scheme = "http"
+	location.RawQuery = url.Values{"catalog": {catalog}, "schema": {schema}, "timezone": {"UTC"}}.Encode()
 	db, _ := sql.Open("trino", location.String()) // the driver is registered
 	return db
 }

@@ -33,10 +33,17 @@ func TestTrino(t *testing.T) {
 	}
 	defer started.Stop()
 	c := &cluster{Cluster: started}
-	c.iceberg, c.memory = c.engine("iceberg"), c.engine("memory")
-	defer func(all, served []*testEngine, ways []way) { engines, servers, waysTogether = all, served, ways }(engines, servers, waysTogether)
+	c.iceberg = c.engine("iceberg")
+	c.memory = c.engine("memory")
+	defer func(all, served []*testEngine, ways []way) {
+		engines = all
+		servers = served
+		waysTogether = ways
+	}(engines, servers, waysTogether)
 	// Within a cluster auto is one of the other ways, and local is the same as between engines.
-	engines, servers, waysTogether = []*testEngine{c.memory}, []*testEngine{c.memory}, waysTogether[len(onlyLocal):]
+	engines = []*testEngine{c.memory}
+	servers = []*testEngine{c.memory}
+	waysTogether = waysTogether[len(onlyLocal):]
 	tests := map[string]func(*testing.T){
 		"types": c.types, "keys": c.keys, "counts": c.counts, "across catalogs": c.acrossCatalogs,
 		"against PostgreSQL": c.againstPostgres, "faults": c.faults, "cancelling": c.cancelling,
@@ -67,7 +74,8 @@ func (c *cluster) engine(catalog string) *testEngine {
 	return &testEngine{name: "trino " + catalog, makeTable: makeTrinoTable, open: func(t *testing.T, db *database) {
 		t.Helper()
 		db.dbName = fmt.Sprint(db.dbName, "_", os.Getpid())
-		db.DB, db.url = c.DB(catalog, db.dbName), c.URL(catalog)+"/"+db.dbName
+		db.DB = c.DB(catalog, db.dbName)
+		db.url = c.URL(catalog) + "/" + db.dbName
 		db.run(t, "CREATE SCHEMA "+db.dbName)
 	}}
 }
@@ -80,14 +88,18 @@ func makeTrinoTable(name, columns string, rows []string) []string {
 	for column := range strings.SplitSeq(columns, ", ") {
 		own, sqlType, _ := strings.Cut(column, " ")
 		cell := own
-		if sqlType = types.Replace(sqlType); sqlType == "timestamp" {
-			cell, sqlType = "replace(CAST("+own+" AS varchar), 'T', ' ')", "timestamp(6)"
+		sqlType = types.Replace(sqlType)
+		if sqlType == "timestamp" {
+			cell = "replace(CAST(" + own + " AS varchar), 'T', ' ')"
+			sqlType = "timestamp(6)"
 		}
-		names, list = append(names, own), append(list, fmt.Sprintf("CAST(%s AS %s) AS %s", cell, sqlType, own))
+		names = append(names, own)
+		list = append(list, fmt.Sprintf("CAST(%s AS %s) AS %s", cell, sqlType, own))
 	}
 	data := ""
 	if len(rows) == 0 {
-		rows, data = []string{strings.Repeat(", NULL", len(names))[2:]}, " WITH NO DATA"
+		rows = []string{strings.Repeat(", NULL", len(names))[2:]}
+		data = " WITH NO DATA"
 	}
 	return []string{"DROP TABLE IF EXISTS " + name, fmt.Sprintf("CREATE TABLE %s AS SELECT %s FROM (VALUES ROW(%s)) given (%s)%s",
 		name, strings.Join(list, ", "), strings.Join(rows, "), ROW("), strings.Join(names, ", "), data)}

@@ -86,7 +86,8 @@ func (c *cluster) keys(t *testing.T) {
 	db := c.memory.newDatabase(t, "")
 	// The repeat lies beyond the sample, and its rows are equal on both sides.
 	db.run(t, "CREATE TABLE a AS SELECT x * 1000 + y AS id FROM UNNEST(sequence(0, 99)) xs (x), UNNEST(sequence(0, 999)) ys (y)")
-	once, twice := db.url+"#a", db.url+"#(select * from a union all values 7)"
+	once := db.url + "#a"
+	twice := db.url + "#(select * from a union all values 7)"
 	expectError(t, waysInCluster[1:], once, twice, byID, "(new): key id=7 appears more than once")
 	for _, w := range waysInCluster {
 		for _, newer := range []string{twice, db.values("id", "-5", "-5")} {
@@ -120,7 +121,9 @@ func (c *cluster) counts(t *testing.T) {
 	} {
 		got, err := test.totals(t, older, newer, test.options)
 		strategy := got.Strategy
-		got.ColumnsAdded, got.ColumnsRemoved, got.Strategy = nil, nil, ""
+		got.ColumnsAdded = nil
+		got.ColumnsRemoved = nil
+		got.Strategy = ""
 		if diff := cmp.Diff(test.want, got); err != nil || diff != "" || strategy == "local" {
 			t.Errorf("%s, %+v: %v, by %s (-want +got):\n%s", test.way, test.options, err, strategy, diff)
 		}
@@ -129,7 +132,8 @@ func (c *cluster) counts(t *testing.T) {
 
 func (c *cluster) acrossCatalogs(t *testing.T) {
 	db := c.memory.newDatabase(t, "")
-	orders, changed := c.URL("tpch")+"#tiny.orders", db.url+"#(select orderkey, comment || '"+db.dbName+"' as comment from tpch.tiny.orders)"
+	orders := c.URL("tpch") + "#tiny.orders"
+	changed := db.url + "#(select orderkey, comment || '" + db.dbName + "' as comment from tpch.tiny.orders)"
 	stats, err := way{}.totals(t, orders, changed, rowdrift.DiffOptions{Key: []string{"orderkey"}, Where: "abs(orderkey) > 0"})
 	if err != nil || stats.Updated != 15_000 || stats.Strategy != "join" {
 		t.Errorf("got %+v, %v", stats, err)
@@ -151,7 +155,8 @@ func (c *cluster) mostRowsReturned(t *testing.T, db *database) (rows int64) {
 
 // againstPostgres has so many equal rows that checksum keeps to its strategy only if both engines digest every type alike.
 func (c *cluster) againstPostgres(t *testing.T) {
-	db, pg := c.iceberg.newDatabase(t, ""), postgres.newDatabase(t, "")
+	db := c.iceberg.newDatabase(t, "")
+	pg := postgres.newDatabase(t, "")
 	const list = `n AS id, 'é' || CAST(n AS varchar) AS name, CAST(n * 0.25 AS decimal(9,3)) AS amount, CAST(n AS double precision) / 7 AS ratio, CAST(n * 0.1 AS real) AS narrow,
 		n % 2 = 0 AS even, DATE '2031-05-06' AS day, TIMESTAMP '2031-05-06 08:00:10.120' AS stamp, TIME '08:00:00' AS clock, NULLIF(n, n) AS nothing,
 		CAST('2031-05-06 08:00:00 +03:00' AS timestamp(6) with time zone) AS instant, CAST('a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11' AS uuid) AS tag`
@@ -171,7 +176,8 @@ func (c *cluster) againstPostgres(t *testing.T) {
 
 func (c *cluster) faults(t *testing.T) {
 	db := c.memory.newDatabase(t, "")
-	good, local := db.values("id", "1"), waysApart[1:2]
+	good := db.values("id", "1")
+	local := waysApart[1:2]
 	db.create(t, "hidden", "id int")
 	closed, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {

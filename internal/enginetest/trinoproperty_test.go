@@ -37,7 +37,9 @@ func (c *cluster) reference(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		drawn, types := drawFull(t, drawTypedCase)
 		checkCase(t, drawn, types, db, db)
-		older, newer, options := db.url+"#a", db.url+"#b", rowdrift.DiffOptions{Key: drawn.Rules.Key, Ignore: drawn.Rules.Ignore}
+		older := db.url + "#a"
+		newer := db.url + "#b"
+		options := rowdrift.DiffOptions{Key: drawn.Rules.Key, Ignore: drawn.Rules.Ignore}
 		_, want, err := way{strategy: rowdrift.StrategyLocal}.diff(older, newer, options)
 		_, repeats := errors.AsType[*table.DuplicateKeyError](err)
 		ways := waysInCluster
@@ -55,7 +57,8 @@ func (c *cluster) reference(t *testing.T) {
 }
 
 func (c *cluster) referenceApart(t *testing.T) {
-	db, pg := c.memory.newDatabase(t, ""), postgres.newDatabase(t, "")
+	db := c.memory.newDatabase(t, "")
+	pg := postgres.newDatabase(t, "")
 	rapid.Check(t, func(t *rapid.T) {
 		drawn, types := drawFull(t, drawTypedCase)
 		checkCase(t, drawn, types, db, pg)
@@ -64,7 +67,9 @@ func (c *cluster) referenceApart(t *testing.T) {
 
 // policy holds a target that the cluster merges to one in PostgreSQL, which gets the same rows by the policy in Go.
 func (c *cluster) policy(t *testing.T) {
-	from, merged, written := c.memory.newDatabase(t, ""), c.iceberg.newDatabase(t, ""), postgres.newDatabase(t, "")
+	from := c.memory.newDatabase(t, "")
+	merged := c.iceberg.newDatabase(t, "")
+	written := postgres.newDatabase(t, "")
 	rapid.Check(t, func(t *rapid.T) {
 		drawn, types := drawFull(t, drawSnapshots)
 		snapshots := []string{from.load(t, "a", drawn.Older, types), from.load(t, "b", drawn.Newer, types)}
@@ -79,8 +84,10 @@ func (c *cluster) policy(t *testing.T) {
 		written.run(t, "DROP TABLE IF EXISTS t")
 		for i := range 3 {
 			options.Target.AsOf = day(1 + i)
-			got, want := mustSync(t, snapshots[i%2], merged.url+"#t", options).Stats, mustSync(t, snapshots[i%2], written.url+"#t", options).Stats
-			if got.Strategy = want.Strategy; !cmp.Equal(want, got) {
+			got := mustSync(t, snapshots[i%2], merged.url+"#t", options).Stats
+			want := mustSync(t, snapshots[i%2], written.url+"#t", options).Stats
+			got.Strategy = want.Strategy
+			if !cmp.Equal(want, got) {
 				t.Fatalf("run %d: got %+v, want %+v", i+1, got, want)
 			}
 		}

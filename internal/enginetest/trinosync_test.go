@@ -35,7 +35,8 @@ func syncFails(t *testing.T, from, to string, options syncing, want ...string) {
 func into(options rowdrift.TargetOptions) syncing { return syncing{Target: options} }
 
 func (c *cluster) mirror(t *testing.T) {
-	db, from := c.iceberg.newDatabase(t, ""), c.memory.newDatabase(t, "")
+	db := c.iceberg.newDatabase(t, "")
+	from := c.memory.newDatabase(t, "")
 	// The query finds its table in the source's catalog.
 	from.create(t, "a", "id smallint, v char(3)", "1, 'a'", "2, 'b'", "0, 'z'", "NULL, 'n'")
 	first := from.url + "#(select * from a)"
@@ -84,7 +85,8 @@ func (c *cluster) adopted(t *testing.T) {
 func (c *cluster) refusals(t *testing.T) {
 	db := c.iceberg.newDatabase(t, "")
 	db.run(t, "CREATE TABLE t (id integer NOT NULL, v decimal(5,2), seen timestamp(6), v_previous decimal(5,1))", "INSERT INTO t (id, v) VALUES (1, 1), (2, 2)")
-	target, good := db.url+"#t", db.values("id, v", "1, 5")
+	target := db.url + "#t"
+	good := db.values("id, v", "1, 5")
 	for from, want := range map[string][]string{
 		db.values("id, v", "1, 1", "3, 1.005"):                              {"key id=3", `column "v": 1.005`, "decimal(5,2)"},
 		db.values("id", "1", "3000000000"):                                  {"key id=3000000000", "too large"},

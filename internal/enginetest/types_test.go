@@ -119,19 +119,23 @@ func TestEveryType(t *testing.T) {
 
 // checkType pairs each value with each, NULL included: only a value and itself may be equal.
 func checkType(t *testing.T, db *database, test typeCase) {
-	literals, spellings := []string{"NULL"}, []string{"NULL"}
+	literals := []string{"NULL"}
+	spellings := []string{"NULL"}
 	for i := 0; i < len(test.values); i += 2 {
-		literals, spellings = append(literals, test.values[i]), append(spellings, "'"+test.values[i+1]+"'")
+		literals = append(literals, test.values[i])
+		spellings = append(spellings, "'"+test.values[i+1]+"'")
 	}
 	var oldRows, newRows []string
 	for i, before := range literals {
 		for j, after := range literals {
 			id := i*len(literals) + j
-			oldRows, newRows = append(oldRows, fmt.Sprint(id, ", ", before)), append(newRows, fmt.Sprint(id, ", ", after))
+			oldRows = append(oldRows, fmt.Sprint(id, ", ", before))
+			newRows = append(newRows, fmt.Sprint(id, ", ", after))
 		}
 	}
 	columns := "id integer primary key, v " + test.sqlType
-	older, newer := db.create(t, "a", columns, oldRows...), db.create(t, "b", columns, newRows...)
+	older := db.create(t, "a", columns, oldRows...)
+	newer := db.create(t, "b", columns, newRows...)
 	for _, w := range waysTogether {
 		changes, stats, err := w.diff(older, newer, rowdrift.DiffOptions{})
 		if err != nil || len(changes) != len(oldRows)-len(literals) || stats.Unchanged != int64(len(literals)) {

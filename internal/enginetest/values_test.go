@@ -68,7 +68,10 @@ func TestZeroDates(t *testing.T) {
 		newer := pg.create(t, "b", "id int, v date", "1, NULL", "2, NULL")
 		expect(t, waysApart, older, newer, byID, "U1 U2")
 		expect(t, waysTogether, older, db.create(t, "b", "id int primary key, v date", "1, NULL", "2, NULL"), byID, "U1 U2")
-		expect(t, waysApart, older, newer, with(func(o *rowdrift.DiffOptions) { o.ZeroDatesAreNull, o.Where = true, "id = 1" }), "")
+		expect(t, waysApart, older, newer, with(func(o *rowdrift.DiffOptions) {
+			o.ZeroDatesAreNull = true
+			o.Where = "id = 1"
+		}), "")
 	})
 }
 
@@ -124,7 +127,8 @@ func TestColumnsThatCanBeReadInTwoWays(t *testing.T) {
 
 func TestServerTextNeedsAType(t *testing.T) {
 	againstPostgres(t, servers, func(t *testing.T, db, pg *database) {
-		older, newer := db.create(t, "a", "id int, v varchar(9)", "1, '040'", "2, '7'"), pg.create(t, "b", "id int, v int", "1, 40", "2, 8")
+		older := db.create(t, "a", "id int, v varchar(9)", "1, '040'", "2, '7'")
+		newer := pg.create(t, "b", "id int, v int", "1, 40", "2, 8")
 		expectError(t, waysApart, older, newer, byID, `"v"`, "--type")
 		expect(t, onlyLocal, older, newer, vAs(table.Decimal), "U2")
 		expectError(t, waysApart[2:], older, newer, vAs(table.Decimal), "--strategy checksum cannot be used", `"v"`)

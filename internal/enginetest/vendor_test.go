@@ -63,9 +63,11 @@ func (v *vendor) standIn(t *testing.T) {
 	} else if err != nil {
 		t.Fatal(err)
 	}
-	realOracle, realSQLServer := oracle.NewConnector, sqlserver.NewConnector
+	realOracle := oracle.NewConnector
+	realSQLServer := sqlserver.NewConnector
 	t.Cleanup(func() {
-		oracle.NewConnector, sqlserver.NewConnector = realOracle, realSQLServer
+		oracle.NewConnector = realOracle
+		sqlserver.NewConnector = realSQLServer
 		v.h2.Stop()
 	})
 	oracle.NewConnector = func(location string, dialer configurations.DialerContext) driver.Connector {
@@ -92,17 +94,20 @@ func (v *vendor) pick(ofOracle, ofSQLServer string) string {
 func (v *vendor) open(t *testing.T, db *database) {
 	t.Helper()
 	db.dbName = fmt.Sprint(throwAway, "_", os.Getpid(), "_", strings.TrimPrefix(db.dbName, "test"))
-	own, admin := *v.admin, &database{DB: v.connect(*v.admin)}
+	own := *v.admin
+	admin := &database{DB: v.connect(*v.admin)}
 	drop := "ALTER DATABASE " + db.dbName + " SET SINGLE_USER WITH ROLLBACK IMMEDIATE; DROP DATABASE " + db.dbName
 	if v.isOracle() {
-		own.User, drop = url.UserPassword(db.dbName, "secret_1A"), "DROP USER "+db.dbName+" CASCADE"
+		own.User = url.UserPassword(db.dbName, "secret_1A")
+		drop = "DROP USER " + db.dbName + " CASCADE"
 		admin.run(t, "CREATE USER "+db.dbName+` IDENTIFIED BY "secret_1A"`,
 			"GRANT CREATE SESSION, CREATE TABLE, CREATE VIEW, CREATE SEQUENCE, UNLIMITED TABLESPACE, SELECT ANY DICTIONARY TO "+db.dbName)
 	} else {
 		own.Path = "/" + db.dbName
 		admin.run(t, "CREATE DATABASE "+db.dbName, "ALTER DATABASE "+db.dbName+" SET ALLOW_SNAPSHOT_ISOLATION ON")
 	}
-	db.DB, db.url = v.connect(own), own.String()
+	db.DB = v.connect(own)
+	db.url = own.String()
 	t.Cleanup(func() {
 		if _, err := admin.ExecContext(context.WithoutCancel(t.Context()), drop); errors.Join(err, admin.Close()) != nil {
 			t.Log(err)
@@ -116,7 +121,8 @@ func (v *vendor) connect(location url.URL) *sql.DB {
 	}
 	options := location.Query()
 	options.Set("database", strings.TrimPrefix(location.Path, "/"))
-	location.Path, location.RawQuery = "", options.Encode()
+	location.Path = ""
+	location.RawQuery = options.Encode()
 	config, _ := msdsn.Parse(location.String()) // what is wrong with it shows on connecting
 	return sql.OpenDB(fixtures{sqlserver.NewConnector(config, new(net.Dialer)), v})
 }
@@ -191,7 +197,9 @@ func (v *vendor) makeTable(name, columns string, rows []string) []string {
 
 // splitList splits at the commas outside quotes and parentheses.
 func splitList(list string) (parts []string) {
-	start, depth, quoted := 0, 0, false
+	start := 0
+	depth := 0
+	quoted := false
 	for i, r := range list + "," {
 		switch {
 		case r == '\'':
@@ -200,7 +208,8 @@ func splitList(list string) (parts []string) {
 		case r == '(' || r == ')':
 			depth += map[rune]int{'(': 1, ')': -1}[r]
 		case r == ',' && depth == 0:
-			parts, start = append(parts, strings.TrimSpace(list[start:i])), i+1
+			parts = append(parts, strings.TrimSpace(list[start:i]))
+			start = i + 1
 		}
 	}
 	return parts

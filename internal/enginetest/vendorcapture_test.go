@@ -48,7 +48,8 @@ func (v *vendor) rowSCN(t *testing.T) {
 	f.after(t, "+1 ~0 -1 rowversion", committed("UPDATE s SET id = 41 WHERE id = 2", 2, 41)...)
 	f.after(t, "+0 ~0 -0 rowversion")
 	f.to.holds(t, "SELECT COUNT(*) FROM t", "42")
-	if f.agrees(t); v.h2 == nil {
+	f.agrees(t)
+	if v.h2 == nil {
 		return
 	}
 	// A value far above the present SCN must not become the position.
@@ -59,7 +60,8 @@ func (v *vendor) rowSCN(t *testing.T) {
 	for _, moment := range []string{"SET TRANSACTION READ ONLY", "SELECT dependencies"} {
 		marked := false
 		v.h2.Intercept(func(statement string) error {
-			if marked = marked && !strings.HasPrefix(statement, "UPDATE") || strings.Contains(statement, "DBMS_FLASHBACK"); marked && strings.HasPrefix(statement, moment) {
+			marked = marked && !strings.HasPrefix(statement, "UPDATE") || strings.Contains(statement, "DBMS_FLASHBACK")
+			if marked && strings.HasPrefix(statement, moment) {
 				f.from.run(t, committed("UPDATE s SET v = v || 'x' WHERE id = 5", 5)...)
 			}
 			return nil
@@ -112,7 +114,8 @@ func (v *vendor) rowVersion(t *testing.T) {
 	commit(t, late)
 	f.after(t, "+0 ~1 -1 rowversion", "DELETE FROM s WHERE id = 3", oldestActive(1002))
 	f.after(t, "+0 ~0 -0 rowversion")
-	if f.agrees(t); v.h2 != nil {
+	f.agrees(t)
+	if v.h2 != nil {
 		f.after(t, "+0 ~0 -0 rowversion", set(4, 1001))
 		f.after(t, "+0 ~1 -0 local", oldestActive(900))
 	}
@@ -142,7 +145,8 @@ func subscriberView(t *testing.T, db *database) string {
 }
 
 func (v *vendor) subscription(t *testing.T) {
-	db, to := v.onH2(t), v.newDatabase(t, "")
+	db := v.onH2(t)
+	to := v.newDatabase(t, "")
 	view := subscriberView(t, db)
 	mustCopy(t, db.create(t, "base", "id int PRIMARY KEY, v varchar(9), w varchar(9)", "1, NULL, 'kept'"), to.url+"#t", history(1), "+1 ~0 -0")
 	options := rowdrift.ApplyOptions{OracleSubscription: "sub", Target: rowdrift.TargetOptions{SCD: 2}}
@@ -180,7 +184,8 @@ func (v *vendor) subscription(t *testing.T) {
 		view = other
 		run(want, "1031,1030")
 	}
-	view, options.OracleSubscription = db.url+"#changes", "subb"
+	view = db.url + "#changes"
+	options.OracleSubscription = "subb"
 	run(`did you mean "SUB"`, "1031,1030")
 	db.run(t, "INSERT INTO STANDIN.WINDOWS VALUES ('SUB', 'OTHER', 1031, 1030)")
 	options.OracleSubscription = "SUB"

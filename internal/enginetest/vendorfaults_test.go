@@ -89,9 +89,11 @@ func (v *vendor) failedRun(t *testing.T) {
 
 // probes has a server that lacks a function, and one on which a function means something else.
 func (v *vendor) probes(t *testing.T) {
-	db, hash := v.onH2(t), v.pick("STANDARD_HASH", "dbo.HASHBYTES")
+	db := v.onH2(t)
+	hash := v.pick("STANDARD_HASH", "dbo.HASHBYTES")
 	const columns = "id int primary key, v varchar(9)"
-	older, newer := db.create(t, "a", columns, "1, 'a'", "2, 'b'"), db.create(t, "b", columns, "1, 'A'", "2, 'b'")
+	older := db.create(t, "a", columns, "1, 'a'", "2, 'b'")
+	newer := db.create(t, "b", columns, "1, 'A'", "2, 'b'")
 	for _, step := range [][2]string{{"DROP ALIAS " + hash, "lacks something"}, {"CREATE ALIAS " + hash + " FOR 'Bridge.brokenHash'", "does not treat letter case as expected"}} {
 		db.run(t, step[0])
 		if _, stats, err := (way{}).diff(older, newer, byID); err != nil || stats.Strategy != "local" || stats.Updated != 1 {
@@ -103,7 +105,8 @@ func (v *vendor) probes(t *testing.T) {
 
 // tiedTables returns two schemas of which the second can follow the first only in a certain order.
 func (v *vendor) tiedTables(t *testing.T) (from, to *database) {
-	from, to = v.newDatabase(t, ""), v.newDatabase(t, "")
+	from = v.newDatabase(t, "")
+	to = v.newDatabase(t, "")
 	for i, db := range []*database{from, to} {
 		db.create(t, "parent", "id int PRIMARY KEY", fmt.Sprint(i), "9")
 		db.create(t, "child", "id int PRIMARY KEY, parent int NOT NULL, FOREIGN KEY (parent) REFERENCES parent (id)", fmt.Sprint("1, ", i))

@@ -41,12 +41,14 @@ func (s *transcript) of(title string, sorted bool, step func()) {
 		mutex.Lock()
 		defer mutex.Unlock()
 		if !s.seen[statement] {
-			s.seen[statement], statements = true, append(statements, strings.TrimSuffix(statement, ";")+";\n")
+			s.seen[statement] = true
+			statements = append(statements, strings.TrimSuffix(statement, ";")+";\n")
 		}
 		return nil
 	})
 	step()
-	if s.h2.Intercept(nil); sorted {
+	s.h2.Intercept(nil)
+	if sorted {
 		slices.Sort(statements)
 	}
 	fmt.Fprintf(&s.text, "-- %s\n\n%s\n", title, strings.Join(statements, "\n"))
@@ -54,9 +56,11 @@ func (s *transcript) of(title string, sorted bool, step func()) {
 
 // statements holds what is sent to a server to a golden file, which is there to be read against the vendor's manuals.
 func (v *vendor) statements(t *testing.T) {
-	db, s := v.onH2(t), &transcript{vendor: v, seen: map[string]bool{}}
+	db := v.onH2(t)
+	s := &transcript{vendor: v, seen: map[string]bool{}}
 	const columns = "id varchar(9), v int"
-	older, newer := db.create(t, "a", columns, "'1', 1", "'2', 2"), db.create(t, "b", columns, "'1', 1", "'2', 3")
+	older := db.create(t, "a", columns, "'1', 1", "'2', 2")
+	newer := db.create(t, "b", columns, "'1', 1", "'2', 3")
 	typed, _ := v.typed(t, db, "typed")
 	for _, w := range waysTogether[1:] {
 		s.of("diff by "+w.String(), true, func() { expect(t, []way{w}, older, newer, byID, "U2") })

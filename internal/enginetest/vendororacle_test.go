@@ -49,7 +49,8 @@ func (v *vendor) nationalUTF8(t *testing.T) {
 }
 
 func (v *vendor) blankChar(t *testing.T) {
-	db, pg := v.newDatabase(t, ""), postgres.newDatabase(t, "")
+	db := v.newDatabase(t, "")
+	pg := postgres.newDatabase(t, "")
 	const columns = "id int PRIMARY KEY, flag char(1) NOT NULL, note char(3)"
 	from := db.create(t, "s", columns, "1, ' ', ' '", "2, 'Y', NULL")
 	other := db.create(t, "t", columns, "1, ' ', NULL", "2, 'Y', ' '")
@@ -100,14 +101,16 @@ func (v *vendor) identitySequence(t *testing.T) {
 
 func (v *vendor) invisibleColumns(t *testing.T) {
 	db := v.newDatabase(t, "")
-	older, newer := db.create(t, "a", "id int PRIMARY KEY", "1"), db.create(t, "b", "id int PRIMARY KEY", "1")
+	older := db.create(t, "a", "id int PRIMARY KEY", "1")
+	newer := db.create(t, "b", "id int PRIMARY KEY", "1")
 	db.run(t, "ALTER TABLE a ADD v NUMBER(1,0) INVISIBLE DEFAULT 1", "ALTER TABLE b ADD v NUMBER(1,0) INVISIBLE DEFAULT 2")
 	expect(t, waysTogether, older, newer, byID, "U1")
 }
 
 // serializedTypes needs a real server to be of version 23 or later.
 func (v *vendor) serializedTypes(t *testing.T) {
-	db, pg := v.newDatabase(t, ""), postgres.newDatabase(t, "")
+	db := v.newDatabase(t, "")
+	pg := postgres.newDatabase(t, "")
 	const columns = "id int PRIMARY KEY, flag =BOOLEAN, doc =JSON, page =XMLTYPE"
 	from := db.create(t, "s", columns, `1, true, '{"a":1}', '<a/>'`, "2, false, NULL, NULL", "3, NULL, NULL, NULL")
 	mustCopy(t, from, pg.url+"#t", syncing{}, "+3 ~0 -0")

@@ -92,7 +92,8 @@ func (v *vendor) changeTableCleanup(t *testing.T) {
 func (v *vendor) masks(t *testing.T) {
 	db := v.onH2(t)
 	const columns = "id int primary key, email varchar(9)"
-	older, newer := db.create(t, "a", columns, "1, 'a'"), db.create(t, "t", columns, "1, 'b'")
+	older := db.create(t, "a", columns, "1, 'a'")
+	newer := db.create(t, "t", columns, "1, 'b'")
 	db.run(t, "INSERT INTO sys.masked_columns VALUES ('[dbo].[t]', 'email', 1)")
 	expectError(t, waysTogether, older, newer, byID, `column "email" is masked`, "UNMASK")
 	db.refuses(t, "id,email / 1,c", syncing{}, "is masked")
@@ -136,7 +137,8 @@ func (v *vendor) ansiPadding(t *testing.T) {
 func (v *vendor) stampedColumns(t *testing.T) {
 	db := v.onH2(t)
 	const columns = "id int PRIMARY KEY, v int, rv =rowversion, since timestamp"
-	older, newer := db.create(t, "t", columns, "1, 1, x'0000000000000001', '2020-01-01'"), db.create(t, "s", columns, "1, 1, x'0000000000000002', '2020-01-02'")
+	older := db.create(t, "t", columns, "1, 1, x'0000000000000001', '2020-01-01'")
+	newer := db.create(t, "s", columns, "1, 1, x'0000000000000002', '2020-01-02'")
 	db.run(t, "COMMENT ON COLUMN t.since IS 'ROW START'", "COMMENT ON COLUMN s.since IS 'ROW START'")
 	expect(t, waysTogether, older, newer, byID, "")
 	expect(t, onlyLocal, older, newer, with(func(o *rowdrift.DiffOptions) { o.Columns = []string{"rv"} }), "U1")

@@ -35,9 +35,13 @@ func TestSQLServer(t *testing.T) {
 // run runs the part of the suite that needs no SQL of another engine's, and the vendor's own tests.
 func (v *vendor) run(t *testing.T, own map[string]func(*testing.T)) {
 	defer func(all, served []*testEngine, types []portableType) {
-		engines, servers, portableTypes = all, served, types
+		engines = all
+		servers = served
+		portableTypes = types
 	}(engines, servers, portableTypes)
-	engines, servers, portableTypes = []*testEngine{v.testEngine}, []*testEngine{v.testEngine}, v.portableTypes()
+	engines = []*testEngine{v.testEngine}
+	servers = []*testEngine{v.testEngine}
+	portableTypes = v.portableTypes()
 	// H2's catalog is slow, so by default there are fewer generated cases.
 	if checks := flag.Lookup("rapid.checks").Value; v.h2 != nil && checks.String() == "12" {
 		_ = checks.Set("5")
@@ -81,7 +85,8 @@ func (v *vendor) portableTypes() []portableType {
 }
 
 func (v *vendor) agreesWithReference(t *testing.T) {
-	own, other := v.newDatabase(t, ""), postgres.newDatabase(t, "")
+	own := v.newDatabase(t, "")
+	other := postgres.newDatabase(t, "")
 	if v.isOracle() {
 		// Oracle gives these back as a timestamp and a number, which the reference spells in another way.
 		defer func(types []portableType) { portableTypes = types }(portableTypes)

@@ -41,9 +41,11 @@ var sqlServerCases = []vendorCase{
 // typed makes a table with a column of each type, a row of values and a row of NULL.
 func (v *vendor) typed(t *testing.T, db *database, name string) (address string, cases []vendorCase) {
 	cases = map[bool][]vendorCase{true: oracleCases, false: sqlServerCases}[v.isOracle()]
-	columns, values := "id int primary key", "1"
+	columns := "id int primary key"
+	values := "1"
 	for i, c := range cases {
-		columns, values = fmt.Sprintf("%s, c%d =%s", columns, i, c.declared), values+", "+c.literal
+		columns = fmt.Sprintf("%s, c%d =%s", columns, i, c.declared)
+		values = values + ", " + c.literal
 	}
 	return db.create(t, name, columns, values, "2"+strings.Repeat(", NULL", len(cases))), cases
 }
@@ -56,18 +58,21 @@ func mustCopy(t *testing.T, from, to string, options syncing, want string) {
 }
 
 func (v *vendor) everyType(t *testing.T) {
-	db, pg := v.newDatabase(t, ""), postgres.newDatabase(t, "")
+	db := v.newDatabase(t, "")
+	pg := postgres.newDatabase(t, "")
 	older, cases := v.typed(t, db, "a")
 	changes, _, err := waysApart[1].diff(db.url+"#(select * from a where id = 2)", older, byID)
 	if err != nil || len(changes) != 1 {
 		t.Fatal(changes, err)
 	}
-	columns, values := "id int", "1"
+	columns := "id int"
+	values := "1"
 	for i, c := range cases {
 		if got := strings.Trim(changes[0].After[fmt.Sprint("c", i)], "'"); got != c.spelled {
 			t.Errorf("%s: got %s, want %s", c.declared, got, c.spelled)
 		}
-		columns, values = fmt.Sprintf("%s, c%d %s", columns, i, c.inPostgres), values+", '"+c.spelled+"'"
+		columns = fmt.Sprintf("%s, c%d %s", columns, i, c.inPostgres)
+		values = values + ", '" + c.spelled + "'"
 	}
 	inPostgres := pg.create(t, "a", columns, values, "2"+strings.Repeat(", NULL", len(cases)))
 	expect(t, waysApart, older, inPostgres, byID, "")
@@ -102,7 +107,8 @@ func (v *vendor) misfits(t *testing.T) {
 }
 
 func (v *vendor) emptyTextIsNull(t *testing.T) {
-	db, pg := v.newDatabase(t, ""), postgres.newDatabase(t, "")
+	db := v.newDatabase(t, "")
+	pg := postgres.newDatabase(t, "")
 	const columns = "id varchar(9), v varchar(9)"
 	newer := pg.create(t, "a", columns, "'1', ''", "'2', NULL", "'3', ' '", "'', 'x'")
 	expect(t, waysApart, db.create(t, "a", columns, "'1', NULL", "'2', NULL", "'3', NULL", "NULL, 'x'"), newer, byID, "U3")
@@ -124,7 +130,8 @@ func (v *vendor) emptyTextIsNull(t *testing.T) {
 }
 
 func (v *vendor) largeObjects(t *testing.T) {
-	db, pg := v.newDatabase(t, ""), postgres.newDatabase(t, "")
+	db := v.newDatabase(t, "")
+	pg := postgres.newDatabase(t, "")
 	from := pg.create(t, "a", "id int primary key, body text, image bytea", "1, 'short', '\\x01'", "2, repeat('é', 40000), convert_to(repeat('m', 40000), 'UTF8')", "3, NULL, ''", "4, NULL, NULL")
 	to := db.create(t, "t", "id int primary key, body =CLOB, image =BLOB")
 	mustCopy(t, from, to, syncing{}, "+4 ~0 -0")
@@ -172,7 +179,8 @@ func (v *vendor) withoutUTF8(t *testing.T) {
 	db := v.onH2(t)
 	db.run(t, "UPDATE STANDIN.FACTS SET code_page = NULL")
 	const columns = "id int primary key, v text"
-	older, rows := db.create(t, "a", columns, "1, '東'", "2, '東'"), []string{"1, '東'", "2, '西'"}
+	older := db.create(t, "a", columns, "1, '東'", "2, '東'")
+	rows := []string{"1, '東'", "2, '西'"}
 	expect(t, waysTogether, older, db.create(t, "b", columns, rows...), byID, "U2")
 	newer := postgres.newDatabase(t, "").create(t, "b", columns, rows...)
 	expect(t, onlyLocal, older, newer, vAs(table.Text), "U2")

@@ -78,8 +78,10 @@ func (w *workload) transact(ctx context.Context, writer int, random *rand.Rand) 
 	// No key is written twice in a transaction, so every version in the ledger was once visible.
 	keys := random.Perm(keysPerWriter)
 	for i := range 1 + random.IntN(4) {
-		id, other := keys[2*i]*busyWriters+writer, keys[2*i+1]*busyWriters+writer
-		v, n := w.versions.Add(1), w.stamp(writer)
+		id := keys[2*i]*busyWriters + writer
+		other := keys[2*i+1]*busyWriters + writer
+		v := w.versions.Add(1)
+		n := w.stamp(writer)
 		statements := []string{"SAVEPOINT step", []string{
 			fmt.Sprintf("INSERT INTO s VALUES (%d, %d, %d)", id, v, n),
 			fmt.Sprintf("UPDATE s SET v = %d, n = %d WHERE id = %d", v, n, id),

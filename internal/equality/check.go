@@ -20,12 +20,14 @@ import (
 // before it gives a row that depends on it, and fails on a cell that must be
 // readable and is not, even in a row that is never compared.
 func (p *Plan) Read(side Side, t source.Table, limits spill.Limits) (_ source.Table, done func()) {
-	if done = func() {}; p.isRead[side] {
+	done = func() {}
+	if p.isRead[side] {
 		return t, done
 	}
 	if open := p.questions(side); len(open) > 0 {
 		surveyed := &surveyedTable{Table: t, plan: p, side: side, open: open, workers: limits.Workers, spool: spill.NewFile(limits.TempDir)}
-		t, done = surveyed, surveyed.spool.Close
+		t = surveyed
+		done = surveyed.spool.Close
 	}
 	checked := &checkedTable{Table: t, plan: p, side: side}
 	for _, r := range p.rules() {
@@ -112,7 +114,8 @@ func (r *rule) check(side Side, c cell, scratch *[]byte) error {
 
 // explain says what is wrong with a cell and what to do.
 func (r *rule) explain(side Side, c cell, err error) error {
-	name, remedy := r.sides[side].Name, value.Remedy(err)
+	name := r.sides[side].Name
+	remedy := value.Remedy(err)
 	switch {
 	case errors.Is(err, value.ErrHasOffset) && r.declared:
 		remedy += ", or pass --type " + assignment(name, "instant")

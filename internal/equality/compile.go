@@ -50,7 +50,9 @@ func (p *Plan) compileRules(options Options) (err error) {
 	p.surveySample(Old)
 	p.surveySample(New)
 	p.findShortcuts()
-	p.Shape.Before.Style, p.Shape.After.Style, p.Shape.Zone = p.styles(Old), p.styles(New), options.Timezone
+	p.Shape.Before.Style = p.styles(Old)
+	p.Shape.After.Style = p.styles(New)
+	p.Shape.Zone = options.Timezone
 	p.Shape.Storing = stream.Storing{Trim: options.Trim, ZeroDatesAreNull: options.ZeroDatesAreNull, TimePrecision: options.TimePrecision, Types: c.types}
 	return nil
 }
@@ -73,7 +75,8 @@ func (p *Plan) styles(side Side) func(column int) value.Style {
 
 // findShortcuts finds where equal bytes prove equal values.
 func (p *Plan) findShortcuts() {
-	older, newer := p.Tables[Old].Layout, p.Tables[New].Layout
+	older := p.Tables[Old].Layout
+	newer := p.Tables[New].Layout
 	p.SameSpelling = older.Delimiter == newer.Delimiter && older.Null == newer.Null
 	for _, r := range p.rules() {
 		p.SameSpelling = p.SameSpelling && r.cells[Old] == r.cells[New] && r.readsAlike(true)
@@ -113,11 +116,13 @@ func (c *compiler) checkOptions() (err error) {
 			return err
 		}
 	}
-	if c.secondDigits = allDigits; c.options.TimePrecision == 0 {
+	c.secondDigits = allDigits
+	if c.options.TimePrecision == 0 {
 		return nil
 	}
 	for digits, unit := 0, time.Second; unit > 0; digits, unit = digits+1, unit/10 {
-		if c.secondDigits = digits; unit == c.options.TimePrecision {
+		c.secondDigits = digits
+		if unit == c.options.TimePrecision {
 			return nil
 		}
 	}
@@ -129,7 +134,8 @@ func byPlace[T any](p *Plan, option string, byName map[string]T) (map[int]T, err
 	places, err := p.findAll(option, names)
 	found := map[int]T{}
 	for i, place := range places {
-		if found[place] = byName[names[i]]; slices.Contains(places[:i], place) {
+		found[place] = byName[names[i]]
+		if slices.Contains(places[:i], place) {
 			return nil, &table.ColumnError{Option: option, Column: names[i], Reason: "is named twice; name it once"}
 		}
 	}
@@ -163,7 +169,8 @@ func (c *compiler) compile(column int, identity bool) (rule, error) {
 	if err := cmp.Or(c.chooseKind(&r), c.chooseTolerance(&r), c.checkZones(&r)); err != nil {
 		return r, err
 	}
-	older, newer := r.sides[Old], r.sides[New]
+	older := r.sides[Old]
+	newer := r.sides[New]
 	r.strict = r.declared || identity && c.Keyed()
 	r.verbatim = r.mode == asText && !older.Mixed && !newer.Mixed && r.leniency == leniency{} && r.tolerance == nil
 	if r.mode == asKind && r.kind == table.Float && (r.declared && older.Kind != newer.Kind || !r.isNative()) {
@@ -180,9 +187,11 @@ func (c *compiler) compile(column int, identity bool) (rule, error) {
 }
 
 func (c *compiler) chooseKind(r *rule) error {
-	older, newer := r.sides[Old], r.sides[New]
+	older := r.sides[Old]
+	newer := r.sides[New]
 	_, tolerant := c.tolerances[r.column]
-	switch r.kind, r.declared = c.types[r.column]; {
+	r.kind, r.declared = c.types[r.column]
+	switch {
 	case r.kind > table.Binary:
 		return c.refuse("type", r, "is given a kind that does not exist; use one of package table's")
 	case r.declared && (r.kind != table.JSON || !older.MeetsArray(&newer.Column)):
@@ -193,7 +202,9 @@ func (c *compiler) chooseKind(r *rule) error {
 	case older.isLoose() && newer.isLoose() && tolerant:
 		r.kind = table.Decimal
 	case older.isLoose() && newer.isLoose() && (older.Mixed || newer.Mixed):
-		if r.mode, r.kind = byCell, cmp.Or(newer.Kind, older.Kind); value.Family(older.Kind) == value.Family(newer.Kind) {
+		r.mode = byCell
+		r.kind = cmp.Or(newer.Kind, older.Kind)
+		if value.Family(older.Kind) == value.Family(newer.Kind) {
 			r.kind = wider(older.Kind, newer.Kind)
 		}
 		return nil
@@ -204,7 +215,8 @@ func (c *compiler) chooseKind(r *rule) error {
 	case older.holds(newer.Kind):
 		r.kind = wider(older.Kind, newer.Kind)
 	default:
-		name, likely := c.Shape.Schema.Columns[r.column].Name, max(older.Kind, newer.Kind)
+		name := c.Shape.Schema.Columns[r.column].Name
+		likely := max(older.Kind, newer.Kind)
 		if likely == table.Binary {
 			likely = cmp.Or(min(older.Kind, newer.Kind), likely)
 		}

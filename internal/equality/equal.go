@@ -11,7 +11,8 @@ import (
 
 // equal compares two cells outside the key. It may leave a fault.
 func (m *Matcher) equal(r *rule, cells [2]cell) bool {
-	older, newer := cells[Old], cells[New]
+	older := cells[Old]
+	newer := cells[New]
 	switch {
 	case r.mode == asKind:
 		return m.equalAs(r, r.kind, cells)

@@ -81,7 +81,8 @@ type result struct {
 }
 
 func compare(older, newer fake, options equality.Options, tuning local.Options, sorted bool) (r result, err error) {
-	a, b := older.open("old"), newer.open("new")
+	a := older.open("old")
+	b := newer.open("new")
 	defer a.Stop()
 	defer b.Stop()
 	if r.plan, err = equality.NewPlan(a.Info(), b.Info(), options); err != nil {
@@ -107,13 +108,15 @@ func compare(older, newer fake, options equality.Options, tuning local.Options, 
 func column(kind string, cells ...string) fake {
 	v := source.Column{Name: "v", Untyped: kind == "untyped"}
 	kind, v.Mixed = strings.CutPrefix(kind, "mixed ")
-	if v.Kind, _ = value.KindNamed(kind); kind == "real" {
+	v.Kind, _ = value.KindNamed(kind)
+	if kind == "real" {
 		v.Size = 32
 	}
 	f := fake{columns: []source.Column{{Name: "id", Kind: table.Integer}, v}}
 	for i, text := range cells {
 		cell := table.NewValue(v.Kind, text)
-		if name, rest, _ := strings.Cut(text, ":"); v.Mixed {
+		if v.Mixed {
+			name, rest, _ := strings.Cut(text, ":")
 			own, _ := value.KindNamed(name)
 			cell = table.NewValue(own, rest)
 		}

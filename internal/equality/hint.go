@@ -27,7 +27,8 @@ func (w *watcher) hints() (hints []string) {
 			}
 			at := slices.IndexFunc(groups, func(g []*tally) bool { return c != causeNullMarker || g[0].found[c].diagnosis == t.found[c].diagnosis })
 			if at < 0 {
-				at, groups = len(groups), append(groups, nil)
+				at = len(groups)
+				groups = append(groups, nil)
 			}
 			groups[at] = append(groups[at], t)
 		}
@@ -52,7 +53,8 @@ func (w *watcher) firstKey(side Side) string {
 func example(cells [2]cell, c cause) string {
 	var shown [2]string
 	for i, cell := range cells {
-		switch shown[i] = quoted(cell.text); {
+		shown[i] = quoted(cell.text)
+		switch {
 		case cell.null:
 			shown[i] = "NULL"
 		case c == causeForm:
@@ -69,8 +71,11 @@ func (w *watcher) spellingHint(c cause, group []*tally) string {
 	var names, shown, settings, asTimes []string
 	widest := group[0].found[c].diagnosis
 	for i, t := range group {
-		name, found := w.name(t), t.found[c]
-		names, settings, shown = append(names, name), append(settings, name+"="+found.setting), append(shown, display.Text(name))
+		name := w.name(t)
+		found := t.found[c]
+		names = append(names, name)
+		settings = append(settings, name+"="+found.setting)
+		shown = append(shown, display.Text(name))
 		if i < mostExamples {
 			shown[i] += " (" + found.example + ")"
 		}
@@ -81,7 +86,8 @@ func (w *watcher) spellingHint(c cause, group []*tally) string {
 			asTimes = append(asTimes, name+"="+found.kind.String())
 		}
 	}
-	looks, remedy := "spelling only", ""
+	looks := "spelling only"
+	remedy := ""
 	switch c {
 	case causeType:
 		remedy = "compare by value with --type " + flagList(settings)
@@ -99,15 +105,20 @@ func (w *watcher) spellingHint(c cause, group []*tally) string {
 		remedy = "name the marker of NULL with --null " + display.ShellWord(widest.setting) + ", or for that file alone as " +
 			display.ShellWord(w.plan.address(widest.side)+"?null="+strings.ReplaceAll(url.PathEscape(widest.setting), "%5C", `\`))
 	case causeNoise:
-		looks, remedy = "the rounding of floats", "allow for it with --tolerance "+flagList(settings)
+		looks = "the rounding of floats"
+		remedy = "allow for it with --tolerance " + flagList(settings)
 	case causePrecision:
-		if looks, remedy = "a loss of precision", "cut the times with --time-precision "+widest.setting; asTimes != nil {
+		looks = "a loss of precision"
+		remedy = "cut the times with --time-precision " + widest.setting
+		if asTimes != nil {
 			remedy += " --type " + flagList(asTimes)
 		}
 	case causeSerial:
-		looks, remedy = "a spreadsheet's numbers for dates", "format the cells as dates and save again, or pass --ignore "+flagList(names)
+		looks = "a spreadsheet's numbers for dates"
+		remedy = "format the cells as dates and save again, or pass --ignore " + flagList(names)
 	case causeLostDigits:
-		looks, remedy = "digits lost in a spreadsheet", "import the cells as text and save again, or pass --ignore "+flagList(names)
+		looks = "digits lost in a spreadsheet"
+		remedy = "import the cells as text and save again, or pass --ignore " + flagList(names)
 	}
 	return fmt.Sprintf("the changes in %s look like %s; %s", strings.Join(shown, ", "), looks, remedy)
 }

@@ -51,7 +51,8 @@ func (m *Matcher) HashKey(seed maphash.Seed, side Side, row *record.Record) (has
 	for i := range m.plan.identity {
 		text, null := m.plan.identity[i].key(side, row, &m.scratch[side])
 		// Stirring before each cell keeps cells from cancelling out or changing places.
-		if hash = (hash ^ hash>>32) * 0x9e3779b97f4a7c15; !null {
+		hash = (hash ^ hash>>32) * 0x9e3779b97f4a7c15
+		if !null {
 			hash += maphash.Bytes(seed, text)
 		}
 	}
@@ -129,10 +130,13 @@ func (p *Plan) DuplicateKey(side Side, key []byte, first, second int64) *table.D
 		column := p.Tables[side].Columns[rule.cells[side]]
 		tag, start := binary.Uvarint(key)
 		value := table.Null()
-		if key = key[start:]; tag > 0 {
-			value, key = rule.keyValue(key[:tag-1]), key[tag-1:]
+		key = key[start:]
+		if tag > 0 {
+			value = rule.keyValue(key[:tag-1])
+			key = key[tag-1:]
 		}
-		err.Columns, err.Key = append(err.Columns, column.Name), append(err.Key, value)
+		err.Columns = append(err.Columns, column.Name)
+		err.Key = append(err.Key, value)
 	}
 	err.InHistory = info.IsHistoryBy(err.Columns)
 	return err

@@ -16,9 +16,11 @@ func (p *Plan) NewOrder() stream.Encoder {
 	rows := [2]*record.Record{p.NewRecord(Old), p.NewRecord(New)}
 	var scratch []byte
 	return func(dst []byte, change *stream.Change) []byte {
-		side, raw := New, change.After
+		side := New
+		raw := change.After
 		if change.Op == table.Delete {
-			side, raw = Old, change.Before
+			side = Old
+			raw = change.Before
 		}
 		rows[side].Load(raw)
 		for i := range p.identity {

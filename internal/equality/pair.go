@@ -14,8 +14,10 @@ import (
 
 // pairColumns builds the shape: the new table's columns, then the removed ones.
 func (p *Plan) pairColumns(rename map[string]string) error {
-	older, newer := p.Tables[Old], p.Tables[New]
-	oldNames, newNames := source.Names(older.Columns), source.Names(newer.Columns)
+	older := p.Tables[Old]
+	newer := p.Tables[New]
+	oldNames := source.Names(older.Columns)
+	newNames := source.Names(newer.Columns)
 	pairs := pairing{oldOf: slices.Repeat([]int{stream.NotSent}, len(newNames)), taken: make([]bool, len(oldNames))}
 	for _, from := range slices.Sorted(maps.Keys(rename)) {
 		i, err := find("rename", from, older.Name, oldNames)
@@ -29,7 +31,8 @@ func (p *Plan) pairColumns(rename map[string]string) error {
 		if pairs.taken[i] || pairs.oldOf[j] != stream.NotSent {
 			return &table.ColumnError{Option: "rename", Column: newNames[j], Reason: "is paired twice; name each column once"}
 		}
-		pairs.oldOf[j], pairs.taken[i] = i, true
+		pairs.oldOf[j] = i
+		pairs.taken[i] = true
 	}
 	pairs.byName(oldNames, newNames, func(name string) string { return name })
 	pairs.byName(oldNames, newNames, source.LooseName)
@@ -55,7 +58,8 @@ func (p *Plan) pairColumns(rename map[string]string) error {
 func (p *Plan) addColumn(column table.Column, oldCell, newCell int) {
 	shape := &p.Shape
 	shape.Schema.Columns = append(shape.Schema.Columns, column)
-	shape.Before.Cells, shape.After.Cells = append(shape.Before.Cells, oldCell), append(shape.After.Cells, newCell)
+	shape.Before.Cells = append(shape.Before.Cells, oldCell)
+	shape.After.Cells = append(shape.After.Cells, newCell)
 }
 
 type pairing struct {
@@ -66,7 +70,8 @@ type pairing struct {
 
 // byName pairs the free columns whose spelling is on exactly one of each side.
 func (p pairing) byName(oldNames, newNames []string, spelling func(string) string) {
-	olds, news := map[string][]int{}, map[string][]int{}
+	olds := map[string][]int{}
+	news := map[string][]int{}
 	for i, name := range oldNames {
 		if !p.taken[i] {
 			olds[spelling(name)] = append(olds[spelling(name)], i)
@@ -79,7 +84,8 @@ func (p pairing) byName(oldNames, newNames []string, spelling func(string) strin
 	}
 	for name, js := range news {
 		if is := olds[name]; len(is) == 1 && len(js) == 1 {
-			p.oldOf[js[0]], p.taken[is[0]] = is[0], true
+			p.oldOf[js[0]] = is[0]
+			p.taken[is[0]] = true
 		}
 	}
 }
@@ -90,14 +96,16 @@ func (p *Plan) findAll(option string, wanted []string) ([]int, error) {
 	var names []string
 	var places []int
 	for i, column := range p.Shape.Schema.Columns {
-		names, places = append(names, column.Name), append(places, i)
+		names = append(names, column.Name)
+		places = append(places, i)
 	}
 	for i, cell := range p.Shape.Before.Cells {
 		if cell == stream.NotSent {
 			continue
 		}
 		if oldName := p.Tables[Old].Columns[cell].Name; !source.NamesAlike(oldName, names[i]) {
-			names, places = append(names, oldName), append(places, i)
+			names = append(names, oldName)
+			places = append(places, i)
 		}
 	}
 	var found []int

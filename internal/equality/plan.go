@@ -85,7 +85,8 @@ func adoptColumns(empty, other *source.Info) {
 	if len(empty.Columns) > 0 {
 		return
 	}
-	if empty.Columns = other.Columns; len(empty.Columns) == 0 {
+	empty.Columns = other.Columns
+	if len(empty.Columns) == 0 {
 		empty.Columns = []source.Column{{Name: "column1", Untyped: true}}
 	}
 	empty.Layout.Columns = len(empty.Columns)
@@ -118,7 +119,8 @@ type Pair struct {
 func (p *Plan) Pairs() []Pair {
 	var pairs []Pair
 	for _, r := range slices.Concat(p.identity, p.payload) {
-		older, newer := r.sides[Old], r.sides[New]
+		older := r.sides[Old]
+		newer := r.sides[New]
 		pairs = append(pairs, Pair{
 			Column: r.column, Cells: r.cells, Key: r.identity, Kind: r.kind, Native: r.isNative(), Lenient: r.isLenient(), Declared: r.declared,
 			Styled: older.Mixed && newer.Mixed && len(older.surveyed)+len(newer.surveyed) > 0 && (r.tolerance != nil || !r.isMixedAlike()),
@@ -128,7 +130,8 @@ func (p *Plan) Pairs() []Pair {
 }
 
 func (p *Plan) chooseColumns(options Options) error {
-	schema, isNamed := &p.Shape.Schema, len(options.Key) > 0
+	schema := &p.Shape.Schema
+	isNamed := len(options.Key) > 0
 	for _, t := range p.Tables {
 		if len(options.Key) == 0 {
 			options.Key = t.Key
@@ -161,7 +164,8 @@ func (p *Plan) chooseColumns(options Options) error {
 
 // isOnlyUnread reports whether a table has left a column unread, and neither has given it.
 func (p *Plan) isOnlyUnread(name string) bool {
-	older, newer := p.Tables[Old], p.Tables[New]
+	older := p.Tables[Old]
+	newer := p.Tables[New]
 	return source.Meanings(name, slices.Concat(older.Unread, newer.Unread)) != nil &&
 		source.Meanings(name, source.Names(slices.Concat(older.Columns, newer.Columns))) == nil
 }
@@ -171,7 +175,8 @@ func (p *Plan) checkKey(position int, earlier, ignored []int, isNamed bool) erro
 	problem := &table.ColumnError{Option: "key", Column: column.Name}
 	switch {
 	case !isNamed && slices.Contains(ignored, position):
-		problem.Option, problem.Reason = "ignore", "is in the table's own key; name another key with -k, or compare it"
+		problem.Option = "ignore"
+		problem.Reason = "is in the table's own key; name another key with -k, or compare it"
 	case column.Added || column.Removed:
 		lacking := p.Tables[New]
 		if column.Added {

@@ -50,9 +50,11 @@ func (w writer) number(n *big.Rat, kind table.Kind) table.Value {
 		return table.NewValue(kind, n.FloatString(places+w.IntN(2)*int(kind-table.Integer)))
 	}
 	whole, fraction, found := strings.Cut(n.FloatString(places+w.IntN(2)), ".")
-	mark, separator := ".", ","
+	mark := "."
+	separator := ","
 	if w.comma {
-		mark, separator = ",", "."
+		mark = ","
+		separator = "."
 	}
 	for grouped := w.IntN(2) == 0 && kind != table.Integer; grouped && thousands.MatchString(whole); {
 		whole = thousands.ReplaceAllString(whole, "${1}"+separator+"${2}")
@@ -101,12 +103,15 @@ func (w writer) write(rows []meaning, stated bool) fake {
 	for _, row := range rows {
 		f.rows = append(f.rows, table.Row{w.number(big.NewRat(int64(row.id), 1), table.Integer), w.number(row.amount, table.Decimal), w.time(row.at)})
 	}
-	style, witness := value.Style{Dates: value.MonthFirst, Decimal: value.DecimalPoint}, []string{"0.5", "01/13/2026"}
+	style := value.Style{Dates: value.MonthFirst, Decimal: value.DecimalPoint}
+	witness := []string{"0.5", "01/13/2026"}
 	if w.comma {
-		style.Decimal, witness[0] = value.DecimalComma, "0,5"
+		style.Decimal = value.DecimalComma
+		witness[0] = "0,5"
 	}
 	if w.dayFirst {
-		style.Dates, witness[1] = value.DayFirst, "13/01/2026"
+		style.Dates = value.DayFirst
+		witness[1] = "13/01/2026"
 	}
 	if stated || w.storage == "typed" {
 		f.style = style
@@ -143,7 +148,9 @@ func naiveDiff(older, newer []meaning, options equality.Options) (changes []stri
 		case j < 0 && i >= 0:
 			changes = append(changes, fmt.Sprint("D", id, []int{}))
 		case i >= 0:
-			a, b, changed := older[i], newer[j], []int{}
+			a := older[i]
+			b := newer[j]
+			changed := []int{}
 			if (a.amount == nil) != (b.amount == nil) || a.amount != nil && new(big.Rat).Abs(new(big.Rat).Sub(a.amount, b.amount)).Cmp(tolerance) > 0 {
 				changed = append(changed, 1)
 			}
@@ -178,7 +185,8 @@ func TestAgreesWithArithmetic(t *testing.T) {
 				Rand: random, zone: zone, storage: rapid.SampledFrom([]string{"untyped", "typed", "mixed"}).Draw(t, "storage"),
 				comma: rapid.Bool().Draw(t, "comma"), dayFirst: rapid.Bool().Draw(t, "day first"), zoned: rapid.Bool().Draw(t, "zoned"),
 			}
-			meanings[side], typed = drawMeanings(random), typed || w.storage == "typed"
+			meanings[side] = drawMeanings(random)
+			typed = typed || w.storage == "typed"
 			tables[side] = w.write(meanings[side], rapid.Bool().Draw(t, "stated"))
 		}
 		if !typed || rapid.Bool().Draw(t, "declared") {

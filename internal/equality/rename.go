@@ -30,10 +30,12 @@ func (p *Plan) renameHints() []string {
 	taken := make([]bool, len(lone[New]))
 	for i, oldCell := range lone[Old] {
 		for j, newCell := range lone[New] {
-			older, newer := p.Tables[Old].Columns[oldCell], p.Tables[New].Columns[newCell]
+			older := p.Tables[Old].Columns[oldCell]
+			newer := p.Tables[New].Columns[newCell]
 			agree, known := valuesAgree(rows, i, j)
 			if !taken[j] && (agree || lettersOf(older.Name) == lettersOf(newer.Name) || !known && p.standsFor(oldCell, newCell)) {
-				taken[j], renames = true, append(renames, older.Name+"="+newer.Name)
+				taken[j] = true
+				renames = append(renames, older.Name+"="+newer.Name)
 				break
 			}
 		}
@@ -49,7 +51,8 @@ func (p *Plan) renameHints() []string {
 
 // matchSamples returns some cells of the rows that are in the samples of both tables.
 func (p *Plan) matchSamples(cells [2][]int) (matched [][2][]string) {
-	matcher, oldRows := p.NewMatcher(), map[string][]string{}
+	matcher := p.NewMatcher()
+	oldRows := map[string][]string{}
 	for side, t := range p.Tables {
 		var scanner record.Scanner
 		scanner.Reset(t.Sample)
@@ -75,10 +78,12 @@ func (p *Plan) matchSamples(cells [2][]int) (matched [][2][]string) {
 
 // valuesAgree reports whether most of the rows that have a value in either column have the same in both.
 func valuesAgree(rows [][2][]string, oldCell, newCell int) (agree, known bool) {
-	same, filled := 0, 0
+	same := 0
+	filled := 0
 	for _, row := range rows {
 		if older, newer := row[Old][oldCell], row[New][newCell]; older != "" || newer != "" {
-			if filled++; older == newer {
+			filled++
+			if older == newer {
 				same++
 			}
 		}
@@ -88,7 +93,8 @@ func valuesAgree(rows [][2][]string, oldCell, newCell int) (agree, known bool) {
 
 // standsFor reports whether a new column has the place and the kind of an old one.
 func (p *Plan) standsFor(oldCell, newCell int) bool {
-	older, newer := p.Tables[Old].Columns[oldCell], p.Tables[New].Columns[newCell]
+	older := p.Tables[Old].Columns[oldCell]
+	newer := p.Tables[New].Columns[newCell]
 	return oldCell == newCell && (older.Kind == newer.Kind || older.Untyped || newer.Untyped)
 }
 

@@ -92,10 +92,12 @@ type cell struct {
 }
 
 func (r *rule) cell(side Side, row *record.Record) (c cell) {
-	if c.text, c.null = row.Cell(r.cells[side]); c.null {
+	c.text, c.null = row.Cell(r.cells[side])
+	if c.null {
 		return c
 	}
-	if c.kind = r.sides[side].Kind; r.sides[side].Mixed {
+	c.kind = r.sides[side].Kind
+	if r.sides[side].Mixed {
 		c.kind, c.text = source.CutMixed(c.text)
 	}
 	return c
@@ -104,7 +106,8 @@ func (r *rule) cell(side Side, row *record.Record) (c cell) {
 // read returns a cell's canonical form in the family of a kind, in *scratch.
 func (r *rule) read(side Side, c cell, kind table.Kind, scratch *[]byte) (canonical []byte, null bool, err error) {
 	family := value.Family(kind)
-	switch canonical = (*scratch)[:0]; {
+	canonical = (*scratch)[:0]
+	switch {
 	case c.null || len(c.text) == 0 || r.trim && len(bytes.TrimSpace(c.text)) == 0:
 		return nil, true, nil
 	case value.Family(c.kind) == family:
@@ -120,7 +123,8 @@ func (r *rule) read(side Side, c cell, kind table.Kind, scratch *[]byte) (canoni
 	case r.floatBits != 0 && c.kind != table.Float:
 		canonical = value.ShortenFloat(canonical, r.floatBits)
 	case family == table.Timestamp && value.IsZeroDate(canonical):
-		canonical, null = bytes.TrimSuffix(canonical, []byte("Z")), r.zeroDatesAreNull
+		canonical = bytes.TrimSuffix(canonical, []byte("Z"))
+		null = r.zeroDatesAreNull
 	}
 	if r.secondDigits != allDigits && (family == table.Timestamp || family == table.Time) {
 		canonical = value.CutFraction(canonical, r.secondDigits)
@@ -187,7 +191,8 @@ func (r *rule) plain(c cell, scratch *[]byte) []byte {
 
 // keyValue turns what key returned into a value to show.
 func (r *rule) keyValue(text []byte) table.Value {
-	if text = bytes.TrimPrefix(text, []byte{foreign}); r.kind == table.Date {
+	text = bytes.TrimPrefix(text, []byte{foreign})
+	if r.kind == table.Date {
 		text = bytes.TrimSuffix(text, []byte(value.Midnight))
 	}
 	return table.NewValue(r.kind, string(text))
@@ -196,7 +201,8 @@ func (r *rule) keyValue(text []byte) table.Value {
 // isMixedAlike reports whether both columns keep a kind for each cell, and hold the same in the main.
 // A file is not like a column that converts its cells.
 func (r *rule) isMixedAlike() bool {
-	older, newer := r.sides[Old], r.sides[New]
+	older := r.sides[Old]
+	newer := r.sides[New]
 	return r.mode == byCell && older.Mixed && newer.Mixed && older.Kind == newer.Kind &&
 		(min(older.Storage, newer.Storage) != source.AsGiven || max(older.Storage, newer.Storage) != source.Converted)
 }
@@ -210,7 +216,8 @@ func (r *rule) tellsFromText(kind table.Kind) bool {
 // readsAlike reports whether the same text is the same value on both sides: in
 // the rows read so far or, if forGood, whatever a survey will find.
 func (r *rule) readsAlike(forGood bool) bool {
-	older, newer := r.sides[Old], r.sides[New]
+	older := r.sides[Old]
+	newer := r.sides[New]
 	if r.mode == asArray && older.Kind != newer.Kind {
 		// {} is an empty array on one side, and an object on the other.
 		return false
@@ -221,7 +228,9 @@ func (r *rule) readsAlike(forGood bool) bool {
 	if newer.holds(r.kind) {
 		older, newer = newer, older
 	}
-	a, b, family := older.style(), newer.style(), value.Family(r.kind)
+	a := older.style()
+	b := newer.style()
+	family := value.Family(r.kind)
 	switch {
 	case newer.holds(r.kind) || family != table.Decimal && family != table.Timestamp:
 		return true
@@ -238,7 +247,8 @@ func (r *rule) readsAlike(forGood bool) bool {
 }
 
 func (r *rule) isNative() bool {
-	older, newer := r.sides[Old], r.sides[New]
+	older := r.sides[Old]
+	newer := r.sides[New]
 	switch r.mode {
 	case asText:
 		return older.Kind == table.Text && newer.Kind == table.Text && !older.Mixed && !newer.Mixed
@@ -251,7 +261,8 @@ func (r *rule) isNative() bool {
 }
 
 func (r *rule) isLenient() bool {
-	family, anyKind := value.Family(r.kind), r.mode == byCell
+	family := value.Family(r.kind)
+	anyKind := r.mode == byCell
 	return r.mode == asArray || r.tolerance != nil || r.floatBits != 0 || r.mode != asKind && r.leniency != leniency{} ||
 		r.secondDigits != allDigits && (anyKind || family == table.Timestamp || family == table.Time) ||
 		r.zeroDatesAreNull && (anyKind || family == table.Timestamp)

@@ -109,7 +109,8 @@ func TestPairsOfCells(t *testing.T) {
 		{"mixed date", "date:2026-04-03", "mixed integer", "integer:20260403", options{}, differ},
 	} {
 		c.options.Key = []string{"id"}
-		a, b := column(c.aKind, c.a), column(c.bKind, c.b)
+		a := column(c.aKind, c.a)
+		b := column(c.bKind, c.b)
 		for _, sides := range [][2]fake{{a, b}, {b, a}} {
 			r, err := compare(sides[0], sides[1], c.options, tunings(t.TempDir())[0], false)
 			got := []string{equal, differ}[len(r.changes)]

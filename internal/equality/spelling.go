@@ -49,7 +49,8 @@ const longestDiagnosed = 16 << 10
 
 // diagnose guesses why two cells differ in spelling only.
 func (r *rule) diagnose(cells [2]cell) diagnosis {
-	older, newer := cells[Old].text, cells[New].text
+	older := cells[Old].text
+	newer := cells[New].text
 	if len(older)+len(newer) > longestDiagnosed || r.mode == asText && (r.declared || !r.sides[Old].isLoose() || !r.sides[New].isLoose()) {
 		return r.diagnoseText(cells)
 	}
@@ -76,7 +77,8 @@ func (r *rule) diagnose(cells [2]cell) diagnosis {
 }
 
 func (r *rule) diagnoseText(cells [2]cell) diagnosis {
-	older, newer := cells[Old].text, cells[New].text
+	older := cells[Old].text
+	newer := cells[New].text
 	if r.mode == asKind || len(older)+len(newer) > longestDiagnosed || bytes.Equal(older, newer) {
 		return diagnosis{}
 	}
@@ -135,7 +137,8 @@ func asType(kind table.Kind) diagnosis {
 }
 
 func diagnoseNumbers(older, newer []byte) diagnosis {
-	a, b := readings(table.Decimal, older), readings(table.Decimal, newer)
+	a := readings(table.Decimal, older)
+	b := readings(table.Decimal, newer)
 	switch {
 	case shared(a, b) != nil:
 		return asType(table.Decimal)
@@ -144,7 +147,8 @@ func diagnoseNumbers(older, newer []byte) diagnosis {
 	case a == nil || b == nil:
 		return diagnosis{}
 	}
-	x, y := nearestFloat(a[0]), nearestFloat(b[0])
+	x := nearestFloat(a[0])
+	y := nearestFloat(b[0])
 	apart := math.Abs(x-y) / max(math.Abs(x), math.Abs(y))
 	whole := value.Check(table.Integer, a[0]) == nil && value.Check(table.Integer, b[0]) == nil
 	scientific := bytes.Contains(older, []byte("E+")) != bytes.Contains(newer, []byte("E+"))
@@ -166,7 +170,8 @@ func nearestFloat(canonical []byte) float64 {
 
 func diagnoseTimes(older, newer []byte, secondDigits int) diagnosis {
 	for _, kind := range []table.Kind{table.Timestamp, table.Time} {
-		a, b := readings(kind, older), readings(kind, newer)
+		a := readings(kind, older)
+		b := readings(kind, newer)
 		if same := shared(a, b); same != nil {
 			switch {
 			case value.IsInstant(same):
@@ -190,12 +195,14 @@ func diagnoseTimes(older, newer []byte, secondDigits int) diagnosis {
 			return asType(kind)
 		}
 		// One side has lost the digits that the other goes on with.
-		shorter, longer := a[0], b[0]
+		shorter := a[0]
+		longer := b[0]
 		if len(shorter) > len(longer) {
 			shorter, longer = longer, shorter
 		}
 		for i, unit := range []string{"us", "ms", "s"} {
-			if longer = value.CutFraction(longer, 6-3*i); bytes.Equal(shorter, longer) {
+			longer = value.CutFraction(longer, 6-3*i)
+			if bytes.Equal(shorter, longer) {
 				return diagnosis{cause: causePrecision, setting: unit, reach: i, kind: kind}
 			}
 		}

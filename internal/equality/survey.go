@@ -54,7 +54,9 @@ func (p *Plan) survey(side Side, data []byte, open []question) []finding {
 			}
 			if c := open[i].rule.cell(side, row); c.kind == table.Text {
 				answer, doubtful := value.Survey(open[i].kind, c.text)
-				if found.answer, found.doubtful = answer, found.doubtful || doubtful; answer != (value.Style{}) {
+				found.answer = answer
+				found.doubtful = found.doubtful || doubtful
+				if answer != (value.Style{}) {
 					left--
 				}
 			}
@@ -107,7 +109,8 @@ func (t *surveyedTable) Next(ctx context.Context, block *source.Block, size int)
 		return t.end
 	}
 	next := t.held[0]
-	t.held[0], t.held = heldBlock{}, t.held[1:]
+	t.held[0] = heldBlock{}
+	t.held = t.held[1:]
 	if next.spooled.Size > 0 {
 		data, err := t.spool.Read(block.Buffer[:0], next.spooled)
 		*block = source.Block{Data: data, Buffer: data}
@@ -130,9 +133,11 @@ func (t *surveyedTable) readAhead(ctx context.Context, frugal bool, size int) {
 		for range t.workers {
 			block := source.Block{Frugal: frugal}
 			if last := len(t.spare) - 1; last >= 0 {
-				block.Buffer, t.spare = t.spare[last], t.spare[:last]
+				block.Buffer = t.spare[last]
+				t.spare = t.spare[:last]
 			}
-			if t.end = t.Table.Next(ctx, &block, size); t.end != nil {
+			t.end = t.Table.Next(ctx, &block, size)
+			if t.end != nil {
 				break
 			}
 			t.held = append(t.held, heldBlock{Block: block})
@@ -146,7 +151,8 @@ func (t *surveyedTable) readAhead(ctx context.Context, frugal bool, size int) {
 			return
 		}
 		if err := t.spoolFrom(first); err != nil {
-			t.held, t.end = nil, err
+			t.held = nil
+			t.end = err
 			return
 		}
 	}
@@ -159,12 +165,14 @@ func (t *surveyedTable) surveyFrom(first int) {
 	var workers sync.WaitGroup
 	for i := range blocks {
 		workers.Go(func() {
-			block, line := &blocks[i].Block, 0
+			block := &blocks[i].Block
+			line := 0
 			err := pipeline.Guard(func() (err error) {
 				if block.Finish != nil {
 					line, err = block.Finish(block)
 				}
-				if block.Finish = nil; err == nil {
+				block.Finish = nil
+				if err == nil {
 					findings[i] = t.plan.survey(t.side, block.Data, t.open)
 				}
 				return err
@@ -178,7 +186,8 @@ func (t *surveyedTable) surveyFrom(first int) {
 	for i, found := range findings {
 		if found == nil {
 			// Nothing after a fault is read; should it be, the table must not seem whole.
-			t.held, t.end = t.held[:first+i+1], io.ErrUnexpectedEOF
+			t.held = t.held[:first+i+1]
+			t.end = io.ErrUnexpectedEOF
 			break
 		}
 		for j := range t.open {

@@ -21,7 +21,8 @@ func (l leniency) apply(text []byte, scratch *[]byte) []byte {
 		*scratch = appendNormalized(*scratch, text)
 		text = *scratch
 	}
-	if start := len(*scratch); l.ignoreCase {
+	if l.ignoreCase {
+		start := len(*scratch)
 		*scratch = value.AppendFolded(*scratch, text)
 		text = (*scratch)[start:]
 	}
@@ -40,6 +41,7 @@ func appendNormalized(dst, text []byte) []byte {
 		if !found {
 			return dst
 		}
-		dst, text = append(dst, '\n'), bytes.TrimPrefix(rest, []byte("\n"))
+		dst = append(dst, '\n')
+		text = bytes.TrimPrefix(rest, []byte("\n"))
 	}
 }

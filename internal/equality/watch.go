@@ -86,7 +86,8 @@ func (w *watcher) watch(batch *stream.Batch) {
 		case table.Delete:
 			w.watchLone(Old, change.Before)
 		default:
-			if w.matched = true; change.Op == table.Update && (w.updates < sampledRows || len(w.unread) > 0) {
+			w.matched = true
+			if change.Op == table.Update && (w.updates < sampledRows || len(w.unread) > 0) {
 				w.watchUpdate(change)
 			}
 		}
@@ -128,14 +129,16 @@ func (w *watcher) cells(r *rule) [2]cell {
 func (w *watcher) findUnreadable(t *tally, side Side) {
 	c := t.rule.cell(side, w.rows[side])
 	if _, _, err := t.rule.read(side, c, t.rule.kind, &w.scratch); t.unreadable == "" && errors.Is(err, value.ErrUnreadable) {
-		t.unreadable, t.unreadableSide = quoted(c.text), side
+		t.unreadable = quoted(c.text)
+		t.unreadableSide = side
 	}
 }
 
 func (t *tally) add(cells [2]cell) {
 	// A column that starts with so many real changes is not worth more time.
 	const patience = 30
-	if t.changes++; t.changes > patience && t.explained == 0 {
+	t.changes++
+	if t.changes > patience && t.explained == 0 {
 		return
 	}
 	found := t.rule.diagnose(cells)
@@ -144,7 +147,8 @@ func (t *tally) add(cells [2]cell) {
 	}
 	t.explained++
 	if best := &t.found[found.cause]; best.cause == noCause || found.reach > best.reach {
-		best.diagnosis, best.example = found, example(cells, found.cause)
+		best.diagnosis = found
+		best.example = example(cells, found.cause)
 	}
 }
 
@@ -164,7 +168,8 @@ func (w *watcher) pairLone() bool {
 	}
 	// Whole rows are many cells, and a few of them tell enough.
 	most := max(sampledRows/len(w.plan.identity), 10)
-	deleted, inserted := w.lone[Old][:min(most, len(w.lone[Old]))], w.lone[New][:min(most, len(w.lone[New]))]
+	deleted := w.lone[Old][:min(most, len(w.lone[Old]))]
+	inserted := w.lone[New][:min(most, len(w.lone[New]))]
 	byKey := map[string][]byte{}
 	for _, row := range deleted {
 		byKey[loose(Old, row)] = row

@@ -79,7 +79,8 @@ func (c *Clock) Read(text []byte) (time.Time, error) {
 	}
 	var at time.Time
 	if len(text) > 0 {
-		if c.converter.Zone = c.Zone; c.Zone == nil {
+		c.converter.Zone = c.Zone
+		if c.Zone == nil {
 			c.converter.Zone = time.UTC
 		}
 		instant, err := c.converter.Convert(table.Instant, table.Text, text, c.Style)
@@ -87,6 +88,7 @@ func (c *Clock) Read(text []byte) (time.Time, error) {
 			return at, fmt.Errorf("cannot read %.60q as a commit time; export it as in 2026-01-31 18:00:00, or pass --date-order", text)
 		}
 	}
-	c.text, c.at = append(c.text[:0], text...), at
+	c.text = append(c.text[:0], text...)
+	c.at = at
 	return at, nil
 }

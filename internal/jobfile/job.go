@@ -40,7 +40,8 @@ func (r *reader) job(n *node, number int) (job Job, err error) {
 		case job.Command != "":
 			return job, errorAt(key.line, "a job is a diff or a sync, and not both; start another job with a dash")
 		default:
-			job.Command, tables = key.text, n.items[i]
+			job.Command = key.text
+			tables = n.items[i]
 		}
 	}
 	if job.Command == "" {
@@ -53,11 +54,13 @@ func (r *reader) job(n *node, number int) (job Job, err error) {
 		}
 		rest.add(key, tables.items[i])
 	}
-	sides, flags := sidesOf(job.Command), &node{kind: mapping}
+	sides := sidesOf(job.Command)
+	flags := &node{kind: mapping}
 	for i, key := range rest.keys {
 		switch value := rest.items[i]; {
 		case key.text == "name":
-			if job.Name = value.text; value.kind != scalar || !isWord(job.Name) {
+			job.Name = value.text
+			if value.kind != scalar || !isWord(job.Name) {
 				return job, errorAt(key.line, "a job's name may have only letters, digits, spaces and . _ -")
 			}
 		case !isSide(key.text):

@@ -33,7 +33,10 @@ type node struct {
 	items, keys []*node
 }
 
-func (n *node) add(key, value *node) { n.keys, n.items = append(n.keys, key), append(n.items, value) }
+func (n *node) add(key, value *node) {
+	n.keys = append(n.keys, key)
+	n.items = append(n.items, value)
+}
 
 // get returns the value of a mapping's key, or nil.
 func (n *node) get(name string) *node {
@@ -61,7 +64,8 @@ func parseTree(text []byte) (*node, error) {
 	if err != nil {
 		return nil, explainSyntax(err)
 	}
-	root, anchors := &node{line: 1}, anchors{}
+	root := &node{line: 1}
+	anchors := anchors{}
 	for _, document := range file.Docs {
 		if _, isDirective := document.Body.(*ast.DirectiveNode); isDirective || document.Body == nil {
 			continue
@@ -121,7 +125,8 @@ func (a anchors) convert(from ast.Node) (n *node, err error) {
 	case *ast.MappingValueNode:
 		n.kind, err = mapping, a.addEntry(n, from)
 	case *ast.SequenceNode:
-		n.kind, n.items = list, make([]*node, len(from.Values))
+		n.kind = list
+		n.items = make([]*node, len(from.Values))
 		for i := 0; i < len(from.Values) && err == nil; i++ {
 			n.items[i], err = a.convert(from.Values[i])
 		}
@@ -132,7 +137,8 @@ func (a anchors) convert(from ast.Node) (n *node, err error) {
 	case *ast.MergeKeyNode:
 		err = errorAt(n.line, "<< is not supported; put what jobs share under defaults")
 	case *ast.NullNode, *ast.BoolNode, *ast.IntegerNode, *ast.FloatNode, *ast.InfinityNode, *ast.NanNode:
-		if n.text = from.GetToken().Value; from.GetToken().Type == token.ImplicitNullType || n.text == "~" {
+		n.text = from.GetToken().Value
+		if from.GetToken().Type == token.ImplicitNullType || n.text == "~" {
 			n.kind = nothing
 		}
 	default:

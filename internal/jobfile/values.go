@@ -72,10 +72,12 @@ func (r *reader) text(n *node) (string, error) {
 	var filled strings.Builder
 	for rest := n.text; ; {
 		before, after, found := strings.Cut(rest, "${")
-		if filled.WriteString(before); !found {
+		filled.WriteString(before)
+		if !found {
 			return filled.String(), nil
 		}
-		if rest = after; strings.HasSuffix(before, "$") {
+		rest = after
+		if strings.HasSuffix(before, "$") {
 			filled.WriteByte('{')
 			continue
 		}

@@ -17,7 +17,8 @@ func AppendString(dst, text []byte) []byte {
 		if b >= ' ' && b != '"' && b != '\\' {
 			continue
 		}
-		dst, start = append(dst, text[start:i]...), i+1
+		dst = append(dst, text[start:i]...)
+		start = i + 1
 		switch b {
 		case '"', '\\':
 			dst = append(dst, '\\', b)
@@ -71,7 +72,8 @@ func isNumber(text []byte) bool {
 
 // appendCompact drops the white space between the tokens of a valid document.
 func appendCompact(dst, document []byte) []byte {
-	inString, escaped := false, false
+	inString := false
+	escaped := false
 	for _, b := range document {
 		switch {
 		case escaped:

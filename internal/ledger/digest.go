@@ -45,7 +45,8 @@ func NewDigester(info *source.Info) *Digester {
 
 // Add returns a digest extended by the cells of a record that count.
 func (d *Digester) Add(digest uint64, raw []byte, counts func(column int, null bool) bool) uint64 {
-	if digest = mix(digest); raw == nil {
+	digest = mix(digest)
+	if raw == nil {
 		return digest
 	}
 	d.row.Load(raw)
@@ -57,7 +58,8 @@ func (d *Digester) Add(digest uint64, raw []byte, counts func(column int, null b
 		if !counts(i, null) {
 			continue
 		}
-		if digest += mix(d.names[i]); !null {
+		digest += mix(d.names[i])
+		if !null {
 			digest += mix(d.names[i]*prime + hash(text))
 		}
 	}

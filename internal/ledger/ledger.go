@@ -109,7 +109,10 @@ func (l *Ledger) Note(order []byte, position string, at time.Time, digest uint64
 func (l *Ledger) each(ctx context.Context, visit func(*note)) error {
 	var n note
 	return l.notes.Each(ctx, func(order, data []byte) error {
-		n.place, n.digest, n.at, n.position = place{order, int64(le.Uint64(data))}, le.Uint64(data[8:]), int64(le.Uint64(data[16:])), data[24:]
+		n.place = place{order, int64(le.Uint64(data))}
+		n.digest = le.Uint64(data[8:])
+		n.at = int64(le.Uint64(data[16:]))
+		n.position = data[24:]
 		n.rank = feed.AppendOrder(n.rank[:0], n.position)
 		n.digest = mix(n.digest + hash(n.rank))
 		visit(&n)
@@ -145,11 +148,13 @@ func (l *Ledger) Settle(ctx context.Context, force bool, notify func(string)) er
 		if l.KeysArriveInOrder {
 			tail.add(n)
 		}
-		if last = append(last[:0], n.position...); len(n.rank) > 0 && bytes.Compare(n.rank, limit) < 0 {
+		last = append(last[:0], n.position...)
+		if len(n.rank) > 0 && bytes.Compare(n.rank, limit) < 0 {
 			add(&lower, n)
 		}
 	})
-	if l.fresh.Last.Position = string(last); err != nil {
+	l.fresh.Last.Position = string(last)
+	if err != nil {
 		return err
 	}
 	l.fresh.Tail = tail.tail()
@@ -161,7 +166,8 @@ func (l *Ledger) Settle(ctx context.Context, force bool, notify func(string)) er
 		return nil
 	}
 	problem := fmt.Sprintf("position %s is before %s, which the target has reached", display.Text(lower.First.Position), display.Text(passed))
-	if l.fresh.Restarts = true; !force && (latest == 0 || lower.Earliest <= latest) {
+	l.fresh.Restarts = true
+	if !force && (latest == 0 || lower.Earliest <= latest) {
 		return fmt.Errorf("%s, but the records from there are not known to have been applied; "+
 			"apply whole windows in their order, or pass --force if these are new, as from another source or a log that was reset", problem)
 	}
@@ -198,7 +204,8 @@ func (l *Ledger) areLagging(lower *state.Window, latest int64) bool {
 // reach returns the highest position since they last started again, and the latest commit time.
 func (l *Ledger) reach() (position string, latest int64) {
 	for _, w := range l.stored {
-		if latest = max(latest, w.Latest); w.Restarts || isBefore(position, w.Last.Position) {
+		latest = max(latest, w.Latest)
+		if w.Restarts || isBefore(position, w.Last.Position) {
 			position = w.Last.Position
 		}
 	}

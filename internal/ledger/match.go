@@ -115,16 +115,22 @@ func (m *match) see(n *note) {
 	case toFirst < 0:
 		return
 	case toFirst == 0:
-		if m.atFirst, m.hasFirst = true, m.hasFirst || n.digest == m.First.Digest; !m.hasFirst {
+		m.atFirst = true
+		m.hasFirst = m.hasFirst || n.digest == m.First.Digest
+		if !m.hasFirst {
 			return
 		}
 	}
-	if add(&m.seen, n); m.seen.Count == 1 {
+	add(&m.seen, n)
+	if m.seen.Count == 1 {
 		m.from = place{bytes.Clone(n.order), n.number}
 	}
 	isLast := toLast == 0 && n.digest == m.Last.Digest
-	if m.atLast, m.hasLast = toLast == 0, m.hasLast || isLast; toLast < 0 || isLast {
-		m.found, m.to = m.seen, place{append(m.to.order[:0], n.order...), n.number}
+	m.atLast = toLast == 0
+	m.hasLast = m.hasLast || isLast
+	if toLast < 0 || isLast {
+		m.found = m.seen
+		m.to = place{append(m.to.order[:0], n.order...), n.number}
 	}
 }
 
@@ -143,18 +149,24 @@ func (m *match) isPart() bool {
 
 // add extends a window, but for its last position.
 func add(w *state.Window, n *note) {
-	if w.Count++; w.Count == 1 {
-		w.First, w.Earliest, w.Latest = state.Mark{Position: string(n.position), Digest: n.digest}, n.at, n.at
+	w.Count++
+	if w.Count == 1 {
+		w.First = state.Mark{Position: string(n.position), Digest: n.digest}
+		w.Earliest = n.at
+		w.Latest = n.at
 	}
-	w.Last.Digest, w.Digest = n.digest, w.Digest*prime+n.digest
+	w.Last.Digest = n.digest
+	w.Digest = w.Digest*prime + n.digest
 	widen(w, n.at, n.at)
 }
 
 func widen(w *state.Window, earliest, latest int64) {
 	if latest == 0 || w.Latest == 0 {
-		w.Earliest, w.Latest = 0, 0
+		w.Earliest = 0
+		w.Latest = 0
 	} else {
-		w.Earliest, w.Latest = min(w.Earliest, earliest), max(w.Latest, latest)
+		w.Earliest = min(w.Earliest, earliest)
+		w.Latest = max(w.Latest, latest)
 	}
 }
 
@@ -165,8 +177,11 @@ func join(older, newer state.Window) state.Window {
 			older.Digest *= factor
 		}
 	}
-	older.Last, older.Count, older.Digest = newer.Last, older.Count+newer.Count, older.Digest+newer.Digest
-	older.SetAside, older.Joined = older.SetAside+newer.SetAside, true
+	older.Last = newer.Last
+	older.Count += newer.Count
+	older.Digest += newer.Digest
+	older.SetAside += newer.SetAside
+	older.Joined = true
 	widen(&older, newer.Earliest, newer.Latest)
 	return older
 }

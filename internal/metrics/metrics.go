@@ -47,12 +47,15 @@ func Listen(ctx context.Context, address string) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--metrics cannot %w; give a free address, such as localhost:9187", err)
 	}
-	s, routes := &Server{Address: listener.Addr().String(), targets: map[string]figures{}}, http.NewServeMux()
+	s := &Server{Address: listener.Addr().String(), targets: map[string]figures{}}
+	routes := http.NewServeMux()
 	routes.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 		_, _ = w.Write(s.page())
 	})
-	s.server.Handler, s.server.ReadTimeout, s.server.WriteTimeout = routes, 10*time.Second, 10*time.Second
+	s.server.Handler = routes
+	s.server.ReadTimeout = 10 * time.Second
+	s.server.WriteTimeout = 10 * time.Second
 	go func() { _ = s.server.Serve(listener) }()
 	return s, nil
 }
@@ -68,8 +71,12 @@ func (s *Server) Record(target string, stats table.Stats, lag time.Duration, fai
 	if failed {
 		f.errors++
 	} else {
-		f.inserted, f.updated, f.deleted = f.inserted+float64(stats.Inserted), f.updated+float64(stats.Updated), f.deleted+float64(stats.Deleted)
-		f.passes, f.lag, f.lastSuccess = f.passes+1, lag.Seconds(), float64(time.Now().UnixMilli())/1000
+		f.inserted += float64(stats.Inserted)
+		f.updated += float64(stats.Updated)
+		f.deleted += float64(stats.Deleted)
+		f.passes++
+		f.lag = lag.Seconds()
+		f.lastSuccess = float64(time.Now().UnixMilli()) / 1000
 	}
 	s.targets[target] = f
 }

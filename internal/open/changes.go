@@ -16,7 +16,10 @@ import (
 
 // asChangeFile gives a file the conventions of change files, whatever the flags say.
 func (r Request) asChangeFile() (address.File, error) {
-	r.Files.Null, r.Files.Delimiter, r.Files.SkipRows, r.Files.NoHeader = new(""), "", new(0), false
+	r.Files.Null = new("")
+	r.Files.Delimiter = ""
+	r.Files.SkipRows = new(0)
+	r.Files.NoHeader = false
 	return address.ParseFile(r.Address, r.Files)
 }
 
@@ -36,7 +39,8 @@ func (r Request) readJSONChanges(ctx context.Context, info source.Info, file *te
 		return nil, err
 	}
 	// Its lines are no longer those of the file.
-	t.Info().Unit, t.Info().Key = "", flat.Key
+	t.Info().Unit = ""
+	t.Info().Key = flat.Key
 	for i, column := range t.Info().Columns {
 		if name, isData := changefile.Unescape(column.Name); isData && flat.After != nil && !slices.Contains(flat.After, name) {
 			t.Info().Columns[i].Name = ""

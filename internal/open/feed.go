@@ -40,7 +40,8 @@ func Feed(ctx context.Context, request Request, options feed.Options) (feed.Feed
 // FeedOrChanges opens a feed or else a change file, as a table in the shape of package
 // changefile. There, a column that only the old table had is given no name.
 func FeedOrChanges(ctx context.Context, request Request, options feed.Options) (feed.Feed, source.Table, error) {
-	request.changes, request.Key = options.Format == "", nil
+	request.changes = options.Format == ""
+	request.Key = nil
 	return request.feedOrTable(ctx, options)
 }
 
@@ -93,7 +94,8 @@ func (r *Request) sniff(ctx context.Context, info source.Info, file *textfile.Fi
 	s := r.sniffing
 	at, _ := address.ParseFile(r.Address, r.Files) // it has been opened
 	// A quiet topic gives no bytes at all, but a CSV file has at least its header.
-	isJSON, mayBeEmpty := s.wantsJSON(), formats[at.Format] != delimited
+	isJSON := s.wantsJSON()
+	mayBeEmpty := formats[at.Format] != delimited
 	err = pipeline.Guard(func() error {
 		head, _, err := file.Peek(ctx, headSize)
 		if s.Format == "" {
@@ -107,7 +109,8 @@ func (r *Request) sniff(ctx context.Context, info source.Info, file *textfile.Fi
 		return false, nil
 	}
 	defer file.Close()
-	if info.Unit = "line"; err != nil {
+	info.Unit = "line"
+	if err != nil {
 		return true, info.ErrorAt(0, err)
 	}
 	s.found, err = openedFeed(envelope.Open(ctx, info, envelope.InFile(info, file, r.Limits), s.Options))

@@ -55,8 +55,10 @@ func Table(ctx context.Context, request Request) (source.Table, error) {
 	}
 	info := source.Info{Side: request.Side, IsFile: true, Choice: request.choice()}
 	file, err := address.ParseFile(request.Address, request.Files)
-	if info.Name = file.Path; file.Path == address.Stdin && request.Reader == nil {
-		info.Name, request.Reader = "standard input", os.Stdin
+	info.Name = file.Path
+	if file.Path == address.Stdin && request.Reader == nil {
+		info.Name = "standard input"
+		request.Reader = os.Stdin
 	}
 	if request.Reader == nil {
 		info.Location = file.Location()

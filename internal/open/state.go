@@ -24,7 +24,8 @@ func NameOf(target string) string {
 func States(ctx context.Context, request Request) ([]state.Entry, error) {
 	if !request.InDatabase() {
 		// A database file that is missing gets the engine's own error.
-		if request.Address += "#"; !request.InDatabase() {
+		request.Address += "#"
+		if !request.InDatabase() {
 			return nil, errors.New("only a database keeps a record of runs; name one, as in warehouse.db or postgres://dw/db#orders")
 		}
 	}
@@ -54,7 +55,8 @@ func statesIn(ctx context.Context, session engine.Session, database address.Data
 		return nil, err
 	}
 	entries, err := state.List(ctx, session, name.Schema)
-	if entries = slices.DeleteFunc(entries, func(entry state.Entry) bool { return entry.Name != name }); err == nil && len(entries) == 0 {
+	entries = slices.DeleteFunc(entries, func(entry state.Entry) bool { return entry.Name != name })
+	if err == nil && len(entries) == 0 {
 		err = errors.New("no run into it is on record; rowdrift status without the table shows those that have one")
 	}
 	return entries, err

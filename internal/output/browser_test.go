@@ -25,7 +25,8 @@ type browser struct {
 // openPage shows a page. The test fails if that throws, opens a dialog or breaks its own policy.
 func openPage(t *testing.T, page []byte) *browser {
 	t.Helper()
-	program, path := need(t, "chromium", "chromium-browser", "google-chrome"), filepath.Join(t.TempDir(), "report.html")
+	program := need(t, "chromium", "chromium-browser", "google-chrome")
+	path := filepath.Join(t.TempDir(), "report.html")
 	if err := os.WriteFile(path, page, 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -29,8 +29,10 @@ func newCSV(_ io.Writer, shape *stream.Shape, options Options) (writer, error) {
 		head = record.AppendCell(append(head, ','), []byte(name), false)
 	}
 	return writer{head: append(appendCommitNames(head, shape), '\n'), newEncoder: func() stream.Encoder {
-		rows, ends := stream.NewRows(shape), lineEnds{commits: shape.Commits}
-		before, after := newCSVSide(&rows.Before, &shape.Before, carried(shape)), newCSVSide(&rows.After, &shape.After, carried(shape))
+		rows := stream.NewRows(shape)
+		ends := lineEnds{commits: shape.Commits}
+		before := newCSVSide(&rows.Before, &shape.Before, carried(shape))
+		after := newCSVSide(&rows.After, &shape.After, carried(shape))
 		return func(dst []byte, change *stream.Change) []byte {
 			if change.Op == table.Delete {
 				return ends.append(before.appendCells(dst, table.Delete, change.Before), change)

@@ -26,13 +26,15 @@ func newDebezium(_ io.Writer, shape *stream.Shape, options Options) (writer, err
 		source = jsontext.AppendString(append(source, `,"`+fields[len(fields)-len(name)+i]+`":`...), []byte(part))
 	}
 	return writer{newEncoder: func() stream.Encoder {
-		rows, objects := stream.NewRows(shape), newJSONObjects(shape, new(debeziumValues).append)
+		rows := stream.NewRows(shape)
+		objects := newJSONObjects(shape, new(debeziumValues).append)
 		var position []byte
 		return func(dst []byte, change *stream.Change) []byte {
 			rows.Load(change)
 			dst = objects.appendRow(append(dst, `{"before":`...), &rows.Before, change.Op == table.Update || change.Op == table.Delete)
 			dst = objects.appendRow(append(dst, `,"after":`...), &rows.After, change.Op != table.Delete)
-			if dst = appendCommitTime(append(dst, source...), change.Commit); shape.Commits {
+			dst = appendCommitTime(append(dst, source...), change.Commit)
+			if shape.Commits {
 				position = change.Commit.AppendPosition(position[:0])
 				dst = appendTextOrNull(append(dst, `,"position":`...), position)
 			}

@@ -36,7 +36,8 @@ func newFixture(columns ...source.Column) *fixture {
 	f.shape.Schema.Key = []int{0}
 	var cells []int
 	for i, own := range columns {
-		f.shape.Schema.Columns, cells = append(f.shape.Schema.Columns, table.Column{Name: own.Name, Kind: own.Kind}), append(cells, i)
+		f.shape.Schema.Columns = append(f.shape.Schema.Columns, table.Column{Name: own.Name, Kind: own.Kind})
+		cells = append(cells, i)
 	}
 	layout := source.TypedLayout(len(columns))
 	f.shape.Before = stream.Side{Name: "t.csv", Layout: &layout, Columns: columns, Cells: cells}
@@ -79,7 +80,8 @@ func (f *fixture) update(before, after []string) *fixture {
 
 func (f *fixture) try(t *testing.T, options output.Options) ([]byte, error) {
 	t.Helper()
-	options.TempDir, options.Notify = t.TempDir(), func(note string) { f.notes = append(f.notes, note) }
+	options.TempDir = t.TempDir()
+	options.Notify = func(note string) { f.notes = append(f.notes, note) }
 	var out bytes.Buffer
 	_, err := output.Write(t.Context(), &out, stream.Stream{Shape: &f.shape, Strategy: "local", Run: func(_ context.Context, sink stream.Sink) error {
 		batch := stream.Batch{Changes: f.changes}

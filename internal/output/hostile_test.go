@@ -65,7 +65,8 @@ var hostileReaders = map[string]struct {
 		return lastCells(must(book.GetRows("Rows"))[1:])
 	}},
 	"sql": {read: func(t *testing.T, f *fixture) []string {
-		script, name := f.script(t, "sqlite"), `"`+strings.ReplaceAll(hostileName, `"`, `""`)+`"`
+		script := f.script(t, "sqlite")
+		name := `"` + strings.ReplaceAll(hostileName, `"`, `""`) + `"`
 		expect(t, "holds an escape", strings.Contains(script, "\x1b"), false)
 		create := fmt.Sprintf("create table x (a); create table t (id, %s); insert into t (id) values (0), (1), (2), (3);", name)
 		return readHexLines(sqlite(t, create, script, "select * from x; select hex("+name+") from t;"))

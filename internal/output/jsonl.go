@@ -35,7 +35,8 @@ func newJSONL(_ io.Writer, shape *stream.Shape, _ Options) (writer, error) {
 				}
 				dst = append(dst, objects.names[column]...)
 			}
-			if dst = append(dst, ']'); shape.Commits {
+			dst = append(dst, ']')
+			if shape.Commits {
 				text = change.Commit.AppendAt(text[:0])
 				dst = appendTextOrNull(append(dst, `,"at":`...), text)
 				text = change.Commit.AppendPosition(text[:0])

@@ -136,6 +136,7 @@ func (w *heldWriter) release() (err error) {
 	if len(w.held) > 0 {
 		_, err = w.to.Write(w.held)
 	}
-	w.held, w.started = w.held[:0], true
+	w.held = w.held[:0]
+	w.started = true
 	return err
 }

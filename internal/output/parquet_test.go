@@ -74,9 +74,11 @@ func TestParquetTypes(t *testing.T) {
 		{table.Binary, `\x6869 \x`, "hi ", "BYTE_ARRAY"},
 	} {
 		if c.stored == "" {
-			c.stored, c.typeOf = c.values, "STRING"
+			c.stored = c.values
+			c.typeOf = "STRING"
 		}
-		f, want := newFixture(column("v", c.kind)).add(table.Delete, null), [][]string{{"D", null}}
+		f := newFixture(column("v", c.kind)).add(table.Delete, null)
+		want := [][]string{{"D", null}}
 		for i, text := range strings.Split(c.values, " ") {
 			f.add(table.Insert, text)
 			want = append(want, []string{"I", strings.Split(c.stored, " ")[i]})

@@ -83,7 +83,8 @@ func TestSQLFollowsTheOldTable(t *testing.T) {
 	f := newFixture(column("id", table.Integer), column("on", table.Integer), column("zip", table.Integer))
 	f.shape.Before.Dialect, _ = open.Dialects().Named("trino")
 	f.shape.Before.Table = []string{"shop", "orders"}
-	f.shape.Before.Columns[1], f.shape.Before.Columns[2] = column("Active", table.Boolean), column("zip", table.Text)
+	f.shape.Before.Columns[1] = column("Active", table.Boolean)
+	f.shape.Before.Columns[2] = column("zip", table.Text)
 	f.update([]string{"1", "false", "x"}, []string{"1", "1", "90210"})
 	expect(t, "script", f.script(t, ""), `UPDATE "shop"."orders" SET "Active" = TRUE, "zip" = '90210' WHERE "id" = 1;`+"\n")
 }
@@ -106,7 +107,8 @@ func TestSQLConvertsToTheOldColumnsType(t *testing.T) {
 		{table.Timestamp, "2026-01-05T08:00:00", table.Date, "column is date, which 2026-01-05T08:00:00 is not"},
 	} {
 		f := newFixture(column("id", table.Integer), column("v", c.to)).add(table.Insert, "1", c.text)
-		f.shape.After.Columns[1].Kind, f.shape.Zone = c.from, time.FixedZone("", 2*60*60)
+		f.shape.After.Columns[1].Kind = c.from
+		f.shape.Zone = time.FixedZone("", 2*60*60)
 		f.shape.After.Style = func(int) value.Style { return value.Style{Dates: value.DayFirst, Decimal: value.DecimalComma} }
 		out, err := f.try(t, output.Options{Format: "sql", Dialect: "postgres", Dialects: open.Dialects()})
 		if got := fmt.Sprint(string(out), err); !strings.Contains(got, c.contains) {

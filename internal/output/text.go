@@ -73,7 +73,8 @@ func (t *text) add(change *stream.Change) error {
 	latest := t.rows.Load(change)
 	row := textRow{op: change.Op}
 	if label := change.Commit.Label(); label != t.commit {
-		row.commit, t.commit = label, label
+		row.commit = label
+		t.commit = label
 	}
 	for _, column := range t.shape.Schema.Key {
 		row.key = append(row.key, t.spell(latest, column, 0, longestKey))
@@ -90,7 +91,9 @@ func (t *text) add(change *stream.Change) error {
 			row.cells = append(row.cells, textCell{name: t.names[column], new: t.spell(latest, column, 0, longestPreview)})
 		}
 	}
-	if t.page, t.pageCells = append(t.page, row), t.pageCells+len(change.Changed); len(t.page) < pageRows && t.pageCells < pageCells {
+	t.page = append(t.page, row)
+	t.pageCells += len(change.Changed)
+	if len(t.page) < pageRows && t.pageCells < pageCells {
 		return nil
 	}
 	t.layOutPage()
@@ -129,10 +132,12 @@ func (t *text) spell(row *stream.Row, column, from, size int) string {
 	from, to := wholeRune(from), wholeRune(min(from+size, len(value)))
 	spelled := display.Text(string(value[from:to]))
 	if from > 0 {
-		spelled, t.shortened = "…"+spelled, true
+		spelled = "…" + spelled
+		t.shortened = true
 	}
 	if to < len(value) {
-		spelled, t.shortened = spelled+"…", true
+		spelled += "…"
+		t.shortened = true
 	}
 	return spelled
 }

@@ -48,7 +48,8 @@ func (t *text) measurePage() pageLayout {
 	t.eachChangedCell(func(cell textCell) {
 		layout.name = max(layout.name, len("column"), min(display.Width(cell.name), t.width()/3+4))
 	})
-	if layout.stacked = len(layout.keys) > 0 && layout.indent+layout.name+len(gap)+leastRoom > t.width(); layout.stacked {
+	layout.stacked = len(layout.keys) > 0 && layout.indent+layout.name+len(gap)+leastRoom > t.width()
+	if layout.stacked {
 		layout.indent = 4
 	}
 	// Arrows line up as far to the right as leaves the new values their room.
@@ -100,7 +101,8 @@ func (t *text) layOutPage() {
 			t.line(strings.Repeat(" ", layout.indent) + line)
 		}
 	}
-	t.page, t.pageCells = t.page[:0], 0
+	t.page = t.page[:0]
+	t.pageCells = 0
 }
 
 func (t *text) layOutHeading(layout pageLayout) {
@@ -135,7 +137,8 @@ func (t *text) changeLines(cell textCell, layout pageLayout) (lines []string) {
 	name := t.paintPadded(cyan, cell.name, layout.name) + gap
 	margin := strings.Repeat(" ", layout.name+len(gap))
 	if display.Width(cell.name) > layout.name && t.options.Width > 0 {
-		lines, name = append(lines, name), margin
+		lines = append(lines, name)
+		name = margin
 	}
 	room := math.MaxInt
 	if t.options.Width > 0 {
@@ -170,16 +173,22 @@ func (t *text) previewLines(row textRow, room int) (lines []string) {
 		}
 		return ""
 	}
-	line, used, shown := "", 0, 0
+	line := ""
+	used := 0
+	shown := 0
 	for ; shown < len(row.cells); shown++ {
-		name, value := row.cells[shown].name+"=", row.cells[shown].new
+		name := row.cells[shown].name + "="
+		value := row.cells[shown].new
 		if display.Width(name+value) > room {
 			name = display.Cut(name, room/2)
-			value, t.shortened = display.Cut(value, room-display.Width(name)), true
+			value = display.Cut(value, room-display.Width(name))
+			t.shortened = true
 		}
 		size := display.Width(name + value)
 		if used+size > room && len(lines)+1 < most {
-			lines, line, used = append(lines, line), "", 0
+			lines = append(lines, line)
+			line = ""
+			used = 0
 		}
 		if after := rest(shown + 1); len(lines)+1 == most && after != "" {
 			size += display.Width(gap + after)
@@ -191,7 +200,8 @@ func (t *text) previewLines(row textRow, room int) (lines []string) {
 		used += display.Width(name + value + gap)
 	}
 	if left := rest(shown); left != "" {
-		line, t.shortened = line+t.paint(dim, left), true
+		line += t.paint(dim, left)
+		t.shortened = true
 	}
 	if line != "" {
 		lines = append(lines, line)

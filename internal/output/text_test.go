@@ -35,7 +35,8 @@ func wide(first, prefix string) string {
 
 func TestTextFitsTheTerminal(t *testing.T) {
 	header := wide("id", "name")
-	older, newer := header+wide("1", "a")+wide("2", "a"), header+wide("1", "b")+wide("a rather long key", "a")
+	older := header + wide("1", "a") + wide("2", "a")
+	newer := header + wide("1", "b") + wide("a rather long key", "a")
 	colors := regexp.MustCompile("\x1b\\[[0-9;]*m")
 	for _, key := range [][]string{{"id"}, nil} {
 		for _, width := range []int{60, 80, 200} {
@@ -65,9 +66,11 @@ func TestTextShowsWhereLongValuesDiffer(t *testing.T) {
 }
 
 func TestTextPagesEndEarlyInAWideTable(t *testing.T) {
-	older, newer := wide("id", "name"), wide("id", "name")
+	older := wide("id", "name")
+	newer := wide("id", "name")
 	for id := range 100 {
-		older, newer = older+wide(fmt.Sprint(id), "a"), newer+wide(fmt.Sprint(id), "b")
+		older += wide(fmt.Sprint(id), "a")
+		newer += wide(fmt.Sprint(id), "b")
 	}
 	got := render(t, older, newer, []string{"id"}, rowdrift.WriteOptions{})
 	expect(t, "pages and rows", []int{strings.Count(got, "→ new\n"), strings.Count(got, "\n~ ")}, []int{2, 100})

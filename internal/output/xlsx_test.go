@@ -47,11 +47,13 @@ func TestXLSXSheets(t *testing.T) {
 }
 
 func TestXLSXSaysWhatExcelCannotHold(t *testing.T) {
-	columns, cells := make([]source.Column, 16_385), make([]string, 16_385)
+	columns := make([]source.Column, 16_385)
+	cells := make([]string, 16_385)
 	for i := range columns {
 		columns[i].Name = "c" + strconv.Itoa(i)
 	}
-	cells[1], cells[2] = strings.Repeat("é", 32_767), strings.Repeat("😀", 16_384)
+	cells[1] = strings.Repeat("é", 32_767)
+	cells[2] = strings.Repeat("😀", 16_384)
 	f := newFixture(columns...).add(table.Insert, cells...)
 	book := openBook(t, f)
 	rows := must(book.GetRows("Rows"))

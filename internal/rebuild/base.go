@@ -76,7 +76,8 @@ func (r *Rebuilder) LoadBase(ctx context.Context, base Base) error {
 }
 
 func (r *Rebuilder) newSieve(passesAll bool) func(*record.Scanner, *[]candidate) error {
-	matcher, row := r.Plan.NewMatcher(), r.Plan.NewRecord(equality.Old)
+	matcher := r.Plan.NewMatcher()
+	row := r.Plan.NewRecord(equality.Old)
 	var key []byte
 	return func(rows *record.Scanner, found *[]candidate) error {
 		for *found = (*found)[:0]; rows.Next(row); {
@@ -101,11 +102,13 @@ func (r *Rebuilder) takeBaseRow(base *Base, text []byte, line int64) error {
 		return nil
 	}
 	var state entry
-	if r.store.load(key, &state); state.base.at != 0 {
+	r.store.load(key, &state)
+	if state.base.at != 0 {
 		return r.Plan.DuplicateKey(equality.Old, text, state.line, line)
 	}
 	r.store.write(&state.base, r.older.Raw)
-	if state.line = line; base.IsDeleted == nil || !base.IsDeleted(r.older) {
+	state.line = line
+	if base.IsDeleted == nil || !base.IsDeleted(r.older) {
 		state.flags |= wasLive
 	}
 	state.rewind()
@@ -115,7 +118,8 @@ func (r *Rebuilder) takeBaseRow(base *Base, text []byte, line int64) error {
 
 // rewind puts the key back as the base has it. Without room, its first change leaves the base row alone.
 func (e *entry) rewind() {
-	e.row, e.flags = blob{at: e.base.at, size: e.base.size}, e.flags&(wasLive|leaves)
+	e.row = blob{at: e.base.at, size: e.base.size}
+	e.flags &= wasLive | leaves
 	if e.flags&wasLive != 0 {
 		e.flags |= live
 	}

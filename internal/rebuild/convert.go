@@ -41,11 +41,14 @@ func (c *converter) Cell(column int) (text []byte, null bool, err error) {
 
 // typed never rounds. A column whose cells have their own kinds takes text as a number only if it is spelled as one.
 func (c *converter) typed(column int) (kind table.Kind, text []byte, null bool, err error) {
-	own, fed := c.own(column), &c.shape.After.Columns[column]
-	if text, null = c.image.Cell(column); null {
+	own := c.own(column)
+	fed := &c.shape.After.Columns[column]
+	text, null = c.image.Cell(column)
+	if null {
 		return table.Text, nil, true, nil
 	}
-	if kind = fed.Kind; fed.Mixed {
+	kind = fed.Kind
+	if fed.Mixed {
 		kind, text = source.CutMixed(text)
 	}
 	if kind, text, err = own.Bridge(fed, kind, text); err != nil {

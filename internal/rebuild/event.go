@@ -52,13 +52,15 @@ func appendImage(dst []byte, image *feed.Image) []byte {
 }
 
 func cutImage(data []byte, image *feed.Image) []byte {
-	if image.Record = nil; data[0] == 0 {
+	image.Record = nil
+	if data[0] == 0 {
 		return data[1:]
 	}
 	image.Filler = feed.Filler(data[0] - 1)
 	image.Record, data = spill.Field(data[1:])
 	count, size := binary.Uvarint(data)
-	data, image.Unsent = data[size:], slices.Grow(image.Unsent[:0], int(count))[:count]
+	data = data[size:]
+	image.Unsent = slices.Grow(image.Unsent[:0], int(count))[:count]
 	for i := range image.Unsent {
 		image.Unsent[i] = data[i>>3]>>(i&7)&1 != 0
 	}
@@ -78,7 +80,10 @@ func (e *event) setKeys(spelled []byte) {
 }
 
 func (e *event) decode(data []byte) {
-	e.op, e.from, e.to, e.number = feed.Op(data[0]), Key(le.Uint64(data[1:])), Key(le.Uint64(data[9:])), int64(le.Uint64(data[17:]))
+	e.op = feed.Op(data[0])
+	e.from = Key(le.Uint64(data[1:]))
+	e.to = Key(le.Uint64(data[9:]))
+	e.number = int64(le.Uint64(data[17:]))
 	e.commit, data = cutCommit(data[25:])
 	e.position, data = spill.Field(cutImage(cutImage(data, &e.before), &e.after))
 	e.fault, e.raw = spill.Field(data)

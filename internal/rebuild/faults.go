@@ -28,7 +28,8 @@ func (c *Conflict) Error() string { return c.problem + "; " + c.remedy }
 func (r *Rebuilder) conflict(problem string) error { return &Conflict{problem, r.Remedy} }
 
 func untagged(column *source.Column, row *record.Record, place int) (text []byte, null bool) {
-	if text, null = row.Cell(place); null {
+	text, null = row.Cell(place)
+	if null {
 		return nil, true
 	} else if column.Mixed {
 		_, text = source.CutMixed(text)

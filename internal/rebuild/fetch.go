@@ -48,7 +48,8 @@ func newFetcher(base *engine.Table, plan *equality.Plan, limits spill.Limits) *f
 
 func (f *fetcher) want(image []byte) error {
 	const fewKeys = 5000
-	if f.count++; f.readsAll || f.count > max(fewKeys, f.base.Rows/20) {
+	f.count++
+	if f.readsAll || f.count > max(fewKeys, f.base.Rows/20) {
 		f.readsAll = true
 		return nil
 	}
@@ -69,7 +70,8 @@ func (f *fetcher) want(image []byte) error {
 			constant, err = dialect.Traits().Script.AppendLiteral(nil, sqltext.Value{Kind: kind, Text: text})
 		}
 		// A column's character set may refuse to be compared with text that it cannot hold.
-		if f.readsAll = err != nil || null || len(text) == 0 || slices.ContainsFunc(text, func(b byte) bool { return b < ' ' || b > '~' }); f.readsAll {
+		f.readsAll = err != nil || null || len(text) == 0 || slices.ContainsFunc(text, func(b byte) bool { return b < ' ' || b > '~' })
+		if f.readsAll {
 			return nil
 		}
 		f.entry = spill.AppendField(f.entry, constant)
@@ -79,7 +81,8 @@ func (f *fetcher) want(image []byte) error {
 
 // read is a source.Produce.
 func (f *fetcher) read(ctx context.Context, emit func([]byte) error) error {
-	row, batch := f.plan.NewRecord(equality.Old), map[string]bool{}
+	row := f.plan.NewRecord(equality.Old)
+	batch := map[string]bool{}
 	var terms []string
 	query := func() error {
 		if len(terms) == 0 {
@@ -94,7 +97,8 @@ func (f *fetcher) read(ctx context.Context, emit func([]byte) error) error {
 		return f.base.Reader(condition)(ctx, func(raw []byte) error {
 			// A collation may also find a row for the keys of another batch.
 			row.Load(raw)
-			if f.key = f.matcher.AppendKey(f.key[:0], equality.Old, row); !batch[string(f.key)] {
+			f.key = f.matcher.AppendKey(f.key[:0], equality.Old, row)
+			if !batch[string(f.key)] {
 				return nil
 			}
 			return emit(raw)
@@ -106,7 +110,9 @@ func (f *fetcher) read(ctx context.Context, emit func([]byte) error) error {
 			var term string
 			key, chunk = spill.Field(chunk)
 			term, chunk = f.cutTerm(chunk)
-			if batch[string(key)], terms = true, append(terms, term); len(terms) == keysPerQuery {
+			batch[string(key)] = true
+			terms = append(terms, term)
+			if len(terms) == keysPerQuery {
 				err = query()
 			}
 		}
@@ -125,7 +131,8 @@ func (f *fetcher) cutTerm(data []byte) (term string, rest []byte) {
 	var parts []string
 	for i := range f.pairs {
 		var constant []byte
-		if constant, data = spill.Field(data); len(f.pairs) == 1 {
+		constant, data = spill.Field(data)
+		if len(f.pairs) == 1 {
 			return string(constant), data
 		}
 		parts = append(parts, f.name(i)+" = "+string(constant))

@@ -51,7 +51,8 @@ func (m *merger) convert(column int) (text []byte, null bool, err error) {
 // that its key has so far, which is another after a move. Either may be nil.
 func (m *merger) merge(e *event, previous, replaced *record.Record) error {
 	layout := m.Plan.Shape.Before.Layout
-	m.row, m.changed = m.row[:0], m.changed[:0]
+	m.row = m.row[:0]
+	m.changed = m.changed[:0]
 	m.Converter.Load(e.after.Record)
 	if m.facts.OmitsComputed && previous != nil && len(e.after.Unsent) > 0 {
 		if err := m.checkUnsent(e, previous); err != nil {
@@ -76,7 +77,8 @@ func (m *merger) merge(e *event, previous, replaced *record.Record) error {
 			}
 			m.row = append(m.row, previous.Fields(first, place+1)...)
 		default:
-			if m.row = append(m.row, previous.Fields(place, place+1)...); replaced != nil && own.pair != none && !sameCell(previous, replaced, place) {
+			m.row = append(m.row, previous.Fields(place, place+1)...)
+			if replaced != nil && own.pair != none && !sameCell(previous, replaced, place) {
 				m.changed = append(m.changed, int32(place))
 			}
 		}
@@ -122,13 +124,17 @@ func sameCell(a, b *record.Record, place int) bool {
 // take appends a cell that was sent. One that equals the replaced row's keeps that spelling.
 func (m *merger) take(place int, replaced *record.Record) (err error) {
 	var text []byte
-	differs, null := replaced == nil, false
-	if own := &m.columns[place]; replaced == nil {
+	differs := replaced == nil
+	null := false
+	own := &m.columns[place]
+	if replaced == nil {
 		text, null, err = m.convert(own.fed)
 		err = cmp.Or(err, m.vet(place, nil))
 	} else if !own.isKey {
-		if differs, text, null, err = m.differs(place, replaced, m.after); differs && own.pair != none {
-			m.changed, err = append(m.changed, int32(place)), m.vet(place, replaced)
+		differs, text, null, err = m.differs(place, replaced, m.after)
+		if differs && own.pair != none {
+			m.changed = append(m.changed, int32(place))
+			err = m.vet(place, replaced)
 		}
 	}
 	if differs {

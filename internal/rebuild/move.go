@@ -14,7 +14,8 @@ import (
 // move carries out an update that changes the key.
 func (p *replayer) move(e *event) error {
 	previous, wasDisplaced := p.leaving(e)
-	replaced, isTaken := p.rowOf(&p.to, p.other), p.to.flags&live != 0
+	replaced := p.rowOf(&p.to, p.other)
+	isTaken := p.to.flags&live != 0
 	if previous == nil {
 		return p.moveNothing(e, replaced, isTaken)
 	}
@@ -65,7 +66,8 @@ func (p *replayer) moveNothing(e *event, replaced *record.Record, isTaken bool) 
 func (p *replayer) leaving(e *event) (_ *record.Record, wasDisplaced bool) {
 	if p.from.flags&isDisplaced != 0 {
 		since, row := cutCommit(p.store.read(p.from.displaced))
-		if p.older.Load(row); since.time().Equal(e.commit.time()) && p.checkOld(e, p.older) == nil {
+		p.older.Load(row)
+		if since.time().Equal(e.commit.time()) && p.checkOld(e, p.older) == nil {
 			return p.older, true
 		}
 	}
@@ -91,12 +93,14 @@ func (p *replayer) findDisplaced(ctx context.Context) error {
 		return nil
 	}
 	return p.store.all.each(ctx, func(key Key) error {
-		if p.store.load(key, &p.from); p.from.flags&isDisplaced == 0 {
+		p.store.load(key, &p.from)
+		if p.from.flags&isDisplaced == 0 {
 			return nil
 		}
 		since, row := cutCommit(p.store.read(p.from.displaced))
 		p.older.Load(row)
-		shape, name := &p.Plan.Shape, ""
+		shape := &p.Plan.Shape
+		name := ""
 		for _, column := range p.key {
 			place := shape.Before.Cells[column]
 			name += fmt.Sprintf(", %s=%s", shape.Before.Columns[place].Name, show(&shape.Before.Columns[place], p.older, place))

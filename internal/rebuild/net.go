@@ -17,15 +17,19 @@ func (p *replayer) emitNet(ctx context.Context) error {
 		*c = Change{Key: key, Op: table.Unchanged, Before: p.store.read(state.base), After: p.store.read(state.row)}
 		if state.commit.at != 0 {
 			last, position := cutCommit(p.store.read(state.commit))
-			c.At, c.Position, c.Line = last.time(), position, last.line
+			c.At = last.time()
+			c.Position = position
+			c.Line = last.line
 		}
 		switch state.flags & (live | wasLive) {
 		case 0:
 			return nil
 		case live:
-			c.Op, c.Before = table.Insert, nil
+			c.Op = table.Insert
+			c.Before = nil
 		case wasLive:
-			c.Op, c.After = table.Delete, nil
+			c.Op = table.Delete
+			c.After = nil
 		default:
 			p.older.Load(c.Before)
 			p.other.Load(c.After)
@@ -33,7 +37,8 @@ func (p *replayer) emitNet(ctx context.Context) error {
 			for place := range p.columns {
 				if p.columns[place].pair != none && !sameCell(p.older, p.other, place) {
 					p.changed = append(p.changed, int32(place))
-					c.Op, c.Changed = table.Update, p.changed
+					c.Op = table.Update
+					c.Changed = p.changed
 				}
 			}
 		}
@@ -52,7 +57,8 @@ func (r *Rebuilder) WereApplied(ctx context.Context) (bool, error) {
 		r.store.save(key, &state)
 		return nil
 	})
-	r.Force, r.Rejects = true, nil
+	r.Force = true
+	r.Rejects = nil
 	fault := r.Replay(ctx, Pass{Net: true, overlooks: true, Emit: func(c *Change) error {
 		if c.Op != table.Unchanged {
 			return errChanges

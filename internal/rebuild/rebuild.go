@@ -105,7 +105,8 @@ const none = stream.NotSent
 
 // New returns a Rebuilder for a plan that has a key.
 func New(options Options) *Rebuilder {
-	plan, memory := options.Plan, options.Limits.Memory
+	plan := options.Plan
+	memory := options.Limits.Memory
 	r := &Rebuilder{
 		Options: options, matcher: plan.NewMatcher(), key: plan.Shape.Schema.Key,
 		store: newStore(options.Limits.WithMemory(memory / 2)), events: spill.NewOrdered(options.Limits.WithMemory(memory / 3)),

@@ -43,13 +43,15 @@ func rebuilt(t *testing.T, events, base string, limits spill.Limits, rejects io.
 
 func TestSpillingChangesNothing(t *testing.T) {
 	const keys = 2000
-	base, want := []byte("id,a,b\n"), []byte("_op,id,a,b,_at,_position\n")
+	base := []byte("id,a,b\n")
+	want := []byte("_op,id,a,b,_at,_position\n")
 	var lines []string
 	for id := range keys {
 		base = fmt.Appendf(base, "%d,,b%[1]d\n", id)
 	}
 	for serial := range 3 * keys {
-		id, text := serial*7%keys, strings.Repeat("x", 1+serial/200)
+		id := serial * 7 % keys
+		text := strings.Repeat("x", 1+serial/200)
 		lines = append(lines, fmt.Sprintf("UO,%d,%d,,\n", serial, id), fmt.Sprintf("UN,%d,%d,%s,\n", serial, id, text))
 		want = fmt.Appendf(want, "U,%d,%s,b%[1]d,,%[3]d\n", id, text, serial)
 	}

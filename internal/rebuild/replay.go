@@ -127,7 +127,8 @@ func (p *replayer) step(ctx context.Context, e *event) error {
 		p.truncate(ctx)
 		return nil
 	}
-	if p.store.load(e.from, &p.from); e.to != e.from {
+	p.store.load(e.from, &p.from)
+	if e.to != e.from {
 		p.store.load(e.to, &p.to)
 	} else {
 		p.to.flags = 0
@@ -165,7 +166,8 @@ func (p *replayer) missing() error {
 func (p *replayer) put(e *event) error {
 	state := &p.from
 	replaced := p.rowOf(state, p.older)
-	previous, isLive := replaced, state.flags&live != 0
+	previous := replaced
+	isLive := state.flags&live != 0
 	if !isLive {
 		previous = nil
 		if e.op == feed.Update && !p.Force && !p.mayComeFirst(e, state) {
@@ -203,7 +205,8 @@ func (p *replayer) mayComeFirst(e *event, state *entry) bool {
 func (p *replayer) arrive(key Key, state *entry, replaced *record.Record) {
 	switch {
 	case state.flags&live == 0:
-		if p.emit(key, state, table.Insert, nil, p.row); p.truncates {
+		p.emit(key, state, table.Insert, nil, p.row)
+		if p.truncates {
 			p.err = cmp.Or(p.err, p.living.add(key))
 		}
 	case len(p.changed) == 0:
@@ -243,7 +246,8 @@ func (p *replayer) truncate(ctx context.Context) {
 	defer living.Close()
 	p.living = newKeyList(p.Limits)
 	p.err = living.each(ctx, func(key Key) error {
-		if p.store.load(key, &p.from); p.from.flags&live != 0 {
+		p.store.load(key, &p.from)
+		if p.from.flags&live != 0 {
 			p.depart(key, &p.from, p.store.read(p.from.row))
 		}
 		return p.err

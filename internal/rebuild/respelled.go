@@ -29,7 +29,8 @@ func isWidened(wide, other []byte) bool {
 
 // isRespelled compares a row's cell with the event's old value.
 func (m *merger) isRespelled(place int, row *record.Record) bool {
-	shape, fed := &m.Plan.Shape, m.columns[place].fed
+	shape := &m.Plan.Shape
+	fed := m.columns[place].fed
 	stored, _ := untagged(&shape.Before.Columns[place], row, place)
 	old, _ := untagged(&shape.After.Columns[fed], m.before, fed)
 	return m.facts.KeysArriveInOrder && areOneValue(stored, old)

@@ -33,7 +33,8 @@ func (r *Rebuilder) Spool(ctx context.Context, from feed.Feed, observe func(*fee
 			}
 		}
 		// A fault that stops the run must not wait for more of a slow feed.
-		if q.add(e, r.Rejects != nil); e.Fault != nil && r.Rejects == nil {
+		q.add(e, r.Rejects != nil)
+		if e.Fault != nil && r.Rejects == nil {
 			stopped = q.drain()
 		} else if len(q.filling.spelled) >= r.Limits.BlockSize {
 			stopped = q.handOver()
@@ -87,7 +88,8 @@ func (q *queue) add(stated *feed.Event, keepsRaw bool) {
 
 // handOver returns the failure of any earlier batch.
 func (q *queue) handOver() error {
-	if q.spooling.Wait(); q.err != nil {
+	q.spooling.Wait()
+	if q.err != nil {
 		return q.err
 	}
 	q.handed, q.filling = q.filling, batch{q.handed.spelled[:0], q.handed.faults[:0]}
@@ -126,7 +128,8 @@ func (s *spooler) add(order, spelled []byte, stated error) error {
 	e := &s.event
 	e.decode(spelled)
 	fault, err := s.findKeys(e)
-	switch fault = cmp.Or(stated, fault); {
+	fault = cmp.Or(stated, fault)
+	switch {
 	case err != nil:
 		return err
 	case fault == nil:
@@ -162,7 +165,8 @@ func (s *spooler) findKeys(e *event) (fault, err error) {
 	moves := e.before.Record != nil && slices.ContainsFunc(s.key, func(column int) bool {
 		return e.before.Has(column) && e.after.Has(column) && !bytes.Equal(s.before.Fields(column, column+1), s.after.Fields(column, column+1))
 	})
-	if e.to = e.from; moves {
+	e.to = e.from
+	if moves {
 		e.to, err = s.keyOf(&e.after, s.after, s.before)
 	}
 	if e.op == feed.Delete || e.to != e.from {

@@ -80,7 +80,8 @@ func newStore(limits spill.Limits) *store {
 }
 
 func (s *store) newIndex(bits int) {
-	s.index, s.bits = spill.NewSpace(s.limits.WithMemory(s.limits.Memory/5)), bits
+	s.index = spill.NewSpace(s.limits.WithMemory(s.limits.Memory / 5))
+	s.bits = bits
 	s.start = s.index.Allot(slotSize << bits)
 }
 
@@ -130,7 +131,8 @@ func (s *store) intern(text []byte) (key Key, isNew bool) {
 	s.entries.Write(key+entrySize, s.scratch)
 	s.fill(slot, hash, key)
 	s.err = cmp.Or(s.err, s.all.add(key))
-	if s.count++; s.count > 1<<s.bits/2 {
+	s.count++
+	if s.count > 1<<s.bits/2 {
 		s.grow()
 	}
 	return key, true
@@ -138,7 +140,9 @@ func (s *store) intern(text []byte) (key Key, isNew bool) {
 
 func (s *store) grow() {
 	const step = 256 * slotSize
-	old, start, size := s.index, s.start, slotSize<<s.bits
+	old := s.index
+	start := s.start
+	size := slotSize << s.bits
 	defer old.Close()
 	s.newIndex(s.bits + 1)
 	for offset := 0; offset < size; offset += step {
@@ -157,9 +161,11 @@ func (e *entry) blobs() [4]*blob { return [4]*blob{&e.row, &e.base, &e.displaced
 func (s *store) load(key Key, e *entry) {
 	data := s.entries.View(key, entrySize)
 	for _, b := range e.blobs() {
-		*b, data = blob{spill.Address(le.Uint64(data)), le.Uint32(data[8:]), le.Uint32(data[12:])}, data[blobSize:]
+		*b = blob{spill.Address(le.Uint64(data)), le.Uint32(data[8:]), le.Uint32(data[12:])}
+		data = data[blobSize:]
 	}
-	e.line, e.flags = int64(le.Uint64(data)), flags(le.Uint32(data[8:]))
+	e.line = int64(le.Uint64(data))
+	e.flags = flags(le.Uint32(data[8:]))
 }
 
 func (s *store) save(key Key, e *entry) {
@@ -178,13 +184,15 @@ func (s *store) newPrefetcher() func(Key) {
 	var calls int
 	return func(key Key) {
 		earlier := &coming[calls%len(coming)]
-		if calls++; *earlier != 0 {
+		calls++
+		if *earlier != 0 {
 			if row := s.entries.View(*earlier, blobSize); le.Uint64(row) != 0 {
 				size := min(int(le.Uint32(row[8:])), 512)
 				machine.PrefetchBytes(s.rows.View(spill.Address(le.Uint64(row)), size), size)
 			}
 		}
-		if *earlier = key; key != 0 {
+		*earlier = key
+		if key != 0 {
 			machine.PrefetchBytes(s.entries.View(key, entrySize), entrySize)
 		}
 	}
@@ -203,7 +211,8 @@ func (s *store) read(b blob) []byte {
 
 // write leaves room to grow, so that a key with many changes does not keep moving.
 func (s *store) write(b *blob, data []byte) {
-	if b.size = uint32(len(data)); b.size > b.room || b.room == 0 {
+	b.size = uint32(len(data))
+	if b.size > b.room || b.room == 0 {
 		b.room = b.size + b.size/8 + 8
 		b.at = s.rows.Allot(int(b.room))
 	}

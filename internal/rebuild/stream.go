@@ -57,10 +57,12 @@ func (j Job) Stream() (stream.Stream, *equality.Plan, error) {
 	if err != nil {
 		return stream.Stream{}, nil, err
 	}
-	whole.Shape.Commits, whole.Shape.After.Name = true, shape.After.Name
+	whole.Shape.Commits = true
+	whole.Shape.After.Name = shape.After.Name
 	whole.Shape.Terms = shape.Terms
 	if served, ok := j.Base.(*engine.Table); ok {
-		if whole.Shape.Before.Dialect = served.Session.Dialect().Traits().Script; served.Name.Name != "" {
+		whole.Shape.Before.Dialect = served.Session.Dialect().Traits().Script
+		if served.Name.Name != "" {
 			whole.Shape.Before.Table = []string{served.Name.Schema, served.Name.Name}
 			whole.Shape.Before.Script = served.ForScript()
 		}
@@ -159,7 +161,9 @@ func (j Job) deliver(ctx context.Context, r *Rebuilder, sink stream.Sink) error 
 	return pipeline.Run(ctx, j.Limits.Workers, pipeline.Stages[parcel]{
 		Read: func(_ context.Context, p *parcel) error {
 			p.batch.Reset()
-			filling, p.rows, p.commits = p, p.rows[:0], p.commits[:0]
+			filling = p
+			p.rows = p.rows[:0]
+			p.commits = p.commits[:0]
 			if _, more := next(); more {
 				return nil
 			} else if failure != nil {

@@ -77,7 +77,8 @@ func (m *merger) vet(place int, replaced *record.Record) error {
 	if m.vetter == nil {
 		return nil
 	}
-	shape, own := &m.Plan.Shape, &m.columns[place]
+	shape := &m.Plan.Shape
+	own := &m.columns[place]
 	sent, _ := untagged(&shape.After.Columns[own.fed], m.after, own.fed)
 	if replaced != nil {
 		if stored, _ := untagged(&shape.Before.Columns[place], replaced, place); len(stored) > 0 {

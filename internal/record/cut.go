@@ -41,7 +41,8 @@ func Cut(data []byte, delimiter byte, quotes bool) int {
 
 // cutFrom is Cut on what can be known from data[from:] alone.
 func cutFrom(data []byte, from int, delimiter byte) (cut int) {
-	known, inside := from == 0, false
+	known := from == 0
+	inside := false
 	for !known && from < len(data) && data[from] == quote {
 		from++
 	}
@@ -63,7 +64,8 @@ func cutFrom(data []byte, from int, delimiter byte) (cut int) {
 		case run == 0 || data[run-1] == delimiter || isLineEnd(data[run-1]):
 			inside = !inside
 		default:
-			known, inside = true, false
+			known = true
+			inside = false
 		}
 	}
 	return cut

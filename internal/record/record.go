@@ -84,7 +84,9 @@ func (r *Record) Split(data []byte) error {
 			count, size, saw = splitVector(r.padded, r.layout.Delimiter, r.ends[1:])
 		}
 		if count > 0 {
-			r.Raw, r.count, r.saw = data[:size], count, saw
+			r.Raw = data[:size]
+			r.count = count
+			r.saw = saw
 			return nil
 		}
 	}

@@ -56,11 +56,16 @@ func withRoom(data []byte) []byte {
 func checkScanner(t *testing.T, data []byte) {
 	data = withRoom(data)
 	layout := &Layout{Delimiter: ',', Columns: 100}
-	fast, slow, previous := New(layout), New(layout), New(layout)
-	ends, valid := []int{0}, true
+	fast := New(layout)
+	slow := New(layout)
+	previous := New(layout)
+	ends := []int{0}
+	valid := true
 	for at := 0; at < len(data) && valid; {
-		fastErr, slowErr := fast.Split(data[at:]), slow.splitPortable(data[at:])
-		if valid = slowErr == nil; !errors.Is(fastErr, slowErr) || !bytes.Equal(fast.Raw, slow.Raw) {
+		fastErr := fast.Split(data[at:])
+		slowErr := slow.splitPortable(data[at:])
+		valid = slowErr == nil
+		if !errors.Is(fastErr, slowErr) || !bytes.Equal(fast.Raw, slow.Raw) {
 			t.Fatalf("%q: vector %q, %v; portable %q, %v", data[at:], fast.Raw, fastErr, slow.Raw, slowErr)
 		}
 		if !valid {
@@ -75,7 +80,8 @@ func checkScanner(t *testing.T, data []byte) {
 		checkRewrite(t, fast)
 		checkSuspects(t, previous, fast)
 		_ = previous.Split(data[at:])
-		if at += len(fast.Raw); at < len(data) && (at+1 < len(data) || data[at] != '\r') {
+		at += len(fast.Raw)
+		if at < len(data) && (at+1 < len(data) || data[at] != '\r') {
 			ends = append(ends, afterLineEnd(data, at))
 		}
 		at = afterLineEnd(data, at)
@@ -99,7 +105,8 @@ func checkRewrite(t *testing.T, r *Record) {
 	var want []string
 	for i := range r.Len() {
 		text, null := r.Cell(i)
-		line, want = AppendCell(append(line, ','), text, null), append(want, strings.ReplaceAll(string(text), "\r\n", "\n"))
+		line = AppendCell(append(line, ','), text, null)
+		want = append(want, strings.ReplaceAll(string(text), "\r\n", "\n"))
 	}
 	again := New(r.layout)
 	if err := again.Split(line[1:]); err != nil || !slices.Equal(cells(again), cells(r)) {
@@ -115,7 +122,9 @@ func checkSuspects(t *testing.T, a, b *Record) {
 	for i := range min(a.Len(), b.Len()) {
 		pairs = append(pairs, Pair{int32(i), int32(i)})
 	}
-	suspects, aCells, bCells := Suspects(a, b, pairs, make([]int32, len(pairs))), cells(a), cells(b)
+	suspects := Suspects(a, b, pairs, make([]int32, len(pairs)))
+	aCells := cells(a)
+	bCells := cells(b)
 	for i := range pairs {
 		if aCells[i] != bCells[i] && !slices.Contains(suspects, int32(i)) {
 			t.Fatalf("cell %d of %q and %q passed for equal", i, a.Raw, b.Raw)

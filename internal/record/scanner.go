@@ -46,7 +46,8 @@ func (s *Scanner) NextAny(r *Record) bool {
 	if s.next >= len(s.data) || s.err != nil {
 		return false
 	}
-	s.Offset, s.Line = s.next, s.Lines
+	s.Offset = s.next
+	s.Line = s.Lines
 	if s.err = r.Split(s.data[s.next:]); s.err != nil {
 		s.Line += CountLines(r.Raw)
 		return false
@@ -67,7 +68,10 @@ func (s *Scanner) NextAny(r *Record) bool {
 func (s *Scanner) Rest() []byte { return s.data[s.next:] }
 
 // Skip passes the start of Rest, which the caller knows to be valid records on so many lines.
-func (s *Scanner) Skip(size, lines int) { s.next, s.Lines = s.next+size, s.Lines+lines }
+func (s *Scanner) Skip(size, lines int) {
+	s.next += size
+	s.Lines += lines
+}
 
 // isBlank reports whether the record is spacing rather than a row.
 func (r *Record) isBlank() bool {

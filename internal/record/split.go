@@ -10,7 +10,8 @@ import (
 // on the records that the vector code declines.
 func (r *Record) splitPortable(data []byte) error {
 	delimiter := r.layout.Delimiter
-	r.count, r.saw = 0, 0
+	r.count = 0
+	r.saw = 0
 	for start := 0; ; {
 		var end int
 		if start < len(data) && data[start] == quote {

@@ -22,8 +22,10 @@ type extended struct {
 // Extend adds columns at the end of a table.
 func Extend(t Table, columns []Column, newAppender func() Appender) Table {
 	e := &extended{Table: t, info: *t.Info()}
-	e.info.Columns, e.info.Sample = slices.Concat(e.info.Columns, columns), nil
-	e.info.Layout.Columns, e.info.Layout.Padding = len(e.info.Columns), 0
+	e.info.Columns = slices.Concat(e.info.Columns, columns)
+	e.info.Sample = nil
+	e.info.Layout.Columns = len(e.info.Columns)
+	e.info.Layout.Padding = 0
 	e.appenders.New = func() any { return newAppender() }
 	return e
 }
@@ -64,7 +66,8 @@ func (e *extended) rewrite(block *Block) (line int, err error) {
 	for ; line < rows.Lines; line++ {
 		data = append(data, '\n')
 	}
-	block.Data, block.Lasting = data, false
+	block.Data = data
+	block.Lasting = false
 	return rows.Line, rows.Err()
 }
 
@@ -74,14 +77,16 @@ func Widen(width int, places []int, emit func([]byte) error) func([]byte) error 
 		return emit
 	}
 	narrow := TypedLayout(len(places))
-	cells, commas := record.New(&narrow), strings.Repeat(",", width)
+	cells := record.New(&narrow)
+	commas := strings.Repeat(",", width)
 	var wide []byte
 	return func(raw []byte) error {
 		cells.Load(raw)
 		at := 0
 		wide = wide[:0]
 		for i, place := range places {
-			wide, at = append(append(wide, commas[:place-at]...), cells.Fields(i, i+1)...), place
+			wide = append(append(wide, commas[:place-at]...), cells.Fields(i, i+1)...)
+			at = place
 		}
 		wide = append(wide, commas[:width-1-at]...)
 		return emit(wide)

@@ -35,7 +35,8 @@ const blocksAhead = 2
 // Next fills block with whole records.
 func (p *Producer) Next(ctx context.Context, block *Block, size int) error {
 	if p.full == nil {
-		p.full, p.empty = make(chan []byte, blocksAhead), make(chan []byte, blocksAhead+1)
+		p.full = make(chan []byte, blocksAhead)
+		p.empty = make(chan []byte, blocksAhead+1)
 		// The table outlives the pass that starts it.
 		var running context.Context
 		running, p.cancel = context.WithCancel(context.WithoutCancel(ctx))
@@ -86,7 +87,8 @@ func (p *Producer) run(ctx context.Context, size int) {
 			if data == nil {
 				data = make([]byte, 0, size+size/8)
 			}
-			if data = append(append(data, row...), '\n'); len(data) >= size {
+			data = append(append(data, row...), '\n')
+			if len(data) >= size {
 				return send()
 			}
 			return nil

@@ -48,13 +48,15 @@ func Scan[Result any](ctx context.Context, t Table, pass Pass[Result]) error {
 			work := pass.NewWorker()
 			return func(job *scanJob[Result]) error {
 				if job.block.Finish != nil {
-					if job.faultLine, job.fault = job.block.Finish(&job.block); job.fault != nil {
+					job.faultLine, job.fault = job.block.Finish(&job.block)
+					if job.fault != nil {
 						return nil
 					}
 				}
 				job.rows.Reset(job.block.Data)
 				err := work(&job.rows, &job.result)
-				job.faultLine, job.fault = job.rows.Line, job.rows.Err()
+				job.faultLine = job.rows.Line
+				job.fault = job.rows.Err()
 				return err
 			}
 		},

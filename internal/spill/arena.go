@@ -48,5 +48,6 @@ func (a *Arena) Close() {
 	for _, file := range a.files {
 		file.Close()
 	}
-	a.files, a.onHeap = nil, 0
+	a.files = nil
+	a.onHeap = 0
 }

@@ -34,7 +34,8 @@ func (b *Buffer) Add(piece []byte) error {
 		if err := b.spill(b.held); err != nil {
 			return err
 		}
-		if b.held = b.held[:0]; len(piece) > b.most {
+		b.held = b.held[:0]
+		if len(piece) > b.most {
 			return b.spill(piece)
 		}
 	}
@@ -55,7 +56,8 @@ func (b *Buffer) spill(chunk []byte) error {
 func (b *Buffer) Shrink() (err error) {
 	const little = 32 << 10
 	if len(b.held) > little {
-		err, b.held = b.spill(b.held), nil
+		err = b.spill(b.held)
+		b.held = nil
 	}
 	b.held = slices.Clone(b.held)
 	return err

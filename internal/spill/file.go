@@ -34,7 +34,8 @@ func (f *File) Append(data []byte) (Extent, error) {
 		if err != nil {
 			return Extent{}, f.explain(err)
 		}
-		f.file, f.named = file, os.Remove(file.Name()) != nil
+		f.file = file
+		f.named = os.Remove(file.Name()) != nil
 	}
 	extent := Extent{f.size, int64(len(data))}
 	if _, err := f.file.Write(data); err != nil {

@@ -17,7 +17,8 @@ type cursor struct {
 
 func (c *cursor) advance() (found bool, err error) {
 	if len(c.rest) == 0 {
-		if c.rest, err = c.more(); len(c.rest) == 0 {
+		c.rest, err = c.more()
+		if len(c.rest) == 0 {
 			return false, err
 		}
 	}
@@ -43,7 +44,8 @@ func newMerge(cursors []*cursor) *Merge {
 	for rank, c := range cursors {
 		c.rank = rank
 		found, err := c.advance()
-		if m.err = cmp.Or(m.err, err); found {
+		m.err = cmp.Or(m.err, err)
+		if found {
 			m.cursors = append(m.cursors, c)
 		}
 	}
@@ -56,7 +58,8 @@ func (m *Merge) Next() bool {
 	if m.started && len(m.cursors) > 0 && m.err == nil {
 		first := m.cursors[0]
 		var found bool
-		if found, m.err = first.advance(); found {
+		found, m.err = first.advance()
+		if found {
 			place, _ := slices.BinarySearchFunc(m.cursors[1:], first, compareCursors)
 			copy(m.cursors, m.cursors[1:place+1])
 			m.cursors[place] = first

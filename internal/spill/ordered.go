@@ -70,7 +70,9 @@ func (o *Ordered) sort(ctx context.Context) error {
 		return err
 	}
 	o.entries.Close()
-	o.entries, o.last, o.disordered = o.limits.NewBuffer(), nil, false
+	o.entries = o.limits.NewBuffer()
+	o.last = nil
+	o.disordered = false
 	for err == nil && sorted.Next() {
 		err = o.Add(sorted.cursors[0].key, sorted.Value())
 	}

@@ -53,7 +53,8 @@ func (p *Partitions) Add(index uint8, count int, head, tail []byte) error {
 
 func (p *Partitions) seal(part *partition) error {
 	// Kept chunks are read before spilled ones, so none is kept once one has spilled.
-	if p.spare -= int64(cap(part.open)); p.spare >= 0 {
+	p.spare -= int64(cap(part.open))
+	if p.spare >= 0 {
 		part.kept = append(part.kept, part.open)
 		part.open = make([]byte, 0, p.chunkSize)
 		return nil

@@ -72,7 +72,8 @@ func (p *Pool) Trim() {
 
 func (p *Pool) dropOldest() {
 	buffer := p.idle[0][:1]
-	p.idle[0], p.idle = nil, p.idle[1:]
+	p.idle[0] = nil
+	p.idle = p.idle[1:]
 	if file := p.files[&buffer[0]]; file != nil {
 		delete(p.files, &buffer[0])
 		file.Close()
@@ -104,7 +105,8 @@ func (f *File) mapBlank(size int) (err error) {
 	}
 	// The mapping outlives the descriptor, of which a wide table would need thousands.
 	if !f.named {
-		err, f.file = f.file.Close(), nil
+		err = f.file.Close()
+		f.file = nil
 	}
 	return err
 }

@@ -107,14 +107,17 @@ func (s *Sorter) spill() error {
 	for i := range s.chunks {
 		s.chunks[i] = s.chunks[i][:0]
 	}
-	s.items, s.filling, s.held = s.items[:0], 0, 0
+	s.items = s.items[:0]
+	s.filling = 0
+	s.held = 0
 	return err
 }
 
 func (s *Sorter) write(entries *Merge) (run []Extent, err error) {
 	var chunk []byte
 	for more := true; more; {
-		if more = entries.Next(); more {
+		more = entries.Next()
+		if more {
 			chunk = AppendField(AppendField(chunk, entries.cursors[0].key), entries.Value())
 		}
 		if len(chunk) >= s.chunkSize || !more && len(chunk) > 0 {
@@ -122,7 +125,8 @@ func (s *Sorter) write(entries *Merge) (run []Extent, err error) {
 			if err != nil {
 				return nil, err
 			}
-			run, chunk = append(run, extent), chunk[:0]
+			run = append(run, extent)
+			chunk = chunk[:0]
 		}
 	}
 	return run, entries.Err()
@@ -136,7 +140,8 @@ func (s *Sorter) Sorted(ctx context.Context) (*Merge, error) {
 	if err := s.spill(); err != nil {
 		return nil, err
 	}
-	s.chunks, s.items = nil, nil
+	s.chunks = nil
+	s.items = nil
 	for s.mergeable(s.runs) < len(s.runs) {
 		var longer [][]Extent
 		for rest := s.runs; len(rest) > 0; {
@@ -145,7 +150,8 @@ func (s *Sorter) Sorted(ctx context.Context) (*Merge, error) {
 			if err = cmp.Or(err, ctx.Err()); err != nil {
 				return nil, err
 			}
-			longer, rest = append(longer, run), rest[width:]
+			longer = append(longer, run)
+			rest = rest[width:]
 		}
 		s.runs = longer
 	}
@@ -160,7 +166,8 @@ func (s *Sorter) mergeable(runs [][]Extent) int {
 		for _, chunk := range run {
 			largest = max(largest, chunk.Size)
 		}
-		if spare -= largest; spare < 0 && i >= 2 {
+		spare -= largest
+		if spare < 0 && i >= 2 {
 			return i
 		}
 	}

@@ -32,9 +32,11 @@ func (s *Space) Allot(size int) Address {
 		room := max(size, min(smallestChunk<<min(len(s.chunks), 16), largestChunk))
 		chunk, err := Array[byte](s.arena, room)
 		if err != nil {
-			chunk, s.err = make([]byte, room), err
+			chunk = make([]byte, room)
+			s.err = err
 		}
-		s.chunks, last = append(s.chunks, chunk[:0]), last+1
+		s.chunks = append(s.chunks, chunk[:0])
+		last++
 	}
 	offset := len(s.chunks[last])
 	s.chunks[last] = s.chunks[last][:offset+size]

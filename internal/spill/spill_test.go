@@ -83,7 +83,8 @@ func TestBufferGivesBackWholePieces(t *testing.T) {
 			want = append(want, piece...)
 		}
 		err := buffer.Each(context.Background(), func(chunk []byte) error {
-			if chunks = append(chunks, chunk...); len(chunk) > 0 && chunk[len(chunk)-1] != '.' {
+			chunks = append(chunks, chunk...)
+			if len(chunk) > 0 && chunk[len(chunk)-1] != '.' {
 				t.Fatalf("the chunk %q ends inside a piece", chunk)
 			}
 			return nil

@@ -49,9 +49,11 @@ func (d *Dialect) cannotHold(v Value) error {
 }
 
 func (d *Dialect) appendBoolean(dst, text []byte) ([]byte, error) {
-	yes, no := "TRUE", "FALSE"
+	yes := "TRUE"
+	no := "FALSE"
 	if d.NumericBooleans {
-		yes, no = "1", "0"
+		yes = "1"
+		no = "0"
 	}
 	switch string(text) {
 	case "true":
@@ -97,7 +99,8 @@ func (d *Dialect) appendNumber(dst []byte, v Value) ([]byte, error) {
 
 // appendApproximate gives a number an exponent, which makes it a float.
 func appendApproximate(dst, text []byte) []byte {
-	if dst = append(dst, text...); !bytes.ContainsRune(text, 'e') {
+	dst = append(dst, text...)
+	if !bytes.ContainsRune(text, 'e') {
 		dst = append(dst, "e0"...)
 	}
 	return dst

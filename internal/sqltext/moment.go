@@ -69,7 +69,8 @@ func (d *Dialect) appendMoment(dst []byte, v Value) ([]byte, error) {
 	case d.AppendMoment != nil:
 		dst, ok = d.AppendMoment(dst, m)
 	default:
-		dst, ok = m.AppendStandard(dst, ""), m.IsStandard()
+		dst = m.AppendStandard(dst, "")
+		ok = m.IsStandard()
 	}
 	if !ok {
 		return nil, d.cannotHold(v)

@@ -52,12 +52,14 @@ func SplitName(name string) ([]string, error) {
 		case b == '"' && (quoted || len(part) == 0):
 			quoted = !quoted
 		case b == '.' && !quoted:
-			parts, part = append(parts, string(part)), nil
+			parts = append(parts, string(part))
+			part = nil
 		default:
 			part = append(part, b)
 		}
 	}
-	if parts = append(parts, string(part)); quoted || slices.Contains(parts, "") {
+	parts = append(parts, string(part))
+	if quoted || slices.Contains(parts, "") {
 		return nil, fmt.Errorf(`%q is not a table's name; write it as table or schema.table, with "quotes" around a part that holds a dot`, name)
 	}
 	return parts, nil

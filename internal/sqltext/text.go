@@ -16,7 +16,8 @@ func IsControlOrBackslash(r rune) bool { return r == '\\' || unicode.IsControl(r
 func AppendQuoted(dst, text []byte) []byte {
 	dst = append(dst, '\'')
 	for next := bytes.IndexByte(text, '\''); next >= 0; next = bytes.IndexByte(text, '\'') {
-		dst, text = append(append(dst, text[:next+1]...), '\''), text[next+1:]
+		dst = append(append(dst, text[:next+1]...), '\'')
+		text = text[next+1:]
 	}
 	return append(append(dst, text...), '\'')
 }
@@ -69,7 +70,8 @@ func (c Concatenation) Append(dst, text []byte) (_ []byte, ok bool) {
 		}
 		r, size := utf8.DecodeRune(text[at:])
 		dst = append(strconv.AppendInt(append(append(dst, c.Function...), '('), int64(r), 10), ')')
-		if text = text[at+size:]; len(text) == 0 {
+		text = text[at+size:]
+		if len(text) == 0 {
 			return dst, true
 		}
 		dst = append(dst, c.Operator...)

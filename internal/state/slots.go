@@ -77,7 +77,8 @@ func loadSlotsRow(ctx context.Context, session engine.Session, key address.Table
 	if err != nil || len(rows) == 0 {
 		return row, err
 	}
-	version, settings := rows[0][0], rows[0][1]
+	version := rows[0][0]
+	settings := rows[0][1]
 	if engine.Number(version) > Version {
 		return row, fmt.Errorf("row %q in %s has version %s, which is newer than this rowdrift; upgrade rowdrift", key.Name, TableName, version)
 	}

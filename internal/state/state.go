@@ -202,7 +202,9 @@ func (s *State) Save(ctx context.Context, writer engine.Writer, target address.T
 
 func saveRow(ctx context.Context, writer engine.Writer, target address.TableName, settings, at string) error {
 	dialect := writer.Dialect()
-	from, name, text := Table(dialect, target), dialect.Text(target.Name), dialect.Text(settings)
+	from := Table(dialect, target)
+	name := dialect.Text(target.Name)
+	text := dialect.Text(settings)
 	// A write that finds no row would lock a gap, on which runs for two targets can deadlock.
 	found, err := engine.All(ctx, writer, "SELECT 1 FROM "+from+" WHERE target = "+name, 1)
 	if err != nil {

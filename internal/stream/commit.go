@@ -44,10 +44,12 @@ func (c *Commit) append(dst []byte) []byte {
 
 func cutCommit(data []byte) (*Commit, []byte) {
 	tag, start := binary.Uvarint(data)
-	if data = data[start:]; tag == 0 {
+	data = data[start:]
+	if tag == 0 {
 		return nil, data
 	}
-	position, data := data[:tag-1], data[tag-1:]
+	position := data[:tag-1]
+	data = data[tag-1:]
 	at := time.Unix(int64(binary.LittleEndian.Uint64(data)), int64(binary.LittleEndian.Uint32(data[8:])))
 	return &Commit{At: at.UTC(), Position: string(position)}, data[12:]
 }

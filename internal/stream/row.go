@@ -38,7 +38,8 @@ func (r *Row) Typed(column int) (kind table.Kind, text []byte, null bool) {
 	}
 	text, null = r.record.Cell(cell)
 	own := &r.side.Columns[cell]
-	if kind = own.Kind; own.Mixed && !null {
+	kind = own.Kind
+	if own.Mixed && !null {
 		kind, text = source.CutMixed(text)
 	}
 	return kind, text, null
@@ -98,7 +99,8 @@ func (r *Rows) Own(change *Change) table.Change {
 		owned.Changed = append(owned.Changed, int(column))
 	}
 	if change.Commit != nil {
-		owned.At, owned.Position = change.Commit.At, change.Commit.Position
+		owned.At = change.Commit.At
+		owned.Position = change.Commit.Position
 	}
 	return owned
 }

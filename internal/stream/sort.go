@@ -101,7 +101,8 @@ func (j *sortedJob) decode() {
 		after, tail := spill.Field(tail)
 		for changed = changed[:0]; len(tail) > 0; {
 			column, size := binary.Uvarint(tail)
-			changed, tail = append(changed, int32(column)), tail[size:]
+			changed = append(changed, int32(column))
+			tail = tail[size:]
 		}
 		j.batch.Add(table.Op(change[0]), before, after, changed)
 		j.batch.Changes[len(j.batch.Changes)-1].Commit = commit

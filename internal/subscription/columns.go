@@ -44,7 +44,9 @@ func (c Column) column() source.Column {
 func (c Column) widened(earlier Column) Column {
 	c.Mixed = c.Mixed || earlier.Mixed || c.Kind != earlier.Kind
 	if c.Size != earlier.Size || c.Scale != earlier.Scale || c.Unsigned != earlier.Unsigned {
-		c.Size, c.Scale, c.Unsigned = 0, max(c.Scale, earlier.Scale), false
+		c.Size = 0
+		c.Scale = max(c.Scale, earlier.Scale)
+		c.Unsigned = false
 	}
 	return c
 }
@@ -56,7 +58,8 @@ func (s *Subscription) follow(journal *stream.Journal, notify func(string)) erro
 		now = append(now, columnOf(column))
 	}
 	for i, known := range slices.Concat(s.Layout.Columns, s.Layout.Gone) {
-		place, wasThere := slices.IndexFunc(now, func(c Column) bool { return c.Name == known.Name }), i < len(s.Layout.Columns)
+		place := slices.IndexFunc(now, func(c Column) bool { return c.Name == known.Name })
+		wasThere := i < len(s.Layout.Columns)
 		if place >= 0 {
 			now[place] = now[place].widened(known)
 		} else {

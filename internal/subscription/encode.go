@@ -36,10 +36,12 @@ func (e *encoder) encode(number int64, change *stream.Change) []byte {
 	e.line = strconv.AppendInt(e.line[:0], number, 10)
 	e.add(append(e.text(), byte(change.Op)))
 	e.add(change.Commit.At.UTC().AppendFormat(e.text(), time.RFC3339Nano))
-	places, space := e.text(), ""
+	places := e.text()
+	space := ""
 	for place, cell := range e.cells {
 		if slices.Contains(change.Changed, int32(cell)) {
-			places, space = strconv.AppendInt(append(places, space...), int64(place), 10), " "
+			places = strconv.AppendInt(append(places, space...), int64(place), 10)
+			space = " "
 		}
 	}
 	e.add(places)
@@ -52,7 +54,8 @@ func (e *encoder) encode(number int64, change *stream.Change) []byte {
 func (e *encoder) text() []byte { return source.AppendMixed(e.field[:0], table.Text, nil) }
 
 func (e *encoder) add(field []byte) {
-	e.field, e.line = field, record.AppendCell(append(e.line, ','), field, false)
+	e.field = field
+	e.line = record.AppendCell(append(e.line, ','), field, false)
 }
 
 func (e *encoder) addRow(raw []byte, has bool) {

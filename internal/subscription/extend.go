@@ -49,8 +49,11 @@ type extension struct {
 }
 
 func (e *extension) complete(job capture.Job) capture.Job {
-	job.By, job.Overlap, job.OpenTarget = e.By, e.Overlap, e.openMirror
-	job.Options.AddColumns, job.Options.Record = true, e.record
+	job.By = e.By
+	job.Overlap = e.Overlap
+	job.OpenTarget = e.openMirror
+	job.Options.AddColumns = true
+	job.Options.Record = e.record
 	e.notify = job.Options.Notify
 	e.store.Wait.Target = job.Hold
 	open := job.OpenSource
@@ -111,7 +114,8 @@ func (e *extension) record(ctx context.Context, journal *stream.Journal) error {
 	if !e.exists {
 		err := e.writer.Exec(ctx, "CREATE TABLE IF NOT EXISTS "+catalog+" (name TEXT NOT NULL PRIMARY KEY, version INTEGER NOT NULL, settings TEXT NOT NULL); "+
 			"CREATE TABLE "+e.windowTable()+" "+windowDefinition)
-		if e.exists = true; err != nil {
+		e.exists = true
+		if err != nil {
 			return err
 		}
 	}

@@ -109,19 +109,22 @@ func (s *Subscription) plan() (*equality.Plan, error) {
 
 // each visits the window's changes, and fails if any is missing or damaged.
 func (s *Subscription) each(ctx context.Context, session engine.Session, visit func(*stream.Change) error) error {
-	change, number := stream.Change{Commit: &stream.Commit{}}, s.Purged
+	change := stream.Change{Commit: &stream.Commit{}}
+	number := s.Purged
 	damaged := func() error {
 		return fmt.Errorf("the window of %q is damaged at change %d; restore the file, or drop the subscription and create it again", s.Name, number)
 	}
 	query := "SELECT " + strings.Join(windowFields, ", ") + " FROM " + s.windowTable() + " ORDER BY number"
 	err := engine.Each(ctx, session, query, len(windowFields), func(cells []string) error {
-		if number++; cells[numberField] != strconv.FormatInt(number, 10) || !s.decode(&change, cells) {
+		number++
+		if cells[numberField] != strconv.FormatInt(number, 10) || !s.decode(&change, cells) {
 			return damaged()
 		}
 		change.Commit.Position = s.position(number)
 		return visit(&change)
 	})
-	if number++; err == nil && number != s.Last+1 {
+	number++
+	if err == nil && number != s.Last+1 {
 		return damaged()
 	}
 	return err
@@ -132,7 +135,8 @@ func (s *Subscription) decode(change *stream.Change, cells []string) bool {
 	if change.Commit.At, err = time.Parse(time.RFC3339Nano, cells[atField]); err != nil || !slices.Contains([]string{"I", "U", "D"}, cells[opField]) {
 		return false
 	}
-	change.Op, change.Changed = table.Op(cells[opField][0]), change.Changed[:0]
+	change.Op = table.Op(cells[opField][0])
+	change.Changed = change.Changed[:0]
 	for field := range strings.FieldsSeq(cells[changedField]) {
 		place, err := strconv.ParseUint(field, 10, 31)
 		if err != nil || int(place) >= len(s.Layout.Columns) {
@@ -150,7 +154,8 @@ func (s *Subscription) decode(change *stream.Change, cells []string) bool {
 func appendPadded(dst []byte, raw string, columns int) (_ []byte, fits bool) {
 	quoted := false
 	for i := range len(raw) {
-		if quoted = quoted != (raw[i] == '"'); raw[i] == ',' && !quoted {
+		quoted = quoted != (raw[i] == '"')
+		if raw[i] == ',' && !quoted {
 			columns--
 		}
 	}

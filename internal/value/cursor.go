@@ -25,7 +25,8 @@ func (c *cursor) skipText(text string) bool {
 func (c *cursor) skipAny(set string) (skipped bool) {
 	for i := 0; i < len(set); i++ {
 		if c.skip(set[i]) {
-			skipped, i = true, -1
+			skipped = true
+			i = -1
 		}
 	}
 	return skipped
@@ -43,7 +44,8 @@ func (c *cursor) sign() int64 {
 }
 
 func (c *cursor) digits() []byte {
-	text, n := *c, 0
+	text := *c
+	n := 0
 	for n < len(text) && isDigit(text[n]) {
 		n++
 	}
@@ -58,7 +60,8 @@ func (c *cursor) number(shortest, longest int) (n int, ok bool) {
 }
 
 func (c *cursor) letters() []byte {
-	text, n := *c, 0
+	text := *c
+	n := 0
 	for n < len(text) && (text[n]|0x20)-'a' < 26 {
 		n++
 	}
@@ -69,7 +72,8 @@ func (c *cursor) letters() []byte {
 // skipWord passes spaces and then a whole word in any case, or nothing.
 func (c *cursor) skipWord(lower string) bool {
 	rest := *c
-	if rest.skipAny(" "); !isWord(rest.letters(), lower) {
+	rest.skipAny(" ")
+	if !isWord(rest.letters(), lower) {
 		return false
 	}
 	*c = rest

@@ -21,7 +21,8 @@ func FuzzParse(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, number, styles uint8, text []byte) {
-		kind, style := table.Kind(number)%(table.Binary+1), Style{Dates: DateOrder(styles % 3), Decimal: DecimalMark(styles / 3 % 3)}
+		kind := table.Kind(number) % (table.Binary + 1)
+		style := Style{Dates: DateOrder(styles % 3), Decimal: DecimalMark(styles / 3 % 3)}
 		checkSurvey(t, kind, text)
 		spelling, err := Parse(nil, kind, text, style)
 		if err != nil {
@@ -88,7 +89,8 @@ func FuzzJSON(f *testing.F) {
 	f.Add([]byte(`{"b":[1.50,true,{"d":null,"c":"\u00e9\ud83d\ude00"}],"a":-1e2,"a":""}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var want, got any
-		if text = bytes.TrimSpace(text); !utf8.Valid(text) || len(text) > deepestJSON {
+		text = bytes.TrimSpace(text)
+		if !utf8.Valid(text) || len(text) > deepestJSON {
 			return
 		}
 		canonical, err := Read(nil, table.JSON, text, Style{})

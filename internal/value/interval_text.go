@@ -22,15 +22,18 @@ func readInterval(dst, text []byte) ([]byte, bool) {
 func scanInterval(text []byte) (v interval, ok bool) {
 	c := cursor(text)
 	if negative := c.skipText("-P"); negative || c.skip('P') {
-		if ok = c.isoInterval(&v); negative {
+		ok = c.isoInterval(&v)
+		if negative {
 			v = v.negated()
 		}
 	} else {
 		ok = c.sqlInterval(&v)
 	}
-	v.seconds, v.nanoseconds = v.seconds+v.nanoseconds/1e9, v.nanoseconds%1e9
+	v.seconds += v.nanoseconds / 1e9
+	v.nanoseconds %= 1e9
 	if sign := int64(cmp.Compare(v.seconds, 0)); sign*v.nanoseconds < 0 {
-		v.seconds, v.nanoseconds = v.seconds-sign, v.nanoseconds+sign*1e9
+		v.seconds -= sign
+		v.nanoseconds += sign * 1e9
 	}
 	return v, ok && len(c) == 0 && max(magnitude(v.months), magnitude(v.days), magnitude(v.seconds)/3600) < 1e13
 }
@@ -49,7 +52,8 @@ func (c *cursor) amount(defaultSign int64) (a amount, ok bool) {
 	if c.skip('.') {
 		fraction = trimTrailingZeros(c.digits())
 	}
-	a.whole, a.nanoseconds = atoi(whole), atoi(fraction)
+	a.whole = atoi(whole)
+	a.nanoseconds = atoi(fraction)
 	for range 9 - len(fraction) {
 		a.nanoseconds *= 10
 	}
@@ -58,16 +62,20 @@ func (c *cursor) amount(defaultSign int64) (a amount, ok bool) {
 
 func (v *interval) add(a amount, unit interval) bool {
 	count := a.sign * a.whole
-	v.months, v.days, v.seconds = v.months+count*unit.months, v.days+count*unit.days, v.seconds+count*unit.seconds
+	v.months += count * unit.months
+	v.days += count * unit.days
+	v.seconds += count * unit.seconds
 	v.nanoseconds += a.sign * a.nanoseconds
 	return unit != interval{} && (a.nanoseconds == 0 || unit == aSecond)
 }
 
 func (c *cursor) isoInterval(v *interval) bool {
-	letters, units := "YMWD", [...]interval{aYear, aMonth, aWeek, aDay}
+	letters := "YMWD"
+	units := [...]interval{aYear, aMonth, aWeek, aDay}
 	for range mostParts {
 		if len(letters) == 4 && c.skip('T') {
-			letters, units = "HMS", [...]interval{anHour, aMinute, aSecond, {}}
+			letters = "HMS"
+			units = [...]interval{anHour, aMinute, aSecond, {}}
 		}
 		a, ok := c.amount(1)
 		var unit interval

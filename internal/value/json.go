@@ -28,9 +28,13 @@ var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
 
 func readJSON(dst, text []byte) ([]byte, bool) {
 	r := jsonReaders.Get().(*jsonReader)
-	r.in, r.out, r.members = text, dst, r.members[:0]
+	r.in = text
+	r.out = dst
+	r.members = r.members[:0]
 	ok := r.value(0) && len(r.in) == 0
-	dst, r.in, r.out = r.out, nil, nil
+	dst = r.out
+	r.in = nil
+	r.out = nil
 	jsonReaders.Put(r)
 	return dst, ok
 }
@@ -43,7 +47,8 @@ func (r *jsonReader) space() {
 
 // pass copies a token, if it comes next.
 func (r *jsonReader) pass(token string) bool {
-	if r.space(); !r.in.skipText(token) {
+	r.space()
+	if !r.in.skipText(token) {
 		return false
 	}
 	r.out = append(r.out, token...)
@@ -92,7 +97,8 @@ func (r *jsonReader) object(depth int) bool {
 		if !r.pass(`"`) || !r.text() {
 			return false
 		}
-		if m.colon = len(r.out); !r.pass(":") || !r.value(depth) {
+		m.colon = len(r.out)
+		if !r.pass(":") || !r.value(depth) {
 			return false
 		}
 		m.end = len(r.out)
@@ -126,7 +132,8 @@ func (r *jsonReader) text() bool {
 		for plain < len(r.in) && r.in[plain] >= ' ' && r.in[plain] != '"' && r.in[plain] != '\\' {
 			plain++
 		}
-		r.out, r.in = append(r.out, r.in[:plain]...), r.in[plain:]
+		r.out = append(r.out, r.in[:plain]...)
+		r.in = r.in[plain:]
 		if r.in.skip('"') {
 			r.out = append(r.out, '"')
 			return true
@@ -135,10 +142,12 @@ func (r *jsonReader) text() bool {
 		if !ok {
 			return false
 		}
-		if rest := r.in; utf16.IsSurrogate(char) {
+		if utf16.IsSurrogate(char) {
+			rest := r.in
 			low, ok := rest.escape()
 			if pair := utf16.DecodeRune(char, low); ok && pair != utf8.RuneError {
-				r.in, char = rest, pair
+				r.in = rest
+				char = pair
 			}
 		}
 		switch {

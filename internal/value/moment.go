@@ -34,7 +34,9 @@ func (m *moment) wall() time.Time {
 func (m *moment) shift(seconds int) {
 	t := m.wall().Add(time.Duration(seconds) * time.Second)
 	year, month, day := t.Date()
-	m.year, m.month, m.day = year, int(month), day
+	m.year = year
+	m.month = int(month)
+	m.day = day
 	m.hour, m.minute, m.second = t.Clock()
 }
 
@@ -47,7 +49,8 @@ func (m *moment) append(dst []byte) []byte {
 }
 
 func (c *clock) appendTime(dst []byte) []byte {
-	if dst = appendClock(dst, uint64(c.hour), c.minute, c.second); len(c.fraction) > 0 {
+	dst = appendClock(dst, uint64(c.hour), c.minute, c.second)
+	if len(c.fraction) > 0 {
 		dst = append(append(dst, '.'), c.fraction...)
 	}
 	return dst
@@ -110,7 +113,8 @@ func CutFraction(canonical []byte, digits int) []byte {
 	if kept := len(trimTrailingZeros(fraction[:min(digits, len(fraction))])); kept > 0 {
 		point += 1 + kept
 	}
-	if canonical = append(canonical[:point], rest...); string(canonical) == "-00:00:00" {
+	canonical = append(canonical[:point], rest...)
+	if string(canonical) == "-00:00:00" {
 		return append(canonical[:0], "00:00:00"...)
 	}
 	return canonical

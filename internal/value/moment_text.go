@@ -4,13 +4,15 @@ import "time"
 
 func readMoment(dst, text []byte, order DateOrder) ([]byte, error) {
 	if isPlainISO(text) {
-		if dst = append(dst, text[:len(isoDay)]...); len(text) == len(isoDay) {
+		dst = append(dst, text[:len(isoDay)]...)
+		if len(text) == len(isoDay) {
 			return append(dst, Midnight...), nil
 		}
 		return append(append(dst, 'T'), text[len(isoDay)+1:]...), nil
 	}
 	if c := cursor(text); len(c) > 0 && !isDigit(c[len(c)-1]) {
-		if negative := c.sign() < 0; isWord(c, "infinity") {
+		negative := c.sign() < 0
+		if isWord(c, "infinity") {
 			return append(appendSign(dst, negative), "infinity"...), nil
 		}
 	}
@@ -50,11 +52,14 @@ func fits(text []byte, pattern string) bool {
 
 func scanMoment(text []byte, order DateOrder) (moment, error) {
 	m, ordered, ok := scanDayFirst(text)
-	dayFirst, monthFirst := ok && m.exists(), false
+	dayFirst := ok && m.exists()
+	monthFirst := false
 	swapped := m
 	if ordered {
-		swapped.month, swapped.day = m.day, m.month
-		dayFirst, monthFirst = dayFirst && order != MonthFirst, ok && swapped.exists() && order != DayFirst
+		swapped.month = m.day
+		swapped.day = m.month
+		dayFirst = dayFirst && order != MonthFirst
+		monthFirst = ok && swapped.exists() && order != DayFirst
 	}
 	switch {
 	case dayFirst && monthFirst && m.day != m.month:
@@ -98,7 +103,9 @@ func (m *moment) exists() bool {
 func scanDayFirst(text []byte) (m moment, ordered, ok bool) {
 	c := cursor(text)
 	if ordered, ok = c.numericDate(&m); !ok {
-		if c, ordered = text, false; !c.namedDate(&m) {
+		c = text
+		ordered = false
+		if !c.namedDate(&m) {
 			return m, false, false
 		}
 	}
@@ -119,7 +126,9 @@ func (c *cursor) numericDate(m *moment) (ordered, ok bool) {
 	negative := c.skip('-')
 	first := c.digits()
 	if len(first) == 8 && !negative && (len(*c) == 0 || (*c)[0] != '-') {
-		m.year, m.month, m.day = int(atoi(first[:4])), int(atoi(first[4:6])), int(atoi(first[6:]))
+		m.year = int(atoi(first[:4]))
+		m.month = int(atoi(first[4:6]))
+		m.day = int(atoi(first[6:]))
 		return false, !m.isZero() || atoi(first) == 0
 	}
 	if len(*c) == 0 {
@@ -131,7 +140,8 @@ func (c *cursor) numericDate(m *moment) (ordered, ok bool) {
 		return false, false
 	}
 	if 4 <= len(first) && len(first) <= 9 {
-		if m.year = int(atoi(first)); negative {
+		m.year = int(atoi(first))
+		if negative {
 			m.year = -m.year
 		}
 		m.day, ok = c.number(1, 2)
@@ -146,7 +156,8 @@ func (c *cursor) numericDate(m *moment) (ordered, ok bool) {
 // year reads four digits or, if short, two that stand for 1969 to 2068.
 func (c *cursor) year(short bool) (year int, ok bool) {
 	digits := c.digits()
-	if year = int(atoi(digits)); len(digits) == 2 && short {
+	year = int(atoi(digits))
+	if len(digits) == 2 && short {
 		return 1969 + (year+31)%100, true
 	}
 	return year, len(digits) == 4
@@ -181,7 +192,8 @@ func (c *cursor) namedDate(m *moment) (ok bool) {
 	if rest := *c; isWord(rest.letters(), "st", "nd", "rd", "th") {
 		*c = rest
 	}
-	if c.skipAny(" ,.-/"); m.month == 0 {
+	c.skipAny(" ,.-/")
+	if m.month == 0 {
 		m.month = c.name(months[:])
 	}
 	m.year, ok = c.year(true)
@@ -192,11 +204,15 @@ func (c *cursor) namedDate(m *moment) (ok bool) {
 func (c *cursor) clock(t *clock, hourDigits int) bool {
 	hour := c.digits()
 	if len(hour) == 6 && hourDigits == 2 {
-		t.hour, t.minute, t.second = int(atoi(hour[:2])), int(atoi(hour[2:4])), int(atoi(hour[4:]))
+		t.hour = int(atoi(hour[:2]))
+		t.minute = int(atoi(hour[2:4]))
+		t.second = int(atoi(hour[4:]))
 	} else {
 		ok := 0 < len(hour) && len(hour) <= hourDigits && c.skip(':')
 		minute, minuteOK := c.number(2, 2)
-		if t.hour, t.minute = int(atoi(hour)), minute; !ok || !minuteOK {
+		t.hour = int(atoi(hour))
+		t.minute = minute
+		if !ok || !minuteOK {
 			return false
 		}
 		if !c.skip(':') {
@@ -208,7 +224,8 @@ func (c *cursor) clock(t *clock, hourDigits int) bool {
 	}
 	if c.skip('.') || c.skip(',') {
 		fraction := c.digits()
-		if t.fraction = trimTrailingZeros(fraction); len(fraction) == 0 {
+		t.fraction = trimTrailingZeros(fraction)
+		if len(fraction) == 0 {
 			return false
 		}
 	}
@@ -226,7 +243,8 @@ func (c *cursor) afterClock(t *clock) bool {
 		if t.hour < 1 || t.hour > 12 {
 			return false
 		}
-		if t.hour %= 12; afternoon {
+		t.hour %= 12
+		if afternoon {
 			t.hour += 12
 		}
 	}
@@ -238,16 +256,23 @@ func (c *cursor) afterClock(t *clock) bool {
 		return true
 	}
 	size, ok := rest.offset()
-	*c, t.offset, t.zoned = rest, int(sign)*size, true
+	*c = rest
+	t.offset = int(sign) * size
+	t.zoned = true
 	return ok
 }
 
 // offset reads 3, 03, 0330, 03:30 or 03:30:15 as seconds.
 func (c *cursor) offset() (seconds int, ok bool) {
 	digits := c.digits()
-	hour, minute, second := int(atoi(digits)), 0, 0
-	if ok = len(digits) == 1 || len(digits) == 2; len(digits) == 4 {
-		hour, minute, ok = hour/100, hour%100, true
+	hour := int(atoi(digits))
+	minute := 0
+	second := 0
+	ok = len(digits) == 1 || len(digits) == 2
+	if len(digits) == 4 {
+		minute = hour % 100
+		hour /= 100
+		ok = true
 	} else if ok && c.skip(':') {
 		if minute, ok = c.number(2, 2); ok && c.skip(':') {
 			second, ok = c.number(2, 2)
@@ -263,14 +288,18 @@ func readTime(dst, text []byte) ([]byte, bool) {
 	if !c.clock(&t, 9) || len(c) > 0 {
 		return dst, false
 	}
-	if dst = t.appendTime(appendSign(dst, negative && t.hour+t.minute+t.second+len(t.fraction) > 0)); !t.zoned {
+	dst = t.appendTime(appendSign(dst, negative && t.hour+t.minute+t.second+len(t.fraction) > 0))
+	if !t.zoned {
 		return dst, true
 	}
-	sign, size := byte('+'), t.offset
+	sign := byte('+')
+	size := t.offset
 	if size < 0 {
-		sign, size = '-', -size
+		sign = '-'
+		size = -size
 	}
-	if dst = appendClock(append(dst, sign), uint64(size/3600), size/60%60, size%60); size%60 == 0 {
+	dst = appendClock(append(dst, sign), uint64(size/3600), size/60%60, size%60)
+	if size%60 == 0 {
 		dst = dst[:len(dst)-len(":00")]
 	}
 	return dst, true

@@ -46,7 +46,8 @@ func IsDigits(text []byte) bool {
 func splitNumber(text []byte) (n number, ok bool) {
 	c := cursor(text)
 	n.negative = c.sign() < 0
-	if n.whole = c.digits(); c.skip('.') {
+	n.whole = c.digits()
+	if c.skip('.') {
 		n.fraction = c.digits()
 	}
 	n.exponent, ok = c.exponent()
@@ -58,7 +59,8 @@ func (c *cursor) exponent() (exponent int, ok bool) {
 		return 0, true
 	}
 	negative := c.sign() < 0
-	if exponent, ok = c.number(1, 9); negative {
+	exponent, ok = c.number(1, 9)
+	if negative {
 		exponent = -exponent
 	}
 	return exponent, ok
@@ -67,7 +69,8 @@ func (c *cursor) exponent() (exponent int, ok bool) {
 // significant drops the zeros at both ends. The value is then 0.digits times ten
 // to the power of point, where the digits are head and tail.
 func (n number) significant() (head, tail []byte, point int) {
-	head, tail = trimLeadingZeros(n.whole), trimTrailingZeros(n.fraction)
+	head = trimLeadingZeros(n.whole)
+	tail = trimTrailingZeros(n.fraction)
 	point = len(head) + n.exponent
 	switch {
 	case len(head) == 0:
@@ -128,7 +131,8 @@ func Within(a, b, distance []byte) bool {
 // exceeds reports whether x-y-d is positive. The places below any one add less
 // than three of its units, so a sum that reaches three keeps its sign.
 func exceeds(x, y, d *number) bool {
-	sum, last := 0, -max(len(x.fraction), len(y.fraction), len(d.fraction))
+	sum := 0
+	last := -max(len(x.fraction), len(y.fraction), len(d.fraction))
 	for place := max(len(x.whole), len(y.whole), len(d.whole)) - 1; place >= last && -3 < sum && sum < 3; place-- {
 		sum = 10*sum + x.digit(place) - y.digit(place) - d.digit(place)
 	}

@@ -36,7 +36,8 @@ func numberWord(kind table.Kind, text []byte) string {
 		return ""
 	}
 	// An engine without booleans keeps them in integers.
-	truth, boolean := kind == table.Boolean || kind == table.Integer, kind == table.Boolean
+	truth := kind == table.Boolean || kind == table.Integer
+	boolean := kind == table.Boolean
 	unsigned := cursor(text)
 	negative := unsigned.sign() < 0
 	switch {
@@ -65,7 +66,8 @@ func scanNumberAs(text []byte, mark DecimalMark) (writtenNumber, error) {
 	if mark == AnyMark && (!ok || n.grouped) {
 		switch other, otherOK := scanNumber(text, true); {
 		case !ok:
-			n, ok = other, otherOK
+			n = other
+			ok = otherOK
 		case otherOK && bytes.IndexByte(text, ',') >= 0:
 			return n, ErrComma
 		}
@@ -79,18 +81,23 @@ func scanNumberAs(text []byte, mark DecimalMark) (writtenNumber, error) {
 func scanNumber(text []byte, comma bool) (n writtenNumber, ok bool) {
 	c := cursor(text)
 	if last := len(c) - 1; last > 0 && c[0] == '(' && c[last] == ')' {
-		c, n.negative = c[1:last], true
+		c = c[1:last]
+		n.negative = true
 	} else if last > 0 && c[last] == '-' {
-		c, n.negative = c[:last], true
+		c = c[:last]
+		n.negative = true
 	} else {
 		n.negative = c.skipText("−") || c.sign() < 0
 	}
-	mark, separator := byte('.'), ","
+	mark := byte('.')
+	separator := ","
 	if comma {
-		mark, separator = ',', "."
+		mark = ','
+		separator = "."
 	}
 	start := c
-	if n.whole = c.digits(); len(c) == 0 {
+	n.whole = c.digits()
+	if len(c) == 0 {
 		return n, len(n.whole) > 0
 	}
 	if c[0] != mark && 0 < len(n.whole) && len(n.whole) <= 3 && n.whole[0] != '0' {
@@ -98,11 +105,13 @@ func scanNumber(text []byte, comma bool) (n writtenNumber, ok bool) {
 		n.whole = start[:len(start)-len(c)]
 	}
 	if c.skip(mark) {
-		if n.fraction = c.digits(); comma && len(n.fraction) == 0 {
+		n.fraction = c.digits()
+		if comma && len(n.fraction) == 0 {
 			return n, false
 		}
 	}
-	if ok = true; !n.grouped {
+	ok = true
+	if !n.grouped {
 		n.exponent, ok = c.exponent()
 	}
 	return n, ok && len(c) == 0 && len(n.whole)+len(n.fraction) > 0
@@ -111,7 +120,9 @@ func scanNumber(text []byte, comma bool) (n writtenNumber, ok bool) {
 // skipGroups passes the groups after a number's first digits: threes or, as in India, twos and then a three.
 func (c *cursor) skipGroups(usual string, first int) bool {
 	for _, separator := range [...]string{usual, " ", "'", "\u00a0", "\u202f", "\u2009", "’"} {
-		rest, twos, threes := *c, 0, 0
+		rest := *c
+		twos := 0
+		threes := 0
 		for rest.skipText(separator) {
 			switch size := len(rest.digits()); {
 			case size == 3:
@@ -141,7 +152,8 @@ func surveyNumber(kind table.Kind, text []byte) (mark DecimalMark, doubtful bool
 	_, point := scanNumber(text, false)
 	n, comma := scanNumber(text, true)
 	// 1,234 has only one reading as an integer.
-	switch comma = comma && (!point || kind != table.Integer || len(trimTrailingZeros(n.fraction)) == 0); {
+	comma = comma && (!point || kind != table.Integer || len(trimTrailingZeros(n.fraction)) == 0)
+	switch {
 	case point == comma:
 		return AnyMark, point
 	case point:

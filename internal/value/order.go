@@ -40,10 +40,12 @@ func AppendOrdered(dst []byte, family table.Kind, canonical []byte) ([]byte, boo
 		return append(append(append(dst, byte(m.second)), m.fraction...), 0), err == nil
 	case table.Time:
 		c := cursor(canonical)
-		n, t := number{negative: c.skip('-')}, clock{}
+		n := number{negative: c.skip('-')}
+		t := clock{}
 		ok := c.clock(&t, 9)
 		var seconds [20]byte
-		n.whole, n.fraction = appendPadded(seconds[:0], uint64(t.hour)*3600+uint64(t.minute*60+t.second)), t.fraction
+		n.whole = appendPadded(seconds[:0], uint64(t.hour)*3600+uint64(t.minute*60+t.second))
+		n.fraction = t.fraction
 		return appendInt(n.appendOrdered(dst), int64(t.offset)), ok
 	case table.Interval:
 		v, ok := scanInterval(canonical)
@@ -63,7 +65,8 @@ func (n number) appendOrdered(dst []byte) []byte {
 		return append(dst, orderZero)
 	}
 	start := len(dst)
-	switch dst = append(dst, orderPositive); {
+	dst = append(dst, orderPositive)
+	switch {
 	case point < -100:
 		dst = appendInt(append(dst, 0), int64(point))
 	case point > 100:
@@ -74,7 +77,8 @@ func (n number) appendOrdered(dst []byte) []byte {
 	half := false
 	for _, digits := range [...][]byte{head, tail} {
 		for _, digit := range digits {
-			if half = !half; half {
+			half = !half
+			if half {
 				dst = append(dst, (digit-'0'+1)<<4)
 			} else {
 				dst[len(dst)-1] |= digit - '0' + 1

@@ -22,9 +22,11 @@ const (
 // 32 or 64 bits. It has an exponent only below 1e-6 and from 1e21.
 func AppendFloat(dst []byte, f float64, bits int) []byte {
 	size := math.Abs(f)
-	small, large := 1e-6, 1e21
+	small := 1e-6
+	large := 1e21
 	if bits == 32 {
-		small, large = float64(float32(small)), float64(float32(large))
+		small = float64(float32(small))
+		large = float64(float32(large))
 	}
 	switch {
 	case math.IsNaN(f):

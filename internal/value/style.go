@@ -47,7 +47,8 @@ func (s Style) Open(kind table.Kind) bool {
 // Survey returns the style under which alone text is a value of a kind, if
 // there is one. Otherwise it reports whether the value depends on the style.
 func Survey(kind table.Kind, text []byte) (only Style, doubtful bool) {
-	switch text = bytes.TrimSpace(text); Family(kind) {
+	text = bytes.TrimSpace(text)
+	switch Family(kind) {
 	case table.Decimal:
 		only.Decimal, doubtful = surveyNumber(kind, text)
 	case table.Timestamp:

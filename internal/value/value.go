@@ -68,7 +68,8 @@ func AppendCanonical(dst []byte, kind table.Kind, spelling []byte) []byte {
 			return n.appendCanonical(dst)
 		}
 	case table.Date:
-		if dst = append(dst, spelling...); len(spelling) > 0 && isDigit(spelling[len(spelling)-1]) && bytes.IndexByte(spelling, 'T') < 0 {
+		dst = append(dst, spelling...)
+		if len(spelling) > 0 && isDigit(spelling[len(spelling)-1]) && bytes.IndexByte(spelling, 'T') < 0 {
 			dst = append(dst, Midnight...)
 		}
 		return dst
@@ -88,7 +89,8 @@ func Read(dst []byte, kind table.Kind, text []byte, style Style) ([]byte, error)
 	}
 	var read []byte
 	var ok bool
-	switch text = bytes.TrimSpace(text); Family(kind) {
+	text = bytes.TrimSpace(text)
+	switch Family(kind) {
 	case table.Decimal:
 		if style.DoubtsPoint && style.Decimal == AnyMark && HasDoubtfulPoint(text) {
 			return dst, ErrPoint

@@ -77,7 +77,8 @@ func (t *Target) connected(took, patience time.Duration) {
 // awaitSource returns once a source that was silent has taken a connection, or has failed to.
 func (t *Target) awaitSource(ctx context.Context) error {
 	t.mutex.Lock()
-	outage, probe := t.outage, t.probe
+	outage := t.outage
+	probe := t.probe
 	t.mutex.Unlock()
 	if outage == nil || probe == nil {
 		return nil

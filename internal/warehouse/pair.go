@@ -34,7 +34,8 @@ func Pairs(first, second *open.Schema) (pairs []Pair) {
 		}
 	}
 	for _, both := range alike {
-		ambiguous, unpaired := len(both[0]) > 1 || len(both[1]) > 1, both[1]
+		ambiguous := len(both[0]) > 1 || len(both[1]) > 1
+		unpaired := both[1]
 		for _, name := range both[0] {
 			pair := Pair{First: name, Ambiguous: ambiguous}
 			if i := slices.IndexFunc(unpaired, func(other address.TableName) bool { return !ambiguous || other.Name == name.Name }); i >= 0 {
@@ -68,7 +69,8 @@ func Groups(pairs []Pair, keys []engine.ForeignKey) (groups []Group) {
 	places := map[address.TableName]int{}
 	for i, pair := range pairs {
 		if pair.First.Name != "" {
-			all[i], places[pair.Second] = &Group{Places: []int{i}}, i
+			all[i] = &Group{Places: []int{i}}
+			places[pair.Second] = i
 		}
 	}
 	for _, key := range keys {
@@ -77,9 +79,12 @@ func Groups(pairs []Pair, keys []engine.ForeignKey) (groups []Group) {
 		if !hasChild || !hasParent {
 			continue
 		}
-		into, from := all[parent], all[child]
-		if into.Keys = append(into.Keys, key); into != from {
-			into.Places, into.Keys = append(into.Places, from.Places...), append(into.Keys, from.Keys...)
+		into := all[parent]
+		from := all[child]
+		into.Keys = append(into.Keys, key)
+		if into != from {
+			into.Places = append(into.Places, from.Places...)
+			into.Keys = append(into.Keys, from.Keys...)
 			for _, place := range from.Places {
 				all[place] = into
 			}

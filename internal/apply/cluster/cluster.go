@@ -43,7 +43,8 @@ func Open(ctx context.Context, registered engine.Engine, at address.Database, wh
 	}
 	c := &Target{merger: merger, dialect: merger.Dialect().(engine.Cluster)}
 	c.Found = layout.Found{Info: info, Engine: c.dialect.Traits().Name, IsScoped: where != "", Session: merger}
-	c.Info.Layout, c.Info.FirstLine = source.TypedLayout(0), 1
+	c.Info.Layout = source.TypedLayout(0)
+	c.Info.FirstLine = 1
 	if c.Table, err = engine.Describe(ctx, merger, at, where, info); err == nil || errors.Is(err, engine.ErrNoTable) {
 		if err = c.look(ctx, at); err != nil {
 			err = info.ErrorAt(0, err)
@@ -61,7 +62,10 @@ func (c *Target) look(ctx context.Context, at address.Database) (err error) {
 		c.Name, c.from, err = c.merger.Home(ctx, at.Readings()[0])
 		return err
 	}
-	c.Exists, c.Name, c.from, c.Columns = true, c.Table.Name, c.Table.From, c.Table.Columns
+	c.Exists = true
+	c.Name = c.Table.Name
+	c.from = c.Table.From
+	c.Columns = c.Table.Columns
 	c.Info.Unread = c.Table.Info().Unread
 	c.State, err = state.Load(ctx, c.merger, c.Name)
 	return err
@@ -117,7 +121,8 @@ func (c *Target) Newest(ctx context.Context, l *layout.Layout) (newest time.Time
 	if err := checkTimeColumns(l); err != nil || !c.Exists {
 		return newest, err
 	}
-	from, to := &l.Columns[l.From].Column, &l.Columns[l.To].Column
+	from := &l.Columns[l.From].Column
+	to := &l.Columns[l.To].Column
 	times, err := engine.One(ctx, c.merger, fmt.Sprintf("SELECT %s, %s FROM %s",
 		c.dialect.Canonical(engine.Operand{Column: from, SQL: "MAX(" + c.dialect.Quote(from.Name) + ")"}, from, from.Kind),
 		c.dialect.Canonical(engine.Operand{Column: to, SQL: "MAX(" + c.dialect.Quote(to.Name) + ") FILTER (WHERE NOT " + l.Settings.History.IsCurrent(c.dialect, "") + ")"}, to, to.Kind),

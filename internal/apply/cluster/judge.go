@@ -52,30 +52,39 @@ func (m *merge) quoted(place int) string { return m.cluster.dialect.Quote(m.Colu
 // keysSQL has a row for each key, of what the source and the target hold for it. Grouping reads
 // each table once, and unlike a join it pairs NULL keys, counts repeats and sees closed versions.
 func (m *merge) keysSQL() string {
-	dialect, inScope, isCurrent := m.cluster.dialect, "true", "true"
+	dialect := m.cluster.dialect
+	inScope := "true"
+	isCurrent := "true"
 	if m.cluster.Exists && m.cluster.Table.Where != "" {
 		inScope = "COALESCE((" + m.cluster.Table.Where + "\n), false)"
 	}
 	if m.Settings.SCD == 2 {
 		isCurrent = m.Settings.History.IsCurrent(dialect, "")
 	}
-	newer, older := []string{"'new' AS part"}, []string{"CASE WHEN NOT " + isCurrent + " THEN 'closed' WHEN " + inScope + " THEN 'old' ELSE 'outside' END"}
+	newer := []string{"'new' AS part"}
+	older := []string{"CASE WHEN NOT " + isCurrent + " THEN 'closed' WHEN " + inScope + " THEN 'old' ELSE 'outside' END"}
 	grouped := []string{"COUNT(*) FILTER (WHERE part = 'new') AS in_new", "COUNT(*) FILTER (WHERE part = 'old') AS in_old", "COUNT(*) FILTER (WHERE part = 'outside') AS outside"}
 	add := func(name, inSource, inTarget, aggregate string) {
-		newer, older, grouped = append(newer, inSource+" AS "+name), append(older, inTarget), append(grouped, aggregate+" AS "+name)
+		newer = append(newer, inSource+" AS "+name)
+		older = append(older, inTarget)
+		grouped = append(grouped, aggregate+" AS "+name)
 	}
 	var key []string
 	for place := range m.Columns {
-		own, name := &m.Columns[place], m.held(place).SQL
-		absent, inTarget := "NULL", m.quoted(place)
+		own := &m.Columns[place]
+		name := m.held(place).SQL
+		absent := "NULL"
+		inTarget := m.quoted(place)
 		if own.Missing {
-			absent, inTarget = "CAST(NULL AS "+own.Declared+")", "NULL"
+			absent = "CAST(NULL AS " + own.Declared + ")"
+			inTarget = "NULL"
 		}
 		aggregate := dialect.Any(name) + " FILTER (WHERE part = 'old')"
 		if place == m.Version {
 			aggregate = "MAX(" + name + ")"
 		}
-		if add(name, absent, inTarget, aggregate); own.Fed == layout.None {
+		add(name, absent, inTarget, aggregate)
+		if own.Fed == layout.None {
 			continue
 		}
 		fed := m.rows.Operand(m.sourceCell(place))

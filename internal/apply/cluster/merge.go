@@ -75,7 +75,8 @@ func (m *merge) createSQL() string {
 // mergeSQL gives a key up to two rows: one that finds its current row, and one that inserts.
 func (m *merge) mergeSQL(guardsDeletes bool) string {
 	s := &mergeStatement{merge: m}
-	inserts, on := "in_old = 0", []string{"NOT s.inserts"}
+	inserts := "in_old = 0"
+	on := []string{"NOT s.inserts"}
 	if m.Settings.SCD == 2 {
 		inserts = "(op = 'I' OR op = 'U' AND " + m.anyChanged(func(own *layout.Column) bool { return own.Tracked }) + ")"
 		on = append(on, m.Settings.History.IsCurrent(m.cluster.dialect, "t."))

@@ -19,7 +19,8 @@ import (
 
 // checkOptions fails for what a cluster cannot do by the rules.
 func (m *merge) checkOptions() error {
-	c, unit := m.cluster, m.TimeUnit
+	c := m.cluster
+	unit := m.TimeUnit
 	switch {
 	case m.Hash != layout.None:
 		return errors.New("--hash-column spares reading rows, but here the cluster compares them; leave it out")
@@ -31,7 +32,8 @@ func (m *merge) checkOptions() error {
 		return errors.New("a subquery in --where could mean another table for each side; give both addresses the same catalog, and name the source's table in a query")
 	}
 	for _, pair := range m.Plan.Pairs() {
-		own, fed := &m.Columns[pair.Cells[equality.Old]], &m.rows.Columns[pair.Cells[equality.New]]
+		own := &m.Columns[pair.Cells[equality.Old]]
+		fed := &m.rows.Columns[pair.Cells[equality.New]]
 		if pair.Lenient || pair.Declared && pair.Kind != fed.Kind {
 			return fmt.Errorf("column %q is compared in the cluster, which cannot follow --trim, --ignore-case, --normalize, --tolerance, --time-precision, --zero-dates or --type; "+
 				"leave that out, and convert the column in a query, as in #(select …)", own.Name)
@@ -41,7 +43,8 @@ func (m *merge) checkOptions() error {
 		}
 	}
 	for _, place := range m.fedPlaces() {
-		own, fed := &m.Columns[place], m.incoming(place)
+		own := &m.Columns[place]
+		fed := m.incoming(place)
 		if !storesAsItIs(fed.Column, &own.Column) || !c.dialect.Exact(fed.Column, &own.Column) {
 			return fmt.Errorf("column %q is %s in %s, which the cluster cannot compare exactly with the target's %s; cast it in a query, as in #(select …)",
 				own.Name, fed.Declared, m.rows.Info().Name, own.Declared)
@@ -88,7 +91,8 @@ func (m *merge) faults() []fault {
 	}
 	const written = "op IN ('I', 'U') AND "
 	for _, place := range m.fedPlaces() {
-		own, fed := &m.Columns[place].Column, m.incoming(place)
+		own := &m.Columns[place].Column
+		fed := m.incoming(place)
 		if own.NotNull {
 			faults = append(faults, fault{
 				condition: written + fed.SQL + " IS NULL",
@@ -150,10 +154,13 @@ func (m *merge) blameEither(err error) error {
 
 // explainFault fetches one key that has a fault.
 func (m *merge) explainFault(ctx context.Context) error {
-	dialect, faults := m.cluster.dialect, m.faults()
-	list, columns := []string{"fault", "in_new"}, []*engine.Column{nil, nil}
+	dialect := m.cluster.dialect
+	faults := m.faults()
+	list := []string{"fault", "in_new"}
+	columns := []*engine.Column{nil, nil}
 	add := func(operand engine.Operand) {
-		list, columns = append(list, dialect.Output(operand)), append(columns, operand.Column)
+		list = append(list, dialect.Output(operand))
+		columns = append(columns, operand.Column)
 	}
 	for _, place := range m.Key {
 		add(m.held(place))
@@ -167,7 +174,9 @@ func (m *merge) explainFault(ctx context.Context) error {
 		}
 	}
 	spelling := source.TypedLayout(len(list))
-	cells, found, key := record.New(&spelling), make([]layout.Cell, len(list)), make([]layout.Cell, len(m.Columns))
+	cells := record.New(&spelling)
+	found := make([]layout.Cell, len(list))
+	key := make([]layout.Cell, len(m.Columns))
 	explained := m.Info.ErrorAt(0, errors.New("a table changed while it was read; run again"))
 	query := dialect.Traits().Limit("SELECT "+strings.Join(list, ", ")+"\nFROM ("+m.judgedSQL()+") judged\nWHERE fault IS NOT NULL", 1)
 	err := m.session.Query(ctx, query, columns, func(raw []byte) error {

@@ -78,11 +78,14 @@ func (a *Actions) Add(encoded []byte, keepsNulls bool) error {
 	last := int64(-1)
 	for rest := encoded; len(rest) > 0; {
 		var next Action
-		if next, rest = cutAction(rest); next.Op == failure {
+		next, rest = cutAction(rest)
+		if next.Op == failure {
 			return errRow{errors.New(string(next.Row))}
 		}
-		if a.Counts[next.Op]++; keepsNulls && next.Detail != last {
-			a.Nulls[next.Detail], last = true, next.Detail
+		a.Counts[next.Op]++
+		if keepsNulls && next.Detail != last {
+			a.Nulls[next.Detail] = true
+			last = next.Detail
 		}
 	}
 	return a.Buffer.Add(encoded)
@@ -104,7 +107,8 @@ func (a *Actions) Each(ctx context.Context, s Span, visit func(number int64, a A
 		if next.Op != s.Op {
 			return nil
 		}
-		if number++; number <= s.From || number > s.To {
+		number++
+		if number <= s.From || number > s.To {
 			return nil
 		}
 		return visit(number-1, next)

@@ -83,7 +83,8 @@ func (c *converter) convert(place int) (layout.Cell, error) {
 			converted = value.AsSingle(converted)
 		}
 		if err == nil {
-			kind, text = wanted, converted
+			kind = wanted
+			text = converted
 		} else if must || errors.Is(err, value.ErrPoint) || errors.Is(err, value.ErrComma) {
 			return layout.Null, fmt.Errorf("%s %w", layout.Cell{Text: text, Set: true}.Show(&layout.PlainColumn), explainUnread(err, column, wanted))
 		}

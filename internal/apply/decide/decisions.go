@@ -47,7 +47,8 @@ func New(l *layout.Layout, fit fitter) *Decisions {
 
 // Close releases the disk space.
 func (d *Decisions) Close() {
-	if d.Actions.Close(); d.Journal != nil {
+	d.Actions.Close()
+	if d.Journal != nil {
 		d.Journal.Close()
 	}
 }

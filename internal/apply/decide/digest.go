@@ -44,7 +44,8 @@ func (g *digester) appendSum(dst []byte) []byte {
 // appendMixed goes by what the column would store, and marks which of its three classes that is.
 func (g *digester) appendMixed(dst []byte, d *Decisions, column *engine.Column, tagged []byte) []byte {
 	if fitted, err := d.fit(g.fitted[:0], column, tagged); err == nil {
-		g.fitted, tagged = fitted, fitted
+		g.fitted = fitted
+		tagged = fitted
 	}
 	switch kind, text := source.CutMixed(tagged); {
 	case engine.IsNumber(kind):
@@ -65,7 +66,8 @@ func (d *Decisions) NewDigestAppender() source.Appender {
 		copies[i] = d.Columns[place].Copies
 	}
 	return func(dst []byte, from *record.Record) []byte {
-		c.arena, g.joined = c.arena[:0], g.joined[:0]
+		c.arena = c.arena[:0]
+		g.joined = g.joined[:0]
 		loaded := false
 		for i, cell := range copies {
 			if cell != layout.None {

@@ -17,7 +17,8 @@ func (p *Policy) End(dst []byte, order int64) []byte {
 	p.setDigests()
 	p.noteKeyTime()
 	for i, row := range p.versions[:p.count] {
-		isStored, gone := p.IsStored && i == 0, p.ended && p.Settings.SCD != 2
+		isStored := p.IsStored && i == 0
+		gone := p.ended && p.Settings.SCD != 2
 		op := Insert
 		switch {
 		case gone && !isStored, isStored && !gone && !p.altered && !p.IsFile:
@@ -80,7 +81,10 @@ func (p *Policy) spell(op Operation, row []layout.Cell, quoting bool) []byte {
 			fitted, err := p.fit(spelled, &column.Column, c.Text)
 			if err != nil {
 				p.fail(place, fmt.Errorf("%s %w", c.Show(&column.Column), err))
-			} else if spelled = fitted; quoting || len(spelled) == start {
+				continue
+			}
+			spelled = fitted
+			if quoting || len(spelled) == start {
 				p.text = append(p.text[:0], spelled[start:]...)
 				spelled = record.AppendCell(spelled[:start], p.text, false)
 			}
@@ -125,7 +129,8 @@ func (p *Policy) noteLast(keys *Actions) error {
 	if p.IsFile {
 		return nil
 	}
-	if p.encoded = p.appendAction(p.encoded[:0], Remove, 0, p.Last()); p.err != nil {
+	p.encoded = p.appendAction(p.encoded[:0], Remove, 0, p.Last())
+	if p.err != nil {
 		return nil
 	}
 	return keys.Add(p.encoded, true)
@@ -152,13 +157,16 @@ func (p *Policy) Shed(order int64) error {
 		if err := p.Finish(order); err != nil {
 			return err
 		}
-		p.versions[0], p.versions[last], p.count, p.IsStored = p.versions[last], p.versions[0], 1, false
+		p.versions[0], p.versions[last] = p.versions[last], p.versions[0]
+		p.count = 1
+		p.IsStored = false
 	}
 	p.freed = p.freed[:0]
 	for place, c := range p.Last() {
 		p.freed = append(p.freed, c.Text...)
 		p.Last()[place].Text = p.freed[len(p.freed)-len(c.Text):]
 	}
-	p.arena, p.freed, p.kept = p.freed, p.arena, len(p.freed)+len(p.Columns)*cellSize
+	p.arena, p.freed = p.freed, p.arena
+	p.kept = len(p.arena) + len(p.Columns)*cellSize
 	return nil
 }

@@ -18,7 +18,8 @@ func (d *Decisions) startJournal() {
 	d.Limits.Memory -= share
 	after := &d.Plan.Shape.After
 	j := stream.NewJournal(d.Limits.WithMemory(share))
-	j.Key, j.NullIsEmpty = d.Settings.Key, after.Layout.NullIsEmpty
+	j.Key = d.Settings.Key
+	j.NullIsEmpty = after.Layout.NullIsEmpty
 	for place, own := range d.Columns {
 		if own.Fed == layout.None {
 			continue
@@ -27,7 +28,8 @@ func (d *Decisions) startJournal() {
 		if own.HasGivenKind && own.GivenKind != column.Kind {
 			column = source.Column{Name: column.Name, Kind: own.GivenKind, Mixed: column.Mixed}
 		}
-		j.Columns, d.journaled = append(j.Columns, column), append(d.journaled, place)
+		j.Columns = append(j.Columns, column)
+		d.journaled = append(d.journaled, place)
 	}
 	d.Journal = j
 }
@@ -48,7 +50,11 @@ func (p *Policy) noteBefore(op table.Op, changed []int32) {
 		return
 	}
 	c := &p.scribe.change
-	if c.Op, c.Before, c.After, c.Changed = op, c.Before[:0], c.After[:0], c.Changed[:0]; op != table.Insert {
+	c.Op = op
+	c.Before = c.Before[:0]
+	c.After = c.After[:0]
+	c.Changed = c.Changed[:0]
+	if op != table.Insert {
 		c.Before = p.appendTagged(c.Before)
 	}
 	for _, i := range changed {
@@ -59,14 +65,17 @@ func (p *Policy) noteBefore(op table.Op, changed []int32) {
 }
 
 func (p *Policy) noteAfter(at time.Time) {
-	j, s := p.Journal, &p.scribe
+	j := p.Journal
+	s := &p.scribe
 	if j == nil || p.err != nil {
 		return
 	}
 	if s.appendOrder == nil {
-		s.appendOrder, s.change.Commit = p.Plan.NewOrder(), &stream.Commit{}
+		s.appendOrder = p.Plan.NewOrder()
+		s.change.Commit = &stream.Commit{}
 	}
-	if s.change.Commit.At = at; s.change.Op != table.Delete {
+	s.change.Commit.At = at
+	if s.change.Op != table.Delete {
 		s.change.After = p.appendTagged(s.change.After)
 	}
 	// Only a delete is ordered by a row in the target's layout.

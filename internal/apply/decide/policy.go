@@ -54,13 +54,19 @@ func (d *Decisions) NewPolicy() *Policy {
 
 // Begin starts on a key, with its current row in the target if it has one.
 func (p *Policy) Begin(stored []byte, exists bool) {
-	p.arena, p.count, p.IsStored, p.altered, p.ended, p.err = p.arena[:0], 0, exists, false, false, nil
+	p.arena = p.arena[:0]
+	p.count = 0
+	p.IsStored = exists
+	p.altered = false
+	p.ended = false
+	p.err = nil
 	p.times = keyTimes{}
 	p.wasStored = exists
 	p.kept = 0
 	if exists {
 		p.storedRow.Load(stored)
-		if layout.ReadRow(p.addVersion(), p.storedRow); !p.IsFlagged() {
+		layout.ReadRow(p.addVersion(), p.storedRow)
+		if !p.IsFlagged() {
 			p.Live++
 		}
 	}
@@ -98,7 +104,8 @@ func (p *Policy) set(place int, c layout.Cell) {
 		if old := p.Last()[place]; old.Set == c.Set && bytes.Equal(old.Text, c.Text) {
 			return
 		}
-		if p.altered = true; !p.Columns[place].Touched.Load() {
+		p.altered = true
+		if !p.Columns[place].Touched.Load() {
 			p.Columns[place].Touched.Store(true)
 		}
 	}
@@ -159,7 +166,8 @@ func (p *Policy) Storable(changed []int32) []int32 {
 }
 
 func (p *Policy) storesAsBefore(place int) bool {
-	own, before := &p.Columns[place], p.Last()[place]
+	own := &p.Columns[place]
+	before := p.Last()[place]
 	kind, _, isNull := p.Incoming.Typed(own.Fed)
 	if !before.Set || isNull {
 		return false

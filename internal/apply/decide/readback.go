@@ -120,9 +120,11 @@ func (r *ReadBack) checkCell(column checkedColumn, cell []byte, style value.Styl
 	if err == nil && bytes.Equal(read, meant) {
 		return nil
 	}
-	lost, remedy := "its decimal mark", d.remedyForMark()
+	lost := "its decimal mark"
+	remedy := d.remedyForMark()
 	if value.Family(column.kind) == table.Timestamp {
-		lost, remedy = "whether its day or its month comes first", "pass --date-order dmy or mdy"
+		lost = "whether its day or its month comes first"
+		remedy = "pass --date-order dmy or mdy"
 	}
 	return fmt.Errorf("column %q: %s would not be read back as the same value, since no cell of the column would show %s; %s",
 		d.Columns[column.place].Name, display.Text(string(cell)), lost, remedy)

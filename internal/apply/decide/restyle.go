@@ -227,9 +227,13 @@ func (c *converter) checkUntyped(place int, kind table.Kind, text []byte) error 
 	if err != nil {
 		return err
 	}
-	own, other, name := all.Of(place).Numbers, "decimal mark", "decimal"
+	own := all.Of(place).Numbers
+	other := "decimal mark"
+	name := "decimal"
 	if kind == table.Timestamp {
-		own, other, name = all.Of(place).Dates, "order of day and month", "timestamp"
+		own = all.Of(place).Dates
+		other = "order of day and month"
+		name = "timestamp"
 	}
 	if own.Style == (value.Style{}) || own.Style == shown || !own.IsUniform() {
 		return nil
@@ -242,7 +246,8 @@ func (c *converter) checkUntyped(place int, kind table.Kind, text []byte) error 
 // likelyStyle returns the style in which the source would read text that has two readings, if it has one.
 func (c *converter) likelyStyle(place int, kind table.Kind, text []byte) value.Style {
 	stated := c.Plan.Tables[equality.New].Style
-	after, fed := &c.Plan.Shape.After, c.Columns[place].Fed
+	after := &c.Plan.Shape.After
+	fed := c.Columns[place].Fed
 	doubtsPoint := after.Style(fed).DoubtsPoint || after.Columns[after.Cells[fed]].Mark == value.DecimalComma
 	switch {
 	case kind == table.Timestamp:

@@ -12,7 +12,8 @@ import (
 func (p *Policy) Upsert(changed []int32, at time.Time) {
 	p.guardOldFlag(false)
 	isNew := !p.IsLive()
-	op, versioned := table.Insert, isNew
+	op := table.Insert
+	versioned := isNew
 	switch {
 	case isNew:
 		p.Inserted++
@@ -45,13 +46,15 @@ func (p *Policy) Upsert(changed []int32, at time.Time) {
 // replace gives the key a row with nothing of an earlier one but its key.
 func (p *Policy) replace() {
 	fresh := p.count == 0
-	if p.ended = false; fresh {
+	p.ended = false
+	if fresh {
 		p.addVersion()
 	}
 	for place := range p.Columns {
 		if column := &p.Columns[place]; column.Fed != layout.None && (fresh || !column.IsKey) {
 			// A new version is all NULL already.
-			if p.take(place); !fresh {
+			p.take(place)
+			if !fresh {
 				p.set(column.Previous, layout.Null)
 				p.set(column.ChangedAt, layout.Null)
 			}
@@ -84,7 +87,8 @@ func (p *Policy) open(at time.Time) {
 	var before []layout.Cell
 	number := int64(1)
 	if p.count > 0 {
-		if before = p.Last(); !p.ended {
+		before = p.Last()
+		if !p.ended {
 			p.close(at)
 		}
 		at = layout.Later(at, before[p.To].Time(&p.Columns[p.To].Column))
@@ -103,7 +107,8 @@ func (p *Policy) open(at time.Time) {
 	p.ended = false
 	p.setTime(p.From, at)
 	p.set(p.To, p.openEnd)
-	if p.setCurrent(true); p.Version != layout.None {
+	p.setCurrent(true)
+	if p.Version != layout.None {
 		p.set(p.Version, layout.NumberCell(&p.arena, &p.Columns[p.Version].Column, number))
 	}
 }

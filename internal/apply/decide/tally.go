@@ -34,8 +34,11 @@ func (d *Decisions) Count(t *Tally) {
 func (d *Decisions) Total() Tally {
 	sum := Tally{Unchanged: d.Omitted, Live: d.Omitted, Cells: make([]int64, len(d.Columns))}
 	for _, t := range d.tallies {
-		sum.Inserted, sum.Updated, sum.Deleted = sum.Inserted+t.Inserted, sum.Updated+t.Updated, sum.Deleted+t.Deleted
-		sum.Unchanged, sum.Live = sum.Unchanged+t.Unchanged, sum.Live+t.Live
+		sum.Inserted += t.Inserted
+		sum.Updated += t.Updated
+		sum.Deleted += t.Deleted
+		sum.Unchanged += t.Unchanged
+		sum.Live += t.Live
 		sum.WritesOpenRecord = sum.WritesOpenRecord || t.WritesOpenRecord
 		sum.ShortensOpenRecord = sum.ShortensOpenRecord || t.ShortensOpenRecord
 		sum.EmptiesOpenRecord = sum.EmptiesOpenRecord || t.EmptiesOpenRecord

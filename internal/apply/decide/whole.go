@@ -13,9 +13,11 @@ import (
 func (p *Policy) TakeWhole(op table.Op, row []byte, transaction int64, timing Timing) {
 	at := p.Expect(timing)
 	if p.whole == nil {
-		p.whole, p.unfed = record.New(&p.Info.Layout), p.Spare()
+		p.whole = record.New(&p.Info.Layout)
+		p.unfed = p.Spare()
 	}
-	if p.scribe.transaction = transaction; op == table.Delete {
+	p.scribe.transaction = transaction
+	if op == table.Delete {
 		p.Remove(at)
 		return
 	}
@@ -56,7 +58,8 @@ func (c *feedConverter) Cell(column int) (text []byte, isNull bool, err error) {
 	if own := &c.Columns[place]; err == nil && made.Set && own.Mixed && !slices.Contains(c.Key, place) {
 		// What such a column makes of a value is what it will be compared with.
 		if fitted, err := c.fit(c.fitted[:0], &own.Column, made.Text); err == nil {
-			c.fitted, made.Text = fitted, fitted
+			c.fitted = fitted
+			made.Text = fitted
 		}
 	}
 	return made.Text, !made.Set, err

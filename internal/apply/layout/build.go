@@ -105,7 +105,8 @@ func (b *builder) need(name string, origin engine.Origin) int {
 
 // addData adds the columns that the source fills.
 func (b *builder) addData(from source.Table) error {
-	info, rules := from.Info(), &b.Equality
+	info := from.Info()
+	rules := &b.Equality
 	named := func(names []string, name string) bool {
 		return source.FindName(name, names) != None
 	}
@@ -128,7 +129,8 @@ func (b *builder) addData(from source.Table) error {
 		}
 		origin := engine.Origin{Column: engine.Column{Column: own}, Key: isKey}
 		if inDatabase, ok := from.(*engine.Table); ok {
-			origin.Column, origin.Engine = inDatabase.Columns[i], inDatabase.Session.Dialect().Traits().Name
+			origin.Column = inDatabase.Columns[i]
+			origin.Engine = inDatabase.Session.Dialect().Traits().Name
 		}
 		types := slices.Sorted(maps.Keys(rules.Types))
 		typed := source.FindName(own.Name, types)
@@ -147,7 +149,8 @@ func (b *builder) addData(from source.Table) error {
 			kept.Kind = own.Kind
 		}
 		if typed != None {
-			b.Columns[place].GivenKind, b.Columns[place].HasGivenKind = rules.Types[types[typed]], true
+			b.Columns[place].GivenKind = rules.Types[types[typed]]
+			b.Columns[place].HasGivenKind = true
 		}
 	}
 	return nil

@@ -36,7 +36,8 @@ func (c Cell) Plain(column *engine.Column) []byte {
 // Show spells a cell for a message.
 func (c Cell) Show(column *engine.Column) string {
 	const longest = 60
-	if text := c.Plain(column); c.Set {
+	text := c.Plain(column)
+	if c.Set {
 		return display.Cut(display.Text(strings.ToValidUTF8(string(text[:min(len(text), 4*longest)]), "")), longest)
 	}
 	return "NULL"

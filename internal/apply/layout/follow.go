@@ -19,18 +19,21 @@ func (l *Layout) follow() error {
 			continue
 		}
 		column := &l.Columns[l.PlaceOf[i]]
-		column.Fed, column.IsKey = i, slices.Contains(shape.Schema.Key, i)
+		column.Fed = i
+		column.IsKey = slices.Contains(shape.Schema.Key, i)
 		if own := shape.After.Columns[shape.After.Cells[i]]; !own.Mixed && !column.Mixed && column.Kind == table.Text && !l.Found.IsFile && !own.MeetsArray(&column.Column.Column) {
 			column.Copies = shape.After.Cells[i]
 		}
-		if column.Compared = !paired.Ignored && !column.IsKey; column.Compared {
+		column.Compared = !paired.Ignored && !column.IsKey
+		if column.Compared {
 			compared = append(compared, column.Name)
 		}
 		column.Tracked = column.Compared && (len(l.Settings.Track) == 0 || slices.Contains(l.Settings.Track, column.Name))
 	}
 	l.Settings.Key = nil
 	for _, i := range shape.Schema.Key {
-		l.Key, l.Settings.Key = append(l.Key, l.PlaceOf[i]), append(l.Settings.Key, l.Columns[l.PlaceOf[i]].Name)
+		l.Key = append(l.Key, l.PlaceOf[i])
+		l.Settings.Key = append(l.Settings.Key, l.Columns[l.PlaceOf[i]].Name)
 	}
 	if err := l.checkKey(); err != nil {
 		return err
@@ -73,7 +76,9 @@ func (l *Layout) cover(compared []string) {
 	l.DigestsHold = hash.Version == digestVersion && slices.Equal(hash.Covers, compared) && !isNew
 	if renews := l.HashColumn != ""; renews && !l.DigestsHold || hash.Version != digestVersion {
 		// A row that this run does not see keeps its digest, unless there are none yet.
-		if hash.Version, hash.Covers = 0, compared; isNew || renews && !l.Partial {
+		hash.Version = 0
+		hash.Covers = compared
+		if isNew || renews && !l.Partial {
 			hash.Version = digestVersion
 		}
 	}

@@ -55,14 +55,16 @@ func (b *builder) addManaged(from *source.Info) error {
 		}
 		previous := b.need(state.Previous(name), like)
 		changedAt := b.need(state.ChangedAt(name), originOf(table.Instant, 0))
-		b.Columns[place].Previous, b.Columns[place].ChangedAt = previous, changedAt
+		b.Columns[place].Previous = previous
+		b.Columns[place].ChangedAt = changedAt
 	}
 	if b.Settings.Flags {
 		b.DeletedAt = b.need(state.DeletedAt, originOf(table.Instant, 0))
 	}
 	if hash := &b.Settings.Hash; hash.Column != "" {
 		b.Hash = b.need(hash.Column, originOf(table.Text, DigestDigits))
-		if hash.Column = b.Columns[b.Hash].Name; b.Columns[b.Hash].Kind != table.Text {
+		hash.Column = b.Columns[b.Hash].Name
+		if b.Columns[b.Hash].Kind != table.Text {
 			return fmt.Errorf("its column %q is not text; give --hash-column one that holds %d characters, or a new name", hash.Column, DigestDigits)
 		}
 		for _, name := range hash.Covers {
@@ -82,7 +84,8 @@ func (b *builder) nameHistory() {
 	if !b.Found.Has("valid_from") && b.Found.Has("dbt_valid_from") {
 		prefix = "dbt_"
 	}
-	history.From, history.To = cmp.Or(history.From, prefix+"valid_from"), cmp.Or(history.To, prefix+"valid_to")
+	history.From = cmp.Or(history.From, prefix+"valid_from")
+	history.To = cmp.Or(history.To, prefix+"valid_to")
 	adopts := b.Stored == nil || b.Reset
 	if !b.Found.Exists || adopts && b.Found.Has("is_current") {
 		history.Current = cmp.Or(history.Current, "is_current")

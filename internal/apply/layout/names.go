@@ -54,18 +54,24 @@ func (b *builder) matchNames(info *source.Info) error {
 	renamed := func(name string) string {
 		if i := source.FindName(name, after); i != None {
 			return after[i]
-		} else if i = find(name); i != None {
+		}
+		if i := find(name); i != None {
 			return after[i]
 		}
 		return name
 	}
 	primary := renamedList(info.Key, renamed)
-	rules.Rename, info.Key = nil, nil
-	rules.Key, rules.Columns, rules.Ignore = renamedList(rules.Key, renamed), renamedList(rules.Columns, renamed), renamedList(rules.Ignore, renamed)
-	rules.Types, rules.Tolerances = renamedKeys(rules.Types, renamed), renamedKeys(rules.Tolerances, renamed)
+	rules.Rename = nil
+	info.Key = nil
+	rules.Key = renamedList(rules.Key, renamed)
+	rules.Columns = renamedList(rules.Columns, renamed)
+	rules.Ignore = renamedList(rules.Ignore, renamed)
+	rules.Types = renamedKeys(rules.Types, renamed)
+	rules.Tolerances = renamedKeys(rules.Tolerances, renamed)
 	// The target's own columns are left alone in any case.
 	rules.Ignore = slices.DeleteFunc(rules.Ignore, func(name string) bool { return !slices.Contains(after, name) && b.Found.Has(name) })
-	b.Track, b.Settings.Track = renamedList(b.Track, renamed), renamedList(b.Settings.Track, renamed)
+	b.Track = renamedList(b.Track, renamed)
+	b.Settings.Track = renamedList(b.Settings.Track, renamed)
 	if own := find(b.ByColumn); b.ByColumn != "" && own != None {
 		b.ByColumn = after[own]
 	}
@@ -94,7 +100,8 @@ func (b *builder) chooseKey(primary []string) error {
 	if i < 0 {
 		return ErrNoKey
 	}
-	*key, b.KeyIsPrimary = candidates[i], slices.Equal(candidates[i], primary)
+	*key = candidates[i]
+	b.KeyIsPrimary = slices.Equal(candidates[i], primary)
 	return nil
 }
 

@@ -42,9 +42,12 @@ func (o *Options) Settle(found *Found) (state.State, error) {
 	if settings.SCD == 3 && len(settings.Track) == 0 {
 		return settings, errors.New("--scd 3 keeps the previous values of chosen columns; name them with --track")
 	}
-	history, given := &settings.History, o.History
-	history.From, history.To = cmp.Or(given.From, history.From), cmp.Or(given.To, history.To)
-	history.Current, history.Version = cmp.Or(given.Current, history.Current), cmp.Or(given.Version, history.Version)
+	history := &settings.History
+	given := o.History
+	history.From = cmp.Or(given.From, history.From)
+	history.To = cmp.Or(given.To, history.To)
+	history.Current = cmp.Or(given.Current, history.Current)
+	history.Version = cmp.Or(given.Version, history.Version)
 	history.Surrogate = cmp.Or(given.Surrogate, history.Surrogate)
 	if !o.OpenEnd.IsZero() {
 		openEnd := string(value.AppendTimestamp(nil, o.OpenEnd.UTC()))
@@ -53,7 +56,8 @@ func (o *Options) Settle(found *Found) (state.State, error) {
 		}
 		history.OpenEnd = openEnd
 	}
-	settings.Flags, settings.Leaves = settings.Flags || o.Deletes == FlagDeletes, settings.Leaves || o.Deletes == IgnoreDeletes
+	settings.Flags = settings.Flags || o.Deletes == FlagDeletes
+	settings.Leaves = settings.Leaves || o.Deletes == IgnoreDeletes
 	if o.HashColumn != "" && !strings.EqualFold(o.HashColumn, settings.Hash.Column) {
 		if settings.Hash.Column != "" {
 			return settings, fmt.Errorf("it keeps its digests in %q; name that with --hash-column, or pass --reset", settings.Hash.Column)
@@ -77,7 +81,8 @@ func afterReset(stored *state.State, scd int, has func(column string) bool) *sta
 	if stored.SCD != 2 || !has(stored.History.From) || !has(stored.History.To) {
 		return kept
 	}
-	kept.SCD, kept.History = 2, stored.History
+	kept.SCD = 2
+	kept.History = stored.History
 	for _, name := range []*string{&kept.History.Current, &kept.History.Version, &kept.History.Surrogate} {
 		if !has(*name) {
 			*name = ""

@@ -36,7 +36,8 @@ func (d *database) blame(ctx context.Context, l *layout.Layout, from *decide.Act
 	}
 	culprit := decide.NewActions("")
 	defer culprit.Close()
-	row, cells := make([]layout.Cell, len(l.Columns)), record.New(&l.Info.Layout)
+	row := make([]layout.Cell, len(l.Columns))
+	cells := record.New(&l.Info.Layout)
 	err := from.Each(ctx, suspects, func(_ int64, a decide.Action) error {
 		cells.Load(append([]byte(nil), a.Row...))
 		layout.ReadRow(row, cells)
@@ -66,7 +67,8 @@ func (d *database) twinOf(ctx context.Context, l *layout.Layout, culprit *decide
 		conditions = append(conditions, d.operand("t.", key).SQL+" = "+d.operand("s.", key).SQL)
 	}
 	spelling := source.TypedLayout(len(l.Key))
-	cells, row := record.New(&spelling), make([]layout.Cell, len(l.Columns))
+	cells := record.New(&spelling)
+	row := make([]layout.Cell, len(l.Columns))
 	query := fmt.Sprintf("SELECT %s FROM %s t, %s s WHERE %s", engine.Nest(list, "", ", ", ""), d.from, stage, engine.Nest(conditions, "", " AND ", ""))
 	_ = d.writer.Query(ctx, d.Syntax.Limit(query, 1), l.Described(l.Key), func(raw []byte) error {
 		cells.Load(raw)

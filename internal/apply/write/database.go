@@ -68,7 +68,8 @@ func describeTarget(ctx context.Context, writer engine.Writer, at address.Databa
 		Info: info, Engine: traits.Name, IsScoped: where != "", LongestName: traits.LongestName, Syntax: traits.Syntax,
 		Session: writer,
 	}}
-	d.Info.Layout, d.Info.FirstLine = source.TypedLayout(0), 1
+	d.Info.Layout = source.TypedLayout(0)
+	d.Info.FirstLine = 1
 	d.Info.Layout.NullIsEmpty = traits.EmptyIsNull
 	if d.Table, err = engine.Describe(ctx, writer, at, where, info); err == nil || errors.Is(err, engine.ErrNoTable) {
 		if err = d.look(ctx, at); err != nil {
@@ -81,22 +82,27 @@ func describeTarget(ctx context.Context, writer engine.Writer, at address.Databa
 func (d *database) look(ctx context.Context, at address.Database) (err error) {
 	if d.Table == nil {
 		d.Name, err = d.writer.Home(ctx, at.Readings()[0])
-		if d.from = d.dialect.Quote(d.Name.Name); !d.dialect.Traits().Embedded {
+		d.from = d.dialect.Quote(d.Name.Name)
+		if !d.dialect.Traits().Embedded {
 			d.from = d.dialect.Quote(d.Name.Schema) + "." + d.from
 		}
 		return err
 	}
-	d.Exists, d.Name, d.from = true, d.Table.Name, d.Table.From
+	d.Exists = true
+	d.Name = d.Table.Name
+	d.from = d.Table.From
 	d.Info.Unread = d.Table.Info().Unread
 	if !d.dryRun {
 		if err := d.writer.Guard(ctx, d.Table); err != nil {
 			return err
 		}
 	}
-	if d.State, err = state.Load(ctx, d.writer, d.Name); d.State != nil {
+	d.State, err = state.Load(ctx, d.writer, d.Name)
+	if d.State != nil {
 		d.State.Describe(d.Table)
 	}
-	d.Columns, d.Key = d.Table.Columns, d.Table.Key
+	d.Columns = d.Table.Columns
+	d.Key = d.Table.Key
 	return err
 }
 

@@ -100,7 +100,10 @@ func (d *database) define(ctx context.Context, r *decide.Decisions) (indexes []s
 	if commits {
 		// Should the run die after this, the next must know what the columns are for.
 		early := r.Settings
-		early.Applied, early.Capture, early.Last, early.Windows = "", Stored(d).Capture.Void(), state.Counts{}, Stored(d).Windows
+		early.Applied = ""
+		early.Capture = Stored(d).Capture.Void()
+		early.Last = state.Counts{}
+		early.Windows = Stored(d).Windows
 		early.Inputs = Stored(d).Inputs
 		if d.Exists {
 			early.Hash.Version = 0

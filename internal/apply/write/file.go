@@ -68,15 +68,19 @@ func OpenFile(ctx context.Context, at address.File, limit wait.Limit, info sourc
 		f.Close()
 		return nil, err
 	}
-	f.Exists, f.Info = true, *f.rows.Info()
+	f.Exists = true
+	f.Info = *f.rows.Info()
 	headerLines := int64(1)
 	for _, own := range f.Info.Columns {
-		f.Columns, headerLines = append(f.Columns, engine.Column{Column: own}), headerLines+int64(record.CountLines([]byte(own.Name)))
+		f.Columns = append(f.Columns, engine.Column{Column: own})
+		headerLines += int64(record.CountLines([]byte(own.Name)))
 	}
 	if bytes.Contains(f.Info.Sample[:record.SkipLines(f.Info.Sample, 1)], []byte("\r\n")) {
 		f.lineEnd = "\r\n"
 	}
-	if f.Info.Columns, f.Info.Sample = nil, nil; f.Info.FirstLine > headerLines+1 {
+	f.Info.Columns = nil
+	f.Info.Sample = nil
+	if f.Info.FirstLine > headerLines+1 {
 		f.Close()
 		return nil, info.ErrorAt(0, errors.New("it has lines above its header, which writing it anew would lose; remove them"))
 	}
@@ -206,7 +210,8 @@ func (f *file) writeLines(ctx context.Context, out io.Writer, header []byte, row
 	finish := func() error { return nil }
 	if f.Info.Charset.Encoding != nil {
 		encoded := transform.NewWriter(out, f.Info.Charset.Encoding.NewEncoder())
-		out, finish = encoded, encoded.Close
+		out = encoded
+		finish = encoded.Close
 	}
 	// Flush reports the first failure of any write.
 	buffered := bufio.NewWriterSize(out, 1<<20)

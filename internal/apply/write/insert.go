@@ -70,7 +70,8 @@ func (d *database) insertSteps(ctx context.Context, r *decide.Decisions) (steps 
 }
 
 func (n *inserter) readPasts(ctx context.Context) error {
-	l, d := n.Layout, n.database
+	l := n.Layout
+	d := n.database
 	stage, err := d.stage(ctx, l, n.Actions, reopenedStage, decide.Reopen, nil)
 	if err != nil {
 		return err
@@ -110,7 +111,8 @@ func (n *inserter) rows(s decide.Span) func(context.Context, func([]byte) error)
 			i, found := slices.BinarySearchFunc(n.pasts, number, func(p past, number int64) int { return cmp.Compare(p.number, number) })
 			var earlier past
 			if s.Op == decide.Reopen {
-				if number += n.Actions.Counts[decide.Insert]; found {
+				number += n.Actions.Counts[decide.Insert]
+				if found {
 					earlier = n.pasts[i]
 				}
 			}
@@ -132,8 +134,10 @@ func (n *inserter) complete(dst, raw []byte, earlier past, surrogate int64) (_ [
 	for place := range l.Columns {
 		own := &l.Columns[place].Column
 		text, isNull := n.row.Cell(place)
-		stated, changed := layout.Cell{Text: text, Set: !isNull}, layout.Null
-		switch n.arena = n.arena[:0]; {
+		stated := layout.Cell{Text: text, Set: !isNull}
+		changed := layout.Null
+		n.arena = n.arena[:0]
+		switch {
 		case place == l.Surrogate:
 			changed = layout.NumberCell(&n.arena, own, surrogate)
 		case place == l.Version:
@@ -144,7 +148,8 @@ func (n *inserter) complete(dst, raw []byte, earlier past, surrogate int64) (_ [
 			}
 			changed = layout.TimeCell(&n.arena, own, earlier.ended)
 		}
-		if dst = append(dst, ','); !changed.Set {
+		dst = append(dst, ',')
+		if !changed.Set {
 			dst = append(dst, n.row.Fields(place, place+1)...)
 		} else if n.fitted, err = n.database.writer.Fit(n.fitted[:0], own, changed.Text); err != nil {
 			return nil, fmt.Errorf("column %q: %s %w", own.Name, changed.Show(own), err)
@@ -169,7 +174,8 @@ func isBefore(at, other time.Time) bool { return !at.IsZero() && at.Before(other
 // load inserts rows. Those with nothing in the spare columns do not name them, and so get their
 // defaults, unless they follow a version: that had its NULLs on purpose.
 func (n *inserter) load(ctx context.Context, s decide.Span) error {
-	l, d := n.Layout, n.database
+	l := n.Layout
+	d := n.database
 	needed := len(l.Columns)
 	for spare := n.Spare(); slices.Contains(spare, needed-1); {
 		needed--

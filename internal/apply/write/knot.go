@@ -148,7 +148,8 @@ func (k *knot) insertUnlinked(ctx context.Context, stuck *task) (bool, error) {
 	}
 	steps, err := stuck.member.steps(ctx, links)
 	if err == nil {
-		stuck.step, stuck.of = steps[0], links
+		stuck.step = steps[0]
+		stuck.of = links
 	}
 	return true, err
 }
@@ -191,7 +192,8 @@ func (k *knot) derive(ctx context.Context, from *task, op decide.Operation, pick
 		own.Touched.Store(!own.IsKey && l.Settings.SCD != 2 && picks(own))
 	}
 	derived := &decide.Decisions{Layout: &l, Actions: decide.NewActions(from.of.Limits.TempDir)}
-	if k.derived = append(k.derived, derived.Actions); len(l.Touched()) == 0 {
+	k.derived = append(k.derived, derived.Actions)
+	if len(l.Touched()) == 0 {
 		return derived, nil
 	}
 	row := record.New(&l.Info.Layout)
@@ -200,7 +202,8 @@ func (k *knot) derive(ctx context.Context, from *task, op decide.Operation, pick
 		row.Load(a.Row)
 		line = line[:0]
 		for place := range l.Columns {
-			if line = append(line, ','); op != decide.Insert || !l.Columns[place].Touched.Load() {
+			line = append(line, ',')
+			if op != decide.Insert || !l.Columns[place].Touched.Load() {
 				line = append(line, row.Fields(place, place+1)...)
 			}
 		}

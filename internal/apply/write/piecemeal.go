@@ -79,7 +79,8 @@ func halves(whole task) []task {
 	if whole.To-whole.From < 2 {
 		return []task{whole}
 	}
-	first, second := whole, whole
+	first := whole
+	second := whole
 	first.To = (whole.From + whole.To) / 2
 	second.From = first.To
 	return []task{first, second}

@@ -58,15 +58,18 @@ func (d *database) Read(ctx context.Context, l *layout.Layout, which Selection) 
 			// A flagged row has to be looked at, whatever its digest.
 			output = fmt.Sprintf("CASE WHEN %s IS NULL THEN %s END", d.dialect.Quote(l.Columns[l.DeletedAt].Name), output)
 		}
-		list, places = append(list, output), append(places, i)
+		list = append(list, output)
+		places = append(places, i)
 	}
-	conditions, query := []string{"1 = 1"}, d.queryAll
+	conditions := []string{"1 = 1"}
+	query := d.queryAll
 	if keys := which.Keys; keys != nil && d.LooksUp(keys.Counts[decide.Remove]) {
 		wanted, err := d.stage(ctx, l, keys, cmp.Or(which.Stage, WantedStage), decide.Remove, nil)
 		if err != nil {
 			return nil, l.Info.ErrorAt(0, err)
 		}
-		conditions, query = nil, d.writer.Query
+		conditions = nil
+		query = d.writer.Query
 		for _, nulls := range slices.Sorted(maps.Keys(keys.Nulls)) {
 			conditions = append(conditions, "EXISTS (SELECT 1 FROM "+wanted+" s WHERE "+d.match(l, d.from+".", nulls)+")")
 		}

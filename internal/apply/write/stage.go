@@ -95,7 +95,8 @@ func (d *database) match(l *layout.Layout, prefix string, nulls int64) string {
 		conditions = append(conditions, prefix+d.Table.OwnRows)
 	}
 	for bit, key := range l.Described(l.Key) {
-		if own := d.operand(prefix, key); nulls&(1<<bit) != 0 {
+		own := d.operand(prefix, key)
+		if nulls&(1<<bit) != 0 {
 			conditions = append(conditions, d.dialect.Output(own)+" IS NULL")
 		} else {
 			conditions = append(conditions, d.writer.KeyMatch(own, d.operand("s.", key)))

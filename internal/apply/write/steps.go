@@ -32,7 +32,8 @@ func (d *database) joined(r *decide.Decisions, op decide.Operation, statement fu
 				condition += fmt.Sprintf(" AND %[1]s >= %d AND %[1]s < %[3]d", d.operand("s.", numberColumn).SQL, s.From, s.To)
 			}
 			rows, err := d.writer.Write(ctx, statement(condition))
-			if found += rows; err != nil {
+			found += rows
+			if err != nil {
 				return err
 			}
 		}

@@ -84,7 +84,8 @@ func OpenTied(ctx context.Context, registered engine.Engine, places []Place, key
 			t.Close()
 			return nil, i, err
 		}
-		d.stages, t.members[i] = &t.stages, &member{database: d, paused: make(chan struct{}), outcome: make(chan error)}
+		d.stages = &t.stages
+		t.members[i] = &member{database: d, paused: make(chan struct{}), outcome: make(chan error)}
 	}
 	var names []address.TableName
 	for _, m := range t.members {
@@ -116,12 +117,15 @@ func (t *Tied) Run(ctx context.Context, sync func(i int, target Target) error, d
 			m.ended = true
 			close(m.paused)
 		}()
-		if <-m.paused; m.ended && m.err != nil {
-			culprit, failure = m, m.err
+		<-m.paused
+		if m.ended && m.err != nil {
+			culprit = m
+			failure = m.err
 			break
 		}
 	}
-	if decided(); failure == nil {
+	decided()
+	if failure == nil {
 		culprit, failure = t.write(ctx)
 	}
 	errs := make([]error, len(t.members))
@@ -134,7 +138,8 @@ func (t *Tied) Run(ctx context.Context, sync func(i int, target Target) error, d
 			m.outcome <- outcome
 			<-m.paused
 		}
-		if errs[i] = m.err; m.err == nil && outcome != nil {
+		errs[i] = m.err
+		if m.err == nil && outcome != nil {
 			errs[i] = m.Info.ErrorAt(0, outcome)
 		}
 	}

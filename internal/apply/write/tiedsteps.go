@@ -52,7 +52,8 @@ func (t *Tied) runTasks(ctx context.Context, pending []task, writing []*member) 
 	for ; len(pending) > 0; pending = knot.waiting {
 		knot.waiting = nil
 		for _, next := range pending {
-			if next.rejection = next.member.attempt(ctx, next.step, next.Span); isRejection(next.rejection) {
+			next.rejection = next.member.attempt(ctx, next.step, next.Span)
+			if isRejection(next.rejection) {
 				knot.waiting = append(knot.waiting, next)
 			} else if next.rejection != nil {
 				return next.member, next.rejection

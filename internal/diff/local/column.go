@@ -28,7 +28,8 @@ func (c *column[T]) append(arena *spill.Arena, values []T) error {
 		}
 		last := &c.pages[len(c.pages)-1]
 		taken := min(len(values), pageSize-len(*last))
-		*last, values = append(*last, values[:taken]...), values[taken:]
+		*last = append(*last, values[:taken]...)
+		values = values[taken:]
 	}
 	return nil
 }

@@ -49,7 +49,8 @@ func (e *early) read(ctx context.Context, size int) error {
 		}
 		if block.Finish != nil {
 			line, err := block.Finish(block)
-			if block.Finish = nil; err != nil {
+			block.Finish = nil
+			if err != nil {
 				e.last = &source.Block{Finish: func(*source.Block) (int, error) { return line, err }}
 				return nil
 			}
@@ -74,14 +75,17 @@ func (e *early) Next(ctx context.Context, block *source.Block, size int) error {
 	e.reading.Wait()
 	switch {
 	case len(e.held) > 0 && e.held[0].lasting != nil:
-		*block, e.held = source.Block{Data: e.held[0].lasting, Lasting: true, Buffer: block.Buffer}, e.held[1:]
+		*block = source.Block{Data: e.held[0].lasting, Lasting: true, Buffer: block.Buffer}
+		e.held = e.held[1:]
 		return nil
 	case len(e.held) > 0:
 		data, err := e.spool.Read(block.Buffer[:0], e.held[0].spooled)
-		*block, e.held = source.Block{Data: data, Buffer: data}, e.held[1:]
+		*block = source.Block{Data: data, Buffer: data}
+		e.held = e.held[1:]
 		return err
 	case e.last != nil:
-		*block, e.last = *e.last, nil
+		*block = *e.last
+		e.last = nil
 		return nil
 	case e.err != nil:
 		return e.err

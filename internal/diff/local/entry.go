@@ -41,7 +41,9 @@ type entryBatch struct {
 func (b *entryBatch) reset(blockSize int) {
 	held := 0
 	for i, run := range &b.runs {
-		b.runs[i], b.counts[i], held = run[:0], 0, held+cap(run)
+		b.runs[i] = run[:0]
+		b.counts[i] = 0
+		held += cap(run)
 	}
 	if held > 32*blockSize {
 		clear(b.runs[:])

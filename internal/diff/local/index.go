@@ -44,7 +44,8 @@ func (x *index) home(hash uint32) int { return int(uint64(hash) * uint64(len(x.s
 func (x *index) tag(hash uint32) uint32 { return hash * (x.rowMask + 1) }
 
 func (x *index) after(slot int) int {
-	if slot++; slot == len(x.slots) {
+	slot++
+	if slot == len(x.slots) {
 		return 0
 	}
 	return slot

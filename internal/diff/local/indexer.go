@@ -35,7 +35,8 @@ func (c *comparison) buildIndex(ctx context.Context, s *store) (*index, error) {
 			})
 		})
 	}
-	err, last := workers.Wait(), c.newIndexer(x)
+	err = workers.Wait()
+	last := c.newIndexer(x)
 	for _, row := range slices.Concat(leftOver...) {
 		if _, twin := last.insert(row, nowhere); twin != noRow && err == nil {
 			err = errRepeats
@@ -45,7 +46,8 @@ func (c *comparison) buildIndex(ctx context.Context, s *store) (*index, error) {
 		err = last.insertInOrder(ctx)
 	}
 	s.hashes.clear()
-	x.matchedOn, s.hashes = s.hashes, column[uint32]{}
+	x.matchedOn = s.hashes
+	s.hashes = column[uint32]{}
 	return x, err
 }
 
@@ -78,11 +80,13 @@ func (x *indexer) insert(row uint32, end int) (slot int, twin uint32) {
 	tag := x.tag(hash)
 	for slot = x.home(hash); x.slots[slot] != 0; {
 		if entry := x.slots[slot]; entry&^x.rowMask == tag {
-			if twin = entry&x.rowMask - 1; *x.hashes.at(twin) == hash && bytes.Equal(x.key(0, row), x.key(1, twin)) {
+			twin = entry&x.rowMask - 1
+			if *x.hashes.at(twin) == hash && bytes.Equal(x.key(0, row), x.key(1, twin)) {
 				return slot, twin
 			}
 		}
-		if slot = x.after(slot); slot == end {
+		slot = x.after(slot)
+		if slot == end {
 			return nowhere, noRow
 		}
 	}
@@ -92,12 +96,14 @@ func (x *indexer) insert(row uint32, end int) (slot int, twin uint32) {
 
 // fill inserts the rows whose home is in a range of the slots, and returns the few that would run past its end.
 func (x *indexer) fill(ctx context.Context, first, end int) (leftOver []uint32, err error) {
-	own, stop := make([]uint16, min(x.rows, pageSize)), end%len(x.slots)
+	own := make([]uint16, min(x.rows, pageSize))
+	stop := end % len(x.slots)
 	for page, hashes := range x.hashes.pages {
 		count := 0
 		for i, hash := range hashes {
 			// Written so that it compiles without a branch, which could not be predicted.
-			if own[count] = uint16(i); uint(x.home(hash)-first) < uint(end-first) {
+			own[count] = uint16(i)
+			if uint(x.home(hash)-first) < uint(end-first) {
 				count++
 			}
 		}
@@ -129,9 +135,11 @@ func (x *indexer) insertInOrder(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	first, second := x.rows, x.rows
+	first := x.rows
+	second := x.rows
 	for row := x.rows; row > 0; {
-		if row--; row%pageSize == 0 && ctx.Err() != nil {
+		row--
+		if row%pageSize == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		slot, twin := x.insert(row, nowhere)
@@ -142,7 +150,8 @@ func (x *indexer) insertInOrder(ctx context.Context) (err error) {
 		if x.twins != nil {
 			x.twins[row] = twin
 		} else if twin < second {
-			first, second = row, twin
+			first = row
+			second = twin
 		}
 	}
 	if first < x.rows {

@@ -49,7 +49,8 @@ func (j *joiner) join(sides [2]*spill.Partitions, index uint8) error {
 
 func (j *joiner) addOld(e *entry) error {
 	state := j.keys.find(uint32(j.hash(e.key)), e, true)
-	if state.rows++; state.rows > 1 && j.plan.Keyed() {
+	state.rows++
+	if state.rows > 1 && j.plan.Keyed() {
 		return j.repeated(equality.Old, e, state.line)
 	}
 	j.keys.unmatched++
@@ -64,7 +65,9 @@ func (j *joiner) matchNew(e *entry) error {
 		if state.seen {
 			return j.repeated(equality.New, e, state.line)
 		}
-		state.seen, state.line, oldLine = true, e.line, state.line
+		oldLine = state.line
+		state.seen = true
+		state.line = e.line
 	}
 	if state == nil || state.matched == state.rows {
 		return j.send(e.line, &stream.Change{Op: table.Insert, After: e.record})
@@ -76,12 +79,14 @@ func (j *joiner) matchNew(e *entry) error {
 		j.old.Load(change.Before)
 		j.new.Load(change.After)
 		var fault *equality.Fault
-		if change.Changed, fault = j.matcher.Changed(j.old, j.new); fault != nil {
+		change.Changed, fault = j.matcher.Changed(j.old, j.new)
+		if fault != nil {
 			return j.note(equality.New, e.line, j.place(fault, oldLine, e.line))
 		}
 	}
 	if len(change.Changed) == 0 {
-		if change.Op = table.Unchanged; !j.Unchanged {
+		change.Op = table.Unchanged
+		if !j.Unchanged {
 			j.omitted++
 			return nil
 		}
@@ -140,7 +145,8 @@ func (j *joiner) send(line int64, change *stream.Change) error {
 	}
 	var order [8]byte
 	binary.BigEndian.PutUint64(order[:], place)
-	if j.sortable = stream.AppendSortable(j.sortable, order[:], change); len(j.sortable) >= j.Limits.BlockSize {
+	j.sortable = stream.AppendSortable(j.sortable, order[:], change)
+	if len(j.sortable) >= j.Limits.BlockSize {
 		return j.flush()
 	}
 	return nil
@@ -155,6 +161,7 @@ func (j *joiner) flush() error {
 	defer j.results.Unlock()
 	sorter.Omitted += j.omitted
 	err := sorter.Add(j.sortable)
-	j.sortable, j.omitted = j.sortable[:0], 0
+	j.sortable = j.sortable[:0]
+	j.omitted = 0
 	return err
 }

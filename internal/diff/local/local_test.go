@@ -39,7 +39,8 @@ func openCSV(t failer, dir, side, content string, dialect difftest.Dialect) sour
 	t.Helper()
 	file := textfile.Options{Reader: strings.NewReader(content)}
 	if dir != "" {
-		file.Path, file.Reader = filepath.Join(dir, side+".csv"), nil
+		file.Path = filepath.Join(dir, side+".csv")
+		file.Reader = nil
 		if err := os.WriteFile(file.Path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -96,7 +97,8 @@ func tunings(tempDir string) *rapid.Generator[local.Options] {
 }
 
 func TestAgreesWithReference(t *testing.T) {
-	dir, tempDir := t.TempDir(), t.TempDir()
+	dir := t.TempDir()
+	tempDir := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
 		oldDialect := difftest.Dialects().Draw(t, "old dialect")
 		newDialect := rapid.OneOf(rapid.Just(oldDialect), difftest.Dialects()).Draw(t, "new dialect")
@@ -105,19 +107,23 @@ func TestAgreesWithReference(t *testing.T) {
 }
 
 func TestAgreesWithReferenceInStep(t *testing.T) {
-	dir, tempDir := t.TempDir(), t.TempDir()
+	dir := t.TempDir()
+	tempDir := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
-		oldDialect, options := difftest.Dialects().Draw(t, "dialect"), tunings(tempDir).Draw(t, "tuning")
+		oldDialect := difftest.Dialects().Draw(t, "dialect")
+		options := tunings(tempDir).Draw(t, "tuning")
 		oldDialect.BlankLines = oldDialect.Seed%8 == 0
 		newDialect := oldDialect
 		newDialect.LineEnd = rapid.SampledFrom([]string{oldDialect.LineEnd, "\r\n"}).Draw(t, "new line end")
-		options.CacheSize, options.Limits.BlockSize = math.MaxInt64, rapid.SampledFrom([]int{1 << 16, 900}).Draw(t, "block size")
+		options.CacheSize = math.MaxInt64
+		options.Limits.BlockSize = rapid.SampledFrom([]int{1 << 16, 900}).Draw(t, "block size")
 		checkAgainstReference(t, dir, difftest.CasesInStep().Draw(t, "case"), oldDialect, newDialect, options)
 	})
 }
 
 func checkAgainstReference(t *rapid.T, dir string, c difftest.Case, oldDialect, newDialect difftest.Dialect, options local.Options) {
-	older, newer := oldDialect.Save(c.Older), newDialect.Save(c.Newer)
+	older := oldDialect.Save(c.Older)
+	newer := newDialect.Save(c.Newer)
 	c.Rules.NullIsEmpty = oldDialect.Null == nil || newDialect.Null == nil
 	dir = rapid.SampledFrom([]string{dir, ""}).Draw(t, "directory")
 
@@ -184,7 +190,9 @@ var byID = difftest.Rules{Key: []string{"id"}}
 
 func TestAllocatesNothingPerRow(t *testing.T) {
 	const rows = 200_000
-	dir, oldRows, newRows := t.TempDir(), numbered(rows, "a"), numbered(rows, `"b"""`)
+	dir := t.TempDir()
+	oldRows := numbered(rows, "a")
+	newRows := numbered(rows, `"b"""`)
 	allocations := testing.AllocsPerRun(1, func() {
 		changes, _ := diff(t, openCSV(t, dir, "old", oldRows, difftest.Dialect{}), openCSV(t, dir, "new", newRows, difftest.Dialect{}), byID, roomy(t))
 		if stats, err := changes.Count(context.Background(), stream.Discard); err != nil || stats.Updated != rows {
@@ -199,7 +207,8 @@ func TestAllocatesNothingPerRow(t *testing.T) {
 func TestFileThatShrinksIsAnError(t *testing.T) {
 	for _, side := range []string{"old", "new"} {
 		t.Run(side, func(t *testing.T) {
-			dir, content := t.TempDir(), numbered(200_000, "a")
+			dir := t.TempDir()
+			content := numbered(200_000, "a")
 			changes, _ := diff(t, openCSV(t, dir, "old", content, difftest.Dialect{}), openCSV(t, dir, "new", content, difftest.Dialect{}), byID, roomy(t))
 			err := changes.Run(context.Background(), stream.Sink{Consume: func(*stream.Batch) error {
 				return os.Truncate(filepath.Join(dir, side+".csv"), 100)
@@ -213,7 +222,8 @@ func TestFileThatShrinksIsAnError(t *testing.T) {
 
 func TestSpillThatFailsIsAnError(t *testing.T) {
 	options := roomy(t)
-	options.Limits.Memory, options.Limits.TempDir = 64<<10, filepath.Join(t.TempDir(), "gone")
+	options.Limits.Memory = 64 << 10
+	options.Limits.TempDir = filepath.Join(t.TempDir(), "gone")
 	content := numbered(50_000, "a")
 	changes, _ := diff(t, openCSV(t, "", "old", content, difftest.Dialect{}), openCSV(t, "", "new", content, difftest.Dialect{}), byID, options)
 	if _, _, err := collect(changes); err == nil || !strings.Contains(err.Error(), "--temp-dir") {
@@ -224,7 +234,8 @@ func TestSpillThatFailsIsAnError(t *testing.T) {
 // The property tests' tables are too small for the index's columns to leave the heap.
 func TestIndexBeyondMemory(t *testing.T) {
 	const rows = 200_000
-	dir, options := t.TempDir(), roomy(t)
+	dir := t.TempDir()
+	options := roomy(t)
 	options.Limits.Memory = 1 << 20
 	older := numbered(rows, "a")
 	newer := strings.NewReplacer("\n70000,a", "\n70000,b", "\n190000,a", "\nx,a").Replace(older)

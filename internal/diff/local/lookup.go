@@ -67,10 +67,12 @@ func (f *finder) lookUp(rows *record.Scanner) (next uint32) {
 		for i := range lookups {
 			l := &lookups[i]
 			f.confirm(l)
-			if f.report(l); f.probed.fault != nil {
+			f.report(l)
+			if f.probed.fault != nil {
 				return noRow
 			}
-			if streak++; l.partner != next {
+			streak++
+			if l.partner != next {
 				streak = 0
 			}
 			next = l.partner + 1
@@ -86,7 +88,8 @@ func (f *finder) lookUp(rows *record.Scanner) (next uint32) {
 // fetch reads the next group of rows, and asks for the memory that confirm needs.
 // Each step is a tight loop of its own, so that its cache misses overlap.
 func (f *finder) fetch(rows *record.Scanner) []lookup {
-	x, count := f.index, 0
+	x := f.index
+	count := 0
 	for ; count < group && rows.Next(f.lookups[count].record); count++ {
 		l := &f.lookups[count]
 		l.line = int32(rows.Line)
@@ -98,7 +101,8 @@ func (f *finder) fetch(rows *record.Scanner) []lookup {
 	}
 	for i := range lookups {
 		l := &lookups[i]
-		if l.slot, l.partner = x.candidate(l.slot, uint32(l.hash)); l.partner != noRow {
+		l.slot, l.partner = x.candidate(l.slot, uint32(l.hash))
+		if l.partner != noRow {
 			machine.Prefetch(x.places.at(l.partner))
 		}
 	}
@@ -125,7 +129,8 @@ func (f *finder) confirm(l *lookup) {
 // isPartner settles a candidate by value.
 func (f *finder) isPartner(l *lookup) bool {
 	data := f.index.row(l.partner)
-	if l.identical = f.plan.SameSpelling && record.StartsWith(data, l.record.Raw); l.identical {
+	l.identical = f.plan.SameSpelling && record.StartsWith(data, l.record.Raw)
+	if l.identical {
 		return true
 	}
 	f.old.Load(data)
@@ -134,7 +139,8 @@ func (f *finder) isPartner(l *lookup) bool {
 
 // report compares a row with its confirmed partner.
 func (f *finder) report(l *lookup) {
-	probed, raw := f.probed, l.record.Raw
+	probed := f.probed
+	raw := l.record.Raw
 	if l.partner == noRow {
 		probed.batch.Add(table.Insert, nil, raw, nil)
 		if f.plan.Keyed() {
@@ -144,9 +150,11 @@ func (f *finder) report(l *lookup) {
 		return
 	}
 	probed.matches = append(probed.matches, match{l.partner, l.line})
-	before, changed := raw, []int32(nil)
+	before := raw
+	changed := []int32(nil)
 	if !l.identical {
-		if changed, probed.fault = f.matcher.Changed(f.old, l.record); probed.fault != nil {
+		changed, probed.fault = f.matcher.Changed(f.old, l.record)
+		if probed.fault != nil {
 			return
 		}
 		before = f.old.Raw

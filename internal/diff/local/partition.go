@@ -43,7 +43,8 @@ func (c *comparison) partition(ctx context.Context, side equality.Side, t source
 	return source.Scan(ctx, t, source.Pass[entryBatch]{
 		Workers: c.Limits.Workers, BlockSize: c.Limits.BlockSize, Frugal: true,
 		NewWorker: func() func(*record.Scanner, *entryBatch) error {
-			matcher, row := c.plan.NewMatcher(), c.plan.NewRecord(side)
+			matcher := c.plan.NewMatcher()
+			row := c.plan.NewRecord(side)
 			var key []byte
 			return func(rows *record.Scanner, entries *entryBatch) error {
 				for entries.reset(c.Limits.BlockSize); rows.Next(row); {
@@ -100,10 +101,12 @@ func (j *joiner) joinOrSplit(ctx context.Context, sides [2]*spill.Partitions, in
 	for _, partitions := range sides {
 		if partitions != nil {
 			sideEntries, sideSize := partitions.Size(index)
-			entries, size = entries+sideEntries, size+sideSize
+			entries += sideEntries
+			size += sideSize
 		}
 	}
-	needed, room := size+entries*keyTableCost, max(j.memory/2, 1)
+	needed := size + entries*keyTableCost
+	room := max(j.memory/2, 1)
 	switch {
 	case entries == 0 || ctx.Err() != nil:
 		return ctx.Err()

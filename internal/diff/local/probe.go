@@ -29,7 +29,8 @@ type probedBlock struct {
 func (p *probedBlock) reset(blockSize int) {
 	p.batch.Reset()
 	p.inserted.reset(blockSize)
-	p.matches, p.fault = p.matches[:0], nil
+	p.matches = p.matches[:0]
+	p.fault = nil
 }
 
 type match struct {
@@ -46,7 +47,8 @@ func (c *comparison) probe(ctx context.Context, x *index) error {
 	err := source.Scan(ctx, c.tables[equality.New], source.Pass[probedBlock]{
 		Workers: c.Limits.Workers, BlockSize: c.Limits.BlockSize,
 		NewWorker: func() func(*record.Scanner, *probedBlock) error {
-			finder, encode := c.newFinder(x), c.sink.Encoder()
+			finder := c.newFinder(x)
+			encode := c.sink.Encoder()
 			return func(rows *record.Scanner, probed *probedBlock) error {
 				finder.probeBlock(rows, probed)
 				if c.plan.Keyed() {
@@ -100,12 +102,14 @@ func (c *comparison) claimKeys(x *index, matches []match, firstLine int64) error
 // claimTwins gives each matched row of a multiset the first equal old row that
 // is still free. Where none is left, the row is an insert after all.
 func (c *comparison) claimTwins(x *index, probed *probedBlock) {
-	batch, matches := &probed.batch, probed.matches
+	batch := &probed.batch
+	matches := probed.matches
 	kept := batch.Changes[:0]
 	for _, change := range batch.Changes {
 		if change.Op == table.Unchanged {
 			if !x.claimTwin(matches[0].row) {
-				change.Op, change.Before = table.Insert, nil
+				change.Op = table.Insert
+				change.Before = nil
 			}
 			matches = matches[1:]
 		}
@@ -149,7 +153,8 @@ func (c *comparison) sendDeletes(ctx context.Context, x *index) error {
 			return nil
 		},
 		NewWorker: func() func(*deletesJob) error {
-			old, encode := c.plan.NewRecord(equality.Old), c.sink.Encoder()
+			old := c.plan.NewRecord(equality.Old)
+			encode := c.sink.Encoder()
 			return func(job *deletesJob) error {
 				job.batch.Reset()
 				for row := job.first; row < job.end; row++ {

@@ -40,6 +40,7 @@ func (r *rewound) Next(ctx context.Context, block *source.Block, size int) error
 		return r.Table.Next(ctx, block, size)
 	}
 	*block = source.Block{Data: r.blocks[0].data, Buffer: block.Buffer}
-	r.blocks[0], r.blocks = storedBlock{}, r.blocks[1:]
+	r.blocks[0] = storedBlock{}
+	r.blocks = r.blocks[1:]
 	return nil
 }

@@ -86,9 +86,11 @@ func (c *comparison) load(ctx context.Context, s *store) error {
 	err := source.Scan(ctx, old, source.Pass[loadedBlock]{
 		Workers: c.Limits.Workers, BlockSize: c.Limits.BlockSize,
 		NewWorker: func() func(*record.Scanner, *loadedBlock) error {
-			matcher, row := c.plan.NewMatcher(), c.plan.NewRecord(equality.Old)
+			matcher := c.plan.NewMatcher()
+			row := c.plan.NewRecord(equality.Old)
 			return func(rows *record.Scanner, loaded *loadedBlock) error {
-				loaded.places, loaded.hashes = loaded.places[:0], loaded.hashes[:0]
+				loaded.places = loaded.places[:0]
+				loaded.hashes = loaded.hashes[:0]
 				for rows.Next(row) {
 					loaded.places = append(loaded.places, uint64(rows.Offset))
 					loaded.hashes = append(loaded.hashes, uint32(c.hashKey(matcher, equality.Old, row)))

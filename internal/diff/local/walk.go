@@ -15,10 +15,12 @@ const (
 // walk guesses that each row's partner is the old row after the last one's, and
 // needs the index only where that is wrong. It returns when it is wrong too often.
 func (f *finder) walk(rows *record.Scanner, next uint32) {
-	x, l := f.index, &f.lookups[0]
+	x := f.index
+	l := &f.lookups[0]
 	skips := f.plan.SameSpelling && !f.keepsUnchanged() && f.plan.Tables[equality.Old].Layout == f.plan.Tables[equality.New].Layout
 	for credit := fullCredit; credit > 0 && next < x.rows && f.probed.fault == nil && rows.Next(l.record); {
-		l.line, l.partner = int32(rows.Line), next
+		l.line = int32(rows.Line)
+		l.partner = next
 		if f.isPartner(l) {
 			credit = min(credit+1, fullCredit)
 		} else {
@@ -27,12 +29,15 @@ func (f *finder) walk(rows *record.Scanner, next uint32) {
 			l.slot, l.partner = x.candidate(l.slot, uint32(l.hash))
 			f.confirm(l)
 		}
-		if f.report(l); l.partner == noRow {
+		f.report(l)
+		if l.partner == noRow {
 			continue
 		}
-		if next = l.partner + 1; skips && l.identical && next < x.rows {
+		next = l.partner + 1
+		if skips && l.identical && next < x.rows {
 			skipped := f.skipIdentical(rows, next)
-			next, credit = next+skipped, min(credit+int(skipped), fullCredit)
+			next += skipped
+			credit = min(credit+int(skipped), fullCredit)
 		}
 	}
 }
@@ -65,7 +70,8 @@ func (s *store) commonRows(first uint32, data []byte) (count uint32, size int) {
 			if until >= len(data) || string(old[size:until+1]) != string(data[size:until+1]) {
 				break
 			}
-			count, size = count+step, until
+			count += step
+			size = until
 		}
 	}
 	return count, size

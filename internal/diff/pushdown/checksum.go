@@ -52,7 +52,8 @@ func (c *Comparison) Checksum(ctx context.Context) (Strategy, error) {
 	}
 	k.integerKey = c.plan.Keyed() && len(c.identity) == 1 && isInteger(equality.Old) && isInteger(equality.New)
 	for _, side := range sides {
-		if t := c.tables[side]; k.integerKey {
+		t := c.tables[side]
+		if k.integerKey {
 			k.place[side] = c.dialect(side).Integer(t.Operand(first.Cells[side]))
 		} else {
 			k.place[side] = digester.digest(side, c.cells(side, c.identity, t.Operand))
@@ -122,7 +123,8 @@ func (k *checksum) narrow(ctx context.Context) (suspects [2]source.Produce, oldR
 			break
 		}
 		within := k.inBuckets(modulus, found.differing)
-		previous, modulus = found.suspectRows, modulus*factor
+		previous = found.suspectRows
+		modulus *= factor
 		if found, err = k.compareSums(ctx, modulus, within); err != nil {
 			return suspects, 0, err
 		}
@@ -218,7 +220,8 @@ func levelOf(sums [2]map[int64]bucketSum) level {
 	}
 	found := level{buckets: len(sums[equality.Old])}
 	for bucket, older := range sums[equality.Old] {
-		found.oldRows, found.newRows = found.oldRows+older.rows, found.newRows+sums[equality.New][bucket].rows
+		found.oldRows += older.rows
+		found.newRows += sums[equality.New][bucket].rows
 		if newer := sums[equality.New][bucket]; newer != older {
 			found.differing = append(found.differing, bucket)
 			found.suspectRows += max(older.rows, newer.rows)

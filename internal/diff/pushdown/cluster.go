@@ -68,7 +68,8 @@ func (c *Comparison) sizesSQL() string {
 		for _, pair := range c.identity {
 			conditions = append(conditions, t.Operand(pair.Cells[side]).SQL+" IS NULL")
 		}
-		counts[side], nulls[side] = t.Select([]string{"COUNT(*)"}, ""), t.Select([]string{"COUNT(*)"}, "("+strings.Join(conditions, " OR ")+")")
+		counts[side] = t.Select([]string{"COUNT(*)"}, "")
+		nulls[side] = t.Select([]string{"COUNT(*)"}, "("+strings.Join(conditions, " OR ")+")")
 	}
 	old := c.tables[equality.Old]
 	list, names := named("g", c.groupables(equality.Old, c.identity, old.Operand))
@@ -145,7 +146,8 @@ func (c *Comparison) joinInCluster(j joining, general Strategy) Strategy {
 		for _, side := range sides {
 			waiting := c.options.Limits.NewList()
 			defer waiting.Close()
-			keep[side], suspects[side] = waiting.Add, waiting.Each
+			keep[side] = waiting.Add
+			suspects[side] = waiting.Each
 		}
 		joined, err := c.readBoth(ctx, j.session, []string{statement}, keep)
 		if err != nil {

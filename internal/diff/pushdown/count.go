@@ -40,7 +40,8 @@ func (c *Comparison) count(ctx context.Context, k counting) (*stream.Totals, err
 		if err != nil {
 			return nil, err
 		}
-		if sizes = found; nullKeys {
+		sizes = found
+		if nullKeys {
 			k = c.countUnion(k.session)
 		}
 	}
@@ -48,7 +49,8 @@ func (c *Comparison) count(ctx context.Context, k counting) (*stream.Totals, err
 	if err != nil {
 		return nil, err
 	}
-	repeats, paired := sums[0], sums[1]
+	repeats := sums[0]
+	paired := sums[1]
 	totals := &stream.Totals{Inserted: sums[2], Deleted: sums[3], Updated: sums[4], Unchanged: paired - sums[4], Cells: make([]int64, len(c.plan.Shape.Schema.Columns))}
 	if repeats > 0 || k.byJoin && sizes != [2]int64{paired + totals.Deleted, paired + totals.Inserted} {
 		return nil, c.checkKeys(ctx)

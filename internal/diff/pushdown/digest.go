@@ -86,7 +86,8 @@ func probe(ctx context.Context, session engine.Session, hash engine.Hash) (same 
 			cells = append(cells, engine.Cell{Canonical: dialect.Text(cell), Nullness: "1"})
 			joined = engine.AppendCell(joined, []byte(cell), false)
 		}
-		cells, joined = append(cells, engine.Cell{Canonical: "NULLIF(" + dialect.Text("x") + ", " + dialect.Text("x") + ")", Nullness: "NULL"}), engine.AppendCell(joined, nil, true)
+		cells = append(cells, engine.Cell{Canonical: "NULLIF(" + dialect.Text("x") + ", " + dialect.Text("x") + ")", Nullness: "NULL"})
+		joined = engine.AppendCell(joined, nil, true)
 		got, err := session.Try(ctx, "SELECT "+dialect.Digest(hash, dialect.Concat(cells))+dialect.Traits().Dual)
 		if !errors.Is(err, engine.ErrRefused) {
 			return got == strconv.FormatInt(hash.Digest(joined), 10), err

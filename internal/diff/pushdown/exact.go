@@ -12,7 +12,8 @@ import (
 // expressible reports whether cells that the engines take for equal are equal by
 // the rules, and could not have been an error.
 func (c *Comparison) expressible(pair equality.Pair) bool {
-	a, b := c.column(equality.Old, pair), c.column(equality.New, pair)
+	a := c.column(equality.Old, pair)
+	b := c.column(equality.New, pair)
 	switch {
 	case pair.Native:
 		return true

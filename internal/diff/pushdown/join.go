@@ -46,7 +46,8 @@ func (c *Comparison) Join(ctx context.Context, payload Payload) (Strategy, error
 		if len(t.Unique) > 0 && dialect.Traits().FullJoin {
 			present[side] = c.joined(side, slices.IndexFunc(t.Columns, func(own engine.Column) bool { return own.Name == t.Unique[0][0] })).SQL
 		} else {
-			present[side], inner = aliases[side]+".present", []string{"1 AS present"}
+			present[side] = aliases[side] + ".present"
+			inner = []string{"1 AS present"}
 		}
 		list = append(list, "CASE WHEN "+present[side]+" IS NOT NULL THEN 1 END")
 		for i := range t.Columns {
@@ -62,7 +63,8 @@ func (c *Comparison) Join(ctx context.Context, payload Payload) (Strategy, error
 		return fmt.Sprintf("SELECT %s\nFROM %s\n%s JOIN %s\nON %s\nWHERE %s",
 			strings.Join(list, ", "), from[left], join, from[1-left], strings.Join(matches, " AND "), condition)
 	}
-	noOld, noNew := present[equality.Old]+" IS NULL", present[equality.New]+" IS NULL"
+	noOld := present[equality.Old] + " IS NULL"
+	noNew := present[equality.New] + " IS NULL"
 	if dialect.Traits().FullJoin {
 		strategy := c.together("join", session, []string{statement(equality.Old, "FULL", noOld+" OR "+noNew+" OR "+differs)}, false)
 		j := joining{session, from[equality.Old] + "\nFULL JOIN " + from[equality.New] + "\nON " + strings.Join(matches, " AND "), differs}

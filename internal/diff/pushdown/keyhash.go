@@ -36,7 +36,8 @@ func (c *Comparison) newKeyHash(ctx context.Context) (*keyHash, error) {
 	if traits.Embedded || slices.ContainsFunc(c.identity, c.needsLocalRules) || slices.ContainsFunc(c.payload, c.losesDigits) {
 		return nil, nil //nolint:nilnil // no hash is no failure
 	}
-	older, newer := c.column(equality.Old, c.identity[0]), c.column(equality.New, c.identity[0])
+	older := c.column(equality.Old, c.identity[0])
+	newer := c.column(equality.New, c.identity[0])
 	if len(c.all()) == 1 && older.Kind == table.Integer && newer.Kind == table.Integer {
 		return c.integerHash(), nil
 	}
@@ -87,7 +88,8 @@ func (c *Comparison) integerHash() *keyHash {
 
 // quickHash has the old table's server take part only if it computes the same.
 func (c *Comparison) quickHash(ctx context.Context, hash engine.QuickHash) (_ *keyHash, err error) {
-	salt, pairs := rand.Text()[:13], c.all()
+	salt := rand.Text()[:13]
+	pairs := c.all()
 	h := &keyHash{isQuick: true, ofRow: c.quickHashHere(hash, salt)}
 	alike := slices.Contains(c.dialect(equality.Old).Traits().QuickHashes, hash) && !slices.ContainsFunc(pairs, func(pair equality.Pair) bool {
 		return !hash.Alike(c.column(equality.Old, pair), c.column(equality.New, pair))
@@ -113,7 +115,8 @@ func (c *Comparison) quickHash(ctx context.Context, hash engine.QuickHash) (_ *k
 
 // quickHashHere hashes each cell as the value that it would be in the new table.
 func (c *Comparison) quickHashHere(hash engine.QuickHash, salt string) func(*stream.Row) (place, term int64) {
-	pairs, keys := c.all(), len(c.identity)
+	pairs := c.all()
+	keys := len(c.identity)
 	columns := make([]*engine.Column, len(pairs))
 	converters := make([]value.Converter, len(pairs))
 	for i, pair := range pairs {
@@ -121,7 +124,8 @@ func (c *Comparison) quickHashHere(hash engine.QuickHash, salt string) func(*str
 		converters[i].Zone = c.plan.Shape.Zone
 	}
 	values := make([]engine.Value, len(pairs))
-	hashOfKey, hashOfAll := hash.Func(columns[:keys], salt), hash.Func(columns, salt)
+	hashOfKey := hash.Func(columns[:keys], salt)
+	hashOfAll := hash.Func(columns, salt)
 	return func(row *stream.Row) (place, term int64) {
 		readable := true
 		for i, pair := range pairs {

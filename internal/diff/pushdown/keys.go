@@ -53,21 +53,27 @@ func (c *Comparison) keySQL(side equality.Side) (query string, columns []*engine
 	if !c.plan.Keyed() || !all && c.provenUnique(side) {
 		return "", nil
 	}
-	t, dialect := c.tables[side], c.dialect(side)
-	list, columns := slices.Repeat([]string{"NULL"}, len(t.Columns)), make([]*engine.Column, len(t.Columns))
+	t := c.tables[side]
+	dialect := c.dialect(side)
+	list := slices.Repeat([]string{"NULL"}, len(t.Columns))
+	columns = make([]*engine.Column, len(t.Columns))
 	var groups []string
 	for _, pair := range c.identity {
 		cell := pair.Cells[side]
 		operand := t.Operand(cell)
-		if list[cell], columns[cell] = dialect.Output(operand), operand.Column; !all {
+		list[cell] = dialect.Output(operand)
+		columns[cell] = operand.Column
+		if !all {
 			group, _ := dialect.Groupable(operand, operand.Column, pair.Kind)
-			list[cell], groups = "MAX("+list[cell]+")", append(groups, group)
+			list[cell] = "MAX(" + list[cell] + ")"
+			groups = append(groups, group)
 		}
 	}
 	for i := range list {
 		list[i] += " AS rowdrift_" + strconv.Itoa(i+1)
 	}
-	if query = t.Select(list, ""); !all {
+	query = t.Select(list, "")
+	if !all {
 		query = dialect.Traits().Limit(query+"\nGROUP BY "+strings.Join(groups, ", ")+"\nHAVING COUNT(*) > 1", 1)
 	}
 	return query, columns
@@ -88,7 +94,8 @@ func (c *Comparison) checkKeys(ctx context.Context) error {
 			continue
 		}
 		// The local comparison words the error, as for any other table.
-		rows, all := [2]source.Produce{source.NoRows, source.NoRows}, c.KeysNeedReading()
+		rows := [2]source.Produce{source.NoRows, source.NoRows}
+		all := c.KeysNeedReading()
 		rows[side] = func(ctx context.Context, emit func([]byte) error) error {
 			return c.tables[side].Session.Query(ctx, query, columns, func(row []byte) error {
 				if err := emit(row); err != nil || all {

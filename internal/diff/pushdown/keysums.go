@@ -162,7 +162,8 @@ func (k *KeySums) readBuckets(ctx context.Context, side equality.Side) (err erro
 }
 
 func (k *KeySums) sumInServer(ctx context.Context, side equality.Side) (map[int64]bucketSum, error) {
-	t, traits := k.tables[side], k.dialect(side).Traits()
+	t := k.tables[side]
+	traits := k.dialect(side).Traits()
 	if traits.ForFewGroups != "" {
 		if err := t.Session.Exec(ctx, traits.ForFewGroups); err != nil {
 			return nil, err
@@ -236,7 +237,8 @@ func (k *KeySums) Compare(ctx context.Context) (KeyBuckets, error) {
 		return found, nil
 	}
 	if k.buckets[equality.New] == nil && k.totals[equality.New] != nil {
-		older, newer := *k.totals[equality.Old], *k.totals[equality.New]
+		older := *k.totals[equality.Old]
+		newer := *k.totals[equality.New]
 		found.Rows = [2]int64{older.rows, newer.rows}
 		for _, expected := range k.expected {
 			older = older.plus(expected)
@@ -260,7 +262,8 @@ func (k *KeySums) Compare(ctx context.Context) (KeyBuckets, error) {
 	if found.Differ && len(sums.differing) <= sums.buckets*3/4 && k.canList(sums.differing) {
 		conditions := k.inBuckets(k.modulus, sums.differing)
 		found.listed = sums.differing
-		found.inOld, found.InNew = conditions[equality.Old], conditions[equality.New]
+		found.inOld = conditions[equality.Old]
+		found.InNew = conditions[equality.New]
 	}
 	return found, nil
 }

@@ -109,7 +109,8 @@ func (c *Comparison) compareHere(ctx context.Context, rows [2]source.Produce, si
 	defer newer.Stop()
 	options := c.options
 	// The new rows may come from the statement that gives the old ones.
-	options.Limits.Memory, options.Early = options.Limits.Memory-c.ownMemory(), false
+	options.Limits.Memory -= c.ownMemory()
+	options.Early = false
 	return local.Diff(older, newer, c.plan, options).Run(ctx, sink)
 }
 

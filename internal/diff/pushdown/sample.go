@@ -46,7 +46,8 @@ func (k *checksum) sampleByIndex(ctx context.Context) (conditions [2]string, err
 	if !k.integerKey || !k.KeysIndexed() {
 		return conditions, nil
 	}
-	old, key := k.tables[equality.Old], k.place[equality.Old]
+	old := k.tables[equality.Old]
+	key := k.place[equality.Old]
 	bounds, err := engine.One(ctx, old.Session, old.Select([]string{"MIN(" + key + ")", "MAX(" + key + ")"}, ""), 2)
 	if err != nil {
 		return conditions, old.Info().ErrorAt(0, err)

@@ -20,7 +20,8 @@ const mostColumns = 500
 
 // Together returns a session that sees both tables as their own sessions do, or fails with Unable.
 func (c *Comparison) Together() (engine.Session, error) {
-	older, newer := c.tables[equality.Old], c.tables[equality.New]
+	older := c.tables[equality.Old]
+	newer := c.tables[equality.New]
 	dependsOnDatabase := mayNameObjects
 	if _, isCluster := older.Session.Dialect().(engine.Cluster); isCluster {
 		dependsOnDatabase = engine.HasSubquery
@@ -102,7 +103,8 @@ func (c *Comparison) readBoth(ctx context.Context, session engine.Session, state
 	var columns []*engine.Column
 	var starts [2]int
 	for _, side := range sides {
-		starts[side], columns = len(columns), append(columns, nil)
+		starts[side] = len(columns)
+		columns = append(columns, nil)
 		for i := range c.tables[side].Columns {
 			columns = append(columns, &c.tables[side].Columns[i])
 		}

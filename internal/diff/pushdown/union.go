@@ -32,7 +32,8 @@ func (c *Comparison) Union() (Strategy, error) {
 		var values [2]string
 		for _, side := range sides {
 			var isOutput bool
-			if values[side], isOutput = dialect.Groupable(c.tables[side].Operand(pair.Cells[side]), c.column(1-side, pair), pair.Kind); isOutput {
+			values[side], isOutput = dialect.Groupable(c.tables[side].Operand(pair.Cells[side]), c.column(1-side, pair), pair.Kind)
+			if isOutput {
 				outputs[side][pair.Cells[side]] = name
 			}
 		}
@@ -73,7 +74,8 @@ func (u *union) add(name string, values [2]string, grouped string) {
 }
 
 func (c *Comparison) unionSQL(u union, groups, list []string) string {
-	suspect, having := "in_old <> in_new", ""
+	suspect := "in_old <> in_new"
+	having := ""
 	if c.options.Unchanged {
 		suspect = "1 = 1"
 	} else if !c.plan.Keyed() || c.KeysIndexed() {

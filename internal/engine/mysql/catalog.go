@@ -68,7 +68,9 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 			continue
 		}
 		column := describeColumn(c[0], c[1], strings.Contains(c[2], " unsigned"), int(engine.Number(c[4])), int(engine.Number(c[5])))
-		column.Declared, column.Collation, column.NotNull = c[2], c[3], c[6] == "NO"
+		column.Declared = c[2]
+		column.Collation = c[3]
+		column.NotNull = c[6] == "NO"
 		// MySQL spells a constant without quotes, and marks an expression.
 		column.ComputesDefault = s.dialect.mariaDB && engine.IsExpression(c[8]) || strings.Contains(c[7], "DEFAULT_GENERATED") || strings.HasPrefix(c[8], "CURRENT_TIMESTAMP")
 		column.UpdatesItself = strings.Contains(strings.ToLower(c[7]), "on update")
@@ -76,7 +78,8 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 		column.Generated = strings.Contains(c[7], "VIRTUAL") || strings.Contains(c[7], "STORED") || strings.Contains(c[7], "PERSISTENT")
 		// MariaDB's JSON is text with a check.
 		if slices.ContainsFunc(checks, func(check []string) bool { return check[0] == "json_valid("+s.dialect.Quote(c[0])+")" }) {
-			column.Kind, column.Also = table.JSON, []table.Kind{table.Text}
+			column.Kind = table.JSON
+			column.Also = []table.Kind{table.Text}
 		}
 		relation.Columns = append(relation.Columns, column)
 	}

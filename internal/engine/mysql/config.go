@@ -18,7 +18,8 @@ import (
 
 // configure takes what the URL leaves open from ~/.my.cnf, then the environment.
 func configure(database address.Database) (*mysql.Config, error) {
-	location, file := database.URL, clientOptions()
+	location := database.URL
+	file := clientOptions()
 	query := location.Query()
 	take := func(names ...string) (setting string) {
 		for _, name := range names {
@@ -28,11 +29,16 @@ func configure(database address.Database) (*mysql.Config, error) {
 		return cmp.Or(setting, file[names[0]])
 	}
 	password, inURL := location.User.Password()
-	if fallback := cmp.Or(take("password"), os.Getenv("MYSQL_PWD")); !inURL {
+	fallback := cmp.Or(take("password"), os.Getenv("MYSQL_PWD"))
+	if !inURL {
 		password = fallback
 	}
-	user, socket := cmp.Or(location.User.Username(), take("user"), os.Getenv("USER")), take("socket")
-	mode, authority, certificate, key := take("ssl-mode", "sslmode"), take("ssl-ca"), take("ssl-cert"), take("ssl-key")
+	user := cmp.Or(location.User.Username(), take("user"), os.Getenv("USER"))
+	socket := take("socket")
+	mode := take("ssl-mode", "sslmode")
+	authority := take("ssl-ca")
+	certificate := take("ssl-cert")
+	key := take("ssl-key")
 	// The driver's other options pass through, except those that change how values arrive.
 	take("parseTime", "loc", "charset", "collation", "multiStatements", "tinyInt1IsBool")
 	config, err := mysql.ParseDSN("/?" + query.Encode())
@@ -40,12 +46,17 @@ func configure(database address.Database) (*mysql.Config, error) {
 		return nil, fmt.Errorf("the address has an invalid option: %w; correct it", err)
 	}
 	host := cmp.Or(location.Hostname(), file["host"], os.Getenv("MYSQL_HOST"), "127.0.0.1")
-	config.Net, config.Addr = "tcp", net.JoinHostPort(host, cmp.Or(location.Port(), file["port"], os.Getenv("MYSQL_TCP_PORT"), "3306"))
+	config.Net = "tcp"
+	config.Addr = net.JoinHostPort(host, cmp.Or(location.Port(), file["port"], os.Getenv("MYSQL_TCP_PORT"), "3306"))
 	if socket != "" && (location.Host == "" || location.Query().Has("socket")) {
-		config.Net, config.Addr = "unix", socket
+		config.Net = "unix"
+		config.Addr = socket
 	}
-	config.User, config.Passwd, config.DBName = user, password, strings.TrimPrefix(location.Path, "/")
-	config.Timeout, config.Logger = cmp.Or(config.Timeout, database.Wait.Connecting()), &mysql.NopLogger{}
+	config.User = user
+	config.Passwd = password
+	config.DBName = strings.TrimPrefix(location.Path, "/")
+	config.Timeout = cmp.Or(config.Timeout, database.Wait.Connecting())
+	config.Logger = &mysql.NopLogger{}
 	config.ClientFoundRows = true
 	// The driver has derived these from its default host.
 	config.TLS = nil
@@ -60,7 +71,8 @@ func configureTLS(config *mysql.Config, host, mode, authority, certificate, key 
 	settings := &tls.Config{ServerName: host, MinVersion: tls.VersionTLS12}
 	if authority != "" {
 		pem, err := os.ReadFile(authority)
-		if settings.RootCAs = x509.NewCertPool(); err != nil || !settings.RootCAs.AppendCertsFromPEM(pem) {
+		settings.RootCAs = x509.NewCertPool()
+		if err != nil || !settings.RootCAs.AppendCertsFromPEM(pem) {
 			return fmt.Errorf("ssl-ca %s holds no certificate that can be read; check the path", authority)
 		}
 		mode = cmp.Or(mode, "verify-ca")
@@ -76,7 +88,8 @@ func configureTLS(config *mysql.Config, host, mode, authority, certificate, key 
 	case "disabled", "disable":
 		return nil
 	case "", "preferred", "prefer":
-		settings.InsecureSkipVerify, config.AllowFallbackToPlaintext = true, true
+		settings.InsecureSkipVerify = true
+		config.AllowFallbackToPlaintext = true
 	case "required", "require":
 		settings.InsecureSkipVerify = true
 	case "verify-ca":

@@ -138,7 +138,8 @@ func (l *loader) writeErrorValues(ctx context.Context, statement string) error {
 	if err == nil {
 		err = l.checkWarnings(ctx, expected)
 	}
-	if restoreErr := l.Exec(ctx, "SET sql_mode = @rowdrift_mode, sql_notes = 1"); err == nil {
+	restoreErr := l.Exec(ctx, "SET sql_mode = @rowdrift_mode, sql_notes = 1")
+	if err == nil {
 		return restoreErr
 	}
 	return err

@@ -17,7 +17,8 @@ func (s *session) Locate(ctx context.Context, table address.TableName) (engine.L
 	if err != nil {
 		return engine.Location{}, err
 	}
-	server, created := cells[0], cells[1]
+	server := cells[0]
+	created := cells[1]
 	return engine.Location{Server: server, Signs: []string{
 		s.scope.Server + " " + server,
 		s.scope.Server + " " + created,

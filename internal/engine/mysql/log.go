@@ -72,7 +72,8 @@ func (l *changeLog) End(ctx context.Context, from engine.Mark) (engine.Mark, err
 		return engine.Mark{}, &engine.Gap{Reason: "the binlog was reset or replaced"}
 	}
 	end, err := l.newest(ctx)
-	if end.begun = begun; err == nil && end.file != start.file {
+	end.begun = begun
+	if err == nil && end.file != start.file {
 		end.begun, err = l.begun(ctx, end)
 	}
 	return l.mark(end), err

@@ -86,7 +86,8 @@ func (l *changeLog) checkServer(ctx context.Context) error {
 	case set["binlog_row_value_options"] != "" && slices.ContainsFunc(l.table.Columns, func(c engine.Column) bool { return c.Type == "json" }):
 		return engine.Unfit("binlog_row_value_options is "+set["binlog_row_value_options"]+", which logs only parts of a document", "run SET PERSIST binlog_row_value_options = ''")
 	}
-	l.server, l.foldsNames = set["server_uuid"]+" "+set["server_id"], set["lower_case_table_names"] != "0"
+	l.server = set["server_uuid"] + " " + set["server_id"]
+	l.foldsNames = set["lower_case_table_names"] != "0"
 	if set["log_slave_updates"] == "OFF" || set["log_replica_updates"] == "OFF" {
 		// Not every user may ask.
 		if replica, _ := l.session.show(ctx, "SHOW REPLICA STATUS"); replica != nil || set["gtid_slave_pos"] != "" && l.isReplicating(ctx) {
@@ -118,7 +119,8 @@ type columnTraits struct {
 
 // inspect refuses a table that cannot be followed.
 func (l *changeLog) inspect(ctx context.Context) (_ *definition, err error) {
-	s, t := l.session, l.table
+	s := l.session
+	t := l.table
 	named := s.whereNamed(t.Name)
 	tables, tablesErr := engine.All(ctx, s, "SELECT table_schema, table_name, table_type, engine FROM information_schema.tables"+named, 4)
 	columns, columnsErr := engine.All(ctx, s, "SELECT table_schema, table_name, column_name, column_type, collation_name, is_nullable, column_default IS NULL, column_default, extra"+
@@ -129,7 +131,8 @@ func (l *changeLog) inspect(ctx context.Context) (_ *definition, err error) {
 	}
 	// The catalog's own comparison can ignore case.
 	isOther := func(row []string) bool { return row[0] != t.Name.Schema || row[1] != t.Name.Name }
-	tables, columns = slices.DeleteFunc(tables, isOther), slices.DeleteFunc(columns, isOther)
+	tables = slices.DeleteFunc(tables, isOther)
+	columns = slices.DeleteFunc(columns, isOther)
 	// The decoder passes over columns that it does not know only at the end of a row.
 	last := len(columns) - 1
 	switch i := slices.IndexFunc(columns, func(row []string) bool { return isRowNumber(row[2], row[8]) }); {
@@ -153,7 +156,10 @@ func (l *changeLog) inspect(ctx context.Context) (_ *definition, err error) {
 	}
 	found := &definition{}
 	for _, row := range columns {
-		name, declared, fallback, extra := row[2], row[3], row[7], row[8]
+		name := row[2]
+		declared := row[3]
+		fallback := row[7]
+		extra := row[8]
 		traits := columnTraits{hasDefault: row[6] == "0", isComputed: strings.Contains(extra, "DEFAULT_GENERATED")}
 		if s.dialect.mariaDB {
 			traits.hasDefault = traits.hasDefault && fallback != "NULL"

@@ -78,8 +78,11 @@ func (d *decoder) decode(e *binlog.Event) (err error) {
 	case binlog.Header:
 		d.at.begun = e.Seconds
 	case binlog.Begin:
-		d.begin, d.wrote, d.isXA = d.at, false, e.IsPrepared()
-		d.event.At, d.event.Position = e.Commit(), ""
+		d.begin = d.at
+		d.wrote = false
+		d.isXA = e.IsPrepared()
+		d.event.At = e.Commit()
+		d.event.Position = ""
 		for _, t := range d.tables {
 			t.isMapped = false
 		}
@@ -98,7 +101,8 @@ func (d *decoder) decode(e *binlog.Event) (err error) {
 	case binlog.Unknown:
 		err = d.gap("the binlog reports an incident, or has an event of an unknown kind")
 	}
-	if d.at.offset = max(d.at.offset, e.End); err == nil && d.at.file == d.end.file && d.at.offset >= d.end.offset {
+	d.at.offset = max(d.at.offset, e.End)
+	if err == nil && d.at.file == d.end.file && d.at.offset >= d.end.offset {
 		return errEnough
 	}
 	return err
@@ -114,7 +118,9 @@ func (d *decoder) describe(e *binlog.Event) error {
 			t.isMapped = t.isMapped && t.id != e.TableID()
 			continue
 		}
-		if t.id, t.isMapped = e.TableID(), true; !t.isOwn && t.onUpdate == nil {
+		t.id = e.TableID()
+		t.isMapped = true
+		if !t.isOwn && t.onUpdate == nil {
 			continue
 		}
 		if t.fields, err = e.AppendFields(t.fields[:0]); err != nil {
@@ -140,7 +146,8 @@ func (d *decoder) change(e *binlog.Event, t *watched) error {
 	for i := range d.cells {
 		d.cells[i] = slices.Grow(d.cells[i][:0], len(t.fields))[:len(t.fields)]
 	}
-	before, after := d.cells[0], d.cells[1]
+	before := d.cells[0]
+	after := d.cells[1]
 	for rows, more := e.Rows(t.fields), true; more; more = rows.More() {
 		var err error
 		if e.Kind != binlog.Insert {
@@ -157,7 +164,8 @@ func (d *decoder) change(e *binlog.Event, t *watched) error {
 		}) {
 			return d.cascade(t.name)
 		}
-		if d.wrote = d.wrote || t.isOwn; t.isOwn && !d.isXA {
+		d.wrote = d.wrote || t.isOwn
+		if t.isOwn && !d.isXA {
 			if err := d.emitRow(e.Kind, t.fields); err != nil {
 				return err
 			}
@@ -168,7 +176,8 @@ func (d *decoder) change(e *binlog.Event, t *watched) error {
 
 // cascade puts the gap of a prepared transaction off until it commits, since a comparison would not see it before.
 func (d *decoder) cascade(from address.TableName) error {
-	if d.wrote = true; d.isXA {
+	d.wrote = true
+	if d.isXA {
 		return nil
 	}
 	return d.gap("a foreign key may have carried a change on from " + from.Name + ", which the server does not log,")
@@ -176,7 +185,9 @@ func (d *decoder) cascade(from address.TableName) error {
 
 func (d *decoder) emitRow(kind binlog.Kind, fields []binlog.Field) (err error) {
 	e := &d.event
-	e.Op, e.Before, e.After = feed.Update, feed.Image{}, feed.Image{}
+	e.Op = feed.Update
+	e.Before = feed.Image{}
+	e.After = feed.Image{}
 	if kind == binlog.Insert {
 		e.Op = feed.Insert
 	} else {
@@ -197,7 +208,8 @@ func (d *decoder) emitRow(kind binlog.Kind, fields []binlog.Field) (err error) {
 }
 
 func (d *decoder) send() error {
-	if d.event.Line++; d.event.Position == "" {
+	d.event.Line++
+	if d.event.Position == "" {
 		d.event.Position = d.begin.short()
 	}
 	return d.emit(&d.event)
@@ -206,14 +218,16 @@ func (d *decoder) send() error {
 // image spells the row before a change, which is 0, or after it.
 func (d *decoder) image(which int, fields []binlog.Field) (feed.Image, error) {
 	image := &d.images[which]
-	row, partial := image.Record[:0], false
+	row := image.Record[:0]
+	partial := false
 	for place := range d.table.Columns {
 		if place > 0 {
 			row = append(row, ',')
 		}
 		var err error
 		cell := d.cells[which][place]
-		switch image.Unsent[place] = false; {
+		image.Unsent[place] = false
+		switch {
 		case cell.Null:
 		case cell.Sent:
 			if d.text, err = d.values.spell(d.text[:0], place, &fields[place], cell.Data); err == nil && !utf8.Valid(d.text) {
@@ -225,7 +239,8 @@ func (d *decoder) image(which int, fields []binlog.Field) (feed.Image, error) {
 		case which == 1 && d.traits[place].isFickle:
 			err = errUnspelled
 		default:
-			image.Unsent[place], partial = true, true
+			image.Unsent[place] = true
+			partial = true
 		}
 		if err == errUnspelled { //nolint:errorlint // it is never wrapped
 			err = d.gap(fmt.Sprintf("the binlog does not spell out column %q", d.table.Columns[place].Name))
@@ -234,7 +249,8 @@ func (d *decoder) image(which int, fields []binlog.Field) (feed.Image, error) {
 			return feed.Image{}, err
 		}
 	}
-	if image.Record = row; !partial {
+	image.Record = row
+	if !partial {
 		return feed.Image{Record: row}, nil
 	}
 	return *image, nil

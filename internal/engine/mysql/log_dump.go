@@ -78,7 +78,8 @@ func (l *changeLog) dump(ctx context.Context, from place, visit func(*binlog.Eve
 	defer splitter.Close()
 	var packet bytes.Buffer
 	for err = requestDump(conn, from); err == nil; packet.Reset() {
-		switch err = conn.ReadPacketTo(&packet); {
+		err = conn.ReadPacketTo(&packet)
+		switch {
 		case err != nil:
 		case packet.Len() == 0 || packet.Bytes()[0] == endPacket:
 			return io.EOF
@@ -92,7 +93,8 @@ func (l *changeLog) dump(ctx context.Context, from place, visit func(*binlog.Eve
 			}
 		}
 	}
-	switch err = asDriverError(err); {
+	err = asDriverError(err)
+	switch {
 	case line.Err() != nil:
 		return line.Err()
 	case hasNumber(err, errNeedsRight), hasNumber(err, errAccessDenied):
@@ -118,7 +120,8 @@ func requestDump(conn *client.Conn, from place) error {
 // begun returns when the file of a place was begun.
 func (l *changeLog) begun(ctx context.Context, at place) (seconds uint32, err error) {
 	err = l.dump(ctx, at, func(e *binlog.Event) error {
-		if seconds = e.Seconds; e.Kind == binlog.Header {
+		seconds = e.Seconds
+		if e.Kind == binlog.Header {
 			return errEnough
 		}
 		return nil

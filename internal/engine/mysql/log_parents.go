@@ -48,7 +48,9 @@ func (l *changeLog) findParents(ctx context.Context) (parents []*parent, err err
 			}
 			i := slices.IndexFunc(parents, func(p *parent) bool { return p.name == named })
 			if i < 0 {
-				i, parents, children = len(parents), append(parents, &parent{name: named}), append(children, named)
+				i = len(parents)
+				parents = append(parents, &parent{name: named})
+				children = append(children, named)
 			}
 			parents[i].onDelete = parents[i].onDelete || acts("DELETE")
 			for place, column := range described.Columns {

@@ -51,7 +51,9 @@ func (d *decoder) statement(e *binlog.Event) error {
 	case "TRUNCATE":
 		if name, ok := truncated(sql, string(database)); ok && !e.UsesTemporary() &&
 			d.isNamed([]byte(name.Schema), d.table.Name.Schema) && d.isNamed([]byte(name.Name), d.table.Name.Name) {
-			d.event.Op, d.event.Before, d.event.After = feed.Truncate, feed.Image{}, feed.Image{}
+			d.event.Op = feed.Truncate
+			d.event.Before = feed.Image{}
+			d.event.After = feed.Image{}
 			return d.send()
 		}
 		return d.define(sql, string(database))
@@ -89,7 +91,8 @@ func (d *decoder) xa(step, id string) error {
 		d.harmless[id] = !d.wrote
 	case "COMMIT", "ROLLBACK":
 		isHarmless := d.harmless[id] || step == "ROLLBACK"
-		if delete(d.harmless, id); !isHarmless {
+		delete(d.harmless, id)
+		if !isHarmless {
 			return d.gap("an XA transaction may have changed the table")
 		}
 	}
@@ -113,7 +116,8 @@ func (d *decoder) define(sql, database string) error {
 // nextWord skips comments, other than those whose content the server runs, and returns a keyword in upper case.
 func nextWord(sql string) (word, rest string) {
 	for {
-		switch sql = strings.TrimSpace(sql); {
+		sql = strings.TrimSpace(sql)
+		switch {
 		case strings.HasPrefix(sql, "/*!"), strings.HasPrefix(sql, "/*M!"):
 			sql = strings.TrimLeft(sql[strings.IndexByte(sql, '!')+1:], "0123456789")
 		case strings.HasPrefix(sql, "/*"):
@@ -139,7 +143,8 @@ func before(sql, word string) (heads []string) {
 			return heads
 		}
 		start += i
-		head, tail := sql[:start], sql[start+len(word):]
+		head := sql[:start]
+		tail := sql[start+len(word):]
 		// A version can run into the word, as in /*!50000name.
 		lead := strings.TrimRight(head, "0123456789")
 		if (lead == "" || !isOfName(rune(lead[len(lead)-1]))) && (tail == "" || !isOfName(rune(tail[0]))) {
@@ -152,7 +157,9 @@ func mentions(sql, word string) bool { return len(before(sql, word)) > 0 }
 
 // namesTable errs on the side of yes: it does not tell names from strings, or tables from columns.
 func namesTable(sql, database string, name address.TableName) bool {
-	sql, schema, own := strings.ToUpper(sql), strings.ToUpper(name.Schema), strings.ToUpper(name.Name)
+	sql = strings.ToUpper(sql)
+	schema := strings.ToUpper(name.Schema)
+	own := strings.ToUpper(name.Name)
 	if strings.ContainsAny(schema+own, "`\"") {
 		bare := strings.NewReplacer("`", "", `"`, "")
 		return strings.Contains(bare.Replace(sql), bare.Replace(own))

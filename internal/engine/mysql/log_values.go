@@ -177,7 +177,8 @@ func (v *valueSpeller) appendConverted(dst, text []byte, charset string) ([]byte
 }
 
 func (v *valueSpeller) appendLabels(dst []byte, place int, number uint64, isSet bool) ([]byte, error) {
-	column, start := &v.table.Columns[place], len(dst)
+	column := &v.table.Columns[place]
+	start := len(dst)
 	if v.labels[place] == nil {
 		v.labels[place] = parseLabels(column.Declared)
 	}
@@ -240,12 +241,15 @@ func parseLabels(declared string) (labels []string) {
 		case !quoted:
 			quoted = b == '\''
 		case b == '\'' && next != '\'':
-			labels, label, quoted = append(labels, string(label)), nil, false
+			labels = append(labels, string(label))
+			label = nil
+			quoted = false
 		case b == '\'' || b == '\\':
 			if escape := strings.IndexByte("0nr", next); escape >= 0 {
 				next = "\x00\n\r"[escape]
 			}
-			label, i = append(label, next), i+1
+			label = append(label, next)
+			i++
 		default:
 			label = append(label, b)
 		}
@@ -262,7 +266,9 @@ func (v *valueSpeller) appendDefault(row []byte, place int) (_ []byte, err error
 }
 
 func (v *valueSpeller) findDefault(place int) ([]byte, error) {
-	column, traits, dialect := &v.table.Columns[place], v.traits[place], v.session.dialect
+	column := &v.table.Columns[place]
+	traits := v.traits[place]
+	dialect := v.session.dialect
 	switch {
 	case column.Generated || column.Counts || traits.isComputed:
 		return nil, errUnspelled

@@ -53,7 +53,8 @@ func (t thread) look(ctx context.Context, observer engine.Session) (wait.Activit
 	if found == nil {
 		return wait.Activity{}, err
 	}
-	command, state := found[0], found[1]
+	command := found[0]
+	state := found[1]
 	switch {
 	case command == "Sleep" || slices.Contains(networkStates, state):
 		return wait.Activity{State: wait.Absent}, nil

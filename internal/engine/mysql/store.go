@@ -55,41 +55,56 @@ func keySize(origin engine.Origin, most int) int {
 }
 
 func columnFor(origin engine.Origin) engine.Column {
-	name, size, scale, unsigned := "longtext", 0, 0, false
+	name := "longtext"
+	size := 0
+	scale := 0
+	unsigned := false
 	switch kind := origin.Kind; {
 	case kind == table.Boolean:
-		name, size = "tinyint", 1
+		name = "tinyint"
+		size = 1
 	case kind == table.Integer:
-		name, unsigned = "bigint", origin.Unsigned
+		name = "bigint"
+		unsigned = origin.Unsigned
 		if origin.Size > 0 && origin.Size <= 32 {
 			name = "int"
 		}
 	case kind == table.Decimal && origin.Size > 0 && origin.Size <= 65 && origin.Scale <= 30:
-		name, size, scale = "decimal", origin.Size, origin.Scale
+		name = "decimal"
+		size = origin.Size
+		scale = origin.Scale
 	case kind == table.Decimal:
-		name, size, scale = "decimal", 65, 30
+		name = "decimal"
+		size = 65
+		scale = 30
 	case kind == table.Float:
 		name = map[bool]string{true: "float", false: "double"}[origin.Size == 32]
 	case kind == table.Date:
 		name = "date"
 	case kind == table.Time && origin.Type != "timetz":
-		name, scale = "time", 6
+		name = "time"
+		scale = 6
 	case kind == table.Timestamp || kind == table.Instant:
 		// TIMESTAMP ends in 2038.
-		name, scale = "datetime", 6
+		name = "datetime"
+		scale = 6
 	case kind == table.Time || kind == table.Interval || kind == table.UUID:
-		name, size = "varchar", 64
+		name = "varchar"
+		size = 64
 	case kind == table.Binary && origin.Key:
-		name, size = "varbinary", origin.Size
+		name = "varbinary"
+		size = origin.Size
 	case kind == table.Binary:
 		name = "longblob"
 	case kind == table.JSON && !origin.Key:
 		name = "json"
 	case origin.Size > 0 && origin.Size <= keyCharacters:
-		name, size = "varchar", origin.Size
+		name = "varchar"
+		size = origin.Size
 	}
 	column := describeColumn(origin.Name, name, unsigned, size, scale)
-	switch column.Declared = name; {
+	column.Declared = name
+	switch {
 	case name == "decimal":
 		column.Declared += fmt.Sprintf("(%d,%d)", size, scale)
 	case size+scale > 0:
@@ -133,7 +148,8 @@ func checkQuirks(column *engine.Column, text []byte) error {
 			return engine.Misfit(column, "ends in a space, which counts as padding")
 		}
 	case "binary":
-		if _, _ = fmt.Sscanf(column.Declared, "binary(%d)", &size); len(text) != len(`\x`)+2*size {
+		_, _ = fmt.Sscanf(column.Declared, "binary(%d)", &size)
+		if len(text) != len(`\x`)+2*size {
 			return engine.Misfit(column, "has the wrong length")
 		}
 	case "bit":

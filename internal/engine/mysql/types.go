@@ -23,27 +23,37 @@ func describeColumn(name, typeName string, unsigned bool, size, scale int) engin
 	kind, isTime := timeKinds[typeName]
 	switch {
 	case integerBits[typeName] > 0:
-		column.Kind, column.Size = table.Integer, integerBits[typeName]
+		column.Kind = table.Integer
+		column.Size = integerBits[typeName]
 	case isTime:
-		column.Kind, column.Scale = kind, min(scale, 6)
+		column.Kind = kind
+		column.Scale = min(scale, 6)
 	case typeName == "decimal":
-		column.Kind, column.Size, column.Scale = table.Decimal, size, scale
+		column.Kind = table.Decimal
+		column.Size = size
+		column.Scale = scale
 	case typeName == "float":
-		column.Kind, column.Size = table.Float, 32
+		column.Kind = table.Float
+		column.Size = 32
 	case typeName == "double":
-		column.Kind, column.Size = table.Float, 64
+		column.Kind = table.Float
+		column.Size = 64
 		column.Rounds = scale > 0 && scale <= mostFixedDecimals
 	case typeName == "bit" && size > 1:
 		// As a string of digits it compares with PostgreSQL's bit(n).
-		column.Size, column.Also = size, []table.Kind{table.Integer}
+		column.Size = size
+		column.Also = []table.Kind{table.Integer}
 	case typeName == "bit" && size == 1:
 		column.Kind = table.Boolean
 	case typeName == "bit":
-		column.Kind, column.Size, column.Unsigned = table.Integer, 64, true
+		column.Kind = table.Integer
+		column.Size = 64
+		column.Unsigned = true
 	case typeName == "json":
 		column.Kind = table.JSON
 	case typeName == "uuid":
-		column.Kind, column.Also = table.UUID, []table.Kind{table.Text}
+		column.Kind = table.UUID
+		column.Also = []table.Kind{table.Text}
 	case typeName == "char" || typeName == "varchar":
 		column.Size = size
 	case strings.HasSuffix(typeName, "text") || strings.HasPrefix(typeName, "inet") || typeName == "enum" || typeName == "set" || typeName == "null":

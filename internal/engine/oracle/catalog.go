@@ -32,7 +32,8 @@ func (s *session) isTable(prefix string, name address.TableName) string {
 }
 
 func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*engine.Relation, error) {
-	relation, isTable := &engine.Relation{From: script.Name(name.Schema, name.Name)}, s.isTable("", name)
+	relation := &engine.Relation{From: script.Name(name.Schema, name.Name)}
+	isTable := s.isTable("", name)
 	// ALL_TAB_COLUMNS has the invisible columns, which have no place, but not those that the server hides for itself.
 	columns, err := engine.All(ctx, s, "SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column"+
 		" FROM all_tab_cols WHERE "+isTable+" AND column_name IN (SELECT column_name FROM all_tab_columns WHERE "+isTable+") ORDER BY column_id NULLS LAST, column_name", 9)
@@ -46,7 +47,9 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 	}
 	for _, c := range columns {
 		column := s.dialect.describe(c[0], declarationOf(c[1], c[2], c[3], c[4], c[5], c[6]))
-		column.NotNull, column.Generated, column.Counts = c[7] == "N", c[8] == "YES", c[0] == identity
+		column.NotNull = c[7] == "N"
+		column.Generated = c[8] == "YES"
+		column.Counts = c[0] == identity
 		// The catalog calls an XMLTYPE virtual, because a hidden column stores it.
 		column.Generated = column.Generated && column.Type != "XMLTYPE"
 		relation.Columns = append(relation.Columns, column)
@@ -96,7 +99,8 @@ func (s *session) DescribeQuery(ctx context.Context, query string) ([]engine.Col
 		columns[i] = s.dialect.describe(described.Name(), declarationFromDriver(described))
 		// The driver does not tell which character set text is in.
 		if strings.Contains(columns[i].Type, "CHAR") {
-			columns[i].Declared, columns[i].Opaque = "", columns[i].Size > longestConverted
+			columns[i].Declared = ""
+			columns[i].Opaque = columns[i].Size > longestConverted
 		}
 	}
 	return columns, nil

@@ -81,9 +81,11 @@ func (paired) Decode(data []byte) string {
 	text := make([]byte, 0, len(data))
 	for len(data) > 0 {
 		if r := utf16.DecodeRune(surrogate(data), surrogate(data[min(3, len(data)):])); r != utf8.RuneError {
-			text, data = utf8.AppendRune(text, r), data[6:]
+			text = utf8.AppendRune(text, r)
+			data = data[6:]
 		} else {
-			text, data = append(text, data[0]), data[1:]
+			text = append(text, data[0])
+			data = data[1:]
 		}
 	}
 	return string(text)

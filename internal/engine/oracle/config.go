@@ -21,7 +21,8 @@ type server struct {
 
 // configure returns the driver's URL. Its options pass through, except those that change how values arrive.
 func configure(database address.Database) (*url.URL, error) {
-	location, options := *database.URL, url.Values{}
+	location := *database.URL
+	options := url.Values{}
 	prefetch := strconv.FormatInt(rowsPerFetch(database.Memory, assumedWidth), 10)
 	named := strings.Trim(location.Path, "/") != ""
 	for name, settings := range location.Query() {
@@ -32,7 +33,8 @@ func configure(database address.Database) (*url.URL, error) {
 		case prefetchOption:
 			prefetch = settings[0]
 		default:
-			options[name], named = settings, named || upper == "SID" || upper == "SERVICE NAME" || upper == "CONNSTR"
+			options[name] = settings
+			named = named || upper == "SID" || upper == "SERVICE NAME" || upper == "CONNSTR"
 		}
 	}
 	if !named {

@@ -141,9 +141,11 @@ func inUTF8(text string) string { return "UTL_I18N.STRING_TO_RAW(" + text + ", '
 func (d dialect) Concat(cells []engine.Cell) string {
 	var sizes, parts []string
 	for _, cell := range cells {
-		most, size := "LENGTHB("+cell.Canonical+")", "LENGTHB("+cell.Canonical+")"
+		most := "LENGTHB(" + cell.Canonical + ")"
+		size := "LENGTHB(" + cell.Canonical + ")"
 		if !d.utf8 {
-			most, size = "3 * LENGTH("+cell.Canonical+")", "UTL_RAW.LENGTH("+inUTF8(cell.Canonical)+")"
+			most = "3 * LENGTH(" + cell.Canonical + ")"
+			size = "UTL_RAW.LENGTH(" + inUTF8(cell.Canonical) + ")"
 		}
 		sizes = append(sizes, "NVL("+most+", 0)")
 		parts = append(parts, fmt.Sprintf("CASE WHEN %s IS NULL THEN '-' ELSE TO_CHAR(NVL(%s, 0)) || ':' END || %s", cell.Nullness, size, cell.Canonical))
@@ -154,9 +156,11 @@ func (d dialect) Concat(cells []engine.Cell) string {
 
 // Digest knows NULL by its hash, which is that of no bytes.
 func (dialect) Digest(hash engine.Hash, text string) string {
-	name, ofNothing := "MD5", fmt.Sprintf("%X", md5.Sum(nil))
+	name := "MD5"
+	ofNothing := fmt.Sprintf("%X", md5.Sum(nil))
 	if hash == engine.SHA256 {
-		name, ofNothing = "SHA256", fmt.Sprintf("%X", sha256.Sum256(nil))
+		name = "SHA256"
+		ofNothing = fmt.Sprintf("%X", sha256.Sum256(nil))
 	}
 	return fmt.Sprintf("TO_NUMBER(SUBSTR(RAWTOHEX(NULLIF(STANDARD_HASH(%s, '%s'), HEXTORAW('%s'))), 1, 15), 'XXXXXXXXXXXXXXX')", text, name, ofNothing)
 }

@@ -45,7 +45,8 @@ type loader struct {
 
 func (w *writer) Load(ctx context.Context, into string, columns []*engine.Column, rows source.Produce) error {
 	w.noteIdentity(into, columns)
-	l, places := &loader{writer: w}, bindOrder(columns)
+	l := &loader{writer: w}
+	places := bindOrder(columns)
 	for _, place := range places {
 		l.columns = append(l.columns, columns[place])
 	}
@@ -54,7 +55,8 @@ func (w *writer) Load(ctx context.Context, into string, columns []*engine.Column
 	cells := record.New(&layout)
 	err := rows(ctx, func(raw []byte) error {
 		cells.Load(raw)
-		row, alone := make([]string, len(columns)), false
+		row := make([]string, len(columns))
+		alone := false
 		for i, column := range l.columns {
 			text, _ := cells.Cell(places[i])
 			row[i] = string(text)
@@ -68,7 +70,8 @@ func (w *writer) Load(ctx context.Context, into string, columns []*engine.Column
 		if alone {
 			return l.insertAlone(ctx, row)
 		}
-		l.batch, l.bytes = append(l.batch, row), l.bytes+len(raw)+16*len(row)
+		l.batch = append(l.batch, row)
+		l.bytes = l.bytes + len(raw) + 16*len(row)
 		return nil
 	})
 	if err != nil {
@@ -109,7 +112,8 @@ func (l *loader) flush(ctx context.Context) error {
 	var values []string
 	var arrays []any
 	for i, column := range l.columns {
-		switch values = append(values, placeholder(column, i+1)); {
+		values = append(values, placeholder(column, i+1))
+		switch {
 		case column.Kind == table.Binary:
 			arrays = append(arrays, arrayOf(l.batch, i, unhex))
 		case isNational(column):
@@ -119,7 +123,8 @@ func (l *loader) flush(ctx context.Context) error {
 		}
 	}
 	sent := int64(len(l.batch))
-	l.batch, l.bytes = l.batch[:0], 0
+	l.batch = l.batch[:0]
+	l.bytes = 0
 	return l.insert(ctx, values, arrays, sent)
 }
 

@@ -33,7 +33,10 @@ func (s serverSession) look(ctx context.Context, observer engine.Session) (wait.
 	if err != nil || len(rows) == 0 {
 		return wait.Activity{}, err
 	}
-	status, waiting, event, blocker := rows[0][0], rows[0][1] == "WAITING", rows[0][2], rows[0][3]
+	status := rows[0][0]
+	waiting := rows[0][1] == "WAITING"
+	event := rows[0][2]
+	blocker := rows[0][3]
 	switch {
 	case status != "ACTIVE" || waiting && strings.HasPrefix(event, "SQL*Net") && strings.HasSuffix(event, "client"):
 		return wait.Activity{State: wait.Absent}, nil

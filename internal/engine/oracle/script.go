@@ -66,7 +66,8 @@ func appendScriptText(dst, text []byte) []byte {
 		if needsClob {
 			dst = append(dst, ')')
 		}
-		if text = text[len(piece):]; len(text) == 0 {
+		text = text[len(piece):]
+		if len(text) == 0 {
 			return dst
 		}
 		dst = append(dst, "\n  || "...)

@@ -50,7 +50,8 @@ func (w *writer) advanceSequences(ctx context.Context) error {
 
 // advanceStatement is empty if the sequence is ahead. The catalog has the end of its cache, and not its next value.
 func (w *writer) advanceStatement(ctx context.Context, column identityColumn) (string, error) {
-	table, name := script.Name(column.table.Schema, column.table.Name), w.dialect.Quote(column.name)
+	table := script.Name(column.table.Schema, column.table.Name)
+	name := w.dialect.Quote(column.name)
 	facts, err := engine.All(ctx, w, "SELECT i.identity_options, c.default_on_null FROM all_tab_identity_cols i"+
 		" JOIN all_tab_cols c ON c.owner = i.owner AND c.table_name = i.table_name AND c.column_name = i.column_name"+
 		" WHERE "+w.isTable("i.", column.table)+" AND NOT EXISTS (SELECT 1 FROM all_sequences q WHERE q.sequence_owner = i.owner AND q.sequence_name = i.sequence_name"+

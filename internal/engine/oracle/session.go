@@ -107,7 +107,9 @@ func (s *session) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.scope.Database, s.dialect.utf8, s.characterSet = facts[0], facts[1] == "AL32UTF8", int(engine.Number(facts[2]))
+	s.scope.Database = facts[0]
+	s.dialect.utf8 = facts[1] == "AL32UTF8"
+	s.characterSet = int(engine.Number(facts[2]))
 	s.own = serverSession{sid: facts[4], auditID: facts[5]}
 	s.sample = facts[3]
 	s.nationalSet = int(engine.Number(facts[6]))

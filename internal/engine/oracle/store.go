@@ -17,7 +17,8 @@ import (
 const keyBytes = 6000
 
 func (w *writer) ColumnsFor(origins []engine.Origin) []engine.Column {
-	columns, room := make([]engine.Column, len(origins)), keyBytes/engine.LongKeys(origins)
+	columns := make([]engine.Column, len(origins))
+	room := keyBytes / engine.LongKeys(origins)
 	for i, origin := range origins {
 		declared := w.declare(origin, map[bool]int{true: room, false: math.MaxInt32}[origin.Key])
 		// Text is declared anew, because the origin's database may have another character set.
@@ -137,7 +138,8 @@ func fitNumber(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
 	}
 	whole, fraction, _ := bytes.Cut(mantissa, []byte("."))
 	// The number has digits from below ten to the power of highest down to that of lowest.
-	highest, lowest := len(whole), -len(fraction)
+	highest := len(whole)
+	lowest := -len(fraction)
 	if string(whole) == "0" {
 		highest = len(bytes.TrimLeft(fraction, "0")) - len(fraction)
 	} else if len(fraction) == 0 {
@@ -145,7 +147,8 @@ func fitNumber(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
 	}
 	if len(exponent) > 0 {
 		shift, _ := strconv.Atoi(string(exponent))
-		highest, lowest = highest+shift, lowest+shift
+		highest += shift
+		lowest += shift
 	}
 	// A NUMBER has twenty pairs of digits, counted from the point.
 	finest := highest + highest&1 - 40
@@ -189,7 +192,8 @@ func fitInterval(dst []byte, column *engine.Column, text []byte) ([]byte, error)
 	days, clock, _ := bytes.Cut(text, []byte("T"))
 	_, fraction, _ := bytes.Cut(clock, []byte("."))
 	parts := bytes.FieldsFunc(text, func(r rune) bool { return r >= 'A' })
-	isZero, negatives := string(text) == "PT0S", bytes.Count(text, []byte("-"))
+	isZero := string(text) == "PT0S"
+	negatives := bytes.Count(text, []byte("-"))
 	switch hasMonths := bytes.ContainsAny(days, "YM"); {
 	case isZero && column.Type == typeMonths:
 		return append(dst, "P0M"...), nil

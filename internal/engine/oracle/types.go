@@ -87,13 +87,15 @@ func declarationFromDriver(described *sql.ColumnType) string {
 func split(declared string) (name string, first, last int) {
 	for count := 0; ; {
 		before, rest, found := strings.Cut(declared, "(")
-		if name += before; !found {
+		name += before
+		if !found {
 			return name, first, last
 		}
 		var numbers string
 		numbers, declared, _ = strings.Cut(rest, ")")
 		for number := range strings.SplitSeq(strings.TrimRight(numbers, " BYTECHAR"), ",") {
-			if last, _ = strconv.Atoi(number); count == 0 {
+			last, _ = strconv.Atoi(number)
+			if count == 0 {
 				first = last
 			}
 			count++
@@ -112,9 +114,12 @@ func (d dialect) describe(name, declared string) engine.Column {
 	column := engine.Column{Column: source.Column{Name: name, Kind: kind}, Type: typeName, Declared: declared}
 	switch {
 	case typeName == "NUMBER" && size > 0 && size <= 18 && scale == 0:
-		column.Kind, column.Size, column.Digits = table.Integer, map[bool]int{true: 32, false: 64}[size <= 9], size
+		column.Kind = table.Integer
+		column.Size = map[bool]int{true: 32, false: 64}[size <= 9]
+		column.Digits = size
 	case typeName == "NUMBER" && size > 0:
-		column.Size, column.Scale = max(size, size-scale, scale), max(scale, 0)
+		column.Size = max(size, size-scale, scale)
+		column.Scale = max(scale, 0)
 	case kind == table.Float:
 		column.Size = map[bool]int{true: 32, false: 64}[typeName == typeSingle]
 	case kind == table.Timestamp || kind == table.Instant || typeName == typeSeconds:
@@ -150,7 +155,8 @@ func spellText(dst []byte, column *engine.Column, text string) []byte {
 	switch column.Kind {
 	case table.Decimal:
 		_, fraction, pointed := strings.Cut(text, ".")
-		if dst = append(dst, text...); !pointed && column.Scale > 0 {
+		dst = append(dst, text...)
+		if !pointed && column.Scale > 0 {
 			dst = append(dst, '.')
 		}
 		for range column.Scale - len(fraction) {

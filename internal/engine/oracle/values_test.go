@@ -84,7 +84,8 @@ func TestACopiedKeyHasNoZoneOfItsOwn(t *testing.T) {
 }
 
 func TestLongValuesAreBoundLastAndAlone(t *testing.T) {
-	text, raw := columnOf(t, "VARCHAR2(8000 BYTE)"), columnOf(t, "RAW(2000)")
+	text := columnOf(t, "VARCHAR2(8000 BYTE)")
+	raw := columnOf(t, "RAW(2000)")
 	if got := bindOrder([]*engine.Column{columnOf(t, "CLOB"), text, columnOf(t, "LONG RAW"), raw}); !slices.Equal(got, []int{1, 3, 0, 2}) {
 		t.Errorf("got %v", got)
 	}

@@ -19,7 +19,8 @@ func (s *session) Visibility(ctx context.Context, t *engine.Table) (string, erro
 	var rules [][]string
 	reached := []address.TableName{t.Name}
 	for i := 0; i < len(reached); i++ {
-		owner, name := s.dialect.Text(reached[i].Schema), s.dialect.Text(reached[i].Name)
+		owner := s.dialect.Text(reached[i].Schema)
+		name := s.dialect.Text(reached[i].Name)
 		policies, err := engine.All(ctx, s, `SELECT object_name, policy_group, pf_owner, "PACKAGE", "FUNCTION", USER FROM all_policies`+
 			" WHERE object_owner = "+owner+" AND object_name = "+name+` AND sel = 'YES' AND "ENABLE" = 'YES' AND USER <> 'SYS'`+
 			" AND NOT EXISTS (SELECT 1 FROM session_privs WHERE privilege = 'EXEMPT ACCESS POLICY') ORDER BY 2, 3, 4, 5", 6)

@@ -55,7 +55,8 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 func (w *writer) lockAddress(ctx context.Context, database address.Database) error {
 	name, err := engine.Resolve(ctx, w, database)
 	if errors.Is(err, engine.ErrNoTable) {
-		name, err = database.Readings()[0], nil
+		name = database.Readings()[0]
+		err = nil
 	}
 	if err != nil {
 		return err

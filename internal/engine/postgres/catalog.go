@@ -44,7 +44,9 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 	}
 	for i, row := range traits[:min(len(traits), len(relation.Columns))] {
 		column := &relation.Columns[i]
-		column.NotNull, column.Generated, column.Counts = row[0] == "1", row[1] == "1", row[2] == "1"
+		column.NotNull = row[0] == "1"
+		column.Generated = row[1] == "1"
+		column.Counts = row[2] == "1"
 		column.ComputesDefault = engine.IsExpression(row[3])
 		column.OnlyCounts = row[4] == "1"
 	}
@@ -97,7 +99,8 @@ func (s *session) DescribeQuery(ctx context.Context, query string) ([]engine.Col
 			LATERAL (SELECT typnamespace <> 'pg_catalog'::regnamespace AS custom) c`, 5, func(cells []string) error {
 		i := engine.Number(cells[0])
 		columns[i] = describeColumn(described.Fields[i].Name, cells[1], int(described.Fields[i].TypeModifier))
-		columns[i].Declared, columns[i].Custom = cells[2], cells[3] == "1"
+		columns[i].Declared = cells[2]
+		columns[i].Custom = cells[3] == "1"
 		if cells[4] != "" {
 			describeElements(&columns[i], cells[4], int(described.Fields[i].TypeModifier))
 		}

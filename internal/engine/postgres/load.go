@@ -53,7 +53,8 @@ func (w writer) copyIn(ctx context.Context, table string, columns []*engine.Colu
 			if string(row) == `\.` {
 				row = []byte(`"\."`) // alone on a line, it would end the data
 			}
-			if chunk = append(append(chunk, row...), '\n'); len(chunk) >= chunkSize {
+			chunk = append(append(chunk, row...), '\n')
+			if len(chunk) >= chunkSize {
 				_, err = pipe.Write(chunk)
 				chunk = chunk[:0]
 			}

@@ -21,6 +21,7 @@ func (s *session) Locate(ctx context.Context, _ address.TableName) (engine.Locat
 	if err != nil {
 		return engine.Location{}, err
 	}
-	database, started := cells[0], cells[1]
+	database := cells[0]
+	started := cells[1]
 	return engine.Location{Server: cluster, Database: cluster + " " + database, Signs: []string{s.scope.Server, started}}, nil
 }

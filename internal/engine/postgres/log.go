@@ -62,9 +62,11 @@ func (l *changeLog) Join(ctx context.Context, name string, keepEarlier bool) (en
 	if err := l.session.Exec(ctx, "ROLLBACK"); err != nil {
 		return engine.Mark{}, err
 	}
-	slot, kind := name, ""
+	slot := name
+	kind := ""
 	if keepEarlier {
-		slot, kind = fmt.Sprintf("%s_%d", name, l.replication.conn.PID()), " TEMPORARY"
+		slot = fmt.Sprintf("%s_%d", name, l.replication.conn.PID())
+		kind = " TEMPORARY"
 	} else {
 		if err := l.replication.dropSlot(ctx, name); err != nil {
 			return engine.Mark{}, err
@@ -78,7 +80,8 @@ func (l *changeLog) Join(ctx context.Context, name string, keepEarlier bool) (en
 	if err != nil {
 		return engine.Mark{}, explainSlot(err)
 	}
-	place, snapshot := created[1], created[2]
+	place := created[1]
+	snapshot := created[2]
 	err = l.session.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT '"+snapshot+"'; "+settings+lockTimeout(l.session.database.Wait))
 	if err == nil && keepEarlier {
 		err = l.replication.dropSlot(ctx, slot)

@@ -62,7 +62,8 @@ func (l *changeLog) inspect(ctx context.Context) (*definition, error) {
 		if err := l.checkRelation(row); err != nil {
 			return nil, err
 		}
-		if form = append(form, []string{row[0], row[10]}); row[2] == "r" {
+		form = append(form, []string{row[0], row[10]})
+		if row[2] == "r" {
 			found.leaves[uint32(engine.Number(row[0]))] = true
 		}
 	}
@@ -92,7 +93,13 @@ func (l *changeLog) inspect(ctx context.Context) (*definition, error) {
 }
 
 func (l *changeLog) checkRelation(row []string) error {
-	name, kind, persistence, identity, inherited, virtual, index := row[1], row[2], row[3], row[4], row[5] == "1", row[6] != "0", row[7]
+	name := row[1]
+	kind := row[2]
+	persistence := row[3]
+	identity := row[4]
+	inherited := row[5] == "1"
+	virtual := row[6] != "0"
+	index := row[7]
 	full := "run ALTER TABLE " + name + " REPLICA IDENTITY FULL"
 	switch {
 	case kind == "p":

@@ -27,7 +27,8 @@ var zeros [8]byte
 
 func (m *message) take(size int) []byte {
 	if size < 0 || size > len(m.data) {
-		m.data, m.short = nil, true
+		m.data = nil
+		m.short = true
 		return zeros[:]
 	}
 	taken := m.data[:size]
@@ -114,11 +115,14 @@ func (d *decoder) decode(ctx context.Context, m *message) (err error) {
 	switch kind := m.byte(); kind {
 	case 'B':
 		d.commit = lsn(m.uint64())
-		d.open, d.done = true, d.commit >= d.end
-		d.event.At, d.event.Position = time.UnixMicro(int64(m.uint64())+epoch).UTC(), d.commit.String()
+		d.open = true
+		d.done = d.commit >= d.end
+		d.event.At = time.UnixMicro(int64(m.uint64()) + epoch).UTC()
+		d.event.Position = d.commit.String()
 	case 'C':
 		m.take(1 + 8)
-		d.open, d.done = false, lsn(m.uint64()) >= d.end
+		d.open = false
+		d.done = lsn(m.uint64()) >= d.end
 	case 'R':
 		d.describe(m)
 	case 'I', 'U', 'D':
@@ -134,20 +138,28 @@ func (d *decoder) decode(ctx context.Context, m *message) (err error) {
 
 // describe notes a relation, unless it is not laid out as the table is now.
 func (d *decoder) describe(m *message) {
-	id, r := m.uint32(), &relation{}
+	id := m.uint32()
+	r := &relation{}
 	delete(d.relations, id)
-	_, _, _ = m.name(), m.name(), m.byte()
+	_ = m.name()
+	_ = m.name()
+	_ = m.byte()
 	for range m.uint16() {
-		flags, name, typeID, _ := m.byte(), m.name(), m.uint32(), m.uint32()
+		flags := m.byte()
+		name := m.name()
+		typeID := m.uint32()
+		_ = m.uint32()
 		place := slices.IndexFunc(d.columns, func(column engine.Column) bool { return column.Name == name })
 		if place < 0 || d.types[place] != typeID {
 			return
 		}
-		r.places, r.identity = append(r.places, place), append(r.identity, flags&1 != 0)
+		r.places = append(r.places, place)
+		r.identity = append(r.identity, flags&1 != 0)
 	}
 	for place := range d.columns {
 		if !slices.Contains(r.places, place) {
-			if r.lacking = append(r.lacking, d.formulas[place]); d.formulas[place] == nil {
+			r.lacking = append(r.lacking, d.formulas[place])
+			if d.formulas[place] == nil {
 				return
 			}
 		}
@@ -156,7 +168,8 @@ func (d *decoder) describe(m *message) {
 }
 
 func (d *decoder) truncate(m *message) error {
-	count, own := m.uint32(), 0
+	count := m.uint32()
+	own := 0
 	for m.byte(); count > 0 && !m.short; count-- {
 		if d.leaves[m.uint32()] {
 			own++
@@ -168,7 +181,9 @@ func (d *decoder) truncate(m *message) error {
 	case own < len(d.leaves):
 		return d.gap("a partition was truncated")
 	}
-	d.event.Op, d.event.Before, d.event.After = feed.Truncate, feed.Image{}, feed.Image{}
+	d.event.Op = feed.Truncate
+	d.event.Before = feed.Image{}
+	d.event.After = feed.Image{}
 	d.event.Line++
 	return d.emit(&d.event)
 }
@@ -181,11 +196,15 @@ func (d *decoder) change(ctx context.Context, op feed.Op, m *message) error {
 	} else if r == nil {
 		return d.gap("the table had other columns")
 	}
-	d.event.Op, d.event.Before, d.event.After = op, feed.Image{}, feed.Image{}
-	kind, hasOld := m.byte(), false
+	d.event.Op = op
+	d.event.Before = feed.Image{}
+	d.event.After = feed.Image{}
+	kind := m.byte()
+	hasOld := false
 	if kind != 'N' {
 		r.read(m, d.before, kind == 'K')
-		d.event.Before, hasOld = d.image(0, d.before), true
+		d.event.Before = d.image(0, d.before)
+		hasOld = true
 	}
 	if op != feed.Delete {
 		if hasOld {
@@ -237,7 +256,8 @@ func (r *relation) read(m *message, cells []cell, keyOnly bool) {
 
 func (d *decoder) image(which int, cells []cell) feed.Image {
 	image := &d.images[which]
-	row, partial := image.Record[:0], false
+	row := image.Record[:0]
+	partial := false
 	for place, c := range cells {
 		if place > 0 {
 			row = append(row, ',')
@@ -250,7 +270,8 @@ func (d *decoder) image(which int, cells []cell) feed.Image {
 		}
 		row = record.AppendCell(row, c.text, c.state != cellText)
 	}
-	if image.Record = row; !partial {
+	image.Record = row
+	if !partial {
 		return feed.Image{Record: row}
 	}
 	return *image

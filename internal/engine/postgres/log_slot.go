@@ -91,7 +91,8 @@ func (s *session) FindLog(ctx context.Context, name string) (engine.KeptLog, err
 	if err != nil {
 		return engine.KeptLog{}, err
 	}
-	slots, comment := cells[0], cells[1]
+	slots := cells[0]
+	comment := cells[1]
 	return engine.KeptLog{Slot: slots != "0", Publication: strings.HasPrefix(comment, ownMark), Reserved: comment == reservedComment}, nil
 }
 

@@ -77,7 +77,8 @@ func (l *changeLog) Read(ctx context.Context, from, to engine.Mark, emit func(*f
 			err = d.decode(ctx, m)
 		case 'k':
 			seen := lsn(m.uint64())
-			if d.done = seen >= end && !d.open; !d.done {
+			d.done = seen >= end && !d.open
+			if !d.done {
 				err = l.report(ctx, seen, 0)
 			}
 		}
@@ -149,7 +150,8 @@ func (l *changeLog) startStream(ctx context.Context, name string, start lsn) err
 		if err == nil {
 			err = await[*pgproto3.CopyBothResponse](ctx, l)
 		}
-		if l.streaming = err == nil; hasCode(err, codeInUse) {
+		l.streaming = err == nil
+		if hasCode(err, codeInUse) {
 			return errors.Join(err, await[*pgproto3.ReadyForQuery](ctx, l))
 		}
 		return err

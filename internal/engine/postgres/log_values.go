@@ -41,7 +41,8 @@ func (l *changeLog) spellers(ctx context.Context) ([]func(dst, text []byte) []by
 func moneySpeller(scale int) func(dst, text []byte) []byte {
 	var digits []byte
 	return func(dst, text []byte) []byte {
-		if digits = digits[:0]; bytes.ContainsAny(text, "-(−") {
+		digits = digits[:0]
+		if bytes.ContainsAny(text, "-(−") {
 			digits = append(digits, '-')
 		}
 		for _, b := range text {
@@ -63,7 +64,8 @@ type formula struct {
 }
 
 func (l *changeLog) formulas(ctx context.Context) (map[int]*formula, error) {
-	columns, s := l.table.Columns, l.session
+	columns := l.table.Columns
+	s := l.session
 	if !slices.ContainsFunc(columns, func(column engine.Column) bool { return column.Generated }) {
 		return nil, nil
 	}
@@ -82,12 +84,14 @@ func (l *changeLog) formulas(ctx context.Context) (map[int]*formula, error) {
 	}
 	formulas := map[int]*formula{}
 	for len(rows) > 0 {
-		name, expression := rows[0][0], rows[0][1]
+		name := rows[0][0]
+		expression := rows[0][1]
 		f := &formula{session: s, statement: fmt.Sprint("formula", len(formulas)), place: placeOf(name)}
 		var list []string
 		for ; len(rows) > 0 && rows[0][0] == name; rows = rows[1:] {
 			if input, collation := placeOf(rows[0][2]), rows[0][3]; input >= 0 {
-				if f.inputs = append(f.inputs, input); collation != "" {
+				f.inputs = append(f.inputs, input)
+				if collation != "" {
 					collation = " COLLATE " + collation
 				}
 				list = append(list, fmt.Sprintf("$%d::%s%s AS %s", len(f.inputs), columns[input].Declared, collation, s.dialect.Quote(columns[input].Name)))
@@ -117,7 +121,8 @@ func (f *formula) evaluate(ctx context.Context, cells []cell) (known bool, err e
 	if result.Err != nil {
 		return false, f.session.explain(ctx, result.Err)
 	}
-	if cells[f.place] = (cell{cellText, result.Rows[0][0]}); result.Rows[0][0] == nil {
+	cells[f.place] = cell{cellText, result.Rows[0][0]}
+	if result.Rows[0][0] == nil {
 		cells[f.place].state = cellNull
 	}
 	return true, nil

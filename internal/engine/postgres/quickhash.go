@@ -106,7 +106,9 @@ func appendHashed(dst []byte, kind table.Kind, text []byte) []byte {
 func hashText(text []byte, seed uint64) uint64 {
 	const blockSize = 12
 	start := 0x9e3779b9 + 3923095 + uint32(len(text))
-	a, b, c := start, start, start
+	a := start
+	b := start
+	c := start
 	if seed != 0 {
 		a, b, c = mix(a+uint32(seed>>32), b+uint32(seed), c)
 	}

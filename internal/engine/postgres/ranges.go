@@ -106,12 +106,14 @@ func (scan *sharedScan) read(ctx context.Context, s *session) error {
 			}
 			start = end
 		}
-		rows, ends = rows[:0], ends[:0]
+		rows = rows[:0]
+		ends = ends[:0]
 		return nil
 	}
 	keep := func(row []byte) error {
 		rows = append(rows, row...)
-		if ends = append(ends, len(rows)); len(rows) < bytesPerTurn {
+		ends = append(ends, len(rows))
+		if len(rows) < bytesPerTurn {
 			return nil
 		}
 		return pass()

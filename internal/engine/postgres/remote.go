@@ -53,7 +53,10 @@ func (b backend) look(ctx context.Context, observer engine.Session) (wait.Activi
 	if err != nil || len(rows) == 0 {
 		return wait.Activity{}, err
 	}
-	hidden, waitsFor, relation, holders := rows[0][0] == "1", rows[0][1], rows[0][2], rows[0][3]
+	hidden := rows[0][0] == "1"
+	waitsFor := rows[0][1]
+	relation := rows[0][2]
+	holders := rows[0][3]
 	activity := wait.Activity{State: wait.Working, HoldsUp: rows[0][4] == "1", Holders: strings.Fields(rows[0][6])}
 	switch {
 	case hidden:

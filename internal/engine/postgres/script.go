@@ -74,7 +74,8 @@ func appendScriptText(dst, text []byte) ([]byte, error) {
 func appendScriptMoment(dst []byte, m sqltext.Moment) ([]byte, bool) {
 	era := ""
 	if m.Year < 1 {
-		m.Year, era = 1-m.Year, " BC"
+		m.Year = 1 - m.Year
+		era = " BC"
 	}
 	if m.Kind == table.Instant {
 		return m.AppendQuoted(append(dst, "TIMESTAMPTZ "...), sqltext.UTC+era), !m.HasZeroPart()

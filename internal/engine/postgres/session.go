@@ -79,7 +79,8 @@ func dial(ctx context.Context, database address.Database, adjust func(*pgconn.Co
 }
 
 func watchWith(line *wait.Line, config *pgconn.Config) {
-	dialSocket, buildFrontend := config.DialFunc, config.BuildFrontend
+	dialSocket := config.DialFunc
+	buildFrontend := config.BuildFrontend
 	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		socket, err := dialSocket(ctx, network, address)
 		if err == nil {

@@ -24,7 +24,8 @@ func (w writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 			continue
 		}
 		names := typesFor[origin.Kind]
-		size, scale := 0, 0
+		size := 0
+		scale := 0
 		bits := origin.Size
 		if origin.Unsigned {
 			bits++
@@ -39,14 +40,19 @@ func (w writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 		case isInteger:
 			names = [2]string{"int2", "smallint"}
 		case origin.Kind == table.Decimal && origin.Size > 0:
-			size, scale, names[1] = origin.Size, origin.Scale, fmt.Sprintf("numeric(%d,%d)", origin.Size, origin.Scale)
+			size = origin.Size
+			scale = origin.Scale
+			names[1] = fmt.Sprintf("numeric(%d,%d)", origin.Size, origin.Scale)
 		case origin.Kind == table.Float && origin.Size == 32:
 			names = [2]string{"float4", "real"}
 		case origin.Kind == table.Text && origin.Size > 0:
-			size, names = origin.Size, [2]string{"varchar", fmt.Sprintf("varchar(%d)", origin.Size)}
+			size = origin.Size
+			names = [2]string{"varchar", fmt.Sprintf("varchar(%d)", origin.Size)}
 		}
-		if columns[i] = describeColumn(origin.Name, names[0], -1); size > 0 {
-			columns[i].Size, columns[i].Scale = size, scale
+		columns[i] = describeColumn(origin.Name, names[0], -1)
+		if size > 0 {
+			columns[i].Size = size
+			columns[i].Scale = scale
 		}
 		columns[i].Declared = names[1]
 	}

@@ -37,17 +37,20 @@ func describeColumn(name, typeName string, modifier int) engine.Column {
 	case "numeric":
 		// The scale is 11 bits with a sign.
 		if scale := ((modifier-header)&0x7ff ^ 0x400) - 0x400; modifier >= header && scale >= 0 {
-			column.Size, column.Scale = max((modifier-header)>>16, scale), scale
+			column.Size = max((modifier-header)>>16, scale)
+			column.Scale = scale
 		}
 	case "varchar", "bpchar":
 		column.Size = max(modifier-header, 0)
 	case "time", "timetz", "timestamp", "timestamptz":
-		if column.Scale = modifier; modifier < 0 {
+		column.Scale = modifier
+		if modifier < 0 {
 			column.Scale = microseconds
 		}
 	case "bit":
 		if modifier == 1 {
-			column.Kind, column.Also = table.Boolean, []table.Kind{table.Text}
+			column.Kind = table.Boolean
+			column.Also = []table.Kind{table.Text}
 		}
 	case typeArray:
 		column.Also = []table.Kind{table.JSON}
@@ -68,7 +71,8 @@ func speller(column *engine.Column) func(dst, text []byte) []byte {
 		return func(dst, text []byte) []byte { return appendMoment(dst, text, column.Kind) }
 	case column.Type == "timetz":
 		return func(dst, text []byte) []byte {
-			if dst = append(dst, text...); text[len(text)-len("+00")] != ':' {
+			dst = append(dst, text...)
+			if text[len(text)-len("+00")] != ':' {
 				dst = append(dst, ":00"...)
 			}
 			return dst
@@ -88,7 +92,8 @@ func appendMoment(dst, text []byte, kind table.Kind) []byte {
 		if year > 1 {
 			dst = append(dst, '-')
 		}
-		dst, text = append(dst, strconv.Itoa(10000 + year - 1)[1:]...), text[4:]
+		dst = append(dst, strconv.Itoa(10000 + year - 1)[1:]...)
+		text = text[4:]
 	}
 	return engine.AppendISOTime(dst, bytes.TrimSuffix(text, []byte("+00")), kind)
 }
@@ -130,7 +135,8 @@ func (w *rowWriter) Write(line []byte) (int, error) {
 			// None of these types needs quotes. The cells between them are copied in one piece.
 			if field := w.cells.Fields(i, i+1); len(field) > 0 {
 				end := len(w.cells.Fields(0, i+1))
-				w.spelled, copied = spell(append(w.spelled, row[copied:end-len(field)]...), field), end
+				w.spelled = spell(append(w.spelled, row[copied:end-len(field)]...), field)
+				copied = end
 			}
 		}
 		w.spelled = append(w.spelled, row[copied:]...)

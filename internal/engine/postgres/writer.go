@@ -61,7 +61,8 @@ func (w writer) Home(ctx context.Context, name address.TableName) (address.Table
 	}
 	schema, err := engine.One(ctx, w, "SELECT current_schema()", 1)
 	if err == nil {
-		if name.Schema = schema[0]; name.Schema == "" {
+		name.Schema = schema[0]
+		if name.Schema == "" {
 			err = errors.New("no schema is on the search path; name the table as schema.table")
 		}
 	}

@@ -40,13 +40,17 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 		return nil, err
 	}
 	for i, row := range traits[:min(len(traits), len(relation.Columns))] {
-		relation.Columns[i].NotNull, relation.Columns[i].Generated = row[0] == "1", row[1] == "1"
+		relation.Columns[i].NotNull = row[0] == "1"
+		relation.Columns[i].Generated = row[1] == "1"
 		relation.Columns[i].ComputesDefault = engine.IsExpression(row[2])
 	}
 	for i := range relation.Columns {
 		// The rowid is the one column whose type is certain.
 		if column := &relation.Columns[i]; len(indexes) > 0 && indexes[0][0] == "" && indexes[0][1] == column.Name && column.Kind == table.Integer {
-			column.Mixed, column.Untyped, column.NotNull, column.Counts = false, false, true, true
+			column.Mixed = false
+			column.Untyped = false
+			column.NotNull = true
+			column.Counts = true
 		}
 	}
 	return relation, nil

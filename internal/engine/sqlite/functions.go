@@ -45,7 +45,9 @@ func canonical(args []driver.Value) driver.Value {
 		return nil
 	}
 	wanted, _ := args[1].(int64)
-	as, kind, text := table.Kind(wanted), kindOf(args[0]), appendSpelling([]byte{}, args[0])
+	as := table.Kind(wanted)
+	kind := kindOf(args[0])
+	text := appendSpelling([]byte{}, args[0])
 	switch {
 	case engine.IsNumber(as) && engine.IsNumber(kind):
 		return value.AppendCanonical(nil, kind, text)

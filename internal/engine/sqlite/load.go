@@ -20,7 +20,8 @@ func (w *writer) Load(ctx context.Context, table string, columns []*engine.Colum
 		}
 		defer statement.Close() //nolint:errcheck // it has run or failed by then
 		layout := source.TypedLayout(len(columns))
-		cells, arguments := record.New(&layout), make([]driver.NamedValue, len(columns))
+		cells := record.New(&layout)
+		arguments := make([]driver.NamedValue, len(columns))
 		// A context that can be cancelled would cost a goroutine for each row.
 		uncancelled := context.WithoutCancel(ctx)
 		return rows(ctx, func(row []byte) error {

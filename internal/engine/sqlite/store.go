@@ -128,7 +128,8 @@ func bind(column *engine.Column, cell []byte) driver.Value {
 	if column.Type == taggedType {
 		return string(cell)
 	}
-	kind, text := table.Integer, cell
+	kind := table.Integer
+	text := cell
 	if column.Mixed {
 		kind, text = source.CutMixed(cell)
 	}

@@ -25,7 +25,8 @@ var declaredKinds = []struct {
 // describeColumn takes the declared type as no more than a hint: any cell may be of any kind.
 func describeColumn(name, declared string) engine.Column {
 	column := engine.Column{Column: source.Column{Name: name, Mixed: true, Untyped: true}, Type: strings.ToUpper(declared), Declared: declared}
-	if column.Storage = source.Converted; affinityOf(column.Type) == noAffinity {
+	column.Storage = source.Converted
+	if affinityOf(column.Type) == noAffinity {
 		column.Storage = source.Plain
 	} else if column.Type == taggedType {
 		column.Storage = source.AsGiven

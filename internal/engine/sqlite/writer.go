@@ -24,12 +24,15 @@ type writer struct {
 func connectWriter(ctx context.Context, database address.Database, dryRun bool) (engine.Writer, error) {
 	_, err := os.Stat(database.Path)
 	missing := errors.Is(err, fs.ErrNotExist)
-	w, mode, begin := &writer{run: ctx}, "rwc", "BEGIN IMMEDIATE"
+	w := &writer{run: ctx}
+	mode := "rwc"
+	begin := "BEGIN IMMEDIATE"
 	switch {
 	case dryRun && missing:
 		mode = "memory"
 	case dryRun:
-		mode, begin = "ro", beginSnapshot
+		mode = "ro"
+		begin = beginSnapshot
 	case missing:
 		w.made = database.Path
 	}

@@ -50,7 +50,8 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (re
 	}
 	relation.AddIndexes(indexes)
 	rows, err := s.Try(ctx, "SELECT SUM(p.[rows]) FROM sys.partitions p WHERE p.object_id = "+s.objectID(name)+" AND p.index_id IN (0, 1)")
-	if relation.Rows = engine.Number(rows); err != nil && !errors.Is(err, engine.ErrRefused) {
+	relation.Rows = engine.Number(rows)
+	if err != nil && !errors.Is(err, engine.ErrRefused) {
 		return nil, err
 	}
 	return relation, nil
@@ -68,7 +69,8 @@ func (s *session) addStorage(ctx context.Context, name address.TableName, column
 		column := &columns[i]
 		column.ComputesDefault = engine.IsExpression(cells[3])
 		if engine.Number(cells[1]) != 0 {
-			column.Generated, column.Stamped = true, true
+			column.Generated = true
+			column.Stamped = true
 		}
 		// The setting does not reach a type of the size max, nor a binary that is NOT NULL.
 		varies := column.Type == "varchar" || column.Type == "varbinary" || column.Type == "binary" && !column.NotNull
@@ -94,7 +96,10 @@ func (s *session) DescribeQuery(ctx context.Context, query string) (columns []en
 			return nil, fmt.Errorf("the server cannot describe it: %s", c[6])
 		}
 		column := describe(c[0], c[1])
-		column.Collation, column.NotNull, column.Counts, column.Generated = c[2], c[3] == "0", c[4] == "1", column.Generated || c[5] == "1"
+		column.Collation = c[2]
+		column.NotNull = c[3] == "0"
+		column.Counts = c[4] == "1"
+		column.Generated = column.Generated || c[5] == "1"
 		columns = append(columns, column)
 	}
 	return columns, err

@@ -15,15 +15,19 @@ import (
 // configure reads the URL's path as a database, as for every other engine. Where an
 // option names the database, the path is an instance, as the driver has it.
 func configure(database address.Database) (msdsn.Config, error) {
-	location, options := *database.URL, url.Values{}
+	location := *database.URL
+	options := url.Values{}
 	for name, settings := range location.Query() {
 		options[strings.ToLower(name)] = settings
 	}
 	// These change how values arrive.
 	options.Del("timezone")
 	options.Del("guid conversion")
-	if name := strings.Trim(location.Path, "/"); !options.Has("database") {
-		if location.Path, location.RawPath = "", ""; name != "" {
+	if !options.Has("database") {
+		name := strings.Trim(location.Path, "/")
+		location.Path = ""
+		location.RawPath = ""
+		if name != "" {
 			options.Set("database", name)
 		}
 	}
@@ -33,7 +37,8 @@ func configure(database address.Database) (msdsn.Config, error) {
 		}
 	}
 	options.Set("app name", cmp.Or(options.Get("app name"), "rowdrift"))
-	location.Host, location.RawQuery = cmp.Or(location.Host, "127.0.0.1"), options.Encode()
+	location.Host = cmp.Or(location.Host, "127.0.0.1")
+	location.RawQuery = options.Encode()
 	config, err := msdsn.Parse(location.String())
 	if err != nil {
 		return config, errors.New("the address has an invalid option: " + err.Error() + "; correct it")

@@ -108,7 +108,8 @@ func (dialect) Canonical(c engine.Operand, partner *engine.Column, _ table.Kind)
 	text := valueOf(c)
 	switch c.Kind {
 	case table.Boolean, table.Integer, table.Decimal:
-		if text = cast(text, "nvarchar(50)"); c.Scale > 0 {
+		text = cast(text, "nvarchar(50)")
+		if c.Scale > 0 {
 			return trimFraction(text)
 		}
 	case table.Float:

@@ -26,7 +26,9 @@ func (w *writer) Load(ctx context.Context, into string, columns []*engine.Column
 	var names, definitions, values []string
 	for i, column := range columns {
 		name := fmt.Sprint("c", i+1)
-		names, definitions, values = append(names, name), append(definitions, name+" "+carrier(column)), append(values, converted(name, column))
+		names = append(names, name)
+		definitions = append(definitions, name+" "+carrier(column))
+		values = append(values, converted(name, column))
 	}
 	if err := w.Exec(ctx, w.CreateTable(bulk, definitions)); err != nil {
 		return err
@@ -42,7 +44,8 @@ func (w *writer) Load(ctx context.Context, into string, columns []*engine.Column
 	}
 	var before, after string
 	if !strings.HasPrefix(into, "#") && slices.ContainsFunc(columns, func(c *engine.Column) bool { return c.Counts }) {
-		before, after = "SET IDENTITY_INSERT "+into+" ON", "SET IDENTITY_INSERT "+into+" OFF"
+		before = "SET IDENTITY_INSERT " + into + " ON"
+		after = "SET IDENTITY_INSERT " + into + " OFF"
 	}
 	if err := engine.ExecAll(ctx, w, before); err != nil {
 		return err
@@ -99,7 +102,8 @@ func (w *writer) copyIn(ctx context.Context, statement string, columns []*engine
 	}
 	defer copying.Close() //nolint:errcheck // the driver does nothing there
 	layout := source.TypedLayout(len(columns))
-	cells, arguments := record.New(&layout), make([]any, len(columns))
+	cells := record.New(&layout)
+	arguments := make([]any, len(columns))
 	err = rows(ctx, func(row []byte) error {
 		cells.Load(row)
 		for i, column := range columns {

@@ -50,7 +50,8 @@ func (t tag) look(ctx context.Context, observer engine.Session) (wait.Activity, 
 	if err != nil || len(rows) == 0 {
 		return wait.Activity{}, err
 	}
-	waitType, blocker := rows[0][0], rows[0][1]
+	waitType := rows[0][0]
+	blocker := rows[0][1]
 	switch {
 	case waitType == "ASYNC_NETWORK_IO":
 		return wait.Activity{State: wait.Absent}, nil

@@ -98,7 +98,10 @@ func (s *session) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.scope.Database, s.schema, s.hasSnapshots, s.dialect.utf8 = facts[0], facts[1], facts[2] == "1", facts[3] == "65001"
+	s.scope.Database = facts[0]
+	s.schema = facts[1]
+	s.hasSnapshots = facts[2] == "1"
+	s.dialect.utf8 = facts[3] == "65001"
 	// A name has only a schema before it, so a session reaches the tables of one database.
 	s.scope.Server += "/" + s.scope.Database
 	return engine.CheckSample(facts[4])

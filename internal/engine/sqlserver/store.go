@@ -22,7 +22,8 @@ const (
 )
 
 func (w *writer) ColumnsFor(origins []engine.Origin) []engine.Column {
-	columns, room := make([]engine.Column, len(origins)), keyBytes/engine.LongKeys(origins)
+	columns := make([]engine.Column, len(origins))
+	room := keyBytes / engine.LongKeys(origins)
 	for i, origin := range origins {
 		declared := declare(origin, room)
 		if origin.Engine == w.dialect.Traits().Name && origin.Declared != "" && origin.Kind != table.Text && origin.Type != "image" && !strings.HasSuffix(origin.Declared, "(max)") {
@@ -30,7 +31,8 @@ func (w *writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 		}
 		columns[i] = describe(origin.Name, declared)
 		if columns[i].Kind == table.Text && origin.Key {
-			columns[i].Collation, columns[i].Declared = exactCollation, declared+" COLLATE "+exactCollation
+			columns[i].Collation = exactCollation
+			columns[i].Declared = declared + " COLLATE " + exactCollation
 		}
 	}
 	return columns
@@ -129,15 +131,19 @@ func problemOf(column *engine.Column, text []byte) string {
 }
 
 func problemOfMoment(typeName string, text []byte) string {
-	first, last := "0001-01-01", "9999-12-31"
+	first := "0001-01-01"
+	last := "9999-12-31"
 	day, clock, _ := bytes.Cut(text, []byte("T"))
 	switch _, fraction, _ := bytes.Cut(clock, []byte(".")); typeName {
 	case "datetime":
-		if first = "1753-01-01"; len(fraction) == 3 && fraction[2] != '3' && fraction[2] != '7' {
+		first = "1753-01-01"
+		if len(fraction) == 3 && fraction[2] != '3' && fraction[2] != '7' {
 			return "would be rounded to a 300th of a second"
 		}
 	case "smalldatetime":
-		if first, last = "1900-01-01", "2079-06-06"; !bytes.HasSuffix(clock, []byte(":00")) {
+		first = "1900-01-01"
+		last = "2079-06-06"
+		if !bytes.HasSuffix(clock, []byte(":00")) {
 			return "would be rounded to a minute"
 		}
 	}

@@ -41,9 +41,11 @@ func describe(name, declared string) engine.Column {
 		return engine.UnreadableColumn(name, declared)
 	}
 	column := engine.Column{Column: known, Type: typeName, Declared: declared}
-	switch column.Name = name; typeName {
+	column.Name = name
+	switch typeName {
 	case "decimal", "numeric", "char", "varchar", "nchar", "nvarchar":
-		column.Size, column.Scale = size, scale
+		column.Size = size
+		column.Scale = scale
 	case "time", "datetime2", "datetimeoffset":
 		column.Scale = size
 	case "datetime":
@@ -53,7 +55,8 @@ func describe(name, declared string) engine.Column {
 	case "timestamp":
 		// This is rowversion. A copy of it is plain bytes.
 		column.Declared = "binary(8)"
-		column.Generated, column.Stamped = true, true
+		column.Generated = true
+		column.Stamped = true
 	case "uniqueidentifier":
 		column.Also = []table.Kind{table.Text}
 	}

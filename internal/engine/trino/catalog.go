@@ -23,7 +23,8 @@ func (s *session) Tables(ctx context.Context, schema string) (tables []address.T
 	if s.snapshot == nil {
 		return s.list(ctx, schema, "")
 	}
-	if schema = s.schema(schema); s.snapshot.tables[schema] == nil {
+	schema = s.schema(schema)
+	if s.snapshot.tables[schema] == nil {
 		s.snapshot.tables[schema], err = s.list(ctx, schema, "")
 	}
 	return slices.Clone(s.snapshot.tables[schema]), err
@@ -34,7 +35,8 @@ func (s *session) BaseTables(ctx context.Context, schema string) ([]address.Tabl
 }
 
 func (s *session) list(ctx context.Context, schema, condition string) (tables []address.TableName, err error) {
-	if schema = s.schema(schema); schema == "" {
+	schema = s.schema(schema)
+	if schema == "" {
 		return nil, nil
 	}
 	query := "SELECT table_name FROM information_schema.tables WHERE table_schema = " + dialect{}.Text(schema) + condition

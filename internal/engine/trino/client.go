@@ -49,7 +49,11 @@ func boundRequests(config *trino.Config, silence time.Duration) error {
 	config.RequestRetryTimeout = cmp.Or(config.RequestRetryTimeout, &silence)
 
 	// The transport has these now, and the driver refuses them beside a client.
-	config.HTTPProxy, config.SOCKSProxy = "", ""
-	config.SSLCertPath, config.SSLClientCertPath, config.SSLClientKeyPath, config.SSLVerification = "", "", "", ""
+	config.HTTPProxy = ""
+	config.SOCKSProxy = ""
+	config.SSLCertPath = ""
+	config.SSLClientCertPath = ""
+	config.SSLClientKeyPath = ""
+	config.SSLVerification = ""
 	return nil
 }

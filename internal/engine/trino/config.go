@@ -32,7 +32,8 @@ var options = append([]string{
 }, secretOptions...)
 
 func configure(database address.Database) (*trino.Config, error) {
-	location, given := *database.URL, database.URL.Query()
+	location := *database.URL
+	given := database.URL.Query()
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if !slices.Contains(options, name) {
 			return nil, fmt.Errorf("the address has the unknown option %q; %s", name, display.Suggest(name, options))
@@ -55,7 +56,9 @@ func configure(database address.Database) (*trino.Config, error) {
 	case config.Schema == "" && database.Query == "" && database.Readings()[0].Schema == "":
 		return nil, errors.New("the address names no schema; write it as trino://user@host:8080/catalog#schema.table")
 	}
-	config.Catalog, config.Schema, config.TimeZone = strings.ToLower(config.Catalog), strings.ToLower(config.Schema), "UTC"
+	config.Catalog = strings.ToLower(config.Catalog)
+	config.Schema = strings.ToLower(config.Schema)
+	config.TimeZone = "UTC"
 	config.Source = cmp.Or(given.Get("source"), "rowdrift")
 	// The driver would end a query after ten hours.
 	config.QueryTimeout = cmp.Or(config.QueryTimeout, new(time.Duration(math.MaxInt64)))
@@ -79,13 +82,16 @@ func secure(location *url.URL, given url.Values) (err error) {
 	case hasSecret && !tls:
 		return errors.New("a password or a token is sent only over TLS; leave it out, or leave out ssl=false")
 	case tls:
-		location.Scheme, password = "https", cmp.Or(password, os.Getenv("TRINO_PASSWORD"))
+		location.Scheme = "https"
+		password = cmp.Or(password, os.Getenv("TRINO_PASSWORD"))
 	default:
-		if location.Scheme = "http"; location.Port() == "" {
+		location.Scheme = "http"
+		if location.Port() == "" {
 			location.Host += ":8080"
 		}
 	}
-	if location.User = url.User(user); password != "" {
+	location.User = url.User(user)
+	if password != "" {
 		location.User = url.UserPassword(user, password)
 	}
 	return nil

@@ -94,7 +94,9 @@ func (dialect) Canonical(c engine.Operand, partner *engine.Column, _ table.Kind)
 
 // canonicalFloat gives digits only where they prove a value, and else bits, which equal nothing in another type.
 func canonicalFloat(c engine.Operand, partner *engine.Column) string {
-	wide, digits, proves := "CAST("+c.SQL+" AS double)", text(c), "true"
+	wide := "CAST(" + c.SQL + " AS double)"
+	digits := text(c)
+	proves := "true"
 	if partner.Kind != table.Float || partner.Size != c.Size || partner.Mixed {
 		// Java's spelling is not always the shortest. One of so few digits is, if it reads back.
 		digits = fmt.Sprintf("format('%%.%de', %s)", map[int]int{32: 5, 64: 14}[c.Size], wide)

@@ -90,7 +90,8 @@ func explainFailure(failed *trino.ErrTrino) error {
 		message, remedy, _ := strings.Cut(own, remedyMark)
 		return &engine.ServerError{Message: message, Remedy: remedy, Cause: failed}
 	}
-	message, remedy := fmt.Sprintf("%s (%s)", strings.Join(strings.Fields(failed.Message), " "), failed.ErrorName), "check the cluster's log, and run again"
+	message := fmt.Sprintf("%s (%s)", strings.Join(strings.Fields(failed.Message), " "), failed.ErrorName)
+	remedy := "check the cluster's log, and run again"
 	switch failed.ErrorName {
 	case "PERMISSION_DENIED":
 		remedy = engine.RemedyGrant
@@ -98,7 +99,8 @@ func explainFailure(failed *trino.ErrTrino) error {
 		remedy = "check the catalog's name in the URL"
 	case "REMOTE_TASK_ERROR", "REMOTE_TASK_MISMATCH", "REMOTE_HOST_GONE", "TOO_MANY_REQUESTS_FAILED",
 		"PAGE_TRANSPORT_ERROR", "PAGE_TRANSPORT_TIMEOUT", "NO_NODES_AVAILABLE", "SERVER_SHUTTING_DOWN":
-		message, remedy = "a node of the cluster was lost: "+message, "check the cluster, and run again"
+		message = "a node of the cluster was lost: " + message
+		remedy = "check the cluster, and run again"
 	case "ICEBERG_COMMIT_ERROR", "TRANSACTION_CONFLICT", "TABLE_ALREADY_EXISTS", "ALREADY_EXISTS":
 		remedy = engine.RemedyConflict
 	case "COMPILER_ERROR", "QUERY_EXCEEDED_COMPILER_LIMIT", "QUERY_TEXT_TOO_LARGE":

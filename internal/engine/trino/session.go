@@ -101,7 +101,8 @@ func (s *session) run(ctx context.Context, statement string, visit func([]driver
 	// The driver cancels the query on the server when it finds the context done while it waits for rows.
 	for err = rows.Next(cells); err == nil; err = rows.Next(cells) {
 		if stopped == nil && visit != nil {
-			if stopped = visit(cells); stopped != nil {
+			stopped = visit(cells)
+			if stopped != nil {
 				cancel()
 			}
 		}
@@ -124,7 +125,8 @@ func (s *session) Query(ctx context.Context, query string, columns []*engine.Col
 	return s.run(ctx, query, func(cells []driver.Value) error {
 		row = row[:0]
 		for i, cell := range cells {
-			if row = append(row, ','); cell != nil {
+			row = append(row, ',')
+			if cell != nil {
 				plain = engine.AppendPlain(plain[:0], cell)
 				text = appendSpelled(text[:0], columns[i], plain)
 				row = record.AppendCell(row, text, false)

@@ -19,19 +19,22 @@ func (writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 	const microseconds = 6
 	columns := make([]engine.Column, len(origins))
 	for i, origin := range origins {
-		typeName, precision := "varchar", unbounded
+		typeName := "varchar"
+		precision := unbounded
 		switch origin.Kind {
 		case table.Boolean, table.Date, table.UUID:
 			typeName = origin.Kind.String()
 		case table.Integer:
 			typeName = map[bool]string{true: "integer", false: "bigint"}[origin.Size > 0 && origin.Size <= 32]
 		case table.Decimal:
-			typeName, precision = "decimal", origin.Size
+			typeName = "decimal"
+			precision = origin.Size
 		case table.Float:
 			typeName = map[bool]string{true: "real", false: "double"}[origin.Size == 32]
 		case table.Time, table.Timestamp, table.Instant:
 			if origin.Type != typeZonedTime {
-				typeName, precision = strings.Replace(origin.Kind.String(), "instant", typeInstant, 1), microseconds
+				typeName = strings.Replace(origin.Kind.String(), "instant", typeInstant, 1)
+				precision = microseconds
 			}
 		case table.Binary:
 			typeName = "varbinary"

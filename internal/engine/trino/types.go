@@ -42,11 +42,15 @@ func describeColumn(name, typeName string, precision, scale int) engine.Column {
 	case isNested(&column):
 		column.Kind = table.JSON
 	case base == "decimal":
-		column.Size, column.Scale, column.Declared = precision, scale, fmt.Sprintf("decimal(%d,%d)", precision, scale)
+		column.Size = precision
+		column.Scale = scale
+		column.Declared = fmt.Sprintf("decimal(%d,%d)", precision, scale)
 	case (base == "varchar" || base == "char") && precision != unbounded:
-		column.Size, column.Declared = precision, fmt.Sprintf("%s(%d)", base, precision)
+		column.Size = precision
+		column.Declared = fmt.Sprintf("%s(%d)", base, precision)
 	case base == "time" || base == "timestamp":
-		column.Scale, column.Declared = precision, strings.TrimSpace(fmt.Sprintf("%s(%d) %s", base, precision, zone))
+		column.Scale = precision
+		column.Declared = strings.TrimSpace(fmt.Sprintf("%s(%d) %s", base, precision, zone))
 	}
 	return column
 }

@@ -106,7 +106,8 @@ func (c *conn) send(ctx context.Context, statement string, parameters ...[]cell)
 	if strings.Contains(strings.ToLower(statement), state.TableName) {
 		// H2 shows a table before its key is built, which then waits for any session that has used it meanwhile.
 		gate := c.server.lock("state " + c.jdbcURL)
-		if gate <- struct{}{}; isDDL.MatchString(statement) {
+		gate <- struct{}{}
+		if isDDL.MatchString(statement) {
 			defer func() { <-gate }()
 		} else {
 			<-gate
@@ -161,7 +162,8 @@ func (c *conn) end(statement string) error {
 	for _, lock := range c.held {
 		<-lock
 	}
-	c.inTransaction, c.held = false, nil
+	c.inTransaction = false
+	c.held = nil
 	return err
 }
 
@@ -189,7 +191,8 @@ func (r *rows) Next(into []driver.Value) error {
 		return io.EOF
 	}
 	for i, c := range r.rows[0] {
-		if into[i] = nil; c.Valid {
+		into[i] = nil
+		if c.Valid {
 			into[i] = r.value(r.columns[i], c.String)
 		}
 	}

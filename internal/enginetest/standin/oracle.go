@@ -197,11 +197,14 @@ func oracleColumn(of column) column {
 	}
 	switch name, found := names[of.kind]; {
 	case found:
-		of.kind, of.precision = name, min(of.precision, 4000)
+		of.kind = name
+		of.precision = min(of.precision, 4000)
 	case (of.kind == "NUMERIC" || of.kind == "DECIMAL") && of.precision <= 38:
 		of.kind = "NUMBER"
 	default:
-		of.kind, of.precision, of.scale = "NUMBER", 38, 0xff
+		of.kind = "NUMBER"
+		of.precision = 38
+		of.scale = 0xff
 	}
 	return of
 }

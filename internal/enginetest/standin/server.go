@@ -70,7 +70,8 @@ func Start() (_ *Server, err error) {
 	if err := cmp.Or(inputErr, outputErr, process.Start()); err != nil {
 		return nil, err
 	}
-	s.process, s.input = process, input
+	s.process = process
+	s.input = input
 	port, _ := bufio.NewReader(output).ReadString('\n')
 	s.Port, err = strconv.Atoi(strings.TrimSpace(port))
 	return s, err

@@ -81,7 +81,8 @@ var sqlServer = &vendor{
 	describe: func(of column) column { return of },
 	failure: func(f failure) error {
 		numbers := map[int64]int32{23505: 2627, 23502: 515, 23513: 547, 23506: 547, 23503: 547, 22001: 8152, 22003: 8115}
-		cause, last := mssql.Error{Number: cmp.Or(numbers[f.code], 102), Class: 16, Message: f.message}, mssql.Error{Number: 3621, Message: "The statement has been terminated."}
+		cause := mssql.Error{Number: cmp.Or(numbers[f.code], 102), Class: 16, Message: f.message}
+		last := mssql.Error{Number: 3621, Message: "The statement has been terminated."}
 		last.All = []mssql.Error{cause, last}
 		return last
 	},

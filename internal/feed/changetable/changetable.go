@@ -56,7 +56,8 @@ func newFeed(rows source.Table, d *dialect, find func(string) int, options feed.
 		Table: rows, dialect: d, options: options, info: *rows.Info(),
 		operationAt: find(d.operation), timeAt: none, reasonAt: find(feed.ReasonField), hasSerial: find(d.serial) != none,
 	}
-	if f.blankAt = none; d.blank != "" {
+	f.blankAt = none
+	if d.blank != "" {
 		f.blankAt = find(d.blank)
 	}
 	f.maskAt = none
@@ -74,15 +75,20 @@ func newFeed(rows source.Table, d *dialect, find func(string) int, options feed.
 		}
 	}
 	// A change table's own key is not that of its rows.
-	f.info.Columns, f.info.Key, f.info.Sample = nil, nil, nil
+	f.info.Columns = nil
+	f.info.Key = nil
+	f.info.Sample = nil
 	for i, column := range rows.Info().Columns {
 		if !d.owns(source.LooseName(column.Name)) {
 			column.KeepsEmpty = column.KeepsEmpty && !d.isSparse
-			f.info.Columns, f.data = append(f.info.Columns, column), append(f.data, i)
+			f.info.Columns = append(f.info.Columns, column)
+			f.data = append(f.data, i)
 		}
 	}
 	layout := &f.info.Layout
-	layout.Columns, layout.Padding, layout.NullIsEmpty = len(f.data), 0, layout.NullIsEmpty || d.isSparse
+	layout.Columns = len(f.data)
+	layout.Padding = 0
+	layout.NullIsEmpty = layout.NullIsEmpty || d.isSparse
 	return f
 }
 
@@ -98,7 +104,8 @@ func (f *Feed) Facts() feed.Facts {
 
 // text returns a cell without any tag.
 func (f *Feed) text(row *record.Record, place int) (text []byte, null bool) {
-	if text, null = row.Cell(place); f.Table.Info().Columns[place].Mixed {
+	text, null = row.Cell(place)
+	if f.Table.Info().Columns[place].Mixed {
 		_, text = source.CutMixed(text)
 	}
 	return text, null
@@ -106,7 +113,8 @@ func (f *Feed) text(row *record.Record, place int) (text []byte, null bool) {
 
 // Head is the table's header, after a column for the reason.
 func (f *Feed) Head() []byte {
-	layout, head := &f.info.Layout, []byte(feed.ReasonField)
+	layout := &f.info.Layout
+	head := []byte(feed.ReasonField)
 	for i, column := range f.Table.Info().Columns {
 		if i != f.reasonAt {
 			head = layout.AppendCell(append(head, layout.Delimiter), []byte(column.Name), false)
@@ -118,16 +126,19 @@ func (f *Feed) Head() []byte {
 // AppendQuoted takes the table's rows as fields. The reason comes first, so that a row which was cut short still is.
 func (f *Feed) AppendQuoted(dst, raw []byte, reason string) []byte {
 	all := f.Table.Info()
-	layout, row := &all.Layout, record.New(&all.Layout)
+	layout := &all.Layout
+	row := record.New(&all.Layout)
 	for len(raw) > 0 {
 		var line []byte
 		line, raw = spill.Field(raw)
-		if dst = layout.AppendCell(dst, []byte(reason), false); row.Split(line) != nil || row.Len() < layout.Columns || !row.EmptyFrom(layout.Columns) {
+		dst = layout.AppendCell(dst, []byte(reason), false)
+		if row.Split(line) != nil || row.Len() < layout.Columns || !row.EmptyFrom(layout.Columns) {
 			dst = append(append(append(dst, layout.Delimiter), line...), '\n')
 			continue
 		}
 		for i := range all.Columns {
-			if text, null := f.text(row, i); i != f.reasonAt {
+			if i != f.reasonAt {
+				text, null := f.text(row, i)
 				dst = layout.AppendCell(append(dst, layout.Delimiter), text, null)
 			}
 		}

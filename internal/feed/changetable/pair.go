@@ -13,7 +13,8 @@ import (
 
 // take sends the current row as an event, or keeps it until its other half comes.
 func (r *reader) take() error {
-	next, waiting := r.current, r.waiting
+	next := r.current
+	waiting := r.waiting
 	if waiting.op != 0 {
 		if next.op == newHalf && next.fault == nil && bytes.Equal(next.position, waiting.position) {
 			return r.sendPair(waiting, next)
@@ -29,7 +30,8 @@ func (r *reader) take() error {
 		// After an old half that is still open, the next new one could belong to either.
 		return r.stray(next)
 	}
-	r.current, r.waiting = waiting, next
+	r.current = waiting
+	r.waiting = next
 	return nil
 }
 
@@ -39,7 +41,8 @@ func (r *reader) stray(half *row) error {
 		return r.sendAlone(half)
 	}
 	if half.op == oldHalf {
-		r.strayed, r.hasStrayed = append(r.strayed[:0], half.position...), true
+		r.strayed = append(r.strayed[:0], half.position...)
+		r.hasStrayed = true
 	}
 	order := append(feed.AppendOrder(r.event.Order[:0], half.position), 0)
 	r.event.Order = binary.BigEndian.AppendUint64(order, uint64(half.line))
@@ -57,13 +60,15 @@ func (r *reader) pairStrays(ctx context.Context) error {
 	sorted, err := r.strays.Sorted(ctx)
 	// crowded is set after two halves of one kind at one position, whose partners cannot be told.
 	for crowded := false; err == nil && sorted.Next(); err = cmp.Or(err, ctx.Err()) {
-		next, waiting := r.current, r.waiting
+		next := r.current
+		waiting := r.waiting
 		line, size := binary.Varint(sorted.Value())
 		next.held = append(next.held[:0], sorted.Value()[size:]...)
 		next.Load(next.held)
 		r.describe(next, line)
 		same := waiting.op != 0 && bytes.Equal(next.position, waiting.position)
-		switch crowded = same && (crowded || next.op == waiting.op); {
+		crowded = same && (crowded || next.op == waiting.op)
+		switch {
 		case waiting.op == 0:
 		case crowded:
 			err = r.sendAlone(waiting)
@@ -76,7 +81,8 @@ func (r *reader) pairStrays(ctx context.Context) error {
 		default:
 			err = r.sendAlone(waiting)
 		}
-		r.current, r.waiting = waiting, next
+		r.current = waiting
+		r.waiting = next
 	}
 	if err == nil && r.waiting.op != 0 {
 		err = r.sendAlone(r.waiting)
@@ -90,7 +96,8 @@ func (r *reader) pairStrays(ctx context.Context) error {
 func (r *reader) sendPair(older, newer *row) error {
 	newer.line = min(older.line, newer.line)
 	err := r.send(newer, older, newer, nil)
-	older.op, newer.op = 0, 0
+	older.op = 0
+	newer.op = 0
 	return err
 }
 
@@ -119,7 +126,8 @@ func (r *reader) send(w, older, newer *row, raw []byte) error {
 		e.Op = feed.Update
 	}
 	// A key change can be a delete and an insert with one serial number.
-	if e.Order = feed.AppendOrder(e.Order, w.position); r.hasSerial && !r.isSparse && e.Op != feed.Delete {
+	e.Order = feed.AppendOrder(e.Order, w.position)
+	if r.hasSerial && !r.isSparse && e.Op != feed.Delete {
 		e.Order = append(e.Order, 1)
 	}
 	if older != nil {

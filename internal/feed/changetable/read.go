@@ -63,7 +63,8 @@ type job struct {
 
 // Read gives the events in no particular order, if they have one of their own.
 func (f *Feed) Read(ctx context.Context, emit func(*feed.Event) error) error {
-	all, limits := f.Table.Info(), f.options.Limits
+	all := f.Table.Info()
+	limits := f.options.Limits
 	r := &reader{
 		Feed: f, emit: emit, clock: feed.Clock{Zone: f.options.Zone, Style: all.Style}, unsent: make([]bool, len(f.data)),
 		current: &row{Record: record.New(&all.Layout)}, waiting: &row{Record: record.New(&all.Layout)},
@@ -73,8 +74,10 @@ func (f *Feed) Read(ctx context.Context, emit func(*feed.Event) error) error {
 	line := all.FirstLine
 	err := pipeline.Run(ctx, limits.Workers, pipeline.Stages[job]{
 		Read: func(ctx context.Context, j *job) error {
-			j.block.Frugal, j.line = true, 0
-			if j.fault = f.Next(ctx, &j.block, limits.BlockSize); j.fault == io.EOF { //nolint:errorlint // a failed read may wrap io.EOF
+			j.block.Frugal = true
+			j.line = 0
+			j.fault = f.Next(ctx, &j.block, limits.BlockSize)
+			if j.fault == io.EOF { //nolint:errorlint // a failed read may wrap io.EOF
 				return io.EOF
 			}
 			return nil
@@ -124,7 +127,8 @@ func (r *reader) takeBlock(data []byte, firstLine int64) (lines int64, err error
 			return 0, r.Table.Info().ErrorAt(line, rows.Err())
 		}
 		r.describe(r.current, line)
-		r.current.fault, r.current.cells = errCutShort, min(r.current.cells, r.current.Len()-1)
+		r.current.fault = errCutShort
+		r.current.cells = min(r.current.cells, r.current.Len()-1)
 		return int64(rows.Lines), r.send(r.current, nil, r.current, rest)
 	}
 	if end := len(data) - 1; err == nil && end >= 0 && !strings.ContainsRune("\r\n\"", rune(data[end])) && !r.Table.Info().Layout.CountsRows && r.current.fault == nil {
@@ -140,7 +144,11 @@ func (r *reader) takeBlock(data []byte, firstLine int64) (lines int64, err error
 // describe reads the table's own columns of a row that has been split.
 func (r *reader) describe(w *row, line int64) {
 	layout := &r.Table.Info().Layout
-	w.op, w.line, w.at, w.fault, w.cells = 0, line, time.Time{}, nil, layout.Columns
+	w.op = 0
+	w.line = line
+	w.at = time.Time{}
+	w.fault = nil
+	w.cells = layout.Columns
 	if count := w.Len(); count < layout.Columns || count > layout.Columns+layout.Padding || !w.EmptyFrom(layout.Columns) {
 		w.cells = min(count-1, layout.Columns)
 		w.fault = fmt.Errorf("expected %d fields, found %d; check that the file was not cut short, and --delimiter", layout.Columns, count)
@@ -159,9 +167,11 @@ func (r *reader) describe(w *row, line int64) {
 			w.position = append(w.position, ':')
 		}
 		// Only the commit's part is sure to be filled in.
-		if w.position, isNumber = r.appendNumber(w.position, own(place)); !isNumber && (i == 0 || len(own(place)) > 0) {
+		w.position, isNumber = r.appendNumber(w.position, own(place))
+		if !isNumber && (i == 0 || len(own(place)) > 0) {
 			w.fail("%s is %.60q, which is no position; export it in full", r.Table.Info().Columns[place].Name, own(place))
-			w.position, w.commit = append(w.position[:0], r.last...), 0
+			w.position = append(w.position[:0], r.last...)
+			w.commit = 0
 			break
 		}
 		if i == 0 && (len(r.positionAt) > 1 || !r.hasSerial) {
@@ -173,7 +183,8 @@ func (r *reader) describe(w *row, line int64) {
 	if w.at, err = r.clock.Read(own(r.timeAt)); err != nil {
 		w.fail("%w", err)
 	}
-	if w.op = r.operations[string(own(r.operationAt))]; w.op == 0 {
+	w.op = r.operations[string(own(r.operationAt))]
+	if w.op == 0 {
 		w.fail("the operation is %.60q, not %s; correct it, or leave the record out", own(r.operationAt), r.codes)
 	}
 	if string(own(r.blankAt)) == "NULL" && slices.ContainsFunc(r.data, func(place int) bool { return string(own(place)) == "NULL" }) {

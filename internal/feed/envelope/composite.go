@@ -124,7 +124,8 @@ func (d *decoder) appendGeometry(dst []byte, own *column, raw []byte) (table.Kin
 		order = binary.BigEndian
 	}
 	// PostGIS sends its own form, with the SRID after the type.
-	form, body := order.Uint32(shape.WKB[1:]), shape.WKB[wkbHead:]
+	form := order.Uint32(shape.WKB[1:])
+	body := shape.WKB[wkbHead:]
 	if form&hasSRID != 0 {
 		form &^= hasSRID
 		body = body[min(4, len(body)):]

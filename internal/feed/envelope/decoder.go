@@ -137,7 +137,8 @@ func (d *decoder) take(record []byte, line int64) error {
 	d.facts.SpansLogs = d.facts.SpansLogs || c.log != 1
 	d.joinKeyChange()
 	err := d.flush()
-	d.current, d.previous = d.previous, c
+	d.current = d.previous
+	d.previous = c
 	return err
 }
 
@@ -183,14 +184,16 @@ func (d *decoder) columnOf(name []byte) (int, error) {
 	if known {
 		return i, nil
 	}
-	if i = len(d.columns); i == mostColumns {
+	i = len(d.columns)
+	if i == mostColumns {
 		return 0, fmt.Errorf("the records have more than the limit of %d columns; check that it is the right file", mostColumns)
 	}
 	own := &column{Column: source.Column{Name: string(name)}}
 	own.base = d.KnownAs(own.Name)
 	own.given = d.EncodingOf(own.Name)
 	own.isText = slices.ContainsFunc(d.Texts, func(name string) bool { return strings.EqualFold(name, own.Name) })
-	d.columns, d.byName[own.Name] = append(d.columns, own), i
+	d.columns = append(d.columns, own)
+	d.byName[own.Name] = i
 	return i, nil
 }
 
@@ -202,7 +205,8 @@ func (d *decoder) appendImage(dst, image []byte, stamp int64, read cellReader) (
 	if isTombstone(image) {
 		return dst, nil
 	}
-	if d.cells, fault = d.walker.Members(d.cells[:0], image); fault != nil && len(d.cells) > 0 {
+	d.cells, fault = d.walker.Members(d.cells[:0], image)
+	if fault != nil && len(d.cells) > 0 {
 		d.cells = d.cells[:len(d.cells)-1]
 	}
 	dst, cellFault := d.appendCells(dst, stamp, read)
@@ -214,14 +218,17 @@ func (d *decoder) appendCells(dst []byte, stamp int64, read cellReader) (_ []byt
 	var missing []int
 	for _, member := range d.cells {
 		name, isMark := bytes.CutSuffix(member.Name, []byte("_isMissing"))
-		if isMark = isMark && d.Format == feed.GoldenGate; !isMark {
+		isMark = isMark && d.Format == feed.GoldenGate
+		if !isMark {
 			name = member.Name
 		}
 		i, err := d.columnOf(name)
 		if err != nil {
 			return dst, err
 		}
-		own, kind, text := d.columns[i], nullCell, []byte(nil)
+		own := d.columns[i]
+		kind := nullCell
+		text := []byte(nil)
 		switch {
 		case isMark && string(member.Value) == "true":
 			missing = append(missing, i)
@@ -236,8 +243,10 @@ func (d *decoder) appendCells(dst []byte, stamp int64, read cellReader) (_ []byt
 		case string(member.Value) != "null":
 			kind, text, err = read(own, member.Value)
 		}
-		if own.seenIn = stamp; err != nil {
-			kind, fault = unsentCell, cmp.Or(fault, fmt.Errorf("column %q %w", own.Name, err))
+		own.seenIn = stamp
+		if err != nil {
+			kind = unsentCell
+			fault = cmp.Or(fault, fmt.Errorf("column %q %w", own.Name, err))
 		} else if kind < encodedCell {
 			own.kinds |= 1 << kind
 		}

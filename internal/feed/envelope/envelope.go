@@ -59,7 +59,9 @@ func Open(ctx context.Context, info source.Info, records Records, options feed.O
 		d.spool.Close()
 		return nil, err
 	}
-	info.Columns, info.Key, info.Sample = d.describe(), d.key, nil
+	info.Columns = d.describe()
+	info.Key = d.key
+	info.Sample = nil
 	info.Layout = source.TypedLayout(len(info.Columns))
 	f.info = info
 	f.decoded = d.columns
@@ -111,7 +113,8 @@ func (f *Feed) eachChange(ctx context.Context, visit func(*change) error) error 
 
 // Read gives the events as the records stand.
 func (f *Feed) Read(ctx context.Context, emit func(*feed.Event) error) error {
-	before, after := f.newImager(), f.newImager()
+	before := f.newImager()
+	after := f.newImager()
 	var e, former feed.Event
 	return f.eachChange(ctx, func(c *change) error {
 		if f.joinHalves(c) {
@@ -164,7 +167,8 @@ func (m *imager) image(cells []byte, isWhole bool) feed.Image {
 		return feed.Image{}
 	}
 	for i := range m.kinds {
-		if m.kinds[i] = unsentCell; isWhole {
+		m.kinds[i] = unsentCell
+		if isWhole {
 			m.kinds[i] = nullCell
 		}
 	}
@@ -181,7 +185,8 @@ func (m *imager) image(cells []byte, isWhole bool) feed.Image {
 			kind, m.inferred = own.appendInferred(m.inferred[:0], own.possible, text)
 			text = m.inferred
 		}
-		if m.unsent[i] = kind == unsentCell; kind < nullCell && m.columns[i].Mixed {
+		m.unsent[i] = kind == unsentCell
+		if kind < nullCell && m.columns[i].Mixed {
 			m.tagged = source.AppendMixed(m.tagged[:0], kind, text)
 			text = m.tagged
 		}

@@ -35,7 +35,8 @@ func (d *decoder) isControl(name string) bool {
 
 func (d *decoder) flat(c *change, fields object, schema []byte) error {
 	var envelope object
-	d.origin, d.cells = d.origin[:0], d.cells[:0]
+	d.origin = d.origin[:0]
+	d.cells = d.cells[:0]
 	for _, member := range fields {
 		if !d.isControl(string(member.Name)) {
 			d.cells = append(d.cells, member)

@@ -47,7 +47,8 @@ func FuzzValues(f *testing.F) {
 			return
 		}
 		defer events.Close() //nolint:errcheck // it was only read
-		row, count := record.New(&events.Info().Layout), 0
+		row := record.New(&events.Info().Layout)
+		count := 0
 		err = events.Read(t.Context(), func(e *feed.Event) error {
 			sent := strings.TrimSpace([]string{first, second}[count])
 			count++

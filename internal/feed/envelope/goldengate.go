@@ -34,7 +34,8 @@ func (d *decoder) goldenGate(c *change) (fault error) {
 	}
 	c.at, fault = d.clock.Read(d.text)
 	code := d.scalar(d.top.get("op_type"))
-	if c.op = goldenGateOps[string(code)]; c.op == 0 {
+	c.op = goldenGateOps[string(code)]
+	if c.op == 0 {
 		fault = fmt.Errorf("the op_type is %.60q, not I, U, D or T; correct it, or leave the record out", code)
 	}
 	return cmp.Or(fault, d.readImages(c, d.top, d.goldenGateCell))

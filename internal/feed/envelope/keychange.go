@@ -27,7 +27,8 @@ func (c *change) takeDelete(deleted *change) {
 
 // joinKeyChange joins halves that are neighbours, and notes an insert whose delete is elsewhere.
 func (d *decoder) joinKeyChange() {
-	c, previous := d.current, d.previous
+	c := d.current
+	previous := d.previous
 	if !needsOldRow(c) {
 		return
 	}

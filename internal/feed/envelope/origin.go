@@ -92,7 +92,8 @@ func (d *decoder) readPosition(c *change) string {
 func (d *decoder) readSequence(c *change, text []byte) {
 	const around = `["] nul`
 	commit, own, _ := bytes.Cut(text, []byte(","))
-	commit, own = bytes.Trim(commit, around), bytes.Trim(own, around)
+	commit = bytes.Trim(commit, around)
+	own = bytes.Trim(own, around)
 	lsn, isKnown := integer(own)
 	switch {
 	case len(commit) > 0 || !isKnown:

@@ -23,7 +23,8 @@ func cutRecord(data []byte) (first, rest []byte) {
 	}
 	for end >= 0 && goesOn(data[:end], data[end+1:]) {
 		next := bytes.IndexByte(data[end+1:], '\n')
-		if end += 1 + next; next < 0 {
+		end += 1 + next
+		if next < 0 {
 			end = -1
 		}
 	}
@@ -47,14 +48,16 @@ func endOfIndented(data []byte) int {
 
 // goesOn reports whether a record is broken between two of its fields, or before a closing brace.
 func goesOn(start, rest []byte) bool {
-	start, rest = bytes.TrimRight(start, " \t\r"), bytes.TrimLeft(rest, " \t")
+	start = bytes.TrimRight(start, " \t\r")
+	rest = bytes.TrimLeft(rest, " \t")
 	return len(start) > 0 && len(rest) > 0 && (rest[0] == '}' || rest[0] == '"' && (start[len(start)-1] == ',' || start[len(start)-1] == '{'))
 }
 
 // InFile returns the records of a file.
 func InFile(info source.Info, file *textfile.File, limits spill.Limits) Records {
 	return func(ctx context.Context, visit func([]byte, int64) error) error {
-		block, line := source.Block{Frugal: true}, int64(1)
+		block := source.Block{Frugal: true}
+		line := int64(1)
 		var visited error
 		err := pipeline.Guard(func() error {
 			for visited == nil {
@@ -70,7 +73,8 @@ func InFile(info source.Info, file *textfile.File, limits spill.Limits) Records 
 				for rest := block.Data; len(rest) > 0 && visited == nil; {
 					var next []byte
 					next, rest = cutRecord(rest)
-					visited, line = visit(bytes.TrimSpace(next), line), line+int64(bytes.Count(next, []byte("\n")))
+					visited = visit(bytes.TrimSpace(next), line)
+					line += int64(bytes.Count(next, []byte("\n")))
 				}
 			}
 			return nil

@@ -90,9 +90,11 @@ func (d *decoder) readSchema(text []byte, isFlat bool) error {
 
 func (c *column) follow(field *connectSchema) {
 	name := c.Name
-	c.Column, c.encoding = physicalTypes[field.Type], encoding{stated: true}
+	c.Column = physicalTypes[field.Type]
+	c.encoding = encoding{stated: true}
 	if logical, known := logicalTypes[field.Name[strings.LastIndexByte(field.Name, '.')+1:]]; known {
-		c.Column, c.unit = source.Column{Kind: logical.kind}, logical.unit
+		c.Column = source.Column{Kind: logical.kind}
+		c.unit = logical.unit
 	}
 	c.Name = name
 	c.hasGeometry = strings.HasPrefix(field.Name, "io.debezium.data.geometry.")
@@ -118,7 +120,8 @@ func (c *column) follow(field *connectSchema) {
 			c.Scale = scale
 		}
 	case table.Time, table.Timestamp, table.Instant:
-		if c.Scale = 6; c.unit == time.Nanosecond {
+		c.Scale = 6
+		if c.unit == time.Nanosecond {
 			c.Scale = 9
 		}
 	default:

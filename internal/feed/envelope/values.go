@@ -97,7 +97,8 @@ func (d *decoder) isVariableDecimal(raw []byte) bool {
 		return false
 	}
 	d.parts, _ = d.walker.Members(d.parts[:0], raw)
-	scale, unscaled := d.parts.get("scale"), d.parts.get("value")
+	scale := d.parts.get("scale")
+	unscaled := d.parts.get("value")
 	if len(d.parts) != 2 || len(scale) == 0 || !value.IsDigits(bytes.TrimPrefix(scale, []byte("-"))) || !bytes.HasPrefix(unscaled, []byte(`"`)) {
 		return false
 	}

@@ -94,7 +94,8 @@ func (f *Flattener) readBlock() error {
 		}
 	}
 	for line := range bytes.Lines(f.block.Data) {
-		if f.Line++; len(bytes.TrimSpace(line)) == 0 {
+		f.Line++
+		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		if err := f.flatten(line); err != nil {
@@ -122,7 +123,8 @@ func (o *object) UnmarshalJSON(data []byte) error {
 		if err := decoder.Decode(&value); err != nil {
 			return err
 		}
-		o.names, o.values = append(o.names, name), append(o.values, value)
+		o.names = append(o.names, name)
+		o.values = append(o.values, value)
 	}
 	return nil
 }
@@ -146,7 +148,8 @@ func (f *Flattener) flatten(line []byte) error {
 	row := change.After
 	switch change.Op {
 	case "D":
-		if row = change.Before; row == nil {
+		row = change.Before
+		if row == nil {
 			row = change.Key
 		}
 	case "I", "U", "S":

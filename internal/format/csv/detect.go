@@ -54,10 +54,12 @@ func readRows(data []byte, last bool, delimiter byte) *reading {
 	cells := record.New(&record.Layout{Delimiter: delimiter})
 	var scanner record.Scanner
 	scanner.Reset(data)
-	afterBlank, above := false, 0
+	afterBlank := false
+	above := 0
 	for len(r.rows) < sampleRows && scanner.NextAny(cells) {
 		if cells.Len() > mostCells {
-			r.fault, r.faultLine = errTooWide, scanner.Line
+			r.fault = errTooWide
+			r.faultLine = scanner.Line
 			return r
 		}
 		row := sampleRow{line: scanner.Line, start: scanner.Offset, afterBlank: afterBlank, ragged: cells.Len() != above}
@@ -74,11 +76,13 @@ func readRows(data []byte, last bool, delimiter byte) *reading {
 				row.filled = i + 1
 			}
 		}
-		if afterBlank = row.filled == 0; !afterBlank {
+		afterBlank = row.filled == 0
+		if !afterBlank {
 			r.rows = append(r.rows, row)
 		}
 	}
-	r.fault, r.faultLine = scanner.Err(), scanner.Line
+	r.fault = scanner.Err()
+	r.faultLine = scanner.Line
 	return r
 }
 
@@ -99,10 +103,12 @@ func bestReading(data []byte, last bool, given byte, options Options) *reading {
 			best = r
 			continue
 		}
-		fit, bestFit := r.fit(options.Key), best.fit(options.Key)
+		fit := r.fit(options.Key)
+		bestFit := best.fit(options.Key)
 		if fit > 0 && fit == bestFit {
 			r.rival, best.rival = best.delimiter, delimiter
-			fit, bestFit = len(r.rows[r.header].cells), len(best.rows[best.header].cells)
+			fit = len(r.rows[r.header].cells)
+			bestFit = len(best.rows[best.header].cells)
 		}
 		if fit > bestFit {
 			best = r
@@ -116,8 +122,10 @@ func (r *reading) fit(key []string) int {
 	if r.header == len(r.rows) || len(r.rows[r.header].cells) == 1 {
 		return 0
 	}
-	header, rows := r.rows[r.header], r.rows[r.header+1:]
-	agreeing, of := 1, 1+len(rows)
+	header := r.rows[r.header]
+	rows := r.rows[r.header+1:]
+	agreeing := 1
+	of := 1 + len(rows)
 	for _, row := range rows {
 		if row.filled <= len(header.cells) && len(row.cells) >= header.filled && len(row.cells) > 1 {
 			agreeing++
@@ -140,13 +148,16 @@ func (r *reading) fit(key []string) int {
 // A trailing delimiter must be on the header or on every row: on some rows
 // only, it is more likely an unquoted delimiter that has shifted the cells.
 func (r *reading) width(noHeader bool) (columns, padding int) {
-	header, rows := r.rows[r.header], r.rows[r.header+1:]
+	header := r.rows[r.header]
+	rows := r.rows[r.header+1:]
 	if noHeader {
 		return len(header.cells), 0
 	}
-	columns, narrowest := header.filled, mostCells
+	columns = header.filled
+	narrowest := mostCells
 	for _, row := range rows {
-		columns, narrowest = max(columns, min(row.filled, len(header.cells))), min(narrowest, len(row.cells))
+		columns = max(columns, min(row.filled, len(header.cells)))
+		narrowest = min(narrowest, len(row.cells))
 	}
 	if len(rows) > 0 && narrowest == len(header.cells)+1 {
 		return columns, narrowest - columns

@@ -16,7 +16,8 @@ import (
 
 // readHead consumes all that comes before the first row, and fills in t.info.
 func (t *Table) readHead(ctx context.Context, delimiter byte, options Options) error {
-	t.info.FirstLine, t.info.Unit = 1, "line"
+	t.info.FirstLine = 1
+	t.info.Unit = "line"
 	if options.SkipRows != nil {
 		if err := t.skipLines(ctx, *options.SkipRows); err != nil {
 			return t.info.ErrorAt(t.info.FirstLine, err)
@@ -80,7 +81,10 @@ func (t *Table) skipLines(ctx context.Context, count int) error {
 		if end := record.SkipLines(data, 1); end < len(data) || last {
 			t.discard(data[:end])
 			count--
-		} else if size *= 2; size > record.MaxSize {
+			continue
+		}
+		size *= 2
+		if size > record.MaxSize {
 			return record.ErrTooLong
 		}
 	}

@@ -31,7 +31,9 @@ func (r *reading) standsOut(i int) bool {
 
 // startsTable reports whether the first of the widest rows is a header, by the shape of the rows around it.
 func (r *reading) startsTable(i int) bool {
-	row, below, titleWidth := r.rows[i], r.rows[i+1:], widest(r.rows[:i])
+	row := r.rows[i]
+	below := r.rows[i+1:]
+	titleWidth := widest(r.rows[:i])
 	wider := 0
 	for _, other := range below {
 		if other.filled > titleWidth {

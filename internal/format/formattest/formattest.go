@@ -61,7 +61,8 @@ func Rows(t testing.TB, table source.Table, limits spill.Limits) ([]string, erro
 			}
 		},
 		Deliver: func(_ *source.Block, _ int64, result *[]string) error {
-			if lines = append(lines, *result...); len(lines) > 200_000 {
+			lines = append(lines, *result...)
+			if len(lines) > 200_000 {
 				return ErrTooMany
 			}
 			return nil

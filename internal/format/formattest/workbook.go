@@ -34,7 +34,8 @@ func (w Workbook) Bytes(t testing.TB) []byte {
 	link := func(id, kind, target string) string {
 		return fmt.Sprintf(`<Relationship Id=%q Type="relationships/%s" Target=%q/>`, id, kind, target)
 	}
-	links, entries := link("a", "sharedStrings", "strings.xml")+link("b", "styles", "/xl/styles.xml"), ""
+	links := link("a", "sharedStrings", "strings.xml") + link("b", "styles", "/xl/styles.xml")
+	entries := ""
 	for i, sheet := range w.Sheets {
 		name := fmt.Sprintf("sheet%d.xml", i)
 		links += link(name, "worksheet", name)

@@ -9,7 +9,8 @@ import (
 // just after a sign that the text is malformed, so that the parser reports that
 // rather than a row that never ends.
 func cut(data []byte, _ bool) (end int) {
-	depth, previous := 0, byte(0)
+	depth := 0
+	previous := byte(0)
 	for at := 0; at < len(data); at++ {
 		b := data[at]
 		if b <= ' ' && isSpace(b) {
@@ -17,7 +18,8 @@ func cut(data []byte, _ bool) (end int) {
 		}
 		switch {
 		case b == '{':
-			if depth++; depth > mostDepth+1 || depth > 1 && previous != ':' && previous != ',' && previous != '[' {
+			depth++
+			if depth > mostDepth+1 || depth > 1 && previous != ':' && previous != ',' && previous != '[' {
 				return at + 1
 			}
 		case depth == 0:
@@ -26,7 +28,8 @@ func cut(data []byte, _ bool) (end int) {
 				return at + size
 			}
 		case b == '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				end = at + 1
 			}
 		case b == '"':

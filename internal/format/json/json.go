@@ -27,7 +27,8 @@ var errTooWide = fmt.Errorf("the objects have more than the limit of %d differen
 // Recognise reports whether text starts as a table in JSON does.
 func Recognise(text []byte) bool {
 	text, isArray := bytes.CutPrefix(bytes.TrimLeft(text, space), []byte("["))
-	if text = bytes.TrimLeft(text, space); isArray && string(bytes.TrimRight(text, space)) == "]" {
+	text = bytes.TrimLeft(text, space)
+	if isArray && string(bytes.TrimRight(text, space)) == "]" {
 		return true
 	}
 	text, isObject := bytes.CutPrefix(text, []byte("{"))
@@ -80,13 +81,16 @@ func (r *reader) readAll(ctx context.Context, file *textfile.File, limits spill.
 	following := atStart
 	err := pipeline.Run(ctx, limits.Workers, pipeline.Stages[job]{
 		Read: func(ctx context.Context, j *job) error {
-			j.fault, j.faultLine, j.parser.state = file.Next(ctx, &j.block, limits.BlockSize, cut), 0, following
+			j.fault = file.Next(ctx, &j.block, limits.BlockSize, cut)
+			j.faultLine = 0
+			j.parser.state = following
 			if j.fault == io.EOF { //nolint:errorlint // a failed read may wrap io.EOF
 				return io.EOF
 			}
 			// All blocks but the last end with a row.
 			if j.fault == nil && following == atStart {
-				if following = afterLine; bytes.HasPrefix(bytes.TrimLeft(j.block.Data, space), []byte("[")) {
+				following = afterLine
+				if bytes.HasPrefix(bytes.TrimLeft(j.block.Data, space), []byte("[")) {
 					following = afterElement
 				}
 			}
@@ -104,7 +108,8 @@ func (r *reader) readAll(ctx context.Context, file *textfile.File, limits spill.
 		return r.info.ErrorAt(0, errors.New("all the objects are empty, so the table has no columns; check that it is the right file"))
 	}
 	if !r.linePerRow {
-		r.info.Unit, r.info.FirstLine = "row", 1
+		r.info.Unit = "row"
+		r.info.FirstLine = 1
 	}
 	if err := r.table.Seal(r.info, func(int) bool { return false }); err != nil {
 		return r.info.ErrorAt(0, err)
@@ -117,7 +122,8 @@ func (j *job) parse() error {
 		j.faultLine, j.fault = j.block.Finish(&j.block)
 	}
 	if j.fault == nil {
-		if j.fault = j.parser.parse(j.block.Data); j.fault != nil {
+		j.fault = j.parser.parse(j.block.Data)
+		if j.fault != nil {
 			j.faultLine = record.CountLines(j.block.Data[:j.parser.at])
 		}
 	}
@@ -133,7 +139,8 @@ func (r *reader) deliver(j *job) error {
 	for field, name := range p.names {
 		column, known := r.columns[name]
 		if !known {
-			column, r.columns[name] = len(r.columns), len(r.columns)
+			column = len(r.columns)
+			r.columns[name] = len(r.columns)
 			r.info.Columns = append(r.info.Columns, source.Column{Name: name})
 		}
 		columns[field] = column
@@ -141,13 +148,16 @@ func (r *reader) deliver(j *job) error {
 	if len(r.columns) > mostColumns {
 		return r.info.ErrorAt(0, errTooWide)
 	}
-	if first := r.line + int64(p.firstLine); r.rows == 0 {
+	first := r.line + int64(p.firstLine)
+	if r.rows == 0 {
 		r.info.FirstLine = first
 	} else if p.count > 0 && first != r.info.FirstLine+r.rows {
 		r.linePerRow = false
 	}
 	r.linePerRow = r.linePerRow && p.linePerRow
-	r.line, r.rows, r.state = r.line+int64(p.line), r.rows+int64(p.count), p.state
+	r.line += int64(p.line)
+	r.rows += int64(p.count)
+	r.state = p.state
 	if err := r.table.Add(&p.rows, columns); err != nil {
 		return r.info.ErrorAt(0, err)
 	}

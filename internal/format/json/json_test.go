@@ -29,7 +29,8 @@ func read(t *testing.T, content string) (result string, ok bool) {
 		if i > 0 && (ok != (err == nil) || got != result && !strings.Contains(got+result, "encoding")) {
 			t.Fatalf("%q reads as %s in large blocks, and as %s in small ones", content, result, got)
 		}
-		result, ok = got, err == nil
+		result = got
+		ok = err == nil
 	}
 	return result, ok
 }

@@ -46,8 +46,15 @@ var errCutShort = errors.New("the data stops in the middle of a row; check that 
 
 // parse leaves p.at on the fault, if there is one.
 func (p *parser) parse(data []byte) error {
-	p.data, p.at, p.line, p.firstLine, p.linePerRow = data, 0, 0, 0, true
-	p.count, p.names, p.lastRow, p.fields = 0, p.names[:0], p.lastRow[:0], map[string]int{}
+	p.data = data
+	p.at = 0
+	p.line = 0
+	p.firstLine = 0
+	p.linePerRow = true
+	p.count = 0
+	p.names = p.names[:0]
+	p.lastRow = p.lastRow[:0]
+	p.fields = map[string]int{}
 	p.rows.Reset()
 	for b := p.peek(); p.at < len(data); b = p.peek() {
 		switch {
@@ -82,7 +89,8 @@ func (p *parser) row() error {
 	}
 	p.linePerRow = p.linePerRow && p.line == p.firstLine+p.count
 	p.count++
-	start, field := p.at, -1
+	start := p.at
+	field := -1
 	err := p.members('}', func() (err error) {
 		if field, err = p.field(field + 1); err != nil {
 			return err
@@ -103,7 +111,8 @@ func (p *parser) row() error {
 
 // members calls read for each member of the object or array that opens here.
 func (p *parser) members(closer byte, read func() error) error {
-	if p.at++; p.take(closer) {
+	p.at++
+	if p.take(closer) {
 		return nil
 	}
 	for {
@@ -126,15 +135,18 @@ func (p *parser) field(likely int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	field, known := likely, likely < len(p.names) && p.names[likely] == string(name)
+	field := likely
+	known := likely < len(p.names) && p.names[likely] == string(name)
 	if !known {
 		field, known = p.fields[string(name)]
 	}
 	if !known {
-		if field = len(p.names); field == mostColumns {
+		field = len(p.names)
+		if field == mostColumns {
 			return 0, errTooWide
 		}
-		p.names, p.lastRow = append(p.names, string(name)), append(p.lastRow, 0)
+		p.names = append(p.names, string(name))
+		p.lastRow = append(p.lastRow, 0)
 		p.fields[p.names[field]] = field
 	}
 	if p.lastRow[field] == p.count {
@@ -166,11 +178,14 @@ func (p *parser) cell(field int) (err error) {
 	case '"':
 		text, _, err = p.string()
 	case '{', '[':
-		p.spelled, p.nestedNames = p.spelled[:0], p.nestedNames[:0]
+		p.spelled = p.spelled[:0]
+		p.nestedNames = p.nestedNames[:0]
 		err = p.nested(1)
-		kind, text = table.JSON, p.spelled
+		kind = table.JSON
+		text = p.spelled
 	default:
-		if text = p.word("true", "false"); text != nil {
+		text = p.word("true", "false")
+		if text != nil {
 			kind = table.Boolean
 		} else if p.word("null") != nil {
 			return nil

@@ -18,7 +18,8 @@ import (
 func (p *parser) string() (text, quoted []byte, err error) {
 	start := p.at
 	p.at = skipPlain(p.data, start+1)
-	if text = p.data[start+1 : p.at]; p.at < len(p.data) && p.data[p.at] == '\\' {
+	text = p.data[start+1 : p.at]
+	if p.at < len(p.data) && p.data[p.at] == '\\' {
 		for p.text = append(p.text[:0], text...); p.at < len(p.data) && p.data[p.at] == '\\'; {
 			if err := p.escape(); err != nil {
 				return nil, nil, err
@@ -44,7 +45,8 @@ func (p *parser) escape() error {
 		return errCutShort
 	}
 	if i := strings.IndexByte(`"\/bfnrt`, p.data[p.at+1]); i >= 0 {
-		p.text, p.at = append(p.text, "\"\\/\b\f\n\r\t"[i]), p.at+2
+		p.text = append(p.text, "\"\\/\b\f\n\r\t"[i])
+		p.at += 2
 		return nil
 	}
 	r, ok := p.codeUnit()
@@ -53,7 +55,8 @@ func (p *parser) escape() error {
 	}
 	if first := r; utf16.IsSurrogate(first) {
 		second, _ := p.codeUnit()
-		if r = utf16.DecodeRune(first, second); r == utf8.RuneError {
+		r = utf16.DecodeRune(first, second)
+		if r == utf8.RuneError {
 			return fmt.Errorf(`\u%04x is half of a surrogate pair, and no character; repair the string`, first)
 		}
 	}
@@ -122,7 +125,8 @@ func (p *parser) nested(depth int) (err error) {
 	case b == '"':
 		_, text, err = p.string()
 	default:
-		if text = p.word("true", "false", "null"); text == nil {
+		text = p.word("true", "false", "null")
+		if text == nil {
 			text, err = p.number()
 		}
 	}
@@ -153,7 +157,8 @@ func (p *parser) nestedObject(depth int) error {
 		if len(name) != len(quoted)-len(`""`) {
 			name = slices.Clone(name)
 		}
-		p.nestedNames, p.spelled = append(p.nestedNames, name), append(append(p.spelled, quoted...), ':')
+		p.nestedNames = append(p.nestedNames, name)
+		p.spelled = append(append(p.spelled, quoted...), ':')
 		return p.nested(depth + 1)
 	})
 	if err != nil {

@@ -21,7 +21,9 @@ type Walker struct {
 // it has those before it, and last the one that is malformed.
 func (w *Walker) Members(dst []Member, object []byte) ([]Member, error) {
 	p := &w.parser
-	if p.data, p.at = object, 0; p.peek() != '{' {
+	p.data = object
+	p.at = 0
+	if p.peek() != '{' {
 		return dst, p.expected("an object")
 	}
 	err := p.members('}', func() error {
@@ -37,13 +39,15 @@ func (w *Walker) Members(dst []Member, object []byte) ([]Member, error) {
 		if len(w.Checked) > 0 && bytes.HasPrefix(object[start:], w.Checked) {
 			p.at += len(w.Checked)
 		} else {
-			p.spelled, p.nestedNames = p.spelled[:0], p.nestedNames[:0]
+			p.spelled = p.spelled[:0]
+			p.nestedNames = p.nestedNames[:0]
 			err = p.nested(1)
 		}
 		dst = append(dst, Member{name, object[start:min(p.at, len(object))]})
 		return err
 	})
-	if p.peek(); err == nil && p.at < len(object) {
+	p.peek()
+	if err == nil && p.at < len(object) {
 		err = errors.New("text follows the end of the object; write one object a line")
 	}
 	return dst, err
@@ -52,7 +56,10 @@ func (w *Walker) Members(dst []Member, object []byte) ([]Member, error) {
 // Cell returns a value as a table's cell, valid until the next call.
 func (w *Walker) Cell(value []byte) (kind table.Kind, text []byte, null bool, err error) {
 	p := &w.parser
-	p.data, p.at, p.spelled, p.nestedNames = value, 0, p.spelled[:0], p.nestedNames[:0]
+	p.data = value
+	p.at = 0
+	p.spelled = p.spelled[:0]
+	p.nestedNames = p.nestedNames[:0]
 	switch p.peek() {
 	case 0, 'n':
 		return table.Text, nil, true, nil

@@ -61,7 +61,8 @@ func (t *Table) Open(info source.Info, null *string) (source.Table, error) {
 	}
 	s := &speller{columns: t.Schema.Columns}
 	if t.Untyped {
-		s.null, info.Layout.NullIsEmpty = cmp.Or(null, new("")), null == nil
+		s.null = cmp.Or(null, new(""))
+		info.Layout.NullIsEmpty = null == nil
 	}
 	return source.NewProduced(&info, func(_ context.Context, emit func([]byte) error) error { return t.produce(s, emit) }), nil
 }
@@ -85,7 +86,9 @@ func (t *Table) describe(info *source.Info) error {
 		}
 		info.Key = append(info.Key, info.Columns[place].Name)
 	}
-	info.Layout, info.FirstLine, info.Unit = source.TypedLayout(len(info.Columns)), 1, "row"
+	info.Layout = source.TypedLayout(len(info.Columns))
+	info.FirstLine = 1
+	info.Unit = "row"
 	return nil
 }
 

@@ -53,7 +53,8 @@ func (b *batch) appendRecords(dst []byte) (_ []byte, row int, err error) {
 	defer workspaces.Put(w)
 	w.columns = slices.Grow(w.columns[:0], len(b.schema.columns))[:len(b.schema.columns)]
 	defer clear(w.columns)
-	w.text, w.spans = w.text[:0], w.spans[:0]
+	w.text = w.text[:0]
+	w.spans = w.spans[:0]
 	for i, n := range b.schema.columns {
 		if n.isFlat() {
 			w.columns[i], row, err = w.spellFlat(b.leaves[n.first][0])
@@ -91,7 +92,8 @@ func interleave(dst []byte, columns []cells, rows int) {
 		for i := range columns {
 			c := &columns[i]
 			s := c.spans[row]
-			start, size := int(s.start), int(s.size)
+			start := int(s.start)
+			size := int(s.size)
 			if size <= slack {
 				*(*[slack]byte)(dst[at : at+slack]) = [slack]byte(c.data[start : start+slack])
 			} else {
@@ -119,7 +121,8 @@ func (w *workspace) spellFlat(s segment) (_ cells, row int, err error) {
 	spans := w.newSpans(s.to - s.from)
 	if p.values.bare {
 		for row, i := range p.index[s.from:s.to] {
-			if spans[row] = (span{}); i != absent {
+			spans[row] = span{}
+			if i != absent {
 				spans[row] = p.values.spans[i]
 			}
 		}
@@ -137,7 +140,8 @@ func (w *workspace) spellFlat(s segment) (_ cells, row int, err error) {
 				w.text = record.AppendCell(w.text, stored, false)
 			}
 		}
-		if spans[row] = (span{uint32(start), uint32(len(w.text) - start)}); len(w.text) > largestPage {
+		spans[row] = span{uint32(start), uint32(len(w.text) - start)}
+		if len(w.text) > largestPage {
 			return cells{}, row, errLargeBatch
 		}
 	}

@@ -71,11 +71,14 @@ func fillsLZ4(dst, src []byte) bool {
 // fillsHadoopLZ4 reads blocks that each follow their two sizes.
 func fillsHadoopLZ4(dst, src []byte) bool {
 	for len(src) >= 8 {
-		size, stored := uint64(binary.BigEndian.Uint32(src)), uint64(binary.BigEndian.Uint32(src[4:]))
-		if src = src[8:]; size > uint64(len(dst)) || stored > uint64(len(src)) || !fillsLZ4(dst[:size], src[:stored]) {
+		size := uint64(binary.BigEndian.Uint32(src))
+		stored := uint64(binary.BigEndian.Uint32(src[4:]))
+		src = src[8:]
+		if size > uint64(len(dst)) || stored > uint64(len(src)) || !fillsLZ4(dst[:size], src[:stored]) {
 			return false
 		}
-		dst, src = dst[size:], src[stored:]
+		dst = dst[size:]
+		src = src[stored:]
 	}
 	return len(src) == 0 && len(dst) == 0
 }

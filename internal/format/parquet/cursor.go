@@ -44,7 +44,9 @@ func (c *cursor) start(file []byte, at place) error {
 		return damaged("its footer misplaces a column")
 	}
 	// Old writers left the dictionary's header out of the size, so only the count of slots ends a column.
-	c.codec, c.unread, c.unreadSlots = at.Codec, file[start:], at.Values
+	c.codec = at.Codec
+	c.unread = file[start:]
+	c.unreadSlots = at.Values
 	return nil
 }
 
@@ -53,7 +55,9 @@ func (c *cursor) finish() error {
 	done := c.unreadSlots == 0 && c.left() == 0
 	c.page.release()
 	c.dictionary.release()
-	if c.page, c.dictionary = nil, nil; !done {
+	c.page = nil
+	c.dictionary = nil
+	if !done {
 		return errCounts
 	}
 	return nil
@@ -89,16 +93,20 @@ func (c *cursor) fill() error {
 func (c *cursor) readPage() (*page, error) {
 	p := &page{leaf: c.leaf, codec: c.codec, pool: c.pool}
 	size, ok := decodeThrift(c.unread, &p.header)
-	in, h := input{data: c.unread[size:]}, &p.header
+	in := input{data: c.unread[size:]}
+	h := &p.header
 	p.stored = in.take(uint64(h.StoredSize))
 	c.unread = in.data
 	switch h.Type {
 	case format.DataPage:
-		p.slots, p.encoding = int(h.V1.Count), h.V1.Encoding
+		p.slots = int(h.V1.Count)
+		p.encoding = h.V1.Encoding
 	case format.DataPageV2:
-		p.slots, p.encoding = int(h.V2.Count), h.V2.Encoding
+		p.slots = int(h.V2.Count)
+		p.encoding = h.V2.Encoding
 	case format.DictionaryPage:
-		p.slots, p.encoding = int(h.Dictionary.Count), format.Plain
+		p.slots = int(h.Dictionary.Count)
+		p.encoding = format.Plain
 	}
 	switch {
 	case !ok || in.failed || p.slots < 0 || h.Size < 0:
@@ -118,7 +126,8 @@ func (c *cursor) takeDictionary(p *page) error {
 	}
 	// The longest entry may be in every row, which must not make a block many times too large.
 	const mostExcess = 16
-	c.dictionary, c.entryWeight = p, int(p.header.Size)/max(p.slots, 1)
+	c.dictionary = p
+	c.entryWeight = int(p.header.Size) / max(p.slots, 1)
 	for _, entry := range p.values.spans {
 		c.entryWeight = max(c.entryWeight, int(entry.size)/mostExcess)
 	}
@@ -127,10 +136,13 @@ func (c *cursor) takeDictionary(p *page) error {
 
 func (c *cursor) takePage(p *page) error {
 	c.page.release()
-	c.page, c.slot, c.unreadSlots = p, 0, c.unreadSlots-int64(p.slots)
+	c.page = p
+	c.slot = 0
+	c.unreadSlots -= int64(p.slots)
 	c.weight = int(p.header.Size) / p.slots
 	if c.dictionary != nil && p.isIndexed() {
-		p.dictionary, c.weight = c.dictionary.hold(), c.entryWeight
+		p.dictionary = c.dictionary.hold()
+		c.weight = c.entryWeight
 	}
 	if c.leaf.depth > 0 || p.encoding == format.DeltaByteArray {
 		if err := p.load(true); err != nil {
@@ -140,7 +152,8 @@ func (c *cursor) takePage(p *page) error {
 			c.weight = len(p.values.data) / p.slots
 		}
 	}
-	if c.weight++; c.leaf.spell != nil {
+	c.weight++
+	if c.leaf.spell != nil {
 		c.weight = 2*max(c.weight, c.leaf.width) + c.leaf.Scale
 	}
 	if c.leaf.depth > 0 {

@@ -4,7 +4,8 @@ import "encoding/binary"
 
 // unpack returns number i of those that are packed into width bits each, the least significant first.
 func unpack(packed []byte, i, width uint64) uint64 {
-	at, shift := i*width/8, i*width%8
+	at := i * width / 8
+	shift := i * width % 8
 	if at+8 <= uint64(len(packed)) && shift+width <= 64 {
 		return binary.LittleEndian.Uint64(packed[at:]) >> shift & (1<<width - 1)
 	}
@@ -33,15 +34,18 @@ func readRuns[T byte | uint32](in *input, dst []T, width, limit uint64) {
 			// Some writers leave out the padding of the last run.
 			count = min(8*count, uint64(len(dst)))
 			packed := in.data
-			if in.take((count*width + 7) / 8); in.failed {
+			in.take((count*width + 7) / 8)
+			if in.failed {
 				return
 			}
 			for i := range count {
 				n := unpack(packed, i, width)
-				dst[i], highest = T(n), max(highest, n)
+				dst[i] = T(n)
+				highest = max(highest, n)
 			}
 		}
-		if dst = dst[count:]; highest >= limit {
+		dst = dst[count:]
+		if highest >= limit {
 			in.fail()
 		}
 	}
@@ -50,7 +54,10 @@ func readRuns[T byte | uint32](in *input, dst []T, width, limit uint64) {
 // readDeltas fills dst from the encoding DELTA_BINARY_PACKED.
 func readDeltas[T uint32 | uint64](in *input, dst []T) {
 	const largestBlock = 1 << 24
-	block, parts, count, last := in.uvarint(), in.uvarint(), in.uvarint(), T(in.varint())
+	block := in.uvarint()
+	parts := in.uvarint()
+	count := in.uvarint()
+	last := T(in.varint())
 	if count != uint64(len(dst)) || parts == 0 || parts > block || block > largestBlock || block%(8*parts) != 0 {
 		in.fail()
 	}
@@ -63,7 +70,8 @@ func readDeltas[T uint32 | uint64](in *input, dst []T) {
 			if len(dst) == 0 {
 				break
 			}
-			packed, used := in.data, min(block/parts, uint64(len(dst)))
+			packed := in.data
+			used := min(block/parts, uint64(len(dst)))
 			if width > 64 || (used*uint64(width)+7)/8 > uint64(len(packed)) {
 				in.fail()
 				return

@@ -17,7 +17,8 @@ var errLevels = damaged("the parts of a nested value do not fit together")
 
 func (w *workspace) spellNested(b *batch, column *node) (_ cells, row int, err error) {
 	d := &w.document
-	d.leaves, d.err = make([][]segment, len(b.leaves)), nil
+	d.leaves = make([][]segment, len(b.leaves))
+	d.err = nil
 	defer func() { d.leaves = nil }()
 	for i := column.first; i < column.end; i++ {
 		d.leaves[i] = append([]segment(nil), b.leaves[i]...)
@@ -32,7 +33,8 @@ func (w *workspace) spellNested(b *batch, column *node) (_ cells, row int, err e
 			}
 		}
 		start := len(w.text)
-		if w.text = record.AppendCell(w.text, d.text, string(d.text) == "null"); len(w.text) > largestPage {
+		w.text = record.AppendCell(w.text, d.text, string(d.text) == "null")
+		if len(w.text) > largestPage {
 			d.fail(errLargeBatch)
 		}
 		if d.err != nil {
@@ -77,7 +79,8 @@ func (d *document) take(leaf int) (*leaf, []byte) {
 	}
 	s := &d.leaves[leaf][0]
 	stored, present := s.page.at(s.from)
-	if s.from++; s.from == s.to {
+	s.from++
+	if s.from == s.to {
 		d.leaves[leaf] = d.leaves[leaf][1:]
 	}
 	if !present {
@@ -114,10 +117,12 @@ func (d *document) appendField(n *node) {
 func (d *document) appendRepeated(n *node, opener, closer byte, each func(*document, *node)) {
 	d.text = append(d.text, opener)
 	for more := !d.skipAbsent(n); more; {
-		if each(d, n); len(d.text) > record.MaxSize {
+		each(d, n)
+		if len(d.text) > record.MaxSize {
 			d.fail(record.ErrTooLong)
 		}
-		if more = d.err == nil && d.repetition(n.first) == n.depth; more {
+		more = d.err == nil && d.repetition(n.first) == n.depth
+		if more {
 			d.text = append(d.text, ',')
 		}
 	}
@@ -146,7 +151,8 @@ func (d *document) appendValue(n *node) {
 // appendEntry names a member after a map's key, or after its JSON if that is no string.
 func (d *document) appendEntry(entry *node) {
 	start := len(d.text)
-	if d.appendField(entry.children[0]); d.err == nil && d.text[start] != '"' {
+	d.appendField(entry.children[0])
+	if d.err == nil && d.text[start] != '"' {
 		d.part = append(d.part[:0], d.text[start:]...)
 		d.text = appendString(d.text[:start], d.part)
 	}

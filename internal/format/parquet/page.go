@@ -128,7 +128,8 @@ func (p *page) load(wait bool) error {
 	defer p.loading.Unlock()
 	if !p.loaded {
 		// A fault in the mapped file unwinds past here.
-		p.loaded, p.err = true, errPage
+		p.loaded = true
+		p.err = errPage
 		p.err = p.decode()
 	}
 	return p.err
@@ -142,9 +143,11 @@ func (p *page) decode() error {
 	if err != nil {
 		return err
 	}
-	in, count := &input{data: body}, p.slots
+	in := &input{data: body}
+	count := p.slots
 	if p.header.Type != format.DictionaryPage {
-		v1, v2 := p.header.V1, p.header.V2
+		v1 := p.header.V1
+		v2 := p.header.V2
 		if p.repetitions, err = p.readLevels(in, p.leaf.depth, v1.Repetition, v2.RepetitionSize); err != nil {
 			return err
 		}
@@ -168,9 +171,12 @@ func (p *page) decode() error {
 
 // expand returns the page without compression. Version 2 has none on its levels.
 func (p *page) expand() ([]byte, error) {
-	codec, levels := p.codec, 0
-	if v2 := p.header.V2; p.header.Type == format.DataPageV2 {
-		if levels = int(v2.RepetitionSize) + int(v2.DefinitionSize); v2.Compressed.Valid && !v2.Compressed.V {
+	codec := p.codec
+	levels := 0
+	if p.header.Type == format.DataPageV2 {
+		v2 := p.header.V2
+		levels = int(v2.RepetitionSize) + int(v2.DefinitionSize)
+		if v2.Compressed.Valid && !v2.Compressed.V {
 			codec = format.Uncompressed
 		}
 	}
@@ -189,7 +195,8 @@ func (p *page) readLevels(in *input, highest byte, encoding format.Encoding, siz
 	width := uint64(bits.Len8(highest))
 	runs := input{}
 	if p.header.Type == format.DataPageV2 {
-		runs.data, encoding = in.take(uint64(size)), format.RLE
+		runs.data = in.take(uint64(size))
+		encoding = format.RLE
 	} else if highest > 0 && encoding == format.RLE {
 		runs.data = in.take(in.little(4))
 	}
@@ -205,8 +212,8 @@ func (p *page) readLevels(in *input, highest byte, encoding format.Encoding, siz
 	}
 	if encoding == format.RLE {
 		readRuns(&runs, levels, width, uint64(highest)+1)
-	} else if runs.failed = encoding != format.BitPacked; !runs.failed {
-		runs.failed = !readOldLevels(in, levels, int(width), highest)
+	} else {
+		runs.failed = encoding != format.BitPacked || !readOldLevels(in, levels, int(width), highest)
 	}
 	if runs.failed || in.failed {
 		return nil, errPage
@@ -243,7 +250,10 @@ func (p *page) spreadIndex(count int) (err error) {
 	for slot := p.slots - 1; slot >= 0; slot-- {
 		if p.definitions[slot] != p.leaf.defined {
 			p.index[slot] = absent
-		} else if count--; inOrder {
+			continue
+		}
+		count--
+		if inOrder {
 			p.index[slot] = uint32(count)
 		} else {
 			p.index[slot] = p.index[count]

@@ -35,13 +35,18 @@ func assemble(t testing.TB, columns []element, rows int64, pages ...rawPage) []b
 		}
 		return data
 	}
-	file, at := []byte(magic), place{Type: columns[len(columns)-1].Type.V, Pages: int64(len(magic))}
+	file := []byte(magic)
+	at := place{Type: columns[len(columns)-1].Type.V, Pages: int64(len(magic))}
 	for _, p := range pages {
 		h := pageHeader{Size: max(p.size, int32(len(p.body))), StoredSize: int32(len(p.body))}
 		if p.isDictionary {
-			h.Type, h.Dictionary.Count = format.DictionaryPage, p.slots
+			h.Type = format.DictionaryPage
+			h.Dictionary.Count = p.slots
 		} else {
-			h.V1.Count, h.V1.Encoding, h.V1.Definition, h.V1.Repetition = p.slots, p.encoding, format.RLE, format.RLE
+			h.V1.Count = p.slots
+			h.V1.Encoding = p.encoding
+			h.V1.Definition = format.RLE
+			h.V1.Repetition = format.RLE
 			at.Values += int64(p.slots)
 		}
 		file = append(append(file, marshal(thrift.Marshal(new(thrift.CompactProtocol), &h))...), p.body...)
@@ -75,8 +80,11 @@ func TestRareTypes(t *testing.T) {
 	fixed := func(size int32) element {
 		return element{Name: "v", Type: thrift.New(format.FixedLenByteArray), Length: size}
 	}
-	half, interval, old := fixed(2), fixed(12), element{Name: "v", Type: thrift.New(format.Int64), Converted: thrift.New(deprecated.TimestampMillis)}
-	half.Logical, interval.Converted = &format.LogicalType{Value: &format.Float16Type{}}, thrift.New(deprecated.Interval)
+	half := fixed(2)
+	interval := fixed(12)
+	old := element{Name: "v", Type: thrift.New(format.Int64), Converted: thrift.New(deprecated.TimestampMillis)}
+	half.Logical = &format.LogicalType{Value: &format.Float16Type{}}
+	interval.Converted = thrift.New(deprecated.Interval)
 	tests := []struct {
 		column     element
 		rows       int32

@@ -45,7 +45,8 @@ type Table struct {
 // Read takes over a file and reads its footer; with sample, its first rows too.
 // The Table must be closed.
 func Read(ctx context.Context, info source.Info, file *textfile.File, limits spill.Limits, sample bool) (*Table, error) {
-	info.FirstLine, info.Unit = 1, "row"
+	info.FirstLine = 1
+	info.Unit = "row"
 	t := &Table{info: info, file: file, spool: limits.NewBuffer(), pool: spill.NewPool(limits.WithMemory(limits.Memory / 5))}
 	t.users.Store(1)
 	var row int64
@@ -79,14 +80,17 @@ func (t *Table) open(ctx context.Context) (err error) {
 		return err
 	}
 	for _, g := range footer.Groups {
-		if t.rows += g.Rows; g.Rows < 0 || len(g.Chunks) != len(t.schema.leaves) {
+		t.rows += g.Rows
+		if g.Rows < 0 || len(g.Chunks) != len(t.schema.leaves) {
 			return damaged("a row group does not match the schema")
 		}
 	}
 	for _, l := range t.schema.leaves {
 		t.cursors = append(t.cursors, cursor{leaf: l, pool: t.pool})
 	}
-	t.groups, t.info.Columns, t.info.Layout = footer.Groups, t.schema.describe(), source.TypedLayout(len(t.schema.columns))
+	t.groups = footer.Groups
+	t.info.Columns = t.schema.describe()
+	t.info.Layout = source.TypedLayout(len(t.schema.columns))
 	return nil
 }
 
@@ -102,7 +106,8 @@ func (t *Table) readSample(ctx context.Context) (faultyRow int64, err error) {
 	if row, err := block.Finish(&block); err != nil {
 		return 1 + int64(row), err
 	}
-	t.sample, t.info.Sample = block.Data, block.Data
+	t.sample = block.Data
+	t.info.Sample = block.Data
 	return 0, nil
 }
 
@@ -120,7 +125,8 @@ func (t *Table) Next(ctx context.Context, block *source.Block, size int) error {
 
 func (t *Table) next(block *source.Block, size int) error {
 	if t.sample != nil {
-		*block, t.sample = source.Block{Data: t.sample, Buffer: block.Buffer}, nil
+		*block = source.Block{Data: t.sample, Buffer: block.Buffer}
+		t.sample = nil
 		return nil
 	}
 	rows, err := t.countRows(size)
@@ -166,13 +172,15 @@ func (t *Table) countRows(size int) (int, error) {
 			return 0, err
 		}
 	}
-	rows, weight := int(min(t.rowsLeft, math.MaxInt32)), 0
+	rows := int(min(t.rowsLeft, math.MaxInt32))
+	weight := 0
 	for i := range t.cursors {
 		c := &t.cursors[i]
 		if err := c.fill(); err != nil {
 			return 0, c.leaf.explain(err)
 		}
-		if weight += c.weight; c.leaf.depth == 0 {
+		weight += c.weight
+		if c.leaf.depth == 0 {
 			rows = min(rows, c.left())
 		}
 	}
@@ -194,7 +202,9 @@ func (t *Table) nextGroup() error {
 		t.release()
 		return io.EOF
 	}
-	t.rowsLeft, t.groups[0], t.groups = t.groups[0].Rows, group{}, t.groups[1:]
+	t.rowsLeft = t.groups[0].Rows
+	t.groups[0] = group{}
+	t.groups = t.groups[1:]
 	return nil
 }
 

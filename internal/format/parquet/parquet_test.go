@@ -64,7 +64,8 @@ func text(s string) library.Value  { return library.ByteArrayValue([]byte(s)) }
 func fixed(s string) library.Value { return library.FixedLenByteArrayValue([]byte(s)) }
 
 func TestTypes(t *testing.T) {
-	int32Of, int64Of := library.Int32Value, library.Int64Value
+	int32Of := library.Int32Value
+	int64Of := library.Int64Value
 	tests := []struct {
 		node  library.Node
 		value library.Value
@@ -138,7 +139,8 @@ func TestEncodings(t *testing.T) {
 	for _, kind := range kinds {
 		for _, e := range kind.encodings {
 			for _, nullsIn100 := range []int{0, 30, 100} {
-				values, want := make([]library.Value, 400), []string{"v"}
+				values := make([]library.Value, 400)
+				want := []string{"v"}
 				for i := range values {
 					spelled := "NULL"
 					if random.IntN(100) >= nullsIn100 {
@@ -157,7 +159,8 @@ func TestEncodings(t *testing.T) {
 }
 
 func TestPagesLargerThanMemory(t *testing.T) {
-	values, want := make([]library.Value, 3000), []string{"v"}
+	values := make([]library.Value, 3000)
+	want := []string{"v"}
 	for i := range values {
 		want = append(want, fmt.Sprintf("%060d", i))
 		values[i] = text(want[i+1])
@@ -183,7 +186,8 @@ func orders(t testing.TB, count int, options ...library.WriterOption) (file []by
 	draw := func() item {
 		it := item{Tags: make([]int32, random.IntN(4)), Map: map[string]string{}}
 		if random.IntN(2) == 0 {
-			it.Name, it.Map["k"] = new("a,\"\\\n\x01é"), ""
+			it.Name = new("a,\"\\\n\x01é")
+			it.Map["k"] = ""
 		}
 		for i := range it.Tags {
 			it.Tags[i] = random.Int32N(9)

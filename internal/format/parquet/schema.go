@@ -64,7 +64,8 @@ func readSchema(elements []element) (*schema, error) {
 	if len(elements) == 0 {
 		return nil, errSchema
 	}
-	s, root := &schema{unread: elements[1:]}, &node{}
+	s := &schema{unread: elements[1:]}
+	root := &node{}
 	if err := s.readChildren(root, elements[0].Children, "", 0); err != nil {
 		return nil, err
 	}
@@ -85,11 +86,13 @@ func (s *schema) readChildren(parent *node, count int32, column string, level in
 			return errSchema
 		}
 		e := s.unread[0]
-		s.unread, e.Name = s.unread[1:], strings.Clone(e.Name)
+		s.unread = s.unread[1:]
+		e.Name = strings.Clone(e.Name)
 		if names[e.Name] {
 			return fmt.Errorf("column %q is named twice; rename one of the two", e.Name)
 		}
-		if names[e.Name] = true; level == 0 {
+		names[e.Name] = true
+		if level == 0 {
 			column = e.Name
 		}
 		child, err := s.readNode(parent, e, column, level+1)
@@ -117,7 +120,8 @@ func (s *schema) readNode(parent *node, e element, column string, level int) (*n
 		if err != nil {
 			return nil, err
 		}
-		l.defined, l.depth = n.defined, n.depth
+		l.defined = n.defined
+		l.depth = n.depth
 		s.leaves = append(s.leaves, l)
 	} else {
 		if err := s.readChildren(n, e.Children, column, level); err != nil {
@@ -149,7 +153,8 @@ func (n *node) takeShape(e element) bool {
 		}
 		return collection
 	case *format.MapType:
-		if n.shape = list; entry.isMapEntry() {
+		n.shape = list
+		if entry.isMapEntry() {
 			n.shape = dictionary
 		}
 		return collection
@@ -164,7 +169,8 @@ func (n *node) isFlat() bool { return n.shape == scalar && !n.repeated }
 func (s *schema) describe() []source.Column {
 	columns := make([]source.Column, len(s.columns))
 	for i, n := range s.columns {
-		if columns[i].Kind = table.JSON; n.isFlat() {
+		columns[i].Kind = table.JSON
+		if n.isFlat() {
 			columns[i] = s.leaves[n.first].Column
 		}
 		columns[i].Name = n.name

@@ -38,7 +38,8 @@ func appendFloat(dst, stored []byte) []byte {
 func appendFloat16(dst, stored []byte) []byte {
 	const infinity = 0x7c00
 	bits := binary.LittleEndian.Uint16(stored)
-	sign, bits := 1-2*float64(bits>>15), bits&0x7fff
+	sign := 1 - 2*float64(bits>>15)
+	bits &= 0x7fff
 	switch {
 	case bits > infinity:
 		return value.AppendFloat(dst, math.NaN(), 64)
@@ -48,7 +49,8 @@ func appendFloat16(dst, stored []byte) []byte {
 		return value.AppendFloat(dst, math.Copysign(0, sign), 64)
 	}
 	exact := float16(bits)
-	low, high := (float16(bits-1)+exact)/2, (exact+float16(bits+1))/2
+	low := (float16(bits-1) + exact) / 2
+	high := (exact + float16(bits+1)) / 2
 	var room [24]byte
 	for digits := 0; ; digits++ {
 		short, _ := strconv.ParseFloat(string(strconv.AppendFloat(room[:0], exact, 'e', digits, 64)), 64)
@@ -89,7 +91,8 @@ func appendTwosComplement(dst, stored []byte) []byte {
 	}
 	var n int64
 	for i, b := range stored {
-		if n = n<<8 | int64(b); i == 0 {
+		n = n<<8 | int64(b)
+		if i == 0 {
 			n = int64(int8(b))
 		}
 	}
@@ -118,7 +121,8 @@ func timeSpeller(unit time.Duration) func(dst, stored []byte) []byte {
 
 func timestampSpeller(unit time.Duration, spell func([]byte, time.Time) []byte) func(dst, stored []byte) []byte {
 	return func(dst, stored []byte) []byte {
-		n, perSecond := signed(stored), int64(time.Second/unit)
+		n := signed(stored)
+		perSecond := int64(time.Second / unit)
 		if n == math.MaxInt64 || n == -math.MaxInt64 {
 			return appendInfinity(dst, n)
 		}

@@ -11,7 +11,8 @@ import (
 func decodeThrift[T footer | pageHeader](data []byte, into *T) (size int, ok bool) {
 	// The decoder trusts the lengths and the nesting that it meets, so they are checked first.
 	in := input{data: data}
-	if in.skipThrift(thrift.STRUCT, 0); in.failed {
+	in.skipThrift(thrift.STRUCT, 0)
+	if in.failed {
 		return 0, false
 	}
 	size = len(data) - len(in.data)
@@ -24,7 +25,10 @@ type input struct {
 	failed bool
 }
 
-func (in *input) fail() { in.data, in.failed = nil, true }
+func (in *input) fail() {
+	in.data = nil
+	in.failed = true
+}
 
 func (in *input) take(size uint64) []byte {
 	if size > uint64(len(in.data)) {

@@ -28,7 +28,8 @@ const mostDigits = 1000
 func unsupported(e element, column string) error {
 	name := "unknown to this version"
 	if logical := logicalType(e); logical != nil {
-		if name = logical.String(); e.Type.Valid {
+		name = logical.String()
+		if e.Type.Valid {
 			name += " stored as " + e.Type.V.String()
 		}
 	}
@@ -47,7 +48,9 @@ func newLeaf(e element, column string) (*leaf, error) {
 	case logical != nil:
 		ok = l.takeLogical(logical)
 	case e.Converted.Valid:
-		l.Kind, l.Scale, l.spell = table.Interval, 3, appendInterval
+		l.Kind = table.Interval
+		l.Scale = 3
+		l.spell = appendInterval
 		ok = e.Converted.V == deprecated.Interval && l.width == 12
 	default:
 		l.takePhysical()
@@ -67,7 +70,8 @@ func logicalType(e element) format.LogicalTypeValue {
 	if !e.Converted.Valid {
 		return nil
 	}
-	milli, micro := format.TimeUnit{Value: &format.MilliSeconds{}}, format.TimeUnit{Value: &format.MicroSeconds{}}
+	milli := format.TimeUnit{Value: &format.MilliSeconds{}}
+	micro := format.TimeUnit{Value: &format.MicroSeconds{}}
 	switch old := e.Converted.V; old {
 	case deprecated.UTF8, deprecated.Enum:
 		return &format.StringType{}
@@ -102,15 +106,23 @@ func logicalType(e element) format.LogicalTypeValue {
 func (l *leaf) takePhysical() {
 	switch l.physical {
 	case format.Boolean:
-		l.Kind, l.spell = table.Boolean, appendBoolean
+		l.Kind = table.Boolean
+		l.spell = appendBoolean
 	case format.Int32, format.Int64:
-		l.Kind, l.Size, l.spell = table.Integer, 8*l.width, appendSigned
+		l.Kind = table.Integer
+		l.Size = 8 * l.width
+		l.spell = appendSigned
 	case format.Int96:
-		l.Kind, l.Scale, l.spell = table.Timestamp, 9, appendInt96
+		l.Kind = table.Timestamp
+		l.Scale = 9
+		l.spell = appendInt96
 	case format.Float, format.Double:
-		l.Kind, l.Size, l.spell = table.Float, 8*l.width, appendFloat
+		l.Kind = table.Float
+		l.Size = 8 * l.width
+		l.spell = appendFloat
 	default:
-		l.Kind, l.spell = table.Binary, value.AppendBinary
+		l.Kind = table.Binary
+		l.spell = value.AppendBinary
 	}
 }
 
@@ -133,30 +145,45 @@ func (l *leaf) takeLogical(logical format.LogicalTypeValue) bool {
 		l.Column = source.Column{Untyped: true}
 		return true
 	case *format.UUIDType:
-		l.Kind, l.spell = table.UUID, func(dst, stored []byte) []byte { return value.AppendUUID(dst, [16]byte(stored)) }
+		l.Kind = table.UUID
+		l.spell = func(dst, stored []byte) []byte { return value.AppendUUID(dst, [16]byte(stored)) }
 		return l.width == 16
 	case *format.Float16Type:
-		l.Kind, l.Size, l.spell = table.Float, 16, appendFloat16
+		l.Kind = table.Float
+		l.Size = 16
+		l.spell = appendFloat16
 		return l.width == 2
 	case *format.IntType:
-		if l.Kind, l.Size, l.Unsigned, l.spell = table.Integer, int(t.BitWidth), !t.IsSigned, appendSigned; l.Unsigned {
+		l.Kind = table.Integer
+		l.Size = int(t.BitWidth)
+		l.Unsigned = !t.IsSigned
+		l.spell = appendSigned
+		if l.Unsigned {
 			l.spell = appendUnsigned
 		}
 		return isInteger
 	case *format.DecimalType:
-		l.Kind, l.Size, l.Scale, l.spell = table.Decimal, int(t.Precision), int(t.Scale), decimalSpeller(isBytes, int(t.Scale))
+		l.Kind = table.Decimal
+		l.Size = int(t.Precision)
+		l.Scale = int(t.Scale)
+		l.spell = decimalSpeller(isBytes, int(t.Scale))
 		return (isInteger || isBytes) && t.Scale >= 0 && max(t.Scale, t.Precision) <= mostDigits
 	case *format.DateType:
-		l.Kind, l.spell = table.Date, appendDate
+		l.Kind = table.Date
+		l.spell = appendDate
 		return l.physical == format.Int32
 	case *format.TimeType:
 		unit := l.takeUnit(t.Unit)
-		l.Kind, l.spell = table.Time, timeSpeller(unit)
+		l.Kind = table.Time
+		l.spell = timeSpeller(unit)
 		return isInteger && unit > 0
 	case *format.TimestampType:
 		unit := l.takeUnit(t.Unit)
-		if l.Kind, l.spell = table.Timestamp, timestampSpeller(unit, value.AppendTimestamp); t.IsAdjustedToUTC {
-			l.Kind, l.spell = table.Instant, timestampSpeller(unit, value.AppendInstant)
+		l.Kind = table.Timestamp
+		l.spell = timestampSpeller(unit, value.AppendTimestamp)
+		if t.IsAdjustedToUTC {
+			l.Kind = table.Instant
+			l.spell = timestampSpeller(unit, value.AppendInstant)
 		}
 		return l.physical == format.Int64 && unit > 0
 	}

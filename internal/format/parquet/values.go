@@ -40,7 +40,8 @@ func (p *page) isIndexed() bool {
 
 // readValues leaves a malformed page to be reported from in.
 func (p *page) readValues(in *input, count int) (err error) {
-	physical, width := p.leaf.physical, p.leaf.width
+	physical := p.leaf.physical
+	width := p.leaf.width
 	p.values.width = width
 	switch e := p.encoding; {
 	case p.isIndexed():
@@ -80,7 +81,10 @@ func (p *page) readBooleans(in *input, count int) (err error) {
 	if p.encoding == format.RLE {
 		in.take(4)
 		readRuns(in, p.values.data, 1, 2)
-	} else if packed := in.take(uint64(count+7) / 8); !in.failed {
+		return nil
+	}
+	packed := in.take(uint64(count+7) / 8)
+	if !in.failed {
 		for i := range count {
 			p.values.data[i] = packed[i/8] >> (i % 8) & 1
 		}
@@ -132,7 +136,8 @@ func (p *page) readPlainBytes(in *input, count int) error {
 	p.values = values{data: data, spans: spans, bare: p.leaf.isText()}
 	// A stretch is checked while it is in the nearest cache.
 	for at := 0; len(spans) > 0; spans = spans[min(stretch, len(spans)):] {
-		from, shortest := at, uint32(1)
+		from := at
+		shortest := uint32(1)
 		for i := range spans[:min(stretch, len(spans))] {
 			if at+4 > len(data) {
 				return errPage
@@ -140,7 +145,8 @@ func (p *page) readPlainBytes(in *input, count int) error {
 			length := data[at : at+4 : at+4]
 			size := binary.LittleEndian.Uint32(length)
 			binary.LittleEndian.PutUint32(length, letters)
-			spans[i], shortest = span{uint32(at + 4), size}, min(shortest, size)
+			spans[i] = span{uint32(at + 4), size}
+			shortest = min(shortest, size)
 			at += 4 + int(size)
 		}
 		if at > len(data) {
@@ -164,19 +170,24 @@ func (p *page) readDeltaBytes(in *input, count int, prefixed bool) error {
 	if err != nil {
 		return err
 	}
-	prefixes, suffixes := lengths[:count], lengths[count:]
-	if clear(prefixes); prefixed {
+	prefixes := lengths[:count]
+	suffixes := lengths[count:]
+	clear(prefixes)
+	if prefixed {
 		readDeltas(in, prefixes)
 	}
-	if readDeltas(in, suffixes); in.failed {
+	readDeltas(in, suffixes)
+	if in.failed {
 		return errPage
 	}
-	total, size := 0, 0
+	total := 0
+	size := 0
 	for i, prefix := range prefixes {
 		if int(prefix) > size || int(suffixes[i]) > len(in.data) {
 			return errPage
 		}
-		if size = int(prefix) + int(suffixes[i]); p.leaf.width > 0 && size != p.leaf.width {
+		size = int(prefix) + int(suffixes[i])
+		if p.leaf.width > 0 && size != p.leaf.width {
 			return errPage
 		}
 		total += size + 1
@@ -189,12 +200,15 @@ func (p *page) readDeltaBytes(in *input, count int, prefixed bool) error {
 	if err != nil {
 		return err
 	}
-	data, last, bare := data[:0], span{}, p.leaf.isText()
+	data = data[:0]
+	last := span{}
+	bare := p.leaf.isText()
 	for i, prefix := range prefixes {
 		spans[i] = span{uint32(len(data)), prefix + suffixes[i]}
 		// A letter keeps the halves of a character in two values from passing as one.
 		data = append(append(append(data, data[last.start:][:prefix]...), in.take(uint64(suffixes[i]))...), 'a')
-		last, bare = spans[i], bare && spans[i].size > 0
+		last = spans[i]
+		bare = bare && spans[i].size > 0
 	}
 	p.values = values{data: data, spans: spans, bare: bare && isBare(data)}
 	return nil

@@ -20,7 +20,11 @@ type Rows struct {
 type kindCounts [table.Binary + 1]int64
 
 // Reset empties the run.
-func (r *Rows) Reset() { r.data, r.row, r.kinds = r.data[:0], r.row[:0], r.kinds[:0] }
+func (r *Rows) Reset() {
+	r.data = r.data[:0]
+	r.row = r.row[:0]
+	r.kinds = r.kinds[:0]
+}
 
 // Size returns the bytes that the run takes, with its unfinished row.
 func (r *Rows) Size() int { return len(r.data) + len(r.row) }
@@ -37,7 +41,10 @@ func (r *Rows) Cell(field int, kind table.Kind, text []byte) {
 }
 
 // EndRow finishes the current row.
-func (r *Rows) EndRow() { r.data, r.row = spill.AppendField(r.data, r.row), r.row[:0] }
+func (r *Rows) EndRow() {
+	r.data = spill.AppendField(r.data, r.row)
+	r.row = r.row[:0]
+}
 
 // appendRecords spells rows as records. columns gives each field's column.
 func appendRecords(dst, rows []byte, columns []int, width int) []byte {
@@ -62,7 +69,8 @@ func appendRecords(dst, rows []byte, columns []int, width int) []byte {
 func (c kindCounts) usual() table.Kind {
 	for _, pair := range [][2]table.Kind{{table.Integer, table.Decimal}, {table.Integer, table.Float}, {table.Date, table.Timestamp}} {
 		if narrow, wide := pair[0], pair[1]; c[wide] > 0 {
-			c[narrow], c[wide] = 0, c[wide]+c[narrow]
+			c[wide] += c[narrow]
+			c[narrow] = 0
 		}
 	}
 	usual := table.Text

@@ -66,10 +66,12 @@ func (t *Table) Width() int { return len(t.kinds) }
 // optional is true are dropped if they hold no value.
 func (t *Table) Seal(info source.Info, optional func(column int) bool) (err error) {
 	t.kinds = append(t.kinds, make([]kindCounts, len(info.Columns)-len(t.kinds))...)
-	t.info, t.info.Columns = info, nil
+	t.info = info
+	t.info.Columns = nil
 	moved := make([]int, len(info.Columns))
 	for i, column := range info.Columns {
-		if moved[i] = len(t.info.Columns); t.kinds[i] != (kindCounts{}) || !optional(i) {
+		moved[i] = len(t.info.Columns)
+		if t.kinds[i] != (kindCounts{}) || !optional(i) {
 			t.info.Columns = append(t.info.Columns, source.Column{Name: column.Name, Kind: t.kinds[i].usual(), Mixed: true, Untyped: true})
 		}
 	}
@@ -79,7 +81,8 @@ func (t *Table) Seal(info source.Info, optional func(column int) bool) (err erro
 		}
 	}
 	t.info.Layout = source.TypedLayout(len(t.info.Columns))
-	t.info.Layout.NullIsEmpty, t.info.Layout.SkipsEmptyRows = info.Layout.NullIsEmpty, info.Layout.SkipsEmptyRows
+	t.info.Layout.NullIsEmpty = info.Layout.NullIsEmpty
+	t.info.Layout.SkipsEmptyRows = info.Layout.SkipsEmptyRows
 	if t.rows, err = t.spool.Bytes(); err != nil {
 		return err
 	}

@@ -112,7 +112,8 @@ func newStrictDecoder(charset source.Charset) strictDecoder {
 func (d strictDecoder) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
 	const neverInUTF8 = 0xff
 	written, read, err = d.Transformer.Transform(dst, src, atEOF)
-	text, replacement := dst[:written], []byte(string(utf8.RuneError))
+	text := dst[:written]
+	replacement := []byte(string(utf8.RuneError))
 	if !bytes.Contains(text, replacement) {
 		return written, read, err
 	}

@@ -67,7 +67,8 @@ func (r *readAhead) fill(ctx context.Context, buffer []byte, size int) ([]byte, 
 			case <-ctx.Done():
 				return buffer, ctx.Err()
 			case r.inUse = <-r.full:
-				if r.chunk = r.inUse; r.inUse == nil {
+				r.chunk = r.inUse
+				if r.inUse == nil {
 					return buffer, explainRead(r.err)
 				}
 			}
@@ -76,7 +77,8 @@ func (r *readAhead) fill(ctx context.Context, buffer []byte, size int) ([]byte, 
 		if len(buffer)+taken > cap(buffer) {
 			buffer = slices.Grow(buffer, size-len(buffer))
 		}
-		buffer, r.chunk = append(buffer, r.chunk[:taken]...), r.chunk[taken:]
+		buffer = append(buffer, r.chunk[:taken]...)
+		r.chunk = r.chunk[taken:]
 	}
 	return buffer, nil
 }

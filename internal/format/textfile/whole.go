@@ -20,7 +20,8 @@ func (f *File) Whole(ctx context.Context, spool *spill.Buffer) ([]byte, error) {
 		if err := spool.Add(data); err != nil {
 			return nil, err
 		}
-		if f.unread = append(f.unread[:0], f.unread[len(data):]...); last {
+		f.unread = append(f.unread[:0], f.unread[len(data):]...)
+		if last {
 			return spool.Bytes()
 		}
 	}

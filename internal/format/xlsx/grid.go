@@ -48,7 +48,8 @@ func (g *grid) take(r *row) error {
 	}
 	g.sample = append(g.sample, row{number: r.number, cells: slices.Clone(r.cells), text: slices.Clone(r.text)})
 	const bytesPerColumn = 32
-	if g.sampleSize += len(r.text) + bytesPerColumn*r.width(); len(g.sample) < sampleRows && g.sampleSize < largestSample {
+	g.sampleSize += len(r.text) + bytesPerColumn*r.width()
+	if len(g.sample) < sampleRows && g.sampleSize < largestSample {
 		return nil
 	}
 	return g.start()
@@ -72,7 +73,8 @@ func (r *row) texts(width int) []string {
 // start chooses the header among the sampled rows, and adds those below it.
 func (g *grid) start() error {
 	rows := g.sample
-	g.sample, g.started = nil, true
+	g.sample = nil
+	g.started = true
 	switch {
 	case len(rows) == 0 && !g.options.NoHeader:
 		return errors.New("the sheet is empty, without even a header; name another with #NAME, or give an empty table its header row")
@@ -83,7 +85,9 @@ func (g *grid) start() error {
 		if g.options.SkipRows == nil {
 			rows = g.skipTitles(rows)
 		}
-		g.header, g.next, rows = rows[0], rows[0].number+1, rows[1:]
+		g.header = rows[0]
+		g.next = rows[0].number + 1
+		rows = rows[1:]
 		if first := g.header.cells[0]; first.kind != table.Text {
 			g.options.Notify("the header looks like a row of data; pass --no-header if it is one")
 		}
@@ -137,7 +141,8 @@ func (g *grid) add(r *row) error {
 		g.rows.Cell(r.cells[0].column, table.Text, nil)
 	}
 	g.rows.EndRow()
-	if g.next++; g.rows.Size() < runSize {
+	g.next++
+	if g.rows.Size() < runSize {
 		return nil
 	}
 	return g.flush()
@@ -166,6 +171,7 @@ func (g *grid) finish() (faultyRow int, err error) {
 	if g.info.Columns, err = csv.NameColumns(names); err != nil {
 		return g.header.number, err
 	}
-	g.info.Layout.NullIsEmpty, g.info.Layout.SkipsEmptyRows = true, true
+	g.info.Layout.NullIsEmpty = true
+	g.info.Layout.SkipsEmptyRows = true
 	return 0, g.table.Seal(g.info, func(column int) bool { return !g.options.NoHeader && strings.TrimSpace(names[column]) == "" })
 }

@@ -50,16 +50,20 @@ func isInteger(text []byte) bool {
 // appendSerial makes a Date only where that loses no time of day.
 func appendSerial(dst []byte, milliseconds int64, format shows, from1904 bool) (table.Kind, []byte) {
 	const epoch1900, epoch1904 = -25569 * millisecondsPerDay, -24107 * millisecondsPerDay
-	epoch, day := int64(epoch1900), milliseconds/millisecondsPerDay
+	epoch := int64(epoch1900)
+	day := milliseconds / millisecondsPerDay
 	// The 1900 system counts a 29 February that 1900 did not have, as day 60.
 	if from1904 {
 		epoch = epoch1904
 	} else if milliseconds >= 0 && day < 60 {
 		epoch += millisecondsPerDay
 	}
-	kind, start, moment := table.Timestamp, len(dst), time.UnixMilli(epoch+milliseconds).UTC()
+	kind := table.Timestamp
+	start := len(dst)
+	moment := time.UnixMilli(epoch + milliseconds).UTC()
 	if format == showsDay && milliseconds%millisecondsPerDay == 0 {
-		kind, dst = table.Date, value.AppendDate(dst, moment)
+		kind = table.Date
+		dst = value.AppendDate(dst, moment)
 	} else {
 		dst = value.AppendTimestamp(dst, moment)
 	}
@@ -87,7 +91,8 @@ func appendISO(dst, stored []byte, format shows) (table.Kind, []byte) {
 	if err != nil {
 		return table.Text, append(dst, stored...)
 	}
-	if moment = moment.Round(time.Millisecond); format == showsDay && moment.UnixMilli()%millisecondsPerDay == 0 {
+	moment = moment.Round(time.Millisecond)
+	if format == showsDay && moment.UnixMilli()%millisecondsPerDay == 0 {
 		return table.Date, value.AppendDate(dst, moment)
 	}
 	return table.Timestamp, value.AppendTimestamp(dst, moment)

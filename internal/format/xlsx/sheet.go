@@ -96,11 +96,15 @@ func (r *sheetReader) readCell(s *scanner, column int) int {
 	}
 	var room [len("inlineStr")]byte
 	storedAs := append(room[:0], s.attribute("t")...)
-	c, hasFormula, hasValue, isInline := cell{column: column, start: len(r.row.text)}, false, false, false
+	c := cell{column: column, start: len(r.row.text)}
+	hasFormula := false
+	hasValue := false
+	isInline := false
 	for r.stored = r.stored[:0]; s.child(4); {
 		switch {
 		case s.is("f"):
-			hasFormula, r.hasFormulas = true, true
+			hasFormula = true
+			r.hasFormulas = true
 			if r.takesFormulas {
 				r.formula = append(r.formula[:0], s.content()...)
 			}
@@ -108,7 +112,8 @@ func (r *sheetReader) readCell(s *scanner, column int) int {
 			r.stored = append(r.stored[:0], s.content()...)
 			hasValue = len(r.stored) > 0 || string(storedAs) == "str"
 		case s.is("is"):
-			r.row.text, isInline = appendRichText(r.row.text, s), true
+			r.row.text = appendRichText(r.row.text, s)
+			isInline = true
 		}
 	}
 	switch {
@@ -123,7 +128,8 @@ func (r *sheetReader) readCell(s *scanner, column int) int {
 	case hasFormula:
 		s.fail(fmt.Errorf("cell %s has a formula but no saved result; open the workbook in a spreadsheet and save it again", r.reference(column)))
 	}
-	if c.end = len(r.row.text); c.end > record.MaxSize {
+	c.end = len(r.row.text)
+	if c.end > record.MaxSize {
 		s.fail(record.ErrTooLong)
 	} else if c.end > c.start {
 		r.row.cells = append(r.row.cells, c)
@@ -133,7 +139,8 @@ func (r *sheetReader) readCell(s *scanner, column int) int {
 
 // spell appends r.stored to the row's text.
 func (r *sheetReader) spell(s *scanner, storedAs []byte, format shows) (kind table.Kind, ok bool) {
-	text, stored := r.row.text, bytes.TrimSpace(r.stored)
+	text := r.row.text
+	stored := bytes.TrimSpace(r.stored)
 	switch string(storedAs) {
 	case "", "n":
 		kind, text, ok = appendNumber(text, stored, format, r.book.from1904)
@@ -143,10 +150,13 @@ func (r *sheetReader) spell(s *scanner, storedAs []byte, format shows) (kind tab
 			text = append(text, stored...)
 		}
 	case "str", "inlineStr", "e":
-		text, ok = appendUnescaped(text, s, r.stored), true
+		text = appendUnescaped(text, s, r.stored)
+		ok = true
 	case "b":
 		truth, err := strconv.ParseBool(string(stored))
-		kind, text, ok = table.Boolean, strconv.AppendBool(text, truth), err == nil
+		kind = table.Boolean
+		text = strconv.AppendBool(text, truth)
+		ok = err == nil
 	case "d":
 		kind, text = appendISO(text, stored, format)
 		ok = true

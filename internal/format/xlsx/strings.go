@@ -28,7 +28,8 @@ func (t *sharedStrings) read(ctx context.Context, w *workbook) (err error) {
 	if w.parts[w.stringsPart] == nil {
 		return nil
 	}
-	texts, starts := t.spools[0], t.spools[1]
+	texts := t.spools[0]
+	starts := t.spools[1]
 	var text []byte
 	var start [8]byte
 	mark := func() error { return starts.Add(binary.LittleEndian.AppendUint64(start[:0], uint64(texts.Len()))) }
@@ -90,17 +91,23 @@ func appendUnescaped(dst []byte, s *scanner, text []byte) []byte {
 		if at < 0 {
 			return append(dst, text...)
 		}
-		dst, text = append(dst, text[:at]...), text[at:]
-		r, size := escaped(text), escapeSize
+		dst = append(dst, text[:at]...)
+		text = text[at:]
+		r := escaped(text)
+		size := escapeSize
 		if r < 0 {
-			r, size = '_', 1
+			r = '_'
+			size = 1
 		} else if first := r; utf16.IsSurrogate(first) {
-			if r, size = utf16.DecodeRune(first, escaped(text[size:])), 2*size; r == utf8.RuneError {
+			r = utf16.DecodeRune(first, escaped(text[size:]))
+			size = 2 * size
+			if r == utf8.RuneError {
 				s.fail(fmt.Errorf("a text holds _x%04X_, which is half of a surrogate pair and no character; repair the cell", first))
 				return dst
 			}
 		}
-		dst, text = utf8.AppendRune(dst, r), text[size:]
+		dst = utf8.AppendRune(dst, r)
+		text = text[size:]
 	}
 }
 

@@ -24,7 +24,8 @@ func (w *workbook) readStyles(ctx context.Context) ([]shows, error) {
 	custom := map[int]shows{}
 	var formats []int
 	err := w.scan(ctx, w.stylesPart, func(s *scanner) {
-		isFormats, isStyles := s.is("numFmts"), s.is("cellXfs")
+		isFormats := s.is("numFmts")
+		isStyles := s.is("cellXfs")
 		for (isFormats || isStyles) && s.child(2) {
 			id, _ := strconv.Atoi(s.word("numFmtId")) // without one, it is General
 			if isFormats {
@@ -69,14 +70,16 @@ func classify(code string) (found shows) {
 	monthOrMinute := false
 	for code != "" {
 		b := code[0]
-		switch code = code[1:]; b {
+		code = code[1:]
+		switch b {
 		case '"':
 			_, code, _ = strings.Cut(code, `"`)
 		case '\\', '_', '*':
 			code = code[min(1, len(code)):]
 		case '[':
 			var inside string
-			if inside, code, _ = strings.Cut(code, "]"); inside != "" && strings.Trim(inside, "hms") == "" {
+			inside, code, _ = strings.Cut(code, "]")
+			if inside != "" && strings.Trim(inside, "hms") == "" {
 				found |= showsElapsed
 			}
 		case 'y', 'd':

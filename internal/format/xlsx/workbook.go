@@ -88,7 +88,8 @@ func openWorkbook(ctx context.Context, data []byte) (*workbook, error) {
 
 // partName resolves a name as seen from a folder. Letter case does not count.
 func partName(folder, name string) string {
-	if name = strings.ReplaceAll(name, `\`, "/"); strings.HasPrefix(name, "/") {
+	name = strings.ReplaceAll(name, `\`, "/")
+	if strings.HasPrefix(name, "/") {
 		folder = ""
 	}
 	return strings.ToLower(path.Join("/", folder, name))
@@ -123,7 +124,8 @@ func (w *workbook) readLinks(ctx context.Context, from string) (links []link, er
 	}
 	size := 0
 	err = w.scan(ctx, part, func(s *scanner) {
-		if size += len(s.attributes); len(links) == mostEntries || size > largestText {
+		size += len(s.attributes)
+		if len(links) == mostEntries || size > largestText {
 			s.fail(errEntries)
 		}
 		links = append(links, link{id: s.word("Id"), kind: path.Base(s.word("Type")), part: partName(folder, s.word("Target"))})
@@ -136,7 +138,8 @@ func (w *workbook) readSheets(ctx context.Context, main string) error {
 	if err != nil {
 		return err
 	}
-	w.stringsPart, w.stylesPart = partOfKind(links, "sharedStrings"), partOfKind(links, "styles")
+	w.stringsPart = partOfKind(links, "sharedStrings")
+	w.stylesPart = partOfKind(links, "styles")
 	worksheets := map[string]string{}
 	for _, l := range links {
 		if l.kind == "worksheet" {
@@ -152,7 +155,8 @@ func (w *workbook) readSheets(ctx context.Context, main string) error {
 			w.stale = isSet(s.word("fullCalcOnLoad"))
 		case s.is("sheets"):
 			for size := 0; s.child(2); {
-				if size += len(s.attributes); size > largestText {
+				size += len(s.attributes)
+				if size > largestText {
 					s.fail(errEntries)
 				}
 				if part := worksheets[s.word("id")]; part != "" {

@@ -43,7 +43,8 @@ func Read(ctx context.Context, info source.Info, file *textfile.File, options Op
 		return err
 	})
 	if changed := file.Verify(); changed != nil {
-		row, err = 0, changed
+		row = 0
+		err = changed
 	}
 	if err != nil {
 		_ = g.table.Close()
@@ -54,7 +55,8 @@ func Read(ctx context.Context, info source.Info, file *textfile.File, options Op
 
 // read fails with the row at fault, or 0.
 func (g *grid) read(ctx context.Context, file *textfile.File) (faultyRow int, err error) {
-	spool, shared := g.options.Limits.NewBuffer(), newSharedStrings(g.options.Limits)
+	spool := g.options.Limits.NewBuffer()
+	shared := newSharedStrings(g.options.Limits)
 	defer spool.Close()
 	defer shared.close()
 	data, err := file.Whole(ctx, spool)

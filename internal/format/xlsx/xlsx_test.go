@@ -120,9 +120,11 @@ func TestNumberFormats(t *testing.T) {
 		{format: "#,##0 days", serial: "3", want: "integer 3"},
 	}
 	for _, test := range tests {
-		w, id := oneCell(`<c s="1"><v>`+test.serial+"</v></c>"), test.format
+		w := oneCell(`<c s="1"><v>` + test.serial + "</v></c>")
+		id := test.format
 		if len(id) > 2 {
-			w.Styles, id = `<numFmts><numFmt numFmtId="164" formatCode="`+id+`"/></numFmts>`, "164"
+			w.Styles = `<numFmts><numFmt numFmtId="164" formatCode="` + id + `"/></numFmts>`
+			id = "164"
 		}
 		w.Settings = test.settings
 		w.Styles += `<cellStyleXfs><xf numFmtId="14"/></cellStyleXfs><cellXfs><xf/><xf numFmtId="` + id + `"><alignment/></xf></cellXfs>`

@@ -44,7 +44,8 @@ var (
 )
 
 func (s *scanner) fail(err error) {
-	if s.unread = nil; s.err == nil {
+	s.unread = nil
+	if s.err == nil {
 		s.err = err
 	}
 }
@@ -65,7 +66,8 @@ func (s *scanner) more() bool {
 	s.buffer = slices.Grow(append(s.buffer[:0], s.unread...), max(step, kept))
 	for s.unread = s.buffer; len(s.unread) < cap(s.unread) && s.source != nil; {
 		n, err := s.source.Read(s.unread[len(s.unread):cap(s.unread)])
-		if s.unread = s.unread[:len(s.unread)+n]; err == io.EOF {
+		s.unread = s.unread[:len(s.unread)+n]
+		if err == io.EOF {
 			s.source = nil
 		} else if err != nil {
 			s.fail(damaged(err.Error()))
@@ -79,7 +81,8 @@ func (s *scanner) more() bool {
 func (s *scanner) until(end string) (before []byte, found bool) {
 	for {
 		if at := bytes.Index(s.unread, []byte(end)); at >= 0 {
-			before, s.unread = s.unread[:at], s.unread[at+len(end):]
+			before = s.unread[:at]
+			s.unread = s.unread[at+len(end):]
 			return before, true
 		}
 		if !s.more() {
@@ -117,7 +120,8 @@ func (s *scanner) next() (opens bool) {
 		case s.take("!--"):
 			_, found = s.until("-->")
 		case s.take("![CDATA["):
-			if text, found = s.until("]]>"); s.keep {
+			text, found = s.until("]]>")
+			if s.keep {
 				s.gather(text, false)
 			}
 		default:
@@ -146,20 +150,25 @@ func (s *scanner) readTag() (opens bool) {
 			s.fail(errXML)
 			return false
 		}
-		s.open, s.depth = s.open[:last], s.depth-1
+		s.open = s.open[:last]
+		s.depth--
 		return false
 	}
-	if s.closing = tag[end-1] == '/'; s.closing {
+	s.closing = tag[end-1] == '/'
+	if s.closing {
 		tag = tag[:end-1]
 	}
 	size := 0
 	for size < len(tag) && tag[size] > ' ' {
 		size++
 	}
-	if s.name, s.attributes = localName(tag[:size]), tag[size:]; !s.closing {
+	s.name = localName(tag[:size])
+	s.attributes = tag[size:]
+	if !s.closing {
 		s.open = append(append(s.open, ' '), tag[:size]...)
 	}
-	if s.depth++; s.depth > mostDepth || len(s.open) > largestText {
+	s.depth++
+	if s.depth > mostDepth || len(s.open) > largestText {
 		s.fail(errXML)
 	}
 	return s.err == nil
@@ -205,7 +214,8 @@ func (s *scanner) attribute(name string) []byte {
 		if equals < 0 {
 			return nil
 		}
-		key, quoted := bytes.TrimSpace(rest[:equals]), bytes.TrimSpace(rest[equals+1:])
+		key := bytes.TrimSpace(rest[:equals])
+		quoted := bytes.TrimSpace(rest[equals+1:])
 		size := -1
 		if len(quoted) > 0 && (quoted[0] == '"' || quoted[0] == '\'') {
 			size = bytes.IndexByte(quoted[1:], quoted[0])
@@ -230,10 +240,12 @@ func (s *scanner) word(name string) string {
 
 // content consumes the element that just opened and returns its text, valid until the next call.
 func (s *scanner) content() []byte {
-	s.text, s.keep = s.text[:0], true
+	s.text = s.text[:0]
+	s.keep = true
 	for depth := s.depth; s.child(depth); {
 	}
-	if s.keep = false; !utf8.Valid(s.text) {
+	s.keep = false
+	if !utf8.Valid(s.text) {
 		s.fail(damaged("it holds text that is not valid UTF-8"))
 	}
 	return s.text
@@ -250,7 +262,8 @@ func (s *scanner) gather(text []byte, entities bool) {
 				s.fail(errXML)
 				return
 			}
-			s.text, at = utf8.AppendRune(s.text, r), at+len(name)+1
+			s.text = utf8.AppendRune(s.text, r)
+			at = at + len(name) + 1
 		case b != '\r':
 			s.text = append(s.text, b)
 		case at+1 == len(text) || text[at+1] != '\n':
@@ -269,7 +282,8 @@ func entity(name []byte) (rune, bool) {
 	digits, numeric := bytes.CutPrefix(name, []byte("#"))
 	base := 10
 	if hex, found := bytes.CutPrefix(digits, []byte("x")); found {
-		digits, base = hex, 16
+		digits = hex
+		base = 16
 	}
 	code, err := strconv.ParseUint(string(digits), base, 31)
 	return rune(code), numeric && err == nil && utf8.ValidRune(rune(code))

@@ -21,7 +21,8 @@ const (
 func (s *Section) appendRow(dst []byte, change *stream.Change) []byte {
 	latest := s.rows.Load(change)
 	share := func(values int) int { return min(max(rowBytes/max(values, 1), shortestValue), longestValue) }
-	room, changedRoom := share(len(s.shape.Schema.Columns)), share(len(change.Changed))
+	room := share(len(s.shape.Schema.Columns))
+	changedRoom := share(len(change.Changed))
 	s.changes = s.changes[:0]
 	dst = append(append(dst, `["`...), byte(change.Op), '"', ',', '[')
 	pending := change.Changed
@@ -37,7 +38,8 @@ func (s *Section) appendRow(dst []byte, change *stream.Change) []byte {
 		s.changes = append(appendCell(s.changes, &s.rows.Before, column, shown), "],"...)
 	}
 	dst = append(append(dst[:len(dst)-1], "],["...), bytes.TrimSuffix(s.changes, []byte(","))...)
-	if dst = append(dst, ']'); s.shape.Commits {
+	dst = append(dst, ']')
+	if s.shape.Commits {
 		dst = jsontext.AppendString(append(dst, ','), []byte(change.Commit.Label()))
 	}
 	return append(dst, ']')
@@ -53,7 +55,9 @@ func (s *Section) aroundChange(column, room int) window {
 	if max(len(before), len(after)) <= room {
 		return window{room: room}
 	}
-	head, tail, shorter := 0, 0, min(len(before), len(after))
+	head := 0
+	tail := 0
+	shorter := min(len(before), len(after))
 	for head < shorter && before[head] == after[head] {
 		head++
 	}
@@ -79,7 +83,8 @@ func appendCell(dst []byte, row *stream.Row, column int, shown window) []byte {
 		}
 		return at
 	}
-	from, to := wholeRune(shown.head), wholeRune(min(shown.head+shown.room, len(text)-shown.tail))
+	from := wholeRune(shown.head)
+	to := wholeRune(min(shown.head+shown.room, len(text)-shown.tail))
 	dst = jsontext.AppendString(append(dst, '['), text[from:to])
 	dst = strconv.AppendBool(append(dst, ','), from > 0)
 	return append(strconv.AppendBool(append(dst, ','), to < len(text)), ']')

@@ -32,15 +32,19 @@ func (s *stratum) wants() bool {
 
 // keep never drops the first row, however large it is.
 func (s *stratum) keep(r row) {
-	s.rows, s.bytes = append(s.rows, r), s.bytes+len(r.json)
+	s.rows = append(s.rows, r)
+	s.bytes += len(r.json)
 	for len(s.rows) > 1 && (len(s.rows) > s.mostRows || s.bytes > s.mostBytes) {
 		kept := 0
 		s.bytes = 0
 		for i := 0; i < len(s.rows); i += 2 {
-			s.rows[kept], s.bytes, kept = s.rows[i], s.bytes+len(s.rows[i].json), kept+1
+			s.bytes += len(s.rows[i].json)
+			s.rows[kept] = s.rows[i]
+			kept++
 		}
 		clear(s.rows[kept:])
-		s.rows, s.stride = s.rows[:kept], s.stride*2
+		s.rows = s.rows[:kept]
+		s.stride *= 2
 	}
 }
 

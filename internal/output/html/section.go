@@ -84,7 +84,10 @@ func (s *Section) Add(change *stream.Change) error {
 }
 
 // Finish takes the totals, and the number of rows that a limit left out.
-func (s *Section) Finish(stats table.Stats, leftOut int64) { s.stats, s.leftOut = stats, leftOut }
+func (s *Section) Finish(stats table.Stats, leftOut int64) {
+	s.stats = stats
+	s.leftOut = leftOut
+}
 
 // Write writes a finished Section.
 func (s *Section) Write(out io.Writer) error {

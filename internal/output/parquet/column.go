@@ -45,7 +45,8 @@ func newColumn(shape *stream.Shape, position int) column {
 		}
 		single = single && own.Size == 32
 	}
-	if c.candidates = encodingsOf(c.kind); c.kind == table.Float && single {
+	c.candidates = encodingsOf(c.kind)
+	if c.kind == table.Float && single {
 		c.candidates = slices.Insert(c.candidates, 0, floatEncoding(32))
 	}
 	return c
@@ -57,17 +58,21 @@ func isExact(kind table.Kind) bool { return kind == table.Integer || kind == tab
 func (c *column) admit(kind table.Kind) {
 	switch {
 	case !c.settled:
-		c.kind, c.settled, c.candidates = kind, true, encodingsOf(kind)
+		c.kind = kind
+		c.settled = true
+		c.candidates = encodingsOf(kind)
 	case kind == c.kind:
 	case isExact(kind) && isExact(c.kind):
-		c.kind, c.candidates = table.Decimal, nil
+		c.kind = table.Decimal
+		c.candidates = nil
 	default:
 		c.untyped = true
 	}
 }
 
 func (c *column) observe(kind table.Kind, text []byte) {
-	if c.admit(kind); isExact(kind) {
+	c.admit(kind)
+	if isExact(kind) {
 		c.digits.widen(countDigits(text))
 	}
 	c.candidates = slices.DeleteFunc(c.candidates, func(candidate encoding) bool {

@@ -18,7 +18,8 @@ const (
 type digits struct{ whole, scale int }
 
 func (d *digits) widen(other digits) {
-	d.whole, d.scale = max(d.whole, other.whole), max(d.scale, other.scale)
+	d.whole = max(d.whole, other.whole)
+	d.scale = max(d.scale, other.scale)
 }
 
 func splitDecimal(text []byte) (negative bool, whole, fraction []byte) {

@@ -94,7 +94,8 @@ func encodeBinary(text []byte, a *arena) (pq.Value, bool) {
 }
 
 func encodeUUID(text []byte, a *arena) (pq.Value, bool) {
-	grown, fits := []byte(*a), len(text) == 36
+	grown := []byte(*a)
+	fits := len(text) == 36
 	for group := range bytes.SplitSeq(text, []byte("-")) {
 		var err error
 		grown, err = hex.AppendDecode(grown, group)
@@ -130,10 +131,12 @@ func timestampEncoding(unit pq.TimeUnit, kind table.Kind) encoding {
 	if kind == table.Instant {
 		layout += "Z"
 	}
-	tick, perSecond := int64(unit.Duration()), int64(time.Second/unit.Duration())
+	tick := int64(unit.Duration())
+	perSecond := int64(time.Second / unit.Duration())
 	return encoding{pq.TimestampAdjusted(unit, kind == table.Instant), func(text []byte, _ *arena) (pq.Value, bool) {
 		t, ok := parseTime(layout, text)
-		seconds, fraction := t.Unix(), int64(t.Nanosecond())
+		seconds := t.Unix()
+		fraction := int64(t.Nanosecond())
 		inRange := max(seconds, -seconds) < math.MaxInt64/perSecond
 		return pq.Int64Value(seconds*perSecond + fraction/tick), ok && inRange && fraction%tick == 0
 	}}

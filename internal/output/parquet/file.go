@@ -61,7 +61,8 @@ func (f *File) AddNew(change *stream.Change) error {
 }
 
 func (f *File) add(op table.Op, side byte, raw []byte, commit *stream.Commit) error {
-	if f.text = commit.AppendAt(f.text[:0]); f.at != nil && len(f.text) > 0 {
+	f.text = commit.AppendAt(f.text[:0])
+	if f.at != nil && len(f.text) > 0 {
 		f.at.observe(table.Instant, f.text)
 	}
 	f.row = spill.AppendField(append(f.row[:0], byte(op), side), f.text)
@@ -98,7 +99,8 @@ func (f *File) Write(ctx context.Context, out io.Writer) error {
 	pages := []page{{name: "_op", encoding: textEncoding()}}
 	kinds := map[string]string{}
 	for i, name := range f.names {
-		pages, kinds[name] = append(pages, page{name: name, encoding: f.columns[i].encoding()}), f.columns[i].kindName()
+		pages = append(pages, page{name: name, encoding: f.columns[i].encoding()})
+		kinds[name] = f.columns[i].kindName()
 	}
 	if f.at != nil {
 		pages = append(pages, page{name: changefile.AtField, encoding: f.at.encoding()}, page{name: changefile.PositionField, encoding: textEncoding()})

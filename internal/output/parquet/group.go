@@ -42,7 +42,8 @@ func (l *bitList) reset() {
 	if cap(l.bytes) > 2*len(l.bytes) {
 		l.bytes = nil
 	}
-	l.bytes, l.bits = l.bytes[:0], 0
+	l.bytes = l.bytes[:0]
+	l.bits = 0
 }
 
 // groupWriter writes rows in groups of one page for each column. The library's
@@ -61,7 +62,8 @@ type groupWriter struct {
 // add takes a cell of the current row. Its encoding was seen to fit it.
 func (w *groupWriter) add(column int, text []byte, null bool) {
 	p := &w.pages[column]
-	if p.present.add(!null); null {
+	p.present.add(!null)
+	if null {
 		return
 	}
 	w.scratch = w.scratch[:0]
@@ -79,7 +81,8 @@ func (w *groupWriter) add(column int, text []byte, null bool) {
 }
 
 func (w *groupWriter) endRow() error {
-	if w.size += len(w.pages) / 8; w.size < rowGroupBytes {
+	w.size += len(w.pages) / 8
+	if w.size < rowGroupBytes {
 		return nil
 	}
 	return w.flush()
@@ -95,7 +98,8 @@ func (w *groupWriter) flush() error {
 		if err != nil {
 			return err
 		}
-		group.Chunks[i].Place, group.Uncompressed = place, group.Uncompressed+place.Uncompressed
+		group.Chunks[i].Place = place
+		group.Uncompressed += place.Uncompressed
 	}
 	w.size = 0
 	return w.footer.add(&group)

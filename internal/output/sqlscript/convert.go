@@ -17,7 +17,8 @@ var errNotNull = errors.New("it is NULL, which the old table's column does not a
 
 // newValue returns what a sync would store of the new row in a column. It is valid until the next call.
 func (s *statements) newValue(column int) (v sqltext.Value, null bool, err error) {
-	after, target := &s.shape.After, s.oldColumn(column)
+	after := &s.shape.After
+	target := s.oldColumn(column)
 	own := &after.Columns[after.Cells[column]]
 	kind, text, null := s.rows.After.Typed(column)
 	takesNoText := hasType(target) && target.Kind != table.Text || target.Mixed && s.shape.Storing.Types[column] != table.Text
@@ -55,7 +56,8 @@ type advised struct{ error }
 // text as the comparison did. An engine would read 03/04/2026 or 1,5 its own way.
 // The result is valid until the next call.
 func (s *statements) forTarget(side *stream.Side, column int, kind table.Kind, text []byte) (sqltext.Value, error) {
-	own, target := &side.Columns[side.Cells[column]], s.oldColumn(column)
+	own := &side.Columns[side.Cells[column]]
+	target := s.oldColumn(column)
 	v := sqltext.Value{Single: isSingle(own) && isSingle(target)}
 	var err error
 	if v.Kind, v.Text, err = target.Bridge(own, kind, text); err != nil {
@@ -83,7 +85,8 @@ func (s *statements) forTarget(side *stream.Side, column int, kind table.Kind, t
 
 // wantedKind returns the kind that the old table's column takes a value as, and whether it takes no other.
 func (s *statements) wantedKind(side *stream.Side, column int, v sqltext.Value, style value.Style) (wanted table.Kind, must bool) {
-	own, target := &side.Columns[side.Cells[column]], s.oldColumn(column)
+	own := &side.Columns[side.Cells[column]]
+	target := s.oldColumn(column)
 	given, isGiven := s.shape.Storing.Types[column]
 	switch {
 	case target.Array && v.Kind == table.Text:

@@ -45,7 +45,8 @@ func (s *statements) appendMatch(dst []byte) []byte {
 }
 
 func (s *statements) condition(column int, kind table.Kind, empty, null bool) string {
-	own, traits := s.oldColumn(column), &s.columns[column]
+	own := s.oldColumn(column)
+	traits := &s.columns[column]
 	// A file's text may stand for a number, whose spelling in the table is not
 	// known. Few engines can compare exactly without knowing which it is.
 	isText := !own.Untyped || s.dialect.ComparesAnyText && (own.Mixed || len(s.shape.Schema.Key) == 0)

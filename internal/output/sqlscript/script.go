@@ -81,7 +81,8 @@ func (s *Script) Add(change *stream.Change) (err error) {
 // addInOrder keeps the order of stated changes, since a key may have several.
 func (s *Script) addInOrder(commit *stream.Commit) error {
 	if label := commit.Label(); label != s.label && label != "" {
-		s.label, s.line = label, append([]byte("-- "+label+"\n"), s.line...)
+		s.label = label
+		s.line = append([]byte("-- "+label+"\n"), s.line...)
 	}
 	return s.updates.Add(s.line)
 }

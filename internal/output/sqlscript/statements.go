@@ -87,7 +87,8 @@ func (s *statements) checkTable() error {
 	if s.table == nil {
 		return nil
 	}
-	before, name := &s.shape.Before, s.nameParts
+	before := &s.shape.Before
+	name := s.nameParts
 	isSame := len(name) <= len(before.Table) && slices.Equal(name, before.Table[len(before.Table)-len(name):])
 	switch {
 	case isSame && len(s.table.Managed) > 0:
@@ -107,7 +108,8 @@ func (s *statements) describeColumns() error {
 		if paired.Added || paired.Removed {
 			continue
 		}
-		column, name := &s.columns[i], s.oldColumn(i).Name
+		column := &s.columns[i]
+		name := s.oldColumn(i).Name
 		if s.table != nil {
 			column.Column = s.table.Columns[s.shape.Before.Cells[i]]
 		}

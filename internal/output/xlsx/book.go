@@ -42,7 +42,8 @@ func New(shape *stream.Shape, tempDir string, notify func(string)) *Book {
 		summary: newSheet("Summary", tempDir), changes: newSheet("Rows", tempDir), cells: newSheet("Cells", tempDir),
 	}
 	for i, column := range shape.Schema.Columns {
-		if b.names = append(b.names, []byte(column.Name)); !slices.Contains(b.key, i) {
+		b.names = append(b.names, []byte(column.Name))
+		if !slices.Contains(b.key, i) {
 			b.others = append(b.others, i)
 		}
 	}
@@ -117,7 +118,8 @@ func (b *Book) addRow(change *stream.Change, row *stream.Row) {
 	for _, column := range b.others {
 		cellLook := op.look
 		if len(pending) > 0 && int(pending[0]) == column {
-			cellLook, pending = changed, pending[1:]
+			cellLook = changed
+			pending = pending[1:]
 		}
 		addValue(b.changes, row, column, cellLook)
 	}

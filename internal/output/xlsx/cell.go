@@ -51,7 +51,8 @@ func (s *sheet) textAs(text []byte, cellStyle int) {
 		s.row = append(s.row, ` xml:space="preserve"`...)
 	}
 	kept := fitCell(text)
-	if s.row = appendEscaped(append(s.row, '>'), kept); len(kept) < len(text) {
+	s.row = appendEscaped(append(s.row, '>'), kept)
+	if len(kept) < len(text) {
 		s.row = append(s.row, "…"...)
 		s.cutValues++
 	}
@@ -63,10 +64,13 @@ func fitCell(text []byte) []byte {
 	if len(text) <= mostCharacters {
 		return text
 	}
-	units, end := 0, 0
+	units := 0
+	end := 0
 	for i := 0; i < len(text); {
 		r, size := utf8.DecodeRune(text[i:])
-		if units, i = units+utf16.RuneLen(r), i+size; units < mostCharacters {
+		units += utf16.RuneLen(r)
+		i += size
+		if units < mostCharacters {
 			end = i
 		} else if units > mostCharacters {
 			return text[:end]

@@ -43,7 +43,8 @@ func newSheet(name, tempDir string) *sheet { return &sheet{name: name, body: spi
 func (s *sheet) header(frozen int, titles []string) {
 	// More frozen columns could fill the window, which then cannot scroll.
 	const mostFrozen, filterButton = 4, 3
-	s.filtered, s.frozen = true, min(frozen, mostFrozen)
+	s.filtered = true
+	s.frozen = min(frozen, mostFrozen)
 	s.startRow()
 	for _, title := range titles {
 		s.text([]byte(title), heading)
@@ -62,13 +63,15 @@ func (s *sheet) startRow() bool {
 		return false
 	}
 	s.rows++
-	s.column, s.rowName = 0, strconv.AppendInt(s.rowName[:0], int64(s.rows), 10)
+	s.column = 0
+	s.rowName = strconv.AppendInt(s.rowName[:0], int64(s.rows), 10)
 	s.row = append(append(append(s.row[:0], `<row r="`...), s.rowName...), `">`...)
 	return true
 }
 
 func (s *sheet) endRow() {
-	if s.row = append(s.row, "</row>"...); s.err == nil {
+	s.row = append(s.row, "</row>"...)
+	if s.err == nil {
 		s.err = s.body.Add(s.row)
 	}
 }
@@ -96,9 +99,11 @@ func (s *sheet) write(ctx context.Context, out io.Writer) error {
 	head := fmt.Appendf(nil, xmlHeader+`<worksheet xmlns="%s"><dimension ref="%s"/><sheetViews>`, mainNamespace, area)
 	tail := "</sheetData>"
 	if s.filtered {
-		split, pane := "", "bottomLeft"
+		split := ""
+		pane := "bottomLeft"
 		if s.frozen > 0 {
-			split, pane = fmt.Sprintf(` xSplit="%d"`, s.frozen), "bottomRight"
+			split = fmt.Sprintf(` xSplit="%d"`, s.frozen)
+			pane = "bottomRight"
 		}
 		head = fmt.Appendf(head, `<sheetView workbookViewId="0"><pane%s ySplit="1" topLeftCell="%s2" activePane="%s" state="frozen"/></sheetView>`,
 			split, appendColumnName(nil, s.frozen), pane)

@@ -55,7 +55,10 @@ func stylesXML() string {
 		`<cellStyleXfs count="1">`+unstyled+`/></cellStyleXfs><cellXfs count="%d">`+unstyled+` xfId="0"/>`, style(looks, 0))
 	for l := range looks {
 		for f := range forms {
-			format, font, fill, quotePrefix := 0, regular, 0, 0
+			format := 0
+			font := regular
+			fill := 0
+			quotePrefix := 0
 			switch f {
 			case asText: // The prefix keeps it text even when the cell is edited.
 				quotePrefix = 1

@@ -12,7 +12,10 @@ type cursor struct {
 	short bool
 }
 
-func (c *cursor) fail() { c.data, c.short = nil, true }
+func (c *cursor) fail() {
+	c.data = nil
+	c.short = true
+}
 
 func (c *cursor) take(size int) []byte {
 	if size < 0 || size > len(c.data) {

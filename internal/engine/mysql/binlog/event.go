@@ -85,7 +85,8 @@ func (s *Splitter) Split(raw []byte, visit func(*Event) error) error {
 	if len(raw) < headerSize {
 		return ErrMalformed
 	}
-	if end := len(raw) - checksumSize; kinds[raw[4]] == Header {
+	end := len(raw) - checksumSize
+	if kinds[raw[4]] == Header {
 		s.hasChecksums = raw[end-1] == 1
 	} else if s.hasChecksums {
 		if end < headerSize || crc32.ChecksumIEEE(raw[:end]) != uint32(Little(raw[end:])) {
@@ -114,9 +115,11 @@ func parse(raw []byte) Event {
 // unpack streams a transaction that MySQL compressed, which can be far larger than memory.
 func (s *Splitter) unpack(body []byte, visit func(*Event) error) (err error) {
 	const fieldMethod, methodZstd = 2, 0
-	c, zipped := cursor{data: body}, true
+	c := cursor{data: body}
+	zipped := true
 	for field := c.packed(); field != 0; field = c.packed() {
-		if setting := (cursor{data: c.take(c.packed())}); field == fieldMethod {
+		setting := cursor{data: c.take(c.packed())}
+		if field == fieldMethod {
 			zipped = setting.packed() == methodZstd
 		}
 	}
@@ -125,7 +128,8 @@ func (s *Splitter) unpack(body []byte, visit func(*Event) error) (err error) {
 		s.unzip, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
 	}
 	if zipped && err == nil {
-		events, err = s.unzip, s.unzip.Reset(events)
+		err = s.unzip.Reset(events)
+		events = s.unzip
 	}
 	for err == nil && !c.short {
 		s.inner.Reset()
@@ -153,7 +157,8 @@ func inflate(c *cursor) {
 	if err == nil {
 		plain, err = io.ReadAll(io.LimitReader(reader, int64(size)))
 	}
-	if c.data = plain; err != nil || uint64(len(plain)) != size {
+	c.data = plain
+	if err != nil || uint64(len(plain)) != size {
 		c.fail()
 	}
 }
@@ -198,7 +203,8 @@ func (e *Event) Statement() (sql, database []byte, err error) {
 	}
 	c.take(settingsSize)
 	database = c.take(nameSize)
-	if c.take(1); e.code == codeZippedStatement {
+	c.take(1)
+	if e.code == codeZippedStatement {
 		inflate(&c)
 	}
 	return c.data, database, c.err()

@@ -34,7 +34,9 @@ func spellRows(table []byte, code byte, body []byte) (spelled []string, err erro
 	err = splitter.Split(event(code, body), func(e *Event) error {
 		_, _, _ = e.Statement()
 		_, _, _ = e.Rotation()
-		_, _, _ = e.Commit(), e.IsPrepared(), e.TableID()
+		_ = e.Commit()
+		_ = e.IsPrepared()
+		_ = e.TableID()
 		cells := make([]Cell, len(fields))
 		for rows := e.Rows(fields); rows.More(); {
 			if err := rows.Next(cells); err != nil {

@@ -35,7 +35,8 @@ func AppendJSON(dst, data []byte) ([]byte, error) {
 	}
 	// No spelling is so much longer, unless offsets share their values.
 	w := jsonWriter{text: dst, limit: len(dst) + 64*len(data)}
-	if w.value(int(data[0]), data[1:], 0); w.failed {
+	w.value(int(data[0]), data[1:], 0)
+	if w.failed {
 		return nil, ErrMalformed
 	}
 	return w.text, nil
@@ -78,10 +79,13 @@ func (w *jsonWriter) value(tag int, data []byte, depth int) {
 func (w *jsonWriter) container(c *cursor, isObject bool, width, depth int) {
 	whole := c.data
 	from := func(offset int) []byte { return whole[min(uint(offset), uint(len(whole))):] }
-	count, brackets := c.number(width), "[]"
+	count := c.number(width)
+	brackets := "[]"
 	var keys cursor
-	if c.take(width); isObject {
-		keys.data, brackets = c.take(count*(width+2)), "{}"
+	c.take(width)
+	if isObject {
+		keys.data = c.take(count * (width + 2))
+		brackets = "{}"
 	}
 	w.text = append(w.text, brackets[0])
 	for i := 0; i < count && !c.short && !w.failed; i++ {
@@ -91,9 +95,11 @@ func (w *jsonWriter) container(c *cursor, isObject bool, width, depth int) {
 		if isObject {
 			key := cursor{data: from(keys.number(width))}
 			w.quote(key.take(keys.number(2)))
-			w.text, w.failed = append(w.text, ": "...), key.short
+			w.text = append(w.text, ": "...)
+			w.failed = key.short
 		}
-		tag, entry := c.number(1), c.take(width)
+		tag := c.number(1)
+		entry := c.take(width)
 		// A value that fits in its entry stands there.
 		if tag < literal || tag > uint32Tag || tag > uint16Tag && width == 2 {
 			entry = from(int(Little(entry)))
@@ -108,7 +114,8 @@ func (c *cursor) counted() []byte {
 	size := 0
 	for shift, more := 0, true; more && shift < 35; shift += 7 {
 		b := c.number(1)
-		size, more = size|b&0x7f<<shift, b >= 0x80
+		size |= b & 0x7f << shift
+		more = b >= 0x80
 	}
 	return c.take(size)
 }
@@ -131,7 +138,8 @@ func (w *jsonWriter) quote(text []byte) {
 func (w *jsonWriter) opaque(stored Type, data []byte) {
 	const timestamp, clock, datetime, lineSize = 7, 11, 12, 57
 	if stored == Decimal {
-		if w.failed = w.failed || len(data) < 3 || data[1] > data[0] || len(data) != 2+digitsSize(int(data[0]-data[1]))+digitsSize(int(data[1])); !w.failed {
+		w.failed = w.failed || len(data) < 3 || data[1] > data[0] || len(data) != 2+digitsSize(int(data[0]-data[1]))+digitsSize(int(data[1]))
+		if !w.failed {
 			w.text = AppendDecimal(w.text, data[2:], int(data[0]), int(data[1]))
 		}
 		return
@@ -156,9 +164,11 @@ func (w *jsonWriter) opaque(stored Type, data []byte) {
 
 // appendDouble has an exponent below 1e-15, and from 1e15 if there is no fraction.
 func appendDouble(dst []byte, number float64) []byte {
-	size, isWhole := math.Abs(number), number == math.Trunc(number)
+	size := math.Abs(number)
+	isWhole := number == math.Trunc(number)
 	if size == 0 || size >= 1e-15 && (size < 1e15 || !isWhole) {
-		if dst = strconv.AppendFloat(dst, number, 'f', -1, 64); isWhole {
+		dst = strconv.AppendFloat(dst, number, 'f', -1, 64)
+		if isWhole {
 			dst = append(dst, ".0"...)
 		}
 		return dst

@@ -79,7 +79,9 @@ func (e *Event) AppendFields(fields []Field) ([]Field, error) {
 		case Bit:
 			f.Size = min(details.number(1), 1) + details.number(1)
 		case Decimal:
-			if f.Precision, f.Scale = details.number(1), details.number(1); f.Scale > f.Precision || f.Precision == 0 {
+			f.Precision = details.number(1)
+			f.Scale = details.number(1)
+			if f.Scale > f.Precision || f.Precision == 0 {
 				return nil, ErrMalformed
 			}
 			f.Size = digitsSize(f.Precision-f.Scale) + digitsSize(f.Scale)
@@ -88,7 +90,8 @@ func (e *Event) AppendFields(fields []Field) ([]Field, error) {
 		case Char:
 			// The first byte is the real type, with two bits of the size folded into it.
 			first := details.number(1)
-			if f.Size = details.number(1) | (first&0x30^0x30)<<4; Type(first) == Enum || Type(first) == Set {
+			f.Size = details.number(1) | (first&0x30^0x30)<<4
+			if Type(first) == Enum || Type(first) == Set {
 				f.Type = Type(first)
 			}
 		default:
@@ -119,14 +122,16 @@ type Rows struct {
 // Rows starts on the images of an event.
 func (e *Event) Rows(fields []Field) Rows {
 	r := Rows{cursor: cursor{data: e.body}, fields: fields}
-	if r.take(8); e.code >= 30 && e.code <= 39 || e.code >= 169 {
+	r.take(8)
+	if e.code >= 30 && e.code <= 39 || e.code >= 169 {
 		r.take(r.number(2) - 2)
 	}
 	if r.packed() != len(fields) {
 		r.fail()
 	}
 	r.sent[0] = r.take((len(fields) + 7) / 8)
-	if r.sent[1] = r.sent[0]; e.Kind == Update {
+	r.sent[1] = r.sent[0]
+	if e.Kind == Update {
 		r.sent[1] = r.take((len(fields) + 7) / 8)
 	}
 	if e.code >= 166 {
@@ -146,7 +151,8 @@ func (r *Rows) Next(cells []Cell) error {
 	isSet := func(bits []byte, i int) bool { return bits[i/8]>>(i%8)&1 != 0 }
 	count := 0
 	for i := range r.fields {
-		if cells[i] = (Cell{Sent: isSet(r.sent[0], i)}); cells[i].Sent {
+		cells[i] = Cell{Sent: isSet(r.sent[0], i)}
+		if cells[i].Sent {
 			count++
 		}
 	}
@@ -159,7 +165,8 @@ func (r *Rows) Next(cells []Cell) error {
 		if !cells[i].Sent {
 			continue
 		}
-		if cells[i].Null = isSet(nulls, count); !cells[i].Null {
+		cells[i].Null = isSet(nulls, count)
+		if !cells[i].Null {
 			size := r.fields[i].Size
 			if prefix := r.fields[i].prefix; prefix > 0 {
 				size = r.number(prefix)

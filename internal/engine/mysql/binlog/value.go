@@ -16,17 +16,22 @@ func digitsSize(digits int) int {
 
 // AppendDecimal spells a Decimal with all the digits of its scale.
 func AppendDecimal(dst, data []byte, precision, scale int) []byte {
-	digits, mask := make([]byte, 0, 96), byte(0)
+	digits := make([]byte, 0, 96)
+	mask := byte(0)
 	if data[0]&0x80 == 0 {
-		digits, mask = append(digits, '-'), 0xff
+		digits = append(digits, '-')
+		mask = 0xff
 	}
 	signBit := byte(0x80)
 	group := func(width int) {
-		number, size := 0, digitsSize(width)
+		number := 0
+		size := digitsSize(width)
 		for _, b := range data[:size] {
-			number, signBit = number<<8|int(b^mask^signBit), 0
+			number = number<<8 | int(b^mask^signBit)
+			signBit = 0
 		}
-		if data = data[size:]; width > 0 {
+		data = data[size:]
+		if width > 0 {
 			digits = appendPadded(digits, number, width)
 		}
 	}
@@ -60,7 +65,8 @@ func appendClock(dst []byte, hour, minute, second, microsecond int) []byte {
 // minutes, and then the hours. After 5 bits of those come 5 of the day, and months.
 func appendPackedTime(dst []byte, packed int64) []byte {
 	if packed < 0 {
-		dst, packed = append(dst, '-'), -packed
+		dst = append(dst, '-')
+		packed = -packed
 	}
 	return appendClock(dst, int(packed>>36), int(packed>>30&63), int(packed>>24&63), int(packed&0xffffff))
 }
@@ -79,7 +85,8 @@ var microseconds = [...]int64{0, 10_000, 100, 1}
 
 // AppendMoment spells a Date, Time, Datetime or Timestamp as SQL does, in UTC and with six digits of fraction.
 func AppendMoment(dst, data []byte, stored Type) []byte {
-	whole, fraction := int64(Big(data[:fixedSizes[stored]])), data[fixedSizes[stored]:]
+	whole := int64(Big(data[:fixedSizes[stored]]))
+	fraction := data[fixedSizes[stored]:]
 	micros := int64(Big(fraction)) * microseconds[len(fraction)]
 	switch {
 	case stored == Date:
@@ -92,7 +99,8 @@ func AppendMoment(dst, data []byte, stored Type) []byte {
 		bits := 8 * len(fraction)
 		size := int64(Big(data)) - 1<<(23+bits)
 		if size < 0 {
-			dst, size = append(dst, '-'), -size
+			dst = append(dst, '-')
+			size = -size
 		}
 		return appendPackedTime(dst, size>>bits<<24+size&(1<<bits-1)*microseconds[len(fraction)])
 	case whole == 0 && micros == 0:
