@@ -37,8 +37,8 @@ type drawnColumn struct {
 	isUnique, notNull bool
 	// refersToKey is set if each value is NULL or the key of a row.
 	refersToKey bool
-	// hasLookup is set if the target allows only the values of a list.
-	hasLookup bool
+	// hasLookup is set if the target allows only the values of a list, and nullIsUnique if it allows one NULL.
+	hasLookup, nullIsUnique bool
 }
 
 // excuse is a cause for a refusal, whose message must have one of the words.

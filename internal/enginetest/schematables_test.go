@@ -165,7 +165,7 @@ func (t *drawnTable) drawTarget() {
 		}
 	}
 	if t.goesRound() {
-		t.excuse("unique values that go round, where no stand-in is allowed", "duplicate", "unique", "exclusion")
+		t.excuse("unique values that go round, where no stand-in is allowed", "duplicate", "unique", "exclusion", "boss")
 	}
 	if hasChildren {
 		t.addChildren()
@@ -199,7 +199,11 @@ func (t *drawnTable) goesRound() bool {
 	waitsFor := func(row, other []sample) bool {
 		before := t.rowWithKey(t.older, other)
 		for i, c := range t.columns {
-			isTight := c.isUnique && c.notNull && (c.hasLookup || c.family.name == "bits" || c.family.name == "enum" && t.engine.isMySQL() || c.family == texts && !c.target.has("free"))
+			isTight := c.isUnique && (c.notNull || c.nullIsUnique) && (c.hasLookup || c.family.name == "bits" || c.family.name == "enum" && t.engine.isMySQL() || c.family == texts && !c.target.has("free"))
+			// A row also waits for a parent that is yet to be inserted.
+			if c.refersToKey && before == nil && row[i] == other[0] && row[0] != other[0] {
+				return true
+			}
 			if isTight && before != nil && before[i] == row[i] && other[i] != row[i] {
 				return true
 			}
@@ -220,7 +224,7 @@ func (t *drawnTable) addOwnReference(place int, c *drawnColumn) {
 	t.constraints = append(t.constraints, "FOREIGN KEY (boss) REFERENCES t ("+t.columns[0].quoted()+")"+rule)
 	losesRoot := slices.ContainsFunc(t.older, func(row []sample) bool { return row[place] == row[0] && t.rowWithKey(t.newer, row) == nil })
 	if losesRoot && c.notNull && t.engine.isMySQL() && !strings.Contains(rule, "CASCADE") {
-		t.excuse("a row that refers to itself, which InnoDB never deletes", "foreign key")
+		t.excuse("a row that refers to itself, which InnoDB never deletes", "foreign key", "duplicate")
 	}
 }
 
@@ -280,7 +284,9 @@ func (t *drawnTable) addUnique(place int, c *drawnColumn) {
 			choices = append(choices, add+"EXCLUDE USING gist (numrange("+c.quoted()+", "+c.quoted()+", '[]') WITH &&) WHERE ("+c.quoted()+" IS NOT NULL)")
 		}
 	}
-	t.after = append(t.after, pick(t.drawnSchema, choices...))
+	chosen := pick(t.drawnSchema, choices...)
+	c.nullIsUnique = strings.HasSuffix(chosen, "NOT DISTINCT")
+	t.after = append(t.after, chosen)
 }
 
 func countNulls(rows [][]sample, place int) (count int) {
@@ -378,7 +384,7 @@ func (t *drawnTable) addTrigger() {
 		t.excuse("a trigger that refuses", "not today")
 	case t.oneIn(4) && !t.engine.isMySQL():
 		bodies = map[string]string{"s": "SELECT RAISE(IGNORE)", "p": "RETURN NULL"}
-		t.excuse("a trigger that drops a row", "trigger")
+		t.excuse("a trigger that drops a row", "trigger", "(boss)")
 	case len(t.columns) > t.keys && !last.isUnique && !last.refersToKey:
 		if t.engine == sqlite {
 			moment = "AFTER"

@@ -53,3 +53,17 @@ func TestWidestRowsAreReadBack(t *testing.T) {
 		"CREATE TRIGGER stamp BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION stamp()")
 	syncFails(t, source, target, syncing{}, `column "last" holds 1`)
 }
+
+func TestSwapWhereNullsAreNotDistinct(t *testing.T) {
+	db := postgres.newDatabase(t, "")
+	db.create(t, "t", "id INTEGER PRIMARY KEY, n INTEGER UNIQUE NULLS NOT DISTINCT", "1, 1", "2, 2")
+	db.sync(t, "id,n / 1,2 / 2,1", syncing{}, "+0 ~2 -0")
+}
+
+func TestCascadeFromAKeyOfMoney(t *testing.T) {
+	db := postgres.newDatabase(t, "")
+	db.create(t, "t", "id MONEY PRIMARY KEY", "1.25", "2")
+	db.create(t, "children", "up MONEY REFERENCES t ON DELETE CASCADE", "1.25", "2")
+	db.sync(t, "id / 2", syncing{}, "+0 ~0 -1")
+	db.holds(t, "SELECT COUNT(*) FROM children", "1")
+}

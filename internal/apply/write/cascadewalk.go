@@ -193,6 +193,10 @@ func (b *conditionBatch) add(row *record.Record, places []int) error {
 		if err != nil {
 			return err
 		}
+		if b.kinds[i].Type == "money" {
+			// PostgreSQL compares it with no other type.
+			literal = []byte("CAST(" + string(literal) + " AS money)")
+		}
 		if len(places) == 1 {
 			b.singles = append(b.singles, string(literal))
 		} else {

@@ -93,8 +93,8 @@ func (*knot) parkUpdated(ctx context.Context, stuck *task) (bool, error) {
 
 // parkEach is for values that swap under a rule whose columns are unknown, as that of an index on an
 // expression is. It parks one column after another, until the update passes.
-func (*knot) parkEach(ctx context.Context, stuck *task) (bool, error) {
-	if !stuck.isRepeatingUpdate() {
+func (k *knot) parkEach(ctx context.Context, stuck *task) (bool, error) {
+	if stuck.Op != decide.Update || !k.repeatsIn(stuck.member) {
 		return false, nil
 	}
 	m := stuck.member

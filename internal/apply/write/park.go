@@ -74,6 +74,10 @@ func (d *database) parkColumns(ctx context.Context, r *decide.Decisions, places 
 		if err = d.setStandIns(ctx, r, places, takesNull, first); !isRepeat(err) {
 			break
 		}
+		// An index may be NULLS NOT DISTINCT.
+		if err = d.setStandIns(ctx, r, places, nil, first); !isRejection(err) {
+			break
+		}
 		first += 2 * r.Actions.Counts[decide.Update]
 	}
 	if !isRejection(err) {
