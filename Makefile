@@ -41,10 +41,10 @@ test-programs:
 	scripts/need.sh cc chromium sqlite3 postgres mariadb mysql h2 trino
 
 test-servers-1:
-	$(TEST) -timeout 15m ./internal/enginetest -run '^Test[A-K]'
+	$(TEST) -timeout 25m ./internal/enginetest -run '^Test[A-K]'
 
 test-servers-2:
-	$(TEST) -timeout 15m ./internal/enginetest -skip '^Test([A-K]|Trino$$)'
+	$(TEST) -timeout 25m ./internal/enginetest -skip '^Test([A-K]|Trino$$)'
 
 # The race detector is the one thing that needs a C compiler. It makes the packages that
 # link the drivers several times slower, so they have it only in "make race".

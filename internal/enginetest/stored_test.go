@@ -47,7 +47,7 @@ func TestFirstReleaseStateFollowsItsSlot(t *testing.T) {
 
 		copied := follows(db, openFile(t, copyFile(t, path)), byLogHistory)
 		copied.refused(t, "--moved")
-		copied.detach(t, rowdrift.DetachOptions{})
+		copied.detach(t, rowdrift.DetachOptions{Copied: true})
 		db.holds(t, leftOver, "1,1")
 		if !onlyDetaches {
 			original.after(t, "+0 ~2 -0 log", "UPDATE s SET v = 'c'", "UPDATE s SET v = 'd'")
@@ -73,7 +73,7 @@ func TestFirstReleaseSubscriptionFollowsItsSlot(t *testing.T) {
 	copied := rowdrift.Subscriptions{State: copyFile(t, original.State)}
 	_, err := copied.Extend(ctx, "s", rowdrift.ExtendOptions{})
 	wantError(t, err, "--moved")
-	if err := copied.Drop(ctx, "s", rowdrift.DropOptions{}); err != nil {
+	if err := copied.Drop(ctx, "s", rowdrift.DropOptions{Copied: true}); err != nil {
 		t.Error(err)
 	}
 
