@@ -94,7 +94,7 @@ func (c *cluster) refusals(t *testing.T) {
 		db.values("id", "1", "NULL"):                                        {"key id=NULL", "does not allow"},
 		db.values("id", "1", "2", "2"):                                      {"(source): key id=2 appears more than once"},
 		db.values("id, v", "1, 1e0"):                                        {`column "v" is double`, "cast it"},
-		db.url + "#(select 1 as id where false)":                            {"2 of its 2 rows", "is empty"},
+		db.url + "#(select 1 as id, 1 as v where false)":                    {"2 of its 2 rows", "is empty"},
 		sqlite.newDatabase(t, "").create(t, "a", "id int", "1"):             {"same cluster", "--format sql"},
 	} {
 		syncFails(t, from, target, syncing{}, want...)
