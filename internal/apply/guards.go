@@ -10,7 +10,6 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/apply/write"
 	"github.com/rowdrift/rowdrift/internal/display"
-	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/state"
 )
@@ -108,12 +107,7 @@ func (r *run) countLive(ctx context.Context, seen int64) (int64, error) {
 	if !inDatabase || !r.Found.Exists {
 		return seen, nil
 	}
-	live := d.LiveRows(r.Layout)
-	cells, err := engine.One(ctx, live.Session, live.Select([]string{"COUNT(*)"}, ""), 1)
-	if err != nil {
-		return 0, err
-	}
-	return engine.Number(cells[0]), nil
+	return d.LiveRows(r.Layout).Count(ctx)
 }
 
 // guardScope refuses a sync that has left --where out, and so would delete the rows that other sources have given the target.
@@ -140,8 +134,11 @@ func (r *run) guardKeyOnly() error {
 	r.Settings.KeyOnly = !slices.ContainsFunc(r.source.Info().Columns, func(own source.Column) bool {
 		return !slices.Contains(r.Settings.Key, own.Name) && (!r.Found.Exists || r.Found.Has(own.Name))
 	})
+	if !r.Settings.KeyOnly || wasKeyOnly || r.Force || r.Total().Live == 0 {
+		return nil
+	}
 	others := r.OwnColumns()
-	if !r.Settings.KeyOnly || wasKeyOnly || r.Force || len(others) == 0 || r.Total().Live == 0 {
+	if len(others) == 0 {
 		return nil
 	}
 	const mostShown = 80

@@ -150,11 +150,11 @@ func (c *catchUp) find(ctx context.Context) error {
 
 func (c *catchUp) count(ctx context.Context, side equality.Side) error {
 	t := c.tables[side]
-	cells, err := engine.One(ctx, t.Session, t.Select([]string{"COUNT(*)"}, ""), 1)
+	rows, err := t.Count(ctx)
 	if err != nil {
 		return t.Info().ErrorAt(0, err)
 	}
-	c.rows[side] = engine.Number(cells[0])
+	c.rows[side] = rows
 	return nil
 }
 

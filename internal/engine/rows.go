@@ -46,6 +46,15 @@ func One(ctx context.Context, session Session, query string, width int) ([]strin
 	return rows[0], nil
 }
 
+// Count returns the result of a query for one number of rows.
+func Count(ctx context.Context, session Session, query string) (int64, error) {
+	cells, err := One(ctx, session, query, 1)
+	if err != nil {
+		return 0, err
+	}
+	return Number(cells[0]), nil
+}
+
 // Number reads a cell of a catalog, where NULL means 0.
 func Number(cell string) int64 {
 	number, _ := strconv.ParseFloat(cell, 64)

@@ -147,6 +147,11 @@ func (t *Table) Select(list []string, condition string) string {
 	return query
 }
 
+// Count returns the number of rows that pass the user's filter.
+func (t *Table) Count(ctx context.Context) (int64, error) {
+	return Count(ctx, t.Session, t.Select([]string{"COUNT(*)"}, ""))
+}
+
 // SelectRows is the query for whole rows, and the columns of its result.
 func (t *Table) SelectRows(condition string) (query string, columns []*Column) {
 	var list []string

@@ -36,20 +36,18 @@ func (d *database) blame(ctx context.Context, l *layout.Layout, from *decide.Act
 	}
 	culprit := decide.NewActions("")
 	defer culprit.Close()
-	row := make([]layout.Cell, len(l.Columns))
-	cells := record.New(&l.Info.Layout)
+	var key string
 	err := from.Each(ctx, suspects, func(_ int64, a decide.Action) error {
-		cells.Load(append([]byte(nil), a.Row...))
-		layout.ReadRow(row, cells)
+		key = keyOf(l, a.Row)
 		return culprit.Add(decide.AppendAction(nil, a.Op, a.Detail, a.Row), true)
 	})
 	if err != nil {
 		return rejection
 	}
-	if twin := d.twinOf(ctx, l, culprit, suspects.Op, own); twin != "" && twin != l.ShowKey(row) {
-		return fmt.Errorf("%s and %s are one key by the target's collation; give its key a binary collation, or compare with --ignore-case or --trim", twin, l.ShowKey(row))
+	if twin := d.twinOf(ctx, l, culprit, suspects.Op, own); twin != "" && twin != key {
+		return fmt.Errorf("%s and %s are one key by the target's collation; give its key a binary collation, or compare with --ignore-case or --trim", twin, key)
 	}
-	return fmt.Errorf("%s: %w", l.ShowKey(row), own)
+	return fmt.Errorf("%s: %w", key, own)
 }
 
 // twinOf names a key in the table that the engine takes for that of a rejected insert, or returns "".

@@ -60,11 +60,7 @@ func (d *database) cascadeTo(t *reachedTable) Cascade {
 }
 
 func (d *database) count(ctx context.Context, from, condition string) (int64, error) {
-	cells, err := engine.One(ctx, d.writer, "SELECT COUNT(*) FROM "+from+" WHERE "+condition, 1)
-	if err != nil {
-		return 0, err
-	}
-	return engine.Number(cells[0]), nil
+	return engine.Count(ctx, d.writer, "SELECT COUNT(*) FROM "+from+" WHERE "+condition)
 }
 
 var errCascadesToKept = errors.New("a delete would cascade to rows that stay")

@@ -47,18 +47,15 @@ func (d *database) prepare(ctx context.Context, r *decide.Decisions) (closing []
 	if r.Actions.Counts[decide.Update] == 0 {
 		return closing, nil
 	}
-	restoring, err := d.prepareUpdates(ctx, r)
+	restoring, err := d.overrideIdentities(ctx, r)
 	return append(closing, restoring...), err
 }
 
-// prepareUpdates sees to the columns that an update would not leave as they were sent.
-func (d *database) prepareUpdates(ctx context.Context, r *decide.Decisions) (restoring []string, err error) {
+// overrideIdentities lets the updates set the identity columns that they change.
+func (d *database) overrideIdentities(ctx context.Context, r *decide.Decisions) (restoring []string, err error) {
 	overrider, canOverride := d.writer.(engine.IdentityOverrider)
 	for i := range r.Columns {
 		own := &r.Columns[i]
-		if mustBeNamed(own) {
-			own.Touched.Store(true)
-		}
 		if !own.OnlyCounts || !own.Touched.Load() || !canOverride {
 			continue
 		}
@@ -70,9 +67,6 @@ func (d *database) prepareUpdates(ctx context.Context, r *decide.Decisions) (res
 	}
 	return restoring, nil
 }
-
-// mustBeNamed reports whether every update has to set a column, which would otherwise take the time of day.
-func mustBeNamed(own *layout.Column) bool { return own.UpdatesItself && !own.IsKey && !own.IsSpare }
 
 // complete does all that comes between the rows and the commit.
 func (d *database) complete(ctx context.Context, r *decide.Decisions, closing []string) error {

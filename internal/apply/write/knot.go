@@ -142,7 +142,7 @@ func (k *knot) insertUnlinked(ctx context.Context, stuck *task) (bool, error) {
 	if passed, err := stuck.member.try(ctx, unlinked); !passed {
 		return false, err
 	}
-	links, err := k.derive(ctx, stuck, decide.Update, func(own *layout.Column) bool { return refers(own) || mustBeNamed(own) })
+	links, err := k.derive(ctx, stuck, decide.Update, refers)
 	if err != nil {
 		return false, err
 	}
