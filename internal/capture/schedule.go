@@ -4,30 +4,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
+
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 const firstRetry, lastRetry = 250 * time.Millisecond, 30 * time.Second
 
-// Backoff gives the pauses after failures that follow each other. The zero value is before the first.
-type Backoff struct{ last time.Duration }
-
-// Next returns the pause after one more failure.
-func (b *Backoff) Next() time.Duration {
-	b.last = min(max(2*b.last, firstRetry), lastRetry)
-	// Services that failed together should not all come back at once.
-	return b.last - rand.N(b.last/4) //nolint:gosec // nothing is secret
-}
+// NewBackoff returns the pauses after passes that fail one after another.
+func NewBackoff() backoff.BackOff { return wait.Doubling(firstRetry, lastRetry) }
 
 // Schedule paces the passes of a service.
 type Schedule struct {
 	every time.Duration
 	// began is when the last pass did.
 	began     time.Time
-	backoff   Backoff
+	backoff   backoff.BackOff
 	succeeded bool
 }
 
@@ -36,7 +31,7 @@ func NewSchedule(every time.Duration) (*Schedule, error) {
 	if every <= 0 {
 		return nil, fmt.Errorf("--every %s is no interval; give a duration such as 10s", every)
 	}
-	return &Schedule{every: every, began: time.Now()}, nil
+	return &Schedule{every: every, began: time.Now(), backoff: NewBackoff()}, nil
 }
 
 // CheckRepeatable fails for a value of --as-of, which suits one pass only.
@@ -64,9 +59,9 @@ func (s *Schedule) Wait(ctx context.Context, backlog bool, failure error) bool {
 
 func (s *Schedule) pause(backlog bool, failure error) (pause time.Duration, goesOn bool) {
 	if failure != nil {
-		return s.backoff.Next(), s.succeeded || engine.MayPass(failure)
+		return s.backoff.NextBackOff(), s.succeeded || engine.MayPass(failure)
 	}
-	s.backoff = Backoff{}
+	s.backoff.Reset()
 	s.succeeded = true
 	if backlog {
 		return 0, true

@@ -92,7 +92,7 @@ func (s *service) run(ctx context.Context, messages *console, dryRun bool, start
 		}
 	}
 	// Passes end by themselves only while none has succeeded.
-	var backoff capture.Backoff
+	backoff := capture.NewBackoff()
 	for {
 		for result, err := range start(notify) {
 			if figures != nil {
@@ -100,7 +100,7 @@ func (s *service) run(ctx context.Context, messages *console, dryRun bool, start
 			}
 			logPass(log, result, err)
 		}
-		if ctx.Err() != nil || !services.sitOut(ctx, backoff.Next()) {
+		if ctx.Err() != nil || !services.sitOut(ctx, backoff.NextBackOff()) {
 			break
 		}
 	}

@@ -3,7 +3,6 @@ package wait
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"time"
 
 	"github.com/rowdrift/rowdrift/table"
@@ -31,9 +30,11 @@ func (l Limit) Await(ctx context.Context, what string, take func(context.Context
 // Hints and the bound are those of Await, counted from the first failure.
 func (l Limit) Retry(ctx context.Context, try func() error) error {
 	const firstPause, longestPause = 25 * time.Millisecond, 2 * time.Second
+	pauses := Doubling(firstPause, longestPause)
+	longPauses := Doubling(othersTurn, longestPause)
 	var since time.Time
 	announced := false
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+	for {
 		err := try()
 		busy := busyIn(err)
 		if busy == nil {
@@ -51,11 +52,9 @@ func (l Limit) Retry(ctx context.Context, try func() error) error {
 			return inPlaceOf(err, &TimeoutError{Lock: busy.Lock, After: l.Lock()})
 		}
 		if busy.holders != nil || busy.silent {
-			pause = max(pause, othersTurn)
+			pauses = longPauses
 		}
-		// Two runs that gave way to each other must not come back together.
-		jitter := rand.N(pause / 4) //nolint:gosec // nothing is secret
-		if err := Pause(ctx, min(pause-jitter, l.Lock()-waited)); err != nil {
+		if err := Pause(ctx, min(pauses.NextBackOff(), l.Lock()-waited)); err != nil {
 			return err
 		}
 	}
