@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # A cache that another checkout filled reports that checkout's files, whose nolint comments it cannot read.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.lint-cache
 
-.PHONY: build install dist demo test test-programs test-servers-1 test-servers-2 test-others race lint fuzz soak bench bench-methods bench-trino clean
+.PHONY: build install dist demo check test test-programs test-servers-1 test-servers-2 test-others race lint fuzz soak bench bench-methods bench-trino clean
 
 build:
 	go build -o bin/rowdrift ./cmd/rowdrift
@@ -29,6 +29,12 @@ demo: build
 
 # lint has vetted everything; go test would do so again for each set of build flags.
 TEST := go test -vet=off
+
+# Under -short a test skips if it asks for a server or another program, and the largest inputs shrink.
+# Some tests only wait for a timeout, so more packages run at once than there are cores.
+check:
+	go build ./...
+	$(TEST) -short -p 4 ./...
 
 # Installs and the tests on servers mostly wait, so they run beside other work. Trino needs the machine to itself.
 test:

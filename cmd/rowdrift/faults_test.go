@@ -80,6 +80,14 @@ func (f folder) expectUntouched(script string, before map[string]string) {
 	}
 }
 
+// scaled is a size for the whole suite, or a tenth of it under -short.
+func scaled(size int) int {
+	if testing.Short() {
+		return size / 10
+	}
+	return size
+}
+
 func TestTwoThousandColumns(t *testing.T) {
 	f := newFolder(t)
 	var names []string
@@ -99,7 +107,7 @@ func TestTwoThousandColumns(t *testing.T) {
 
 func TestCellOfFiftyMegabytes(t *testing.T) {
 	f := newFolder(t)
-	start := "id,v\n1,a\n2," + strings.Repeat("x", 50<<20)
+	start := "id,v\n1,a\n2," + strings.Repeat("x", scaled(50<<20))
 	f.write("old.csv", start+"y\n")
 	f.write("new.csv", start+"z\n")
 	f.expect("rowdrift diff old.csv new.csv -k id -o changes.csv; rowdrift apply changes.csv old.csv -k id && cmp old.csv new.csv", 0, "1 updated")
@@ -119,11 +127,12 @@ func TestKeyRepeatedAMillionTimes(t *testing.T) {
 
 func TestDataLimitOfTwiceTheMemory(t *testing.T) {
 	const limited = "ulimit -d 131072; rowdrift --memory 64MB "
-	f := newFolder(t).withChanges(600_000)
+	rows := scaled(600_000)
+	f := newFolder(t).withChanges(rows)
 	f.expect(limited+"diff old.csv new.csv -k id --sort -o changes.parquet", 1, "")
-	f.expect(limited+"apply changes.parquet old.csv -k id", 0, "600,000 updated")
-	f.expect(limited+"sync old.csv a.db#t -k id", 0, "600,000 inserted")
-	f.expect(limited+"diff a.db#t new.csv -f stats", 0, `"unchanged":600000`)
+	f.expect(limited+"apply changes.parquet old.csv -k id", 0, fmt.Sprintf("%d,000 updated", rows/1000))
+	f.expect(limited+"sync old.csv a.db#t -k id", 0, fmt.Sprintf("%d,000 inserted", rows/1000))
+	f.expect(limited+"diff a.db#t new.csv -f stats", 0, fmt.Sprintf(`"unchanged":%d`, rows))
 }
 
 // A limit on file size makes writes fail as they do on a full disk.
@@ -173,7 +182,7 @@ func TestInputChangesDuringTheRun(t *testing.T) {
 
 // Each run is interrupted later than the last, until one finishes.
 func TestInterruptAtEachStage(t *testing.T) {
-	f := newFolder(t).withChanges(100_000)
+	f := newFolder(t).withChanges(scaled(100_000))
 	f.expect("rowdrift sync old.csv a.db#t -k id --scd 2 && cp old.csv mirror.csv", 0, "created")
 	for _, run := range []string{"diff old.csv new.csv --sort -o changes.parquet", "apply changes.parquet mirror.csv", "sync new.csv a.db#t --scd 2"} {
 		before := f.contents()

@@ -120,6 +120,9 @@ func (g *guideServers) standIns(t *testing.T, page string) (toReal, toShown *str
 }
 
 func (g *guideServers) server(t *testing.T, scheme string) *enginetest.Server {
+	if testing.Short() {
+		t.Skip("-short leaves out the guides that need", scheme)
+	}
 	if g.running[scheme] == nil {
 		start := enginetest.StartPostgres
 		if scheme == "mariadb" {

@@ -14,18 +14,23 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Main runs a package's tests with a fixed seed and so many cases for each
-// property, unless -rapid.seed and -rapid.checks give others.
+// Main runs a package's tests with a fixed seed and the given number of cases for each property, or a quarter
+// of them under -short. The flags -rapid.seed and -rapid.checks override both.
 func Main(m *testing.M, checks int) {
 	Seed(checks)
 	os.Exit(m.Run())
 }
 
-// Seed is the first half of Main.
+// Seed sets the flags as Main does, for a TestMain that has other work to do.
 func Seed(checks int) {
+	flag.Parse()
+	if testing.Short() {
+		checks = (checks + 3) / 4
+	}
 	_ = flag.Set("rapid.seed", "20260101") // rapid defines these flags
 	_ = flag.Set("rapid.checks", strconv.Itoa(checks))
 	_ = flag.Set("rapid.nofailfile", "true")
+	flag.Parse() // again, so that the command line wins
 }
 
 // awkward are the texts that readers and comparisons tend to get wrong.

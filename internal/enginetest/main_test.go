@@ -87,8 +87,17 @@ func (e *testEngine) required() bool {
 	return os.Getenv("CI") == "true" && (e != mySQL || hasConda)
 }
 
+// skipIfShort keeps a test that needs a server or another program out of "make check".
+func skipIfShort(t *testing.T, needs string) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the tests that need", needs)
+	}
+}
+
 func (e *testEngine) running(t *testing.T) *enginetest.Server {
 	t.Helper()
+	skipIfShort(t, e.name)
 	e.once.Do(func() { e.server, e.err = e.start(e.options...) })
 	if errors.Is(e.err, enginetest.ErrNotInstalled) && !e.required() {
 		t.Skip(e.err)

@@ -81,6 +81,9 @@ func newSchemaBench(t *testing.T) *schemaBench {
 }
 
 func (e *testEngine) isInstalled() bool {
+	if testing.Short() {
+		return false
+	}
 	e.once.Do(func() { e.server, e.err = e.start(e.options...) })
 	return !errors.Is(e.err, enginetest.ErrNotInstalled) || e.required()
 }

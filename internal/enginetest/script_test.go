@@ -49,6 +49,7 @@ func (db *database) throughClient(t *testing.T, script string) (printed string, 
 	case db.isMySQL():
 		command = []string{"mariadb", "--no-defaults", "-h", "127.0.0.1", "-P", strconv.Itoa(db.server.Port), "-u", db.server.User, db.dbName}
 	}
+	skipIfShort(t, command[0])
 	program, err := exec.LookPath(command[0])
 	if err != nil && !db.required() {
 		t.Skip(command[0], "is", enginetest.ErrNotInstalled)

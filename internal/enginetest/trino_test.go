@@ -24,6 +24,7 @@ type cluster struct {
 }
 
 func TestTrino(t *testing.T) {
+	skipIfShort(t, "Trino")
 	started, err := enginetest.StartTrino("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 	if errors.Is(err, enginetest.ErrNotInstalled) && !mySQL.required() {
 		announce(fmt.Sprintf("skipped the tests on Trino: %v; make test installs it\n", err))

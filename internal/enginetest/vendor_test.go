@@ -40,6 +40,7 @@ type vendor struct {
 const throwAway = "rowdrift_test"
 
 func newVendor(t *testing.T, dialect string) *vendor {
+	skipIfShort(t, dialect)
 	v := &vendor{dialect: dialect}
 	v.testEngine = &testEngine{name: dialect, open: v.open, makeTable: v.makeTable}
 	location := os.Getenv("ROWDRIFT_TEST_" + strings.ToUpper(v.name) + "_URL")

@@ -116,6 +116,9 @@ func (f *fixture) as(t *testing.T, format string) []byte {
 // need returns the path of the first of the programs that is installed.
 func need(t *testing.T, programs ...string) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the tests that need", programs[0])
+	}
 	for _, program := range programs {
 		if path, err := exec.LookPath(program); err == nil {
 			return path

@@ -139,7 +139,11 @@ func TestScannerOnRandomText(t *testing.T) {
 		{"a", "b", ",", ",", `"`, `""`, "\n", "\r", "é", long},
 		{"a,", "b,", ",", `"a",`, `"",`, `"a""b",`, "\"\n,\",", long + ",", long + "ab,", long + "ac,", `"` + long + `",`, "a\n", "\"b\"\r\n"},
 	}
-	for i := range 20_000 {
+	texts := 20_000
+	if testing.Short() {
+		texts = 2_000
+	}
+	for i := range texts {
 		var data []byte
 		for alphabet := alphabets[i%2]; random.IntN(30) > 0; {
 			data = append(data, alphabet[random.IntN(len(alphabet))]...)
