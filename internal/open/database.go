@@ -68,10 +68,12 @@ func databaseTable(ctx context.Context, request Request) (source.Table, error) {
 		}
 		return opened(t, err)
 	}
-	t, err := engine.Open(ctx, registered.Connect, database, request.Where, info)
-	for retries := 2; retries > 0 && errors.Is(err, engine.ErrRebuilt); retries-- {
+	var t *engine.Table
+	wasRebuilt := func(err error) bool { return errors.Is(err, engine.ErrRebuilt) }
+	err = wait.Attempts{Most: 3}.While(ctx, wasRebuilt, func() (err error) {
 		t, err = engine.Open(ctx, registered.Connect, database, request.Where, info)
-	}
+		return err
+	})
 	return opened(t, err)
 }
 

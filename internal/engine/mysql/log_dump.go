@@ -133,24 +133,22 @@ func (l *changeLog) begun(ctx context.Context, at place) (seconds uint32, err er
 }
 
 func (l *changeLog) Read(ctx context.Context, from, to engine.Mark, emit func(*feed.Event) error) error {
-	const tries, interval = 200, 50 * time.Millisecond
 	start, startErr := parsePlace(from.Place)
 	end, endErr := parsePlace(to.Place)
 	if err := errors.Join(startErr, endErr); err != nil || start == end {
 		return err
 	}
 	d := l.newDecoder(ctx, start, end, emit)
-	for range tries {
-		err := l.dump(ctx, d.at, d.decode)
-		if errors.Is(err, binlog.ErrMalformed) {
-			return d.gap("the binlog has an event that cannot be read")
-		} else if !errors.Is(err, io.EOF) {
-			return err
-		}
-		// A server names a place before it is on disk, but sends it only then.
-		if err := wait.Pause(ctx, interval); err != nil {
-			return err
-		}
+	// The server reports a position before the events up to it are on disk, but sends them only once they are.
+	endedEarly := func(err error) bool { return errors.Is(err, io.EOF) && !errors.Is(err, binlog.ErrMalformed) }
+	err := wait.Attempts{Most: 200, Pause: 50 * time.Millisecond}.While(ctx, endedEarly, func() error {
+		return l.dump(ctx, d.at, d.decode)
+	})
+	switch {
+	case errors.Is(err, binlog.ErrMalformed):
+		return d.gap("the binlog has an event that cannot be read")
+	case endedEarly(err):
+		return engine.Lost(errors.New("the binlog ended before " + end.short()))
 	}
-	return engine.Lost(errors.New("the binlog ended before " + end.short()))
+	return err
 }

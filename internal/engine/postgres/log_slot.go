@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // The comment on a publication starts with ownMark if rowdrift made it, and so may drop it.
@@ -53,15 +54,8 @@ func (s *session) command(ctx context.Context, statement string) (cells []string
 
 // whenFree tries again while a slot is in use, as it is for a moment after its reader was killed.
 func whenFree(ctx context.Context, try func() error) error {
-	const patience, pause = 10 * time.Second, 50 * time.Millisecond
-	err := try()
-	for deadline := time.Now().Add(patience); hasCode(err, codeInUse) && time.Now().Before(deadline); err = try() {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
-		}
-	}
+	inUse := func(err error) bool { return hasCode(err, codeInUse) }
+	err := wait.Attempts{Most: 200, Pause: 50 * time.Millisecond}.While(ctx, inUse, try)
 	return withRemedy(err, codeInUse, "stop whatever else reads that slot, and run again")
 }
 
