@@ -283,7 +283,8 @@ func TestWatermarksSayWhatTheyNeed(t *testing.T) {
 	file := sqlite.newDatabase(t, "")
 	table := db.create(t, "s", "id int PRIMARY KEY, v text, at date", "1, 'a', NULL")
 	view := db.url + "#w"
-	db.run(t, "CREATE VIEW w AS SELECT * FROM s", "CREATE ROLE only_selects LOGIN PASSWORD 'secret'", "GRANT SELECT ON s TO only_selects")
+	user := db.dbName + "_only_selects"
+	db.run(t, "CREATE VIEW w AS SELECT * FROM s", "CREATE ROLE "+user+" LOGIN PASSWORD 'secret'", "GRANT SELECT ON s TO "+user)
 	for _, c := range []struct{ source, by, overlap, want string }{
 		{view, "rowversion", "", "a view has no row versions; use --by column:NAME"},
 		{db.url + "#(select * from s)", "rowversion", "", "a query has no row versions"},
@@ -302,7 +303,7 @@ func TestWatermarksSayWhatTheyNeed(t *testing.T) {
 		(&following{to: file, source: c.source, options: keyed(syncing{By: rowdrift.By(c.by), Overlap: c.overlap})}).refused(t, c.want)
 	}
 	f := follows(db, file, byVersion)
-	f.source = strings.Replace(table, "postgres@", "only_selects:secret@", 1)
+	f.source = strings.Replace(table, "postgres@", user+":secret@", 1)
 	f.after(t, "+1 ~0 -0 local")
 	f.after(t, "+0 ~1 -0 rowversion", "UPDATE s SET v = 'b'")
 	file.holds(t, "SELECT COUNT(*) FROM rowdrift_state WHERE settings LIKE '%secret%'", "0")

@@ -54,6 +54,51 @@ func openFile(t *testing.T, path string) *database {
 
 const versions = "SELECT row_version, v FROM t"
 
+// oneRowHistory is a PostgreSQL table with one row, whose history a SQLite file follows by the log.
+func oneRowHistory(t *testing.T) *following {
+	t.Helper()
+	return postgres.newDatabase(t, "").logged(t, "id INTEGER PRIMARY KEY, v VARCHAR(9)", "1, 'a'")
+}
+
+// withCopiedTarget follows the same source into a copy of the target.
+func (f *following) withCopiedTarget(t *testing.T) *following {
+	t.Helper()
+	return follows(f.from, f.to.cloned(t), byLogHistory)
+}
+
+// logSubscription is a PostgreSQL table with one row, and a state file in which create subscribes to its log.
+type logSubscription struct {
+	db     *database
+	source rowdrift.Source
+	file   rowdrift.Subscriptions
+}
+
+func newLogSubscription(t *testing.T) *logSubscription {
+	t.Helper()
+	db := postgres.newDatabase(t, "")
+	return &logSubscription{
+		db:     db,
+		source: rowdrift.Address(db.create(t, "s", "id INTEGER PRIMARY KEY, v TEXT", "1, 'a'")),
+		file:   rowdrift.Subscriptions{State: filepath.Join(t.TempDir(), "state.db")},
+	}
+}
+
+func (s *logSubscription) create(t *testing.T) error {
+	_, err := s.file.Create(t.Context(), "s", s.source, rowdrift.SubscribeOptions{By: rowdrift.ByLog})
+	return err
+}
+
+// createHalfway leaves a subscription whose first copy was cut off after its slot was made.
+func (s *logSubscription) createHalfway(t *testing.T) {
+	t.Helper()
+	s.db.cutOff(t, func() error { return s.create(t) })
+}
+
+func (s *logSubscription) copiedFile(t *testing.T) rowdrift.Subscriptions {
+	t.Helper()
+	return rowdrift.Subscriptions{State: copyFile(t, s.file.State)}
+}
+
 func TestCopyLeavesTheSlotToItsOriginal(t *testing.T) {
 	onEach(t, engines, func(t *testing.T, to *database) {
 		from := postgres.newDatabase(t, "")
@@ -62,14 +107,14 @@ func TestCopyLeavesTheSlotToItsOriginal(t *testing.T) {
 		original.after(t, "+1 ~0 -0 local")
 		from.run(t, "UPDATE s SET v = 'b'", "UPDATE s SET v = 'c'")
 
-		synced := follows(from, to.cloned(t), byLogHistory)
+		synced := original.withCopiedTarget(t)
 		synced.refused(t, "pass --moved to keep the slot; if it is a copy, pass --copied")
 		synced.options.Copied = true
 		synced.after(t, "+0 ~1 -0 local")
 		synced.options.Copied = false
 		synced.after(t, "+0 ~0 -0 log")
 
-		reset := follows(from, to.cloned(t), byLogHistory)
+		reset := original.withCopiedTarget(t)
 		reset.options.Target.Reset = true
 		reset.refused(t, "--moved")
 		reset.options.Copied = true
@@ -78,7 +123,7 @@ func TestCopyLeavesTheSlotToItsOriginal(t *testing.T) {
 		synced.detach(t, rowdrift.DetachOptions{})
 		reset.detach(t, rowdrift.DetachOptions{})
 
-		detached := follows(from, to.cloned(t), byLogHistory)
+		detached := original.withCopiedTarget(t)
 		if done := detached.detach(t, rowdrift.DetachOptions{Copied: true}); len(done.Slots) > 0 || len(done.Left) != 1 {
 			t.Errorf("got %+v", done)
 		}
@@ -107,8 +152,8 @@ func TestCopiedSchemaLeavesTheSlot(t *testing.T) {
 }
 
 func TestMovedTargetKeepsItsSlot(t *testing.T) {
-	f := postgres.newDatabase(t, "").logged(t, "id INTEGER PRIMARY KEY, v VARCHAR(9)", "1, 'a'")
-	moved := follows(f.from, f.to.cloned(t), byLogHistory)
+	f := oneRowHistory(t)
+	moved := f.withCopiedTarget(t)
 	f.to.run(t, "DROP TABLE t", "DROP TABLE rowdrift_state")
 	moved.options.Moved = true
 	moved.after(t, "+0 ~2 -0 log", "UPDATE s SET v = 'b'", "UPDATE s SET v = 'c'")
@@ -120,67 +165,59 @@ func TestMovedTargetKeepsItsSlot(t *testing.T) {
 	moved.to.holds(t, versions, "1,a / 2,b / 3,c / 4,d / 5,e")
 
 	moved.detach(t, rowdrift.DetachOptions{})
-	follows(f.from, f.to.cloned(t), byLogHistory).detach(t, rowdrift.DetachOptions{Moved: true})
+	f.withCopiedTarget(t).detach(t, rowdrift.DetachOptions{Moved: true})
 	f.from.holds(t, leftOver, "0,0")
 }
 
 func TestCopiedSubscriptionLeavesTheSlot(t *testing.T) {
-	db := postgres.newDatabase(t, "")
+	s := newLogSubscription(t)
 	ctx := t.Context()
-	source := rowdrift.Address(db.create(t, "s", "id INTEGER PRIMARY KEY, v TEXT", "1, 'a'"))
-	original := rowdrift.Subscriptions{State: filepath.Join(t.TempDir(), "state.db")}
-	if _, err := original.Create(ctx, "s", source, rowdrift.SubscribeOptions{By: rowdrift.ByLog}); err != nil {
+	if err := s.create(t); err != nil {
 		t.Fatal(err)
 	}
-	db.run(t, "UPDATE s SET v = 'b'", "UPDATE s SET v = 'c'")
+	s.db.run(t, "UPDATE s SET v = 'b'", "UPDATE s SET v = 'c'")
 	extend := func(file rowdrift.Subscriptions, options rowdrift.ExtendOptions, want int64) {
 		t.Helper()
 		if result, err := file.Extend(ctx, "s", options); err != nil || result.Stats.Updated != want {
 			t.Errorf("got %+v, %v; want %d updates", result.Stats, err, want)
 		}
 	}
-	extended := rowdrift.Subscriptions{State: copyFile(t, original.State)}
+	extended := s.copiedFile(t)
 	_, err := extended.Extend(ctx, "s", rowdrift.ExtendOptions{})
 	wantError(t, err, "--copied")
 	extend(extended, rowdrift.ExtendOptions{Copied: true}, 1)
-	for _, file := range []rowdrift.Subscriptions{extended, {State: copyFile(t, original.State)}} {
+	for _, file := range []rowdrift.Subscriptions{extended, s.copiedFile(t)} {
 		if err := file.Drop(ctx, "s", rowdrift.DropOptions{Copied: true}); err != nil {
 			t.Error(err)
 		}
-		db.holds(t, leftOver, "1,1")
+		s.db.holds(t, leftOver, "1,1")
 	}
-	extend(original, rowdrift.ExtendOptions{}, 2)
+	extend(s.file, rowdrift.ExtendOptions{}, 2)
 
-	db.run(t, "UPDATE s SET v = 'd'", "UPDATE s SET v = 'e'")
-	extend(rowdrift.Subscriptions{State: copyFile(t, original.State)}, rowdrift.ExtendOptions{Moved: true}, 2)
+	s.db.run(t, "UPDATE s SET v = 'd'", "UPDATE s SET v = 'e'")
+	extend(s.copiedFile(t), rowdrift.ExtendOptions{Moved: true}, 2)
 }
 
 func TestUnfinishedSubscriptionIsListed(t *testing.T) {
-	db := postgres.newDatabase(t, "")
+	s := newLogSubscription(t)
 	ctx := t.Context()
-	source := rowdrift.Address(db.create(t, "s", "id INTEGER PRIMARY KEY", "1"))
-	file := rowdrift.Subscriptions{State: filepath.Join(t.TempDir(), "state.db")}
-	create := func() error {
-		_, err := file.Create(ctx, "s", source, rowdrift.SubscribeOptions{By: rowdrift.ByLog})
-		return err
-	}
-	db.cutOff(t, create)
-	if all, err := file.List(ctx); err != nil || len(all) != 1 || all[0].Slot != db.rows(t, "SELECT slot_name"+ownSlots) {
+	s.createHalfway(t)
+	if all, err := s.file.List(ctx); err != nil || len(all) != 1 || all[0].Slot != s.db.rows(t, "SELECT slot_name"+ownSlots) {
 		t.Errorf("got %+v, %v", all, err)
 	}
-	_, err := file.Extend(ctx, "s", rowdrift.ExtendOptions{})
+	_, err := s.file.Extend(ctx, "s", rowdrift.ExtendOptions{})
 	wantError(t, err, "has not finished")
-	if err := file.Drop(ctx, "s", rowdrift.DropOptions{}); err != nil {
+	if err := s.file.Drop(ctx, "s", rowdrift.DropOptions{}); err != nil {
 		t.Error(err)
 	}
-	db.holds(t, leftOver, "0,0")
+	s.db.holds(t, leftOver, "0,0")
 
-	db.cutOff(t, create)
-	if err := create(); err != nil {
+	s.createHalfway(t)
+	if err := s.create(t); err != nil {
 		t.Error(err)
 	}
-	if all, err := file.List(ctx); err != nil || len(all) != 1 || all[0].Slot != "" {
+	if all, err := s.file.List(ctx); err != nil || len(all) != 1 || all[0].Slot != "" {
 		t.Errorf("got %+v, %v", all, err)
 	}
-	db.holds(t, leftOver, "1,1")
+	s.db.holds(t, leftOver, "1,1")
 }

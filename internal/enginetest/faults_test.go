@@ -19,24 +19,25 @@ func TestNeedsOnlySelectAndKeepsThePassword(t *testing.T) {
 		db.create(t, "a", "id int primary key, v int", "1, 1", "2, 2")
 		db.create(t, "b", "id int primary key, v int", "1, 1", "2, 3")
 		db.create(t, "hidden", "id int primary key, v int")
-		user := "reader"
-		create := "CREATE USER reader PASSWORD 'secret#/@'"
+		reader := db.dbName + "_reader"
+		user := reader
+		create := "CREATE USER " + user + " PASSWORD 'secret#/@'"
 		variable := "PGPASSWORD"
 		if db.isMySQL() {
-			user = "reader@'%'"
-			create = "CREATE USER reader@'%' IDENTIFIED BY 'secret#/@'"
+			user = reader + "@'%'"
+			create = "CREATE USER " + user + " IDENTIFIED BY 'secret#/@'"
 			variable = "MYSQL_PWD"
 		} else {
 			db.run(t, "REVOKE TEMPORARY ON DATABASE "+db.dbName+" FROM PUBLIC")
 		}
 		db.run(t, create, "GRANT SELECT ON a TO "+user, "GRANT SELECT ON b TO "+user)
 		as := func(login string) string { return strings.Replace(db.url, "//"+db.server.User+"@", "//"+login+"@", 1) }
-		right := as("reader:secret%23%2F%40")
+		right := as(reader + ":secret%23%2F%40")
 		expect(t, waysTogether, right+"#a", right+"#b", byID, "U2")
 		expectError(t, onlyLocal, right+"#a", right+"#hidden", byID, "#hidden (new)", map[bool]string{true: "may not see it", false: "permission denied"}[db.isMySQL()])
-		expectError(t, onlyLocal, as("reader:secret-wrong")+"#a", right+"#b", byID, "(old): cannot connect", variable)
-		expectError(t, onlyLocal, as("reader")+"?password=secret-wrong#a", right+"#b", byID, "(old): cannot connect")
-		expectError(t, onlyLocal, as("reader:secret#/@")+"#a", right+"#b", byID, "%23")
+		expectError(t, onlyLocal, as(reader+":secret-wrong")+"#a", right+"#b", byID, "(old): cannot connect", variable)
+		expectError(t, onlyLocal, as(reader)+"?password=secret-wrong#a", right+"#b", byID, "(old): cannot connect")
+		expectError(t, onlyLocal, as(reader+":secret#/@")+"#a", right+"#b", byID, "%23")
 		expectError(t, onlyLocal, right+"?sslmode=bogus#a", right+"#b", byID, "ssl")
 		expectError(t, onlyLocal, right+"x#a", right+"#b", byID, "database's name")
 
@@ -44,14 +45,14 @@ func TestNeedsOnlySelectAndKeepsThePassword(t *testing.T) {
 		t.Setenv("HOME", home)
 		t.Setenv("PGPASSFILE", filepath.Join(home, ".pgpass"))
 		t.Setenv(variable, "secret#/@")
-		expect(t, onlyLocal, as("reader")+"#a", right+"#b", byID, "U2")
+		expect(t, onlyLocal, as(reader)+"#a", right+"#b", byID, "U2")
 		t.Setenv(variable, "")
-		for file, content := range map[string]string{".pgpass": "*:*:*:reader:secret#/@\n", ".my.cnf": "[client]\npassword = \"secret#/@\"\n"} {
+		for file, content := range map[string]string{".pgpass": "*:*:*:" + reader + ":secret#/@\n", ".my.cnf": "[client]\npassword = \"secret#/@\"\n"} {
 			if err := os.WriteFile(filepath.Join(home, file), []byte(content), 0o600); err != nil {
 				t.Fatal(err)
 			}
 		}
-		expect(t, onlyLocal, as("reader")+"#a", right+"#b", byID, "U2")
+		expect(t, onlyLocal, as(reader)+"#a", right+"#b", byID, "U2")
 	})
 }
 

@@ -114,7 +114,8 @@ func onEach(t *testing.T, some []*testEngine, test func(t *testing.T, db *databa
 	}
 }
 
-// database is an empty database of its own for one test.
+// database is an empty database of its own for one test. Servers outlive tests, so under -count 2 a fixed name of a role
+// or a user would be taken. Derive such names from dbName, which is never used twice.
 type database struct {
 	*testEngine
 	*sql.DB
@@ -139,9 +140,19 @@ func (e *testEngine) newDatabase(t *testing.T, options string) *database {
 		_ = admin.Close()
 		db.DB = server.DB(db.dbName)
 		db.url = server.URL(db.dbName)
+		if server.Scheme == "postgres" {
+			t.Cleanup(func() { dropSlots(t, server, db.dbName) })
+		}
 	}
 	t.Cleanup(func() { _ = db.Close() })
 	return db
+}
+
+// dropSlots frees the replication slots that a test leaves. Their names and their number are limited across the whole server.
+func dropSlots(t *testing.T, server *enginetest.Server, dbName string) {
+	admin := &database{DB: server.DB("")}
+	admin.run(t, "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE NOT active AND database = '"+dbName+"'")
+	_ = admin.Close()
 }
 
 // failer is what testing.T and rapid.T have in common.

@@ -3,15 +3,14 @@
 package enginetest_test
 
 import (
-	"path/filepath"
 	"testing"
 
 	"github.com/rowdrift/rowdrift"
 )
 
 func TestMovedTargetDoesNotOrphanItsSlot(t *testing.T) {
-	f := postgres.newDatabase(t, "").logged(t, "id INTEGER PRIMARY KEY, v VARCHAR(9)", "1, 'a'")
-	moved := follows(f.from, f.to.cloned(t), byLogHistory)
+	f := oneRowHistory(t)
+	moved := f.withCopiedTarget(t)
 	for _, options := range []rowdrift.DetachOptions{{}, {Force: true}, {DryRun: true}, {Moved: true, Copied: true}} {
 		_, err := rowdrift.Detach(t.Context(), moved.to.url+"#t", options)
 		wantError(t, err, "--moved")
@@ -25,9 +24,9 @@ func TestMovedTargetDoesNotOrphanItsSlot(t *testing.T) {
 }
 
 func TestOvertakenCopyNeverDropsTheSlot(t *testing.T) {
-	f := postgres.newDatabase(t, "").logged(t, "id INTEGER PRIMARY KEY, v VARCHAR(9)", "1, 'a'")
-	unasked := follows(f.from, f.to.cloned(t), byLogHistory)
-	mistaken := follows(f.from, f.to.cloned(t), byLogHistory)
+	f := oneRowHistory(t)
+	unasked := f.withCopiedTarget(t)
+	mistaken := f.withCopiedTarget(t)
 	f.after(t, "+0 ~1 -0 log", "UPDATE s SET v = 'b'")
 	unasked.detach(t, rowdrift.DetachOptions{})
 	mistaken.detach(t, rowdrift.DetachOptions{Moved: true})
@@ -35,28 +34,22 @@ func TestOvertakenCopyNeverDropsTheSlot(t *testing.T) {
 }
 
 func TestMovedSubscriptionDoesNotOrphanItsSlot(t *testing.T) {
-	db := postgres.newDatabase(t, "")
+	s := newLogSubscription(t)
 	ctx := t.Context()
-	source := rowdrift.Address(db.create(t, "s", "id INTEGER PRIMARY KEY", "1"))
-	file := rowdrift.Subscriptions{State: filepath.Join(t.TempDir(), "state.db")}
-	create := func() error {
-		_, err := file.Create(ctx, "s", source, rowdrift.SubscribeOptions{By: rowdrift.ByLog})
-		return err
-	}
 	moveAndDrop := func() {
 		t.Helper()
-		file.State = copyFile(t, file.State)
-		wantError(t, file.Drop(ctx, "s", rowdrift.DropOptions{}), "--moved")
-		if err := file.Drop(ctx, "s", rowdrift.DropOptions{Moved: true}); err != nil {
+		s.file = s.copiedFile(t)
+		wantError(t, s.file.Drop(ctx, "s", rowdrift.DropOptions{}), "--moved")
+		if err := s.file.Drop(ctx, "s", rowdrift.DropOptions{Moved: true}); err != nil {
 			t.Error(err)
 		}
-		db.holds(t, leftOver, "0,0")
+		s.db.holds(t, leftOver, "0,0")
 	}
-	if err := create(); err != nil {
+	if err := s.create(t); err != nil {
 		t.Fatal(err)
 	}
 	moveAndDrop()
 
-	db.cutOff(t, create)
+	s.createHalfway(t)
 	moveAndDrop()
 }

@@ -73,8 +73,9 @@ func TestSubscriptionByEachMethod(t *testing.T) {
 func TestSubscriptionStoresNoPassword(t *testing.T) {
 	db := postgres.newDatabase(t, "")
 	ctx := t.Context()
-	source := strings.Replace(db.create(t, "s", "id integer PRIMARY KEY", "1"), "postgres@", "subscriber:secret@", 1)
-	db.run(t, "CREATE ROLE subscriber LOGIN PASSWORD 'secret'", "GRANT SELECT ON s TO subscriber")
+	user := db.dbName + "_subscriber"
+	source := strings.Replace(db.create(t, "s", "id integer PRIMARY KEY", "1"), "postgres@", user+":secret@", 1)
+	db.run(t, "CREATE ROLE "+user+" LOGIN PASSWORD 'secret'", "GRANT SELECT ON s TO "+user)
 	subscriptions := rowdrift.Subscriptions{State: filepath.Join(t.TempDir(), "state.db")}
 	if _, err := subscriptions.Create(ctx, "s", rowdrift.Address(source), rowdrift.SubscribeOptions{By: rowdrift.ByRowVersion}); err != nil {
 		t.Fatal(err)
