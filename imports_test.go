@@ -97,7 +97,7 @@ func TestEnginesAreLaidOutAlike(t *testing.T) {
 		if !strings.Contains(string(registered), "\t"+folder.Name()+".Engine,") {
 			t.Errorf("%s is not in %s", folder.Name(), registry)
 		}
-		for _, name := range []string{"engine", "session", "errors", "catalog", "types", "dialect", "script", "writer", "store"} {
+		for _, name := range []string{"engine", "abilities", "session", "errors", "catalog", "types", "dialect", "script", "writer", "store"} {
 			if _, err := os.Stat(path.Join("internal/engine", folder.Name(), name+".go")); err != nil {
 				t.Error(err)
 			}

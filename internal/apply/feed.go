@@ -12,6 +12,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/apply/write"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/feed"
+	"github.com/rowdrift/rowdrift/internal/feed/envelope"
 	"github.com/rowdrift/rowdrift/internal/ledger"
 	"github.com/rowdrift/rowdrift/internal/rebuild"
 	"github.com/rowdrift/rowdrift/internal/record"
@@ -27,7 +28,7 @@ func Feed(ctx context.Context, events feed.Feed, target write.Target, options la
 	const strategy = "feed"
 	closeSource := sync.OnceValue(events.Close)
 	defer closeSource() //nolint:errcheck // a run that gets that far reports it
-	if counted, ok := events.(interface{ IsEmpty() bool }); ok && counted.IsEmpty() {
+	if envelopes, ok := events.(*envelope.Feed); ok && envelopes.IsEmpty() {
 		return NothingDone(target, strategy), nil
 	}
 	if len(events.Info().Columns) == 0 {
@@ -40,8 +41,8 @@ func Feed(ctx context.Context, events feed.Feed, target write.Target, options la
 		return result, nil
 	}
 	var described source.Table = source.NewProduced(events.Info(), source.NoRows)
-	if logged, ok := events.(interface{ Table() *engine.Table }); ok {
-		described = logged.Table()
+	if options.LoggedTable != nil {
+		described = options.LoggedTable
 	}
 	options.Partial = true
 	options.Stated = options.Captured == nil

@@ -97,7 +97,7 @@ func keysInOrder(t *engine.Table, plan *equality.Plan) source.Produce {
 	}
 	query := t.Select(list, "")
 	slices.Sort(names)
-	for _, index := range t.Constrained {
+	for _, index := range t.UniqueIndexes {
 		if slices.Equal(slices.Sorted(slices.Values(index)), names) {
 			order := make([]string, len(index))
 			for i, name := range index {

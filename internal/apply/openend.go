@@ -43,7 +43,7 @@ func usualOpenEnd(ctx context.Context, l *layout.Layout) (usual string, err erro
 	t := l.Found.Table
 	dialect := t.Session.Dialect()
 	end := engine.Operand{Column: &l.Columns[l.To].Column, SQL: dialect.Quote(l.Settings.History.To)}
-	far := dialect.Traits().Moment(layout.Later(l.Now, l.AsOf).AddDate(10, 0, 0).Format(time.DateOnly))
+	far := dialect.Traits().TimeLiteral(layout.Later(l.Now, l.AsOf).AddDate(10, 0, 0).Format(time.DateOnly))
 	query := fmt.Sprintf("SELECT %s, COUNT(*) FROM %s WHERE %[3]s IS NULL OR %[3]s >= %s GROUP BY %[3]s", dialect.Output(end), t.From, end.SQL, far)
 	spelling := source.TypedLayout(2)
 	row := record.New(&spelling)

@@ -32,8 +32,8 @@ func (r *run) guardRetention(ctx context.Context, events feed.Feed) (*retentionG
 	if !inDatabase {
 		return guard, nil
 	}
-	inspector, expires := t.Session.(engine.RetentionInspector)
-	if !expires {
+	inspector := t.Session.Abilities().RetentionInspector
+	if inspector == nil {
 		return guard, nil
 	}
 	retention, err := inspector.Retention(ctx, t)

@@ -58,8 +58,8 @@ func guardVisibility(ctx context.Context, from source.Table, l *layout.Layout) e
 	if !inDatabase || !l.IsComparison() {
 		return nil
 	}
-	inspector, ok := t.Session.(engine.RowSecurityInspector)
-	if !ok {
+	inspector := t.Session.Abilities().RowSecurityInspector
+	if inspector == nil {
 		return nil
 	}
 	now, err := inspector.Visibility(ctx, t)

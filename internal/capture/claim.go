@@ -22,8 +22,8 @@ var errRelock = errors.New("the target must be locked again")
 // claimSlot decides which slots on record are this target's, and names the one for a new mark.
 func (l *logged) claimSlot(ctx context.Context, p *pass, at address.Database) error {
 	record := p.slots
-	keeper, needsSlot := l.table.Session.(engine.LogKeeper)
-	if !needsSlot && len(record.all) == 0 {
+	keeper := l.table.Session.Abilities().SlotManager
+	if keeper == nil && len(record.all) == 0 {
 		return nil
 	}
 	info := &p.target.Describe().Info
@@ -38,7 +38,7 @@ func (l *logged) claimSlot(ctx context.Context, p *pass, at address.Database) er
 	if err := l.recogniseSlots(ctx, p, at); err != nil {
 		return err
 	}
-	if needsSlot {
+	if keeper != nil {
 		if err := l.chooseSlot(ctx, record, keeper, at); err != nil {
 			return err
 		}
@@ -83,7 +83,7 @@ func (l *logged) recogniseSlots(ctx context.Context, p *pass, at address.Databas
 	switch {
 	case err != nil:
 		return err
-	case gap != nil && gap.Overtaken:
+	case gap != nil && gap.SlotContended:
 		// Another target is reading the slot, so there is nothing in it to keep.
 		if record.owns(slot) {
 			slot.Owner = state.Owner{Name: unknownOwner}
@@ -102,8 +102,8 @@ func (p *pass) reserveSlot(ctx context.Context, name string) {
 	session, err := p.Connect(ctx)
 	if err == nil {
 		defer session.Close()
-		if keeper, keeps := session.(engine.LogKeeper); keeps {
-			err = keeper.ReserveLog(ctx, name)
+		if keeper := session.Abilities().SlotManager; keeper != nil {
+			err = keeper.ReserveSlot(ctx, name)
 		}
 	}
 	if err != nil {
@@ -112,7 +112,7 @@ func (p *pass) reserveSlot(ctx context.Context, name string) {
 }
 
 // chooseSlot sets l.name to the target's own slot for this source, which it adds to the record if need be.
-func (l *logged) chooseSlot(ctx context.Context, record *slotRecord, keeper engine.LogKeeper, at address.Database) error {
+func (l *logged) chooseSlot(ctx context.Context, record *slotRecord, keeper engine.SlotManager, at address.Database) error {
 	server, _ := address.WithoutSecrets(*at.URL)
 	source := server + "#" + at.Table
 	for i := range record.all {
@@ -141,7 +141,7 @@ func (l *logged) chooseSlot(ctx context.Context, record *slotRecord, keeper engi
 	}
 	for {
 		l.name = record.slotName(at, l.table.From, distinctions...)
-		kept, err := keeper.FindLog(ctx, l.name)
+		kept, err := keeper.FindSlot(ctx, l.name)
 		if err != nil {
 			return l.failed(err)
 		}

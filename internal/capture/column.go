@@ -104,8 +104,8 @@ func (c cursor) find(ctx context.Context, t *engine.Table) (_ engine.Operand, is
 	}
 	column := t.Operand(place)
 	isTime = value.Family(column.Kind) == table.Timestamp
-	orderer, ok := t.Session.Dialect().(engine.Orderer)
-	if !ok || !column.Mixed {
+	orderer := t.Session.Dialect().Abilities().MixedOrderer
+	if orderer == nil || !column.Mixed {
 		if !isTime && (!engine.IsNumber(column.Kind) || column.Kind == table.Boolean) {
 			err = fmt.Errorf("its column %q has the type %s; give --by column one that holds times or numbers", column.Name, column.Declared)
 		}
@@ -121,7 +121,7 @@ func (c cursor) find(ctx context.Context, t *engine.Table) (_ engine.Operand, is
 		err = fmt.Errorf("its column %q holds %q; give --by column one that holds times or numbers", column.Name, display.Cut(sample, 40))
 	}
 	plain.Kind = table.Timestamp
-	return engine.Operand{Column: plain, SQL: orderer.AsMoment(column)}, true, err
+	return engine.Operand{Column: plain, SQL: orderer.AsTime(column)}, true, err
 }
 
 // highest returns the column's greatest value among the rows that pass a condition, or nothing.
@@ -199,7 +199,7 @@ func momentSQL(t *engine.Table, column engine.Operand, at time.Time) string {
 	if column.Kind == table.Date {
 		layout = time.DateOnly
 	}
-	return t.Session.Dialect().Traits().Moment(at.Format(layout))
+	return t.Session.Dialect().Traits().TimeLiteral(at.Format(layout))
 }
 
 // numberPosition returns the highest number among the rows that pass a condition, or nothing.

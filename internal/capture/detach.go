@@ -116,11 +116,11 @@ func (d Detacher) isOvertaken(ctx context.Context, record *slotRecord) (bool, er
 		return false, err
 	}
 	defer session.Close()
-	keeper, keeps := session.(engine.LogKeeper)
-	if !keeps {
+	keeper := session.Abilities().SlotManager
+	if keeper == nil {
 		return false, nil
 	}
-	return keeper.HasPassed(ctx, record.mark)
+	return keeper.SlotIsPast(ctx, record.mark)
 }
 
 var errNotOwner = errors.New("the slot is another target's")
@@ -154,20 +154,20 @@ func (d Detacher) releaseSlot(ctx context.Context, record *slotRecord, slot stat
 	return nil
 }
 
-func (d Detacher) dropOn(ctx context.Context, source string, record *slotRecord, slot state.Slot) (engine.KeptLog, error) {
+func (d Detacher) dropOn(ctx context.Context, source string, record *slotRecord, slot state.Slot) (engine.SlotStatus, error) {
 	session, err := d.Connect(ctx, source)
 	if err != nil {
-		return engine.KeptLog{}, err
+		return engine.SlotStatus{}, err
 	}
 	defer session.Close()
 	if !hasOwner(&slot) && !d.Moved {
 		at, _, _ := address.ParseDatabase(slot.Source)
 		from, err := tableAsSQL(ctx, session, at)
 		if err != nil {
-			return engine.KeptLog{}, err
+			return engine.SlotStatus{}, err
 		}
 		if !record.isNamedAfter(&slot, at, from) {
-			return engine.KeptLog{}, errNotOwner
+			return engine.SlotStatus{}, errNotOwner
 		}
 	}
 	return dropLog(ctx, session, slot.Name, d.DryRun)
@@ -186,16 +186,16 @@ func tableAsSQL(ctx context.Context, session engine.Session, at address.Database
 }
 
 // dropLog returns what the server kept under a name.
-func dropLog(ctx context.Context, session engine.Session, name string, dryRun bool) (engine.KeptLog, error) {
-	keeper, keeps := session.(engine.LogKeeper)
-	if !keeps {
-		return engine.KeptLog{}, nil
+func dropLog(ctx context.Context, session engine.Session, name string, dryRun bool) (engine.SlotStatus, error) {
+	keeper := session.Abilities().SlotManager
+	if keeper == nil {
+		return engine.SlotStatus{}, nil
 	}
-	kept, err := keeper.FindLog(ctx, name)
+	kept, err := keeper.FindSlot(ctx, name)
 	if err != nil || dryRun {
 		return kept, err
 	}
-	return kept, keeper.DropLog(ctx, name)
+	return kept, keeper.DropSlot(ctx, name)
 }
 
 // sameDatabase reports whether two addresses name one host and database, for whatever user and table.

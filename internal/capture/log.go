@@ -63,7 +63,7 @@ func (f *logFollower) follow(ctx context.Context, p *pass, source *logged) (Resu
 	} else if err != nil {
 		return Result{}, source.failed(err)
 	}
-	if end.Form != source.from.Form {
+	if end.Definition != source.from.Definition {
 		p.fallBack("the table's definition or its partitions have changed")
 	} else if !p.Options.Reconcile && (p.Options.HashColumn == "" || write.Stored(p.target).Hash.Version != 0) {
 		result, err := source.apply(ctx, p, end)
@@ -80,13 +80,13 @@ func (f *logFollower) reconcile(ctx context.Context, p *pass, source *logged) (_
 	if f.held, err = openLog(ctx, p); err != nil {
 		return Result{}, err
 	}
-	joined, err := f.held.log.Join(ctx, source.from.Name, true)
+	joined, err := f.held.log.BeginSnapshot(ctx, source.from.Slot, true)
 	if err != nil {
 		return Result{}, source.failed(err)
 	}
 	// The stored form stays as it is until the comparison has committed.
 	end := source.from
-	end.Place = joined.Place
+	end.Offset = joined.Offset
 	result, err := source.apply(ctx, p, end)
 	if err != nil {
 		f.close()
@@ -116,13 +116,13 @@ func (f *logFollower) bridge(ctx context.Context, p *pass, result Result, err er
 	if p.Options.DryRun {
 		return restart(ctx, p)
 	}
-	if gap.Before == "" {
+	if gap.ReadableUntil == "" {
 		return f.then(result, p.stored.Position, restart)
 	}
 	return f.then(result, p.stored.Position, func(ctx context.Context, p *pass) (Result, error) {
 		return withLog(ctx, p, func(source *logged) (Result, error) {
 			end := source.from
-			end.Place = gap.Before
+			end.Offset = gap.ReadableUntil
 			if !source.resumes {
 				return source.restart(ctx, p, nil)
 			}

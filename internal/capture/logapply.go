@@ -12,10 +12,11 @@ import (
 )
 
 // apply commits the changes up to a mark.
-func (l *logged) apply(ctx context.Context, p *pass, end engine.Mark) (Result, error) {
+func (l *logged) apply(ctx context.Context, p *pass, end engine.Position) (Result, error) {
 	options := p.Options
 	options.Capture.Position = end.String()
 	options.Captured = func() state.Capture { return options.Capture }
+	options.LoggedTable = l.table
 	options.Reconcile = false
 	result, err := apply.Feed(ctx, logFeed{l, end}, p.target, options)
 	if err != nil {
@@ -27,18 +28,18 @@ func (l *logged) apply(ctx context.Context, p *pass, end engine.Mark) (Result, e
 }
 
 // compare commits the table as its session sees it, which is at a mark.
-func (l *logged) compare(ctx context.Context, p *pass, at engine.Mark) (Result, error) {
+func (l *logged) compare(ctx context.Context, p *pass, at engine.Position) (Result, error) {
 	p.Options.Capture.Position = at.String()
 	result, err := apply.Sync(ctx, l.table, p.target, p.Options)
 	if err == nil {
-		p.slots.inUse = at.Name
+		p.slots.inUse = at.Slot
 		l.acknowledge(ctx, p, at)
 	}
 	return Result{Result: result}, err
 }
 
 // acknowledge follows the target's commit. If it fails, the next pass makes up for it.
-func (l *logged) acknowledge(ctx context.Context, p *pass, mark engine.Mark) {
+func (l *logged) acknowledge(ctx context.Context, p *pass, mark engine.Position) {
 	if p.Options.DryRun {
 		return
 	}
@@ -50,12 +51,11 @@ func (l *logged) acknowledge(ctx context.Context, p *pass, mark engine.Mark) {
 // logFeed is the changes from the stored mark to another.
 type logFeed struct {
 	source *logged
-	end    engine.Mark
+	end    engine.Position
 }
 
-func (f logFeed) Info() *source.Info   { return f.source.table.Info() }
-func (f logFeed) Table() *engine.Table { return f.source.table }
-func (f logFeed) Close() error         { return f.source.table.Close() }
+func (f logFeed) Info() *source.Info { return f.source.table.Info() }
+func (f logFeed) Close() error       { return f.source.table.Close() }
 
 func (f logFeed) Read(ctx context.Context, emit func(*feed.Event) error) error {
 	var stopped error

@@ -20,7 +20,7 @@ type logged struct {
 	table *engine.Table
 	log   engine.Log
 	// from is the stored mark, if there is one. resumes is set if it is for this table and these options.
-	from    engine.Mark
+	from    engine.Position
 	resumes bool
 	// name is that of the slot for a new mark. The target has it on record before the slot is made.
 	name string
@@ -49,8 +49,8 @@ func openLog(ctx context.Context, p *pass) (*logged, error) {
 
 func (l *logged) open(ctx context.Context, p *pass) error {
 	t := l.table
-	reader, hasLog := t.Session.(engine.LogReader)
-	if !hasLog {
+	reader := t.Session.Abilities().LogReader
+	if reader == nil {
 		return l.failed(fmt.Errorf("--by log cannot read the log of %s; use another --by", t.Session.Dialect().Traits().Name))
 	} else if t.Name.Name == "" {
 		return l.failed(errors.New("a query has no log; name a table, or use --by diff"))
@@ -78,19 +78,19 @@ func (l *logged) open(ctx context.Context, p *pass) error {
 		p.fallBack("the stored position is damaged")
 	}
 	l.resumes = l.resumes && position != ""
-	if slot := p.slots.find(l.from.Name); slot != nil && !p.slots.owns(slot) {
+	if slot := p.slots.find(l.from.Slot); slot != nil && !p.slots.owns(slot) {
 		p.fallBack("the target gets a replication slot of its own")
-		l.from = engine.Mark{}
+		l.from = engine.Position{}
 		l.resumes = false
 	}
 	return nil
 }
 
 // markOf takes no name but one that rowdrift could have made, since that may be dropped.
-func markOf(followed state.Capture) (engine.Mark, bool) {
-	mark, ok := engine.ParseMark(followed.Position)
-	if !ok || followed.By != byLog || mark.Name != "" && !state.IsSlotName(mark.Name) {
-		return engine.Mark{}, false
+func markOf(followed state.Capture) (engine.Position, bool) {
+	mark, ok := engine.ParsePosition(followed.Position)
+	if !ok || followed.By != byLog || mark.Slot != "" && !state.IsSlotName(mark.Slot) {
+		return engine.Position{}, false
 	}
 	return mark, true
 }

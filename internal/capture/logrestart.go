@@ -12,19 +12,19 @@ func (l *logged) restart(ctx context.Context, p *pass, gap *engine.Gap) (Result,
 		p.fallBack(gap.Reason)
 	}
 	if p.Options.DryRun {
-		return l.compare(ctx, p, engine.Mark{})
+		return l.compare(ctx, p, engine.Position{})
 	}
 	// The comparison may yet be refused, as for a forgotten --scd. A slot that is still good
 	// stays as it is until the commit, so that a corrected run finds every version in it.
 	keepsSlot := false
-	if gap == nil && l.name != "" && l.name == l.from.Name {
+	if gap == nil && l.name != "" && l.name == l.from.Slot {
 		found, err := l.gapAfter(ctx, l.from)
 		if err != nil {
 			return Result{}, err
 		}
 		keepsSlot = found == nil
 	}
-	mark, err := l.log.Join(ctx, l.name, keepsSlot)
+	mark, err := l.log.BeginSnapshot(ctx, l.name, keepsSlot)
 	if err != nil {
 		return Result{}, l.failed(err)
 	}
@@ -32,7 +32,7 @@ func (l *logged) restart(ctx context.Context, p *pass, gap *engine.Gap) (Result,
 }
 
 // gapAfter returns nil if the log can be read from a mark. It reads none of it.
-func (l *logged) gapAfter(ctx context.Context, from engine.Mark) (*engine.Gap, error) {
+func (l *logged) gapAfter(ctx context.Context, from engine.Position) (*engine.Gap, error) {
 	_, err := l.log.End(ctx, from)
 	if gap := gapIn(err); gap != nil || err == nil {
 		return gap, nil

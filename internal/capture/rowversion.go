@@ -30,8 +30,8 @@ type window struct {
 var rowVersion = watermark{strategy: byRowVersion, isComplete: true, window: versionWindow}
 
 func versionWindow(ctx context.Context, t *engine.Table, previous string) (window, error) {
-	versioner, ok := t.Session.(engine.RowVersioner)
-	if !ok {
+	versioner := t.Session.Abilities().RowVersioner
+	if versioner == nil {
 		return window{}, fmt.Errorf("%s has no row versions; use --by column:NAME or --by diff", t.Session.Dialect().Traits().Name)
 	}
 	changed, err := versioner.ChangedSince(ctx, t, previous)
@@ -65,8 +65,8 @@ func (w watermark) run(ctx context.Context, p *pass) (Result, error) {
 }
 
 func (w watermark) open(ctx context.Context, p *pass, t *engine.Table) (window window, err error) {
-	if identifier, ok := t.Session.(engine.Identifier); ok && t.Name.Name != "" {
-		if p.identity, err = identifier.Identity(ctx, t); err != nil {
+	if identifier := t.Session.Abilities().TableFingerprinter; identifier != nil && t.Name.Name != "" {
+		if p.identity, err = identifier.TableFingerprint(ctx, t); err != nil {
 			return window, err
 		}
 	}

@@ -59,7 +59,7 @@ func (s *Schedule) Wait(ctx context.Context, backlog bool, failure error) bool {
 
 func (s *Schedule) pause(backlog bool, failure error) (pause time.Duration, goesOn bool) {
 	if failure != nil {
-		return s.backoff.NextBackOff(), s.succeeded || engine.MayPass(failure)
+		return s.backoff.NextBackOff(), s.succeeded || engine.IsTransient(failure)
 	}
 	s.backoff.Reset()
 	s.succeeded = true

@@ -26,7 +26,7 @@ type slotRecord struct {
 	// stored is as it was loaded, and all has the changes since.
 	stored, all []state.Slot
 	// mark is the stored position, even under --reset.
-	mark engine.Mark
+	mark engine.Position
 	// inUse names the slot that the committed position is in, if any.
 	inUse string
 	// here and server are set by locate.
@@ -54,7 +54,7 @@ func (r *slotRecord) load(ctx context.Context, followed state.Capture, hasState 
 	}
 	r.all = slices.Clone(r.stored)
 	r.mark, _ = markOf(followed)
-	r.inUse = r.mark.Name
+	r.inUse = r.mark.Slot
 	if r.inUse != "" && r.find(r.inUse) == nil {
 		r.all = append(r.all, state.Slot{Name: r.inUse, Source: followed.Source})
 	}
@@ -84,7 +84,7 @@ func (r *slotRecord) locate(ctx context.Context) error {
 	}
 	r.server = location.Server
 	r.here = state.Owner{Name: r.label, Place: engine.Fingerprint([]string{location.Database, r.table.Schema, r.table.Name})}
-	for _, sign := range location.Signs {
+	for _, sign := range location.Identifiers {
 		r.here.Signs = append(r.here.Signs, engine.Fingerprint([]string{sign}))
 	}
 	return nil

@@ -19,7 +19,7 @@ func DropStamps(older, newer source.Table, named []string, notify func(string)) 
 	}
 	for _, column := range slices.Clone(a.Columns) {
 		isIt := func(name string) bool { return strings.EqualFold(name, column.Name) }
-		inBoth := column.Stamped && slices.ContainsFunc(b.Columns, func(other engine.Column) bool { return other.Stamped && isIt(other.Name) })
+		inBoth := column.WriteStamp && slices.ContainsFunc(b.Columns, func(other engine.Column) bool { return other.WriteStamp && isIt(other.Name) })
 		if !inBoth || slices.ContainsFunc(slices.Concat(named, a.Key, b.Key), isIt) {
 			continue
 		}

@@ -26,24 +26,25 @@ type Cluster interface {
 	Fail(message, remedy string) string
 }
 
-// Creator is a Session that can create tables.
-type Creator interface {
+// TableCreator is a Session that can create tables.
+type TableCreator interface {
 	Session
-	// CreateTable takes the definitions of columns and constraints.
-	CreateTable(table string, definitions []string) string
+	WriteAbilities() WriteAbilities
+	// CreateTableSQL takes the definitions of columns and constraints.
+	CreateTableSQL(table string, definitions []string) string
 }
 
 // Merger writes to a table of a Cluster, from tables of the same. It has no lock,
 // and each statement commits by itself, whole or not at all.
 type Merger interface {
-	Creator
-	// Home returns where a table of that name would be created, also as SQL for any session.
-	Home(ctx context.Context, name address.TableName) (home address.TableName, from string, err error)
+	TableCreator
+	// QualifyName returns where a table of that name would be created, also as SQL for any session.
+	QualifyName(ctx context.Context, name address.TableName) (home address.TableName, from string, err error)
 	// ColumnsFor is that of a Writer.
 	ColumnsFor(origins []Origin) []Column
-	// Beside opens a session that can write, and reads names as another with the
+	// OpenSessionLike opens a session that can write, and reads names as another with the
 	// same Scope.Server does. It must be closed.
-	Beside(ctx context.Context, other Session) (Session, error)
+	OpenSessionLike(ctx context.Context, other Session) (Session, error)
 }
 
 // HasSubquery reports whether a condition may name a table.

@@ -21,6 +21,7 @@ type Operand struct {
 // cost in speed, except within one column of a key.
 type Dialect interface {
 	Traits() Traits
+	Abilities() DialectAbilities
 	Quote(name string) string
 	// Output selects a column for Session.Query. It must pass through MAX unchanged.
 	Output(Operand) string
@@ -64,12 +65,12 @@ type StyleFinder interface {
 	Styled(Operand) string
 }
 
-// Orderer is a Dialect with Mixed columns, whose own order depends on how each cell is spelled.
-type Orderer interface {
+// MixedOrderer is a Dialect with Mixed columns, whose own order depends on how each cell is spelled.
+type MixedOrderer interface {
 	// AsNumber is the cell as a number. AsMoment is text in UTC that compares with a
 	// constant of Syntax.Moment, or NULL for a cell that is no time.
 	AsNumber(Operand) string
-	AsMoment(Operand) string
+	AsTime(Operand) string
 }
 
 // Traits are an engine's abilities and, from measurements, its strengths.
@@ -83,8 +84,8 @@ type Traits struct {
 	// Embedded is set when the engine runs in this process, so that reading a
 	// table moves nothing over a network.
 	Embedded bool
-	// DefinitionCommits is set when CREATE and ALTER end the transaction.
-	DefinitionCommits bool
+	// DDLCommits is set when CREATE and ALTER end the transaction.
+	DDLCommits bool
 	// LongestName, if set, is the number of bytes to which a name is cut without a word.
 	LongestName int
 	// ForFewGroups, if set, prepares a session for grouping many rows into few groups.
@@ -93,10 +94,10 @@ type Traits struct {
 	QuickHashes []QuickHash
 	// EmptyIsNull is set when empty text is stored as NULL.
 	EmptyIsNull bool
-	// NullsRepeat is set when a unique index takes NULL only once.
-	NullsRepeat bool
-	// Doubt, if set, is why this server cannot be trusted to compare values.
-	Doubt string
+	// NullsNotDistinct is set when a unique index takes NULL only once.
+	NullsNotDistinct bool
+	// CannotCompare, if set, is why this server cannot be trusted to compare values.
+	CannotCompare string
 	Syntax
 }
 

@@ -13,21 +13,21 @@ import (
 type ServerError struct {
 	Message, Remedy string
 	Cause           error
-	// Rejected is set when a row that was written is at fault, and Repeats when
+	// Rejected is set when a row that was written is at fault, and Duplicate when
 	// that row has what must be unique.
-	Rejected, Repeats bool
-	// BreaksReference is set when a foreign key rejected it.
-	BreaksReference bool
+	Rejected, Duplicate bool
+	// ViolatesForeignKey is set when a foreign key rejected it.
+	ViolatesForeignKey bool
 }
 
 // Rejection reports a row that the target will not take.
 func Rejection(message string, repeats bool, cause error) error {
-	return &ServerError{Message: message, Remedy: remedyRejected, Cause: cause, Rejected: true, Repeats: repeats}
+	return &ServerError{Message: message, Remedy: remedyRejected, Cause: cause, Rejected: true, Duplicate: repeats}
 }
 
-// BrokenReference is the Rejection by a foreign key.
-func BrokenReference(message string, cause error) error {
-	return &ServerError{Message: message, Remedy: remedyRejected, Cause: cause, Rejected: true, BreaksReference: true}
+// ForeignKeyViolation is the Rejection by a foreign key.
+func ForeignKeyViolation(message string, cause error) error {
+	return &ServerError{Message: message, Remedy: remedyRejected, Cause: cause, Rejected: true, ViolatesForeignKey: true}
 }
 
 func (e *ServerError) Error() string {
@@ -92,14 +92,14 @@ func IsOutage(err error) bool {
 	return ok && (failed.Remedy == remedyLost || failed.Remedy == remedyUnreachable || failed.Remedy == remedyUnavailable)
 }
 
-// MayPass reports whether an error is that of an outage or of another's lock, and so no fault of the job.
-func MayPass(err error) bool {
+// IsTransient reports whether an error is that of an outage or of another's lock, and so no fault of the job.
+func IsTransient(err error) bool {
 	failed, ok := errors.AsType[*ServerError](err)
 	return ok && failed.Remedy == RemedyLocked || IsOutage(err) || wait.MayPass(err) || errors.Is(err, ErrRebuilt)
 }
 
-// IsHidden reports whether a table is kept from a session, by its rights or by its snapshot.
-func IsHidden(err error) bool {
+// IsInaccessible reports whether a table is kept from a session, by its rights or by its snapshot.
+func IsInaccessible(err error) bool {
 	failed, ok := errors.AsType[*ServerError](err)
 	return ok && (failed.Remedy == RemedyGrant || failed.Remedy == RemedyNewer)
 }

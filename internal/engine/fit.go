@@ -10,8 +10,8 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Misfit is the error for a value that a column would not store as it is.
-func Misfit(column *Column, problem string) error {
+// FitError is the error for a value that a column would not store as it is.
+func FitError(column *Column, problem string) error {
 	return fmt.Errorf("%s for the target's %s; correct the value, or change the column's type", problem, column.Declared)
 }
 
@@ -21,7 +21,7 @@ func CheckSize(column *Column, text []byte) error {
 	switch column.Kind {
 	case table.Text:
 		if column.Size > 0 && len(text) > column.Size && utf8.RuneCount(text) > column.Size {
-			return Misfit(column, "is too long")
+			return FitError(column, "is too long")
 		}
 	case table.Integer:
 		return checkRange(column, text)
@@ -37,7 +37,7 @@ func CheckSize(column *Column, text []byte) error {
 		}
 	case table.Interval:
 		if secondDigits(text) > 6 {
-			return Misfit(column, "is too precise")
+			return FitError(column, "is too precise")
 		}
 	}
 	return nil
@@ -64,7 +64,7 @@ func checkRange(column *Column, text []byte) (err error) {
 		_, err = strconv.ParseInt(string(text), 10, column.Size)
 	}
 	if err != nil {
-		return Misfit(column, "is out of range")
+		return FitError(column, "is out of range")
 	}
 	return nil
 }
@@ -77,9 +77,9 @@ func CheckDigits(column *Column, text []byte, size, scale int) error {
 	switch {
 	case string(canonical) == "NaN":
 	case len(fraction) > scale || bytes.Contains(canonical, []byte("e-")):
-		return Misfit(column, "is too precise")
+		return FitError(column, "is too precise")
 	case len(whole) > size-scale || bytes.ContainsAny(canonical, "eI"):
-		return Misfit(column, "is out of range")
+		return FitError(column, "is out of range")
 	}
 	return nil
 }
@@ -91,7 +91,7 @@ func checkFloat(column *Column, text []byte) error {
 	var shortest [32]byte
 	narrow, _ := strconv.ParseFloat(string(text), 32)
 	if !bytes.Equal(value.AppendFloat(shortest[:0], narrow, 32), text) {
-		return Misfit(column, "is too precise")
+		return FitError(column, "is too precise")
 	}
 	return nil
 }

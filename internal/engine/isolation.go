@@ -10,7 +10,7 @@ type IsolationInspector interface {
 
 // MayMissRows is that of the table's session, if it has one.
 func (t *Table) MayMissRows(ctx context.Context) (bool, error) {
-	if inspector, ok := t.Session.(IsolationInspector); ok {
+	if inspector := t.Session.Abilities().IsolationInspector; inspector != nil {
 		return inspector.MayMissRows(ctx)
 	}
 	return false, nil

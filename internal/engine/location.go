@@ -16,8 +16,8 @@ type Location struct {
 	Server string
 	// Database stays the same for as long as the database stays where it is.
 	Database string
-	// Signs are facts of which an ordinary event, such as a restart or a new host name, changes only some.
-	Signs []string
+	// Identifiers are facts of which an ordinary event, such as a restart or a new host name, changes only some.
+	Identifiers []string
 }
 
 // Locator is a Session that knows more of where it is than its Scope says.
@@ -28,9 +28,9 @@ type Locator interface {
 
 // Locate returns where a table is.
 func Locate(ctx context.Context, session Session, table address.TableName) (Location, error) {
-	if locator, ok := session.(Locator); ok {
+	if locator := session.Abilities().Locator; locator != nil {
 		return locator.Locate(ctx, table)
 	}
 	scope := session.Scope()
-	return Location{Database: scope.Database, Signs: []string{scope.Server}}, nil
+	return Location{Database: scope.Database, Identifiers: []string{scope.Server}}, nil
 }

@@ -3,15 +3,15 @@ package engine
 import "testing"
 
 func TestStoredMarksStayValid(t *testing.T) {
-	for stored, want := range map[string]Mark{
-		"0/1A2B3C8 (v1:rowdrift_81eff31ec432d422f8cc:0a1b:2c3d)": {Place: "0/1A2B3C8", Name: "rowdrift_81eff31ec432d422f8cc", Origin: "0a1b", Form: "2c3d"},
-		"binlog.000002:1234 (v1::0a1b:2c3d)":                     {Place: "binlog.000002:1234", Origin: "0a1b", Form: "2c3d"},
+	for stored, want := range map[string]Position{
+		"0/1A2B3C8 (v1:rowdrift_81eff31ec432d422f8cc:0a1b:2c3d)": {Offset: "0/1A2B3C8", Slot: "rowdrift_81eff31ec432d422f8cc", Lineage: "0a1b", Definition: "2c3d"},
+		"binlog.000002:1234 (v1::0a1b:2c3d)":                     {Offset: "binlog.000002:1234", Lineage: "0a1b", Definition: "2c3d"},
 	} {
-		if got, ok := ParseMark(stored); !ok || got != want || got.String() != stored {
+		if got, ok := ParsePosition(stored); !ok || got != want || got.String() != stored {
 			t.Errorf("%s: got %#v, %t", stored, got, ok)
 		}
 	}
-	if _, ok := ParseMark("0/1A2B3C8 (v2::0a1b:2c3d)"); ok {
+	if _, ok := ParsePosition("0/1A2B3C8 (v2::0a1b:2c3d)"); ok {
 		t.Error("a mark of a later version was taken")
 	}
 }

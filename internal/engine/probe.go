@@ -8,22 +8,22 @@ import (
 )
 
 // Assumption is SQL whose value a dialect relies on.
-type Assumption struct{ About, SQL, Gives string }
+type Assumption struct{ About, SQL, Want string }
 
-// Distinction assumes that a dialect tells two values apart, in a join and in a grouping.
-func Distinction(dialect Dialect, about string, column Column, a, b string) Assumption {
+// AssumeDistinct assumes that a dialect tells two values apart, in a join and in a grouping.
+func AssumeDistinct(dialect Dialect, about string, column Column, a, b string) Assumption {
 	left := Operand{&column, a}
 	right := Operand{&column, b}
 	return Assumption{about, "CASE WHEN " + dialect.Differs(left, right, column.Kind) + " AND " + Compare(dialect, left, " <> ", right, column.Kind) + " THEN 1 ELSE 0 END", "1"}
 }
 
-// Spelling assumes the Canonical of a value.
-func Spelling(dialect Dialect, about string, column Column, sql, canonical string) Assumption {
+// AssumeCanonical assumes the Canonical of a value.
+func AssumeCanonical(dialect Dialect, about string, column Column, sql, canonical string) Assumption {
 	return Assumption{about, dialect.Canonical(Operand{&column, sql}, &column, column.Kind), canonical}
 }
 
-// Doubt returns Traits.Doubt for a server that does not bear out some assumptions.
-func Doubt(ctx context.Context, session Session, assumptions []Assumption) (string, error) {
+// CheckAssumptions returns Traits.Doubt for a server that does not bear out some assumptions.
+func CheckAssumptions(ctx context.Context, session Session, assumptions []Assumption) (string, error) {
 	var list []string
 	for _, assumed := range assumptions {
 		list = append(list, assumed.SQL)
@@ -34,7 +34,7 @@ func Doubt(ctx context.Context, session Session, assumptions []Assumption) (stri
 		return "this " + traits.Name + " lacks something that a comparison needs: " + refused.Message, nil
 	}
 	for i, cell := range cells {
-		if cell != assumptions[i].Gives {
+		if cell != assumptions[i].Want {
 			return "this " + traits.Name + " does not treat " + assumptions[i].About + " as expected", nil
 		}
 	}

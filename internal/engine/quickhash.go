@@ -5,8 +5,8 @@ package engine
 //
 // Two servers that have the same one give QuickHashes that compare equal.
 type QuickHash interface {
-	// Alike reports whether two columns hash equal values, and only those, to the same number.
-	Alike(a, b *Column) bool
+	// Compatible reports whether two columns hash equal values, and only those, to the same number.
+	Compatible(a, b *Column) bool
 	// SQL hashes the cells with a salt of letters and digits. The result is never NULL.
 	SQL(cells []Operand, salt string) string
 	// Func is SQL in Go, for values of the columns' kinds. Where it spells a value in another way

@@ -17,8 +17,8 @@ type Relation struct {
 	// keeps from repeating or being NULL, and that has an index.
 	Key    []string
 	Unique [][]string
-	// Constrained holds the columns of every unique index.
-	Constrained [][]string
+	// UniqueIndexes holds the columns of every unique index.
+	UniqueIndexes [][]string
 	// OwnRows, if set, is a condition that leaves out the rows of the tables which inherit from this one. Its column can take a prefix.
 	OwnRows string
 	// Rows is the engine's estimate, or 0.
@@ -33,16 +33,16 @@ type Column struct {
 	// Declared is the type as CREATE TABLE takes it. Custom is set if only this database has it.
 	Declared string
 	Custom   bool
-	// Generated is set for a column that cannot be written, and Counts for one that numbers new rows.
-	NotNull, Generated, Counts bool
+	// Generated is set for a column that cannot be written, and AutoIncrement for one that numbers new rows.
+	NotNull, Generated, AutoIncrement bool
 	// ComputesDefault is set if its default is an expression, such as the time of day, and no constant.
 	ComputesDefault bool
-	// UpdatesItself is set if an update that does not name the column changes it.
-	UpdatesItself bool
-	// OnlyCounts is set if it Counts, and no update may set it.
-	OnlyCounts bool
-	// Stamped is set for a generated column that says when its row was written, and so differs between copies of the row.
-	Stamped bool
+	// AutoUpdated is set if an update that does not name the column changes it.
+	AutoUpdated bool
+	// IdentityAlways is set if it Counts, and no update may set it.
+	IdentityAlways bool
+	// WriteStamp is set for a generated column that says when its row was written, and so differs between copies of the row.
+	WriteStamp bool
 	// Trims is set for a column that drops the spaces or zero bytes at the end of a value.
 	Trims bool
 	// Rounds is set for a Float that is stored with a fixed number of decimals, and read as it is printed with those.
@@ -55,8 +55,8 @@ type Column struct {
 	Unreadable bool
 	// Opaque is set for a column that can be read, but not compared or grouped in SQL.
 	Opaque bool
-	// Also holds other kinds as which the column can be read, to suit its partner.
-	Also []table.Kind
+	// AltKinds holds other kinds as which the column can be read, to suit its partner.
+	AltKinds []table.Kind
 	// Elements describes those of an Array.
 	Elements *Column
 }
@@ -101,7 +101,7 @@ func (r *Relation) AddIndexes(rows [][]string) {
 			columns = append(columns, rows[start][1])
 			proves = proves && rows[start][3] == "1"
 		}
-		r.Constrained = append(r.Constrained, columns)
+		r.UniqueIndexes = append(r.UniqueIndexes, columns)
 		if first[2] == "1" {
 			r.Key = columns
 		}

@@ -13,9 +13,9 @@ type Remote struct {
 	Address string
 	// Connect opens a session that is not identified itself.
 	Connect func(context.Context) (Session, error)
-	// Look finds the session's activity, and Kill ends the session. Neither may take another for it.
-	Look func(context.Context, Session) (wait.Activity, error)
-	Kill func(context.Context, Session) error
+	// Inspect finds the session's activity, and Kill ends the session. Neither may take another for it.
+	Inspect func(context.Context, Session) (wait.Activity, error)
+	Kill    func(context.Context, Session) error
 }
 
 // Server is wait.Remote's.
@@ -25,7 +25,7 @@ func (r Remote) Server() string { return r.Address }
 func (r Remote) Activity(ctx context.Context) wait.Activity {
 	var activity wait.Activity
 	err := r.ask(ctx, func(ctx context.Context, session Session) (err error) {
-		activity, err = r.Look(ctx, session)
+		activity, err = r.Inspect(ctx, session)
 		return err
 	})
 	if err == nil {

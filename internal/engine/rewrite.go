@@ -6,8 +6,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/address"
 )
 
-// RewriteInspector is a Writer that can tell which tables store exactly what they are sent.
-type RewriteInspector interface {
+// TriggerInspector is a Writer that can tell which tables store exactly what they are sent.
+type TriggerInspector interface {
 	// MayRewrite reports whether a table has triggers or the like, or may have some that the user cannot see.
 	MayRewrite(ctx context.Context, t *Table) (bool, error)
 }
@@ -18,16 +18,16 @@ type IdentityOverrider interface {
 	OverrideIdentity(ctx context.Context, table string, column *Column) (restore string, err error)
 }
 
-// ColumnKeeper is a Writer whose tables can have a column that UpdatesItself.
-type ColumnKeeper interface {
-	// UpdateKeeping is Update, and keeps some such columns as they are.
-	UpdateKeeping(table, stage string, columns, kept []string, condition string) string
+// AutoUpdateSuppressor is a Writer whose tables can have a column that UpdatesItself.
+type AutoUpdateSuppressor interface {
+	// UpdateKeepingSQL is Update, and keeps some such columns as they are.
+	UpdateKeepingSQL(table, stage string, columns, kept []string, condition string) string
 }
 
-// ParentLister is a Session whose tables can show the rows of others that inherit from them.
-type ParentLister interface {
-	// Parents lists those tables.
-	Parents(ctx context.Context) ([]address.TableName, error)
+// ParentTableLister is a Session whose tables can show the rows of others that inherit from them.
+type ParentTableLister interface {
+	// ParentTables lists those tables.
+	ParentTables(ctx context.Context) ([]address.TableName, error)
 }
 
 // OwnRowsOption leaves the inherited rows out, if it is true in the address of such a table.

@@ -24,11 +24,11 @@ type Window struct {
 	Note string
 }
 
-// Identifier is a Session that can tell when a table's rows may have changed without being written.
-type Identifier interface {
-	// Identity tells a table, but no query, from those of any server. It differs
+// TableFingerprinter is a Session that can tell when a table's rows may have changed without being written.
+type TableFingerprinter interface {
+	// TableFingerprint tells a table, but no query, from those of any server. It differs
 	// once the table is another, as after a restore or a swap of names.
-	Identity(ctx context.Context, t *Table) (string, error)
+	TableFingerprint(ctx context.Context, t *Table) (string, error)
 }
 
 // CounterWindow is the Window of an engine whose row versions only grow. Each

@@ -14,27 +14,27 @@ func (t *Table) ForScript() *sqltext.Table {
 	for i := range t.Columns {
 		own := &t.Columns[i]
 		var column sqltext.Column
-		if scripter, ok := t.Session.Dialect().(ColumnScripter); ok {
+		if scripter := t.Session.Dialect().Abilities().ColumnScripter; scripter != nil {
 			column = scripter.ScriptColumn(own)
 		}
 		column.Generated = own.Generated
 		column.NotNull = own.NotNull
-		column.UpdatesItself = own.UpdatesItself
+		column.UpdatesItself = own.AutoUpdated
 		column.ReadsTextAs = own.ReadsTextAs()
 		described.Columns = append(described.Columns, column)
 	}
 	return described
 }
 
-// CheckedBy returns the sqltext.Column's Fit for a column that stores each value as it is, if it passes a check.
-func CheckedBy(column *Column, check func(*Column, []byte) error) func(sqltext.Value) (sqltext.Value, error) {
+// ScriptCheck returns the sqltext.Column's Fit for a column that stores each value as it is, if it passes a check.
+func ScriptCheck(column *Column, check func(*Column, []byte) error) func(sqltext.Value) (sqltext.Value, error) {
 	return func(v sqltext.Value) (sqltext.Value, error) { return v, check(column, v.Text) }
 }
 
-// FitsBy is CheckedBy for a Writer's Fit.
-func FitsBy(column *Column, fit func(dst []byte, column *Column, text []byte) ([]byte, error)) func(sqltext.Value) (sqltext.Value, error) {
+// ScriptFit is CheckedBy for a Writer's Fit.
+func ScriptFit(column *Column, fit func(dst []byte, column *Column, text []byte) ([]byte, error)) func(sqltext.Value) (sqltext.Value, error) {
 	var fitted []byte
-	return CheckedBy(column, func(column *Column, text []byte) (err error) {
+	return ScriptCheck(column, func(column *Column, text []byte) (err error) {
 		fitted, err = fit(fitted[:0], column, text)
 		return err
 	})

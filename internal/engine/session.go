@@ -9,6 +9,7 @@ import (
 // Session is one connection. Its errors say what to do, and hold no password.
 type Session interface {
 	Dialect() Dialect
+	Abilities() Abilities
 	// Scope says which tables the session can reach.
 	Scope() Scope
 	// Tables lists the tables and views of a schema, whose case is ignored. For an

@@ -8,18 +8,18 @@ import (
 // ErrRebuilt means that a session cannot read a table as its snapshot had it. A newer session can.
 var ErrRebuilt = errors.New("the table is being truncated, altered or replaced; run again when that has finished")
 
-// Pinner is a Session whose snapshot does not outlast TRUNCATE and its like.
-type Pinner interface {
-	// Pin keeps those off the tables of a query without rows, or fails with
+// ReadLocker is a Session whose snapshot does not outlast TRUNCATE and its like.
+type ReadLocker interface {
+	// LockForRead keeps those off the tables of a query without rows, or fails with
 	// ErrRebuilt if one came after the snapshot or is waiting its turn. The
 	// session then goes on.
-	Pin(ctx context.Context, query string) error
+	LockForRead(ctx context.Context, query string) error
 }
 
-// PinIn makes sure that a session reads the table as its snapshot had it, or fails with ErrRebuilt.
-func (t *Table) PinIn(ctx context.Context, session Session) error {
-	if pinner, ok := session.(Pinner); ok {
-		return pinner.Pin(ctx, session.Dialect().Traits().Limit(t.Select([]string{"1"}, ""), 0))
+// LockForRead makes sure that a session reads the table as its snapshot had it, or fails with ErrRebuilt.
+func (t *Table) LockForRead(ctx context.Context, session Session) error {
+	if pinner := session.Abilities().ReadLocker; pinner != nil {
+		return pinner.LockForRead(ctx, session.Dialect().Traits().Limit(t.Select([]string{"1"}, ""), 0))
 	}
 	return nil
 }

@@ -108,11 +108,11 @@ func (c *SQLConn) ColumnTypes(ctx context.Context, query string) ([]*sql.ColumnT
 	return types, rows.Err()
 }
 
-// Speller appends a value from the driver, which is not NULL, as the column's kind spells it.
-type Speller func(dst []byte, column *Column, src driver.Value) []byte
+// Formatter appends a value from the driver, which is not NULL, as the column's kind spells it.
+type Formatter func(dst []byte, column *Column, src driver.Value) []byte
 
 // Records runs a query as Session.Query does.
-func (c *SQLConn) Records(ctx context.Context, query string, columns []*Column, spell Speller, emit func([]byte) error) error {
+func (c *SQLConn) Records(ctx context.Context, query string, columns []*Column, spell Formatter, emit func([]byte) error) error {
 	// Closing the rows would otherwise read them to their end.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -143,7 +143,7 @@ func (c *SQLConn) Records(ctx context.Context, query string, columns []*Column, 
 }
 
 type rowBuilder struct {
-	spell        Speller
+	spell        Formatter
 	record, text []byte
 	err          error
 }

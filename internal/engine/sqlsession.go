@@ -10,8 +10,8 @@ import (
 // SQLSession is the part of a Session that runs statements, for a driver that
 // stops them on the server by itself when their context ends.
 type SQLSession struct {
-	Conn  *SQLConn
-	Spell Speller
+	Conn   *SQLConn
+	Format Formatter
 	// Explain turns an error of the driver into a ServerError.
 	Explain func(error) error
 }
@@ -36,7 +36,7 @@ func (s *SQLSession) Exec(ctx context.Context, statement string) error {
 
 // Query is Session's.
 func (s *SQLSession) Query(ctx context.Context, query string, columns []*Column, emit func([]byte) error) (stopped error) {
-	err := s.Conn.Records(ctx, query, columns, s.Spell, func(row []byte) error {
+	err := s.Conn.Records(ctx, query, columns, s.Format, func(row []byte) error {
 		stopped = emit(row)
 		return stopped
 	})

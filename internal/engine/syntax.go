@@ -22,8 +22,8 @@ type Syntax struct {
 	NoPercent bool
 	// LongestList, if set, is the most values that IN takes.
 	LongestList int
-	// MomentFormat puts a date and a time, as 2026-01-05 10:00:00, into a constant.
-	MomentFormat string
+	// TimeLiteralFormat puts a date and a time, as 2026-01-05 10:00:00, into a constant.
+	TimeLiteralFormat string
 	// NameType holds a table's name exactly, and DocumentType text of any length.
 	NameType, DocumentType string
 	// UpperCase is set when a name without quotes stands for its capitals.
@@ -44,10 +44,10 @@ const (
 
 // Savepoints are the statements around an attempt. Release may be empty, and so
 // may all three in an engine that rejects no row after changing another.
-type Savepoints struct{ Set, Undo, Release string }
+type Savepoints struct{ Set, Rollback, Release string }
 
-// Attempt returns the statements around an attempt.
-func (s Syntax) Attempt() Savepoints {
+// SavepointSQL returns the statements around an attempt.
+func (s Syntax) SavepointSQL() Savepoints {
 	return *cmp.Or(s.Savepoints, &Savepoints{"SAVEPOINT attempt", "ROLLBACK TO SAVEPOINT attempt", "RELEASE SAVEPOINT attempt"})
 }
 
@@ -98,16 +98,16 @@ func (s Syntax) In(expression string, numbers []int64) string {
 	return expression + " IN (" + string(list[1:]) + ")"
 }
 
-// Moment is a constant to compare with a date, a timestamp or an instant. It takes
+// TimeLiteral is a constant to compare with a date, a timestamp or an instant. It takes
 // a date, which a space and a time in UTC may follow.
-func (s Syntax) Moment(text string) string {
-	if s.MomentFormat == "" {
+func (s Syntax) TimeLiteral(text string) string {
+	if s.TimeLiteralFormat == "" {
 		return "'" + text + "'"
 	}
 	if !strings.Contains(text, " ") {
 		text += " 00:00:00"
 	}
-	return fmt.Sprintf(s.MomentFormat, text)
+	return fmt.Sprintf(s.TimeLiteralFormat, text)
 }
 
 // Fold gives a new table or column the name that SQL without quotes would find.

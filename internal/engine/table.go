@@ -23,8 +23,8 @@ type Table struct {
 	Where string
 	// HasPrimaryKey is false if Key is empty, or that of a unique index.
 	HasPrimaryKey bool
-	// Borrows is set when the session outlives the table.
-	Borrows bool
+	// SharesSession is set when the session outlives the table.
+	SharesSession bool
 	// Managed names the columns that rowdrift fills, if they were left out. Where may then refer to them.
 	Managed []string
 	info    source.Info
@@ -84,7 +84,7 @@ func (t *Table) describe(ctx context.Context, database address.Database) (err er
 			return fmt.Errorf("in --where: %w", err)
 		}
 	}
-	return t.PinIn(ctx, t.Session)
+	return t.LockForRead(ctx, t.Session)
 }
 
 // dropUnreadable fails for a column whose type cannot be read, unless the run leaves it out.
@@ -119,7 +119,7 @@ func (t *Table) adopt(relation *Relation) {
 func (t *Table) Adapt(partnerOf func(name string) *source.Column) {
 	for i := range t.Columns {
 		column := &t.Columns[i]
-		if partner := partnerOf(column.Name); partner != nil && !partner.Untyped && slices.Contains(column.Also, partner.Kind) {
+		if partner := partnerOf(column.Name); partner != nil && !partner.Untyped && slices.Contains(column.AltKinds, partner.Kind) {
 			column.Kind = partner.Kind
 			t.info.Columns[i].Kind = partner.Kind
 		}
@@ -179,7 +179,7 @@ func (t *Table) Verify() error { return nil }
 // Close ends the session, unless it is borrowed.
 func (t *Table) Close() error {
 	t.Stop()
-	if !t.Borrows {
+	if !t.SharesSession {
 		t.Session.Close()
 	}
 	return nil

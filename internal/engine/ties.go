@@ -6,34 +6,38 @@ import (
 	"github.com/rowdrift/rowdrift/internal/address"
 )
 
-// BaseLister is a Session that can tell the tables which hold rows of their own
+// BaseTableLister is a Session that can tell the tables which hold rows of their own
 // from views, partitions and the like.
-type BaseLister interface {
+type BaseTableLister interface {
 	// BaseTables lists at least those among the Tables of a schema, and none of the others.
 	BaseTables(ctx context.Context, schema string) ([]address.TableName, error)
 }
 
-// VirtualLister is a Session with tables that are neither BaseTables nor views, and that may hold rows of their own.
-type VirtualLister interface {
+// VirtualTableLister is a Session with tables that are neither BaseTables nor views, and that may hold rows of their own.
+type VirtualTableLister interface {
 	VirtualTables(ctx context.Context) ([]address.TableName, error)
 }
 
-// Tier is a Writer that can change tables which foreign keys tie, in one transaction.
-type Tier interface {
+// ForeignKeyLister is a Writer whose engine has foreign keys.
+type ForeignKeyLister interface {
 	// ForeignKeys lists at least those between the Tables of a schema.
 	ForeignKeys(ctx context.Context, schema string) ([]ForeignKey, error)
-	// Lock waits for one more table, as ConnectWriter did for the first. It comes before any table is read.
-	Lock(ctx context.Context, name address.TableName) error
 }
 
-// CascadeLister is a Writer whose deletes can reach other tables.
-type CascadeLister interface {
+// RunLocker is a Writer that can change several tables in one transaction.
+type RunLocker interface {
+	// AcquireRunLock waits for one more table, as ConnectWriter did for the first. It comes before any table is read.
+	AcquireRunLock(ctx context.Context, name address.TableName) error
+}
+
+// ReferenceLister is a Writer whose deletes can reach other tables.
+type ReferenceLister interface {
 	// ForeignKeysTo lists those that refer to a table, from any schema.
 	ForeignKeysTo(ctx context.Context, parent address.TableName) ([]ForeignKey, error)
 }
 
-// Deferrer is a Writer that can put some constraints off until the commit.
-type Deferrer interface {
+// ConstraintDeferrer is a Writer that can put some constraints off until the commit.
+type ConstraintDeferrer interface {
 	DeferConstraints(ctx context.Context) error
 }
 

@@ -11,57 +11,58 @@ import (
 // Writer is a Session that can change tables. Closing it undoes what was not committed.
 type Writer interface {
 	Session
-	// Home returns where a table of that name would be created.
-	Home(ctx context.Context, name address.TableName) (address.TableName, error)
-	// Guard keeps other programs from writing to a table, where the engine can, and
+	WriteAbilities() WriteAbilities
+	// QualifyName returns where a table of that name would be created.
+	QualifyName(ctx context.Context, name address.TableName) (address.TableName, error)
+	// LockTable keeps other programs from writing to a table, where the engine can, and
 	// fails if a failed run could not be undone there.
 	//
 	// Like any later call, it fails with a *wait.BusyError rather than have other
 	// programs queue behind it. The writer must then be closed.
-	Guard(ctx context.Context, t *Table) error
+	LockTable(ctx context.Context, t *Table) error
 	// Alter runs an ALTER TABLE on a table that is guarded.
 	Alter(ctx context.Context, table, statement string) error
 
 	// ColumnsFor returns the columns that would hold others faithfully, as they
 	// would be described once created.
 	ColumnsFor(origins []Origin) []Column
-	// CreateTable takes the definitions of columns and constraints.
-	CreateTable(table string, definitions []string) string
-	// Stage makes a temporary table, with any index that a join on its key needs, and
+	// CreateTableSQL takes the definitions of columns and constraints.
+	CreateTableSQL(table string, definitions []string) string
+	// CreateStage makes a temporary table, with any index that a join on its key needs, and
 	// returns its name as SQL. The transaction goes on.
-	Stage(ctx context.Context, name string, columns, key []*Column) (string, error)
+	CreateStage(ctx context.Context, name string, columns, key []*Column) (string, error)
 
 	// Fit appends a value, in its column's spelling, as Load takes it. It fails if the
 	// column would store anything else.
 	Fit(dst []byte, column *Column, text []byte) ([]byte, error)
 	// Load inserts records of such values in bulk.
 	Load(ctx context.Context, table string, columns []*Column, rows source.Produce) error
-	// Loaded follows a Load, to bring statistics and sequences up to date.
-	Loaded(ctx context.Context, table string, columns []*Column, isStage bool) error
+	// AfterLoad follows a Load, to bring statistics and sequences up to date.
+	AfterLoad(ctx context.Context, table string, columns []*Column, isStage bool) error
 
 	// KeyMatch is Dialect.Match for two columns of one type, in a form that can use an index.
 	KeyMatch(a, b Operand) string
-	// Update and Delete join a table, as t, to a stage, as s. Update copies the named columns.
-	Update(table, stage string, columns []string, condition string) string
-	Delete(table, stage, condition string) string
-	// Write returns the number of rows that a statement found.
-	Write(ctx context.Context, statement string) (int64, error)
+	// UpdateSQL and Delete join a table, as t, to a stage, as s. Update copies the named columns.
+	UpdateSQL(table, stage string, columns []string, condition string) string
+	DeleteSQL(table, stage, condition string) string
+	// ExecCount returns the number of rows that a statement found.
+	ExecCount(ctx context.Context, statement string) (int64, error)
 	Commit(ctx context.Context) error
 }
 
 // StageNumber names a column of every stage, which is never NULL and differs from row to row.
 const StageNumber = "rowdrift_number"
 
-// GuardedReader is a Writer with a faster way to read a table that it guards and has not yet changed.
-type GuardedReader interface {
-	// QueryGuarded is Query for a Select of that table with a condition. The rows come in any order.
-	QueryGuarded(ctx context.Context, t *Table, query string, columns []*Column, emit func(record []byte) error) error
+// LockedTableReader is a Writer with a faster way to read a table that it guards and has not yet changed.
+type LockedTableReader interface {
+	// QueryLocked is Query for a Select of that table with a condition. The rows come in any order.
+	QueryLocked(ctx context.Context, t *Table, query string, columns []*Column, emit func(record []byte) error) error
 }
 
-// TurnTaker is a Writer whose CreateTable is not safe for a table that several runs may create at once.
-type TurnTaker interface {
-	// InTurn calls create while no other run does for that table, and then commits.
-	InTurn(ctx context.Context, name address.TableName, create func() error) error
+// CreateSerializer is a Writer whose CreateTable is not safe for a table that several runs may create at once.
+type CreateSerializer interface {
+	// SerializeCreate calls create while no other run does for that table, and then commits.
+	SerializeCreate(ctx context.Context, name address.TableName, create func() error) error
 }
 
 // Origin is a column that is to be copied.

@@ -79,7 +79,7 @@ func TestLogSpellsEveryTypeAsAQueryDoes(t *testing.T) {
 		}
 		source := db.create(t, "s", strings.Join(definitions, ", "))
 		_, log := openLog(t, source)
-		start, err := log.Join(t.Context(), "rowdrift_types_"+db.dbName, false)
+		start, err := log.BeginSnapshot(t.Context(), "rowdrift_types_"+db.dbName, false)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -127,7 +127,7 @@ func openLog(t *testing.T, source string) (*engine.Table, engine.Log) {
 	t.Cleanup(func() { _ = opened.Close() })
 	table := opened.(*engine.Table)
 	at, _, _ := address.ParseDatabase(source)
-	log, err := table.Session.(engine.LogReader).OpenLog(t.Context(), at, table, []int{0})
+	log, err := table.Session.Abilities().LogReader.OpenLog(t.Context(), at, table, []int{0})
 	if err != nil {
 		t.Fatal(err)
 	}

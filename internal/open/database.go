@@ -64,7 +64,7 @@ func databaseTable(ctx context.Context, request Request) (source.Table, error) {
 	if request.Session != nil {
 		t, err := engine.Describe(ctx, request.Session, database, request.Where, info)
 		if err == nil {
-			t.Borrows = true
+			t.SharesSession = true
 		}
 		return opened(t, err)
 	}

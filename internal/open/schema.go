@@ -60,8 +60,10 @@ func List(ctx context.Context, request Request, isTarget bool) (*Schema, error) 
 		return nil, err
 	}
 	var session engine.Session
+	var writer engine.Writer
 	if isTarget && registered.ConnectWriter != nil {
-		session, err = registered.ConnectWriter(ctx, database, true)
+		writer, err = registered.ConnectWriter(ctx, database, true)
+		session = writer
 	} else {
 		session, err = registered.Connect(ctx, database)
 	}
@@ -72,8 +74,10 @@ func List(ctx context.Context, request Request, isTarget bool) (*Schema, error) 
 	s := &Schema{Name: info.Name, address: request.Address, IsBase: map[address.TableName]bool{}, HasOneWriter: isTarget && session.Dialect().Traits().Embedded}
 	s.schema, _ = database.EveryTable()
 	err = s.list(ctx, session)
-	if tier, ok := session.(engine.Tier); ok && isTarget && err == nil {
-		s.Keys, err = tier.ForeignKeys(ctx, s.schema)
+	if writer != nil && err == nil {
+		if lister := writer.WriteAbilities().ForeignKeyLister; lister != nil {
+			s.Keys, err = lister.ForeignKeys(ctx, s.schema)
+		}
 	}
 	if err != nil {
 		return nil, info.ErrorAt(0, err)
@@ -93,16 +97,16 @@ func (s *Schema) list(ctx context.Context, session engine.Session) (err error) {
 		return s.schema != "" && t.Schema != s.schema || strings.HasPrefix(strings.ToLower(t.Name), ownPrefix)
 	})
 	base := s.Tables
-	if lister, ok := session.(engine.BaseLister); ok {
+	if lister := session.Abilities().BaseTableLister; lister != nil {
 		base, err = lister.BaseTables(ctx, s.schema)
 	}
 	for _, name := range base {
 		s.IsBase[name] = true
 	}
-	if lister, ok := session.(engine.ParentLister); ok && err == nil {
-		s.Parents, err = lister.Parents(ctx)
+	if lister := session.Abilities().ParentTableLister; lister != nil && err == nil {
+		s.Parents, err = lister.ParentTables(ctx)
 	}
-	if lister, ok := session.(engine.VirtualLister); ok && err == nil {
+	if lister := session.Abilities().VirtualTableLister; lister != nil && err == nil {
 		s.Virtual, err = lister.VirtualTables(ctx)
 	}
 	return err

@@ -22,7 +22,7 @@ type Entry struct {
 // List returns the entries of a schema's tables, by name. For an empty schema it looks in all that it can find.
 func List(ctx context.Context, session engine.Session, schema string) (entries []Entry, err error) {
 	var holders []address.TableName
-	if finder, ok := session.(engine.TableFinder); ok && schema == "" {
+	if finder := session.Abilities().TableFinder; finder != nil && schema == "" {
 		holders, err = finder.TablesNamed(ctx, session.Dialect().Traits().Fold(TableName))
 	} else {
 		holders, err = session.Tables(ctx, schema)

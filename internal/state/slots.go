@@ -63,7 +63,7 @@ func LoadSlots(ctx context.Context, session engine.Session, target address.Table
 			return nil, err
 		}
 		// A query that is refused could end the transaction.
-		if _, err := session.Try(ctx, "SELECT MAX(version) FROM "+Table(session.Dialect(), target)); engine.IsHidden(err) {
+		if _, err := session.Try(ctx, "SELECT MAX(version) FROM "+Table(session.Dialect(), target)); engine.IsInaccessible(err) {
 			return nil, nil
 		}
 	}

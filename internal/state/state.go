@@ -118,7 +118,7 @@ func (h History) IsCurrent(dialect engine.Dialect, prefix string) string {
 	if h.OpenEnd != "" {
 		open = min(open, strings.Replace(strings.TrimSuffix(h.OpenEnd, value.Midnight), "T", " ", 1))
 	}
-	return fmt.Sprintf("(%[1]s IS NULL OR %[1]s >= %s)", prefix+dialect.Quote(h.To), dialect.Traits().Moment(open))
+	return fmt.Sprintf("(%[1]s IS NULL OR %[1]s >= %s)", prefix+dialect.Quote(h.To), dialect.Traits().TimeLiteral(open))
 }
 
 // Table returns the SQL name of the state table beside a target.
@@ -147,7 +147,7 @@ func Load(ctx context.Context, session engine.Session, target address.TableName)
 		return cell, nil
 	}
 	version, err := stored("MAX(version)")
-	if version == "" && (err == nil || engine.IsHidden(err)) {
+	if version == "" && (err == nil || engine.IsInaccessible(err)) {
 		return nil, nil
 	}
 	if err != nil {
@@ -176,19 +176,19 @@ func Load(ctx context.Context, session engine.Session, target address.TableName)
 }
 
 // Create makes the state table, unless it exists. It may commit.
-func Create(ctx context.Context, writer engine.Creator, target address.TableName) error {
-	if queue, ok := writer.(engine.TurnTaker); ok {
-		return queue.InTurn(ctx, address.TableName{Schema: target.Schema, Name: TableName}, func() error { return create(ctx, writer, target) })
+func Create(ctx context.Context, writer engine.TableCreator, target address.TableName) error {
+	if queue := writer.WriteAbilities().CreateSerializer; queue != nil {
+		return queue.SerializeCreate(ctx, address.TableName{Schema: target.Schema, Name: TableName}, func() error { return create(ctx, writer, target) })
 	}
 	return create(ctx, writer, target)
 }
 
-func create(ctx context.Context, writer engine.Creator, target address.TableName) error {
+func create(ctx context.Context, writer engine.TableCreator, target address.TableName) error {
 	if found, err := exists(ctx, writer, target); err != nil || found {
 		return err
 	}
 	traits := writer.Dialect().Traits()
-	return writer.Exec(ctx, writer.CreateTable(Table(writer.Dialect(), target),
+	return writer.Exec(ctx, writer.CreateTableSQL(Table(writer.Dialect(), target),
 		[]string{
 			"target " + cmp.Or(traits.NameType, "VARCHAR(255)") + " NOT NULL PRIMARY KEY", "version INTEGER NOT NULL",
 			"settings " + cmp.Or(traits.DocumentType, "TEXT") + " NOT NULL", "written_at VARCHAR(40) NOT NULL",

@@ -41,7 +41,7 @@ func Open(ctx context.Context, registered engine.Engine, at address.Database, wh
 	if err != nil {
 		return nil, info.ErrorAt(0, err)
 	}
-	c := &Target{merger: merger, dialect: merger.Dialect().(engine.Cluster)}
+	c := &Target{merger: merger, dialect: merger.Dialect().Abilities().Cluster}
 	c.Found = layout.Found{Info: info, Engine: c.dialect.Traits().Name, IsScoped: where != "", Session: merger}
 	c.Info.Layout = source.TypedLayout(0)
 	c.Info.FirstLine = 1
@@ -59,7 +59,7 @@ func Open(ctx context.Context, registered engine.Engine, at address.Database, wh
 
 func (c *Target) look(ctx context.Context, at address.Database) (err error) {
 	if c.Table == nil {
-		c.Name, c.from, err = c.merger.Home(ctx, at.Readings()[0])
+		c.Name, c.from, err = c.merger.QualifyName(ctx, at.Readings()[0])
 		return err
 	}
 	c.Exists = true
@@ -159,7 +159,7 @@ func (c *Target) Survey(ctx context.Context, d *decide.Decisions, rows *engine.T
 		return d.Info.ErrorAt(0, err)
 	}
 	// The source's query must find its tables by the names that it has for them.
-	if m.session, err = c.merger.Beside(ctx, rows.Session); err != nil {
+	if m.session, err = c.merger.OpenSessionLike(ctx, rows.Session); err != nil {
 		return d.Info.ErrorAt(0, err)
 	}
 	c.surveyed = m

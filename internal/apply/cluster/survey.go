@@ -103,7 +103,7 @@ func (m *merge) faults() []fault {
 			faults = append(faults, fault{
 				condition: written + m.cluster.dialect.Differs(fed, engine.Operand{Column: own, SQL: stored}, own.Kind), shown: &fed,
 				explain: func(key []layout.Cell, shown string) error {
-					return about("column %q: %s %w", own.Name, shown, engine.Misfit(own, "is too precise or too large"))(key, "")
+					return about("column %q: %s %w", own.Name, shown, engine.FitError(own, "is too precise or too large"))(key, "")
 				},
 			})
 		}
@@ -196,5 +196,5 @@ func (m *merge) explainFault(ctx context.Context) error {
 }
 
 func (m *merge) moment(at time.Time) string {
-	return m.cluster.dialect.Traits().Moment(at.UTC().Format("2006-01-02 15:04:05.000000"))
+	return m.cluster.dialect.Traits().TimeLiteral(at.UTC().Format("2006-01-02 15:04:05.000000"))
 }

@@ -114,7 +114,7 @@ func (b *builder) addHistory() error {
 			return fmt.Errorf("it has no column %q for its history; name its own with --history-columns from=…,to=…, or let rowdrift create a new table", *part.name)
 		}
 		// The engine fills one that is generated, or that numbers its rows.
-		if existing != None && (b.Found.Columns[existing].Generated || b.Found.Columns[existing].Counts) && part.place != &b.From && part.place != &b.To {
+		if existing != None && (b.Found.Columns[existing].Generated || b.Found.Columns[existing].AutoIncrement) && part.place != &b.From && part.place != &b.To {
 			continue
 		}
 		*part.place = b.need(*part.name, part.origin)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/spill"
 	"github.com/rowdrift/rowdrift/internal/state"
@@ -47,6 +48,8 @@ type Options struct {
 
 	// Captured, if set, gives the Capture of a feed that is a log, once it has been read.
 	Captured func() state.Capture
+	// LoggedTable is the table whose log that is.
+	LoggedTable *engine.Table
 	// Rejects, if set, takes the records of a feed that cannot be used.
 	Rejects io.Writer
 	// Record, if set, gets the changes to a mirror just before they are written. What it writes commits with them.

@@ -31,7 +31,7 @@ func (f *Found) DataColumns(options Options) (columns []source.Column) {
 }
 
 func isData(column *engine.Column, managed []string) bool {
-	return !column.Generated && !column.Counts && source.FindName(column.Name, managed) == None
+	return !column.Generated && !column.AutoIncrement && source.FindName(column.Name, managed) == None
 }
 
 // OwnColumns names the target's columns that hold data, and that the source lacks.
@@ -85,7 +85,7 @@ func (b *builder) isUniqueAmongVersions(own *engine.Column) bool {
 	tellsVersions := func(name string) bool {
 		return name != "" && slices.Contains([]string{history.From, history.To, history.Current, history.Version, history.Surrogate}, name)
 	}
-	return slices.ContainsFunc(b.Found.Table.Constrained, func(index []string) bool {
+	return slices.ContainsFunc(b.Found.Table.UniqueIndexes, func(index []string) bool {
 		return slices.Contains(index, own.Name) && !slices.ContainsFunc(index, tellsVersions)
 	})
 }

@@ -103,8 +103,8 @@ type reachedTable struct {
 func (d *database) findReached(ctx context.Context, key []string) (map[address.TableName]*reachedTable, error) {
 	root := &reachedTable{name: d.Name, relation: &d.Table.Relation, ways: 1}
 	tables := map[address.TableName]*reachedTable{d.Name: root}
-	lister, ok := d.writer.(engine.CascadeLister)
-	for queue := []*reachedTable{root}; ok && len(queue) > 0; queue = queue[1:] {
+	lister := d.writer.WriteAbilities().ReferenceLister
+	for queue := []*reachedTable{root}; lister != nil && len(queue) > 0; queue = queue[1:] {
 		parent := queue[0]
 		keys, err := lister.ForeignKeysTo(ctx, parent.name)
 		if err != nil {

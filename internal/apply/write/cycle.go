@@ -12,12 +12,12 @@ import (
 // explainCycle replaces the remedy of a table's rejection if no order of the tables could have avoided it.
 func (k *knot) explainCycle(rejected *member, err error) error {
 	failed, ok := errors.AsType[*engine.ServerError](err)
-	if !ok || !failed.BreaksReference || !k.leadsTo(rejected.Name, rejected.Name, map[address.TableName]bool{}) {
+	if !ok || !failed.ViolatesForeignKey || !k.leadsTo(rejected.Name, rejected.Name, map[address.TableName]bool{}) {
 		return err
 	}
 	const cause = "the tables refer to one another by NOT NULL foreign keys, so none can go first; "
 	remedy := cause + "allow NULL in one of those keys"
-	if _, canDefer := k.writer.(engine.Deferrer); canDefer {
+	if k.writer.WriteAbilities().ConstraintDeferrer != nil {
 		remedy = cause + "make one of those keys DEFERRABLE, or allow NULL in it"
 	}
 	return &engine.ServerError{Message: strings.TrimSuffix(err.Error(), "; "+failed.Remedy), Remedy: remedy, Cause: err}
@@ -27,7 +27,7 @@ func (k *knot) explainCycle(rejected *member, err error) error {
 func (k *knot) leadsTo(from, to address.TableName, seen map[address.TableName]bool) bool {
 	stuck := slices.IndexFunc(k.waiting, func(t task) bool {
 		failed, ok := errors.AsType[*engine.ServerError](t.rejection)
-		return t.member.Name == from && ok && failed.BreaksReference
+		return t.member.Name == from && ok && failed.ViolatesForeignKey
 	})
 	if stuck < 0 || seen[from] {
 		return false

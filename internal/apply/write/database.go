@@ -81,7 +81,7 @@ func describeTarget(ctx context.Context, writer engine.Writer, at address.Databa
 
 func (d *database) look(ctx context.Context, at address.Database) (err error) {
 	if d.Table == nil {
-		d.Name, err = d.writer.Home(ctx, at.Readings()[0])
+		d.Name, err = d.writer.QualifyName(ctx, at.Readings()[0])
 		d.from = d.dialect.Quote(d.Name.Name)
 		if !d.dialect.Traits().Embedded {
 			d.from = d.dialect.Quote(d.Name.Schema) + "." + d.from
@@ -93,7 +93,7 @@ func (d *database) look(ctx context.Context, at address.Database) (err error) {
 	d.from = d.Table.From
 	d.Info.Unread = d.Table.Info().Unread
 	if !d.dryRun {
-		if err := d.writer.Guard(ctx, d.Table); err != nil {
+		if err := d.writer.LockTable(ctx, d.Table); err != nil {
 			return err
 		}
 	}

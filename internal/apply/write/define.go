@@ -53,10 +53,10 @@ func (d *database) prepare(ctx context.Context, r *decide.Decisions) (closing []
 
 // overrideIdentities lets the updates set the identity columns that they change.
 func (d *database) overrideIdentities(ctx context.Context, r *decide.Decisions) (restoring []string, err error) {
-	overrider, canOverride := d.writer.(engine.IdentityOverrider)
+	overrider := d.writer.WriteAbilities().IdentityOverrider
 	for i := range r.Columns {
 		own := &r.Columns[i]
-		if !own.OnlyCounts || !own.Touched.Load() || !canOverride {
+		if !own.IdentityAlways || !own.Touched.Load() || overrider == nil {
 			continue
 		}
 		restore, err := overrider.OverrideIdentity(ctx, d.from, &own.Column)
@@ -90,7 +90,7 @@ func (d *database) complete(ctx context.Context, r *decide.Decisions, closing []
 // define creates the table or adds its missing columns. It returns the indexes
 // that are built faster after the rows are in.
 func (d *database) define(ctx context.Context, r *decide.Decisions) (indexes []string, err error) {
-	commits := d.dialect.Traits().DefinitionCommits
+	commits := d.dialect.Traits().DDLCommits
 	if commits {
 		// Should the run die after this, the next must know what the columns are for.
 		early := r.Settings
@@ -137,7 +137,7 @@ func (d *database) define(ctx context.Context, r *decide.Decisions) (indexes []s
 		name := sha256.Sum256([]byte(d.from + r.Now.String()))
 		indexes = []string{fmt.Sprintf("CREATE UNIQUE INDEX rowdrift_key_%x ON %s %s", name[:6], d.from, list(unique))}
 	}
-	return indexes, d.writer.Exec(ctx, d.writer.CreateTable(d.from, definitions))
+	return indexes, d.writer.Exec(ctx, d.writer.CreateTableSQL(d.from, definitions))
 }
 
 // constraints returns a new table's primary key and unique index, either of which

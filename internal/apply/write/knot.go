@@ -54,7 +54,7 @@ func (k *knot) loosen(ctx context.Context) (*member, error) {
 			}
 		}
 	}
-	if deferrer, ok := k.writer.(engine.Deferrer); ok && !k.deferred && len(k.keys) > 0 {
+	if deferrer := k.writer.WriteAbilities().ConstraintDeferrer; deferrer != nil && !k.deferred && len(k.keys) > 0 {
 		k.deferred = true
 		return nil, deferrer.DeferConstraints(ctx)
 	}

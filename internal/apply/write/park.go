@@ -28,7 +28,7 @@ func (d *database) parkFrom(ctx context.Context, r *decide.Decisions, first int6
 		return nil
 	}
 	var places []int
-	for _, index := range d.Table.Constrained {
+	for _, index := range d.Table.UniqueIndexes {
 		// One column frees an index: one that may be NULL, or else the last, which is least likely a reference.
 		chosen := layout.None
 		for _, place := range r.Touched() {
@@ -48,8 +48,8 @@ func (d *database) parkFrom(ctx context.Context, r *decide.Decisions, first int6
 
 // referringKeys returns the foreign keys that refer to the table.
 func (d *database) referringKeys(ctx context.Context) ([]engine.ForeignKey, error) {
-	lister, ok := d.writer.(engine.CascadeLister)
-	if !ok || !d.Exists {
+	lister := d.writer.WriteAbilities().ReferenceLister
+	if lister == nil || !d.Exists {
 		return nil, nil
 	}
 	return lister.ForeignKeysTo(ctx, d.Name)
@@ -65,7 +65,7 @@ func (d *database) parkColumns(ctx context.Context, r *decide.Decisions, places 
 		own := &r.Columns[place]
 		// ON UPDATE CASCADE would copy a NULL into the rows that refer to it, and never replace it.
 		isReferenced := slices.ContainsFunc(keys, func(key engine.ForeignKey) bool { return names(key.Referenced, own) })
-		takesNull[place] = !own.NotNull && !d.dialect.Traits().NullsRepeat && !isReferenced
+		takesNull[place] = !own.NotNull && !d.dialect.Traits().NullsNotDistinct && !isReferenced
 	}
 	// Real data may hold a stand-in, and most likely the very last value of a type.
 	const tries, margin = 3, 5
@@ -85,7 +85,7 @@ func (d *database) parkColumns(ctx context.Context, r *decide.Decisions, places 
 	}
 	// The update fails again, and is explained then.
 	name := r.Columns[places[0]].Name
-	if len(places) == 1 && !takesNull[places[0]] && slices.ContainsFunc(d.Table.Constrained, func(index []string) bool { return slices.Contains(index, name) }) {
+	if len(places) == 1 && !takesNull[places[0]] && slices.ContainsFunc(d.Table.UniqueIndexes, func(index []string) bool { return slices.Contains(index, name) }) {
 		d.takesNoStandIn = name
 	}
 	return nil

@@ -89,8 +89,8 @@ func (d *database) Read(ctx context.Context, l *layout.Layout, which Selection) 
 
 // queryAll is the writer's Query, for a scan of the whole table.
 func (d *database) queryAll(ctx context.Context, query string, columns []*engine.Column, emit func([]byte) error) error {
-	if reader, ok := d.writer.(engine.GuardedReader); ok && !d.dryRun {
-		return reader.QueryGuarded(ctx, d.Table, query, columns, emit)
+	if reader := d.writer.WriteAbilities().LockedTableReader; reader != nil && !d.dryRun {
+		return reader.QueryLocked(ctx, d.Table, query, columns, emit)
 	}
 	return d.writer.Query(ctx, query, columns, emit)
 }

@@ -48,8 +48,8 @@ func (d *database) mayRewrite(ctx context.Context, r *decide.Decisions) (bool, e
 	if d.cascadesToItself {
 		return true, nil
 	}
-	inspector, ok := d.writer.(engine.RewriteInspector)
-	if !ok {
+	inspector := d.writer.WriteAbilities().TriggerInspector
+	if inspector == nil {
 		return true, nil
 	}
 	return inspector.MayRewrite(ctx, d.Table)

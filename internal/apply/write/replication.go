@@ -2,8 +2,6 @@ package write
 
 import (
 	"context"
-
-	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
 // RunningReplication names the server's own replication that feeds a target, or else is empty.
@@ -12,8 +10,8 @@ func RunningReplication(ctx context.Context, target Target) (string, error) {
 	if !inDatabase {
 		return "", nil
 	}
-	inspector, ok := d.writer.(engine.ReplicationInspector)
-	if !ok {
+	inspector := d.writer.WriteAbilities().ReplicationInspector
+	if inspector == nil {
 		return "", nil
 	}
 	return inspector.RunningReplication(ctx, d.Name)

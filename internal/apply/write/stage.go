@@ -57,7 +57,7 @@ func (d *database) stageWith(ctx context.Context, l *layout.Layout, from *decide
 		*d.stages++
 		name += "_" + strconv.Itoa(*d.stages)
 	}
-	name, err := d.writer.Stage(ctx, name, columns, key)
+	name, err := d.writer.CreateStage(ctx, name, columns, key)
 	if err != nil {
 		return "", err
 	}
@@ -84,7 +84,7 @@ func (d *database) stageWith(ctx context.Context, l *layout.Layout, from *decide
 	if err := d.attempt(ctx, load, load.Span); err != nil {
 		return "", d.blame(ctx, l, from, load, err)
 	}
-	return name, d.writer.Loaded(ctx, name, columns, true)
+	return name, d.writer.AfterLoad(ctx, name, columns, true)
 }
 
 // match pairs the table's rows, after a prefix, with those of a stage whose keys

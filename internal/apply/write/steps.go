@@ -31,7 +31,7 @@ func (d *database) joined(r *decide.Decisions, op decide.Operation, statement fu
 			if s != r.Actions.Whole(op) {
 				condition += fmt.Sprintf(" AND %[1]s >= %d AND %[1]s < %[3]d", d.operand("s.", numberColumn).SQL, s.From, s.To)
 			}
-			rows, err := d.writer.Write(ctx, statement(condition))
+			rows, err := d.writer.ExecCount(ctx, statement(condition))
 			found += rows
 			if err != nil {
 				return err
@@ -54,13 +54,13 @@ func (d *database) updateFrom(r *decide.Decisions, stage string, places []int) s
 	columns := engine.Quoted(d.dialect, r.Described(places))
 	kept := engine.Quoted(d.dialect, r.Described(slices.DeleteFunc(r.All(), func(place int) bool {
 		own := &r.Columns[place]
-		return !own.UpdatesItself || own.IsSpare || slices.Contains(places, place)
+		return !own.AutoUpdated || own.IsSpare || slices.Contains(places, place)
 	})))
 	return d.joined(r, decide.Update, func(condition string) string {
-		if keeper, ok := d.writer.(engine.ColumnKeeper); ok {
-			return keeper.UpdateKeeping(d.from, stage, columns, kept, condition)
+		if keeper := d.writer.WriteAbilities().AutoUpdateSuppressor; keeper != nil {
+			return keeper.UpdateKeepingSQL(d.from, stage, columns, kept, condition)
 		}
-		return d.writer.Update(d.from, stage, columns, condition)
+		return d.writer.UpdateSQL(d.from, stage, columns, condition)
 	})
 }
 
@@ -71,7 +71,7 @@ func (d *database) steps(ctx context.Context, r *decide.Decisions) (steps []step
 		if err != nil {
 			return nil, err
 		}
-		steps = append(steps, d.joined(r, decide.Remove, func(condition string) string { return d.writer.Delete(d.from, stage, condition) }))
+		steps = append(steps, d.joined(r, decide.Remove, func(condition string) string { return d.writer.DeleteSQL(d.from, stage, condition) }))
 	}
 	if counts[decide.Update] > 0 {
 		stage, err := d.stage(ctx, r.Layout, r.Actions, updatesStage, decide.Update, r.Touched())
@@ -110,12 +110,12 @@ func isRejection(err error) bool {
 
 func isRepeat(err error) bool {
 	failed, ok := errors.AsType[*engine.ServerError](err)
-	return ok && failed.Repeats
+	return ok && failed.Duplicate
 }
 
 // attempt leaves the transaction as it was if the target rejects a row.
 func (d *database) attempt(ctx context.Context, s step, part decide.Span) error {
-	savepoint := d.Syntax.Attempt()
+	savepoint := d.Syntax.SavepointSQL()
 	if err := engine.ExecAll(ctx, d.writer, savepoint.Set); err != nil {
 		return err
 	}
@@ -123,7 +123,7 @@ func (d *database) attempt(ctx context.Context, s step, part decide.Span) error 
 	if err != nil && !isRejection(err) {
 		return err
 	}
-	ending := []string{savepoint.Undo, savepoint.Release}
+	ending := []string{savepoint.Rollback, savepoint.Release}
 	if err == nil {
 		ending = ending[1:]
 	}

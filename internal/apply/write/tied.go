@@ -71,8 +71,8 @@ func OpenTied(ctx context.Context, registered engine.Engine, places []Place, key
 		return nil, order[0], places[order[0]].Info.ErrorAt(0, err)
 	}
 	for _, i := range order[1:] {
-		if tier, ok := t.writer.(engine.Tier); ok && !dryRun {
-			if err := tier.Lock(ctx, nameOf(i)); err != nil {
+		if locker := t.writer.WriteAbilities().RunLocker; locker != nil && !dryRun {
+			if err := locker.AcquireRunLock(ctx, nameOf(i)); err != nil {
 				t.Close()
 				return nil, i, places[i].Info.ErrorAt(0, err)
 			}

@@ -66,7 +66,7 @@ func (t *Tied) runTasks(ctx context.Context, pending []task, writing []*member) 
 		}
 	}
 	for _, m := range writing {
-		if err := t.writer.Loaded(ctx, m.from, m.decided.Described(m.decided.All()), false); err != nil {
+		if err := t.writer.AfterLoad(ctx, m.from, m.decided.Described(m.decided.All()), false); err != nil {
 			return m, err
 		}
 	}

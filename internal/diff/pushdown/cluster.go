@@ -19,7 +19,7 @@ import (
 // InCluster reports whether one cluster holds both tables.
 func (c *Comparison) InCluster() bool {
 	_, apart := c.Together()
-	_, isCluster := c.dialect(equality.Old).(engine.Cluster)
+	isCluster := c.dialect(equality.Old).Abilities().Cluster != nil
 	return isCluster && apart == nil
 }
 
@@ -112,7 +112,7 @@ func (c *Comparison) oneRow(ctx context.Context, session engine.Session, query s
 
 // suspectsSQL gives rows as readBoth takes them. The equal pairs make one more, with their number below 0.
 func (c *Comparison) suspectsSQL(j joining) string {
-	cluster := j.session.Dialect().(engine.Cluster)
+	cluster := j.session.Dialect().Abilities().Cluster
 	suspect := func(side equality.Side, column int) engine.Operand {
 		cell := c.joined(side, column)
 		cell.SQL = cluster.Any(cell.SQL) + " FILTER (WHERE suspect)"
@@ -164,8 +164,8 @@ func (c *Comparison) joinInCluster(j joining, general Strategy) Strategy {
 
 // countable reports whether the cluster's comparisons are the rules themselves.
 func (c *Comparison) countable() bool {
-	cluster, ok := c.dialect(equality.Old).(engine.Cluster)
-	return ok && !c.KeysNeedReading() && !slices.ContainsFunc(c.all(), func(pair equality.Pair) bool {
+	cluster := c.dialect(equality.Old).Abilities().Cluster
+	return cluster != nil && !c.KeysNeedReading() && !slices.ContainsFunc(c.all(), func(pair equality.Pair) bool {
 		return !pair.Native || pair.Lenient || !cluster.Exact(c.column(equality.Old, pair), c.column(equality.New, pair))
 	})
 }

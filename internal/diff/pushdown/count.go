@@ -88,7 +88,7 @@ func (c *Comparison) countJoin(j joining) counting {
 
 // countUnion groups the rows of both tables by their identity.
 func (c *Comparison) countUnion(session engine.Session) counting {
-	cluster := session.Dialect().(engine.Cluster)
+	cluster := session.Dialect().Abilities().Cluster
 	var branches [2]string
 	var key, payload []string
 	for _, side := range sides {

@@ -68,7 +68,7 @@ func (d *digester) agreeByJoiner(ctx context.Context, tables [2]*engine.Table) (
 
 // joiner returns a side's RowJoiner, if it has one that the other side can reproduce.
 func (d *digester) joiner(side equality.Side) engine.RowJoiner {
-	joiner, _ := d.dialects[side].(engine.RowJoiner)
+	joiner := d.dialects[side].Abilities().RowJoiner
 	if d.dialects[side].Traits().Name != d.dialects[1-side].Traits().Name {
 		return nil
 	}

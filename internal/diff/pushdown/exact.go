@@ -54,10 +54,10 @@ func isUTC(zone *time.Location) bool {
 // styleSQL selects a row whose text has to do with its column's style, or is empty
 // if there can be none. Only two Mixed columns would rule out such a row.
 func (c *Comparison) styleSQL(side equality.Side) string {
-	finder, ok := c.dialect(side).(engine.StyleFinder)
+	finder := c.dialect(side).Abilities().StyleFinder
 	var conditions []string
 	for _, pair := range c.all() {
-		if ok && pair.Styled {
+		if finder != nil && pair.Styled {
 			conditions = append(conditions, finder.Styled(c.tables[side].Operand(pair.Cells[side])))
 		}
 	}

@@ -55,7 +55,7 @@ func (c *Comparison) newKeyHash(ctx context.Context) (*keyHash, error) {
 
 func (c *Comparison) needsLocalRules(pair equality.Pair) bool {
 	return pair.Lenient || pair.Kind == table.JSON || !c.expressible(pair) || slices.ContainsFunc(sides[:], func(side equality.Side) bool {
-		return c.column(side, pair).Opaque || c.dialect(side).Traits().Doubt != ""
+		return c.column(side, pair).Opaque || c.dialect(side).Traits().CannotCompare != ""
 	})
 }
 
@@ -92,7 +92,7 @@ func (c *Comparison) quickHash(ctx context.Context, hash engine.QuickHash) (_ *k
 	pairs := c.all()
 	h := &keyHash{isQuick: true, ofRow: c.quickHashHere(hash, salt)}
 	alike := slices.Contains(c.dialect(equality.Old).Traits().QuickHashes, hash) && !slices.ContainsFunc(pairs, func(pair equality.Pair) bool {
-		return !hash.Alike(c.column(equality.Old, pair), c.column(equality.New, pair))
+		return !hash.Compatible(c.column(equality.Old, pair), c.column(equality.New, pair))
 	})
 	if alike {
 		if alike, err = probeQuickHash(ctx, c.tables[equality.Old], hash); err != nil {

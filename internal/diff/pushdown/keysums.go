@@ -124,10 +124,10 @@ func (k *KeySums) readTotal(ctx context.Context, side equality.Side, more ...str
 // readNewTotal returns Survey.Recent.
 func (k *KeySums) readNewTotal(ctx context.Context, recent string) (string, error) {
 	t := k.tables[equality.New]
-	finder, canFind := t.Session.Dialect().(engine.RowFinder)
+	finder := t.Session.Dialect().Abilities().RowFinder
 	indexed := slices.IndexFunc(t.Columns, func(column engine.Column) bool { return len(t.Key) > 0 && column.Name == t.Key[0] })
 	var note string
-	if canFind && indexed >= 0 {
+	if finder != nil && indexed >= 0 {
 		note = finder.NoteRows(t.Operand(indexed), recent)
 	}
 	if note == "" {

@@ -44,7 +44,7 @@ var errReadAll = errors.New("both tables have to be read")
 func New(tables [2]*engine.Table, plan *equality.Plan, options local.Options) (*Comparison, error) {
 	c := &Comparison{tables: tables, plan: plan, options: options}
 	for _, side := range sides {
-		if doubt := c.dialect(side).Traits().Doubt; doubt != "" {
+		if doubt := c.dialect(side).Traits().CannotCompare; doubt != "" {
 			return nil, Unable(doubt)
 		}
 	}

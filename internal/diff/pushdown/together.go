@@ -23,7 +23,7 @@ func (c *Comparison) Together() (engine.Session, error) {
 	older := c.tables[equality.Old]
 	newer := c.tables[equality.New]
 	dependsOnDatabase := mayNameObjects
-	if _, isCluster := older.Session.Dialect().(engine.Cluster); isCluster {
+	if older.Session.Dialect().Abilities().Cluster != nil {
 		dependsOnDatabase = engine.HasSubquery
 	}
 	portable := func(t *engine.Table) bool { return t.Name.Name != "" && !dependsOnDatabase(t.Where) }
@@ -89,7 +89,7 @@ func (c *Comparison) pinBoth(ctx context.Context, session engine.Session) error 
 		if t.Session == session {
 			continue
 		}
-		if err := t.PinIn(ctx, session); errors.Is(err, engine.ErrRebuilt) {
+		if err := t.LockForRead(ctx, session); errors.Is(err, engine.ErrRebuilt) {
 			return errReadAll
 		} else if err != nil {
 			return t.Info().ErrorAt(0, err)

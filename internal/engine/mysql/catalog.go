@@ -73,13 +73,13 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 		column.NotNull = c[6] == "NO"
 		// MySQL spells a constant without quotes, and marks an expression.
 		column.ComputesDefault = s.dialect.mariaDB && engine.IsExpression(c[8]) || strings.Contains(c[7], "DEFAULT_GENERATED") || strings.HasPrefix(c[8], "CURRENT_TIMESTAMP")
-		column.UpdatesItself = strings.Contains(strings.ToLower(c[7]), "on update")
-		column.Counts = strings.Contains(c[7], "auto_increment")
+		column.AutoUpdated = strings.Contains(strings.ToLower(c[7]), "on update")
+		column.AutoIncrement = strings.Contains(c[7], "auto_increment")
 		column.Generated = strings.Contains(c[7], "VIRTUAL") || strings.Contains(c[7], "STORED") || strings.Contains(c[7], "PERSISTENT")
 		// MariaDB's JSON is text with a check.
 		if slices.ContainsFunc(checks, func(check []string) bool { return check[0] == "json_valid("+s.dialect.Quote(c[0])+")" }) {
 			column.Kind = table.JSON
-			column.Also = []table.Kind{table.Text}
+			column.AltKinds = []table.Kind{table.Text}
 		}
 		relation.Columns = append(relation.Columns, column)
 	}

@@ -69,7 +69,7 @@ func explain(err error) error {
 		return engine.Lost(err)
 	}
 	if failed.Number == errIsReferenced || failed.Number == errNoReferenced {
-		return engine.BrokenReference(failed.Message, failed)
+		return engine.ForeignKeyViolation(failed.Message, failed)
 	}
 	if slices.Contains(rejections, failed.Number) {
 		return engine.Rejection(failed.Message, failed.Number == errDuplicate, failed)

@@ -25,7 +25,7 @@ func checkJSONNumbers(column *engine.Column, document []byte) error {
 			return nil
 		}
 		if number, ok := token.(json.Number); ok && !survivesInJSON(string(number)) {
-			return engine.Misfit(column, "has the number "+string(number)+", which would be rounded")
+			return engine.FitError(column, "has the number "+string(number)+", which would be rounded")
 		}
 	}
 }

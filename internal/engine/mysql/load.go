@@ -121,7 +121,7 @@ func (l *loader) flush(ctx context.Context) error {
 	if l.errorValues > 0 {
 		return l.writeErrorValues(ctx, statement)
 	}
-	_, err := l.Write(ctx, statement)
+	_, err := l.ExecCount(ctx, statement)
 	return err
 }
 
@@ -134,7 +134,7 @@ func (l *loader) writeErrorValues(ctx context.Context, statement string) error {
 	if err := l.Exec(ctx, lenient); err != nil {
 		return err
 	}
-	_, err := l.Write(ctx, statement)
+	_, err := l.ExecCount(ctx, statement)
 	if err == nil {
 		err = l.checkWarnings(ctx, expected)
 	}

@@ -7,8 +7,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-var _ engine.Locator = (*session)(nil)
-
 // Locate asks for two of three: the address, the server's own name, and when the table was created.
 // Each can change by itself. MariaDB takes that time from a file, so even a chown changes it.
 func (s *session) Locate(ctx context.Context, table address.TableName) (engine.Location, error) {
@@ -19,7 +17,7 @@ func (s *session) Locate(ctx context.Context, table address.TableName) (engine.L
 	}
 	server := cells[0]
 	created := cells[1]
-	return engine.Location{Server: server, Signs: []string{
+	return engine.Location{Server: server, Identifiers: []string{
 		s.scope.Server + " " + server,
 		s.scope.Server + " " + created,
 		server + " " + created,

@@ -49,27 +49,27 @@ func (s *session) OpenLog(ctx context.Context, _ address.Database, t *engine.Tab
 	return l, err
 }
 
-func (*changeLog) Close()                                         {}
-func (*changeLog) Acknowledge(context.Context, engine.Mark) error { return nil }
+func (*changeLog) Close()                                             {}
+func (*changeLog) Acknowledge(context.Context, engine.Position) error { return nil }
 
-func (l *changeLog) mark(at place) engine.Mark {
-	return engine.Mark{Place: at.String(), Origin: engine.Fingerprint([]string{l.server, l.digest})}
+func (l *changeLog) mark(at place) engine.Position {
+	return engine.Position{Offset: at.String(), Lineage: engine.Fingerprint([]string{l.server, l.digest})}
 }
 
-func (l *changeLog) End(ctx context.Context, from engine.Mark) (engine.Mark, error) {
-	start, err := parsePlace(from.Place)
+func (l *changeLog) End(ctx context.Context, from engine.Position) (engine.Position, error) {
+	start, err := parsePlace(from.Offset)
 	if err != nil {
-		return engine.Mark{}, err
+		return engine.Position{}, err
 	}
-	if l.mark(start).Origin != from.Origin {
-		return engine.Mark{}, &engine.Gap{Reason: "the server was replaced, or the table's definition has changed"}
+	if l.mark(start).Lineage != from.Lineage {
+		return engine.Position{}, &engine.Gap{Reason: "the server was replaced, or the table's definition has changed"}
 	}
 	begun, err := l.begun(ctx, start)
 	if err != nil {
-		return engine.Mark{}, err
+		return engine.Position{}, err
 	}
 	if begun != start.begun {
-		return engine.Mark{}, &engine.Gap{Reason: "the binlog was reset or replaced"}
+		return engine.Position{}, &engine.Gap{Reason: "the binlog was reset or replaced"}
 	}
 	end, err := l.newest(ctx)
 	end.begun = begun
@@ -79,27 +79,27 @@ func (l *changeLog) End(ctx context.Context, from engine.Mark) (engine.Mark, err
 	return l.mark(end), err
 }
 
-func (l *changeLog) Join(ctx context.Context, _ string, _ bool) (engine.Mark, error) {
+func (l *changeLog) BeginSnapshot(ctx context.Context, _ string, _ bool) (engine.Position, error) {
 	snapshot := l.lockedSnapshot
 	if l.session.dialect.mariaDB {
 		snapshot = l.placedSnapshot
 	}
 	if err := l.session.Exec(ctx, "ROLLBACK"); err != nil {
-		return engine.Mark{}, err
+		return engine.Position{}, err
 	}
 	at, err := snapshot(ctx)
 	if err == nil {
-		err = l.table.PinIn(ctx, l.session)
+		err = l.table.LockForRead(ctx, l.session)
 	}
 	if err != nil {
-		return engine.Mark{}, err
+		return engine.Position{}, err
 	}
 	now, err := l.inspect(ctx)
 	if err != nil {
-		return engine.Mark{}, err
+		return engine.Position{}, err
 	}
 	if now.digest != l.digest {
-		return engine.Mark{}, engine.ErrRebuilt
+		return engine.Position{}, engine.ErrRebuilt
 	}
 	at.begun, err = l.begun(ctx, at)
 	return l.mark(at), err
@@ -132,7 +132,7 @@ func (l *changeLog) lockedSnapshot(ctx context.Context) (place, error) {
 	defer locker.Close()
 	err = locker.withoutQueueing(ctx, "LOCK TABLES "+l.table.From+" READ")
 	if hasNumber(err, errDatabaseDenied) {
-		return place{}, engine.Unfit("a copy joins MySQL's binlog under a brief lock on the table, which this user may not take",
+		return place{}, engine.LogUnusable("a copy joins MySQL's binlog under a brief lock on the table, which this user may not take",
 			"run GRANT LOCK TABLES ON "+l.session.dialect.Quote(l.table.Name.Schema)+".* for it")
 	}
 	if err != nil {

@@ -50,17 +50,17 @@ func (l *changeLog) newest(ctx context.Context) (place, error) {
 		return slices.ContainsFunc(strings.Split(list, ","), func(name string) bool { return l.isNamed([]byte(name), l.table.Name.Schema) })
 	}
 	if only, never := status[2].String, status[3].String; only != "" && !lists(only) || only == "" && lists(never) {
-		return place{}, engine.Unfit("binlog-do-db or binlog-ignore-db keeps this database out of the binlog", "change that option and restart the server")
+		return place{}, engine.LogUnusable("binlog-do-db or binlog-ignore-db keeps this database out of the binlog", "change that option and restart the server")
 	}
 	return place{file: status[0].String, offset: uint32(engine.Number(status[1].String))}, nil
 }
 
 func errNoRights() error {
-	return engine.Unfit("this user may not read the binlog", "run GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* for it")
+	return engine.LogUnusable("this user may not read the binlog", "run GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* for it")
 }
 
 func errNoBinlog() error {
-	return engine.Unfit("log_bin is off, but --by log needs the binlog", "start the server with --log-bin and --binlog-format=ROW, or use --by column:NAME")
+	return engine.LogUnusable("log_bin is off, but --by log needs the binlog", "start the server with --log-bin and --binlog-format=ROW, or use --by column:NAME")
 }
 
 // variables returns those of the server's settings that it has.
@@ -82,16 +82,16 @@ func (l *changeLog) checkServer(ctx context.Context) error {
 	case set["log_bin"] != "ON":
 		return errNoBinlog()
 	case set["binlog_format"] != "ROW" && set["binlog_format"] != "":
-		return engine.Unfit("binlog_format is "+set["binlog_format"]+", but --by log needs ROW", "run SET GLOBAL binlog_format = ROW, and set it in the server's options too")
+		return engine.LogUnusable("binlog_format is "+set["binlog_format"]+", but --by log needs ROW", "run SET GLOBAL binlog_format = ROW, and set it in the server's options too")
 	case set["binlog_row_value_options"] != "" && slices.ContainsFunc(l.table.Columns, func(c engine.Column) bool { return c.Type == "json" }):
-		return engine.Unfit("binlog_row_value_options is "+set["binlog_row_value_options"]+", which logs only parts of a document", "run SET PERSIST binlog_row_value_options = ''")
+		return engine.LogUnusable("binlog_row_value_options is "+set["binlog_row_value_options"]+", which logs only parts of a document", "run SET PERSIST binlog_row_value_options = ''")
 	}
 	l.server = set["server_uuid"] + " " + set["server_id"]
 	l.foldsNames = set["lower_case_table_names"] != "0"
 	if set["log_slave_updates"] == "OFF" || set["log_replica_updates"] == "OFF" {
 		// Not every user may ask.
 		if replica, _ := l.session.show(ctx, "SHOW REPLICA STATUS"); replica != nil || set["gtid_slave_pos"] != "" && l.isReplicating(ctx) {
-			return engine.Unfit("the server is a replica that leaves its primary's changes out of its binlog", "start it with --log-slave-updates, or name the primary")
+			return engine.LogUnusable("the server is a replica that leaves its primary's changes out of its binlog", "start it with --log-slave-updates, or name the primary")
 		}
 	}
 	_, err = l.newest(ctx)
@@ -140,16 +140,16 @@ func (l *changeLog) inspect(ctx context.Context) (_ *definition, err error) {
 	case i == last:
 		columns = columns[:last]
 	default:
-		return nil, engine.Unfit("its invisible column "+rowNumber+" is not the last",
+		return nil, engine.LogUnusable("its invisible column "+rowNumber+" is not the last",
 			fmt.Sprintf("run ALTER TABLE %s MODIFY %s %s AFTER %s", t.From, rowNumber, rowNumberType, s.dialect.Quote(columns[last][2])))
 	}
 	switch {
 	case len(tables) != 1 || !slices.EqualFunc(columns, t.Columns, func(row []string, c engine.Column) bool { return row[2] == c.Name && row[3] == c.Declared }):
 		return nil, engine.ErrRebuilt
 	case tables[0][2] != "BASE TABLE":
-		return nil, engine.Unfit("it is of the type "+tables[0][2]+", which --by log cannot follow", "name a plain table, or use --by diff")
+		return nil, engine.LogUnusable("it is of the type "+tables[0][2]+", which --by log cannot follow", "name a plain table, or use --by diff")
 	case tables[0][3] != "InnoDB":
-		return nil, engine.Unfit("its engine is "+tables[0][3]+", which has no snapshots", "run ALTER TABLE "+t.From+" ENGINE = InnoDB, or use --by diff")
+		return nil, engine.LogUnusable("its engine is "+tables[0][3]+", which has no snapshots", "run ALTER TABLE "+t.From+" ENGINE = InnoDB, or use --by diff")
 	}
 	if err := cmp.Or(l.checkKey(), l.checkHiddenKey(ctx)); err != nil {
 		return nil, err
@@ -168,9 +168,9 @@ func (l *changeLog) inspect(ctx context.Context) (_ *definition, err error) {
 		}
 		switch {
 		case strings.HasSuffix(declared, "COMPRESSED*/"), strings.HasSuffix(declared, "mariadb-5.3 */"):
-			return nil, engine.Unfit(fmt.Sprintf("column %q is %s, which --by log cannot read", name, declared), "redefine it with ALTER TABLE, or use --by diff")
+			return nil, engine.LogUnusable(fmt.Sprintf("column %q is %s, which --by log cannot read", name, declared), "redefine it with ALTER TABLE, or use --by diff")
 		case traits.isFickle && set["binlog_row_image"] != "FULL":
-			return nil, engine.Unfit(fmt.Sprintf("binlog_row_image is %s, which leaves out the virtual column %q", set["binlog_row_image"], name), "run SET GLOBAL binlog_row_image = FULL")
+			return nil, engine.LogUnusable(fmt.Sprintf("binlog_row_image is %s, which leaves out the virtual column %q", set["binlog_row_image"], name), "run SET GLOBAL binlog_row_image = FULL")
 		}
 		found.traits = append(found.traits, traits)
 	}
@@ -191,8 +191,8 @@ func (l *changeLog) checkKey() error {
 	isWithin := func(index []string) bool {
 		return !slices.ContainsFunc(index, func(name string) bool { return !slices.Contains(key, name) })
 	}
-	if !slices.ContainsFunc(l.table.Constrained, isWithin) {
-		return engine.Unfit("no unique index keeps the key from repeating within a transaction", "add one, or use --by diff")
+	if !slices.ContainsFunc(l.table.UniqueIndexes, isWithin) {
+		return engine.LogUnusable("no unique index keeps the key from repeating within a transaction", "add one, or use --by diff")
 	}
 	return nil
 }
@@ -205,7 +205,7 @@ func (l *changeLog) checkHiddenKey(ctx context.Context) error {
 	}
 	switch _, err := l.session.Try(ctx, "SELECT COUNT("+name+") FROM "+l.table.From+" WHERE FALSE"); {
 	case err == nil:
-		return engine.Unfit("the catalog hides its generated primary key, which the binlog has", "run SET GLOBAL show_gipk_in_create_table_and_information_schema = ON")
+		return engine.LogUnusable("the catalog hides its generated primary key, which the binlog has", "run SET GLOBAL show_gipk_in_create_table_and_information_schema = ON")
 	case !errors.Is(err, engine.ErrRefused):
 		return err
 	}

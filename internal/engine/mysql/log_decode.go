@@ -67,7 +67,7 @@ func (l *changeLog) isNamed(logged []byte, name string) bool {
 }
 
 func (d *decoder) gap(reason string) error {
-	return &engine.Gap{Reason: reason + " at " + d.begin.short(), Before: d.begin.String()}
+	return &engine.Gap{Reason: reason + " at " + d.begin.short(), ReadableUntil: d.begin.String()}
 }
 
 func (d *decoder) decode(e *binlog.Event) (err error) {

@@ -132,9 +132,9 @@ func (l *changeLog) begun(ctx context.Context, at place) (seconds uint32, err er
 	return seconds, err
 }
 
-func (l *changeLog) Read(ctx context.Context, from, to engine.Mark, emit func(*feed.Event) error) error {
-	start, startErr := parsePlace(from.Place)
-	end, endErr := parsePlace(to.Place)
+func (l *changeLog) Read(ctx context.Context, from, to engine.Position, emit func(*feed.Event) error) error {
+	start, startErr := parsePlace(from.Offset)
+	end, endErr := parsePlace(to.Offset)
 	if err := errors.Join(startErr, endErr); err != nil || start == end {
 		return err
 	}

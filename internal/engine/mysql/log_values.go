@@ -270,7 +270,7 @@ func (v *valueSpeller) findDefault(place int) ([]byte, error) {
 	traits := v.traits[place]
 	dialect := v.session.dialect
 	switch {
-	case column.Generated || column.Counts || traits.isComputed:
+	case column.Generated || column.AutoIncrement || traits.isComputed:
 		return nil, errUnspelled
 	case traits.hasDefault:
 	case !column.NotNull:

@@ -28,7 +28,7 @@ var (
 	mariaDBHashes = []engine.QuickHash{quickHash{hasCRC32C: true}, quickHash{}}
 )
 
-func (quickHash) Alike(a, b *engine.Column) bool {
+func (quickHash) Compatible(a, b *engine.Column) bool {
 	return a.Kind == b.Kind && a.Scale == b.Scale && isLatin1(a) == isLatin1(b) && (a.Kind != table.Float || a.Size == b.Size)
 }
 

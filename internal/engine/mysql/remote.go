@@ -24,7 +24,7 @@ func (s *session) remote(t thread) engine.Remote {
 	return engine.Remote{
 		Address: s.scope.Server,
 		Connect: func(ctx context.Context) (engine.Session, error) { return dial(ctx, s.database) },
-		Look:    t.look,
+		Inspect: t.look,
 		Kill:    t.kill,
 	}
 }

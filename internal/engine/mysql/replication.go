@@ -11,8 +11,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-var _ engine.ReplicationInspector = (*writer)(nil)
-
 // channel is the status of replication from one primary, by the names of its fields in lower case.
 type channel map[string]string
 

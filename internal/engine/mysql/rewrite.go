@@ -6,13 +6,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-var (
-	_ engine.RewriteInspector = writer{}
-	_ engine.ColumnKeeper     = writer{}
-)
-
-func (w writer) UpdateKeeping(table, stage string, columns, kept []string, condition string) string {
-	statement := w.Update(table, stage, columns, condition)
+func (w writer) UpdateKeepingSQL(table, stage string, columns, kept []string, condition string) string {
+	statement := w.UpdateSQL(table, stage, columns, condition)
 	for _, name := range kept {
 		statement += ", t." + name + " = t." + name
 	}

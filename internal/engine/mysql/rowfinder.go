@@ -9,8 +9,6 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-var _ engine.RowFinder = dialect{}
-
 // longestNote is the most bytes of keys that are worth looking up one by one.
 const longestNote = 1 << 18
 

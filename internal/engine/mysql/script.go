@@ -49,10 +49,8 @@ func newScript(flag, isSameJSON string) *sqltext.Dialect {
 	}
 }
 
-var _ engine.ColumnScripter = dialect{}
-
 func (d dialect) ScriptColumn(column *engine.Column) sqltext.Column {
-	scripted := sqltext.Column{Fit: engine.CheckedBy(column, func(column *engine.Column, text []byte) error {
+	scripted := sqltext.Column{Fit: engine.ScriptCheck(column, func(column *engine.Column, text []byte) error {
 		return cmp.Or(engine.CheckSize(column, text), checkQuirks(column, text))
 	})}
 	switch {

@@ -9,8 +9,8 @@ import (
 
 const beginSnapshot = "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY"
 
-// Pin only takes the locks: the server itself refuses to read a table that is newer than the snapshot.
-func (s *session) Pin(ctx context.Context, query string) error {
+// LockForRead only takes the locks: the server itself refuses to read a table that is newer than the snapshot.
+func (s *session) LockForRead(ctx context.Context, query string) error {
 	if err := s.Exec(ctx, "SET @rowdrift_timeout = @@lock_wait_timeout, lock_wait_timeout = 1"); err != nil {
 		return err
 	}

@@ -145,24 +145,24 @@ func checkQuirks(column *engine.Column, text []byte) error {
 	switch column.Type {
 	case "char":
 		if bytes.HasSuffix(text, []byte(" ")) {
-			return engine.Misfit(column, "ends in a space, which counts as padding")
+			return engine.FitError(column, "ends in a space, which counts as padding")
 		}
 	case "binary":
 		_, _ = fmt.Sscanf(column.Declared, "binary(%d)", &size)
 		if len(text) != len(`\x`)+2*size {
-			return engine.Misfit(column, "has the wrong length")
+			return engine.FitError(column, "has the wrong length")
 		}
 	case "bit":
 		if column.Kind == table.Text && (len(text) != column.Size || len(bytes.Trim(text, "01")) > 0) {
-			return engine.Misfit(column, "is not the right number of binary digits")
+			return engine.FitError(column, "is not the right number of binary digits")
 		}
 	case "year":
 		if year, _ := strconv.Atoi(string(text)); year != 0 && year < 1901 {
-			return engine.Misfit(column, "is out of range")
+			return engine.FitError(column, "is out of range")
 		}
 	case "time":
 		if bytes.ContainsAny(text[1:], "+-Z") {
-			return engine.Misfit(column, "has a zone, which is not allowed")
+			return engine.FitError(column, "has a zone, which is not allowed")
 		}
 	case "float", "double":
 		if !strings.Contains(column.Declared, ",") {
@@ -193,7 +193,7 @@ func checkMembers(column *engine.Column, text string) error {
 		var found bool
 		quoted := "'" + strings.NewReplacer("'", "''", `\`, `\\`).Replace(member) + "'"
 		if _, rest, found = strings.Cut(rest, quoted); !found {
-			return engine.Misfit(column, "is not one of the choices, as spelled")
+			return engine.FitError(column, "is not one of the choices, as spelled")
 		}
 	}
 	return nil

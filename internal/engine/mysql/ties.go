@@ -21,8 +21,6 @@ func (s *session) isSchema(column, schema string) string {
 	return column + " = " + s.dialect.Text(schema)
 }
 
-var _ engine.CascadeLister = writer{}
-
 func (w writer) ForeignKeys(ctx context.Context, schema string) ([]engine.ForeignKey, error) {
 	return w.foreignKeys(ctx, w.isSchema("constraint_schema", schema), w.isSchema("k.table_schema", schema))
 }

@@ -42,7 +42,7 @@ func describeColumn(name, typeName string, unsigned bool, size, scale int) engin
 	case typeName == "bit" && size > 1:
 		// As a string of digits it compares with PostgreSQL's bit(n).
 		column.Size = size
-		column.Also = []table.Kind{table.Integer}
+		column.AltKinds = []table.Kind{table.Integer}
 	case typeName == "bit" && size == 1:
 		column.Kind = table.Boolean
 	case typeName == "bit":
@@ -53,7 +53,7 @@ func describeColumn(name, typeName string, unsigned bool, size, scale int) engin
 		column.Kind = table.JSON
 	case typeName == "uuid":
 		column.Kind = table.UUID
-		column.Also = []table.Kind{table.Text}
+		column.AltKinds = []table.Kind{table.Text}
 	case typeName == "char" || typeName == "varchar":
 		column.Size = size
 	case strings.HasSuffix(typeName, "text") || strings.HasPrefix(typeName, "inet") || typeName == "enum" || typeName == "set" || typeName == "null":

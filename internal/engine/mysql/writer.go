@@ -41,7 +41,7 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 	if dryRun {
 		return w, nil
 	}
-	if err := w.Lock(ctx, database.Readings()[0]); err != nil {
+	if err := w.AcquireRunLock(ctx, database.Readings()[0]); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -72,8 +72,8 @@ func (w writer) allowingWideRows(ctx context.Context, define func() error) error
 	return define()
 }
 
-// Lock outlives the commits that DDL makes, and ends with the connection.
-func (w writer) Lock(ctx context.Context, name address.TableName) error {
+// AcquireRunLock outlives the commits that DDL makes, and ends with the connection.
+func (w writer) AcquireRunLock(ctx context.Context, name address.TableName) error {
 	if name.Schema == "" {
 		name.Schema = w.scope.Database
 	} else if w.scope.Database == "" {
@@ -97,10 +97,10 @@ func lockName(name address.TableName) string {
 	return fmt.Sprintf("'rowdrift %x'", digest[:16])
 }
 
-// InTurn locks, since two of MySQL's CREATE TABLE IF NOT EXISTS can deadlock. It commits also where
+// SerializeCreate locks, since two of MySQL's CREATE TABLE IF NOT EXISTS can deadlock. It commits also where
 // another run made the table, since MariaDB reads no table that is newer than the transaction.
-func (w writer) InTurn(ctx context.Context, name address.TableName, create func() error) error {
-	if err := w.Lock(ctx, name); err != nil {
+func (w writer) SerializeCreate(ctx context.Context, name address.TableName, create func() error) error {
+	if err := w.AcquireRunLock(ctx, name); err != nil {
 		return err
 	}
 	if err := create(); err != nil {
@@ -109,14 +109,14 @@ func (w writer) InTurn(ctx context.Context, name address.TableName, create func(
 	return engine.ExecAll(ctx, w, "DO RELEASE_LOCK("+lockName(name)+")", "COMMIT")
 }
 
-func (w writer) Home(_ context.Context, name address.TableName) (address.TableName, error) {
+func (w writer) QualifyName(_ context.Context, name address.TableName) (address.TableName, error) {
 	if name.Schema == "" {
 		name.Schema = w.scope.Database
 	}
 	return name, nil
 }
 
-func (w writer) Guard(ctx context.Context, t *engine.Table) error {
+func (w writer) LockTable(ctx context.Context, t *engine.Table) error {
 	unsafe, err := engine.All(ctx, w, "SELECT t.engine FROM information_schema.tables t JOIN information_schema.engines e ON e.engine = t.engine"+
 		" WHERE e.transactions <> 'YES' AND t.table_schema = "+w.dialect.Text(t.Name.Schema)+" AND t.table_name = "+w.dialect.Text(t.Name.Name), 1)
 	if err == nil && len(unsafe) > 0 {
@@ -143,15 +143,15 @@ func (w writer) exactCollation() string {
 // tableOptions names the row format that fitRow counts on.
 const tableOptions = " ENGINE = InnoDB, ROW_FORMAT = DYNAMIC"
 
-func (w writer) CreateTable(table string, definitions []string) string {
+func (w writer) CreateTableSQL(table string, definitions []string) string {
 	if w.wantsPrimaryKey {
 		definitions = withPrimaryKey(definitions)
 	}
 	return "CREATE TABLE IF NOT EXISTS " + table + " (" + strings.Join(definitions, ", ") + ")" + tableOptions + ", CHARACTER SET utf8mb4 COLLATE " + w.exactCollation()
 }
 
-// Stage indexes the key, since a join that writes never hashes.
-func (w writer) Stage(ctx context.Context, name string, columns, key []*engine.Column) (string, error) {
+// CreateStage indexes the key, since a join that writes never hashes.
+func (w writer) CreateStage(ctx context.Context, name string, columns, key []*engine.Column) (string, error) {
 	fitted := make([]engine.Column, len(columns))
 	for i, column := range columns {
 		fitted[i] = *column
@@ -185,19 +185,19 @@ func (w writer) Stage(ctx context.Context, name string, columns, key []*engine.C
 	return name, w.Exec(ctx, "CREATE TEMPORARY TABLE "+name+" ("+strings.Join(definitions, ", ")+")"+tableOptions)
 }
 
-func (writer) Loaded(context.Context, string, []*engine.Column, bool) error { return nil }
+func (writer) AfterLoad(context.Context, string, []*engine.Column, bool) error { return nil }
 
 func (w writer) KeyMatch(a, b engine.Operand) string { return w.dialect.Match(a, b, a.Kind) }
 
-func (writer) Update(table, stage string, columns []string, condition string) string {
+func (writer) UpdateSQL(table, stage string, columns []string, condition string) string {
 	return "UPDATE " + table + " t JOIN " + stage + " s ON " + condition + " SET " + engine.Assignments("t.", columns)
 }
 
-func (writer) Delete(table, stage, condition string) string {
+func (writer) DeleteSQL(table, stage, condition string) string {
 	return "DELETE t FROM " + table + " t JOIN " + stage + " s ON " + condition
 }
 
-func (w writer) Write(ctx context.Context, statement string) (int64, error) {
+func (w writer) ExecCount(ctx context.Context, statement string) (int64, error) {
 	defer w.conn.Line.Use()()
 	rows, err := w.conn.Affected(ctx, statement)
 	if hasNumber(err, errLockTimeout) || hasNumber(err, errDeadlock) {

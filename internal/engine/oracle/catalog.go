@@ -49,7 +49,7 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 		column := s.dialect.describe(c[0], declarationOf(c[1], c[2], c[3], c[4], c[5], c[6]))
 		column.NotNull = c[7] == "N"
 		column.Generated = c[8] == "YES"
-		column.Counts = c[0] == identity
+		column.AutoIncrement = c[0] == identity
 		// The catalog calls an XMLTYPE virtual, because a hidden column stores it.
 		column.Generated = column.Generated && column.Type != "XMLTYPE"
 		relation.Columns = append(relation.Columns, column)

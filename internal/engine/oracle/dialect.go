@@ -21,11 +21,11 @@ type dialect struct {
 
 func (d dialect) Traits() engine.Traits {
 	return engine.Traits{
-		Name: "Oracle", Script: script, FullJoin: true, JoinsFast: true, DefinitionCommits: true, EmptyIsNull: true, Doubt: d.doubt,
+		Name: "Oracle", Script: script, FullJoin: true, JoinsFast: true, DDLCommits: true, EmptyIsNull: true, CannotCompare: d.doubt,
 		Syntax: engine.Syntax{
-			Limiting: engine.ByRowNumber, Savepoints: &engine.Savepoints{Set: "SAVEPOINT attempt", Undo: "ROLLBACK TO SAVEPOINT attempt"},
+			Limiting: engine.ByRowNumber, Savepoints: &engine.Savepoints{Set: "SAVEPOINT attempt", Rollback: "ROLLBACK TO SAVEPOINT attempt"},
 			Dual: " FROM DUAL", BareAdd: true, NoOrdinals: true, NoPercent: true, LongestList: 1000, UpperCase: true,
-			MomentFormat: "TIMESTAMP '%s'", NameType: "VARCHAR2(255 CHAR)", DocumentType: "CLOB",
+			TimeLiteralFormat: "TIMESTAMP '%s'", NameType: "VARCHAR2(255 CHAR)", DocumentType: "CLOB",
 		},
 	}
 }
@@ -174,16 +174,16 @@ func (d dialect) assumptions() []engine.Assumption {
 	of := func(declared string) engine.Column { return d.describe("", declared) }
 	text := engine.Column{Column: source.Column{Kind: table.Text}, Type: "VARCHAR2"}
 	return []engine.Assumption{
-		engine.Spelling(d, "fractions", of("NUMBER"), "(-0.250)", "-0.25"),
-		engine.Spelling(d, "large numbers", of("NUMBER"), "12345678901234567890123456789012345670", "12345678901234567890123456789012345670"),
-		engine.Spelling(d, "timestamps", of("TIMESTAMP(9)"), "TIMESTAMP '0987-05-06 08:00:10.000000120'", "0987-05-06T08:00:10.00000012"),
-		engine.Spelling(d, "time zones", of(typeZoned), "TIMESTAMP '2031-05-06 01:00:10 +03:00'", "2031-05-05T22:00:10Z"),
-		engine.Spelling(d, "binary data", of("RAW(2)"), "HEXTORAW('00FF')", `\x00ff`),
-		engine.Spelling(d, "characters beyond ASCII", of("NVARCHAR2(9)"), `UNISTR('\00e9\6771\d83d\de00')`, "é東😀"),
-		engine.Distinction(d, "letter case", text, "'a'", "'A'"),
-		engine.Distinction(d, "trailing spaces", text, "'a'", "'a '"),
-		engine.Distinction(d, "national characters", of("NVARCHAR2(9)"), `UNISTR('\6771')`, `UNISTR('\897f')`),
-		{About: "the hash of a row that is too long", SQL: d.Digest(engine.MD5, d.Concat([]engine.Cell{{Canonical: "RPAD('m', 2000, 'm')", Nullness: "1"}})), Gives: ""},
-		{About: "floats", SQL: "CASE WHEN TO_CHAR(TO_BINARY_DOUBLE('0.3')) <> TO_CHAR(TO_BINARY_DOUBLE('0.30000000000000004')) THEN 1 ELSE 0 END", Gives: "1"},
+		engine.AssumeCanonical(d, "fractions", of("NUMBER"), "(-0.250)", "-0.25"),
+		engine.AssumeCanonical(d, "large numbers", of("NUMBER"), "12345678901234567890123456789012345670", "12345678901234567890123456789012345670"),
+		engine.AssumeCanonical(d, "timestamps", of("TIMESTAMP(9)"), "TIMESTAMP '0987-05-06 08:00:10.000000120'", "0987-05-06T08:00:10.00000012"),
+		engine.AssumeCanonical(d, "time zones", of(typeZoned), "TIMESTAMP '2031-05-06 01:00:10 +03:00'", "2031-05-05T22:00:10Z"),
+		engine.AssumeCanonical(d, "binary data", of("RAW(2)"), "HEXTORAW('00FF')", `\x00ff`),
+		engine.AssumeCanonical(d, "characters beyond ASCII", of("NVARCHAR2(9)"), `UNISTR('\00e9\6771\d83d\de00')`, "é東😀"),
+		engine.AssumeDistinct(d, "letter case", text, "'a'", "'A'"),
+		engine.AssumeDistinct(d, "trailing spaces", text, "'a'", "'a '"),
+		engine.AssumeDistinct(d, "national characters", of("NVARCHAR2(9)"), `UNISTR('\6771')`, `UNISTR('\897f')`),
+		{About: "the hash of a row that is too long", SQL: d.Digest(engine.MD5, d.Concat([]engine.Cell{{Canonical: "RPAD('m', 2000, 'm')", Nullness: "1"}})), Want: ""},
+		{About: "floats", SQL: "CASE WHEN TO_CHAR(TO_BINARY_DOUBLE('0.3')) <> TO_CHAR(TO_BINARY_DOUBLE('0.30000000000000004')) THEN 1 ELSE 0 END", Want: "1"},
 	}
 }

@@ -85,7 +85,7 @@ func explain(err error) error {
 	}
 	code := failed.ErrCode
 	if code == errNoParent || code == errHasChild {
-		return engine.BrokenReference(message(failed), failed)
+		return engine.ForeignKeyViolation(message(failed), failed)
 	}
 	if slices.Contains(rejections, code) || code >= firstOfApplication && code <= lastOfApplication {
 		return engine.Rejection(message(failed), code == errDuplicate, failed)

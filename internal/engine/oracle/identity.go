@@ -8,12 +8,10 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-var _ engine.Identifier = (*session)(nil)
-
-// Identity has the time of the last DDL, since a new default or an exchanged partition
+// TableFingerprint has the time of the last DDL, since a new default or an exchanged partition
 // changes rows without stamping them. A restore shows only to a user who may see V$DATABASE or,
 // for that of one pluggable database, V$PDB_INCARNATION.
-func (s *session) Identity(ctx context.Context, t *engine.Table) (string, error) {
+func (s *session) TableFingerprint(ctx context.Context, t *engine.Table) (string, error) {
 	incarnation, err := s.Try(ctx, "SELECT resetlogs_change# FROM v$database")
 	if err != nil && !errors.Is(err, engine.ErrRefused) {
 		return "", err

@@ -16,7 +16,7 @@ func (s *session) identify(ctx context.Context) {
 	s.Conn.Line.Identify(ctx, engine.Remote{
 		Address: s.scope.Server,
 		Connect: func(ctx context.Context) (engine.Session, error) { return logIn(ctx, s.server, usualCharsets) },
-		Look:    s.own.look,
+		Inspect: s.own.look,
 		Kill:    s.own.kill,
 	})
 }

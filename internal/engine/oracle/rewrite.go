@@ -6,8 +6,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-var _ engine.RewriteInspector = (*writer)(nil)
-
 // MayRewrite takes a view for a table that does.
 func (w *writer) MayRewrite(ctx context.Context, t *engine.Table) (bool, error) {
 	owner := w.dialect.Text(t.Name.Schema)

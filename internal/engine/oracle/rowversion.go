@@ -11,7 +11,7 @@ import (
 
 // ChangedSince has no upper limit, because ORA_ROWSCN may be anything above a row's commit.
 func (s *session) ChangedSince(ctx context.Context, t *engine.Table, previous string) (engine.Window, error) {
-	if s.scn == 0 || !t.Borrows {
+	if s.scn == 0 || !t.SharesSession {
 		if err := s.markSnapshot(ctx); err != nil {
 			return engine.Window{}, err
 		}

@@ -32,14 +32,12 @@ var script = &sqltext.Dialect{
 	},
 }
 
-var _ engine.ColumnScripter = dialect{}
-
 func (dialect) ScriptColumn(column *engine.Column) sqltext.Column {
 	var scripted sqltext.Column
 	if column.Kind != table.Interval {
-		scripted.Fit = engine.CheckedBy(column, engine.CheckSize)
+		scripted.Fit = engine.ScriptCheck(column, engine.CheckSize)
 	}
-	if column.Counts {
+	if column.AutoIncrement {
 		scripted.Caveat = fmt.Sprintf("the script does not move the sequence of column %q; afterwards, alter its identity with START WITH LIMIT VALUE", column.Name)
 	}
 	return scripted

@@ -19,7 +19,7 @@ type identityColumn struct {
 // noteIdentity takes a table's name as SQL. Only that of a stage has no schema, and no name holds a quote.
 func (w *writer) noteIdentity(into string, columns []*engine.Column) {
 	schema, table, isTarget := strings.Cut(strings.Trim(into, `"`), `"."`)
-	i := slices.IndexFunc(columns, func(c *engine.Column) bool { return c.Counts })
+	i := slices.IndexFunc(columns, func(c *engine.Column) bool { return c.AutoIncrement })
 	if !isTarget || i < 0 {
 		return
 	}

@@ -42,7 +42,7 @@ func connectReader(ctx context.Context, database address.Database) (engine.Sessi
 			return nil, err
 		}
 	}
-	if s.dialect.doubt, err = engine.Doubt(ctx, s, s.dialect.assumptions()); err == nil {
+	if s.dialect.doubt, err = engine.CheckAssumptions(ctx, s, s.dialect.assumptions()); err == nil {
 		err = s.beginSnapshot(ctx)
 	}
 	if err != nil {
@@ -73,7 +73,7 @@ func connect(ctx context.Context, at server) (*session, error) {
 }
 
 func logIn(ctx context.Context, at server, text charsets) (_ *session, err error) {
-	s := &session{SQLSession: engine.SQLSession{Spell: spell, Explain: explain}, line: newLine(at, text), server: at}
+	s := &session{SQLSession: engine.SQLSession{Format: spell, Explain: explain}, line: newLine(at, text), server: at}
 	location := at.location
 	options := location.Query()
 	options.Del(prefetchOption)

@@ -13,8 +13,8 @@ func (s *session) beginSnapshot(ctx context.Context) error {
 	return engine.ExecAll(ctx, s, "ROLLBACK", "SET TRANSACTION READ ONLY")
 }
 
-// Pin only looks: Oracle lets DDL pass a reader, and then fails the read.
-func (s *session) Pin(ctx context.Context, query string) error {
+// LockForRead only looks: Oracle lets DDL pass a reader, and then fails the read.
+func (s *session) LockForRead(ctx context.Context, query string) error {
 	_, err := engine.All(ctx, s, query, 1)
 	if codeOf(err) != errRedefined {
 		return err

@@ -82,7 +82,7 @@ func (w *writer) declareText(origin engine.Origin, room int) string {
 // Fit spells a value as its placeholder reads it.
 func (w *writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
 	if serializers[column.Type] != "" {
-		return dst, engine.Misfit(column, "cannot be written in that type, which rowdrift only reads")
+		return dst, engine.FitError(column, "cannot be written in that type, which rowdrift only reads")
 	}
 	if column.Kind != table.Interval {
 		if err := cmp.Or(engine.CheckSize(column, text), engine.CheckCalendar(column, text)); err != nil {
@@ -100,7 +100,7 @@ func (w *writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, er
 		return fitInterval(dst, column, text)
 	case table.Binary:
 		if column.Type != "BLOB" && len(text) == len(`\x`) {
-			return dst, engine.Misfit(column, "is empty, which counts as NULL")
+			return dst, engine.FitError(column, "is empty, which counts as NULL")
 		}
 		return append(dst, text...), nil
 	}
@@ -112,19 +112,19 @@ func (w *writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, er
 
 func (w *writer) checkCharacters(column *engine.Column, text []byte) error {
 	if (column.Type == "CHAR" || column.Type == "NCHAR") && bytes.HasSuffix(text, []byte(" ")) {
-		return engine.Misfit(column, "ends in a space, which counts as padding")
+		return engine.FitError(column, "ends in a space, which counts as padding")
 	}
 	if column.Type == "NCLOB" && w.garblesNCLOB {
-		return engine.Misfit(column, "would be garbled by the driver under the national character set UTF8")
+		return engine.FitError(column, "would be garbled by the driver under the national character set UTF8")
 	}
 	// Such a column is written with the database's converter, which makes no surrogate pairs.
 	sharesUTF8 := w.dialect.utf8 && w.nationalSet == pairedUTF8 && isNational(column) && column.Type != "NCLOB"
 	if sharesUTF8 && bytes.ContainsFunc(text, func(r rune) bool { return r > 0xFFFF }) {
-		return engine.Misfit(column, "has a character beyond U+FFFF, which the driver cannot send in the national character set UTF8")
+		return engine.FitError(column, "has a character beyond U+FFFF, which the driver cannot send in the national character set UTF8")
 	}
 	// The driver would send a question mark for it.
 	if w.narrow != nil && !isNational(column) && w.narrow.Decode(w.narrow.Encode(string(text))) != string(text) {
-		return engine.Misfit(column, "has a character that is not in the database's character set")
+		return engine.FitError(column, "has a character that is not in the database's character set")
 	}
 	return nil
 }
@@ -134,7 +134,7 @@ func fitNumber(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
 	spelled := value.AppendCanonical(dst, column.Kind, text)
 	mantissa, exponent, _ := bytes.Cut(bytes.TrimPrefix(spelled[len(dst):], []byte("-")), []byte("e"))
 	if mantissa[0] > '9' {
-		return dst, engine.Misfit(column, "is not a finite number")
+		return dst, engine.FitError(column, "is not a finite number")
 	}
 	whole, fraction, _ := bytes.Cut(mantissa, []byte("."))
 	// The number has digits from below ten to the power of highest down to that of lowest.
@@ -163,9 +163,9 @@ func fitNumber(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
 	switch {
 	case string(mantissa) == "0":
 	case highest > 126 || column.Digits > 0 && highest > column.Digits:
-		return dst, engine.Misfit(column, "is out of range")
+		return dst, engine.FitError(column, "is out of range")
 	case lowest < finest || highest < -129:
-		return dst, engine.Misfit(column, "is too precise")
+		return dst, engine.FitError(column, "is too precise")
 	}
 	return spelled, nil
 }
@@ -175,7 +175,7 @@ func fitMoment(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
 	// Oracle's calendar goes from 4 October 1582 to the 15th, and moves the days between to the latter.
 	skipped := string(day) > "1582-10-04" && string(day) < "1582-10-15"
 	if len(day) != len("2026-01-05") || string(day) < "0001" || bytes.Contains(day, []byte("-00")) || skipped {
-		return dst, engine.Misfit(column, "is out of range")
+		return dst, engine.FitError(column, "is out of range")
 	}
 	dst = append(append(append(dst, day...), ' '), clock...)
 	if column.Type != "DATE" && !bytes.Contains(clock, []byte(".")) {
@@ -198,9 +198,9 @@ func fitInterval(dst []byte, column *engine.Column, text []byte) ([]byte, error)
 	case isZero && column.Type == typeMonths:
 		return append(dst, "P0M"...), nil
 	case hasMonths != (column.Type == typeMonths) || hasMonths && bytes.ContainsAny(text, "DT") || negatives > 0 && negatives < len(parts):
-		return dst, engine.Misfit(column, "has parts or signs that do not go together")
+		return dst, engine.FitError(column, "has parts or signs that do not go together")
 	case len(fraction)-len("S") > column.Scale:
-		return dst, engine.Misfit(column, "is too precise")
+		return dst, engine.FitError(column, "is too precise")
 	case negatives > 0:
 		dst = append(dst, '-')
 	}

@@ -11,8 +11,6 @@ func (s *session) BaseTables(ctx context.Context, schema string) ([]address.Tabl
 	return engine.QueryNames(ctx, s, s.selectTables(schema))
 }
 
-var _ engine.CascadeLister = (*writer)(nil)
-
 func (w *writer) ForeignKeys(ctx context.Context, schema string) ([]engine.ForeignKey, error) {
 	return w.foreignKeys(ctx, w.isSchema("k.owner", schema))
 }

@@ -8,8 +8,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-var _ engine.RowSecurityInspector = (*session)(nil)
-
 // Visibility covers the VPD policies for SELECT on a table, or on a view and what it reads, and the
 // user. The catalog does not say what a query reads, nor which rows a policy's function lets pass.
 func (s *session) Visibility(ctx context.Context, t *engine.Table) (string, error) {

@@ -61,12 +61,12 @@ func (w *writer) lockAddress(ctx context.Context, database address.Database) err
 	if err != nil {
 		return err
 	}
-	return w.Lock(ctx, name)
+	return w.AcquireRunLock(ctx, name)
 }
 
-// Lock inserts a row that is never committed, on whose key any other run waits. Unlike DBMS_LOCK this needs no grant.
-func (w *writer) Lock(ctx context.Context, name address.TableName) (err error) {
-	if name, err = w.Home(ctx, name); err != nil {
+// AcquireRunLock inserts a row that is never committed, on whose key any other run waits. Unlike DBMS_LOCK this needs no grant.
+func (w *writer) AcquireRunLock(ctx context.Context, name address.TableName) (err error) {
+	if name, err = w.QualifyName(ctx, name); err != nil {
 		return err
 	}
 	if err := state.Create(ctx, w, name); err != nil && codeOf(err) != errNameTaken {
@@ -84,7 +84,7 @@ func (w *writer) Lock(ctx context.Context, name address.TableName) (err error) {
 	return w.server.wait.Await(ctx, wait.OtherRun, func(ctx context.Context) error { return w.locker.Exec(ctx, insert) })
 }
 
-func (w *writer) Home(ctx context.Context, name address.TableName) (address.TableName, error) {
+func (w *writer) QualifyName(ctx context.Context, name address.TableName) (address.TableName, error) {
 	home := address.TableName{Schema: w.scope.Database, Name: w.dialect.Traits().Fold(name.Name)}
 	if name.Schema == "" {
 		return home, nil
@@ -103,7 +103,7 @@ func (w *writer) Home(ctx context.Context, name address.TableName) (address.Tabl
 
 func guard(table string) string { return "LOCK TABLE " + table + " IN EXCLUSIVE MODE NOWAIT" }
 
-func (w *writer) Guard(ctx context.Context, t *engine.Table) error {
+func (w *writer) LockTable(ctx context.Context, t *engine.Table) error {
 	w.guarded = append(w.guarded, guard(t.From))
 	if err := yielding(w.session.Exec(ctx, guard(t.From))); err != nil {
 		return err
@@ -132,12 +132,12 @@ func (w *writer) Exec(ctx context.Context, statement string) error {
 	return yielding(err)
 }
 
-func (*writer) CreateTable(table string, definitions []string) string {
+func (*writer) CreateTableSQL(table string, definitions []string) string {
 	return "CREATE TABLE " + table + " (" + strings.Join(definitions, ", ") + ")"
 }
 
-// Stage names the table after the lock, so that no other run uses it, and the next clears it away if this one is killed.
-func (w *writer) Stage(ctx context.Context, name string, columns, key []*engine.Column) (_ string, err error) {
+// CreateStage names the table after the lock, so that no other run uses it, and the next clears it away if this one is killed.
+func (w *writer) CreateStage(ctx context.Context, name string, columns, key []*engine.Column) (_ string, err error) {
 	if w.definer == nil {
 		if w.definer, err = connect(ctx, w.server); err != nil {
 			return "", err
@@ -166,22 +166,22 @@ func (w *writer) Stage(ctx context.Context, name string, columns, key []*engine.
 	return name, nil
 }
 
-func (*writer) Loaded(context.Context, string, []*engine.Column, bool) error { return nil }
+func (*writer) AfterLoad(context.Context, string, []*engine.Column, bool) error { return nil }
 
 // KeyMatch follows a column's own collation, if it has one. A statement then finds too many rows, and the run stops.
 func (*writer) KeyMatch(a, b engine.Operand) string { return a.SQL + " = " + b.SQL }
 
-// Update is no MERGE, which may not set a column that its condition names, as closing a version does.
-func (*writer) Update(table, stage string, columns []string, condition string) string {
+// UpdateSQL is no MERGE, which may not set a column that its condition names, as closing a version does.
+func (*writer) UpdateSQL(table, stage string, columns []string, condition string) string {
 	found := "FROM " + stage + " s WHERE " + condition
 	return fmt.Sprintf("UPDATE %s t SET (%s) = (SELECT s.%s %s) WHERE EXISTS (SELECT 1 %[4]s)", table, strings.Join(columns, ", "), strings.Join(columns, ", s."), found)
 }
 
-func (*writer) Delete(table, stage, condition string) string {
+func (*writer) DeleteSQL(table, stage, condition string) string {
 	return "DELETE FROM " + table + " t WHERE EXISTS (SELECT 1 FROM " + stage + " s WHERE " + condition + ")"
 }
 
-func (w *writer) Write(ctx context.Context, statement string) (int64, error) {
+func (w *writer) ExecCount(ctx context.Context, statement string) (int64, error) {
 	return w.run(ctx, statement)
 }
 

@@ -46,9 +46,9 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 		column := &relation.Columns[i]
 		column.NotNull = row[0] == "1"
 		column.Generated = row[1] == "1"
-		column.Counts = row[2] == "1"
+		column.AutoIncrement = row[2] == "1"
 		column.ComputesDefault = engine.IsExpression(row[3])
-		column.OnlyCounts = row[4] == "1"
+		column.IdentityAlways = row[4] == "1"
 	}
 	if s.database.URL.Query().Get(engine.OwnRowsOption) == "true" {
 		relation.OwnRows = "tableoid = " + oid
@@ -109,9 +109,7 @@ func (s *session) DescribeQuery(ctx context.Context, query string) ([]engine.Col
 	return columns, err
 }
 
-var _ engine.ParentLister = (*session)(nil)
-
-func (s *session) Parents(ctx context.Context) ([]address.TableName, error) {
+func (s *session) ParentTables(ctx context.Context) ([]address.TableName, error) {
 	return engine.QueryNames(ctx, s, `SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE c.relkind IN ('r', 'f') AND c.oid IN (SELECT inhparent FROM pg_inherits)`)
 }

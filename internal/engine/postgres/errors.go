@@ -102,7 +102,7 @@ func rejection(failed *pgconn.PgError) error {
 		message += " (" + strings.TrimSuffix(failed.Detail, ".") + ")"
 	}
 	if failed.Code == foreignKeyViolation {
-		return engine.BrokenReference(message, failed)
+		return engine.ForeignKeyViolation(message, failed)
 	}
 	return engine.Rejection(message, failed.Code == uniqueViolation || failed.Code == exclusionViolation, failed)
 }

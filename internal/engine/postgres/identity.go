@@ -13,12 +13,12 @@ func (s *session) family(t *engine.Table) string {
 		UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = family.oid) `
 }
 
-// Identity covers what changes a table's rows and leaves their xmin: another table
+// TableFingerprint covers what changes a table's rows and leaves their xmin: another table
 // under its name, a partition, a column added anew, a renamed label of an enum, or the
 // text of a view or of one beneath it.
 // A server that was restored, or lost commits in a crash, looks like any other that
 // has restarted, so a restart counts too. A crash resets the statistics.
-func (s *session) Identity(ctx context.Context, t *engine.Table) (string, error) {
+func (s *session) TableFingerprint(ctx context.Context, t *engine.Table) (string, error) {
 	cells, err := engine.One(ctx, s, s.family(t)+`, types (oid) AS (
 			SELECT atttypid FROM pg_attribute WHERE attrelid = `+s.dialect.Text(t.From)+`::regclass AND attnum > 0
 			UNION SELECT unnest(ARRAY[typbasetype, typelem]) FROM pg_type JOIN types USING (oid)),

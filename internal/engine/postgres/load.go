@@ -16,7 +16,7 @@ func (w writer) Load(ctx context.Context, table string, columns []*engine.Column
 	if !w.needsInserts[table] {
 		return w.copyIn(ctx, table, columns, rows)
 	}
-	stage, err := w.Stage(ctx, "rowdrift_loaded", columns, nil)
+	stage, err := w.CreateStage(ctx, "rowdrift_loaded", columns, nil)
 	if err != nil {
 		return err
 	}
@@ -24,7 +24,7 @@ func (w writer) Load(ctx context.Context, table string, columns []*engine.Column
 		return err
 	}
 	list := strings.Join(engine.Quoted(w.dialect, columns), ", ")
-	if _, err := w.Write(ctx, "INSERT INTO "+table+" ("+list+") OVERRIDING SYSTEM VALUE SELECT "+list+" FROM "+stage); err != nil {
+	if _, err := w.ExecCount(ctx, "INSERT INTO "+table+" ("+list+") OVERRIDING SYSTEM VALUE SELECT "+list+" FROM "+stage); err != nil {
 		return err
 	}
 	return w.Exec(ctx, "DROP TABLE "+stage)
@@ -76,14 +76,14 @@ func (w writer) copyIn(ctx context.Context, table string, columns []*engine.Colu
 	return w.explainWrite(ctx, err)
 }
 
-// Loaded moves a sequence past the values that were given to its column, if the user may.
-func (w writer) Loaded(ctx context.Context, table string, columns []*engine.Column, isStage bool) error {
+// AfterLoad moves a sequence past the values that were given to its column, if the user may.
+func (w writer) AfterLoad(ctx context.Context, table string, columns []*engine.Column, isStage bool) error {
 	if isStage {
 		// The planner needs only the size, and ANALYZE takes its time for each column.
 		return w.Exec(ctx, "ANALYZE "+table+" ("+strings.Join(engine.Quoted(w.dialect, columns[:min(len(columns), 3)]), ", ")+")")
 	}
 	for _, column := range columns {
-		if !column.Counts || !engine.IsNumber(column.Kind) {
+		if !column.AutoIncrement || !engine.IsNumber(column.Kind) {
 			continue
 		}
 		_, err := w.Try(ctx, "SELECT "+moveSequence(table, column))

@@ -8,8 +8,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-var _ engine.Locator = (*session)(nil)
-
 // Locate goes by the ids of the cluster and the database, which a dump or a template does not keep.
 // A clone of the disks keeps them, but has both another address and another start time.
 func (s *session) Locate(ctx context.Context, _ address.TableName) (engine.Location, error) {
@@ -23,5 +21,5 @@ func (s *session) Locate(ctx context.Context, _ address.TableName) (engine.Locat
 	}
 	database := cells[0]
 	started := cells[1]
-	return engine.Location{Server: cluster, Database: cluster + " " + database, Signs: []string{s.scope.Server, started}}, nil
+	return engine.Location{Server: cluster, Database: cluster + " " + database, Identifiers: []string{s.scope.Server, started}}, nil
 }

@@ -27,8 +27,8 @@ func lockTimeout(limit wait.Limit) string {
 		milliseconds(limit.Lock()+2*time.Second))
 }
 
-// Lock goes by the name, since the table may not exist yet.
-func (w writer) Lock(ctx context.Context, name address.TableName) error {
+// AcquireRunLock goes by the name, since the table may not exist yet.
+func (w writer) AcquireRunLock(ctx context.Context, name address.TableName) error {
 	return w.Exec(ctx, lock(name.Name))
 }
 
@@ -40,8 +40,8 @@ var (
 	againstAll     = lockMode{"ACCESS EXCLUSIVE", "'SIReadLock'"}
 )
 
-// Guard lets others go on reading.
-func (w writer) Guard(ctx context.Context, t *engine.Table) error {
+// LockTable lets others go on reading.
+func (w writer) LockTable(ctx context.Context, t *engine.Table) error {
 	if err := w.lockTable(ctx, t.From, againstWriters); err != nil {
 		return err
 	}

@@ -50,17 +50,17 @@ func (s *session) OpenLog(ctx context.Context, _ address.Database, t *engine.Tab
 func (l *changeLog) Close() { l.replication.Close() }
 
 // mark describes the table and its publication as the session sees them.
-func (l *changeLog) mark(ctx context.Context, name, place string) (engine.Mark, error) {
+func (l *changeLog) mark(ctx context.Context, name, place string) (engine.Position, error) {
 	// Any change to the publication, even if it was undone, may have kept changes out of the log.
 	publication, err := engine.All(ctx, l.session, `SELECT p.oid, p.xmin::text, r.oid FROM pg_publication p
 		JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = `+l.oid()+` WHERE p.pubname = `+l.session.dialect.Text(name), 3)
-	return engine.Mark{Place: place, Name: name, Origin: engine.Fingerprint(append(publication, l.system)...), Form: l.form}, err
+	return engine.Position{Offset: place, Slot: name, Lineage: engine.Fingerprint(append(publication, l.system)...), Definition: l.form}, err
 }
 
-func (l *changeLog) Join(ctx context.Context, name string, keepEarlier bool) (engine.Mark, error) {
+func (l *changeLog) BeginSnapshot(ctx context.Context, name string, keepEarlier bool) (engine.Position, error) {
 	// A new slot waits for running transactions, and one of those may be waiting for this session's lock.
 	if err := l.session.Exec(ctx, "ROLLBACK"); err != nil {
-		return engine.Mark{}, err
+		return engine.Position{}, err
 	}
 	slot := name
 	kind := ""
@@ -69,16 +69,16 @@ func (l *changeLog) Join(ctx context.Context, name string, keepEarlier bool) (en
 		kind = " TEMPORARY"
 	} else {
 		if err := l.replication.dropSlot(ctx, name); err != nil {
-			return engine.Mark{}, err
+			return engine.Position{}, err
 		}
 		// Decoding fails on any part of the log that is older than the publication.
 		if err := l.publish(ctx, name); err != nil {
-			return engine.Mark{}, err
+			return engine.Position{}, err
 		}
 	}
 	created, err := l.replication.command(ctx, "CREATE_REPLICATION_SLOT "+l.session.dialect.Quote(slot)+kind+" LOGICAL pgoutput EXPORT_SNAPSHOT")
 	if err != nil {
-		return engine.Mark{}, explainSlot(err)
+		return engine.Position{}, explainSlot(err)
 	}
 	place := created[1]
 	snapshot := created[2]
@@ -87,42 +87,42 @@ func (l *changeLog) Join(ctx context.Context, name string, keepEarlier bool) (en
 		err = l.replication.dropSlot(ctx, slot)
 	}
 	if err == nil {
-		err = l.table.PinIn(ctx, l.session)
+		err = l.table.LockForRead(ctx, l.session)
 	}
 	if err != nil {
-		return engine.Mark{}, err
+		return engine.Position{}, err
 	}
 	now, err := l.inspect(ctx)
 	if err != nil {
-		return engine.Mark{}, err
+		return engine.Position{}, err
 	}
 	if now.form != l.form {
-		return engine.Mark{}, engine.ErrRebuilt
+		return engine.Position{}, engine.ErrRebuilt
 	}
 	return l.mark(ctx, name, place)
 }
 
-func (l *changeLog) End(ctx context.Context, from engine.Mark) (engine.Mark, error) {
-	start, err := parseLSN(from.Place)
+func (l *changeLog) End(ctx context.Context, from engine.Position) (engine.Position, error) {
+	start, err := parseLSN(from.Offset)
 	if err != nil {
-		return engine.Mark{}, &engine.Gap{Reason: "the stored position is damaged"}
+		return engine.Position{}, &engine.Gap{Reason: "the stored position is damaged"}
 	}
 	// The snapshot does not reach these.
 	now, err := engine.One(ctx, l.session, `SELECT pg_current_wal_insert_lsn(), pg_current_wal_flush_lsn(), wal_status,
 			(confirmed_flush_lsn > '`+start.String()+`')::int, (pg_current_wal_insert_lsn() < '`+start.String()+`')::int
-		FROM (SELECT) one LEFT JOIN pg_replication_slots ON database = current_database() AND slot_name = `+l.session.dialect.Text(from.Name), 5)
+		FROM (SELECT) one LEFT JOIN pg_replication_slots ON database = current_database() AND slot_name = `+l.session.dialect.Text(from.Slot), 5)
 	if err != nil {
-		return engine.Mark{}, err
+		return engine.Position{}, err
 	}
-	end, err := l.mark(ctx, from.Name, now[0])
+	end, err := l.mark(ctx, from.Slot, now[0])
 	switch {
 	case err != nil:
 	case !slices.Contains([]string{"reserved", "extended", "unreserved"}, now[2]):
-		err = &engine.Gap{Reason: "replication slot " + from.Name + " is gone, or the server has discarded its log"}
+		err = &engine.Gap{Reason: "replication slot " + from.Slot + " is gone, or the server has discarded its log"}
 	case now[3] == "1":
-		err = &engine.Gap{Reason: "replication slot " + from.Name + " has moved past the stored position", Overtaken: true}
-	case end.Origin != from.Origin || now[4] == "1":
-		err = &engine.Gap{Reason: "the server, the table or publication " + from.Name + " was replaced or changed"}
+		err = &engine.Gap{Reason: "replication slot " + from.Slot + " has moved past the stored position", SlotContended: true}
+	case end.Lineage != from.Lineage || now[4] == "1":
+		err = &engine.Gap{Reason: "the server, the table or publication " + from.Slot + " was replaced or changed"}
 	case now[0] != now[1]:
 		// Only what is on disk is decoded, and an asynchronous commit need not be yet. Any commit sees to that.
 		_, err = l.replication.command(ctx, "SELECT pg_current_xact_id()")
@@ -130,10 +130,10 @@ func (l *changeLog) End(ctx context.Context, from engine.Mark) (engine.Mark, err
 	return end, err
 }
 
-func (l *changeLog) Acknowledge(ctx context.Context, mark engine.Mark) error {
-	place, err := parseLSN(mark.Place)
+func (l *changeLog) Acknowledge(ctx context.Context, mark engine.Position) error {
+	place, err := parseLSN(mark.Offset)
 	if err == nil && !l.streaming {
-		err = l.startStream(ctx, mark.Name, place)
+		err = l.startStream(ctx, mark.Slot, place)
 	}
 	if err != nil {
 		return err

@@ -31,11 +31,11 @@ func (l *changeLog) checkServer(ctx context.Context) error {
 	case err != nil:
 		return err
 	case facts[1] == "1":
-		return engine.Unfit("the server is a standby, where no publication can be made", "name the primary")
+		return engine.LogUnusable("the server is a standby, where no publication can be made", "name the primary")
 	case facts[0] != "logical":
-		return engine.Unfit("wal_level is "+facts[0]+", but --by log needs logical", "run ALTER SYSTEM SET wal_level = logical and restart the server, or use --by rowversion")
+		return engine.LogUnusable("wal_level is "+facts[0]+", but --by log needs logical", "run ALTER SYSTEM SET wal_level = logical and restart the server, or use --by rowversion")
 	case facts[2] == "1":
-		return engine.Unfit("row security hides rows from this user, but not from the log", "connect as a user with BYPASSRLS, or use --by rowversion")
+		return engine.LogUnusable("row security hides rows from this user, but not from the log", "connect as a user with BYPASSRLS, or use --by rowversion")
 	}
 	return nil
 }
@@ -104,22 +104,22 @@ func (l *changeLog) checkRelation(row []string) error {
 	switch {
 	case kind == "p":
 		if index == "" {
-			return engine.Unfit(name+" has no primary key, so publishing it would make updates and deletes fail in each new partition", "add one that is not deferrable")
+			return engine.LogUnusable(name+" has no primary key, so publishing it would make updates and deletes fail in each new partition", "add one that is not deferrable")
 		}
 	case kind != "r":
-		return engine.Unfit(name+" is a view or a foreign table, which has no log", "name a table, or use --by diff")
+		return engine.LogUnusable(name+" is a view or a foreign table, which has no log", "name a table, or use --by diff")
 	case persistence != "p":
-		return engine.Unfit(name+" is unlogged", "run ALTER TABLE "+name+" SET LOGGED, or use --by rowversion")
+		return engine.LogUnusable(name+" is unlogged", "run ALTER TABLE "+name+" SET LOGGED, or use --by rowversion")
 	case inherited:
-		return engine.Unfit("other tables inherit from "+name+", and its key does not cover their rows", "follow each of them, or use --by rowversion")
+		return engine.LogUnusable("other tables inherit from "+name+", and its key does not cover their rows", "follow each of them, or use --by rowversion")
 	case identity == "f" && virtual, row[9] != "0":
-		return engine.Unfit("the replica identity of "+name+" has a generated column, which the log lacks", "give it a replica identity of plain columns")
+		return engine.LogUnusable("the replica identity of "+name+" has a generated column, which the log lacks", "give it a replica identity of plain columns")
 	case identity == "f":
 	case index == "":
-		return engine.Unfit(name+" has no replica identity, so publishing it would make its own updates and deletes fail",
+		return engine.LogUnusable(name+" has no replica identity, so publishing it would make its own updates and deletes fail",
 			"give it a primary key that is not deferrable and REPLICA IDENTITY DEFAULT, or "+full)
 	case engine.Number(row[8]) < int64(len(l.key)):
-		return engine.Unfit("the key is not within the replica identity of "+name+", so the log does not say which row is deleted", "choose the primary key, or "+full)
+		return engine.LogUnusable("the key is not within the replica identity of "+name+", so the log does not say which row is deleted", "choose the primary key, or "+full)
 	}
 	return nil
 }
@@ -136,13 +136,13 @@ func (l *changeLog) keyNames() string {
 func (l *changeLog) checkKey(ctx context.Context) error {
 	for _, place := range l.key {
 		if column := l.table.Columns[place]; column.Generated {
-			return engine.Unfit(fmt.Sprintf("key column %q is generated, so the log lacks it", column.Name), "choose another key")
+			return engine.LogUnusable(fmt.Sprintf("key column %q is generated, so the log lacks it", column.Name), "choose another key")
 		}
 	}
 	indexes, err := engine.All(ctx, l.session, `SELECT 1 FROM pg_index WHERE indrelid = `+l.oid()+` AND indisunique AND indimmediate AND indisvalid AND indpred IS NULL
 		AND indkey[0:indnkeyatts - 1] <@ ARRAY(SELECT attnum FROM pg_attribute WHERE attrelid = indrelid AND attname IN (`+l.keyNames()+`))`, 1)
 	if err == nil && len(indexes) == 0 {
-		return engine.Unfit("no unique index keeps the key from repeating within a transaction", "add one that is not deferrable, or use --by rowversion")
+		return engine.LogUnusable("no unique index keeps the key from repeating within a transaction", "add one that is not deferrable, or use --by rowversion")
 	}
 	return err
 }
@@ -152,7 +152,7 @@ func (l *changeLog) checkFormulas(ctx context.Context) error {
 	columns, err := engine.All(ctx, l.session, `SELECT attname FROM pg_attribute JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
 		WHERE attrelid IN `+l.tree()+` AND attgenerated <> '' GROUP BY 1 HAVING count(DISTINCT pg_get_expr(adbin, adrelid)) > 1`, 1)
 	if err == nil && len(columns) > 0 {
-		return engine.Unfit(fmt.Sprintf("its partitions have different formulas for column %q, which the log lacks", columns[0][0]), "follow each of them, or use --by rowversion")
+		return engine.LogUnusable(fmt.Sprintf("its partitions have different formulas for column %q, which the log lacks", columns[0][0]), "follow each of them, or use --by rowversion")
 	}
 	return err
 }

@@ -108,7 +108,7 @@ func newDecoder(columns []engine.Column, defined *definition, end lsn, emit func
 }
 
 func (d *decoder) gap(reason string) error {
-	return &engine.Gap{Reason: fmt.Sprintf("%s at %s", reason, d.commit), Before: d.commit.String()}
+	return &engine.Gap{Reason: fmt.Sprintf("%s at %s", reason, d.commit), ReadableUntil: d.commit.String()}
 }
 
 func (d *decoder) decode(ctx context.Context, m *message) (err error) {

@@ -70,36 +70,34 @@ func (s *session) dropSlot(ctx context.Context, name string) error {
 }
 
 func (s *session) dropPublication(ctx context.Context, name string) (found bool, err error) {
-	kept, err := s.FindLog(ctx, name)
+	kept, err := s.FindSlot(ctx, name)
 	if err != nil || !kept.Publication {
 		return false, err
 	}
 	return true, s.Exec(ctx, "DROP PUBLICATION IF EXISTS "+s.dialect.Quote(name))
 }
 
-var _ engine.LogKeeper = (*session)(nil)
-
-func (s *session) FindLog(ctx context.Context, name string) (engine.KeptLog, error) {
+func (s *session) FindSlot(ctx context.Context, name string) (engine.SlotStatus, error) {
 	cells, err := s.command(ctx, "SELECT (SELECT count(*)"+s.fromSlot(name)+"), "+
 		"(SELECT obj_description(oid, 'pg_publication') FROM pg_publication WHERE pubname = "+s.dialect.Text(name)+")")
 	if err != nil {
-		return engine.KeptLog{}, err
+		return engine.SlotStatus{}, err
 	}
 	slots := cells[0]
 	comment := cells[1]
-	return engine.KeptLog{Slot: slots != "0", Publication: strings.HasPrefix(comment, ownMark), Reserved: comment == reservedComment}, nil
+	return engine.SlotStatus{Slot: slots != "0", Publication: strings.HasPrefix(comment, ownMark), Reserved: comment == reservedComment}, nil
 }
 
-func (s *session) HasPassed(ctx context.Context, mark engine.Mark) (bool, error) {
-	place, err := parseLSN(mark.Place)
+func (s *session) SlotIsPast(ctx context.Context, mark engine.Position) (bool, error) {
+	place, err := parseLSN(mark.Offset)
 	if err != nil {
 		return false, err
 	}
-	cells, err := s.command(ctx, "SELECT count(*)"+s.fromSlot(mark.Name)+" AND confirmed_flush_lsn > '"+place.String()+"'")
+	cells, err := s.command(ctx, "SELECT count(*)"+s.fromSlot(mark.Slot)+" AND confirmed_flush_lsn > '"+place.String()+"'")
 	return err == nil && cells[0] != "0", err
 }
 
-func (s *session) DropLog(ctx context.Context, name string) error {
+func (s *session) DropSlot(ctx context.Context, name string) error {
 	if err := s.Exec(ctx, leaveSnapshot); err != nil {
 		return err
 	}
@@ -110,8 +108,8 @@ func (s *session) DropLog(ctx context.Context, name string) error {
 	return err
 }
 
-func (s *session) ReserveLog(ctx context.Context, name string) error {
-	kept, err := s.FindLog(ctx, name)
+func (s *session) ReserveSlot(ctx context.Context, name string) error {
+	kept, err := s.FindSlot(ctx, name)
 	if err != nil || !kept.Publication {
 		return err
 	}
@@ -138,7 +136,7 @@ func (l *changeLog) publish(ctx context.Context, name string) error {
 	if own, err := s.dropPublication(ctx, name); err != nil {
 		return err
 	} else if len(fit) > 0 && !own {
-		return engine.Unfit("publication "+name+" leaves out some changes of the table", "drop it, and run "+create)
+		return engine.LogUnusable("publication "+name+" leaves out some changes of the table", "drop it, and run "+create)
 	}
 	// The lock in the way may be this run's own, on its target, which would keep writers out for good.
 	err = s.Exec(ctx, fmt.Sprintf("SET LOCAL lock_timeout = '4s'; %s; COMMENT ON PUBLICATION %s IS '%s'", create, name, ownComment))

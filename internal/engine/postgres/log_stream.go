@@ -44,18 +44,18 @@ func connectReplication(ctx context.Context, database address.Database) (*sessio
 	return s, nil
 }
 
-func (l *changeLog) Read(ctx context.Context, from, to engine.Mark, emit func(*feed.Event) error) error {
-	start, startErr := parseLSN(from.Place)
-	end, endErr := parseLSN(to.Place)
+func (l *changeLog) Read(ctx context.Context, from, to engine.Position, emit func(*feed.Event) error) error {
+	start, startErr := parseLSN(from.Offset)
+	end, endErr := parseLSN(to.Offset)
 	if err := errors.Join(startErr, endErr); err != nil || start >= end {
 		return err
 	}
 	d, err := l.newDecoder(ctx, end, emit)
 	if err == nil {
-		err = l.startStream(ctx, from.Name, start)
+		err = l.startStream(ctx, from.Slot, start)
 	}
 	if hasCode(err, codeNotReady) {
-		return &engine.Gap{Reason: "the server has invalidated replication slot " + from.Name}
+		return &engine.Gap{Reason: "the server has invalidated replication slot " + from.Slot}
 	} else if err != nil {
 		return err
 	}

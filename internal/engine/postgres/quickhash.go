@@ -25,7 +25,7 @@ func (d dialect) quickHashes() []engine.QuickHash {
 	return []engine.QuickHash{quickHash{}}
 }
 
-func (quickHash) Alike(a, b *engine.Column) bool {
+func (quickHash) Compatible(a, b *engine.Column) bool {
 	return a.Kind == b.Kind && (a.Kind != table.Float || a.Size == b.Size)
 }
 

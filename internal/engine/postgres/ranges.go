@@ -20,9 +20,9 @@ const (
 	bytesPerTurn = 64 << 10
 )
 
-// QueryGuarded shares the table's pages with a second connection, since COPY keeps to one
+// QueryLocked shares the table's pages with a second connection, since COPY keeps to one
 // of the server's cores. The guard holds the rows still, so the two need no common snapshot.
-func (w writer) QueryGuarded(ctx context.Context, t *engine.Table, query string, columns []*engine.Column, emit func([]byte) error) error {
+func (w writer) QueryLocked(ctx context.Context, t *engine.Table, query string, columns []*engine.Column, emit func([]byte) error) error {
 	pages, err := w.pagesToShare(ctx, t)
 	if err != nil {
 		return err

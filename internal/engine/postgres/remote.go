@@ -34,7 +34,7 @@ func (s *session) identify(ctx context.Context, setup string, pooled bool) error
 	s.line.Identify(ctx, engine.Remote{
 		Address: s.scope.Server,
 		Connect: func(ctx context.Context) (engine.Session, error) { return dial(ctx, s.database, nil) },
-		Look:    b.look,
+		Inspect: b.look,
 		Kill:    b.kill,
 	})
 	return nil

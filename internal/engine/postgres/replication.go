@@ -8,8 +8,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-var _ engine.ReplicationInspector = writer{}
-
 // RunningReplication finds an enabled subscription that has the table, one of its partitions or
 // one of its parents. A subscription whose worker has failed counts, since it is started again.
 func (w writer) RunningReplication(ctx context.Context, name address.TableName) (string, error) {

@@ -6,11 +6,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-var (
-	_ engine.RewriteInspector  = writer{}
-	_ engine.IdentityOverrider = writer{}
-)
-
 // MayRewrite takes a view or a foreign table for one that does, and looks at partitions and heirs too.
 func (w writer) MayRewrite(ctx context.Context, t *engine.Table) (bool, error) {
 	cells, err := engine.One(ctx, w, w.family(t)+`SELECT EXISTS (SELECT FROM pg_class c JOIN family USING (oid)

@@ -10,14 +10,12 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-var _ engine.ColumnScripter = dialect{}
-
 // printSettings make the script's session print values as the comparison's did.
 const printSettings = "SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'iso_8601'; SET LOCAL TimeZone = 'UTC';\n" +
 	"SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex';\n"
 
 func (d dialect) ScriptColumn(column *engine.Column) sqltext.Column {
-	scripted := sqltext.Column{Fit: engine.FitsBy(column, writer{}.Fit)}
+	scripted := sqltext.Column{Fit: engine.ScriptFit(column, writer{}.Fit)}
 	d.scriptMatch(&scripted, column)
 	switch {
 	case column.Type == "bit" && column.Kind == table.Boolean:
@@ -25,7 +23,7 @@ func (d dialect) ScriptColumn(column *engine.Column) sqltext.Column {
 	case column.Type == typeArray && column.Kind == table.JSON:
 		scriptAsJSON(&scripted, column)
 	}
-	if column.Counts && engine.IsNumber(column.Kind) {
+	if column.AutoIncrement && engine.IsNumber(column.Kind) {
 		scriptCounter(&scripted, column)
 	}
 	return scripted
@@ -85,7 +83,7 @@ func scriptCounter(scripted *sqltext.Column, column *engine.Column) {
 	}
 	scripted.Inserting = moving
 	scripted.Updating = moving
-	if !column.OnlyCounts {
+	if !column.IdentityAlways {
 		return
 	}
 	scripted.InsertClause = "OVERRIDING SYSTEM VALUE"

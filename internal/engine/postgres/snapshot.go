@@ -7,9 +7,9 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// Pin compares each locked table's file with the one in the snapshot, to which a
+// LockForRead compares each locked table's file with the one in the snapshot, to which a
 // table that was truncated or rewritten since would seem empty.
-func (s *session) Pin(ctx context.Context, query string) error {
+func (s *session) LockForRead(ctx context.Context, query string) error {
 	timeout, err := engine.One(ctx, s, "SELECT current_setting('lock_timeout')", 1)
 	if err != nil {
 		return err

@@ -67,13 +67,13 @@ func (writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, error
 	switch {
 	case err != nil:
 	case column.Kind == table.Text && bytes.IndexByte(text, 0) >= 0:
-		err = engine.Misfit(column, "has a NUL character, which is not allowed")
+		err = engine.FitError(column, "has a NUL character, which is not allowed")
 	case column.Elements != nil:
 		err = checkElements(column.Elements, text)
 	case column.Type == "bpchar" && bytes.HasSuffix(text, []byte(" ")):
-		err = engine.Misfit(column, "ends in a space, which counts as padding")
+		err = engine.FitError(column, "ends in a space, which counts as padding")
 	case column.Type == "time" && bytes.ContainsAny(text, "+-Z"):
-		err = engine.Misfit(column, "has a sign or a zone, which is not allowed")
+		err = engine.FitError(column, "has a sign or a zone, which is not allowed")
 	case column.Type == "money":
 		err = engine.CheckDigits(column, text, 19, 2)
 	case column.Type == "bit" && column.Kind == table.Boolean:

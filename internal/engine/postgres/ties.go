@@ -12,8 +12,6 @@ func (s *session) BaseTables(ctx context.Context, _ string) ([]address.TableName
 		WHERE c.relkind IN ('r', 'p', 'f') AND NOT c.relispartition`)
 }
 
-var _ engine.CascadeLister = writer{}
-
 func (w writer) ForeignKeys(ctx context.Context, _ string) ([]engine.ForeignKey, error) {
 	return w.foreignKeys(ctx, "true")
 }

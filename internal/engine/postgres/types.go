@@ -50,10 +50,10 @@ func describeColumn(name, typeName string, modifier int) engine.Column {
 	case "bit":
 		if modifier == 1 {
 			column.Kind = table.Boolean
-			column.Also = []table.Kind{table.Text}
+			column.AltKinds = []table.Kind{table.Text}
 		}
 	case typeArray:
-		column.Also = []table.Kind{table.JSON}
+		column.AltKinds = []table.Kind{table.JSON}
 	}
 	return column
 }

@@ -11,8 +11,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-var _ engine.RowSecurityInspector = (*session)(nil)
-
 // secondSessionPatience bounds the wait for a pool whose connections may all be this run's own.
 const secondSessionPatience = 5 * time.Second
 

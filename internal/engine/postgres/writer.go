@@ -52,7 +52,7 @@ func milliseconds(length time.Duration) int64 {
 	return min(max(length.Milliseconds(), 1), math.MaxInt32)
 }
 
-func (w writer) Home(ctx context.Context, name address.TableName) (address.TableName, error) {
+func (w writer) QualifyName(ctx context.Context, name address.TableName) (address.TableName, error) {
 	if len(name.Name) > longestName {
 		return name, fmt.Errorf("the table's name is longer than %d bytes; choose a shorter one", longestName)
 	}
@@ -69,12 +69,12 @@ func (w writer) Home(ctx context.Context, name address.TableName) (address.Table
 	return name, err
 }
 
-// CreateTable locks first, since IF NOT EXISTS fails when two transactions both create.
-func (w writer) CreateTable(table string, definitions []string) string {
+// CreateTableSQL locks first, since IF NOT EXISTS fails when two transactions both create.
+func (w writer) CreateTableSQL(table string, definitions []string) string {
 	return lock("create "+table) + "; CREATE TABLE IF NOT EXISTS " + table + " (" + strings.Join(definitions, ", ") + ")"
 }
 
-func (w writer) Stage(ctx context.Context, name string, columns, _ []*engine.Column) (string, error) {
+func (w writer) CreateStage(ctx context.Context, name string, columns, _ []*engine.Column) (string, error) {
 	return name, w.Exec(ctx, "CREATE TEMPORARY TABLE "+name+" ("+strings.Join(engine.Definitions(w.dialect, columns), ", ")+") ON COMMIT DROP")
 }
 
@@ -86,15 +86,15 @@ func (w writer) KeyMatch(a, b engine.Operand) string {
 	return exact
 }
 
-func (writer) Update(table, stage string, columns []string, condition string) string {
+func (writer) UpdateSQL(table, stage string, columns []string, condition string) string {
 	return "UPDATE " + table + " t SET " + engine.Assignments("", columns) + " FROM " + stage + " s WHERE " + condition
 }
 
-func (writer) Delete(table, stage, condition string) string {
+func (writer) DeleteSQL(table, stage, condition string) string {
 	return "DELETE FROM " + table + " t USING " + stage + " s WHERE " + condition
 }
 
-func (w writer) Write(ctx context.Context, statement string) (int64, error) {
+func (w writer) ExecCount(ctx context.Context, statement string) (int64, error) {
 	results, err := w.run(ctx, statement)
 	if err != nil {
 		return 0, w.explainWrite(ctx, err)

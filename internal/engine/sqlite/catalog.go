@@ -50,7 +50,7 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 			column.Mixed = false
 			column.Untyped = false
 			column.NotNull = true
-			column.Counts = true
+			column.AutoIncrement = true
 		}
 	}
 	return relation, nil

@@ -85,7 +85,7 @@ func (dialect) Sum(digest string) string { return "rowdrift_sum(" + digest + ")"
 
 func (dialect) AsNumber(c engine.Operand) string { return "(" + c.SQL + " + 0)" }
 
-// AsMoment rounds to milliseconds, which keeps the order.
-func (dialect) AsMoment(c engine.Operand) string {
+// AsTime rounds to milliseconds, which keeps the order.
+func (dialect) AsTime(c engine.Operand) string {
 	return "strftime('%Y-%m-%d %H:%M:%f', " + c.SQL + ")"
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/machine"
 )
 
-// Identity goes by the file, and by a counter that any definition in it raises.
-func (s *session) Identity(ctx context.Context, _ *engine.Table) (string, error) {
+// TableFingerprint goes by the file, and by a counter that any definition in it raises.
+func (s *session) TableFingerprint(ctx context.Context, _ *engine.Table) (string, error) {
 	cells, err := engine.One(ctx, s, "SELECT file, schema_version FROM pragma_database_list, pragma_schema_version WHERE name = 'main'", 2)
 	if err != nil {
 		return "", err

@@ -10,8 +10,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/machine"
 )
 
-var _ engine.Locator = (*session)(nil)
-
 // Locate goes by the path, in which SQLite has resolved any links. The host's name changes with each
 // container, and the file's number with a restore in place, but both only on another machine.
 func (s *session) Locate(ctx context.Context, _ address.TableName) (engine.Location, error) {
@@ -21,9 +19,9 @@ func (s *session) Locate(ctx context.Context, _ address.TableName) (engine.Locat
 	}
 	path := cells[0]
 	host, _ := os.Hostname() // the path alone must then do
-	location := engine.Location{Database: path, Signs: []string{"host " + host}}
+	location := engine.Location{Database: path, Identifiers: []string{"host " + host}}
 	if number := machine.FileNumber(path); number != 0 {
-		location.Signs = append(location.Signs, fmt.Sprint("file ", number))
+		location.Identifiers = append(location.Identifiers, fmt.Sprint("file ", number))
 	}
 	return location, nil
 }

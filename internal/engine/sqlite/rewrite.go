@@ -6,8 +6,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-var _ engine.RewriteInspector = (*writer)(nil)
-
 func (w *writer) MayRewrite(ctx context.Context, t *engine.Table) (bool, error) {
 	cells, err := engine.One(ctx, w, "SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE type = 'trigger' AND tbl_name = "+dialect{}.Text(t.Name.Name)+" COLLATE NOCASE)", 1)
 	return err == nil && cells[0] == "1", err

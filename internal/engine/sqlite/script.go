@@ -33,8 +33,6 @@ var script = &sqltext.Dialect{
 	},
 }
 
-var _ engine.ColumnScripter = dialect{}
-
 // ScriptColumn has each value converted here, so that the column's affinity finds nothing left to round.
 func (dialect) ScriptColumn(column *engine.Column) sqltext.Column {
 	if !column.Mixed {

@@ -110,7 +110,7 @@ func (*writer) Fit(dst []byte, column *engine.Column, cell []byte) ([]byte, erro
 	if stores == noAffinity {
 		return source.AppendMixed(dst, table.Text, text), nil
 	}
-	return dst, engine.Misfit(column, "would be rounded to a float")
+	return dst, engine.FitError(column, "would be rounded to a float")
 }
 
 // looksNumeric reports whether a numeric column would convert the text.

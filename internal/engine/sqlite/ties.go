@@ -23,5 +23,5 @@ func (w *writer) ForeignKeys(ctx context.Context, _ string) ([]engine.ForeignKey
 		WHERE c.type = 'table' ORDER BY c.name, k.id, k.seq`)
 }
 
-// Lock has nothing to add: the transaction locks the whole file.
-func (*writer) Lock(context.Context, address.TableName) error { return nil }
+// AcquireRunLock has nothing to add: the transaction locks the whole file.
+func (*writer) AcquireRunLock(context.Context, address.TableName) error { return nil }

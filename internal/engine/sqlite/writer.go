@@ -67,45 +67,45 @@ func (w *writer) removeIfEmpty() {
 	}
 }
 
-func (*writer) Home(_ context.Context, name address.TableName) (address.TableName, error) {
+func (*writer) QualifyName(_ context.Context, name address.TableName) (address.TableName, error) {
 	if name.Schema != "" && !strings.EqualFold(name.Schema, "main") {
 		name.Name = name.Schema + "." + name.Name
 	}
 	return address.TableName{Schema: "main", Name: name.Name}, nil
 }
 
-// Guard has nothing to add: the transaction locks the whole file.
-func (*writer) Guard(context.Context, *engine.Table) error { return nil }
+// LockTable has nothing to add: the transaction locks the whole file.
+func (*writer) LockTable(context.Context, *engine.Table) error { return nil }
 
 func (w *writer) Alter(ctx context.Context, _, statement string) error { return w.Exec(ctx, statement) }
 
-func (*writer) CreateTable(table string, definitions []string) string {
+func (*writer) CreateTableSQL(table string, definitions []string) string {
 	return "CREATE TABLE IF NOT EXISTS " + table + " (" + strings.Join(definitions, ", ") + ")"
 }
 
-func (w *writer) Stage(ctx context.Context, name string, columns, key []*engine.Column) (string, error) {
+func (w *writer) CreateStage(ctx context.Context, name string, columns, key []*engine.Column) (string, error) {
 	return name, engine.ExecAll(ctx, w,
 		"CREATE TEMPORARY TABLE "+name+" ("+strings.Join(engine.Definitions(dialect{}, columns), ", ")+")",
 		"CREATE INDEX temp."+name+"_key ON "+name+" ("+strings.Join(engine.Quoted(dialect{}, key), ", ")+")",
 	)
 }
 
-func (*writer) Loaded(context.Context, string, []*engine.Column, bool) error { return nil }
+func (*writer) AfterLoad(context.Context, string, []*engine.Column, bool) error { return nil }
 
 // KeyMatch compares both ways round, since each index has its own column's collation.
 func (*writer) KeyMatch(a, b engine.Operand) string {
 	return dialect{}.Match(b, a, a.Kind) + " AND " + a.SQL + " = " + b.SQL
 }
 
-func (*writer) Update(table, stage string, columns []string, condition string) string {
+func (*writer) UpdateSQL(table, stage string, columns []string, condition string) string {
 	return "UPDATE OR ABORT " + table + " AS t SET " + engine.Assignments("", columns) + " FROM " + stage + " s WHERE " + condition
 }
 
-func (*writer) Delete(table, stage, condition string) string {
+func (*writer) DeleteSQL(table, stage, condition string) string {
 	return "DELETE FROM " + table + " AS t WHERE EXISTS (SELECT 1 FROM " + stage + " s WHERE " + condition + ")"
 }
 
-func (w *writer) Write(ctx context.Context, statement string) (int64, error) {
+func (w *writer) ExecCount(ctx context.Context, statement string) (int64, error) {
 	rows, err := w.conn.Affected(ctx, statement)
 	return rows, explain(ctx, err)
 }

@@ -70,7 +70,7 @@ func (s *session) addStorage(ctx context.Context, name address.TableName, column
 		column.ComputesDefault = engine.IsExpression(cells[3])
 		if engine.Number(cells[1]) != 0 {
 			column.Generated = true
-			column.Stamped = true
+			column.WriteStamp = true
 		}
 		// The setting does not reach a type of the size max, nor a binary that is NOT NULL.
 		varies := column.Type == "varchar" || column.Type == "varbinary" || column.Type == "binary" && !column.NotNull
@@ -98,7 +98,7 @@ func (s *session) DescribeQuery(ctx context.Context, query string) (columns []en
 		column := describe(c[0], c[1])
 		column.Collation = c[2]
 		column.NotNull = c[3] == "0"
-		column.Counts = c[4] == "1"
+		column.AutoIncrement = c[4] == "1"
 		column.Generated = column.Generated || c[5] == "1"
 		columns = append(columns, column)
 	}

@@ -24,11 +24,11 @@ type dialect struct {
 
 func (d dialect) Traits() engine.Traits {
 	return engine.Traits{
-		Name: "SQL Server", Script: script, FullJoin: true, JoinsFast: true, NullsRepeat: true, Doubt: d.doubt,
+		Name: "SQL Server", Script: script, FullJoin: true, JoinsFast: true, NullsNotDistinct: true, CannotCompare: d.doubt,
 		Syntax: engine.Syntax{
-			Limiting: engine.ByTop, Savepoints: &engine.Savepoints{Set: "SAVE TRANSACTION attempt", Undo: "ROLLBACK TRANSACTION attempt"},
+			Limiting: engine.ByTop, Savepoints: &engine.Savepoints{Set: "SAVE TRANSACTION attempt", Rollback: "ROLLBACK TRANSACTION attempt"},
 			BareAdd: true, NoOrdinals: true, LongestList: 1000,
-			MomentFormat: "CAST('%s' AS datetime2(7))", NameType: "nvarchar(255) COLLATE " + exactCollation, DocumentType: "nvarchar(max)",
+			TimeLiteralFormat: "CAST('%s' AS datetime2(7))", NameType: "nvarchar(255) COLLATE " + exactCollation, DocumentType: "nvarchar(max)",
 		},
 	}
 }
@@ -192,7 +192,7 @@ func (dialect) Sum(digest string) string {
 func (d dialect) assumptions() []engine.Assumption {
 	spelling := func(about, declared, constant, canonical string) engine.Assumption {
 		column := describe("", declared)
-		return engine.Spelling(d, about, column, cast(constant, declared), canonical)
+		return engine.AssumeCanonical(d, about, column, cast(constant, declared), canonical)
 	}
 	text := describe("", "nvarchar(max)")
 	data := describe("", "varbinary(2)")
@@ -206,9 +206,9 @@ func (d dialect) assumptions() []engine.Assumption {
 		spelling("GUIDs", "uniqueidentifier", "'00112233-4455-6677-8899-AABBCCDDEEFF'", "00112233-4455-6677-8899-aabbccddeeff"),
 		spelling("floats", "float", "0.30000000000000004e0", "float bits 3FD3333333333334"),
 		spelling("binary data", "varbinary(2)", "0x00FF", `\x00ff`),
-		engine.Distinction(d, "letter case", text, "N'a'", "N'A'"),
-		engine.Distinction(d, "trailing spaces", text, "N'a'", "N'a '"),
-		engine.Distinction(d, "trailing zero bytes", data, "0x01", "0x0100"),
-		engine.Distinction(d, "long text", text, "("+long+" + N'a')", "("+long+" + N'b')"),
+		engine.AssumeDistinct(d, "letter case", text, "N'a'", "N'A'"),
+		engine.AssumeDistinct(d, "trailing spaces", text, "N'a'", "N'a '"),
+		engine.AssumeDistinct(d, "trailing zero bytes", data, "0x01", "0x0100"),
+		engine.AssumeDistinct(d, "long text", text, "("+long+" + N'a')", "("+long+" + N'b')"),
 	}
 }

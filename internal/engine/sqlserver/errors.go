@@ -80,7 +80,7 @@ func explain(err error) error {
 	var remedy string
 	switch number := failed.Number; {
 	case number == errConstraint && !strings.Contains(failed.Message, "CHECK"):
-		return engine.BrokenReference(strings.TrimSuffix(failed.Message, "."), err)
+		return engine.ForeignKeyViolation(strings.TrimSuffix(failed.Message, "."), err)
 	case slices.Contains(repeats, number) || slices.Contains(rejections, number) || number >= firstOfUsers:
 		return engine.Rejection(strings.TrimSuffix(failed.Message, "."), slices.Contains(repeats, number), err)
 	case slices.Contains(denials, number):

@@ -8,9 +8,9 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// Identity has the time of the last DDL, since a new default or a switched partition
+// TableFingerprint has the time of the last DDL, since a new default or a switched partition
 // changes rows without stamping them, and the recovery fork, which a restore renews.
-func (s *session) Identity(ctx context.Context, t *engine.Table) (string, error) {
+func (s *session) TableFingerprint(ctx context.Context, t *engine.Table) (string, error) {
 	fork, err := s.Try(ctx, "SELECT MAX(CAST(recovery_fork_guid AS nchar(36))) FROM sys.database_recovery_status WHERE database_id = DB_ID()")
 	if err != nil && !errors.Is(err, engine.ErrRefused) {
 		return "", err

@@ -6,8 +6,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-var _ engine.IsolationInspector = (*session)(nil)
-
 // MayMissRows is true if READ COMMITTED reads by locks. An update can then move a row to a part of an index that the scan has passed.
 func (s *session) MayMissRows(ctx context.Context) (bool, error) {
 	if s.hasSnapshots {

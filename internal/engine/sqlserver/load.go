@@ -30,7 +30,7 @@ func (w *writer) Load(ctx context.Context, into string, columns []*engine.Column
 		definitions = append(definitions, name+" "+carrier(column))
 		values = append(values, converted(name, column))
 	}
-	if err := w.Exec(ctx, w.CreateTable(bulk, definitions)); err != nil {
+	if err := w.Exec(ctx, w.CreateTableSQL(bulk, definitions)); err != nil {
 		return err
 	}
 	sent, err := w.copyIn(ctx, mssql.CopyIn(bulk, mssql.BulkOptions{KeepNulls: true, Tablock: true}, names...), columns, rows)
@@ -43,14 +43,14 @@ func (w *writer) Load(ctx context.Context, into string, columns []*engine.Column
 		}
 	}
 	var before, after string
-	if !strings.HasPrefix(into, "#") && slices.ContainsFunc(columns, func(c *engine.Column) bool { return c.Counts }) {
+	if !strings.HasPrefix(into, "#") && slices.ContainsFunc(columns, func(c *engine.Column) bool { return c.AutoIncrement }) {
 		before = "SET IDENTITY_INSERT " + into + " ON"
 		after = "SET IDENTITY_INSERT " + into + " OFF"
 	}
 	if err := engine.ExecAll(ctx, w, before); err != nil {
 		return err
 	}
-	inserted, err := w.Write(ctx, fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s", into, strings.Join(engine.Quoted(w.dialect, columns), ", "), strings.Join(values, ", "), bulk))
+	inserted, err := w.ExecCount(ctx, fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s", into, strings.Join(engine.Quoted(w.dialect, columns), ", "), strings.Join(values, ", "), bulk))
 	if err == nil && inserted != sent {
 		err = fmt.Errorf("the server inserted %d of %d rows, so nothing was written; check the table's triggers, and its indexes for IGNORE_DUP_KEY", inserted, sent)
 	}

@@ -26,7 +26,7 @@ func (s *session) identify(ctx context.Context, database address.Database) error
 	s.Conn.Line.Identify(ctx, engine.Remote{
 		Address: s.scope.Server,
 		Connect: func(ctx context.Context) (engine.Session, error) { return dial(ctx, database) },
-		Look:    own.look,
+		Inspect: own.look,
 		Kill:    own.kill,
 	})
 	return nil

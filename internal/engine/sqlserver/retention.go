@@ -10,8 +10,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-var _ engine.RetentionInspector = (*session)(nil)
-
 // changeSource finds the capture instance in the name of its change table, or of one of its functions.
 var changeSource = regexp.MustCompile(`(?i)\bcdc\]?\.\[?(?:fn_cdc_get_(?:all|net)_changes_([^\s\](]+)|([^\s\]]+)_CT\b)`)
 

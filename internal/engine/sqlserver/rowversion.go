@@ -13,7 +13,7 @@ import (
 // ChangedSince goes on from the oldest version that was not committed, since a row gets its
 // version when it is written. Committed rows above it are read now, and again the next time.
 func (s *session) ChangedSince(ctx context.Context, t *engine.Table, previous string) (engine.Window, error) {
-	if s.oldestActive == 0 || !t.Borrows {
+	if s.oldestActive == 0 || !t.SharesSession {
 		if err := s.markSnapshot(ctx); err != nil {
 			return engine.Window{}, err
 		}

@@ -30,11 +30,9 @@ var script = &sqltext.Dialect{
 	},
 }
 
-var _ engine.ColumnScripter = dialect{}
-
 func (dialect) ScriptColumn(column *engine.Column) sqltext.Column {
-	scripted := sqltext.Column{Fit: engine.FitsBy(column, new(writer).Fit)}
-	if column.Counts {
+	scripted := sqltext.Column{Fit: engine.ScriptFit(column, new(writer).Fit)}
+	if column.AutoIncrement {
 		scripted.Inserting = func(name []string) sqltext.Affixes {
 			set := "SET IDENTITY_INSERT " + script.Name(name...)
 			return sqltext.Affixes{Before: set + " ON;\n", After: set + " OFF;\n"}

@@ -10,8 +10,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-var _ engine.RowSecurityInspector = (*session)(nil)
-
 // origin is the column of a table in this database that a query reads.
 type origin struct {
 	table  address.TableName

@@ -88,7 +88,7 @@ func (*writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, erro
 		return dst, err
 	}
 	if problem := problemOf(column, text); problem != "" {
-		return dst, engine.Misfit(column, problem)
+		return dst, engine.FitError(column, problem)
 	}
 	switch column.Kind {
 	case table.Boolean, table.Decimal:

@@ -11,8 +11,6 @@ func (s *session) BaseTables(ctx context.Context, schema string) ([]address.Tabl
 	return s.list(ctx, schema, "o.type = 'U' AND o.is_ms_shipped = 0")
 }
 
-var _ engine.CascadeLister = (*writer)(nil)
-
 func (w *writer) ForeignKeys(ctx context.Context, schema string) ([]engine.ForeignKey, error) {
 	return w.foreignKeys(ctx, w.isSchema(schema))
 }

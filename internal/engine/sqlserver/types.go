@@ -56,9 +56,9 @@ func describe(name, declared string) engine.Column {
 		// This is rowversion. A copy of it is plain bytes.
 		column.Declared = "binary(8)"
 		column.Generated = true
-		column.Stamped = true
+		column.WriteStamp = true
 	case "uniqueidentifier":
-		column.Also = []table.Kind{table.Text}
+		column.AltKinds = []table.Kind{table.Text}
 	}
 	return column
 }

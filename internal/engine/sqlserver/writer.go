@@ -32,7 +32,7 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 	if dryRun {
 		err = s.beginSnapshot(ctx)
 	} else if err = s.begin(ctx, sql.LevelReadCommitted); err == nil {
-		err = w.Lock(ctx, database.Readings()[0])
+		err = w.AcquireRunLock(ctx, database.Readings()[0])
 	}
 	if err != nil {
 		s.Close()
@@ -41,8 +41,8 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 	return w, nil
 }
 
-// Lock goes by the table's name alone, since users with different default schemas may mean the same table by it.
-func (w *writer) Lock(ctx context.Context, name address.TableName) error {
+// AcquireRunLock goes by the table's name alone, since users with different default schemas may mean the same table by it.
+func (w *writer) AcquireRunLock(ctx context.Context, name address.TableName) error {
 	return w.wait.Await(ctx, wait.OtherRun, func(ctx context.Context) error {
 		taken, err := engine.One(ctx, w, "DECLARE @taken int;\nEXEC @taken = "+applicationLock(name.Name, -1)+";\nSELECT @taken", 1)
 		if err == nil && taken[0] != "0" && taken[0] != "1" {
@@ -58,7 +58,7 @@ func applicationLock(table string, milliseconds int64) string {
 		engine.SHA256.Digest([]byte(strings.ToLower(table))), milliseconds)
 }
 
-func (w *writer) Home(ctx context.Context, name address.TableName) (address.TableName, error) {
+func (w *writer) QualifyName(ctx context.Context, name address.TableName) (address.TableName, error) {
 	if name.Schema == "" {
 		name.Schema = cmp.Or(w.schema, "dbo")
 		return name, nil
@@ -72,8 +72,8 @@ func (w *writer) Home(ctx context.Context, name address.TableName) (address.Tabl
 	return name, err
 }
 
-// Guard takes a shared lock, so that others may read until the run writes.
-func (w *writer) Guard(ctx context.Context, t *engine.Table) error {
+// LockTable takes a shared lock, so that others may read until the run writes.
+func (w *writer) LockTable(ctx context.Context, t *engine.Table) error {
 	// Others queue behind a statement that waits, so it gets just the time that a short transaction takes.
 	const moment = 100 * time.Millisecond
 	w.Explain = explainYielding
@@ -92,8 +92,8 @@ func explainYielding(err error) error {
 // Alter waits no longer than Guard allows.
 func (w *writer) Alter(ctx context.Context, _, statement string) error { return w.Exec(ctx, statement) }
 
-// CreateTable has runs take turns at the state table, which their locks on their own targets do not cover.
-func (w *writer) CreateTable(table string, definitions []string) string {
+// CreateTableSQL has runs take turns at the state table, which their locks on their own targets do not cover.
+func (w *writer) CreateTableSQL(table string, definitions []string) string {
 	statement := "CREATE TABLE " + table + " (" + strings.Join(definitions, ", ") + ")"
 	if !strings.HasSuffix(table, "."+w.dialect.Quote(state.TableName)) {
 		return statement
@@ -101,19 +101,19 @@ func (w *writer) CreateTable(table string, definitions []string) string {
 	return "EXEC " + applicationLock(state.TableName, min(w.wait.Lock().Milliseconds(), math.MaxInt32)) + ";\nIF OBJECT_ID(" + w.dialect.Text(table) + ") IS NULL\n" + statement
 }
 
-// Stage names each collation, since a temporary table would get that of tempdb.
-func (w *writer) Stage(ctx context.Context, name string, columns, _ []*engine.Column) (string, error) {
+// CreateStage names each collation, since a temporary table would get that of tempdb.
+func (w *writer) CreateStage(ctx context.Context, name string, columns, _ []*engine.Column) (string, error) {
 	definitions := engine.Definitions(w.dialect, columns)
 	for i, column := range columns {
 		if (strings.HasSuffix(column.Type, "char") || strings.HasSuffix(column.Type, "text")) && !strings.Contains(column.Declared, " COLLATE ") {
 			definitions[i] += " COLLATE " + cmp.Or(column.Collation, "DATABASE_DEFAULT")
 		}
 	}
-	return "#" + name, w.Exec(ctx, w.CreateTable("#"+name, definitions))
+	return "#" + name, w.Exec(ctx, w.CreateTableSQL("#"+name, definitions))
 }
 
-// Loaded has nothing to do: an identity goes on from the highest value that it was given.
-func (*writer) Loaded(context.Context, string, []*engine.Column, bool) error { return nil }
+// AfterLoad has nothing to do: an identity goes on from the highest value that it was given.
+func (*writer) AfterLoad(context.Context, string, []*engine.Column, bool) error { return nil }
 
 func (w *writer) KeyMatch(a, b engine.Operand) string {
 	exact := w.dialect.Match(a, b, a.Kind)
@@ -124,11 +124,11 @@ func (w *writer) KeyMatch(a, b engine.Operand) string {
 	return exact
 }
 
-func (*writer) Update(table, stage string, columns []string, condition string) string {
+func (*writer) UpdateSQL(table, stage string, columns []string, condition string) string {
 	return merge(table, stage, condition, "UPDATE SET "+engine.Assignments("", columns))
 }
 
-func (*writer) Delete(table, stage, condition string) string {
+func (*writer) DeleteSQL(table, stage, condition string) string {
 	return merge(table, stage, condition, "DELETE")
 }
 
@@ -136,8 +136,8 @@ func merge(table, stage, condition, action string) string {
 	return "MERGE INTO " + table + " AS t USING " + stage + " AS s ON " + condition + " WHEN MATCHED THEN " + action + ";"
 }
 
-// Write asks for the count, since the driver's includes the rows that triggers changed.
-func (w *writer) Write(ctx context.Context, statement string) (int64, error) {
+// ExecCount asks for the count, since the driver's includes the rows that triggers changed.
+func (w *writer) ExecCount(ctx context.Context, statement string) (int64, error) {
 	count, err := engine.One(ctx, w, strings.TrimSuffix(statement, ";")+";\nSELECT ROWCOUNT_BIG()", 1)
 	if err != nil {
 		return 0, err

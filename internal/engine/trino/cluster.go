@@ -7,8 +7,6 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-var _ engine.Cluster = dialect{}
-
 func (dialect) Exact(a, b *engine.Column) bool {
 	spelledOtherwise := func(c *engine.Column) bool {
 		return c.Kind == table.Float || c.Kind == table.JSON || c.Kind == table.Interval

@@ -13,9 +13,9 @@ type dialect struct{}
 
 func (dialect) Traits() engine.Traits {
 	return engine.Traits{
-		Name: "Trino", Script: script, FullJoin: true, JoinsFast: true, DefinitionCommits: true,
+		Name: "Trino", Script: script, FullJoin: true, JoinsFast: true, DDLCommits: true,
 		// A statement may have a million characters.
-		Syntax: engine.Syntax{LongestList: 5000, MomentFormat: "TIMESTAMP '%s'", NameType: "VARCHAR", DocumentType: "VARCHAR"},
+		Syntax: engine.Syntax{LongestList: 5000, TimeLiteralFormat: "TIMESTAMP '%s'", NameType: "VARCHAR", DocumentType: "VARCHAR"},
 	}
 }
 

@@ -54,7 +54,7 @@ func (w writer) DescribeTable(ctx context.Context, name address.TableName) (*eng
 	return relation, err
 }
 
-func (w writer) Home(ctx context.Context, name address.TableName) (address.TableName, string, error) {
+func (w writer) QualifyName(ctx context.Context, name address.TableName) (address.TableName, string, error) {
 	name = address.TableName{Schema: w.schema(name.Schema), Name: strings.ToLower(name.Name)}
 	found, err := engine.All(ctx, w, "SELECT 1 FROM information_schema.schemata WHERE schema_name = "+dialect{}.Text(name.Schema), 1)
 	if err == nil && len(found) == 0 {
@@ -63,8 +63,8 @@ func (w writer) Home(ctx context.Context, name address.TableName) (address.Table
 	return name, w.fullName(name), err
 }
 
-// CreateTable leaves out a primary key, which Trino does not have.
-func (writer) CreateTable(table string, definitions []string) string {
+// CreateTableSQL leaves out a primary key, which Trino does not have.
+func (writer) CreateTableSQL(table string, definitions []string) string {
 	definitions = slices.Clone(definitions)
 	for i := range definitions {
 		definitions[i] = strings.TrimSuffix(definitions[i], " PRIMARY KEY")
@@ -72,7 +72,7 @@ func (writer) CreateTable(table string, definitions []string) string {
 	return "CREATE TABLE IF NOT EXISTS " + table + " (" + strings.Join(definitions, ", ") + ")"
 }
 
-func (writer) Beside(ctx context.Context, other engine.Session) (engine.Session, error) {
+func (writer) OpenSessionLike(ctx context.Context, other engine.Session) (engine.Session, error) {
 	source, ok := other.(*session)
 	if !ok {
 		return nil, errors.New("the source is not in Trino")

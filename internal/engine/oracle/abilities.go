@@ -1,0 +1,29 @@
+package oracle
+
+import "github.com/rowdrift/rowdrift/internal/engine"
+
+func (s *session) Abilities() engine.Abilities {
+	return engine.Abilities{
+		ReadLocker:           s,
+		TableFinder:          s,
+		BaseTableLister:      s,
+		TableFingerprinter:   s,
+		RowVersioner:         s,
+		RowSecurityInspector: s,
+	}
+}
+
+func (w *writer) WriteAbilities() engine.WriteAbilities {
+	return engine.WriteAbilities{
+		ForeignKeyLister: w,
+		ReferenceLister:  w,
+		RunLocker:        w,
+		TriggerInspector: w,
+	}
+}
+
+func (d dialect) Abilities() engine.DialectAbilities {
+	return engine.DialectAbilities{
+		ColumnScripter: d,
+	}
+}

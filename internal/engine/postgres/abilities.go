@@ -1,0 +1,38 @@
+package postgres
+
+import "github.com/rowdrift/rowdrift/internal/engine"
+
+func (s *session) Abilities() engine.Abilities {
+	return engine.Abilities{
+		ReadLocker:           s,
+		TableFinder:          s,
+		BaseTableLister:      s,
+		ParentTableLister:    s,
+		TableFingerprinter:   s,
+		RowVersioner:         s,
+		LogReader:            s,
+		SlotManager:          s,
+		Locator:              s,
+		RowSecurityInspector: s,
+	}
+}
+
+func (w writer) WriteAbilities() engine.WriteAbilities {
+	return engine.WriteAbilities{
+		ForeignKeyLister:     w,
+		ReferenceLister:      w,
+		ConstraintDeferrer:   w,
+		RunLocker:            w,
+		TriggerInspector:     w,
+		ReplicationInspector: w,
+		IdentityOverrider:    w,
+		LockedTableReader:    w,
+	}
+}
+
+func (d dialect) Abilities() engine.DialectAbilities {
+	return engine.DialectAbilities{
+		ColumnScripter: d,
+		RowJoiner:      d,
+	}
+}

@@ -1,0 +1,28 @@
+package sqlite
+
+import "github.com/rowdrift/rowdrift/internal/engine"
+
+func (s *session) Abilities() engine.Abilities {
+	return engine.Abilities{
+		BaseTableLister:    s,
+		VirtualTableLister: s,
+		TableFingerprinter: s,
+		Locator:            s,
+	}
+}
+
+func (w *writer) WriteAbilities() engine.WriteAbilities {
+	return engine.WriteAbilities{
+		ForeignKeyLister: w,
+		RunLocker:        w,
+		TriggerInspector: w,
+	}
+}
+
+func (d dialect) Abilities() engine.DialectAbilities {
+	return engine.DialectAbilities{
+		ColumnScripter: d,
+		StyleFinder:    d,
+		MixedOrderer:   d,
+	}
+}
