@@ -77,7 +77,7 @@ func TestJobsKeepRunningTogether(t *testing.T) {
 	page, _ := io.ReadAll(response.Body)
 	_ = response.Body.Close()
 	for _, target := range []string{"stage.db#a", "dw.db#a", "dw.db#first"} {
-		if !strings.Contains(string(page), `rowdrift_rows_total{target="`+target+`",op="insert"} 1`) {
+		if !strings.Contains(string(page), `rowdrift_rows_total{op="insert",target="`+target+`"} 1`) {
 			t.Errorf("no rows of %s in\n%s", target, page)
 		}
 	}

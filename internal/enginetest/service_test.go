@@ -112,8 +112,8 @@ func TestServiceOutlivesItsServer(t *testing.T) {
 	}
 	defer response.Body.Close() //nolint:errcheck // it was only read
 	page, _ := io.ReadAll(response.Body)
-	label := regexp.QuoteMeta(`{target="` + to.url + `#aside.t"`)
-	for _, want := range []string{"rows_total" + label + `,op="insert"} 2\n`, "errors_total" + label + "} [1-9]", "last_success_timestamp_seconds" + label + "} [1-9]"} {
+	label := regexp.QuoteMeta(`target="` + to.url + `#aside.t"}`)
+	for _, want := range []string{`rows_total{op="insert",` + label + ` 2\n`, "errors_total{" + label + " [1-9]", "last_success_timestamp_seconds{" + label + " [1-9]"} {
 		if !regexp.MustCompile(want).Match(page) {
 			t.Errorf("no %s in\n%s", want, page)
 		}

@@ -1,44 +1,29 @@
-// Package metrics serves the outcomes of passes in Prometheus's text format.
+// Package metrics serves the outcomes of sync passes to Prometheus.
 package metrics
 
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net"
 	"net/http"
-	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Server holds the figures of any number of targets. It must be closed.
+// Server serves the metrics of any number of targets. It must be closed.
 type Server struct {
-	// Address is where it listens, with the port that was chosen for 0.
+	// Address is where it listens. If port 0 was asked for, it has the port that the system chose.
 	Address string
 	server  http.Server
-	mutex   sync.Mutex
-	targets map[string]figures
-}
 
-type figures struct{ inserted, updated, deleted, passes, errors, lag, lastSuccess float64 }
-
-// series are those of each target. The ones that share a name stand together.
-var series = []struct {
-	name, kind, help, label string
-	of                      func(figures) float64
-}{
-	{"rowdrift_rows_total", "counter", "Rows written.", `,op="insert"`, func(f figures) float64 { return f.inserted }},
-	{"rowdrift_rows_total", "", "", `,op="update"`, func(f figures) float64 { return f.updated }},
-	{"rowdrift_rows_total", "", "", `,op="delete"`, func(f figures) float64 { return f.deleted }},
-	{"rowdrift_passes_total", "counter", "Passes that succeeded.", "", func(f figures) float64 { return f.passes }},
-	{"rowdrift_errors_total", "counter", "Passes that failed.", "", func(f figures) float64 { return f.errors }},
-	{"rowdrift_lag_seconds", "gauge", "How old the source's state was when the last pass committed it.", "", func(f figures) float64 { return f.lag }},
-	{"rowdrift_last_success_timestamp_seconds", "gauge", "When a pass last succeeded, or 0.", "", func(f figures) float64 { return f.lastSuccess }},
+	rows, passes, errors *prometheus.CounterVec
+	lag, lastSuccess     *prometheus.GaugeVec
 }
 
 // Listen serves /metrics on an address such as "localhost:9187".
@@ -47,12 +32,11 @@ func Listen(ctx context.Context, address string) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--metrics cannot %w; give a free address, such as localhost:9187", err)
 	}
-	s := &Server{Address: listener.Addr().String(), targets: map[string]figures{}}
+	registry := prometheus.NewRegistry()
+	s := newServer(registry)
+	s.Address = listener.Addr().String()
 	routes := http.NewServeMux()
-	routes.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-		_, _ = w.Write(s.page())
-	})
+	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	s.server.Handler = routes
 	s.server.ReadTimeout = 10 * time.Second
 	s.server.WriteTimeout = 10 * time.Second
@@ -60,39 +44,46 @@ func Listen(ctx context.Context, address string) (*Server, error) {
 	return s, nil
 }
 
+func newServer(registry prometheus.Registerer) *Server {
+	factory := promauto.With(registry)
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		return factory.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
+	}
+	return &Server{
+		rows:        counter("rowdrift_rows_total", "Rows written.", "target", "op"),
+		passes:      counter("rowdrift_passes_total", "Passes that succeeded.", "target"),
+		errors:      counter("rowdrift_errors_total", "Passes that failed.", "target"),
+		lag:         gauge("rowdrift_lag_seconds", "How old the source's state was when the last pass committed it.", "target"),
+		lastSuccess: gauge("rowdrift_last_success_timestamp_seconds", "When a pass last succeeded, or 0.", "target"),
+	}
+}
+
 // Close stops serving.
 func (s *Server) Close() { _ = s.server.Close() }
 
-// Record takes the outcome of a pass.
+// Record adds the outcome of a pass. A target has all its series from its first pass on,
+// even if that failed, so that an alert on the age of the last success can fire.
 func (s *Server) Record(target string, stats table.Stats, lag time.Duration, failed bool) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	f := s.targets[target]
+	// The client panics on a label that is not UTF-8, as a file's name may be.
+	target = strings.ToValidUTF8(target, "?")
+	inserted := s.rows.WithLabelValues(target, "insert")
+	updated := s.rows.WithLabelValues(target, "update")
+	deleted := s.rows.WithLabelValues(target, "delete")
+	passes := s.passes.WithLabelValues(target)
+	errors := s.errors.WithLabelValues(target)
+	lastLag := s.lag.WithLabelValues(target)
+	lastSuccess := s.lastSuccess.WithLabelValues(target)
 	if failed {
-		f.errors++
-	} else {
-		f.inserted += float64(stats.Inserted)
-		f.updated += float64(stats.Updated)
-		f.deleted += float64(stats.Deleted)
-		f.passes++
-		f.lag = lag.Seconds()
-		f.lastSuccess = float64(time.Now().UnixMilli()) / 1000
+		errors.Inc()
+		return
 	}
-	s.targets[target] = f
-}
-
-func (s *Server) page() (page []byte) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-	for _, one := range series {
-		if one.kind != "" {
-			page = fmt.Appendf(page, "# HELP %[1]s %s\n# TYPE %[1]s %[3]s\n", one.name, one.help, one.kind)
-		}
-		for _, target := range slices.Sorted(maps.Keys(s.targets)) {
-			page = fmt.Appendf(page, "%s{target=\"%s\"%s} %s\n", one.name, escape.Replace(strings.ToValidUTF8(target, "?")), one.label,
-				strconv.FormatFloat(one.of(s.targets[target]), 'f', -1, 64))
-		}
-	}
-	return page
+	inserted.Add(float64(stats.Inserted))
+	updated.Add(float64(stats.Updated))
+	deleted.Add(float64(stats.Deleted))
+	passes.Inc()
+	lastLag.Set(lag.Seconds())
+	lastSuccess.SetToCurrentTime()
 }
