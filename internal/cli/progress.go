@@ -1,60 +1,114 @@
 package cli
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
+	"io"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
 
 	"github.com/rowdrift/rowdrift/internal/display"
 )
 
-func (c *console) eraseBar() {
-	if c.barShown {
-		_, _ = c.file.WriteString("\r\x1b[K")
-		c.barShown = false
-	}
-}
+const (
+	// barDelay keeps a quick run from showing a bar at all.
+	barDelay    = 500 * time.Millisecond
+	barInterval = 100 * time.Millisecond
+	barWidth    = 30
+)
 
-// showProgress draws a bar for a run that takes long, until stop is called.
-func (c *console) showProgress(progress func() (done, total int64)) (stop func()) {
-	return c.show(func(elapsed time.Duration, width int) string {
-		done, total := progress()
-		return progressLine(done, total, elapsed, width)
-	})
+// progressFunc returns the bytes read so far, and their total or 0 if that is unknown.
+type progressFunc func() (done, total int64)
+
+// showProgress draws a bar until stop is called.
+func (c *console) showProgress(progress progressFunc) (stop func()) {
+	return c.show(progress.bar)
 }
 
 // showClock is showProgress for a run whose size is not known.
 func (c *console) showClock(label string) (stop func()) {
-	return c.show(func(elapsed time.Duration, width int) string {
-		return display.Cut(label+"  "+elapsed.Truncate(time.Second).String(), width)
+	return c.show(func(bars *mpb.Progress) {
+		bars.New(0, mpb.NopStyle(), mpb.PrependDecorators(decor.Name(label+"  "), decor.Elapsed(decor.ET_STYLE_GO)))
 	})
 }
 
-func (c *console) show(line func(elapsed time.Duration, width int) string) (stop func()) {
-	const delay, interval = 500 * time.Millisecond, 100 * time.Millisecond
+func (c *console) show(addBar func(*mpb.Progress)) (stop func()) {
 	if c.quiet || !takesControls(c.file) {
 		return func() {}
 	}
-	stopped := make(chan struct{})
-	var drawing sync.WaitGroup
-	drawing.Go(func() {
-		for start, wait := time.Now(), delay; ; wait = interval {
-			select {
-			case <-stopped:
-				return
-			case <-time.After(wait):
-				c.drawBar(line(time.Since(start), terminalWidth(c.file)-1))
-			}
-		}
-	})
+	return c.startBar(addBar, barDelay)
+}
+
+func (c *console) startBar(addBar func(*mpb.Progress), delay time.Duration) (stop func()) {
+	line := &barLine{console: c, hiddenUntil: time.Now().Add(delay)}
+	bars := mpb.New(mpb.WithConsoleWriter(line), mpb.WithRefreshRate(barInterval), mpb.WithWidth(barWidth))
+	addBar(bars)
 	return func() {
-		close(stopped)
-		drawing.Wait()
+		bars.Shutdown()
 		c.Lock()
 		defer c.Unlock()
 		c.eraseBar()
 	}
+}
+
+// bar adds a bar that polls p for each frame, so that the comparison never has to report to it.
+func (p progressFunc) bar(bars *mpb.Progress) {
+	blocks := mpb.BarStyle().Lbound("").Filler("█").Tip("█").Padding("░").Rbound("  ").Build()
+	filler := mpb.BarFillerFunc(func(w io.Writer, frame decor.Statistics) error {
+		frame.Current, frame.Total = p()
+		if frame.Total == 0 {
+			return nil
+		}
+		return blocks.Fill(w, frame)
+	})
+	// Add fails only after a shutdown.
+	_, _ = bars.Add(0, filler, mpb.BarFillerTrim(),
+		mpb.PrependDecorators(decor.Any(p.label)),
+		mpb.AppendDecorators(decor.Any(p.amount), decor.Elapsed(decor.ET_STYLE_GO)))
+}
+
+func (p progressFunc) label(decor.Statistics) string {
+	if done, total := p(); total > 0 && done >= total {
+		return "finishing  "
+	}
+	return "comparing  "
+}
+
+func (p progressFunc) amount(decor.Statistics) string {
+	const megabyte = 1 << 20
+	done, total := p()
+	if total == 0 {
+		return display.Count(done/megabyte) + " MB read  "
+	}
+	return fmt.Sprintf("%3d%% of %s MB  ", 100*min(done, total)/total, display.Count(total/megabyte))
+}
+
+// barLine is an mpb.ConsoleWriter that redraws the cursor's own line. The default one erases the
+// line above the cursor, which in "rowdrift diff ... | grep ..." can be a line of results.
+type barLine struct {
+	bytes.Buffer
+	console     *console
+	hiddenUntil time.Time
+}
+
+func (l *barLine) IsTerminal() bool { return true }
+
+// GetTermSize leaves the last column free, since some terminals wrap when it is filled.
+func (l *barLine) GetTermSize() (width, height int, err error) {
+	return cmp.Or(terminalWidth(l.console.file), 80) - 1, 1, nil
+}
+
+func (l *barLine) Flush(int) error {
+	frame := strings.TrimRight(l.String(), " \n")
+	l.Reset()
+	if time.Now().After(l.hiddenUntil) {
+		l.console.drawBar(frame)
+	}
+	return nil
 }
 
 func (c *console) drawBar(line string) {
@@ -66,19 +120,10 @@ func (c *console) drawBar(line string) {
 	}
 }
 
-func progressLine(done, total int64, elapsed time.Duration, width int) string {
-	const megabyte = 1 << 20
-	clock := elapsed.Truncate(time.Second).String()
-	if total == 0 {
-		return display.Cut(fmt.Sprintf("comparing  %s MB read  %s", display.Count(done/megabyte), clock), width)
+// eraseBar needs the console to be locked.
+func (c *console) eraseBar() {
+	if c.barShown {
+		_, _ = c.file.WriteString("\r\x1b[K")
+		c.barShown = false
 	}
-	label := "comparing"
-	if done >= total {
-		label = "finishing"
-		done = total
-	}
-	figures := fmt.Sprintf("%3d%% of %s MB  %s", 100*done/total, display.Count(total/megabyte), clock)
-	size := int64(max(min(width-len(label)-len(figures)-6, 30), 0))
-	filled := int(size * done / total)
-	return display.Cut(label+"  "+strings.Repeat("█", filled)+strings.Repeat("░", int(size)-filled)+"  "+figures, width)
 }
