@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
@@ -19,7 +18,10 @@ import (
 // configure takes what the URL leaves open from ~/.my.cnf, then the environment.
 func configure(database address.Database) (*mysql.Config, error) {
 	location := database.URL
-	file := clientOptions()
+	file, err := clientOptions()
+	if err != nil {
+		return nil, err
+	}
 	query := location.Query()
 	take := func(names ...string) (setting string) {
 		for _, name := range names {
@@ -110,34 +112,4 @@ func verifyChain(state tls.ConnectionState, roots *x509.CertPool) error {
 	}
 	_, err := state.PeerCertificates[0].Verify(options)
 	return err
-}
-
-// clientOptions returns the [client] section of ~/.my.cnf.
-func clientOptions() map[string]string {
-	options := map[string]string{}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return options
-	}
-	content, _ := os.ReadFile(filepath.Join(home, ".my.cnf"))
-	inClient := false
-	for line := range strings.Lines(string(content)) {
-		line = strings.TrimSpace(line)
-		if strings.HasPrefix(line, "[") {
-			inClient = strings.HasPrefix(strings.ToLower(line), "[client]")
-		} else if name, setting, found := strings.Cut(line, "="); found && inClient {
-			options[strings.ReplaceAll(strings.TrimSpace(name), "_", "-")] = unquote(strings.TrimSpace(setting))
-		}
-	}
-	return options
-}
-
-func unquote(setting string) string {
-	if quote := setting[:min(len(setting), 1)]; quote == `"` || quote == "'" {
-		if end := strings.LastIndex(setting, quote); end > 0 {
-			return setting[1:end]
-		}
-	}
-	setting, _, _ = strings.Cut(setting, "#")
-	return strings.TrimSpace(setting)
 }
