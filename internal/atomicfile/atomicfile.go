@@ -1,9 +1,14 @@
 // Package atomicfile writes files that appear whole or not at all.
+//
+// It does not use google/renameio, which names its temporary file after the target with no fixed
+// suffix. Sweep could not tell such a leftover from a user's file. Nor does renameio run on Windows,
+// or sync the directory after the rename.
 package atomicfile
 
 import (
 	"crypto/rand"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,8 +17,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// File is written under another name, and takes its place when it is committed.
-// A device or a pipe is written directly. The extension .gz or .zst compresses it.
+// File is written under a temporary name, and Commit renames it to its path. It keeps the permissions
+// of a file that it replaces, and follows a symbolic link to one. A device or a pipe is written directly.
+// The extension .gz or .zst compresses it.
 type File struct {
 	io.Writer
 	// OS is the open file.
@@ -47,46 +53,58 @@ func Create(path string) (*File, error) {
 
 func (f *File) open(path string) error {
 	existing, err := os.Stat(path)
-	if err == nil && (!existing.Mode().IsRegular() || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/dev/std")) {
+	if err != nil {
+		return f.openPartial(path, 0o666)
+	}
+	// These names may lead to a regular file that the shell has opened, which a rename would not reach.
+	isDescriptor := strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/dev/std")
+	if isDescriptor || !existing.Mode().IsRegular() {
 		f.OS, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		return err
 	}
-	if existing != nil {
-		if path, err = filepath.EvalSymlinks(path); err != nil {
-			return err
-		}
-	}
-	Sweep(path)
-	if f.OS, err = createPartial(filepath.Dir(path)); err != nil {
+	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return err
 	}
-	f.target = path
-	if existing != nil {
-		return f.OS.Chmod(existing.Mode().Perm())
+	// The file is created with these permissions, so that nobody else can open it before the Chmod,
+	// which only restores what the umask took away.
+	permissions := existing.Mode().Perm()
+	if err := f.openPartial(path, permissions); err != nil {
+		return err
 	}
-	return nil
+	return f.OS.Chmod(permissions)
 }
 
 const partialPrefix, partialSuffix = ".rowdrift-", ".partial"
 
-func createPartial(dir string) (*os.File, error) {
+func (f *File) openPartial(target string, permissions fs.FileMode) error {
+	Sweep(target)
 	for {
-		path := filepath.Join(dir, partialPrefix+rand.Text()[:10]+partialSuffix)
-		partial, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-		if err != nil || claim(partial) {
-			return partial, err
+		path := filepath.Join(filepath.Dir(target), partialPrefix+rand.Text()[:10]+partialSuffix)
+		partial, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, permissions)
+		if err != nil {
+			return err
+		}
+		if lockPartial(partial) {
+			f.OS = partial
+			f.target = target
+			return nil
 		}
 		_ = partial.Close()
 	}
 }
 
-// Sweep removes the partial files that killed runs left beside a path. It spares those of
-// runs that are alive, and ignores failures, which are no reason to stop this one.
-func Sweep(path string) {
+// directoryOf follows symbolic links, if the file exists.
+func directoryOf(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved
 	}
-	dir := filepath.Dir(path)
+	return filepath.Dir(path)
+}
+
+// Sweep removes the partial files that killed runs left beside a path. It spares those of
+// runs that are alive, and ignores failures, which are no reason to stop this one.
+func Sweep(path string) {
+	dir := directoryOf(path)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), partialPrefix) && strings.HasSuffix(entry.Name(), partialSuffix) && entry.Type().IsRegular() {

@@ -5,30 +5,31 @@ package atomicfile
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
+	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 )
 
-// Lock waits until no other run is replacing a file. It locks the directory,
-// because the file itself is swapped, and a lock file would be left behind.
+// Lock waits until no other run is replacing a file in the directory of path. It locks the
+// directory, because a rename would swap a locked file away, and a lock file would be left behind.
+//
+// On a file system without locks it succeeds at once, so the caller must still check
+// that the file is unchanged before replacing it.
 func Lock(ctx context.Context, path string) (unlock func(), err error) {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		path = resolved
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
+	lock := flock.New(directoryOf(path), flock.SetFlag(os.O_RDONLY))
+	_, err = lock.TryLockContext(ctx, 50*time.Millisecond)
+	if err != nil && !lacksLocks(ctx, err) {
 		return nil, err
 	}
-	// Where a file system has no locks, the check for a changed file is left.
-	for errors.Is(unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
-		select {
-		case <-ctx.Done():
-			return nil, errors.Join(ctx.Err(), dir.Close())
-		case <-time.After(50 * time.Millisecond):
-		}
-	}
-	return func() { _ = dir.Close() }, nil
+	return func() { _ = lock.Unlock() }, nil
+}
+
+// lacksLocks reports whether the directory could be opened, but flock(2) failed on it.
+// After some such failures the library tries to open it for writing, which gives EISDIR.
+func lacksLocks(ctx context.Context, err error) bool {
+	_, openFailed := errors.AsType[*fs.PathError](err)
+	return ctx.Err() == nil && (!openFailed || errors.Is(err, unix.EISDIR))
 }

@@ -9,7 +9,7 @@ import (
 
 // On this system a file that another run has open can be neither removed nor renamed.
 
-func claim(*os.File) bool { return true }
+func lockPartial(*os.File) bool { return true }
 
 // removeIfAbandoned spares a recent file, whose run may have closed it to rename it.
 func removeIfAbandoned(path string) {

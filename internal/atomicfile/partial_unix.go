@@ -8,14 +8,18 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/gofrs/flock"
 	"golang.org/x/sys/unix"
 )
 
 // A run holds a lock on its partial file, which the system releases however the run ends.
 
-// claim locks a partial file that was just created. It fails if a sweep got there first.
-func claim(partial *os.File) bool {
-	// Where a file system has no locks, nothing is swept either.
+// lockPartial locks a partial file that was just created. It reports false if another run's Sweep
+// took the file for abandoned first. Where a file system has no locks, Sweep removes nothing.
+//
+// gofrs/flock would lock through a descriptor of its own. On an SMB mount, flock(2) then refuses
+// writes through any other.
+func lockPartial(partial *os.File) bool {
 	if errors.Is(unix.Flock(int(partial.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
 		return false
 	}
@@ -24,13 +28,10 @@ func claim(partial *os.File) bool {
 }
 
 func removeIfAbandoned(path string) {
-	partial, err := os.OpenFile(path, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return
-	}
-	defer partial.Close() //nolint:errcheck // it was only locked
-	if unix.Flock(int(partial.Fd()), unix.LOCK_SH|unix.LOCK_NB) == nil {
+	lock := flock.New(path, flock.SetFlag(os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK))
+	if abandoned, _ := lock.TryRLock(); abandoned {
 		_ = os.Remove(path)
+		_ = lock.Unlock()
 	}
 }
 
