@@ -1,16 +1,9 @@
 package rowdrift
 
 import (
-	"cmp"
 	"context"
-	"errors"
 
-	"github.com/rowdrift/rowdrift/internal/apply"
-	"github.com/rowdrift/rowdrift/internal/apply/layout"
-	"github.com/rowdrift/rowdrift/internal/apply/write"
-	"github.com/rowdrift/rowdrift/internal/capture"
-	"github.com/rowdrift/rowdrift/internal/open"
-	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/job"
 )
 
 // ApplyOptions are the flags of "rowdrift apply".
@@ -34,57 +27,13 @@ type ApplyOptions struct {
 // also takes a feed, for which the target is what the base is for [Rebuild]. Records
 // that the target was given before are skipped.
 func Apply(ctx context.Context, changes Source, target string, options ApplyOptions) (Result, error) {
-	settings := options.Target.settings()
-	settings.Force = options.Force
-	settings.Rejects = options.Feed.Rejects
-	settings.MaxDeletes = options.MaxDeletes
-	settings.Whole = options.Whole
-	reading, writing, err := options.Diff.prepare(changes, "changes", target, &settings)
-	if err = cmp.Or(options.Diff.refuseWhere("apply"), err); err != nil {
-		return Result{}, err
-	}
-	var result Result
-	run := func() (err error) {
-		if options.OracleSubscription != "" {
-			result, err = options.applyWindow(ctx, reading, writing, settings)
-		} else {
-			result, err = options.apply(ctx, reading, writing, settings, func() error { return nil })
-		}
-		return err
-	}
-	if options.Feed.Rejects != nil {
-		// Starting over would write the rejected records twice.
-		err = run()
-	} else {
-		err = startingOver(reading, writing)(ctx, run)
-	}
-	return result, err
-}
-
-// apply calls whenLocked before it opens the changes.
-func (o ApplyOptions) apply(ctx context.Context, reading, writing open.Request, settings layout.Options, whenLocked func() error) (Result, error) {
-	locked, err := open.Target(ctx, writing, settings.DryRun)
-	if err != nil {
-		return Result{}, err
-	}
-	defer locked.Close()
-	if err := whenLocked(); err != nil {
-		return Result{}, err
-	}
-	decoding := o.Feed.decoding(reading, o.Diff, write.DataColumns(locked, settings))
-	if stored := locked.Describe().State; stored != nil {
-		decoding.LastTable = state.LastTable(stored.Windows)
-	}
-	events, rows, err := open.FeedOrChanges(ctx, reading, decoding)
-	var result apply.Result
-	switch {
-	case err != nil:
-	case events != nil:
-		result, err = apply.Feed(ctx, events, locked, settings)
-	case o.Feed.Rejects != nil:
-		err = errors.Join(rows.Info().ErrorAt(0, errors.New("--rejects is for feeds, and this is none; leave it out")), rows.Close())
-	default:
-		result, err = apply.Apply(ctx, rows, locked, settings)
-	}
-	return resultOf(capture.Result{Result: result}), err
+	spec := options.Diff.spec(job.CommandApply, changes, Address(target))
+	options.Target.fill(&spec)
+	spec.Feed = options.Feed.spec()
+	spec.Force = options.Force
+	spec.MaxDeletes = options.MaxDeletes
+	spec.Whole = options.Whole
+	spec.OracleSubscription = options.OracleSubscription
+	result, err := job.Apply(ctx, spec)
+	return Result(result), err
 }

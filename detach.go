@@ -2,13 +2,9 @@ package rowdrift
 
 import (
 	"context"
-	"errors"
 	"time"
 
-	"github.com/rowdrift/rowdrift/internal/capture"
-	"github.com/rowdrift/rowdrift/internal/engine"
-	"github.com/rowdrift/rowdrift/internal/open"
-	"github.com/rowdrift/rowdrift/internal/wait"
+	"github.com/rowdrift/rowdrift/internal/job"
 )
 
 // DetachOptions are the flags of "rowdrift detach".
@@ -45,41 +41,27 @@ type DetachResult struct {
 // The target is one table or, as in "warehouse.db#*", all those of a schema. There is a result
 // for each that followed a source. One table's failure does not stop the others.
 func Detach(ctx context.Context, target string, options DetachOptions) ([]DetachResult, error) {
-	if options.Source != "" && !(open.Request{Address: options.Source}).InDatabase() {
-		return nil, errors.New("--source must be the source's database, as in postgres://user:password@host/db")
-	}
-	if err := checkTimeout(options.Timeout); err != nil {
-		return nil, err
-	}
-	limit := wait.Limit{Timeout: options.Timeout, Notify: serialised(options.Notify)}
-	detacher := options.detacher(limit)
-	request := open.Request{Address: target, Side: "target", Wait: limit}
-	entries, err := open.Followers(ctx, request)
-	if err != nil {
-		return nil, err
-	}
+	detached, err := job.Detach(ctx, job.Spec{
+		Command:   job.CommandDetach,
+		From:      job.Table{Address: options.Source},
+		To:        job.Table{Address: target},
+		Force:     options.Force,
+		Moved:     options.Moved,
+		Copied:    options.Copied,
+		DryRun:    options.DryRun,
+		Resources: job.Resources{Timeout: options.Timeout},
+		Notify:    options.Notify,
+	})
 	var results []DetachResult
-	var failures []error
-	for _, entry := range entries {
-		var done capture.Detached
-		name, err := open.UpdateState(ctx, request, entry.Name, options.DryRun, func(writer engine.Writer) (err error) {
-			done, err = detacher.Detach(ctx, writer, entry.Name)
-			return err
+	for _, one := range detached {
+		results = append(results, DetachResult{
+			Target:       one.Target,
+			Source:       one.Source,
+			By:           By(one.By),
+			Slots:        one.Slots,
+			Publications: one.Publications,
+			Left:         one.Left,
 		})
-		if err != nil {
-			failures = append(failures, err)
-		} else if done.By != "" {
-			results = append(results, DetachResult{
-				Target: name, Source: done.Source, By: By(done.By), Slots: done.Slots, Publications: done.Publications, Left: done.Left,
-			})
-		}
 	}
-	return results, errors.Join(failures...)
-}
-
-func (o DetachOptions) detacher(limit wait.Limit) capture.Detacher {
-	connect := func(ctx context.Context, source string) (engine.Session, error) {
-		return open.Session(ctx, open.Request{Address: source, Side: "source", Wait: limit})
-	}
-	return capture.Detacher{Connect: connect, Source: o.Source, Force: o.Force, Moved: o.Moved, Copied: o.Copied, DryRun: o.DryRun}
+	return results, err
 }

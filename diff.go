@@ -1,23 +1,10 @@
 package rowdrift
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"slices"
-	"strings"
-	"sync"
 	"time"
 
-	"github.com/rowdrift/rowdrift/internal/diff"
-	"github.com/rowdrift/rowdrift/internal/diff/local"
-	"github.com/rowdrift/rowdrift/internal/display"
-	"github.com/rowdrift/rowdrift/internal/equality"
-	"github.com/rowdrift/rowdrift/internal/machine"
-	"github.com/rowdrift/rowdrift/internal/open"
-	"github.com/rowdrift/rowdrift/internal/source"
-	"github.com/rowdrift/rowdrift/internal/spill"
-	"github.com/rowdrift/rowdrift/internal/stream"
+	"github.com/rowdrift/rowdrift/internal/job"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -67,121 +54,45 @@ type DiffOptions struct {
 // Diff opens two tables and pairs their columns. Their rows are read and
 // compared when the Changes are used, for which ctx must still be alive.
 func Diff(ctx context.Context, older, newer Source, options DiffOptions) (*Changes, error) {
-	limits, err := options.Resources.limits()
-	if err = cmp.Or(err, options.strategy().Check()); err != nil {
-		return nil, err
-	}
-	changes := &Changes{ctx: ctx, notify: serialised(options.Notify), tempDir: limits.TempDir}
-	if err = changes.open(older, newer, options, limits); err == nil {
-		err = changes.compare(options, limits)
-	}
-	if err != nil {
-		_ = changes.Close()
-		return nil, err
-	}
-	terms := &changes.stream.Shape.Terms
-	terms.AddWhere(options.Where)
-	terms.Add(stream.ScopeLabel, older.describeQuery("old"), newer.describeQuery("new"))
-	return changes, nil
+	return newChanges(job.Diff(ctx, options.diffSpec(older, newer)))
 }
 
-func (o DiffOptions) equality() equality.Options {
-	return equality.Options{
-		Key: o.Key, Columns: o.Columns, Ignore: o.Ignore, Rename: o.Rename,
-		Trim: o.Trim, IgnoreCase: o.IgnoreCase, Normalize: o.Normalize,
-		Types: o.Types, Tolerance: o.Tolerance, Tolerances: o.Tolerances,
-		TimePrecision: o.TimePrecision, Timezone: o.Timezone, ZeroDatesAreNull: o.ZeroDatesAreNull,
-	}
+// Check fails for options that are wrong whatever the tables are. It opens nothing.
+func (o DiffOptions) Check() error {
+	return o.diffSpec(Source{}, Source{}).Check()
 }
 
-// share divides the memory between finding changes and sorting them.
-func (o DiffOptions) share(limits spill.Limits) (finding, sorting spill.Limits) {
-	sorting = limits.WithMemory(0)
-	if o.Sort {
-		sorting.Memory = limits.Memory / 3
-	}
-	return limits.WithMemory(limits.Memory - sorting.Memory), sorting
+func (o DiffOptions) diffSpec(older, newer Source) job.Spec {
+	return o.spec(job.CommandDiff, older, newer)
 }
 
-// refuseWhere is for the calls that cannot keep to a scope.
-func (o DiffOptions) refuseWhere(call string) error {
-	if o.Where == "" {
-		return nil
-	}
-	return errors.New(call + " takes no --where; name a query, as in URL#(select … where …)")
-}
-
-var errWhereWithFile = errors.New("--where needs both tables in databases; to filter one side, name a query, as in URL#(select … where …)")
-
-func (c *Changes) open(older, newer Source, options DiffOptions, limits spill.Limits) error {
-	requests := []open.Request{options.request(older, "old", c.notify, limits), options.request(newer, "new", c.notify, limits)}
-	if requests[0].ReadsStdin() && requests[1].ReadsStdin() {
-		return errors.New("both tables are standard input; name a file or a pipe for one of them")
-	}
-	if options.Where != "" && (!requests[0].InDatabase() || !requests[1].InDatabase()) {
-		return errWhereWithFile
-	}
-	for _, request := range requests {
-		t, err := open.Table(c.ctx, request)
-		if err != nil {
-			return err
-		}
-		c.tables = append(c.tables, t)
-	}
-	return nil
-}
-
-func (c *Changes) compare(options DiffOptions, limits spill.Limits) error {
-	older := c.tables[0]
-	newer := c.tables[1]
-	if err := diff.CheckHiddenSheets(older.Info(), newer.Info()); err != nil {
-		return err
-	}
-	diff.DropStamps(older, newer, slices.Concat(options.Key, options.Columns, options.Ignore), c.notify)
-	if err := diff.FollowState(c.ctx, older, newer, c.notify); err != nil {
-		return err
-	}
-	diff.Adapt(older, newer, options.Rename)
-	plan, err := equality.NewPlan(older.Info(), newer.Info(), options.equality())
-	if err != nil {
-		return err
-	}
-	if !plan.Keyed() && options.Notify != nil {
-		c.notify(keyHint(plan.LikelyKey()))
-	}
-	finding, sorting := options.share(limits)
-	tuning := options.strategy()
-	tuning.Local = local.Options{Limits: finding, CacheSize: machine.CacheSize() / 2, Unchanged: options.Unchanged}
-	choice, err := diff.Choose(c.ctx, [2]source.Table{older, newer}, plan, tuning)
-	if err != nil {
-		return err
-	}
-	c.stream = choice.Stream
-	c.explanation = Explanation{Strategy(choice.Stream.Strategy), choice.Reason, choice.SQL}
-	if options.Notify != nil {
-		c.stream = plan.WithHints(c.stream, c.notify)
-	}
-	if options.Sort {
-		c.stream = c.stream.SortedBy(plan.NewOrder, sorting)
-	}
-	return nil
-}
-
-func keyHint(likely []string) string {
-	const noKey = "without a key, an updated row shows as a delete and an insert; "
-	if len(likely) == 0 {
-		return noKey + "name the columns that identify a row with -k"
-	}
-	return noKey + "a likely key is -k " + display.ShellWord(strings.Join(likely, ","))
-}
-
-func serialised(notify func(string)) func(string) {
-	var mutex sync.Mutex
-	return func(note string) {
-		if notify != nil {
-			mutex.Lock()
-			defer mutex.Unlock()
-			notify(note)
-		}
+func (o DiffOptions) spec(command job.Command, from, to Source) job.Spec {
+	return job.Spec{
+		Command: command,
+		From:    from.table,
+		To:      to.table,
+		Rules: job.Rules{
+			Key:              o.Key,
+			Columns:          o.Columns,
+			Ignore:           o.Ignore,
+			Rename:           o.Rename,
+			Trim:             o.Trim,
+			IgnoreCase:       o.IgnoreCase,
+			Normalize:        o.Normalize,
+			Types:            o.Types,
+			Tolerance:        o.Tolerance,
+			Tolerances:       o.Tolerances,
+			TimePrecision:    o.TimePrecision,
+			Timezone:         o.Timezone,
+			ZeroDatesAreNull: o.ZeroDatesAreNull,
+		},
+		Where:     o.Where,
+		Files:     job.Files(o.Files),
+		Strategy:  string(o.Strategy),
+		Compare:   string(o.Compare),
+		Unchanged: o.Unchanged,
+		Sort:      o.Sort,
+		Resources: job.Resources(o.Resources),
+		Notify:    o.Notify,
 	}
 }

@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"capture"},
 	{"subscription"},
 	{"open"},
-	{"warehouse"},
+	{"job"},
 	{"."},
 	{"cli", "jobfile", "metrics"},
 	{"cmd"},

@@ -3,35 +3,33 @@ package rowdrift
 import (
 	"io"
 	"iter"
-	"strings"
 
-	"github.com/rowdrift/rowdrift/internal/address"
-	"github.com/rowdrift/rowdrift/internal/format/memory"
+	"github.com/rowdrift/rowdrift/internal/job"
 	"github.com/rowdrift/rowdrift/table"
 )
 
 // Source names a table to read.
-type Source struct {
-	address string
-	reader  io.Reader
-	memory  *memory.Table
-}
+type Source struct{ table job.Table }
 
 // Address names a table as the command line does: "a.csv", "a.tsv.gz",
 // "a.txt?delimiter=|", or "-" for standard input.
-func Address(address string) Source { return Source{address: address} }
+func Address(address string) Source {
+	return Source{job.Table{Address: address}}
+}
 
 // Reader is a file whose content comes from r. The address gives it a name for
 // messages, and may carry its format and options. After a failure or a
 // cancellation, one call to r.Read may still be pending.
-func Reader(address string, r io.Reader) Source { return Source{address: address, reader: r} }
+func Reader(address string, r io.Reader) Source {
+	return Source{job.Table{Address: address, Reader: r}}
+}
 
 // Records is a table of text in memory, whose first record names the columns. It
 // is read as a CSV file is: empty text equals NULL unless FileOptions.Null names
 // another text, and a cell takes the type of the column that it is compared with.
 // The name is for messages.
 func Records(name string, records [][]string) Source {
-	return Source{address: name, memory: memory.Records(records)}
+	return Source{job.Records(name, records)}
 }
 
 // Rows is a table of typed values that a program produces. Of the schema, the
@@ -40,16 +38,7 @@ func Records(name string, records [][]string) Source {
 // once it was yielded. An error ends the call, and is never taken for the table's end.
 // Each call that reads the table, and each pass of [Follow], ranges over the rows anew.
 func Rows(name string, schema table.Schema, rows iter.Seq2[table.Row, error]) Source {
-	return Source{address: name, memory: &memory.Table{Schema: schema, Rows: rows}}
-}
-
-// describeQuery returns "" unless the table is a query.
-func (s Source) describeQuery(side string) string {
-	database, _, _ := address.ParseDatabase(s.address)
-	if database.Query == "" || s.reader != nil || s.memory != nil {
-		return ""
-	}
-	return "the " + side + " table is (" + address.HidePasswords(strings.Join(strings.Fields(database.Query), " ")) + ")"
+	return Source{job.Rows(name, schema, rows)}
 }
 
 // FileOptions say how to read every text file of a call, unless its address says

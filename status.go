@@ -1,15 +1,10 @@
 package rowdrift
 
 import (
-	"cmp"
 	"context"
-	"strings"
 	"time"
 
-	"github.com/rowdrift/rowdrift/internal/capture"
-	"github.com/rowdrift/rowdrift/internal/open"
-	"github.com/rowdrift/rowdrift/internal/state"
-	"github.com/rowdrift/rowdrift/internal/wait"
+	"github.com/rowdrift/rowdrift/internal/job"
 )
 
 // TargetStatus is what the runs into one table have left on record.
@@ -47,32 +42,27 @@ type StatusOptions struct {
 
 // StatusWith is [Status] with options.
 func StatusWith(ctx context.Context, target string, options StatusOptions) ([]TargetStatus, error) {
-	if err := checkTimeout(options.Timeout); err != nil {
-		return nil, err
-	}
-	limit := wait.Limit{Timeout: options.Timeout, Notify: serialised(options.Notify)}
-	entries, err := open.States(ctx, open.Request{Address: target, Side: "target", Wait: limit})
+	statuses, err := job.Status(ctx, job.Spec{
+		Command:   job.CommandStatus,
+		To:        job.Table{Address: target},
+		Resources: job.Resources{Timeout: options.Timeout},
+		Notify:    options.Notify,
+	})
 	var all []TargetStatus
-	for _, entry := range entries {
-		all = append(all, statusOf(entry))
+	for _, one := range statuses {
+		all = append(all, TargetStatus{
+			Schema:   one.Schema,
+			Table:    one.Table,
+			SCD:      one.SCD,
+			By:       By(one.By),
+			Source:   one.Source,
+			Position: one.Position,
+			Slot:     one.Slot,
+			LastRun:  one.LastRun,
+			Inserted: one.Inserted,
+			Updated:  one.Updated,
+			Deleted:  one.Deleted,
+		})
 	}
 	return all, err
-}
-
-func statusOf(entry state.Entry) TargetStatus {
-	status := TargetStatus{
-		Schema: entry.Name.Schema, Table: entry.Name.Name, SCD: entry.SCD,
-		By: cmp.Or(By(entry.Capture.By), ByDiff), Source: entry.Capture.Source, Position: entry.Capture.Position,
-		LastRun: entry.WrittenAt, Inserted: entry.Last.Inserted, Updated: entry.Last.Updated, Deleted: entry.Last.Deleted,
-	}
-	for _, slot := range entry.Slots {
-		if !strings.Contains(status.Position, slot.Name) {
-			status.Slot = strings.TrimSpace(status.Slot + " " + slot.Name)
-		}
-		if status.Source == "" {
-			status.By = ByLog
-			status.Source = capture.SourceOf(slot)
-		}
-	}
-	return status
 }

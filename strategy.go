@@ -1,11 +1,5 @@
 package rowdrift
 
-import (
-	"slices"
-
-	"github.com/rowdrift/rowdrift/internal/diff"
-)
-
 // Strategy names a way to compare two tables. One that cannot be exact for the
 // tables at hand is an error that says why.
 type Strategy string
@@ -33,10 +27,6 @@ const (
 	CompareHash    Compare = "hash"
 )
 
-func (o DiffOptions) strategy() diff.Options {
-	return diff.Options{Strategy: string(o.Strategy), Compare: string(o.Compare)}
-}
-
 // Explanation says how changes are going to be found.
 type Explanation struct {
 	Strategy Strategy
@@ -47,7 +37,6 @@ type Explanation struct {
 
 // Explain reads no rows, and leaves the changes unread. It is empty unless they come from [Diff].
 func (c *Changes) Explain() Explanation {
-	explanation := c.explanation
-	explanation.SQL = slices.Clone(explanation.SQL)
-	return explanation
+	explanation := c.changes.Explain()
+	return Explanation{Strategy: Strategy(explanation.Strategy), Reason: explanation.Reason, SQL: explanation.SQL}
 }

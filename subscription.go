@@ -1,15 +1,9 @@
 package rowdrift
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 
-	"github.com/rowdrift/rowdrift/internal/capture"
-	"github.com/rowdrift/rowdrift/internal/display"
-	"github.com/rowdrift/rowdrift/internal/open"
-	"github.com/rowdrift/rowdrift/internal/subscription"
+	"github.com/rowdrift/rowdrift/internal/job"
 )
 
 // Subscriptions give any table a change feed, as "rowdrift subscription" does. A
@@ -87,135 +81,66 @@ type DropOptions struct {
 	Moved, Copied bool
 }
 
-func (s Subscriptions) store() subscription.Store {
-	path := cmp.Or(s.State, "rowdrift.db")
-	limit := s.Resources.waiting(serialised(s.Notify))
-	limit.Place = path
-	return subscription.Store{Engine: open.SQLite(), Path: path, Wait: limit}
+func (s Subscriptions) spec(name string) job.Spec {
+	return job.Spec{
+		Command:      job.CommandSubscription,
+		Subscription: job.Subscription{State: s.State, Name: name},
+		Resources:    job.Resources(s.Resources),
+		Notify:       s.Notify,
+	}
 }
 
 // Create records the source as it is now, and returns its number of rows. The window is empty.
 func (s Subscriptions) Create(ctx context.Context, name string, from Source, options SubscribeOptions) (rows int64, err error) {
-	if err := options.Diff.refuseWhere("a subscription"); err != nil {
-		return 0, err
-	}
-	fresh := &subscription.Subscription{Name: name, By: string(cmp.Or(options.By, ByDiff)), Overlap: options.Overlap, Files: subscription.Files(options.Diff.Files)}
-	if fresh.Rules, err = subscription.RulesOf(options.Diff.equality()); err != nil {
-		return 0, fmt.Errorf("--timezone %s cannot be stored; %w", options.Diff.Timezone, err)
-	}
-	fresh.Layout.Key = options.Diff.Key
-	var hadSecret bool
-	if fresh.Origin, hadSecret, err = s.store().OriginOf(from.address, from.reader != nil || from.memory != nil); err != nil {
-		return 0, err
-	}
-	job, err := s.job(fresh, ExtendOptions{Source: from})
-	if err != nil {
-		return 0, err
-	}
-	if rows, err = s.store().Create(ctx, fresh, job); err == nil && hadSecret {
-		job.Options.Notify("the password is not stored; give it to later runs in the engine's environment variable or file, or with --source")
-	}
-	return rows, err
-}
-
-// job is a sync from the subscription's source, to which the store adds the target.
-func (s Subscriptions) job(stored *subscription.Subscription, options ExtendOptions) (capture.Job, error) {
-	from := options.Source
-	if from.address == "" && from.reader == nil && from.memory == nil {
-		if stored.Origin.Supplied {
-			return capture.Job{}, fmt.Errorf("the rows of subscription %q came from a program; give them again, or name a table with --source", stored.Name)
-		}
-		from = Address(s.store().Locate(stored.Origin))
-	}
-	job, err := SyncOptions{
-		Diff:       DiffOptions{Key: stored.Layout.Key, Files: FileOptions(stored.Files), Resources: s.Resources, Notify: s.Notify},
-		MaxDeletes: options.MaxDeletes, Whole: options.Whole, Force: options.Force, Reconcile: options.Reconcile,
-		Moved: options.Moved, Copied: options.Copied,
-	}.job(from, "")
-	if err == nil {
-		job.Options.Equality, err = stored.Rules.Options()
-		job.Options.Equality.Key = stored.Layout.Key
-	}
-	return job, err
+	diff := options.Diff.spec(job.CommandSubscription, from, Source{})
+	spec := s.spec(name)
+	spec.From = diff.From
+	spec.Rules = diff.Rules
+	spec.Where = diff.Where
+	spec.Files = diff.Files
+	spec.By = string(options.By)
+	spec.Overlap = options.Overlap
+	return job.CreateSubscription(ctx, spec)
 }
 
 // Extend adds the source's changes since the last extension to the window. The result's Target is the name.
 func (s Subscriptions) Extend(ctx context.Context, name string, options ExtendOptions) (Result, error) {
-	stored, err := s.store().Find(ctx, name)
-	if err != nil {
-		return Result{}, err
-	}
-	amendment, err := s.amendment(stored, options)
-	if err != nil {
-		return Result{}, err
-	}
-	stored.Amend(amendment)
-	job, err := s.job(stored, options)
-	if err != nil {
-		return Result{}, err
-	}
-	result, err := s.store().Extend(ctx, stored, amendment, job)
-	return Result{Stats: result.Stats, Target: name, Lag: result.Lag}, err
-}
-
-func (s Subscriptions) amendment(stored *subscription.Subscription, options ExtendOptions) (subscription.Amendment, error) {
-	amendment := subscription.Amendment{Encoding: options.Encoding, DateOrder: options.DateOrder, DecimalComma: options.DecimalComma}
-	if !options.KeepSource {
-		return amendment, nil
-	}
-	given := open.Request{Address: options.Source.address, Reader: options.Source.reader, Memory: options.Source.memory}
-	former := open.Request{Address: s.store().Locate(stored.Origin)}
-	if given.InDatabase() || former.InDatabase() || !given.CanBeReadAgain() {
-		return amendment, errors.New("--keep-source replaces the address of one file with that of another; name a file that exists with --source, or leave it out")
-	}
-	origin, _, err := s.store().OriginOf(given.Address, false)
-	amendment.Origin = &origin
-	return amendment, err
+	spec := s.spec(name)
+	spec.From = options.Source.table
+	spec.Subscription.KeepSource = options.KeepSource
+	spec.Files = job.Files{Encoding: options.Encoding, DateOrder: options.DateOrder, DecimalComma: options.DecimalComma}
+	spec.MaxDeletes = options.MaxDeletes
+	spec.Whole = options.Whole
+	spec.Force = options.Force
+	spec.Reconcile = options.Reconcile
+	spec.Moved = options.Moved
+	spec.Copied = options.Copied
+	result, err := job.ExtendSubscription(ctx, spec)
+	return Result(result), err
 }
 
 // Read returns the window's changes, oldest first, with whole rows, times and positions.
 // They count as read once All or Write has come to its end.
 func (s Subscriptions) Read(ctx context.Context, name string, options ReadOptions) (*Changes, error) {
-	limits, err := s.Resources.limits()
-	if err != nil {
-		return nil, err
-	}
-	window, err := s.store().Read(ctx, name, options.Sort, limits)
-	if err != nil {
-		return nil, err
-	}
-	notify := serialised(s.Notify)
-	markRead := func(limit int64) error {
-		err := s.store().MarkRead(ctx, window, limit)
-		if err == nil || ctx.Err() != nil {
-			return err
-		}
-		// A reader need not have the right to write the file.
-		notify(fmt.Sprintf("this read is not on record, so purge will leave its changes unless it is given --through: %v", err))
-		return nil
-	}
-	return &Changes{
-		ctx: ctx, notify: notify, tempDir: limits.TempDir, stream: window.Stream, release: window.Close, markRead: markRead, peeks: options.Peek,
-	}, nil
+	spec := s.spec(name)
+	spec.Sort = options.Sort
+	spec.Subscription.Peek = options.Peek
+	return newChanges(job.ReadSubscription(ctx, spec))
 }
 
 // Purge takes the changes that the last complete Read covered out of the window, and returns their number.
 func (s Subscriptions) Purge(ctx context.Context, name string, options PurgeOptions) (int64, error) {
-	purged, left, err := s.store().Purge(ctx, name, options.Through)
-	if err == nil && left > 0 && options.Through == "" {
-		serialised(s.Notify)(fmt.Sprintf("the window keeps %s that the last read did not cover", display.Counted(left, "change")))
-	}
-	return purged, err
+	spec := s.spec(name)
+	spec.Subscription.Through = options.Through
+	return job.PurgeSubscription(ctx, spec)
 }
 
 // List returns the subscriptions in the order of their names.
 func (s Subscriptions) List(ctx context.Context) ([]Subscription, error) {
-	all, err := s.store().List(ctx)
+	all, err := job.ListSubscriptions(ctx, s.spec(""))
 	var listed []Subscription
-	for _, stored := range all {
-		listed = append(listed, Subscription{
-			Name: stored.Name, Source: s.store().Locate(stored.Origin), By: By(stored.By), Key: stored.Layout.Key, Pending: stored.Pending(), Slot: stored.Slot,
-		})
+	for _, one := range all {
+		listed = append(listed, Subscription{Name: one.Name, Source: one.Source, By: By(one.By), Key: one.Key, Pending: one.Pending, Slot: one.Slot})
 	}
 	return listed, err
 }
@@ -223,10 +148,10 @@ func (s Subscriptions) List(ctx context.Context) ([]Subscription, error) {
 // Drop removes a subscription with its window, and any replication slot that it made.
 // A state file that was moved or copied needs the option that says which.
 func (s Subscriptions) Drop(ctx context.Context, name string, options DropOptions) error {
-	detacher := DetachOptions{Source: options.Source.address, Force: options.Force, Moved: options.Moved, Copied: options.Copied}.detacher(s.store().Wait)
-	left, err := s.store().Drop(ctx, name, detacher)
-	for _, sentence := range left {
-		serialised(s.Notify)(sentence)
-	}
-	return err
+	spec := s.spec(name)
+	spec.From = options.Source.table
+	spec.Force = options.Force
+	spec.Moved = options.Moved
+	spec.Copied = options.Copied
+	return job.DropSubscription(ctx, spec)
 }

@@ -3,11 +3,7 @@ package rowdrift
 import (
 	"context"
 
-	"github.com/rowdrift/rowdrift/internal/apply/write"
-	"github.com/rowdrift/rowdrift/internal/capture"
-	"github.com/rowdrift/rowdrift/internal/engine"
-	"github.com/rowdrift/rowdrift/internal/open"
-	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/job"
 )
 
 // SyncOptions are the flags of "rowdrift sync".
@@ -59,31 +55,25 @@ func ByColumn(name string) By { return By("column:" + name) }
 // The target is the address of a table in a database or, for a mirror, of a CSV
 // file. It is created if it is missing.
 func Sync(ctx context.Context, from Source, target string, options SyncOptions) (Result, error) {
-	job, err := options.job(from, target)
-	if err != nil {
-		return Result{}, err
-	}
-	result, err := capture.Run(ctx, job)
-	return resultOf(result), err
+	result, err := job.Sync(ctx, options.spec(from, target))
+	return Result(result), err
 }
 
-func (o SyncOptions) job(from Source, target string) (capture.Job, error) {
-	settings := o.Target.settings()
-	settings.MaxDeletes = o.MaxDeletes
-	settings.Reconcile = o.Reconcile
-	settings.Force = o.Force
-	settings.Whole = o.Whole
-	reading, writing, err := o.Diff.prepare(from, "source", target, &settings)
-	job := capture.Job{
-		By: string(o.By), Overlap: o.Overlap, Address: from.address, Where: o.Diff.Where, Options: settings,
-		Moved: o.Moved, Copied: o.Copied,
-		OpenSource: func(ctx context.Context) (source.Table, error) { return open.Source(ctx, reading) },
-		StartOver:  startingOver(reading, writing),
-		Hold:       writing.Wait.Target,
-		OpenTarget: func(ctx context.Context) (write.Target, error) { return open.Target(ctx, writing, settings.DryRun) },
-	}
-	if reading.InDatabase() {
-		job.Connect = func(ctx context.Context) (engine.Session, error) { return open.Session(ctx, reading) }
-	}
-	return job, err
+// Check fails for options that are wrong whatever the tables are. It opens nothing.
+func (o SyncOptions) Check() error {
+	return o.spec(Source{}, "").Check()
+}
+
+func (o SyncOptions) spec(from Source, target string) job.Spec {
+	spec := o.Diff.spec(job.CommandSync, from, Address(target))
+	o.Target.fill(&spec)
+	spec.By = string(o.By)
+	spec.Overlap = o.Overlap
+	spec.Reconcile = o.Reconcile
+	spec.MaxDeletes = o.MaxDeletes
+	spec.Whole = o.Whole
+	spec.Force = o.Force
+	spec.Moved = o.Moved
+	spec.Copied = o.Copied
+	return spec
 }

@@ -1,15 +1,9 @@
 package rowdrift
 
 import (
-	"cmp"
 	"time"
 
-	"github.com/rowdrift/rowdrift/internal/apply/layout"
-	"github.com/rowdrift/rowdrift/internal/capture"
-	"github.com/rowdrift/rowdrift/internal/machine"
-	"github.com/rowdrift/rowdrift/internal/open"
-	"github.com/rowdrift/rowdrift/internal/state"
-	"github.com/rowdrift/rowdrift/internal/wait"
+	"github.com/rowdrift/rowdrift/internal/job"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -69,35 +63,18 @@ type Result struct {
 	Lag time.Duration
 }
 
-func resultOf(result capture.Result) Result {
-	return Result{Stats: result.Stats, Target: result.Target, Created: result.Created, Rejected: result.Rejected, Lag: result.Lag}
-}
-
-func (o TargetOptions) settings() layout.Options {
-	names := o.HistoryColumns
-	return layout.Options{
-		SCD: o.SCD, Track: o.Track, OpenEnd: o.OpenEnd, AsOf: o.AsOf, Deletes: string(o.Deletes), HashColumn: o.HashColumn,
-		History:    state.History{From: names.From, To: names.To, Current: names.Current, Version: names.Version, Surrogate: o.SurrogateKey},
-		AddColumns: o.AddColumns, Reset: o.Reset, DryRun: o.DryRun,
+func (o TargetOptions) fill(spec *job.Spec) {
+	spec.Target = job.Target{
+		SCD:            o.SCD,
+		Track:          o.Track,
+		HistoryColumns: job.HistoryColumns(o.HistoryColumns),
+		SurrogateKey:   o.SurrogateKey,
+		OpenEnd:        o.OpenEnd,
+		AsOf:           o.AsOf,
+		Deletes:        string(o.Deletes),
+		HashColumn:     o.HashColumn,
+		AddColumns:     o.AddColumns,
+		Reset:          o.Reset,
 	}
-}
-
-// prepare checks and completes the settings of a run that writes, and names its two tables.
-func (o DiffOptions) prepare(from Source, side, target string, settings *layout.Options) (reading, writing open.Request, err error) {
-	limits, err := o.Resources.limits()
-	if err = cmp.Or(err, settings.Check()); err != nil {
-		return reading, writing, err
-	}
-	settings.Equality = o.equality()
-	settings.Limits = limits
-	settings.CacheSize = machine.CacheSize() / 2
-	settings.Notify = serialised(o.Notify)
-	reading = o.request(from, side, settings.Notify, limits)
-	writing = o.request(Address(target), "target", settings.Notify, limits)
-	reading.Wait.Target = new(wait.Target)
-	writing.Wait = reading.Wait
-	if o.Where != "" && (!reading.InDatabase() || !writing.InDatabase()) {
-		err = errWhereWithFile
-	}
-	return reading, writing, err
+	spec.DryRun = o.DryRun
 }

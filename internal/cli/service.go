@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rowdrift/rowdrift"
-	"github.com/rowdrift/rowdrift/internal/capture"
+	jobs "github.com/rowdrift/rowdrift/internal/job"
 	"github.com/rowdrift/rowdrift/internal/metrics"
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
@@ -92,7 +92,7 @@ func (s *service) run(ctx context.Context, messages *console, dryRun bool, start
 		}
 	}
 	// Passes end by themselves only while none has succeeded.
-	backoff := capture.NewBackoff()
+	backoff := jobs.NewBackoff()
 	for {
 		for result, err := range start(notify) {
 			if figures != nil {

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rowdrift/rowdrift"
-	"github.com/rowdrift/rowdrift/internal/capture"
 )
 
 func newSync(messages *console) *cobra.Command {
@@ -78,8 +77,8 @@ func checkSync(cmd *cobra.Command, args []string, options rowdrift.SyncOptions) 
 	case !cmd.Flags().Changed("every"):
 	case format != "text":
 		err = errors.New("--every writes a log and no report; leave out --format, and pass --log-format json")
-	default:
-		err = capture.CheckRepeatable(options.Target.AsOf)
+	case !options.Target.AsOf.IsZero():
+		err = errors.New("--as-of would give every pass the same time; leave it out, or leave out --every")
 	}
 	if err != nil {
 		return err

@@ -1,4 +1,4 @@
-package rowdrift
+package job
 
 import (
 	"cmp"
@@ -13,23 +13,20 @@ import (
 	"github.com/rowdrift/rowdrift/internal/open"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/wait"
-	"github.com/rowdrift/rowdrift/internal/warehouse"
 	"github.com/rowdrift/rowdrift/table"
 )
 
-func (r schemaSync) syncTied(ctx context.Context, group warehouse.Group) {
-	var tables []tableSync
-	for _, place := range group.Places {
-		tables = append(tables, r.table(place))
-	}
-	results, errs, moved := r.retryTied(ctx, group, tables)
+// syncTied syncs targets that foreign keys connect, in one transaction. spec is that of the whole
+// schema. It returns a result and an error for each table.
+func syncTied(ctx context.Context, spec Spec, tables []tableSync, keys []engine.ForeignKey) ([]Result, []error) {
+	results, errs, moved := retryTied(ctx, spec, tables, keys)
 	if moved {
 		// The parents now stay as they are, so a second comparison sets off no action, and undoes those of the first.
 		for i := range tables {
-			tables[i].Reconcile = true
-			tables[i].Target.Reset = false
+			tables[i].spec.Reconcile = true
+			tables[i].spec.Target.Reset = false
 		}
-		repairs, failures, _ := r.retryTied(ctx, group, tables)
+		repairs, failures, _ := retryTied(ctx, spec, tables, keys)
 		for i, err := range failures {
 			if err == nil {
 				addRepairs(&results[i].Stats, repairs[i].Stats)
@@ -38,9 +35,7 @@ func (r schemaSync) syncTied(ctx context.Context, group warehouse.Group) {
 			}
 		}
 	}
-	for i, place := range group.Places {
-		r.record(place, resultOf(results[i]), errs[i])
-	}
+	return results, errs
 }
 
 func addRepairs(to *table.Stats, more table.Stats) {
@@ -54,13 +49,13 @@ func addRepairs(to *table.Stats, more table.Stats) {
 }
 
 // retryTied is passTied, which it repeats for as long as that gives way to another program.
-func (r schemaSync) retryTied(ctx context.Context, group warehouse.Group, tables []tableSync) (results []capture.Result, errs []error, moved bool) {
-	limit := r.options.Resources.waiting(r.options.Notify)
-	limit.Place = open.NameOf(tables[0].target) + " and the tables that are tied to it"
+func retryTied(ctx context.Context, spec Spec, tables []tableSync, keys []engine.ForeignKey) (results []Result, errs []error, moved bool) {
+	limit := spec.Resources.waitLimit(spec.Notify)
+	limit.Place = open.NameOf(tables[0].spec.To.Address) + " and the tables that are tied to it"
 	limit.Target = new(wait.Target)
 	culprit := 0
 	err := limit.StartOver(ctx, func() error {
-		results, errs, moved = r.passTied(ctx, group, tables, limit)
+		results, errs, moved = passTied(ctx, spec, tables, keys, limit)
 		culprit = max(slices.IndexFunc(errs, wait.MayPass), 0)
 		return errs[culprit]
 	})
@@ -69,16 +64,16 @@ func (r schemaSync) retryTied(ctx context.Context, group warehouse.Group, tables
 }
 
 // passTied writes a group in one transaction. moved is as write.Tied.MovedReferences says.
-func (r schemaSync) passTied(ctx context.Context, group warehouse.Group, tables []tableSync, limit wait.Limit) (results []capture.Result, errs []error, moved bool) {
+func passTied(ctx context.Context, spec Spec, tables []tableSync, keys []engine.ForeignKey, limit wait.Limit) (results []Result, errs []error, moved bool) {
 	var targets []open.Request
 	for _, own := range tables {
-		targets = append(targets, open.Request{Address: own.target, Side: "target", Where: own.Diff.Where, Wait: limit})
+		targets = append(targets, open.Request{Address: own.spec.To.Address, Side: "target", Where: own.spec.Where, Wait: limit})
 	}
-	results = make([]capture.Result, len(tables))
-	tied, culprit, err := open.Tied(ctx, targets, group.Keys, r.sync.Target.DryRun)
+	results = make([]Result, len(tables))
+	tied, culprit, err := open.Tied(ctx, targets, keys, spec.DryRun)
 	if err != nil {
-		for _, place := range group.Places {
-			errs = append(errs, fmt.Errorf("%s (target): %w", r.results[place].Target, cmp.Or(ctx.Err(), write.NotWritten(r.pairs[group.Places[culprit]].Name()))))
+		for _, own := range tables {
+			errs = append(errs, fmt.Errorf("%s (target): %w", open.NameOf(own.spec.To.Address), cmp.Or(ctx.Err(), write.NotWritten(tables[culprit].name))))
 		}
 		errs[culprit] = err
 		return results, errs, false
@@ -87,7 +82,7 @@ func (r schemaSync) passTied(ctx context.Context, group warehouse.Group, tables 
 	// The snapshot comes after the locks, so that a run which had to wait does not apply a stale source.
 	var snapshot engine.Session
 	connect := sync.OnceValue(func() (err error) {
-		snapshot, err = open.Session(ctx, open.Request{Address: tables[0].from.address, Side: "source", Wait: limit})
+		snapshot, err = open.Session(ctx, open.Request{Address: tables[0].spec.From.Address, Side: "source", Wait: limit})
 		return err
 	})
 	errs = tied.Run(ctx, func(i int, target write.Target) (err error) {
@@ -104,12 +99,12 @@ func (r schemaSync) passTied(ctx context.Context, group warehouse.Group, tables 
 }
 
 // pass makes one pass from a snapshot into a target that is locked.
-func (t tableSync) pass(ctx context.Context, snapshot engine.Session, target write.Target) (capture.Result, error) {
-	job, err := t.job(t.from, t.target)
+func (t tableSync) pass(ctx context.Context, snapshot engine.Session, target write.Target) (Result, error) {
+	job, err := captureJob(t.spec)
 	if err != nil {
-		return capture.Result{}, err
+		return Result{}, err
 	}
-	reading := t.Diff.request(t.from, "source", job.Options.Notify, job.Options.Limits)
+	reading := t.spec.request(t.spec.From, "source", job.Options.Notify, job.Options.Limits)
 	reading.Session = snapshot
 	job.OpenSource = func(ctx context.Context) (source.Table, error) { return open.Source(ctx, reading) }
 	job.OpenTarget = func(context.Context) (write.Target, error) { return target, nil }
@@ -117,8 +112,9 @@ func (t tableSync) pass(ctx context.Context, snapshot engine.Session, target wri
 	job.StartOver = nil
 	follower, err := capture.New(job)
 	if err != nil {
-		return capture.Result{}, err
+		return Result{}, err
 	}
 	defer follower.Close()
-	return follower.Pass(ctx)
+	result, err := follower.Pass(ctx)
+	return resultOf(result), err
 }

@@ -1,0 +1,107 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/equality"
+	"github.com/rowdrift/rowdrift/internal/open"
+	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/table"
+)
+
+// columnSet holds names of columns, as source.LooseName gives them.
+type columnSet map[string]bool
+
+func (c columnSet) lacks(name string) bool { return !c[source.LooseName(name)] }
+
+// restrict drops the other columns from --ignore, --type and --tolerance.
+func (c columnSet) restrict(rules equality.Options) equality.Options {
+	rules.Ignore = slices.DeleteFunc(slices.Clone(rules.Ignore), c.lacks)
+	rules.Types = without(rules.Types, c.lacks)
+	rules.Tolerances = without(rules.Tolerances, c.lacks)
+	return rules
+}
+
+func without[T any](settings map[string]T, drop func(name string) bool) map[string]T {
+	kept := maps.Clone(settings)
+	maps.DeleteFunc(kept, func(name string, _ T) bool { return drop(name) })
+	return kept
+}
+
+// require fails for the first of an option's names that is not in the set.
+func (c columnSet) require(option string, names []string) error {
+	for _, name := range names {
+		if c.lacks(name) {
+			suggestion := display.Suggest(name, slices.Sorted(maps.Keys(c)))
+			return &table.ColumnError{Option: option, Column: name, Reason: "is in none of the tables; " + suggestion}
+		}
+	}
+	return nil
+}
+
+// describeColumns finds the columns of each pair, if an option names any. Such an
+// option counts in the tables that have the column, and at least one must have it.
+func (r *schemaRun) describeColumns(ctx context.Context, from, to open.Request) error {
+	rules := r.spec.Rules
+	if len(rules.Ignore)+len(rules.Types)+len(rules.Tolerances) == 0 {
+		return nil
+	}
+	for i := range r.pairs {
+		r.pairs[i].columns = columnSet{}
+	}
+	if err := r.addColumns(ctx, from, func(p pair) address.TableName { return p.from }); err != nil {
+		return err
+	}
+	if err := r.addColumns(ctx, to, func(p pair) address.TableName { return p.to }); err != nil {
+		return err
+	}
+	all := columnSet{}
+	for _, p := range r.pairs {
+		maps.Copy(all, p.columns)
+	}
+	return cmp.Or(
+		all.require("ignore", rules.Ignore),
+		all.require("type", slices.Sorted(maps.Keys(rules.Types))),
+		all.require("tolerance", slices.Sorted(maps.Keys(rules.Tolerances))),
+	)
+}
+
+// addColumns describes one side of each pair. It skips a table that cannot be described, whose own run will say why.
+func (r *schemaRun) addColumns(ctx context.Context, request open.Request, side func(pair) address.TableName) error {
+	var session engine.Session
+	defer func() {
+		if session != nil {
+			session.Close()
+		}
+	}()
+	for _, p := range r.pairs {
+		name := side(p)
+		if name.Name == "" {
+			continue
+		}
+		if session == nil {
+			opened, err := open.Session(ctx, request)
+			if err != nil {
+				return err
+			}
+			session = opened
+		}
+		relation, err := session.DescribeTable(ctx, name)
+		if err != nil {
+			// A failure may have ended the transaction.
+			session.Close()
+			session = nil
+			continue
+		}
+		for _, column := range relation.Columns {
+			p.columns[source.LooseName(column.Name)] = true
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,121 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/diff"
+	"github.com/rowdrift/rowdrift/internal/diff/local"
+	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/equality"
+	"github.com/rowdrift/rowdrift/internal/machine"
+	"github.com/rowdrift/rowdrift/internal/open"
+	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/stream"
+)
+
+// Diff opens two tables and pairs their columns. Their rows are read and
+// compared when the Changes are used, for which ctx must still be alive.
+func Diff(ctx context.Context, spec Spec) (*Changes, error) {
+	if err := spec.Check(); err != nil {
+		return nil, err
+	}
+	changes := newChanges(ctx, spec)
+	if err := changes.diff(spec); err != nil {
+		_ = changes.Close()
+		return nil, err
+	}
+	terms := &changes.stream.Shape.Terms
+	terms.AddWhere(spec.Where)
+	terms.Add(stream.ScopeLabel, spec.From.describeQuery("old"), spec.To.describeQuery("new"))
+	return changes, nil
+}
+
+func (c *Changes) diff(spec Spec) error {
+	oldRequest := spec.request(spec.From, "old", c.notify, c.limits)
+	newRequest := spec.request(spec.To, "new", c.notify, c.limits)
+	if oldRequest.ReadsStdin() && newRequest.ReadsStdin() {
+		return errors.New("both tables are standard input; name a file or a pipe for one of them")
+	}
+	if spec.Where != "" && (!oldRequest.InDatabase() || !newRequest.InDatabase()) {
+		return errWhereWithFile
+	}
+	older, err := c.open(oldRequest)
+	if err != nil {
+		return err
+	}
+	newer, err := c.open(newRequest)
+	if err != nil {
+		return err
+	}
+	return c.compare(older, newer, spec)
+}
+
+// open opens a table that Close will close.
+func (c *Changes) open(request open.Request) (source.Table, error) {
+	opened, err := open.Table(c.ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	c.tables = append(c.tables, opened)
+	return opened, nil
+}
+
+func (c *Changes) compare(older, newer source.Table, spec Spec) error {
+	if err := diff.CheckHiddenSheets(older.Info(), newer.Info()); err != nil {
+		return err
+	}
+	rules := spec.Rules
+	diff.DropStamps(older, newer, slices.Concat(rules.Key, rules.Columns, rules.Ignore), c.notify)
+	if err := diff.FollowState(c.ctx, older, newer, c.notify); err != nil {
+		return err
+	}
+	diff.Adapt(older, newer, rules.Rename)
+	plan, err := equality.NewPlan(older.Info(), newer.Info(), rules)
+	if err != nil {
+		return err
+	}
+	wantsHints := spec.Notify != nil
+	if wantsHints && !plan.Keyed() {
+		c.notify(keyHint(plan.LikelyKey()))
+	}
+	finding, sorting := spec.splitMemory(c.limits)
+	choice, err := diff.Choose(c.ctx, [2]source.Table{older, newer}, plan, diff.Options{
+		Strategy: spec.Strategy,
+		Compare:  spec.Compare,
+		Local:    local.Options{Limits: finding, CacheSize: machine.CacheSize() / 2, Unchanged: spec.Unchanged},
+	})
+	if err != nil {
+		return err
+	}
+	c.stream = choice.Stream
+	c.explanation = Explanation{Strategy: choice.Stream.Strategy, Reason: choice.Reason, SQL: choice.SQL}
+	if wantsHints {
+		c.stream = plan.WithHints(c.stream, c.notify)
+	}
+	if spec.Sort {
+		c.stream = c.stream.SortedBy(plan.NewOrder, sorting)
+	}
+	return nil
+}
+
+func keyHint(likely []string) string {
+	const noKey = "without a key, an updated row shows as a delete and an insert; "
+	if len(likely) == 0 {
+		return noKey + "name the columns that identify a row with -k"
+	}
+	return noKey + "a likely key is -k " + display.ShellWord(strings.Join(likely, ","))
+}
+
+// describeQuery returns "" unless the table is a query.
+func (t Table) describeQuery(side string) string {
+	database, _, _ := address.ParseDatabase(t.Address)
+	if database.Query == "" || t.isSupplied() {
+		return ""
+	}
+	oneLine := strings.Join(strings.Fields(database.Query), " ")
+	return "the " + side + " table is (" + address.HidePasswords(oneLine) + ")"
+}

@@ -1,0 +1,155 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/open"
+)
+
+// schemaRun is a diff or a sync of every table of two schemas.
+type schemaRun struct {
+	spec     Spec
+	from, to *open.Schema
+	pairs    []pair
+	// results has an entry for each pair.
+	results []TableResult
+}
+
+// newSchemaRun lists both schemas and pairs their tables.
+func newSchemaRun(ctx context.Context, spec Spec) (*schemaRun, error) {
+	spec.Notify = synchronized(spec.Notify)
+	limit := spec.Resources.waitLimit(spec.Notify)
+	from := open.Request{Address: spec.From.Address, Side: "old", Wait: limit}
+	to := open.Request{Address: spec.To.Address, Side: "new", Wait: limit}
+	isSync := spec.Command == CommandSync
+	if isSync {
+		from.Side = "source"
+		to.Side = "target"
+	}
+	for _, request := range []open.Request{from, to} {
+		if _, _, err := address.ParseDatabase(request.Address); err != nil {
+			return nil, fmt.Errorf("the %s side: %w", request.Side, err)
+		}
+		if !address.NamesEveryTable(request.Address) {
+			return nil, fmt.Errorf("the %s side is one table, and the other is many; end both in #* or #schema.*, as in 'shop.db#*'", request.Side)
+		}
+	}
+
+	r := &schemaRun{spec: spec}
+	var err error
+	r.from, err = open.List(ctx, from, false)
+	if err != nil {
+		return nil, err
+	}
+	r.to, err = open.List(ctx, to, isSync)
+	if err != nil {
+		return nil, err
+	}
+	r.pairs = pairTables(r.from, r.to)
+	for _, p := range r.pairs {
+		r.results = append(r.results, TableResult{Name: p.name()})
+	}
+
+	if !slices.ContainsFunc(r.pairs, pair.hasFrom) {
+		if isSync || len(r.pairs) == 0 {
+			return nil, errors.New(noTables(r.from, from.Side))
+		}
+		spec.Notify(noTables(r.from, from.Side))
+	}
+	if !isSync && !slices.ContainsFunc(r.pairs, pair.hasTo) {
+		spec.Notify(noTables(r.to, to.Side))
+	}
+	return r, r.describeColumns(ctx, from, to)
+}
+
+func noTables(schema *open.Schema, side string) string {
+	return fmt.Sprintf("%s (%s) has no tables; check the database, the schema and the user's rights", schema.Name, side)
+}
+
+// noteVirtualTables names the tables that are left out although they may hold rows.
+func (r *schemaRun) noteVirtualTables() {
+	var names []string
+	for _, name := range slices.Concat(r.from.Virtual, r.to.Virtual) {
+		if !slices.ContainsFunc(r.pairs, func(p pair) bool { return p.from == name || p.to == name }) {
+			names = append(names, name.Name)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		r.spec.Notify(name + ": it is a virtual table, which * leaves out; name it in a run of its own")
+	}
+}
+
+// tableSpec derives the Spec of one pair from that of the run. Its options name only columns
+// that the pair has, and its hints start with the table's name. The caller sets From and To.
+func (r *schemaRun) tableSpec(p pair) Spec {
+	spec := r.spec
+	spec.AllTables = false
+	spec.Rules = p.columns.restrict(spec.Rules)
+	spec.Notify = func(note string) { r.spec.Notify(p.name() + ": " + note) }
+	return spec
+}
+
+// runParallel calls task with 0 to count-1, at most limit at once.
+// It first divides the run's memory, so each Spec that a task derives has its share.
+func (r *schemaRun) runParallel(count, limit int, task func(i int)) {
+	const (
+		// Each task holds two connections.
+		maxTasks = 8
+		// With less, tables would spill that need not.
+		minShare = 4 * minMemory
+	)
+	resources := &r.spec.Resources
+	memory := resources.memory()
+	atOnce := max(min(count, limit, maxTasks, resources.workers(), int(memory/minShare)), 1)
+	if atOnce > 1 {
+		resources.Memory = memory / int64(atOnce)
+	}
+	var running errgroup.Group
+	running.SetLimit(atOnce)
+	for i := range count {
+		running.Go(func() error {
+			task(i)
+			return nil
+		})
+	}
+	_ = running.Wait() // no task returns an error
+}
+
+// record stores the outcome of the pair at an index.
+func (r *schemaRun) record(index int, result Result, err error) {
+	entry := &r.results[index]
+	result.Target = entry.Target
+	if isNoKey(err) {
+		err = errors.New("no key is known; give the table a primary key, or sync it once by itself with -k, which the target remembers")
+	}
+	if err != nil {
+		entry.Status = TableFailed
+		entry.Err = err
+		return
+	}
+	entry.Result = result
+	switch {
+	case result.Created:
+		entry.Status = TableCreated
+	case result.Stats.Equal():
+		entry.Status = TableEqual
+	default:
+		entry.Status = TableDifferent
+	}
+}
+
+// failures joins the errors of the tables.
+func (r *schemaRun) failures() error {
+	var errs []error
+	for _, result := range r.results {
+		errs = append(errs, result.Err)
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,95 @@
+package job
+
+import (
+	"context"
+	"io"
+
+	"github.com/rowdrift/rowdrift/internal/output"
+	"github.com/rowdrift/rowdrift/internal/stream"
+	"github.com/rowdrift/rowdrift/table"
+)
+
+// DiffTables compares the tables of two schemas by name, several at once. If spec.Output.Format
+// is "html", it writes a report to html.
+//
+// It returns a result for each table, by name. If some tables failed, the error
+// joins theirs, and the other results hold. After any other error there are no results.
+func DiffTables(ctx context.Context, spec Spec, html io.Writer) ([]TableResult, error) {
+	if err := spec.Check(); err != nil {
+		return nil, err
+	}
+	r, err := newSchemaRun(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	r.noteVirtualTables()
+	var paired []int
+	for i, p := range r.pairs {
+		switch {
+		case !p.hasFrom():
+			r.results[i].Status = TableOnlyNew
+		case !p.hasTo():
+			r.results[i].Status = TableOnlyOld
+		default:
+			paired = append(paired, i)
+		}
+	}
+	var report *output.Report
+	if spec.Output.Format == "html" {
+		report = output.NewReport(len(r.pairs), spec.Output.Limit, spec.Resources.TempDir)
+		defer report.Close()
+	}
+	r.runParallel(len(paired), len(paired), func(i int) {
+		stats, err := r.diff(ctx, paired[i], report)
+		r.record(paired[i], Result{Stats: stats}, err)
+	})
+	if report != nil && ctx.Err() == nil {
+		if err := report.Write(html, r.from.Name, r.to.Name, spec.Terms(), overview(r.results)); err != nil {
+			return nil, err
+		}
+	}
+	return r.results, r.failures()
+}
+
+// Terms lists the options that relax or limit a comparison, for a report on a schema to state.
+func (s Spec) Terms() stream.Terms {
+	terms := s.Rules.Terms()
+	terms.AddWhere(s.Where)
+	return terms
+}
+
+func (r *schemaRun) diff(ctx context.Context, index int, report *output.Report) (table.Stats, error) {
+	p := r.pairs[index]
+	spec := r.tableSpec(p)
+	spec.From.Address = r.from.Address(p.from.Name)
+	spec.To.Address = r.to.Address(p.to.Name)
+	// Tables that inherit from these are compared in their own runs.
+	if r.from.IsParent(p.from) && r.to.IsParent(p.to) {
+		spec.From.Address = r.from.OwnRows(p.from)
+		spec.To.Address = r.to.OwnRows(p.to)
+	}
+	changes, err := Diff(ctx, spec)
+	if err != nil {
+		return table.Stats{}, err
+	}
+	defer changes.Close()
+	if report == nil {
+		return changes.Stats()
+	}
+	return report.Add(ctx, index, p.name(), changes.stream)
+}
+
+func overview(results []TableResult) []output.TableLine {
+	var lines []output.TableLine
+	for _, result := range results {
+		line := output.TableLine{Name: result.Name, Stats: result.Stats, Err: result.Err}
+		switch result.Status {
+		case TableOnlyOld:
+			line.OnlyIn = "old"
+		case TableOnlyNew:
+			line.OnlyIn = "new"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}

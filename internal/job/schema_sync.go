@@ -1,0 +1,130 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/rowdrift/rowdrift/internal/open"
+)
+
+// SyncTables syncs each table of a schema into that of its name in another, several at once.
+// Its results are like those of [DiffTables]. Targets that foreign keys connect are read from
+// one snapshot and written in one transaction, so they fail together.
+func SyncTables(ctx context.Context, spec Spec) ([]TableResult, error) {
+	if err := spec.Check(); err != nil {
+		return nil, err
+	}
+	return syncTables(ctx, spec, nil)
+}
+
+// FollowTables runs [SyncTables] at an interval, as [Follow] runs [Sync], and so takes
+// up tables that are new. A pass counts as failed only if no table of it succeeded.
+func FollowTables(ctx context.Context, spec Spec) iter.Seq2[[]TableResult, error] {
+	return func(yield func([]TableResult, error) bool) {
+		awaitNextPass, err := newSchedule(spec)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		written := map[string]bool{}
+		for {
+			var results []TableResult
+			// Check each time, since the directory for temporary files can go away.
+			err := spec.Check()
+			if err == nil {
+				results, err = syncTables(ctx, spec, written)
+			}
+			failure := err
+			for _, result := range results {
+				if result.Err == nil && result.Status != TableOnlyTarget {
+					written[result.Name] = !spec.DryRun
+					failure = nil
+				}
+			}
+			if failure != nil && ctx.Err() != nil {
+				return
+			}
+			if !yield(results, err) || !awaitNextPass(ctx, failure) {
+				return
+			}
+		}
+	}
+}
+
+// syncTables makes one pass. written has an entry for each table that succeeded in an earlier one, which is false for a dry run.
+func syncTables(ctx context.Context, spec Spec, written map[string]bool) ([]TableResult, error) {
+	r, err := newSchemaRun(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	if len(written) == 0 {
+		r.noteVirtualTables()
+	}
+	for i, p := range r.pairs {
+		if !p.hasFrom() {
+			r.results[i].Status = TableOnlyTarget
+		}
+	}
+	groups := groupByForeignKeys(r.pairs, r.to.Keys)
+	limit := len(groups)
+	if r.to.HasOneWriter && !spec.DryRun {
+		limit = 1
+	}
+	r.runParallel(len(groups), limit, func(i int) { r.syncGroup(ctx, groups[i], written) })
+	return r.results, r.failures()
+}
+
+// tableSync is the sync of one table of a schema.
+type tableSync struct {
+	// name has no schema.
+	name string
+	spec Spec
+}
+
+func (r *schemaRun) syncGroup(ctx context.Context, g group, written map[string]bool) {
+	var tables []tableSync
+	for _, index := range g.indexes {
+		p := r.pairs[index]
+		spec := r.syncSpec(p, written[p.name()])
+		r.results[index].Target = open.NameOf(spec.To.Address)
+		tables = append(tables, tableSync{name: p.name(), spec: spec})
+	}
+	if len(g.keys) == 0 {
+		r.syncAlone(ctx, g.indexes[0], tables[0].spec)
+		return
+	}
+	results, errs := syncTied(ctx, r.spec, tables, g.keys)
+	for i, index := range g.indexes {
+		r.record(index, results[i], errs[i])
+	}
+}
+
+func (r *schemaRun) syncSpec(p pair, wasWritten bool) Spec {
+	spec := r.tableSpec(p)
+	spec.From.Address = r.from.Address(p.from.Name)
+	spec.To.Address = r.to.Address(cmp.Or(p.to.Name, p.from.Name))
+	// Tables that inherit from this one get their rows in their own runs.
+	if r.to.IsParent(p.to) {
+		spec.From.Address = r.from.OwnRows(p.from)
+		spec.To.Address = r.to.OwnRows(p.to)
+	}
+	// These hold for a table's first pass only.
+	if wasWritten {
+		spec.Target.Reset = false
+		spec.Reconcile = false
+		spec.Force = false
+	}
+	return spec
+}
+
+func (r *schemaRun) syncAlone(ctx context.Context, index int, spec Spec) {
+	if r.pairs[index].ambiguous {
+		const advice = "another table's name differs from this only in case, and might get its rows; create it under its exact name, or rename one"
+		r.record(index, Result{}, fmt.Errorf("%s (target): %s", r.results[index].Target, advice))
+		return
+	}
+	result, err := syncOnce(ctx, spec)
+	r.record(index, result, err)
+}

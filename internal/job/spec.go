@@ -1,0 +1,150 @@
+// Package job runs what a user asks for. A command line, a job file and a library call each
+// fill a [Spec]; [Spec.Check] validates it, and one function for each command runs it.
+package job
+
+import (
+	"io"
+	"iter"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/equality"
+	"github.com/rowdrift/rowdrift/internal/format/memory"
+	"github.com/rowdrift/rowdrift/table"
+)
+
+// Command says what a Spec asks for, and so which of its fields count.
+type Command string
+
+// The commands. All that act on a subscription are CommandSubscription.
+const (
+	CommandDiff         Command = "diff"
+	CommandSync         Command = "sync"
+	CommandApply        Command = "apply"
+	CommandRebuild      Command = "rebuild"
+	CommandStatus       Command = "status"
+	CommandDetach       Command = "detach"
+	CommandSubscription Command = "subscription"
+)
+
+// Spec holds the tables and the options of one run. A zero field means the default.
+// Package rowdrift documents each option under the same name.
+//
+// A Spec is passed by value, and its maps and slices are never changed. So a run over a
+// schema derives a Spec for each table from the one that it was given.
+type Spec struct {
+	Command Command
+	// From and To are the command's tables, in the order in which it takes them:
+	//
+	//	diff          old      new
+	//	sync, detach  source   target
+	//	apply         changes  target
+	//	rebuild       feed     base
+	//	status        -        target
+	//	subscription  source   -
+	From, To Table
+	// AllTables is set for a diff or a sync of two schemas.
+	AllTables bool
+
+	// Rules and Where say what a change is.
+	Rules Rules
+	Where string
+	Files Files
+	Feed  Feed
+
+	// Strategy and Compare say how a diff finds its changes.
+	Strategy, Compare string
+	// Unchanged, Sort and Net say which changes are output, and in what order.
+	Unchanged, Sort, Net bool
+	Output               Output
+
+	// By, Overlap and Reconcile say how a sync finds its changes.
+	By, Overlap string
+	Reconcile   bool
+	// Every is the interval of a sync that keeps running.
+	Every  time.Duration
+	Target Target
+
+	// MaxDeletes, Whole and Force set the guards against a run that looks like a mistake.
+	MaxDeletes   string
+	Whole, Force bool
+	// Moved and Copied say why a target is not where its replication slot was made.
+	Moved, Copied bool
+	DryRun        bool
+
+	OracleSubscription string
+	Subscription       Subscription
+
+	Resources Resources
+	// Notify, if set, gets hints. Calls never overlap.
+	Notify func(note string)
+}
+
+// Table names a table. If Reader or Memory is set, it holds the rows, and Address is only a name.
+type Table struct {
+	Address string
+	Reader  io.Reader
+	Memory  *memory.Table
+}
+
+// Records is a table of text in memory, whose first record names the columns.
+func Records(name string, records [][]string) Table {
+	return Table{Address: name, Memory: memory.Records(records)}
+}
+
+// Rows is a table of typed values that a program produces.
+func Rows(name string, schema table.Schema, rows iter.Seq2[table.Row, error]) Table {
+	return Table{Address: name, Memory: &memory.Table{Schema: schema, Rows: rows}}
+}
+
+// isSupplied reports whether the rows come from the calling program.
+func (t Table) isSupplied() bool { return t.Reader != nil || t.Memory != nil }
+
+// Rules say when two rows are equal.
+type Rules = equality.Options
+
+// Files says how to read text files.
+type Files = address.FileOptions
+
+// Target says how a target keeps changes.
+type Target struct {
+	SCD               int
+	Track             []string
+	HistoryColumns    HistoryColumns
+	SurrogateKey      string
+	OpenEnd, AsOf     time.Time
+	Deletes           string
+	HashColumn        string
+	AddColumns, Reset bool
+}
+
+// HistoryColumns name the columns of an SCD 2 table.
+type HistoryColumns struct{ From, To, Current, Version string }
+
+// Feed says how to read a feed.
+type Feed struct {
+	Format, Table    string
+	Encodings        map[string]string
+	UnavailableValue string
+	Rejects          io.Writer
+}
+
+// Output says how to write changes.
+type Output struct {
+	Format    string
+	OldValues bool
+	// Limit is the most rows to write, or 0 for all.
+	Limit          int64
+	Dialect, Table string
+	// Color and Width describe the terminal. Width is 0 where there is none.
+	Color bool
+	Width int
+}
+
+// Subscription holds the options that only the subscription commands have.
+type Subscription struct {
+	// State is the path of the SQLite file that holds the subscriptions.
+	State, Name      string
+	KeepSource, Peek bool
+	Through          string
+}
