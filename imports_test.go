@@ -22,9 +22,9 @@ const (
 var layers = [][]string{
 	{"table"},
 	{"atomicfile", "display", "jsontext", "machine", "pipeline", "record", "spill", "sqltext", "value", "address", "wait"},
-	{"source", "stream", "feed", "format"},
+	{"change", "source", "stream", "feed", "format"},
 	{"engine", "state", "equality"},
-	{"diff", "ledger", "rebuild", "output"},
+	{"diff", "dedup", "rebuild", "output"},
 	{"apply"},
 	{"capture"},
 	{"subscription"},

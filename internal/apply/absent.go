@@ -6,6 +6,7 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/apply/write"
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/diff/local"
 	"github.com/rowdrift/rowdrift/internal/diff/pushdown"
 	"github.com/rowdrift/rowdrift/internal/equality"
@@ -87,7 +88,7 @@ func (c *catchUp) diffKeys(ctx context.Context, buckets pushdown.KeyBuckets, abs
 	newer := source.NewProduced(&flagged, c.sums.NewKeys(buckets, c.recentFlag()))
 	defer newer.Stop()
 	row := record.New(&flagged.Layout)
-	note := func(change *stream.Change) error {
+	note := func(change *change.Change) error {
 		switch change.Op {
 		case table.Delete:
 			found.Deleted++

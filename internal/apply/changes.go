@@ -12,6 +12,7 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/apply/write"
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/format/changefile"
 	"github.com/rowdrift/rowdrift/internal/record"
@@ -89,6 +90,7 @@ type changeReader struct {
 	// old is an O row that waits for its update.
 	old    []byte
 	hasOld bool
+	meta   change.Meta
 }
 
 var errLoneOld = errors.New("an O row is not followed by its U row; check that the file is whole and in its order")
@@ -126,15 +128,20 @@ func (c *changeReader) field(row *record.Record, place int) []byte {
 
 func (c *changeReader) take(row *record.Record, line int64) error {
 	op := string(c.field(row, c.op))
-	next := change{line: line, row: row.Raw, old: c.old, hasOld: c.hasOld}
+	c.meta = change.Meta{Line: line}
+	next := change.Change{After: row.Raw, Meta: &c.meta}
+	if c.hasOld {
+		next.Before = c.old
+	}
 	if c.hasOld && op != "U" {
 		return c.info.ErrorAt(line, errLoneOld)
 	}
 	if c.at != layout.None && len(c.field(row, c.at)) > 0 {
-		var err error
-		if next.at, err = value.ParseTime(c.field(row, c.at)); err != nil {
+		at, err := value.ParseTime(c.field(row, c.at))
+		if err != nil {
 			return c.info.ErrorAt(line, fmt.Errorf("%q is no commit time; write it as in %s", c.field(row, c.at), time.RFC3339))
 		}
+		c.meta.At = at.Truncate(time.Microsecond)
 	}
 	c.hasOld = false
 	switch op {
@@ -146,11 +153,15 @@ func (c *changeReader) take(row *record.Record, line int64) error {
 		c.fold.job.Omitted++
 		return nil
 	case "I", "U", "D":
-		next.op = table.Op(op[0])
+		next.Op = table.Op(op[0])
+		if next.Op == table.Delete {
+			next.Before = row.Raw
+			next.After = nil
+		}
 		if c.placed != nil {
 			return c.placed.hold(&next, c.field(row, c.position))
 		}
-		return c.fold.addStated(next)
+		return c.fold.addStated(&next)
 	}
 	return c.info.ErrorAt(line, fmt.Errorf("the operation is %q, not I, U, D, O or S; correct it", op))
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/apply/decide"
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/table"
 )
@@ -24,7 +25,7 @@ func (f *fold) settle(ctx context.Context, changes *history) error {
 			return err
 		}
 	}
-	return changes.each(ctx, func(c *change) error {
+	return changes.each(ctx, func(c *change.Change) error {
 		if err := f.step(c); err != nil {
 			return err
 		}
@@ -33,7 +34,7 @@ func (f *fold) settle(ctx context.Context, changes *history) error {
 }
 
 // differences returns where a row of the source differs from the key's present one, valid until the next call.
-func (f *fold) differences(c *change, row []byte) ([]int32, error) {
+func (f *fold) differences(c *change.Change, row []byte) ([]int32, error) {
 	p := f.policy
 	if !p.Exists() {
 		return nil, nil
@@ -43,35 +44,42 @@ func (f *fold) differences(c *change, row []byte) ([]int32, error) {
 	f.records[equality.New].Load(row)
 	changed, fault := f.matcher.Changed(f.records[equality.Old], f.records[equality.New])
 	if fault != nil {
-		return nil, f.job.Plan.Tables[fault.Side].ErrorAt(c.line*int64(fault.Side), fault.Err)
+		return nil, f.job.Plan.Tables[fault.Side].ErrorAt(c.Meta.Line*int64(fault.Side), fault.Err)
 	}
 	p.Incoming.Load(row)
 	return p.Storable(changed), nil
 }
 
 // isDone reports whether the key is as a change leaves it.
-func (f *fold) isDone(c *change) (bool, error) {
-	if c.op == table.Delete {
+func (f *fold) isDone(c *change.Change) (bool, error) {
+	if c.Op == table.Delete {
 		return !f.policy.IsLive() || f.job.Deletes == layout.IgnoreDeletes, nil
 	}
-	changed, err := f.differences(c, c.row)
+	changed, err := f.differences(c, c.Row())
 	return f.policy.IsLive() && len(changed) == 0, err
 }
 
-// conflict says how the key is not as a change expects to find it, or returns "".
-func (f *fold) conflict(c *change) (string, error) {
+// check compares the key with what a change expects to find, and describes any conflict.
+func (f *fold) check(c *change.Change, upToDate bool) (outcome change.Outcome, conflict string, err error) {
+	found := change.Found{Live: f.policy.IsLive(), MayBeDeleted: f.policy.Settings.Leaves, UpToDate: upToDate}
+	outcome = change.Check(c.Op, found, func() bool {
+		conflict, err = f.compareOld(c)
+		return conflict != ""
+	})
+	switch outcome {
+	case change.RowExists:
+		conflict = "is to be inserted, but the target has it with other values"
+	case change.RowMissing:
+		conflict = "is not in the target"
+	}
+	return outcome, conflict, err
+}
+
+// compareOld says how the key's row differs from a change's old values, or returns "".
+func (f *fold) compareOld(c *change.Change) (string, error) {
 	p := f.policy
-	old := c.old
-	switch {
-	case c.op == table.Insert && f.policy.IsLive() && !p.Settings.Leaves:
-		return "is to be inserted, but the target has it with other values", nil
-	case c.op == table.Insert:
-		return "", nil
-	case !f.policy.IsLive():
-		return "is not in the target", nil
-	case c.op == table.Delete:
-		old = c.row
-	case !c.hasOld:
+	old := c.Before
+	if old == nil {
 		return "", nil
 	}
 	changed, err := f.differences(c, old)
@@ -92,11 +100,11 @@ func (f *fold) conflict(c *change) (string, error) {
 }
 
 // hasOldValues is false for a delete that gives only its key. It leaves a delete's row loaded.
-func (f *fold) hasOldValues(c *change) bool {
-	if c.op != table.Delete {
-		return c.hasOld
+func (f *fold) hasOldValues(c *change.Change) bool {
+	if c.Op != table.Delete {
+		return c.Before != nil
 	}
-	f.policy.Incoming.Load(c.row)
+	f.policy.Incoming.Load(c.Row())
 	return slices.ContainsFunc(f.policy.Columns, func(own layout.Column) bool { return own.Compared && !f.isEmpty(own.Fed) })
 }
 
@@ -108,47 +116,47 @@ func (f *fold) isEmpty(column int) bool {
 // wereApplied reports whether several changes of a key are a replay. Where the
 // key ends as it began, only the digest of the file can tell.
 func (f *fold) wereApplied(changes *history) (bool, error) {
-	first, _ := decodeChange(changes.first)
-	last, _ := decodeChange(changes.last)
+	first, _ := cutEntry(&f.decoders[0], changes.first)
+	last, _ := cutEntry(&f.decoders[1], changes.last)
 	// A delete that is ignored leaves no trace to go by.
 	if f.job.Deletes == layout.IgnoreDeletes {
-		last, _ = decodeChange(changes.lastKept)
+		last, _ = cutEntry(&f.decoders[1], changes.lastKept)
 	}
-	done, err := f.isDone(&last)
+	done, err := f.isDone(last)
 	if stored := f.job.Stored; !done || err != nil || stored != nil && stored.Applied == f.job.Settings.Applied {
 		return done, err
 	}
-	conflict, err := f.conflict(&first)
-	return conflict != "", err
+	outcome, _, err := f.check(first, false)
+	return outcome != change.Applies, err
 }
 
-func (f *fold) step(c *change) error {
+func (f *fold) step(c *change.Change) error {
 	r := f.job
 	p := f.policy
 	if f.checks && !r.Force {
 		done, err := f.isDone(c)
 		conflict := ""
-		if err == nil && !done {
-			conflict, err = f.conflict(c)
+		if err == nil {
+			_, conflict, err = f.check(c, done)
 		}
 		if err != nil {
 			return err
 		}
 		if conflict != "" {
-			p.Incoming.Load(c.row)
-			return r.source.Info().ErrorAt(c.line, fmt.Errorf("conflict: %s %s; diff the tables again, or pass --force to apply it anyway", p.ShowIncomingKey(), conflict))
+			p.Incoming.Load(c.Row())
+			return r.source.Info().ErrorAt(c.Meta.Line, fmt.Errorf("conflict: %s %s; diff the tables again, or pass --force to apply it anyway", p.ShowIncomingKey(), conflict))
 		}
 	}
-	at := r.TimeOf(c.at)
+	at := r.TimeOf(c.Meta.At)
 	if f.checks {
-		at = p.Expect(decide.Timing{Committed: c.at, HasOldValues: f.hasOldValues(c)})
+		at = p.Expect(decide.Timing{Committed: c.Meta.At, HasOldValues: f.hasOldValues(c)})
 	}
-	if c.op == table.Delete {
+	if c.Op == table.Delete {
 		p.Remove(at)
 		return nil
 	}
-	changed, err := f.differences(c, c.row)
-	p.Incoming.Load(c.row)
+	changed, err := f.differences(c, c.Row())
+	p.Incoming.Load(c.Row())
 	p.Upsert(changed, at)
 	return err
 }

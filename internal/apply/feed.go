@@ -10,10 +10,9 @@ import (
 	"github.com/rowdrift/rowdrift/internal/apply/decide"
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/apply/write"
+	"github.com/rowdrift/rowdrift/internal/dedup"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/feed"
-	"github.com/rowdrift/rowdrift/internal/feed/envelope"
-	"github.com/rowdrift/rowdrift/internal/ledger"
 	"github.com/rowdrift/rowdrift/internal/rebuild"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
@@ -28,7 +27,7 @@ func Feed(ctx context.Context, events feed.Feed, target write.Target, options la
 	const strategy = "feed"
 	closeSource := sync.OnceValue(events.Close)
 	defer closeSource() //nolint:errcheck // a run that gets that far reports it
-	if envelopes, ok := events.(*envelope.Feed); ok && envelopes.IsEmpty() {
+	if events.Properties().IsEmpty {
 		return NothingDone(target, strategy), nil
 	}
 	if len(events.Info().Columns) == 0 {
@@ -62,7 +61,7 @@ func Feed(ctx context.Context, events feed.Feed, target write.Target, options la
 	}
 	result, err := r.finish(ctx, strategy)
 	if err == nil {
-		result.Rejected = f.rebuilder.Rejects.Count()
+		result.Rejected = f.rejects.Count()
 	}
 	return result, err
 }
@@ -72,25 +71,27 @@ type feeder struct {
 	*fold
 	ahead     lookAhead
 	rebuilder *rebuild.Rebuilder
-	// ledger is nil for a log.
-	ledger *ledger.Ledger
+	rejects   *rebuild.Rejects
+	// detector is nil for a log.
+	detector *dedup.FeedDetector
 }
 
 func (r *run) newFeeder(ctx context.Context, events feed.Feed) *feeder {
 	memory := r.Limits.Memory
 	f := &feeder{fold: r.newFold(memory / 4)}
 	f.checks = true
+	f.rejects = rebuild.NewRejects(r.Rejects, events, r.Notify)
 	f.ahead = lookAhead{fold: f.fold, rows: r.Limits.NewList()}
 	want := func(image []byte) error { return cmp.Or(f.policy.NoteKey(f.keys, image), f.ahead.poll(ctx)) }
 	options := rebuild.Options{
-		Plan: r.Plan, Converter: r.NewFeedConverter(), Limits: r.Limits.WithMemory(memory / 3 * 2), Want: want, Notify: r.Notify,
+		Plan: r.Plan, Converter: r.NewFeedConverter(), Limits: r.Limits.WithMemory(memory / 3 * 2), OnKey: want, Notify: r.Notify,
 		// A log is never wrong about its own rows, so it has no conflicts.
 		Force:        r.Force || !r.Stated,
-		KeepsDeleted: true, Stale: r.Settings.Leaves, Rejects: rebuild.NewRejects(r.Rejects, events, r.Notify),
+		KeepsDeleted: true, DeletesUnmarked: r.Settings.Leaves, Rejects: f.rejects,
 		Remedy: "check that no earlier window is missing, set the record aside with --rejects FILE, or pass --force",
 	}
 	if r.Stated && !r.Found.IsFile {
-		options.Held = rebuild.NewHeld(r.Settings.SetAside)
+		options.SetAside = &r.Settings.SetAside
 	}
 	for place, own := range r.Columns {
 		if own.Missing && r.Found.Exists {
@@ -99,10 +100,7 @@ func (r *run) newFeeder(ctx context.Context, events feed.Feed) *feeder {
 	}
 	f.rebuilder = rebuild.New(options)
 	if r.Stated {
-		f.ledger = ledger.New(r.Settings.Windows, r.Limits.WithMemory(memory/3))
-		facts := feed.FactsOf(events)
-		f.ledger.KeysArriveInOrder = facts.KeysArriveInOrder
-		f.ledger.Table = facts.Table
+		f.detector = dedup.NewForFeed(r.Settings.Windows, events, r.Limits.WithMemory(memory/3))
 	}
 	return f
 }
@@ -111,92 +109,74 @@ func (f *feeder) close() {
 	f.ahead.close()
 	f.fold.close()
 	f.rebuilder.Close()
-	if f.ledger != nil {
-		f.ledger.Close()
+	if f.detector != nil {
+		f.detector.Close()
 	}
 }
 
 func (f *feeder) run(ctx context.Context, events feed.Feed) error {
 	r := f.job
-	pass := rebuild.Pass{Emit: f.newCollector()}
+	pass := rebuild.ReplayOptions{Emit: f.newCollector()}
 	retention, err := r.guardRetention(ctx, events)
 	if err != nil {
 		return err
 	}
-	if err := f.rebuilder.Spool(ctx, events, f.newObserver(events)); err != nil {
+	var observe func(*feed.Event) error
+	if f.detector != nil {
+		observe = f.detector.AddEvent
+	}
+	if err := f.rebuilder.ReadFeed(ctx, events, observe); err != nil {
 		return err
 	}
-	if f.ledger == nil {
+	var found *dedup.Result
+	if f.detector == nil {
 		r.Settings.Capture = r.Captured()
-	} else if err := r.settle(ctx, f.ledger); err != nil {
-		return err
 	} else {
-		pass.Skips = f.ledger.Skips
-		if err := retention.check(ctx, f.ledger.Skipped > 0); err != nil {
+		if found, err = r.detect(ctx, f.detector.Detector); err != nil {
+			return err
+		}
+		// Without windows on record, as after a sync, an old record cannot be told from a new one.
+		r.Order.KeysContinue = events.Properties().KeysArriveInOrder && len(r.Settings.Windows) > 0
+		pass.Skip = found.IsDuplicate
+		if err := retention.check(ctx, found.Duplicates > 0); err != nil {
 			return err
 		}
 	}
 	if err := f.loadBase(ctx); err != nil {
 		return err
 	}
-	err = f.rebuilder.Replay(ctx, pass)
-	if _, conflicts := errors.AsType[*rebuild.Conflict](err); conflicts && f.policy.IsFile {
+	replayed, err := f.rebuilder.Replay(ctx, pass)
+	if _, conflicts := errors.AsType[*rebuild.ConflictError](err); conflicts && f.policy.IsFile {
 		// A file remembers no position, so only its rows can show a replay.
-		if applied, checkErr := f.rebuilder.WereApplied(ctx); applied && checkErr == nil {
+		if applied, checkErr := f.rebuilder.AlreadyApplied(ctx); applied && checkErr == nil {
 			r.Notify(r.Info.Name + ": it is already as the feed leaves it")
-			r.Omitted = f.rebuilder.Keys()
+			r.Omitted = f.rebuilder.KeyCount()
 			return nil
 		}
 	}
 	if err != nil {
 		return err
 	}
-	r.Omitted += f.rebuilder.Absent
-	if f.ledger != nil {
-		r.Settings.Windows = f.ledger.Windows(f.rebuilder.Rejects.Count())
+	r.Omitted += replayed.AbsentDeletes
+	if found != nil {
+		r.Settings.Windows = found.Windows(replayed.Rejected)
 	}
-	if held := f.rebuilder.Held; held != nil {
-		r.Settings.SetAside = held.Stored()
+	if r.Stated && !r.Found.IsFile {
+		r.Settings.SetAside = replayed.SetAside
 	}
 	return f.decide(ctx)
 }
 
-// settle has a ledger find the records that were applied before, and counts them as unchanged.
-func (r *run) settle(ctx context.Context, book *ledger.Ledger) error {
+// detect finds the records that were applied before, and counts them as unchanged.
+func (r *run) detect(ctx context.Context, detector *dedup.Detector) (*dedup.Result, error) {
 	info := r.source.Info()
-	if err := book.Settle(ctx, r.Force, func(note string) { r.Notify(info.Name + ": " + note) }); err != nil {
-		return info.ErrorAt(0, err)
+	found, err := detector.Detect(ctx, r.Force, func(note string) { r.Notify(info.Name + ": " + note) })
+	if err != nil {
+		return nil, info.ErrorAt(0, err)
 	}
-	r.Omitted += book.Skipped
-	// Without windows on record, as after a sync, an old record cannot be told from a new one.
-	r.Order = decide.Order{IsLog: true, Continues: book.Continues, KeysContinue: book.KeysArriveInOrder && len(r.Settings.Windows) > 0}
-	return nil
-}
-
-// newObserver notes each event in the ledger.
-func (f *feeder) newObserver(events feed.Feed) func(*feed.Event) error {
-	if f.ledger == nil {
-		return nil
-	}
-	digester := ledger.NewDigester(events.Info())
-	var order []byte
-	note := func(book *ledger.Ledger, e *feed.Event) error {
-		// Which NULLs an insert or an old image has can depend on the other records of its window.
-		digest := digester.Add(uint64(e.Op), e.Before.Record, func(column int, null bool) bool { return !null && e.Before.Has(column) })
-		digest = digester.Add(digest, e.After.Record, func(column int, null bool) bool { return e.After.Has(column) && (!null || e.Op == feed.Update) })
-		order = rebuild.AppendOrder(order[:0], e)
-		return book.Note(order, e.Position, e.At, digest)
-	}
-	var former *ledger.Ledger
-	if feed.FactsOf(events).HasFormer {
-		former = f.ledger.Former(f.job.Limits.WithMemory(f.job.Limits.Memory / 8))
-	}
-	return func(e *feed.Event) error {
-		if err := note(f.ledger, e); err != nil || former == nil {
-			return err
-		}
-		return note(former, cmp.Or(e.Former, e))
-	}
+	r.Omitted += found.Duplicates
+	r.Order = decide.Order{IsLog: true, Continues: found.Continues}
+	return found, nil
 }
 
 func (f *feeder) loadBase(ctx context.Context) error {
@@ -205,7 +185,7 @@ func (f *feeder) loadBase(ctx context.Context) error {
 		return err
 	}
 	if r.Found.Table != nil {
-		if err := f.rebuilder.FetchExamples(ctx, r.Found.Table); err != nil {
+		if err := f.rebuilder.SampleBase(ctx, r.Found.Table); err != nil {
 			return r.Info.ErrorAt(0, err)
 		}
 	}

@@ -30,23 +30,30 @@ type script struct {
 	lines []string
 }
 
-func (s *script) Info() *source.Info { return &s.info }
-func (s *script) Close() error       { return nil }
+func (s *script) Info() *source.Info          { return &s.info }
+func (s *script) Properties() feed.Properties { return feed.Properties{} }
+func (s *script) Close() error                { return nil }
 
 func (s *script) Read(_ context.Context, emit func(*feed.Event) error) error {
-	image := func(text string) (image feed.Image) {
+	image := func(text string) (row []byte, unsent []bool) {
 		for cell := range strings.SplitSeq(text, ",") {
-			image.Unsent = append(image.Unsent, cell == "?")
+			unsent = append(unsent, cell == "?")
 		}
 		if text != "-" {
-			image.Record = []byte(strings.ReplaceAll(text, "?", ""))
+			row = []byte(strings.ReplaceAll(text, "?", ""))
 		}
-		return image
+		return row, unsent
 	}
 	for _, line := range s.lines {
 		words := strings.Fields(line)
 		at := time.Date(2026, 1, int(engine.Number(words[0])), 0, 0, 0, 0, time.UTC)
-		if err := emit(&feed.Event{Op: feed.Op(words[1][0]), Before: image(words[2]), After: image(words[3]), At: at, Position: words[0]}); err != nil {
+		e := feed.NewEvent()
+		e.Op = table.Op(words[1][0])
+		e.Meta.At = at
+		e.Meta.Position = []byte(words[0])
+		e.Before, e.Meta.UnsentBefore = image(words[2])
+		e.After, e.Meta.UnsentAfter = image(words[3])
+		if err := emit(&e); err != nil {
 			return err
 		}
 	}

@@ -3,60 +3,24 @@ package apply
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"hash/maphash"
 	"slices"
-	"time"
 
 	"github.com/rowdrift/rowdrift/internal/apply/decide"
 	"github.com/rowdrift/rowdrift/internal/apply/write"
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
-	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// change is one change of a key. Its rows are the source's records.
-type change struct {
-	// op is Unchanged for the target's own row, which is in the target's layout.
-	op       table.Op
-	line     int64
-	at       time.Time
-	row, old []byte
-	// hasOld is set for an update with old values. Those of a feed have been checked, and are not kept.
-	hasOld bool
-	// expectedRow is as in decide.Timing.
-	expectedRow bool
-}
-
-func (c *change) append(dst, key []byte) []byte {
-	flags := byte(0)
-	if c.hasOld {
-		flags |= 1
-	}
-	if c.expectedRow {
-		flags |= 2
-	}
-	dst = binary.AppendVarint(append(spill.AppendField(dst, key), byte(c.op), flags), c.line)
-	dst = binary.AppendVarint(dst, c.at.UnixMicro())
-	return append(spill.AppendField(dst, c.old[:len(c.old)*int(flags&1)]), c.row...)
-}
-
-func decodeChange(data []byte) (c change, key []byte) {
-	key, data = spill.Field(data)
-	c.op = table.Op(data[0])
-	c.hasOld = data[1]&1 != 0
-	c.expectedRow = data[1]&2 != 0
-	line, size := binary.Varint(data[2:])
-	micros, moreSize := binary.Varint(data[2+size:])
-	c.line = line
-	if micros != (time.Time{}).UnixMicro() {
-		c.at = time.UnixMicro(micros)
-	}
-	c.old, c.row = spill.Field(data[2+size+moreSize:])
-	return c, key
+// cutEntry decodes what a fold sorts: a key and a change, which has a Meta. The change's rows are
+// the source's records, but its Op is Unchanged for the target's own row, in the target's layout.
+func cutEntry(decoder *change.Decoder, entry []byte) (c *change.Change, key []byte) {
+	key, entry = spill.Field(entry)
+	return decoder.Decode(entry), key
 }
 
 // fold brings each key's changes together with its row in the target, in their order.
@@ -77,6 +41,7 @@ type fold struct {
 	order int64
 
 	key, entry, spare []byte
+	decoders          [2]change.Decoder
 }
 
 func (r *run) newFold(memory int64) *fold {
@@ -105,10 +70,10 @@ func (f *fold) filterBit(key []byte) (word *uint64, bit uint64) {
 }
 
 // add sorts a change under f.key, after the target's row.
-func (f *fold) add(c *change) error {
-	f.entry = c.append(f.entry[:0], f.key)
+func (f *fold) add(c *change.Change) error {
+	f.entry = c.Append(spill.AppendField(f.entry[:0], f.key))
 	rank := byte(0)
-	if c.op != table.Unchanged {
+	if c.Op != table.Unchanged {
 		word, bit := f.filterBit(f.key)
 		*word |= bit
 		rank = 1
@@ -117,22 +82,22 @@ func (f *fold) add(c *change) error {
 }
 
 // addStated takes a change from a file. One that moves a row to another key is a delete and an insert.
-func (f *fold) addStated(c change) error {
-	f.key = f.keyOf(f.key[:0], equality.New, c.row)
-	if c.hasOld && !bytes.Equal(f.key, f.keyOf(nil, equality.New, c.old)) {
-		if err := f.addStated(change{op: table.Delete, line: c.line, at: c.at, row: c.old}); err != nil {
+func (f *fold) addStated(c *change.Change) error {
+	f.key = f.keyOf(f.key[:0], equality.New, c.Row())
+	if c.Op == table.Update && c.Before != nil && !bytes.Equal(f.key, f.keyOf(nil, equality.New, c.Before)) {
+		if err := f.addStated(&change.Change{Op: table.Delete, Before: c.Before, Meta: c.Meta}); err != nil {
 			return err
 		}
-		return f.addStated(change{op: table.Insert, line: c.line, at: c.at, row: c.row})
+		return f.addStated(&change.Change{Op: table.Insert, After: c.After, Meta: c.Meta})
 	}
-	if err := f.policy.NoteKey(f.keys, c.row); err != nil {
+	if err := f.policy.NoteKey(f.keys, c.Row()); err != nil {
 		return err
 	}
-	return f.add(&c)
+	return f.add(c)
 }
 
 // addFound takes a row whose digest differs, or that one side lacks.
-func (f *fold) addFound(found *stream.Change) error {
+func (f *fold) addFound(found *change.Change) error {
 	if found.Op == table.Delete {
 		f.key = f.keyOf(f.key[:0], equality.Old, found.Before)
 	} else {
@@ -143,7 +108,7 @@ func (f *fold) addFound(found *stream.Change) error {
 			return err
 		}
 	}
-	return f.add(&change{op: found.Op, row: found.After})
+	return f.add(&change.Change{Op: found.Op, After: found.After, Meta: &change.Meta{}})
 }
 
 // readTarget returns at least the target's rows whose keys are wanted, or all.
@@ -176,7 +141,7 @@ func (f *fold) addTarget(ctx context.Context) error {
 		if word, bit := f.filterBit(f.key); *word&bit == 0 && !f.policy.IsFile {
 			return nil
 		}
-		return f.add(&change{op: table.Unchanged, line: line, row: row.Raw})
+		return f.add(&change.Change{Op: table.Unchanged, After: row.Raw, Meta: &change.Meta{Line: line}})
 	})
 }
 

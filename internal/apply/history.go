@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/rowdrift/rowdrift/internal/apply/decide"
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/spill"
 	"github.com/rowdrift/rowdrift/table"
@@ -22,7 +23,7 @@ type history struct {
 	// earlier, if set, has the changes that come before those in held.
 	earlier *spill.Buffer
 	held    []byte
-	current change
+	decoder change.Decoder
 }
 
 func (h *history) reset() {
@@ -54,11 +55,11 @@ func (h *history) add(spelled []byte, op table.Op, limits spill.Limits) (err err
 	return err
 }
 
-func (h *history) each(ctx context.Context, visit func(*change) error) error {
+func (h *history) each(ctx context.Context, visit func(*change.Change) error) error {
 	visitAll := func(chunk []byte) error {
 		return spill.EachField(chunk, func(spelled []byte) error {
-			h.current, _ = decodeChange(spelled)
-			return visit(&h.current)
+			c, _ := cutEntry(&h.decoder, spelled)
+			return visit(c)
 		})
 	}
 	if h.earlier != nil {
@@ -81,24 +82,24 @@ func (f *fold) eachKey(ctx context.Context, settle func(*history) error) error {
 	var stored []byte
 	defer changes.reset()
 	for more := sorted.Next(); more; changes.reset() {
-		first, key := decodeChange(sorted.Value())
+		first, key := cutEntry(&f.decoders[0], sorted.Value())
 		f.key = append(f.key[:0], key...)
-		stored = append(stored[:0], first.row...)
-		f.order = newRowsFrom + first.line
-		p.Begin(stored, first.op == table.Unchanged)
+		stored = append(stored[:0], first.Row()...)
+		f.order = newRowsFrom + first.Meta.Line
+		p.Begin(stored, first.Op == table.Unchanged)
 		if p.IsStored {
-			f.order = first.line
+			f.order = first.Meta.Line
 			more = sorted.Next()
 		}
 		for ; more; more = sorted.Next() {
-			next, key := decodeChange(sorted.Value())
+			next, key := cutEntry(&f.decoders[1], sorted.Value())
 			if !bytes.Equal(key, f.key) {
 				break
 			}
-			if next.op == table.Unchanged {
-				return r.Plan.DuplicateKey(equality.Old, f.key, first.line, next.line)
+			if next.Op == table.Unchanged {
+				return r.Plan.DuplicateKey(equality.Old, f.key, first.Meta.Line, next.Meta.Line)
 			}
-			if err := changes.add(sorted.Value(), next.op, r.Limits); err != nil {
+			if err := changes.add(sorted.Value(), next.Op, r.Limits); err != nil {
 				return err
 			}
 		}

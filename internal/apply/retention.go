@@ -8,7 +8,6 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/feed"
-	"github.com/rowdrift/rowdrift/internal/feed/changetable"
 )
 
 // retentionGuard refuses a change table whose cleanup has removed changes that the target never had.
@@ -24,11 +23,7 @@ type retentionGuard struct {
 // guardRetention comes before the feed is read.
 func (r *run) guardRetention(ctx context.Context, events feed.Feed) (*retentionGuard, error) {
 	guard := &retentionGuard{run: r}
-	changes, isChangeTable := events.(*changetable.Feed)
-	if !isChangeTable {
-		return guard, nil
-	}
-	t, inDatabase := changes.Table.(*engine.Table)
+	t, inDatabase := events.Properties().ChangeTable.(*engine.Table)
 	if !inDatabase {
 		return guard, nil
 	}

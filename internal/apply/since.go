@@ -12,13 +12,13 @@ import (
 	"github.com/rowdrift/rowdrift/internal/apply/decide"
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/apply/write"
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/diff/pushdown"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
-	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -191,7 +191,7 @@ func (c *catchUp) upsert(ctx context.Context, condition, stage string, counts bo
 		defer current.Close() //nolint:errcheck // it was only read
 		fetched := source.NewProduced(c.source.Info(), rows.Each)
 		defer fetched.Stop()
-		return c.carry(ctx, current, fetched, func(p *decide.Policy, change *stream.Change) bool {
+		return c.carry(ctx, current, fetched, func(p *decide.Policy, change *change.Change) bool {
 			switch {
 			case change.Op == table.Delete:
 				// The target was read beyond the wanted keys.

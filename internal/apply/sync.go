@@ -9,6 +9,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/apply/decide"
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/apply/write"
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/diff/local"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/state"
@@ -95,12 +96,12 @@ func (r *run) compareRows(ctx context.Context) error {
 		return err
 	}
 	defer current.Close() //nolint:errcheck // it was only read
-	return r.carry(ctx, current, r.source, func(*decide.Policy, *stream.Change) bool { return true })
+	return r.carry(ctx, current, r.source, func(*decide.Policy, *change.Change) bool { return true })
 }
 
 // carry turns the changes between rows of the target and of the source into actions, if
 // they are wanted. That is asked from any goroutine, once the policy has begun on the key.
-func (r *run) carry(ctx context.Context, current, from source.Table, wanted func(*decide.Policy, *stream.Change) bool) error {
+func (r *run) carry(ctx context.Context, current, from source.Table, wanted func(*decide.Policy, *change.Change) bool) error {
 	// An unchanged row needs a look if it may be flagged, may have a stale digest or watermark, or has to be copied.
 	seesAll := r.DeletedAt != layout.None || r.Found.IsFile || r.RefreshesWatermark() || r.Hash != layout.None && (r.HashColumn != "" || r.Reconcile)
 	changes := local.Diff(current, from, r.Plan, r.diffOptions(r.Limits.Memory, seesAll))
@@ -108,7 +109,7 @@ func (r *run) carry(ctx context.Context, current, from source.Table, wanted func
 	return r.Plan.WithHints(changes, r.Notify).Run(ctx, stream.Sink{
 		NewEncoder: func() stream.Encoder {
 			p := r.NewPolicy()
-			return func(dst []byte, change *stream.Change) []byte {
+			return func(dst []byte, change *change.Change) []byte {
 				p.Begin(change.Before, change.Op != table.Insert)
 				if !wanted(p, change) {
 					return dst

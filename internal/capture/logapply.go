@@ -57,6 +57,8 @@ type logFeed struct {
 func (f logFeed) Info() *source.Info { return f.source.table.Info() }
 func (f logFeed) Close() error       { return f.source.table.Close() }
 
+func (f logFeed) Properties() feed.Properties { return feed.Properties{} }
+
 func (f logFeed) Read(ctx context.Context, emit func(*feed.Event) error) error {
 	var stopped error
 	err := f.source.log.Read(ctx, f.source.from, f.end, func(e *feed.Event) error {

@@ -97,7 +97,7 @@ func TestLogSpellsEveryTypeAsAQueryDoes(t *testing.T) {
 		}
 		if err == nil {
 			err = log.Read(t.Context(), start, end, func(e *feed.Event) error {
-				logged = append(logged, string(e.After.Record))
+				logged = append(logged, string(e.After))
 				return nil
 			})
 		}

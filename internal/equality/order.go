@@ -3,6 +3,7 @@ package equality
 import (
 	"bytes"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/internal/value"
@@ -15,7 +16,7 @@ import (
 func (p *Plan) NewOrder() stream.Encoder {
 	rows := [2]*record.Record{p.NewRecord(Old), p.NewRecord(New)}
 	var scratch []byte
-	return func(dst []byte, change *stream.Change) []byte {
+	return func(dst []byte, change *change.Change) []byte {
 		side := New
 		raw := change.After
 		if change.Op == table.Delete {

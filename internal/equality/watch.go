@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/internal/value"
@@ -94,7 +95,7 @@ func (w *watcher) watch(batch *stream.Batch) {
 	}
 }
 
-func (w *watcher) watchUpdate(change *stream.Change) {
+func (w *watcher) watchUpdate(change *change.Change) {
 	w.updates++
 	w.rows[Old].Load(change.Before)
 	w.rows[New].Load(change.After)

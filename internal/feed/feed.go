@@ -1,132 +1,110 @@
-// Package feed is the contract of a stated sequence of changes, whose cells may be
-// unsent: a CDC export, or an engine's log.
+// Package feed is the contract of a sequence of changes that a source has recorded: a CDC
+// export, or an engine's log. Unlike the changes of a diff, these may lack some of their cells.
 package feed
 
 import (
 	"context"
+	"encoding/binary"
 	"strings"
-	"time"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/table"
 )
 
 // Feed is read once.
 type Feed interface {
-	// Info describes the table that the events are about, and the records of their images.
+	// Info describes the table that the events are about, and the records of their rows.
 	Info() *source.Info
+	// Properties are known before the feed is read.
+	Properties() Properties
 	// Read passes each event to emit, for which it is valid until emit returns.
 	// It returns nil only after the last.
 	Read(ctx context.Context, emit func(*Event) error) error
 	Close() error
 }
 
-// Op is what an event does.
-type Op byte
-
-// Snapshot is a row that was read and not changed: it is inserted, or replaces the key's row.
-const (
-	Insert   Op = 'I'
-	Update   Op = 'U'
-	Delete   Op = 'D'
-	Snapshot Op = 'R'
-	Truncate Op = 'T'
-)
-
-// Event is one change. An update's key is in Before if that is sent, and else in After.
+// Event is a change as a feed delivers it. Its Meta is never nil.
+// An update's key is in Before if that was sent, and otherwise in After.
 type Event struct {
-	Op            Op
-	Before, After Image
-	// At is the commit time, if it is known.
-	At time.Time
-	// Position is the event's place in its source, as users see it. Order sorts
-	// as bytes in the order of the source. Without one, the order is that of Read.
-	Position string
-	Order    []byte
-	// Stamp, if the feed's keys arrive in order, decides that order in place of Order.
+	change.Change
+	// Order sorts as bytes in the order of the source. Without it, the order is that of Read.
+	Order []byte
+	// Stamp decides the order in place of Order, if the feed has KeysArriveInOrder.
 	Stamp Stamp
-	// Former, if set, is the event as it is digested in the stored windows that have no version.
-	Former *Event
-	// Line is the event's place in the feed, for messages.
-	Line int64
-	// Fault is set for a record that cannot be used. Its images, if any, give only its key.
+	// Legacy, if set, is the event as it was digested for stored windows of version 0.
+	Legacy *Event
+	// Fault is set for a record that cannot be used. Its rows, if any, give only its key.
 	Fault error
-	// Raw is the event as its feed has it, if that is a Quoter.
+	// Raw is the record for the feed's RejectFormat, if the options ask for it.
 	Raw []byte
 }
 
-// Quoter is a Feed whose records can be set aside, in a file that is such a feed again.
-type Quoter interface {
-	// Head starts that file.
-	Head() []byte
-	// AppendQuoted appends an event's Raw with the reason, as whole lines.
-	AppendQuoted(dst, raw []byte, reason string) []byte
+// NewEvent returns an empty event, for a decoder to fill again and again.
+func NewEvent() Event { return Event{Change: change.Change{Meta: &change.Meta{}}} }
+
+// Begin sets the operation and removes the rows. It keeps the commit time, the position and the line.
+func (e *Event) Begin(op table.Op) {
+	e.Change = change.Change{Op: op, Meta: e.Meta}
+	*e.Meta = change.Meta{At: e.Meta.At, Position: e.Meta.Position, Line: e.Meta.Line}
 }
 
-// Facts are what a feed knows of all its events.
-type Facts struct {
-	// Table is the name of their table in the source, if they give it.
-	Table string
-	// KeysArriveInOrder is set if they may have come through a broker, whose partitions can lag
-	// behind one another, but never reorder one key's records. Each event then has a Stamp.
+// AppendSortKey appends bytes that sort events by Order and then by line. Without an Order, it appends nothing.
+func (e *Event) AppendSortKey(dst []byte) []byte {
+	if len(e.Order) == 0 {
+		return dst
+	}
+	dst = append(dst, e.Order...)
+	dst = append(dst, 0)
+	return binary.BigEndian.AppendUint64(dst, uint64(e.Meta.Line))
+}
+
+// Properties are what holds for all the events of a feed, and what else the feed can do.
+type Properties struct {
+	// TableName is the table's name in the source, if the records give it.
+	TableName string
+	// IsEmpty is set if the feed is known to have no event.
+	IsEmpty bool
+	// KeysArriveInOrder is set if the events may have come through a broker, whose partitions can
+	// lag behind one another but never reorder the records of one key. Each event then has a Stamp.
 	KeysArriveInOrder bool
 	// SpansLogs is set unless all those stamps are of one log.
 	SpansLogs bool
-	// HasFormer is set if some events may have a Former.
-	HasFormer bool
-	// UpdatesAreWhole is set if an update with every cell may come before its row, as during an incremental snapshot.
+	// HasLegacy is set if some events may have a Legacy.
+	HasLegacy bool
+	// UpdatesAreWhole is set if an update that has every cell may come before its row, as during an incremental snapshot.
 	UpdatesAreWhole bool
-	// IsRejects is set if they have been set aside before.
+	// IsRejects is set if the feed is a file of rejects from an earlier run.
 	IsRejects bool
-	// OmitsComputed is set if a computed column is in them, but is never sent.
+	// OmitsComputed is set if the feed lists computed columns, but never sends their values.
 	OmitsComputed bool
+
+	// ChangeTable is set for a feed that is read from a change table, to that table.
+	ChangeTable source.Table
+	// RejectFormat is nil if the feed's records cannot be set aside.
+	RejectFormat RejectFormat
+	// Validator is nil if the feed knows how all its values are encoded.
+	Validator Validator
 }
 
-// Describer is a Feed that has Facts.
-type Describer interface{ Facts() Facts }
+// RejectFormat writes a file of rejected records, which is itself a feed of the same format.
+type RejectFormat interface {
+	// Header starts the file.
+	Header() []byte
+	// AppendRejected appends an event's Raw and the reason for rejecting it, as whole lines.
+	AppendRejected(dst, raw []byte, reason string) []byte
+}
 
-// FactsOf returns the zero Facts for a feed that has none.
-func FactsOf(events Feed) Facts {
-	if describer, ok := events.(Describer); ok {
-		return describer.Facts()
-	}
-	return Facts{}
+// Validator finds encoded values that the decoder could not tell from plain ones,
+// such as a date that is sent as a count of days.
+type Validator interface {
+	// MayBeEncoded reports whether Validate can fail for a column.
+	MayBeEncoded(column int) bool
+	// Validate fails if a value that was sent looks encoded beside one that is stored in the same column.
+	Validate(column int, stored, sent []byte) error
 }
 
 // NamesTable reports whether a name is a table's whole name, or its last parts, as orders is of shop.public.orders.
 func NamesTable(name, whole string) bool {
 	return strings.HasSuffix("."+strings.ToLower(whole), "."+strings.ToLower(name))
-}
-
-// Vetter is a Feed that may hold encoded values which it could not tell from plain ones.
-type Vetter interface {
-	// Doubts reports whether a column is such.
-	Doubts(column int) bool
-	// Vet fails if a column's value seems to be encoded, going by one that the base has in that column.
-	Vet(column int, stored, sent []byte) error
-}
-
-// Image is a row of which some cells may not have been sent.
-type Image struct {
-	// Record has a cell for each column. It is nil if the event has no such image.
-	Record []byte
-	// Unsent, unless it is empty, has an entry for each column.
-	Unsent []bool
-	// Filler says which cells of a Before may not be old values. Those of the key always are.
-	// NullFiller in an After says that its unsent cells may have been set to NULL.
-	Filler Filler
-}
-
-// Filler is what a source puts in the place of old values that it does not have.
-type Filler byte
-
-// The kinds of filler.
-const (
-	NoFiller Filler = iota
-	NullFiller
-	AnyFiller
-)
-
-// Has reports whether a column was sent.
-func (i *Image) Has(column int) bool {
-	return i.Record != nil && (len(i.Unsent) == 0 || !i.Unsent[column])
 }

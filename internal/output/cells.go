@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/format/changefile"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/stream"
@@ -78,7 +79,7 @@ func newColumns(_ io.Writer, shape *stream.Shape, _ Options) (writer, error) {
 	return writer{head: newSheet(shape).head("_changed"), newEncoder: func() stream.Encoder {
 		s := newSheet(shape)
 		var names []byte
-		return func(dst []byte, change *stream.Change) []byte {
+		return func(dst []byte, change *change.Change) []byte {
 			names = names[:0]
 			for i, column := range change.Changed {
 				if i > 0 {
@@ -96,7 +97,7 @@ func newCells(_ io.Writer, shape *stream.Shape, _ Options) (writer, error) {
 	return writer{head: newSheet(shape).head("_column,_old,_new"), newEncoder: func() stream.Encoder {
 		s := newSheet(shape)
 		var name []byte
-		return func(dst []byte, change *stream.Change) []byte {
+		return func(dst []byte, change *change.Change) []byte {
 			if change.Op != table.Update {
 				return s.ends.append(append(s.appendKey(dst, change.Op, s.rows.Latest(change)), ",,,"...), change)
 			}

@@ -3,6 +3,7 @@ package output
 import (
 	"io"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/format/changefile"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/stream"
@@ -33,7 +34,7 @@ func newCSV(_ io.Writer, shape *stream.Shape, options Options) (writer, error) {
 		ends := lineEnds{commits: shape.Commits}
 		before := newCSVSide(&rows.Before, &shape.Before, carried(shape))
 		after := newCSVSide(&rows.After, &shape.After, carried(shape))
-		return func(dst []byte, change *stream.Change) []byte {
+		return func(dst []byte, change *change.Change) []byte {
 			if change.Op == table.Delete {
 				return ends.append(before.appendCells(dst, table.Delete, change.Before), change)
 			}
@@ -89,14 +90,14 @@ type lineEnds struct {
 	position []byte
 }
 
-func (e *lineEnds) append(dst []byte, change *stream.Change) []byte {
+func (e *lineEnds) append(dst []byte, change *change.Change) []byte {
 	if e.commits {
-		e.position = change.Commit.AppendPosition(append(e.position[:0], '\''))
+		e.position = change.Meta.AppendPosition(append(e.position[:0], '\''))
 		text := e.position[1:]
 		if e.guards && looksLikeFormula(text) {
 			text = e.position
 		}
-		dst = record.AppendCell(append(change.Commit.AppendAt(append(dst, ',')), ','), text, len(text) == 0)
+		dst = record.AppendCell(append(change.Meta.AppendAt(append(dst, ',')), ','), text, len(text) == 0)
 	}
 	return append(dst, '\n')
 }

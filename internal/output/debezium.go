@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/jsontext"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
@@ -29,23 +30,23 @@ func newDebezium(_ io.Writer, shape *stream.Shape, options Options) (writer, err
 		rows := stream.NewRows(shape)
 		objects := newJSONObjects(shape, new(debeziumValues).append)
 		var position []byte
-		return func(dst []byte, change *stream.Change) []byte {
+		return func(dst []byte, change *change.Change) []byte {
 			rows.Load(change)
 			dst = objects.appendRow(append(dst, `{"before":`...), &rows.Before, change.Op == table.Update || change.Op == table.Delete)
 			dst = objects.appendRow(append(dst, `,"after":`...), &rows.After, change.Op != table.Delete)
-			dst = appendCommitTime(append(dst, source...), change.Commit)
+			dst = appendCommitTime(append(dst, source...), change.Meta)
 			if shape.Commits {
-				position = change.Commit.AppendPosition(position[:0])
+				position = change.Meta.AppendPosition(position[:0])
 				dst = appendTextOrNull(append(dst, `,"position":`...), position)
 			}
 			dst = append(append(dst, `},"op":"`...), debeziumOps[change.Op], '"')
-			return append(appendCommitTime(dst, change.Commit), "}\n"...)
+			return append(appendCommitTime(dst, change.Meta), "}\n"...)
 		}
 	}}, nil
 }
 
 // appendCommitTime never reads the clock, so that the same input gives the same bytes.
-func appendCommitTime(dst []byte, commit *stream.Commit) []byte {
+func appendCommitTime(dst []byte, commit *change.Meta) []byte {
 	dst = append(dst, `,"ts_ms":`...)
 	if commit == nil || commit.At.IsZero() {
 		return append(dst, "null"...)

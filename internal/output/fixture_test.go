@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/output"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
@@ -22,7 +23,7 @@ const null = "\uE000"
 // fixture is a hand-made stream of changes.
 type fixture struct {
 	shape   stream.Shape
-	changes []stream.Change
+	changes []change.Change
 	// times repeats the changes.
 	times int
 	notes []string
@@ -63,12 +64,12 @@ func mixed(kind table.Kind, text string) string {
 
 // add appends a change other than an update.
 func (f *fixture) add(op table.Op, cells ...string) *fixture {
-	f.changes = append(f.changes, stream.Change{Op: op, Before: spell(cells), After: spell(cells)})
+	f.changes = append(f.changes, change.Change{Op: op, Before: spell(cells), After: spell(cells)})
 	return f
 }
 
 func (f *fixture) update(before, after []string) *fixture {
-	change := stream.Change{Op: table.Update, Before: spell(before), After: spell(after)}
+	change := change.Change{Op: table.Update, Before: spell(before), After: spell(after)}
 	for i := range before {
 		if before[i] != after[i] {
 			change.Changed = append(change.Changed, int32(i))

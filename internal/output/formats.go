@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/output/html"
 	"github.com/rowdrift/rowdrift/internal/output/parquet"
 	"github.com/rowdrift/rowdrift/internal/output/sqlscript"
@@ -57,7 +58,7 @@ func IsBinary(name string) bool { return name == "parquet" || name == "xlsx" }
 
 func newParquet(out io.Writer, shape *stream.Shape, options Options) (writer, error) {
 	file := parquet.New(shape, fieldNames(shape), options.TempDir)
-	add := func(change *stream.Change) error {
+	add := func(change *change.Change) error {
 		if change.Op == table.Delete {
 			return file.AddOld(table.Delete, change)
 		}

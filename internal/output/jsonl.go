@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/jsontext"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
@@ -23,7 +24,7 @@ func newJSONL(_ io.Writer, shape *stream.Shape, _ Options) (writer, error) {
 	return writer{newEncoder: func() stream.Encoder {
 		rows := stream.NewRows(shape)
 		var text []byte
-		return func(dst []byte, change *stream.Change) []byte {
+		return func(dst []byte, change *change.Change) []byte {
 			dst = append(append(dst, `{"op":"`...), byte(change.Op))
 			dst = objects.append(append(dst, `","key":`...), rows.Load(change), shape.Schema.Key)
 			dst = objects.appendRow(append(dst, `,"before":`...), &rows.Before, change.Op != table.Insert)
@@ -37,9 +38,9 @@ func newJSONL(_ io.Writer, shape *stream.Shape, _ Options) (writer, error) {
 			}
 			dst = append(dst, ']')
 			if shape.Commits {
-				text = change.Commit.AppendAt(text[:0])
+				text = change.Meta.AppendAt(text[:0])
 				dst = appendTextOrNull(append(dst, `,"at":`...), text)
-				text = change.Commit.AppendPosition(text[:0])
+				text = change.Meta.AppendPosition(text[:0])
 				dst = appendTextOrNull(append(dst, `,"position":`...), text)
 			}
 			return append(dst, "}\n"...)

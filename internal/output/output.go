@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
@@ -18,7 +19,7 @@ type writer struct {
 	// newEncoder suits a format whose rows are independent: they are encoded in parallel.
 	newEncoder func() stream.Encoder
 	// add takes the rows one by one instead.
-	add func(*stream.Change) error
+	add func(*change.Change) error
 	// finish is told the totals, and how many rows the limit left out.
 	finish func(ctx context.Context, stats table.Stats, leftOut int64) error
 	// saysLimit is set when a reader of the output sees that the limit has cut it.
@@ -86,7 +87,7 @@ func (w writer) sink(out io.Writer, limit int64, leftOut *int64) stream.Sink {
 	case w.newEncoder != nil:
 		encode := w.newEncoder()
 		var line []byte
-		w.add = func(change *stream.Change) error {
+		w.add = func(change *change.Change) error {
 			line = encode(line[:0], change)
 			_, err := out.Write(line)
 			return err

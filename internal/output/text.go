@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
@@ -69,10 +70,10 @@ func (t *text) spellName(name string) string {
 	return display.Cut(display.Text(name), t.width()-leastRoom/2)
 }
 
-func (t *text) add(change *stream.Change) error {
+func (t *text) add(change *change.Change) error {
 	latest := t.rows.Load(change)
 	row := textRow{op: change.Op}
-	if label := change.Commit.Label(); label != t.commit {
+	if label := change.Meta.Label(); label != t.commit {
 		row.commit = label
 		t.commit = label
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/feed"
@@ -20,12 +21,12 @@ import (
 // ErrUnsent is wrapped for a cell that cannot be copied down.
 var ErrUnsent = errors.New("was not sent, and the row has no earlier version to take it from; load that row first, or have the source log whole rows")
 
-// Conflict is an event that does not fit the base.
-type Conflict struct{ problem, remedy string }
+// ConflictError is an event that does not fit the base.
+type ConflictError struct{ problem, remedy string }
 
-func (c *Conflict) Error() string { return c.problem + "; " + c.remedy }
+func (c *ConflictError) Error() string { return c.problem + "; " + c.remedy }
 
-func (r *Rebuilder) conflict(problem string) error { return &Conflict{problem, r.Remedy} }
+func (r *Rebuilder) conflict(problem string) error { return &ConflictError{problem, r.Remedy} }
 
 func untagged(column *source.Column, row *record.Record, place int) (text []byte, null bool) {
 	text, null = row.Cell(place)
@@ -52,14 +53,14 @@ func (r *Rebuilder) errorAt(e *event, fault error) error {
 	columns := r.Plan.Shape.After.Columns
 	var where, key []string
 	for _, column := range r.key {
-		if e.before.Has(column) {
+		if e.HasBefore(column) {
 			key = append(key, columns[column].Name+"="+show(&columns[column], r.before, column))
-		} else if e.after.Has(column) {
+		} else if e.HasAfter(column) {
 			key = append(key, columns[column].Name+"="+show(&columns[column], r.after, column))
 		}
 	}
-	if len(e.position) > 0 {
-		where = append(where, "position "+display.Text(string(e.position)))
+	if len(e.Meta.Position) > 0 {
+		where = append(where, "position "+display.Text(string(e.Meta.Position)))
 	}
 	if len(key) > 0 {
 		where = append(where, "key "+strings.Join(key, ", "))
@@ -67,14 +68,14 @@ func (r *Rebuilder) errorAt(e *event, fault error) error {
 	if len(where) > 0 {
 		fault = fmt.Errorf("%s: %w", strings.Join(where, ", "), fault)
 	}
-	return r.Plan.Tables[equality.New].ErrorAt(e.commit.line, fault)
+	return r.Plan.Tables[equality.New].ErrorAt(e.Meta.Line, fault)
 }
 
 // Rejects sets aside the events that cannot be used.
 type Rejects struct {
 	count  int64
 	to     io.Writer
-	quoter feed.Quoter
+	format feed.RejectFormat
 	out    *bufio.Writer
 	notify func(string)
 	line   []byte
@@ -82,11 +83,11 @@ type Rejects struct {
 
 // NewRejects returns nil if there is no writer.
 func NewRejects(to io.Writer, from feed.Feed, notify func(string)) *Rejects {
-	quoter, ok := from.(feed.Quoter)
-	if to == nil || !ok {
+	format := from.Properties().RejectFormat
+	if to == nil || format == nil {
 		return nil
 	}
-	return &Rejects{to: to, quoter: quoter, out: bufio.NewWriter(to), notify: notify}
+	return &Rejects{to: to, format: format, out: bufio.NewWriter(to), notify: notify}
 }
 
 // Count returns the number of events so far. Rejects may be nil.
@@ -105,26 +106,26 @@ func (r *Rejects) add(raw []byte, fault error, place func(error) error) {
 	r.count++
 	// The writer keeps its first failure for Flush.
 	if r.count == 1 {
-		_, _ = r.out.Write(r.quoter.Head())
+		_, _ = r.out.Write(r.format.Header())
 	}
-	if conflict, ok := errors.AsType[*Conflict](fault); ok {
+	if conflict, ok := errors.AsType[*ConflictError](fault); ok {
 		fault = errors.New(conflict.problem)
 	}
 	if r.count <= mostShown {
 		r.notify(place(fault).Error())
 	}
-	r.line = r.quoter.AppendQuoted(r.line[:0], raw, fault.Error())
+	r.line = r.format.AppendRejected(r.line[:0], raw, fault.Error())
 	_, _ = r.out.Write(r.line)
 }
 
 // RejectRowless reads a feed of which no record shows a column. Only a truncate is whole without one. rejects may be nil.
 func RejectRowless(ctx context.Context, events feed.Feed, rejects *Rejects) error {
 	err := events.Read(ctx, func(e *feed.Event) error {
-		if e.Op == feed.Truncate {
+		if e.Op == change.Truncate {
 			return nil
 		}
 		fault := cmp.Or(e.Fault, errNoRow)
-		place := func(fault error) error { return events.Info().ErrorAt(e.Line, fault) }
+		place := func(fault error) error { return events.Info().ErrorAt(e.Meta.Line, fault) }
 		if rejects == nil {
 			return place(fault)
 		}
@@ -139,9 +140,9 @@ func RejectRowless(ctx context.Context, events feed.Feed, rejects *Rejects) erro
 
 func (r *Rebuilder) reject(e *event, fault error) {
 	r.Rejects.add(e.raw, fault, func(fault error) error { return r.errorAt(e, fault) })
-	if r.Held != nil {
+	if r.held != nil {
 		for _, key := range r.heldKeysOf(e) {
-			r.Held.hold(key)
+			r.held.hold(key)
 		}
 	}
 	for _, key := range []Key{e.from, e.to} {

@@ -10,12 +10,12 @@ import (
 	"github.com/rowdrift/rowdrift/internal/state"
 )
 
-// Held keeps back the records of the keys that earlier windows set aside. A later update would
+// held keeps back the records of the keys that earlier windows set aside. A later update would
 // be laid over a row that lacks the rejected one, and the rejects would then overwrite it.
 //
 // A key is released when the record that was set aside comes again, or any other from a file of
 // rejects, where that one may have been corrected or removed.
-type Held struct {
+type held struct {
 	byKey map[uint64][]*heldKey
 	all   []*heldKey
 	more  bool
@@ -27,22 +27,22 @@ type heldKey struct {
 	isReleased, isNew bool
 }
 
-// NewHeld takes what a target has stored.
-func NewHeld(stored state.SetAside) *Held {
-	h := &Held{byKey: map[uint64][]*heldKey{}, more: stored.More}
+// newHeld takes what a target has stored.
+func newHeld(stored state.SetAside) *held {
+	h := &held{byKey: map[uint64][]*heldKey{}, more: stored.More}
 	for _, key := range stored.Keys {
 		h.add(&heldKey{HeldKey: key})
 	}
 	return h
 }
 
-func (h *Held) add(key *heldKey) {
+func (h *held) add(key *heldKey) {
 	h.all = append(h.all, key)
 	h.byKey[key.Key] = append(h.byKey[key.Key], key)
 }
 
-// Stored returns what the target is to remember after the run.
-func (h *Held) Stored() state.SetAside {
+// stored returns what the target is to remember after the run.
+func (h *held) stored() state.SetAside {
 	stored := state.SetAside{More: h.more}
 	for _, key := range h.all {
 		if !key.isReleased {
@@ -60,7 +60,7 @@ var (
 )
 
 // begin comes before a replay. Nothing is held back after a run that may have applied the keys that did not fit.
-func (h *Held) begin(facts feed.Facts, force bool) error {
+func (h *held) begin(facts feed.Properties, force bool) error {
 	if h.more && !facts.IsRejects && !force {
 		return errAllHeld
 	}
@@ -69,7 +69,7 @@ func (h *Held) begin(facts feed.Facts, force bool) error {
 }
 
 // admit fails if a record has to wait for an earlier one of its key.
-func (h *Held) admit(next state.HeldKey, isRejects, force bool) error {
+func (h *held) admit(next state.HeldKey, isRejects, force bool) error {
 	keys := h.byKey[next.Key]
 	oldest := slices.IndexFunc(keys, func(key *heldKey) bool { return !key.isReleased })
 	if oldest < 0 {
@@ -92,7 +92,7 @@ func (h *Held) admit(next state.HeldKey, isRejects, force bool) error {
 }
 
 // hold notes a record that is set aside. One that had released its key takes that place again.
-func (h *Held) hold(next state.HeldKey) {
+func (h *held) hold(next state.HeldKey) {
 	keys := h.byKey[next.Key]
 	if slices.ContainsFunc(keys, func(key *heldKey) bool { return key.isNew }) {
 		return
@@ -118,29 +118,29 @@ func (r *Rebuilder) heldKeysOf(e *event) (keys []state.HeldKey) {
 	r.loadImages(e)
 	// The cells do not depend on which columns the window has.
 	record := fnv.New32a()
-	_, _ = record.Write(e.position)
+	_, _ = record.Write(e.Meta.Position)
 	for i := range r.Plan.Shape.After.Columns {
-		if len(e.position) == 0 && e.after.Has(i) {
+		if len(e.Meta.Position) == 0 && e.HasAfter(i) {
 			text, _ := untagged(&r.Plan.Shape.After.Columns[i], r.after, i)
 			_, _ = record.Write(text)
 		}
 	}
-	keys = append(keys, state.HeldKey{Key: r.hashKey(&e.before, &e.after), Record: record.Sum32()})
+	keys = append(keys, state.HeldKey{Key: r.hashKey(e.HasBefore, e.Before, e.After), Record: record.Sum32()})
 	if e.to != e.from {
-		keys = append(keys, state.HeldKey{Key: r.hashKey(&e.after, &e.before), Record: record.Sum32()})
+		keys = append(keys, state.HeldKey{Key: r.hashKey(e.HasAfter, e.After, e.Before), Record: record.Sum32()})
 	}
 	return keys
 }
 
 // hashKey takes the key's cells, as the base spells them, from an image or else from the other.
-func (r *Rebuilder) hashKey(image, other *feed.Image) uint64 {
+func (r *Rebuilder) hashKey(has func(column int) bool, image, other []byte) uint64 {
 	hash := fnv.New64a()
 	for _, column := range r.key {
 		from := image
-		if !image.Has(column) {
+		if !has(column) {
 			from = other
 		}
-		r.Converter.Load(from.Record)
+		r.Converter.Load(from)
 		text, _, _ := r.Converter.Cell(column) // a key that the base cannot hold has no row to guard
 		if r.Plan.Shape.Before.Columns[r.Plan.Shape.Before.Cells[column]].Mixed {
 			_, text = source.CutMixed(text)
@@ -152,11 +152,11 @@ func (r *Rebuilder) hashKey(image, other *feed.Image) uint64 {
 }
 
 func (r *Rebuilder) admit(e *event) error {
-	if r.Held == nil || len(r.Held.all) == 0 {
+	if r.held == nil || len(r.held.all) == 0 {
 		return nil
 	}
 	for _, key := range r.heldKeysOf(e) {
-		if err := r.Held.admit(key, r.facts.IsRejects, r.Force); err != nil {
+		if err := r.held.admit(key, r.properties.IsRejects, r.Force); err != nil {
 			return err
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/display"
-	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/record"
 )
 
@@ -53,14 +53,14 @@ func (m *merger) merge(e *event, previous, replaced *record.Record) error {
 	layout := m.Plan.Shape.Before.Layout
 	m.row = m.row[:0]
 	m.changed = m.changed[:0]
-	m.Converter.Load(e.after.Record)
-	if m.facts.OmitsComputed && previous != nil && len(e.after.Unsent) > 0 {
+	m.Converter.Load(e.After)
+	if m.properties.OmitsComputed && previous != nil && len(e.Meta.UnsentAfter) > 0 {
 		if err := m.checkUnsent(e, previous); err != nil {
 			return err
 		}
 	}
 	for place := 0; place < len(m.columns); place++ {
-		isSent := func(place int) bool { return m.columns[place].fed != none && e.after.Has(m.columns[place].fed) }
+		isSent := func(place int) bool { return m.columns[place].fed != none && e.HasAfter(m.columns[place].fed) }
 		switch own := &m.columns[place]; {
 		case isSent(place):
 			if err := m.take(place, replaced); err != nil {
@@ -93,14 +93,14 @@ func (m *merger) checkUnsent(e *event, previous *record.Record) error {
 	shape := &m.Plan.Shape
 	for place := range m.columns {
 		own := &m.columns[place]
-		if own.pair == none || own.unchecked || e.after.Has(own.fed) {
+		if own.pair == none || own.unchecked || e.HasAfter(own.fed) {
 			continue
 		}
 		if text, _ := untagged(&shape.Before.Columns[place], previous, place); len(text) == 0 {
 			continue
 		}
 		name := shape.After.Columns[own.fed].Name
-		if e.after.Filler == feed.NullFiller && !m.Force {
+		if e.Meta.UnsentMayBeNull && !m.Force {
 			return fmt.Errorf("column %q is NULL in both images, but %s in the row's previous version, so it may have been set to NULL; "+
 				"export __$update_mask in hex and all the columns in their order, or pass --ignore %s if the column is computed",
 				name, show(&shape.Before.Columns[place], previous, place), display.ShellWord(name))
@@ -147,16 +147,16 @@ func (m *merger) take(place int, replaced *record.Record) (err error) {
 
 // checkOld fails if a row does not have the event's old values.
 func (m *merger) checkOld(e *event, row *record.Record) error {
-	if e.before.Record == nil || e.before.Filler == feed.AnyFiller {
+	if e.Before == nil || e.Meta.Filler == change.AnyFiller {
 		return nil
 	}
-	m.Converter.Load(e.before.Record)
+	m.Converter.Load(e.Before)
 	for place := range m.columns {
 		own := &m.columns[place]
-		if own.pair == none || own.unchecked || !e.before.Has(own.fed) {
+		if own.pair == none || own.unchecked || !e.HasBefore(own.fed) {
 			continue
 		}
-		if text, null := m.before.Cell(own.fed); e.before.Filler == feed.NullFiller && (null || len(text) == 0 && m.Plan.Shape.After.Layout.NullIsEmpty) {
+		if text, null := m.before.Cell(own.fed); e.Meta.Filler == change.NullFiller && (null || len(text) == 0 && m.Plan.Shape.After.Layout.NullIsEmpty) {
 			continue
 		}
 		differs, _, _, err := m.differs(place, row, m.before)

@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/table"
 )
 
 // One statement can swap keys or shift them along, so a row may arrive at a key whose own
@@ -19,13 +21,12 @@ func (p *replayer) move(e *event) error {
 	if previous == nil {
 		return p.moveNothing(e, replaced, isTaken)
 	}
-	if !p.Force {
-		if err := p.checkOld(e, previous); err != nil {
-			return err
-		}
+	if err := p.check(table.Delete, change.Found{Live: true}, previous); err != nil {
+		return err
 	}
 	displaces := isTaken && p.to.flags&leaves != 0
-	if isTaken && (!displaces || p.to.flags&isDisplaced != 0) && !p.Force && !p.Stale {
+	isBlocked := isTaken && (!displaces || p.to.flags&isDisplaced != 0)
+	if p.check(table.Insert, change.Found{Live: isBlocked}, nil) != nil {
 		return p.conflict("the row moves to a key that another row has")
 	}
 	if err := p.merge(e, previous, replaced); err != nil {
@@ -36,7 +37,8 @@ func (p *replayer) move(e *event) error {
 			p.displaced++
 		}
 		p.to.flags |= isDisplaced
-		p.scratch = append(e.commit.append(p.scratch[:0]), replaced.Raw...)
+		displacement := change.Change{Op: table.Delete, Before: replaced.Raw, Meta: e.Meta}
+		p.scratch = displacement.Append(p.scratch[:0])
 		p.store.write(&p.to.displaced, p.scratch)
 	}
 	p.leave(e, previous, wasDisplaced)
@@ -65,9 +67,9 @@ func (p *replayer) moveNothing(e *event, replaced *record.Record, isTaken bool) 
 // leaving returns the row that an event takes away from its key, or nil.
 func (p *replayer) leaving(e *event) (_ *record.Record, wasDisplaced bool) {
 	if p.from.flags&isDisplaced != 0 {
-		since, row := cutCommit(p.store.read(p.from.displaced))
-		p.older.Load(row)
-		if since.time().Equal(e.commit.time()) && p.checkOld(e, p.older) == nil {
+		displacement := p.storeDecoder.Decode(p.store.read(p.from.displaced))
+		p.older.Load(displacement.Before)
+		if displacement.Meta.At.Equal(e.Meta.At) && p.checkOld(e, p.older) == nil {
 			return p.older, true
 		}
 	}
@@ -89,7 +91,7 @@ func (p *replayer) leave(e *event, row *record.Record, wasDisplaced bool) {
 
 // findDisplaced fails for a row that never left. By then it cannot be set aside.
 func (p *replayer) findDisplaced(ctx context.Context) error {
-	if p.Force || p.Stale {
+	if p.Force || p.DeletesUnmarked {
 		return nil
 	}
 	return p.store.all.each(ctx, func(key Key) error {
@@ -97,14 +99,14 @@ func (p *replayer) findDisplaced(ctx context.Context) error {
 		if p.from.flags&isDisplaced == 0 {
 			return nil
 		}
-		since, row := cutCommit(p.store.read(p.from.displaced))
-		p.older.Load(row)
+		displacement := p.storeDecoder.Decode(p.store.read(p.from.displaced))
+		p.older.Load(displacement.Before)
 		shape := &p.Plan.Shape
 		name := ""
 		for _, column := range p.key {
 			place := shape.Before.Cells[column]
 			name += fmt.Sprintf(", %s=%s", shape.Before.Columns[place].Name, show(&shape.Before.Columns[place], p.older, place))
 		}
-		return p.Plan.Tables[equality.New].ErrorAt(since.line, p.conflict("a row moves to key "+name[2:]+", which another row has and does not leave in that commit"))
+		return p.Plan.Tables[equality.New].ErrorAt(displacement.Meta.Line, p.conflict("a row moves to key "+name[2:]+", which another row has and does not leave in that commit"))
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -14,12 +15,10 @@ func (p *replayer) emitNet(ctx context.Context) error {
 	return p.store.all.each(ctx, func(key Key) error {
 		p.store.load(key, state)
 		c := &p.change
-		*c = Change{Key: key, Op: table.Unchanged, Before: p.store.read(state.base), After: p.store.read(state.row)}
+		p.meta = change.Meta{}
+		*c = change.Change{Op: table.Unchanged, Before: p.store.read(state.base), After: p.store.read(state.row), Meta: &p.meta}
 		if state.commit.at != 0 {
-			last, position := cutCommit(p.store.read(state.commit))
-			c.At = last.time()
-			c.Position = position
-			c.Line = last.line
+			c.Meta = p.storeDecoder.Decode(p.store.read(state.commit)).Meta
 		}
 		switch state.flags & (live | wasLive) {
 		case 0:
@@ -42,14 +41,14 @@ func (p *replayer) emitNet(ctx context.Context) error {
 				}
 			}
 		}
-		return p.Emit(c)
+		return p.Emit(key, c)
 	})
 }
 
 var errChanges = errors.New("the events change the base")
 
-// WereApplied reports whether the base is already as the events would leave it. It follows a Replay.
-func (r *Rebuilder) WereApplied(ctx context.Context) (bool, error) {
+// AlreadyApplied reports whether the base is already as the events would leave it. It follows a Replay.
+func (r *Rebuilder) AlreadyApplied(ctx context.Context) (bool, error) {
 	var state entry
 	err := r.store.all.each(ctx, func(key Key) error {
 		r.store.load(key, &state)
@@ -59,7 +58,7 @@ func (r *Rebuilder) WereApplied(ctx context.Context) (bool, error) {
 	})
 	r.Force = true
 	r.Rejects = nil
-	fault := r.Replay(ctx, Pass{Net: true, overlooks: true, Emit: func(c *Change) error {
+	_, fault := r.Replay(ctx, ReplayOptions{Net: true, overlooks: true, Emit: func(_ Key, c *change.Change) error {
 		if c.Op != table.Unchanged {
 			return errChanges
 		}

@@ -4,17 +4,10 @@ import (
 	"bytes"
 	"encoding/binary"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/spill"
 )
-
-// AppendOrder appends what orders an event by its position among those of its feed.
-func AppendOrder(dst []byte, e *feed.Event) []byte {
-	if len(e.Order) == 0 {
-		return dst
-	}
-	return binary.BigEndian.AppendUint64(append(append(dst, e.Order...), 0), uint64(e.Line))
-}
 
 // sequencer orders the events of a feed whose keys arrive in order. They are sorted by position
 // or, if there are several logs, by commit time. But an event is moved down behind an earlier
@@ -73,7 +66,7 @@ func (q *sequencer) place(e *event, stamp []byte) []byte {
 	if !q.wasReadBefore(q.truncate) {
 		q.follow(q.truncate)
 	}
-	if e.op == feed.Truncate {
+	if e.Op == change.Truncate {
 		q.follow(q.last)
 	}
 	var state entry
@@ -93,7 +86,7 @@ func (q *sequencer) place(e *event, stamp []byte) []byte {
 	if q.sortsAfter(q.last) {
 		q.last = append(q.last[:0], q.spelled...)
 	}
-	if e.op == feed.Truncate && q.sortsAfter(q.truncate) {
+	if e.Op == change.Truncate && q.sortsAfter(q.truncate) {
 		q.truncate = append(q.truncate[:0], q.spelled...)
 	}
 	q.order = append(append(q.order[:0], q.current.rank...), 0)

@@ -9,14 +9,13 @@ package rebuild
 
 import (
 	"slices"
-	"time"
 
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/spill"
+	"github.com/rowdrift/rowdrift/internal/state"
 	"github.com/rowdrift/rowdrift/internal/stream"
-	"github.com/rowdrift/rowdrift/table"
 )
 
 // Converter spells a feed's cells as the base does.
@@ -32,52 +31,33 @@ type Options struct {
 	Plan      *equality.Plan
 	Converter Converter
 	Limits    spill.Limits
-	// Want, if set, is shown each key once, in a record of the feed, while that is still being read.
-	Want func(image []byte) error
+	// OnKey, if set, is shown each key once, in a record of the feed, while that is still being read.
+	OnKey func(image []byte) error
 	// Unchecked are the base's columns whose values say nothing of the source's.
 	Unchecked []int
-	// KeepsDeleted is set when the base goes on holding deleted rows, and Stale when it
+	// KeepsDeleted is set when the base goes on holding deleted rows, and DeletesUnmarked when it
 	// may not tell them from the others.
-	KeepsDeleted, Stale bool
+	KeepsDeleted, DeletesUnmarked bool
 	// Force overlooks old values, and rows that are in the way.
 	Force bool
 	// Rejects, if set, takes the events that cannot be used, which otherwise stop the run.
 	Rejects *Rejects
-	// Held is set if the base remembers which keys were set aside.
-	Held *Held
+	// SetAside, if the base remembers them, has the keys of which earlier runs rejected a record.
+	SetAside *state.SetAside
 	// Remedy says what to do about an event that does not fit the base.
 	Remedy string
 	Notify func(string)
 }
 
-// Change is a change of a whole row, valid until the next. One that moves a row to
-// another key comes as two.
-type Change struct {
-	Key Key
-	// Op is Unchanged for an event that leaves the compared columns as they are.
-	Op            table.Op
-	Before, After []byte
-	// Changed holds places in the base, ascending.
-	Changed  []int32
-	At       time.Time
-	Position []byte
-	Line     int64
-	// HasOldValues is set if the event states old values outside the key, and they are the row's.
-	HasOldValues bool
-	// ExpectedRow is set for an insert that the feed states as an update.
-	ExpectedRow bool
-}
-
-// Rebuilder is one run: Spool, LoadBase, and then Replay. It must be closed.
+// Rebuilder is one run: ReadFeed, LoadBase, and then Replay. It must be closed.
 type Rebuilder struct {
 	Options
-	store   *store
-	events  *spill.Ordered
-	filter  filter
-	matcher *equality.Matcher
-	// vetter is the feed, if it is one.
-	vetter feed.Vetter
-	facts  feed.Facts
+	store      *store
+	events     *spill.Ordered
+	filter     filter
+	matcher    *equality.Matcher
+	properties feed.Properties
+	held       *held
 	// columns has an entry for each of the base's.
 	columns []column
 	// key has the feed's columns of the key.
@@ -85,10 +65,6 @@ type Rebuilder struct {
 	// before and after are for the feed's records, and older and other for the base's.
 	before, after, older, other *record.Record
 	truncates                   bool
-	// Absent counts the deletes of rows that the base did not have.
-	Absent int64
-	// upserts counts the updates of rows that the base did not have.
-	upserts int64
 }
 
 type column struct {
@@ -121,6 +97,9 @@ func New(options Options) *Rebuilder {
 	for i, pair := range plan.Pairs()[len(r.key):] {
 		r.columns[pair.Cells[equality.Old]].pair = i
 	}
+	if options.SetAside != nil {
+		r.held = newHeld(*options.SetAside)
+	}
 	return r
 }
 
@@ -130,8 +109,8 @@ func (r *Rebuilder) Close() {
 	r.events.Close()
 }
 
-// Keys returns the number of keys that the events touch.
-func (r *Rebuilder) Keys() int64 { return r.store.count }
+// KeyCount returns the number of keys that the events touch.
+func (r *Rebuilder) KeyCount() int64 { return r.store.count }
 
 // Truncates reports whether the events touch every row of the base, whatever its key.
 func (r *Rebuilder) Truncates() bool { return r.truncates }

@@ -7,19 +7,22 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/equality"
-	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/internal/state"
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Pass is one replay of the events.
-type Pass struct {
-	// Skips, if set, tells the events to leave out, by their number from 1.
-	Skips func(number int64) bool
-	// Emit takes each change.
-	Emit func(*Change) error
+// ReplayOptions is one replay of the events.
+type ReplayOptions struct {
+	// Skip, if set, tells the events to leave out, by their number from 1.
+	Skip func(number int64) bool
+	// Emit takes each change, which is valid until it returns. Its rows are whole records of the base,
+	// and Changed indexes the base's columns. Op is Unchanged for an event that leaves the compared
+	// columns as they are. An event that moves a row to another key comes as two changes.
+	Emit func(Key, *change.Change) error
 	// Net gives only one change for each key, at the end.
 	Net bool
 
@@ -27,13 +30,30 @@ type Pass struct {
 	overlooks bool
 }
 
+// Result is what a replay did beside its changes.
+type Result struct {
+	// AbsentDeletes counts the deletes of rows that the base did not have.
+	AbsentDeletes int64
+	// Rejected counts the events that went to Options.Rejects.
+	Rejected int64
+	// SetAside is what the base is to remember in place of Options.SetAside, if that was set.
+	SetAside state.SetAside
+}
+
 type replayer struct {
 	merger
-	Pass
+	ReplayOptions
 	event event
 	// from and to are the states of the event's keys.
 	from, to entry
-	change   Change
+	// change and meta are what is being emitted.
+	change change.Change
+	meta   change.Meta
+	// eventDecoder is for the event, and storeDecoder for the changes that the store keeps.
+	eventDecoder, storeDecoder change.Decoder
+	absentDeletes              int64
+	// upserts counts the updates of rows that the base did not have.
+	upserts int64
 	// living has at least the keys that have a row, if the feed truncates.
 	living *keyList
 	// displaced counts the rows that have yet to move away.
@@ -46,23 +66,23 @@ type replayer struct {
 }
 
 // Replay passes on the changes in order.
-func (r *Rebuilder) Replay(ctx context.Context, pass Pass) error {
-	p := &replayer{merger: merger{Rebuilder: r}, Pass: pass, living: newKeyList(r.Limits)}
+func (r *Rebuilder) Replay(ctx context.Context, options ReplayOptions) (Result, error) {
+	p := &replayer{merger: merger{Rebuilder: r}, ReplayOptions: options, living: newKeyList(r.Limits)}
 	defer func() { p.living.Close() }()
-	if r.Held != nil {
-		if err := r.Held.begin(r.facts, r.Force); err != nil {
-			return r.Plan.Tables[equality.New].ErrorAt(0, err)
+	if r.held != nil {
+		if err := r.held.begin(r.properties, r.Force); err != nil {
+			return Result{}, r.Plan.Tables[equality.New].ErrorAt(0, err)
 		}
 	}
 	if r.truncates {
 		p.err = r.store.all.each(ctx, p.living.add)
 	}
 	prefetch := r.store.newPrefetcher()
-	r.events.Preview = func(spelled []byte) { prefetch(Key(le.Uint64(spelled[1:]))) }
+	r.events.Preview = func(spelled []byte) { prefetch(peekKey(spelled)) }
 	err := r.events.Each(ctx, func(_, spelled []byte) error {
 		e := &p.event
-		e.decode(spelled)
-		if p.Skips != nil && p.Skips(e.number) {
+		e.decode(&p.eventDecoder, spelled)
+		if p.Skip != nil && p.Skip(e.number) {
 			if !p.followsChange(e) {
 				return nil
 			}
@@ -84,13 +104,17 @@ func (r *Rebuilder) Replay(ctx context.Context, pass Pass) error {
 		err = p.emitNet(ctx)
 	}
 	if err = cmp.Or(r.store.failure(), err); err != nil {
-		return err
+		return Result{}, err
 	}
-	if r.upserts > 0 {
+	if p.upserts > 0 {
 		r.Notify(fmt.Sprintf("%s: inserted the whole rows of %s that found none in %s; unless a snapshot is under way, check that no earlier window is missing",
-			r.Plan.Shape.After.Name, display.Counted(r.upserts, "update"), r.Plan.Shape.Before.Name))
+			r.Plan.Shape.After.Name, display.Counted(p.upserts, "update"), r.Plan.Shape.Before.Name))
 	}
-	return r.Rejects.flush()
+	result := Result{AbsentDeletes: p.absentDeletes, Rejected: r.Rejects.Count()}
+	if r.held != nil {
+		result.SetAside = r.held.stored()
+	}
+	return result, r.Rejects.flush()
 }
 
 var errOvertaken = errors.New("the target has had this record, but an earlier one of its key is not known to have been applied, and would undo it; " +
@@ -99,10 +123,10 @@ var errOvertaken = errors.New("the target has had this record, but an earlier on
 // followsChange reports whether the run has changed the row of an event that was applied before. That happens
 // where a feed repeats windows whose positions interleave, of which only some are then recognised.
 func (p *replayer) followsChange(e *event) bool {
-	if !p.facts.KeysArriveInOrder {
+	if !p.properties.KeysArriveInOrder {
 		return false
 	}
-	if e.op == feed.Truncate {
+	if e.Op == change.Truncate {
 		return p.hasChanged
 	}
 	for _, key := range []Key{e.from, e.to} {
@@ -123,7 +147,7 @@ func (p *replayer) step(ctx context.Context, e *event) error {
 	switch {
 	case len(e.fault) > 0:
 		return errors.New(string(e.fault))
-	case e.op == feed.Truncate:
+	case e.Op == change.Truncate:
 		p.truncate(ctx)
 		return nil
 	}
@@ -141,7 +165,7 @@ func (p *replayer) step(ctx context.Context, e *event) error {
 	}
 	p.loadImages(e)
 	switch {
-	case e.op == feed.Delete:
+	case e.Op == table.Delete:
 		return p.delete(e)
 	case e.to != e.from:
 		return p.move(e)
@@ -162,43 +186,68 @@ func (p *replayer) missing() error {
 	return p.conflict("the row to update is not in " + p.Plan.Shape.Before.Name)
 }
 
+// check returns the conflict of an event with the row that it finds, if any.
+func (p *replayer) check(op table.Op, found change.Found, row *record.Record) error {
+	if p.Force {
+		return nil
+	}
+	found.MayBeDeleted = p.DeletesUnmarked
+	var difference error
+	outcome := change.Check(op, found, func() bool {
+		difference = p.checkOld(&p.event, row)
+		return difference != nil
+	})
+	switch outcome {
+	case change.RowExists:
+		return p.conflict("the row to insert is already in " + p.Plan.Shape.Before.Name + ", with other values")
+	case change.RowMissing:
+		return p.missing()
+	}
+	return difference
+}
+
 // put inserts or updates a row under one key.
 func (p *replayer) put(e *event) error {
 	state := &p.from
-	replaced := p.rowOf(state, p.older)
-	previous := replaced
-	isLive := state.flags&live != 0
-	if !isLive {
-		previous = nil
-		if e.op == feed.Update && !p.Force && !p.mayComeFirst(e, state) {
-			return p.missing()
+	if state.flags&live == 0 {
+		return p.putNew(e)
+	}
+	row := p.rowOf(state, p.older)
+	if err := p.merge(e, row, row); err != nil {
+		return err
+	}
+	if err := p.check(e.Op, change.Found{Live: true, UpToDate: len(p.changed) == 0}, row); err != nil {
+		return err
+	}
+	p.arrive(e.from, state, row)
+	return nil
+}
+
+// putNew is put for a key without a live row.
+func (p *replayer) putNew(e *event) error {
+	state := &p.from
+	if !p.mayComeFirst(e, state) {
+		if err := p.check(e.Op, change.Found{}, nil); err != nil {
+			return err
 		}
 	}
-	if err := p.merge(e, previous, replaced); err != nil {
-		if p.overlooks && !isLive {
+	deleted := p.rowOf(state, p.older)
+	if err := p.merge(e, nil, deleted); err != nil {
+		if p.overlooks {
 			return nil
 		}
 		return err
 	}
-	// A row that is already as the event leaves it is no conflict.
-	if isLive && !p.Force && len(p.changed) > 0 {
-		if e.op == feed.Insert && !p.Stale {
-			return p.conflict("the row to insert is already in " + p.Plan.Shape.Before.Name + ", with other values")
-		}
-		if err := p.checkOld(e, previous); err != nil {
-			return err
-		}
-	}
-	if !isLive && e.op == feed.Update && !p.Force {
+	if e.Op == table.Update && !p.Force {
 		p.upserts++
 	}
-	p.arrive(e.from, state, replaced)
+	p.arrive(e.from, state, deleted)
 	return nil
 }
 
 // mayComeFirst reports whether an update is a whole row, of a key that is not known to have been deleted.
 func (p *replayer) mayComeFirst(e *event, state *entry) bool {
-	return p.facts.UpdatesAreWhole && state.row.at == 0 && !slices.Contains(e.after.Unsent, true)
+	return p.properties.UpdatesAreWhole && state.row.at == 0 && !slices.Contains(e.Meta.UnsentAfter, true)
 }
 
 // arrive makes the merged row a key's.
@@ -229,13 +278,11 @@ func (p *replayer) depart(key Key, state *entry, row []byte) {
 func (p *replayer) delete(e *event) error {
 	row, wasDisplaced := p.leaving(e)
 	if row == nil {
-		p.Absent++
+		p.absentDeletes++
 		return nil
 	}
-	if !p.Force {
-		if err := p.checkOld(e, row); err != nil {
-			return err
-		}
+	if err := p.check(table.Delete, change.Found{Live: true}, row); err != nil {
+		return err
 	}
 	p.leave(e, row, wasDisplaced)
 	return nil
@@ -260,19 +307,21 @@ func (p *replayer) emit(key Key, state *entry, op table.Op, before, after []byte
 		state.flags |= isChanged
 		p.hasChanged = true
 	}
+	p.meta = change.Meta{At: e.Meta.At, Position: e.Meta.Position, Line: e.Meta.Line}
 	if p.Net {
 		if op != table.Unchanged {
-			p.scratch = append(e.commit.append(p.scratch[:0]), e.position...)
+			last := change.Change{Op: op, Meta: &p.meta}
+			p.scratch = last.Append(p.scratch[:0])
 			p.store.write(&state.commit, p.scratch)
 		}
 		return
 	}
-	p.change = Change{Key: key, Op: op, Before: before, After: after, At: e.commit.time(), Position: e.position, Line: e.commit.line, HasOldValues: p.matchedOld}
-	p.change.ExpectedRow = op == table.Insert && e.op == feed.Update && e.from == e.to
+	p.meta.OldValuesMatched = p.matchedOld
+	p.change = change.Change{Op: op, Before: before, After: after, Meta: &p.meta}
 	if op == table.Update {
 		p.change.Changed = p.changed
 	}
 	if p.err == nil {
-		p.err = p.Emit(&p.change)
+		p.err = p.Emit(key, &p.change)
 	}
 }

@@ -33,5 +33,5 @@ func (m *merger) isRespelled(place int, row *record.Record) bool {
 	fed := m.columns[place].fed
 	stored, _ := untagged(&shape.Before.Columns[place], row, place)
 	old, _ := untagged(&shape.After.Columns[fed], m.before, fed)
-	return m.facts.KeysArriveInOrder && areOneValue(stored, old)
+	return m.properties.KeysArriveInOrder && areOneValue(stored, old)
 }

@@ -9,21 +9,22 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/pipeline"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/spill"
+	"github.com/rowdrift/rowdrift/table"
 )
 
-// Spool reads the feed to its end. observe, if set, sees each event first.
-func (r *Rebuilder) Spool(ctx context.Context, from feed.Feed, observe func(*feed.Event) error) error {
+// ReadFeed reads the feed to its end. observe, if set, sees each event first.
+func (r *Rebuilder) ReadFeed(ctx context.Context, from feed.Feed, observe func(*feed.Event) error) error {
 	q := &queue{spooler: &spooler{Rebuilder: r}}
 	defer q.spooling.Wait()
-	r.vetter, _ = from.(feed.Vetter)
-	r.facts = feed.FactsOf(from)
-	if r.facts.KeysArriveInOrder {
-		q.spooler.sequencer = &sequencer{store: r.store, spansLogs: r.facts.SpansLogs}
+	r.properties = from.Properties()
+	if r.properties.KeysArriveInOrder {
+		q.spooler.sequencer = &sequencer{store: r.store, spansLogs: r.properties.SpansLogs}
 	}
 	var stopped error
 	err := from.Read(ctx, func(e *feed.Event) error {
@@ -67,12 +68,9 @@ type queue struct {
 
 func (q *queue) add(stated *feed.Event, keepsRaw bool) {
 	e := &q.event
-	*e = event{
-		op: stated.Op, before: stated.Before, after: stated.After, number: e.number + 1, position: append(e.position[:0], stated.Position...),
-		commit: commit{stated.At.Unix(), int64(stated.At.Nanosecond()), stated.Line},
-	}
-	if e.op == feed.Insert || e.op == feed.Snapshot {
-		e.before.Record = nil
+	*e = event{Change: stated.Change, number: e.number + 1}
+	if e.Op == table.Insert || e.Op == change.Snapshot {
+		e.Before = nil
 	}
 	if keepsRaw {
 		e.raw = stated.Raw
@@ -80,7 +78,7 @@ func (q *queue) add(stated *feed.Event, keepsRaw bool) {
 	if q.spooler.sequencer != nil {
 		q.order = appendStamp(q.order[:0], &stated.Stamp)
 	} else {
-		q.order = AppendOrder(q.order[:0], stated)
+		q.order = stated.AppendSortKey(q.order[:0])
 	}
 	q.spelled = e.append(q.spelled[:0])
 	q.filling = batch{spill.AppendField(spill.AppendField(q.filling.spelled, q.order), q.spelled), append(q.filling.faults, stated.Fault)}
@@ -107,6 +105,7 @@ func (q *queue) drain() error {
 type spooler struct {
 	*Rebuilder
 	event          event
+	decoder        change.Decoder
 	keyText, mixed []byte
 	// sequencer, if set, makes each event's order of the stamp that its batch has in that place.
 	sequencer *sequencer
@@ -126,14 +125,14 @@ func (s *spooler) addAll(b batch) error {
 
 func (s *spooler) add(order, spelled []byte, stated error) error {
 	e := &s.event
-	e.decode(spelled)
+	e.decode(&s.decoder, spelled)
 	fault, err := s.findKeys(e)
 	fault = cmp.Or(stated, fault)
 	switch {
 	case err != nil:
 		return err
 	case fault == nil:
-		e.setKeys(spelled)
+		e.putKeys(spelled)
 	case s.Rejects == nil:
 		return s.errorAt(e, fault)
 	default:
@@ -149,57 +148,57 @@ func (s *spooler) add(order, spelled []byte, stated error) error {
 var errNoRow = errors.New("the record lacks its row; export the feed again")
 
 func (s *spooler) findKeys(e *event) (fault, err error) {
-	if e.op == feed.Truncate {
+	if e.Op == change.Truncate {
 		s.truncates = true
 		return nil, nil
 	}
 	s.loadImages(e)
 	for _, column := range s.key {
-		if !e.before.Has(column) && !e.after.Has(column) {
+		if !e.HasBefore(column) && !e.HasAfter(column) {
 			return fmt.Errorf("the record lacks the key's column %q; check -k, and have the source log that column with every change", s.Plan.Shape.Schema.Columns[column].Name), nil
 		}
 	}
-	if e.from, err = s.keyOf(&e.before, s.before, s.after); err != nil {
+	if e.from, err = s.keyOf(e.Before, e.HasBefore, s.before, s.after); err != nil {
 		return nil, err
 	}
-	moves := e.before.Record != nil && slices.ContainsFunc(s.key, func(column int) bool {
-		return e.before.Has(column) && e.after.Has(column) && !bytes.Equal(s.before.Fields(column, column+1), s.after.Fields(column, column+1))
+	moves := e.Before != nil && slices.ContainsFunc(s.key, func(column int) bool {
+		return e.HasBefore(column) && e.HasAfter(column) && !bytes.Equal(s.before.Fields(column, column+1), s.after.Fields(column, column+1))
 	})
 	e.to = e.from
 	if moves {
-		e.to, err = s.keyOf(&e.after, s.after, s.before)
+		e.to, err = s.keyOf(e.After, e.HasAfter, s.after, s.before)
 	}
-	if e.op == feed.Delete || e.to != e.from {
+	if e.Op == table.Delete || e.to != e.from {
 		var state entry
 		s.store.load(e.from, &state)
 		state.flags |= leaves
 		s.store.save(e.from, &state)
 	}
-	if e.op != feed.Delete && e.after.Record == nil {
+	if e.Op != table.Delete && e.After == nil {
 		fault = errNoRow
 	}
 	return fault, err
 }
 
 func (r *Rebuilder) loadImages(e *event) {
-	if e.before.Record != nil {
-		r.before.Load(e.before.Record)
+	if e.Before != nil {
+		r.before.Load(e.Before)
 	}
-	if e.after.Record != nil {
-		r.after.Load(e.after.Record)
+	if e.After != nil {
+		r.after.Load(e.After)
 	}
 }
 
 // keyOf takes the key's cells from an image, and those that it lacks from the event's other.
-func (s *spooler) keyOf(image *feed.Image, own, other *record.Record) (Key, error) {
-	if image.Record == nil {
+func (s *spooler) keyOf(image []byte, has func(column int) bool, own, other *record.Record) (Key, error) {
+	if image == nil {
 		own = other
-	} else if slices.ContainsFunc(s.key, func(column int) bool { return !image.Has(column) }) {
+	} else if slices.ContainsFunc(s.key, func(column int) bool { return !has(column) }) {
 		layout := s.Plan.Shape.After.Layout
 		s.mixed = s.mixed[:0]
 		for column := range layout.Columns {
 			from := own
-			if !image.Has(column) {
+			if !has(column) {
 				from = other
 			}
 			s.mixed = append(append(s.mixed, from.Fields(column, column+1)...), layout.Delimiter)
@@ -209,8 +208,8 @@ func (s *spooler) keyOf(image *feed.Image, own, other *record.Record) (Key, erro
 	}
 	s.keyText = s.matcher.AppendKey(s.keyText[:0], equality.New, own)
 	key, isNew := s.store.intern(s.keyText)
-	if isNew && s.Want != nil {
-		return key, s.Want(own.Raw)
+	if isNew && s.OnKey != nil {
+		return key, s.OnKey(own.Raw)
 	}
 	return key, nil
 }

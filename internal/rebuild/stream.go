@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/equality"
@@ -79,15 +80,15 @@ func (j Job) run(ctx context.Context, plan *equality.Plan, sink stream.Sink) err
 	if served, ok := j.Base.(*engine.Table); ok {
 		keyed = newFetcher(served, plan, j.Limits)
 		defer keyed.wanted.Close()
-		options.Want = keyed.want
+		options.OnKey = keyed.want
 	}
 	r := New(options)
 	defer r.Close()
-	if err := r.Spool(ctx, j.Feed, nil); err != nil {
+	if err := r.ReadFeed(ctx, j.Feed, nil); err != nil {
 		return err
 	}
 	if keyed != nil {
-		if err := r.FetchExamples(ctx, keyed.base); err != nil {
+		if err := r.SampleBase(ctx, keyed.base); err != nil {
 			return j.Base.Info().ErrorAt(0, err)
 		}
 	}
@@ -100,20 +101,20 @@ func (j Job) run(ctx context.Context, plan *equality.Plan, sink stream.Sink) err
 	if err := r.LoadBase(ctx, base); err != nil {
 		return err
 	}
-	if err := j.deliver(ctx, r, sink); err != nil {
+	result, err := j.deliver(ctx, r, sink)
+	if err != nil {
 		return err
 	}
-	if r.Absent > 0 {
-		j.Notify(fmt.Sprintf("%s: passed over %s of rows that %s does not have", plan.Shape.After.Name, display.Counted(r.Absent, "delete"), plan.Shape.Before.Name))
+	if result.AbsentDeletes > 0 {
+		j.Notify(fmt.Sprintf("%s: passed over %s of rows that %s does not have", plan.Shape.After.Name, display.Counted(result.AbsentDeletes, "delete"), plan.Shape.Before.Name))
 	}
 	return nil
 }
 
 // parcel is a batch that owns its rows.
 type parcel struct {
-	batch   stream.Batch
-	rows    []byte
-	commits []stream.Commit
+	batch stream.Batch
+	rows  []byte
 }
 
 func (p *parcel) keep(data []byte) []byte {
@@ -121,34 +122,29 @@ func (p *parcel) keep(data []byte) []byte {
 	return slices.Clip(p.rows[len(p.rows)-len(data):])
 }
 
-// seal points the changes at their commits, which no longer move.
-func (p *parcel) seal() {
-	for i := range p.commits {
-		p.batch.Changes[i].Commit = &p.commits[i]
-	}
+// add copies a change.
+func (p *parcel) add(c *change.Change) {
+	meta := change.Meta{At: c.Meta.At, Position: p.keep(c.Meta.Position)}
+	p.batch.AddChange(&change.Change{Op: c.Op, Before: p.keep(c.Before), After: p.keep(c.After), Changed: c.Changed, Meta: &meta})
 }
 
 var errStopped = errors.New("the changes are no longer wanted")
 
 // deliver replays on one goroutine at a time, while others encode.
-func (j Job) deliver(ctx context.Context, r *Rebuilder, sink stream.Sink) error {
+func (j Job) deliver(ctx context.Context, r *Rebuilder, sink stream.Sink) (Result, error) {
 	var filling *parcel
 	var failure error
-	var position string
+	var result Result
 	next, stop := iter.Pull(func(yield func(struct{}) bool) {
-		failure = r.Replay(ctx, Pass{Net: j.Net, Emit: func(c *Change) error {
+		result, failure = r.Replay(ctx, ReplayOptions{Net: j.Net, Emit: func(_ Key, c *change.Change) error {
 			p := filling
 			if c.Op == table.Unchanged && !j.Unchanged {
 				p.batch.Omitted++
 				return nil
 			}
-			if string(c.Position) != position {
-				position = string(c.Position)
-			}
-			p.batch.Add(c.Op, p.keep(c.Before), p.keep(c.After), c.Changed)
-			p.commits = append(p.commits, stream.Commit{At: c.At, Position: position})
+			p.add(c)
 			const changeSize = 128
-			if len(p.rows)+changeSize*len(p.commits) >= j.Limits.BlockSize && !yield(struct{}{}) {
+			if len(p.rows)+changeSize*len(p.batch.Changes) >= j.Limits.BlockSize && !yield(struct{}{}) {
 				return errStopped
 			}
 			return nil
@@ -158,12 +154,11 @@ func (j Job) deliver(ctx context.Context, r *Rebuilder, sink stream.Sink) error 
 		}
 	})
 	defer stop()
-	return pipeline.Run(ctx, j.Limits.Workers, pipeline.Stages[parcel]{
+	err := pipeline.Run(ctx, j.Limits.Workers, pipeline.Stages[parcel]{
 		Read: func(_ context.Context, p *parcel) error {
 			p.batch.Reset()
 			filling = p
 			p.rows = p.rows[:0]
-			p.commits = p.commits[:0]
 			if _, more := next(); more {
 				return nil
 			} else if failure != nil {
@@ -174,11 +169,14 @@ func (j Job) deliver(ctx context.Context, r *Rebuilder, sink stream.Sink) error 
 		NewWorker: func() func(*parcel) error {
 			encode := sink.Encoder()
 			return func(p *parcel) error {
-				p.seal()
 				p.batch.Encode(encode)
 				return nil
 			}
 		},
 		Deliver: func(p *parcel) error { return sink.Consume(&p.batch) },
 	})
+	if err != nil {
+		return Result{}, err
+	}
+	return result, nil
 }

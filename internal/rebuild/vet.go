@@ -15,14 +15,14 @@ import (
 // isDoubted reports whether neither the feed nor the base gives a column a type, which would show an encoded value.
 func (r *Rebuilder) isDoubted(place int) bool {
 	fed := r.columns[place].fed
-	return r.vetter != nil && fed != none && r.Plan.Shape.Before.Columns[place].Kind == table.Text && r.vetter.Doubts(fed)
+	return r.properties.Validator != nil && fed != none && r.Plan.Shape.Before.Columns[place].Kind == table.Text && r.properties.Validator.MayBeEncoded(fed)
 }
 
 const mostExamples = 16
 
-// FetchExamples reads some values of the doubted columns from a base in a database, of which LoadBase
-// may see no row. It follows Spool, and needs the session to itself.
-func (r *Rebuilder) FetchExamples(ctx context.Context, base *engine.Table) error {
+// SampleBase reads some values of the doubted columns from a base in a database, of which LoadBase
+// may see no row. It follows ReadFeed, and needs the session to itself.
+func (r *Rebuilder) SampleBase(ctx context.Context, base *engine.Table) error {
 	const rows = 4 * mostExamples
 	var places []int
 	var list []string
@@ -74,7 +74,7 @@ func (c *column) addExample(text []byte) {
 
 // vet fails if a cell seems to be encoded, going by the one that it replaces or, without one, by all the examples.
 func (m *merger) vet(place int, replaced *record.Record) error {
-	if m.vetter == nil {
+	if m.properties.Validator == nil {
 		return nil
 	}
 	shape := &m.Plan.Shape
@@ -82,12 +82,12 @@ func (m *merger) vet(place int, replaced *record.Record) error {
 	sent, _ := untagged(&shape.After.Columns[own.fed], m.after, own.fed)
 	if replaced != nil {
 		if stored, _ := untagged(&shape.Before.Columns[place], replaced, place); len(stored) > 0 {
-			return m.vetter.Vet(own.fed, stored, sent)
+			return m.properties.Validator.Validate(own.fed, stored, sent)
 		}
 	}
-	passes := func(example []byte) bool { return m.vetter.Vet(own.fed, example, sent) == nil }
+	passes := func(example []byte) bool { return m.properties.Validator.Validate(own.fed, example, sent) == nil }
 	if len(own.examples) == 0 || slices.ContainsFunc(own.examples, passes) {
 		return nil
 	}
-	return m.vetter.Vet(own.fed, own.examples[0], sent)
+	return m.properties.Validator.Validate(own.fed, own.examples[0], sent)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
 )
@@ -33,7 +34,7 @@ func (j *Journal) Add(sortable []byte) {
 }
 
 // Each visits the changes by transaction and then by key, whatever the number of workers was.
-func (j *Journal) Each(ctx context.Context, visit func(*Change) error) error {
+func (j *Journal) Each(ctx context.Context, visit func(*change.Change) error) error {
 	if j.err != nil {
 		return j.err
 	}

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/table"
@@ -70,7 +71,7 @@ func NewRows(shape *Shape) *Rows {
 }
 
 // Load loads the rows that the change has, and returns its latest.
-func (r *Rows) Load(change *Change) *Row {
+func (r *Rows) Load(change *change.Change) *Row {
 	if change.Op == table.Update || change.Op == table.Unchanged {
 		r.Before.Load(change.Before)
 	}
@@ -78,7 +79,7 @@ func (r *Rows) Load(change *Change) *Row {
 }
 
 // Latest loads only the row as it now is or, after a delete, as it last was.
-func (r *Rows) Latest(change *Change) *Row {
+func (r *Rows) Latest(change *change.Change) *Row {
 	if change.Op == table.Delete {
 		return r.Before.Load(change.Before)
 	}
@@ -86,7 +87,7 @@ func (r *Rows) Latest(change *Change) *Row {
 }
 
 // Own returns a copy of the change that owns its memory.
-func (r *Rows) Own(change *Change) table.Change {
+func (r *Rows) Own(change *change.Change) table.Change {
 	r.Load(change)
 	owned := table.Change{Op: change.Op}
 	if change.Op != table.Insert {
@@ -98,9 +99,9 @@ func (r *Rows) Own(change *Change) table.Change {
 	for _, column := range change.Changed {
 		owned.Changed = append(owned.Changed, int(column))
 	}
-	if change.Commit != nil {
-		owned.At = change.Commit.At
-		owned.Position = change.Commit.Position
+	if change.Meta != nil {
+		owned.At = change.Meta.At
+		owned.Position = string(change.Meta.Position)
 	}
 	return owned
 }

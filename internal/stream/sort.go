@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 	"io"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/pipeline"
 	"github.com/rowdrift/rowdrift/internal/spill"
-	"github.com/rowdrift/rowdrift/table"
 )
 
 // Sorter holds changes, on disk if need be, and gives them back in order.
@@ -27,14 +27,11 @@ func NewSorter(limits spill.Limits) *Sorter {
 func (s *Sorter) Close() { s.sorter.Close() }
 
 // AppendSortable appends a change and the bytes that order it, in the form that Add takes.
-func AppendSortable(dst, order []byte, change *Change) []byte {
+func AppendSortable(dst, order []byte, c *change.Change) []byte {
 	dst = spill.AppendField(dst, order)
 	start := len(dst)
-	dst = append(dst, 0, 0, 0, 0, byte(change.Op))
-	dst = spill.AppendField(spill.AppendField(change.Commit.append(dst), change.Before), change.After)
-	for _, column := range change.Changed {
-		dst = binary.AppendUvarint(dst, uint64(column))
-	}
+	dst = append(dst, 0, 0, 0, 0)
+	dst = c.Append(dst)
 	binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
 	return dst
 }
@@ -55,6 +52,7 @@ func (s *Sorter) Add(sortable []byte) error {
 type sortedJob struct {
 	changes []byte
 	batch   Batch
+	decoder change.Decoder
 }
 
 // Drain sends the changes to the sink, in order.
@@ -92,20 +90,10 @@ func (s *Sorter) Drain(ctx context.Context, sink Sink) error {
 
 func (j *sortedJob) decode() {
 	j.batch.Reset()
-	var changed []int32
 	for rest := j.changes; len(rest) > 0; {
-		var change []byte
-		change, rest = spill.Field(rest)
-		commit, tail := cutCommit(change[1:])
-		before, tail := spill.Field(tail)
-		after, tail := spill.Field(tail)
-		for changed = changed[:0]; len(tail) > 0; {
-			column, size := binary.Uvarint(tail)
-			changed = append(changed, int32(column))
-			tail = tail[size:]
-		}
-		j.batch.Add(table.Op(change[0]), before, after, changed)
-		j.batch.Changes[len(j.batch.Changes)-1].Commit = commit
+		var encoded []byte
+		encoded, rest = spill.Field(rest)
+		j.batch.AddChange(j.decoder.Decode(encoded))
 	}
 }
 
@@ -119,7 +107,7 @@ func (s Stream) SortedBy(newOrder func() Encoder, limits spill.Limits) Stream {
 			NewEncoder: func() Encoder {
 				appendOrder := newOrder()
 				var order []byte
-				return func(dst []byte, change *Change) []byte {
+				return func(dst []byte, change *change.Change) []byte {
 					order = appendOrder(order[:0], change)
 					return AppendSortable(dst, order, change)
 				}

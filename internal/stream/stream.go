@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/sqltext"
@@ -34,7 +35,7 @@ type Shape struct {
 	// Zone, if set, is that of the timestamps which have none.
 	Zone    *time.Location
 	Storing Storing
-	// Commits is set when the changes carry a Commit, which the output then has fields for.
+	// Commits is set when the changes have a commit time or a position, which the output then has fields for.
 	Commits bool
 	// Terms are stated by every report, beside the columns that are not compared.
 	Terms Terms
@@ -48,46 +49,41 @@ type Storing struct {
 	Types map[int]table.Kind
 }
 
-// Change is a table.Change whose rows are still borrowed records.
-type Change struct {
-	Op            table.Op
-	Before, After []byte
-	Changed       []int32
-	// Commit is nil unless the source is a feed or a log.
-	Commit *Commit
-}
-
-// Commit is the source transaction that made a change.
-type Commit struct {
-	At       time.Time
-	Position string
-}
-
 // Batch is a run of changes, valid until the sink's Consume returns.
 type Batch struct {
-	Changes []Change
+	Changes []change.Change
 	// Omitted counts the unchanged rows that are not in Changes.
 	Omitted int64
 	// Encoded is what the sink's encoder made of Changes.
 	Encoded []byte
 
 	changed []int32
+	metas   []change.Meta
 }
 
 // Reset empties the batch and keeps its storage.
 func (b *Batch) Reset() {
-	*b = Batch{Changes: b.Changes[:0], Encoded: b.Encoded[:0], changed: b.changed[:0]}
+	*b = Batch{Changes: b.Changes[:0], Encoded: b.Encoded[:0], changed: b.changed[:0], metas: b.metas[:0]}
 }
 
 // Add appends a change. It copies changed, and borrows the rows.
 func (b *Batch) Add(op table.Op, before, after []byte, changed []int32) {
 	start := len(b.changed)
 	b.changed = append(b.changed, changed...)
-	b.Changes = append(b.Changes, Change{Op: op, Before: before, After: after, Changed: b.changed[start:]})
+	b.Changes = append(b.Changes, change.Change{Op: op, Before: before, After: after, Changed: b.changed[start:]})
+}
+
+// AddChange is Add for a change of whole rows that may have a Meta. It copies the Meta, and borrows its position.
+func (b *Batch) AddChange(c *change.Change) {
+	b.Add(c.Op, c.Before, c.After, c.Changed)
+	if c.Meta != nil {
+		b.metas = append(b.metas, *c.Meta)
+		b.Changes[len(b.Changes)-1].Meta = &b.metas[len(b.metas)-1]
+	}
 }
 
 // Encoder appends its form of a change to dst. It belongs to one goroutine.
-type Encoder func(dst []byte, change *Change) []byte
+type Encoder func(dst []byte, change *change.Change) []byte
 
 // Encode fills Encoded. A nil encoder leaves it empty.
 func (b *Batch) Encode(encode Encoder) {

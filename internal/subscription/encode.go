@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
-	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
 )
@@ -32,10 +32,10 @@ func newEncoder(stored []Column, journal []source.Column) *encoder {
 }
 
 // encode returns a record of windowFields, valid until the next call.
-func (e *encoder) encode(number int64, change *stream.Change) []byte {
+func (e *encoder) encode(number int64, change *change.Change) []byte {
 	e.line = strconv.AppendInt(e.line[:0], number, 10)
 	e.add(append(e.text(), byte(change.Op)))
-	e.add(change.Commit.At.UTC().AppendFormat(e.text(), time.RFC3339Nano))
+	e.add(change.Meta.At.UTC().AppendFormat(e.text(), time.RFC3339Nano))
 	places := e.text()
 	space := ""
 	for place, cell := range e.cells {

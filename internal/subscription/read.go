@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/source"
@@ -53,12 +54,12 @@ func (s Store) Read(ctx context.Context, name string, sorted bool, limits spill.
 	}
 	w := &Window{sorter: stream.NewSorter(limits), of: known, sorted: sorted}
 	w.Stream = stream.Stream{Shape: &plan.Shape, Strategy: "subscription", Run: w.sorter.Drain}
-	appendOrder := func(dst []byte, _ *stream.Change) []byte { return dst }
+	appendOrder := func(dst []byte, _ *change.Change) []byte { return dst }
 	if sorted {
 		appendOrder = plan.NewOrder()
 	}
 	var order, sortable []byte
-	err = known.each(ctx, session, func(change *stream.Change) error {
+	err = known.each(ctx, session, func(change *change.Change) error {
 		order = appendOrder(order[:0], change)
 		sortable = stream.AppendSortable(sortable[:0], order, change)
 		return w.sorter.Add(sortable)
@@ -108,8 +109,8 @@ func (s *Subscription) plan() (*equality.Plan, error) {
 }
 
 // each visits the window's changes, and fails if any is missing or damaged.
-func (s *Subscription) each(ctx context.Context, session engine.Session, visit func(*stream.Change) error) error {
-	change := stream.Change{Commit: &stream.Commit{}}
+func (s *Subscription) each(ctx context.Context, session engine.Session, visit func(*change.Change) error) error {
+	change := change.Change{Meta: &change.Meta{}}
 	number := s.Purged
 	damaged := func() error {
 		return fmt.Errorf("the window of %q is damaged at change %d; restore the file, or drop the subscription and create it again", s.Name, number)
@@ -120,7 +121,7 @@ func (s *Subscription) each(ctx context.Context, session engine.Session, visit f
 		if cells[numberField] != strconv.FormatInt(number, 10) || !s.decode(&change, cells) {
 			return damaged()
 		}
-		change.Commit.Position = s.position(number)
+		change.Meta.Position = []byte(s.position(number))
 		return visit(&change)
 	})
 	number++
@@ -130,9 +131,9 @@ func (s *Subscription) each(ctx context.Context, session engine.Session, visit f
 	return err
 }
 
-func (s *Subscription) decode(change *stream.Change, cells []string) bool {
+func (s *Subscription) decode(change *change.Change, cells []string) bool {
 	var err error
-	if change.Commit.At, err = time.Parse(time.RFC3339Nano, cells[atField]); err != nil || !slices.Contains([]string{"I", "U", "D"}, cells[opField]) {
+	if change.Meta.At, err = time.Parse(time.RFC3339Nano, cells[atField]); err != nil || !slices.Contains([]string{"I", "U", "D"}, cells[opField]) {
 		return false
 	}
 	change.Op = table.Op(cells[opField][0])

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/stream"
@@ -37,7 +38,7 @@ func (s *Subscription) append(ctx context.Context, writer engine.Writer, journal
 	}
 	e := newEncoder(s.Layout.Columns, journal.Columns)
 	return writer.Load(ctx, s.windowTable(), fields, func(ctx context.Context, emit func([]byte) error) error {
-		return journal.Each(ctx, func(change *stream.Change) error {
+		return journal.Each(ctx, func(change *change.Change) error {
 			s.Last++
 			return emit(e.encode(s.Last, change))
 		})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/apply/layout"
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/stream"
@@ -38,7 +39,7 @@ func (d *Decisions) startJournal() {
 type scribe struct {
 	// transaction numbers that of the change at hand, where the source has them.
 	transaction           int64
-	change                stream.Change
+	change                change.Change
 	appendOrder           stream.Encoder
 	tagged, row, ordering []byte
 	sortable              []byte
@@ -72,15 +73,15 @@ func (p *Policy) noteAfter(at time.Time) {
 	}
 	if s.appendOrder == nil {
 		s.appendOrder = p.Plan.NewOrder()
-		s.change.Commit = &stream.Commit{}
+		s.change.Meta = &change.Meta{}
 	}
-	s.change.Commit.At = at
+	s.change.Meta.At = at
 	if s.change.Op != table.Delete {
 		s.change.After = p.appendTagged(s.change.After)
 	}
 	// Only a delete is ordered by a row in the target's layout.
 	s.row = p.AppendRow(s.row[:0], p.Last())
-	s.ordering = s.appendOrder(binary.BigEndian.AppendUint64(s.ordering[:0], uint64(s.transaction)), &stream.Change{Op: table.Delete, Before: s.row})
+	s.ordering = s.appendOrder(binary.BigEndian.AppendUint64(s.ordering[:0], uint64(s.transaction)), &change.Change{Op: table.Delete, Before: s.row})
 	s.sortable = stream.AppendSortable(s.sortable[:0], s.ordering, &s.change)
 	j.Add(s.sortable)
 }

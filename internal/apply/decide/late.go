@@ -35,16 +35,13 @@ type Timing struct {
 	Committed time.Time
 	// HasOldValues is set if it states old values, which have been found to be the row's.
 	HasOldValues bool
-	// ExpectedRow is set for an update that found no row, which a later change may have deleted.
-	ExpectedRow bool
 }
 
 // keyTimes is what a policy knows of the times of the key that it is on.
 type keyTimes struct {
-	// stated, hasOldValues and expectedRow are of the change at hand. stated is zero for one that gets the clock's time.
+	// stated and hasOldValues are of the change at hand. stated is zero for one that gets the clock's time.
 	stated       time.Time
 	hasOldValues bool
-	expectedRow  bool
 	// previous is the latest stated time of the key's earlier changes in this run.
 	previous time.Time
 	// hasChanged is set once one of those has changed the row.
@@ -67,7 +64,6 @@ func (p *Policy) Expect(timing Timing) time.Time {
 	times.isRead = true
 	times.previous = layout.Later(times.previous, times.stated)
 	times.hasOldValues = timing.HasOldValues
-	times.expectedRow = timing.ExpectedRow
 	times.stated = timing.Committed
 	if !p.AsOf.IsZero() {
 		times.stated = p.AsOf

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/spill"
@@ -70,11 +71,11 @@ func (j *joiner) matchNew(e *entry) error {
 		state.line = e.line
 	}
 	if state == nil || state.matched == state.rows {
-		return j.send(e.line, &stream.Change{Op: table.Insert, After: e.record})
+		return j.send(e.line, &change.Change{Op: table.Insert, After: e.record})
 	}
 	state.matched++
 	j.keys.unmatched--
-	change := stream.Change{Op: table.Update, Before: j.keys.record(state), After: e.record}
+	change := change.Change{Op: table.Update, Before: j.keys.record(state), After: e.record}
 	if !j.plan.SameSpelling || !bytes.Equal(change.Before, change.After) {
 		j.old.Load(change.Before)
 		j.new.Load(change.After)
@@ -101,7 +102,7 @@ func (j *joiner) sendDeletes(old *spill.Partitions, index uint8) error {
 	}
 	for i := range j.keys.states {
 		if state := &j.keys.states[i]; state.matched < state.rows {
-			if err := j.send(state.line, &stream.Change{Op: table.Delete, Before: j.keys.record(state)}); err != nil {
+			if err := j.send(state.line, &change.Change{Op: table.Delete, Before: j.keys.record(state)}); err != nil {
 				return err
 			}
 		}
@@ -115,7 +116,7 @@ func (j *joiner) deleteUnmatched(e *entry) error {
 		state.matched--
 		return nil
 	}
-	return j.send(e.line, &stream.Change{Op: table.Delete, Before: e.record})
+	return j.send(e.line, &change.Change{Op: table.Delete, Before: e.record})
 }
 
 func (j *joiner) repeated(side equality.Side, e *entry, firstLine int64) error {
@@ -135,7 +136,7 @@ func (j *joiner) note(side equality.Side, line int64, err error) error {
 	return errNoted
 }
 
-func (j *joiner) send(line int64, change *stream.Change) error {
+func (j *joiner) send(line int64, change *change.Change) error {
 	if j.results.sorter == nil {
 		return nil
 	}

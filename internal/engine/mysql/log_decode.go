@@ -13,6 +13,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine/mysql/binlog"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/table"
 )
 
 // watched is the followed table, a parent of it, or both.
@@ -23,6 +24,12 @@ type watched struct {
 	// id, if isMapped, is its number in this transaction.
 	id       uint64
 	isMapped bool
+}
+
+// imageBuffer is the memory that the old or the new row of every event reuses.
+type imageBuffer struct {
+	row    []byte
+	unsent []bool
 }
 
 // decoder turns the binlog into events.
@@ -42,12 +49,12 @@ type decoder struct {
 
 	event  feed.Event
 	cells  [2][]binlog.Cell
-	images [2]feed.Image
+	images [2]imageBuffer
 	text   []byte
 }
 
 func (l *changeLog) newDecoder(ctx context.Context, start, end place, emit func(*feed.Event) error) *decoder {
-	d := &decoder{changeLog: l, values: newValueSpeller(ctx, l), at: start, begin: start, end: end, emit: emit, harmless: map[string]bool{}}
+	d := &decoder{event: feed.NewEvent(), changeLog: l, values: newValueSpeller(ctx, l), at: start, begin: start, end: end, emit: emit, harmless: map[string]bool{}}
 	d.tables = []*watched{{parent: parent{name: l.table.Name}, isOwn: true}}
 	for _, p := range l.parents {
 		if p.name == l.table.Name {
@@ -57,7 +64,7 @@ func (l *changeLog) newDecoder(ctx context.Context, start, end place, emit func(
 		}
 	}
 	for i := range d.images {
-		d.images[i] = feed.Image{Record: []byte{}, Unsent: make([]bool, len(l.table.Columns))}
+		d.images[i] = imageBuffer{row: []byte{}, unsent: make([]bool, len(l.table.Columns))}
 	}
 	return d
 }
@@ -81,8 +88,8 @@ func (d *decoder) decode(e *binlog.Event) (err error) {
 		d.begin = d.at
 		d.wrote = false
 		d.isXA = e.IsPrepared()
-		d.event.At = e.Commit()
-		d.event.Position = ""
+		d.event.Meta.At = e.Commit()
+		d.event.Meta.Position = nil
 		for _, t := range d.tables {
 			t.isMapped = false
 		}
@@ -185,21 +192,19 @@ func (d *decoder) cascade(from address.TableName) error {
 
 func (d *decoder) emitRow(kind binlog.Kind, fields []binlog.Field) (err error) {
 	e := &d.event
-	e.Op = feed.Update
-	e.Before = feed.Image{}
-	e.After = feed.Image{}
+	e.Begin(table.Update)
 	if kind == binlog.Insert {
-		e.Op = feed.Insert
+		e.Op = table.Insert
 	} else {
 		if slices.ContainsFunc(d.key, func(place int) bool { return !d.cells[0][place].Sent }) {
 			return d.gap("a row was logged without this key, which needs binlog_row_image = FULL,")
 		}
-		e.Before, err = d.image(0, fields)
+		e.Before, e.Meta.UnsentBefore, err = d.image(0, fields)
 	}
 	if kind == binlog.Delete {
-		e.Op = feed.Delete
+		e.Op = table.Delete
 	} else if err == nil {
-		e.After, err = d.image(1, fields)
+		e.After, e.Meta.UnsentAfter, err = d.image(1, fields)
 	}
 	if err != nil {
 		return err
@@ -208,17 +213,17 @@ func (d *decoder) emitRow(kind binlog.Kind, fields []binlog.Field) (err error) {
 }
 
 func (d *decoder) send() error {
-	d.event.Line++
-	if d.event.Position == "" {
-		d.event.Position = d.begin.short()
+	d.event.Meta.Line++
+	if d.event.Meta.Position == nil {
+		d.event.Meta.Position = []byte(d.begin.short())
 	}
 	return d.emit(&d.event)
 }
 
 // image spells the row before a change, which is 0, or after it.
-func (d *decoder) image(which int, fields []binlog.Field) (feed.Image, error) {
+func (d *decoder) image(which int, fields []binlog.Field) ([]byte, []bool, error) {
 	image := &d.images[which]
-	row := image.Record[:0]
+	row := image.row[:0]
 	partial := false
 	for place := range d.table.Columns {
 		if place > 0 {
@@ -226,7 +231,7 @@ func (d *decoder) image(which int, fields []binlog.Field) (feed.Image, error) {
 		}
 		var err error
 		cell := d.cells[which][place]
-		image.Unsent[place] = false
+		image.unsent[place] = false
 		switch {
 		case cell.Null:
 		case cell.Sent:
@@ -234,24 +239,24 @@ func (d *decoder) image(which int, fields []binlog.Field) (feed.Image, error) {
 				err = errUnspelled
 			}
 			row = record.AppendCell(row, d.text, false)
-		case d.event.Op == feed.Insert:
+		case d.event.Op == table.Insert:
 			row, err = d.values.appendDefault(row, place)
 		case which == 1 && d.traits[place].isFickle:
 			err = errUnspelled
 		default:
-			image.Unsent[place] = true
+			image.unsent[place] = true
 			partial = true
 		}
 		if err == errUnspelled { //nolint:errorlint // it is never wrapped
 			err = d.gap(fmt.Sprintf("the binlog does not spell out column %q", d.table.Columns[place].Name))
 		}
 		if err != nil {
-			return feed.Image{}, err
+			return nil, nil, err
 		}
 	}
-	image.Record = row
+	image.row = row
 	if !partial {
-		return feed.Image{Record: row}, nil
+		return row, nil, nil
 	}
-	return *image, nil
+	return row, image.unsent, nil
 }

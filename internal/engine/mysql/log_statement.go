@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/engine/mysql/binlog"
-	"github.com/rowdrift/rowdrift/internal/feed"
 )
 
 // statement judges SQL in the binlog. Whatever is not known to leave the table alone is a gap.
@@ -51,9 +51,7 @@ func (d *decoder) statement(e *binlog.Event) error {
 	case "TRUNCATE":
 		if name, ok := truncated(sql, string(database)); ok && !e.UsesTemporary() &&
 			d.isNamed([]byte(name.Schema), d.table.Name.Schema) && d.isNamed([]byte(name.Name), d.table.Name.Name) {
-			d.event.Op = feed.Truncate
-			d.event.Before = feed.Image{}
-			d.event.After = feed.Image{}
+			d.event.Begin(change.Truncate)
 			return d.send()
 		}
 		return d.define(sql, string(database))

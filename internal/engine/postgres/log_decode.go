@@ -9,9 +9,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/table"
 )
 
 // epoch is the server's, 2000-01-01, in Unix microseconds.
@@ -70,6 +72,12 @@ type relation struct {
 	lacking []*formula
 }
 
+// imageBuffer is the memory that the old or the new row of every event reuses.
+type imageBuffer struct {
+	row    []byte
+	unsent []bool
+}
+
 // decoder turns the messages of pgoutput into events.
 type decoder struct {
 	columns  []engine.Column
@@ -86,7 +94,7 @@ type decoder struct {
 
 	event         feed.Event
 	before, after []cell
-	images        [2]feed.Image
+	images        [2]imageBuffer
 	spelled       []byte
 }
 
@@ -103,7 +111,8 @@ func newDecoder(columns []engine.Column, defined *definition, end lsn, emit func
 	return &decoder{
 		columns: columns, definition: defined, relations: map[uint32]*relation{}, end: end, emit: emit,
 		spellers: make([]func(dst, text []byte) []byte, width), before: make([]cell, width), after: make([]cell, width),
-		images: [2]feed.Image{{Record: []byte{}, Unsent: make([]bool, width)}, {Record: []byte{}, Unsent: make([]bool, width)}},
+		event:  feed.NewEvent(),
+		images: [2]imageBuffer{{row: []byte{}, unsent: make([]bool, width)}, {row: []byte{}, unsent: make([]bool, width)}},
 	}
 }
 
@@ -117,8 +126,8 @@ func (d *decoder) decode(ctx context.Context, m *message) (err error) {
 		d.commit = lsn(m.uint64())
 		d.open = true
 		d.done = d.commit >= d.end
-		d.event.At = time.UnixMicro(int64(m.uint64()) + epoch).UTC()
-		d.event.Position = d.commit.String()
+		d.event.Meta.At = time.UnixMicro(int64(m.uint64()) + epoch).UTC()
+		d.event.Meta.Position = []byte(d.commit.String())
 	case 'C':
 		m.take(1 + 8)
 		d.open = false
@@ -126,7 +135,7 @@ func (d *decoder) decode(ctx context.Context, m *message) (err error) {
 	case 'R':
 		d.describe(m)
 	case 'I', 'U', 'D':
-		err = d.change(ctx, feed.Op(kind), m)
+		err = d.change(ctx, table.Op(kind), m)
 	case 'T':
 		err = d.truncate(m)
 	}
@@ -181,14 +190,12 @@ func (d *decoder) truncate(m *message) error {
 	case own < len(d.leaves):
 		return d.gap("a partition was truncated")
 	}
-	d.event.Op = feed.Truncate
-	d.event.Before = feed.Image{}
-	d.event.After = feed.Image{}
-	d.event.Line++
+	d.event.Begin(change.Truncate)
+	d.event.Meta.Line++
 	return d.emit(&d.event)
 }
 
-func (d *decoder) change(ctx context.Context, op feed.Op, m *message) error {
+func (d *decoder) change(ctx context.Context, op table.Op, m *message) error {
 	id := m.uint32()
 	r := d.relations[id]
 	if !d.leaves[id] {
@@ -196,17 +203,15 @@ func (d *decoder) change(ctx context.Context, op feed.Op, m *message) error {
 	} else if r == nil {
 		return d.gap("the table had other columns")
 	}
-	d.event.Op = op
-	d.event.Before = feed.Image{}
-	d.event.After = feed.Image{}
+	d.event.Begin(op)
 	kind := m.byte()
 	hasOld := false
 	if kind != 'N' {
 		r.read(m, d.before, kind == 'K')
-		d.event.Before = d.image(0, d.before)
+		d.event.Before, d.event.Meta.UnsentBefore = d.image(0, d.before)
 		hasOld = true
 	}
-	if op != feed.Delete {
+	if op != table.Delete {
 		if hasOld {
 			m.byte()
 		}
@@ -223,12 +228,12 @@ func (d *decoder) change(ctx context.Context, op feed.Op, m *message) error {
 				return d.gap(fmt.Sprintf("generated column %q needs a value that is logged only under REPLICA IDENTITY FULL", d.columns[f.place].Name))
 			}
 		}
-		d.event.After = d.image(1, d.after)
+		d.event.After, d.event.Meta.UnsentAfter = d.image(1, d.after)
 	}
 	if m.short {
 		return errMalformed
 	}
-	d.event.Line++
+	d.event.Meta.Line++
 	return d.emit(&d.event)
 }
 
@@ -254,15 +259,15 @@ func (r *relation) read(m *message, cells []cell, keyOnly bool) {
 	}
 }
 
-func (d *decoder) image(which int, cells []cell) feed.Image {
+func (d *decoder) image(which int, cells []cell) (row []byte, unsent []bool) {
 	image := &d.images[which]
-	row := image.Record[:0]
+	row = image.row[:0]
 	partial := false
 	for place, c := range cells {
 		if place > 0 {
 			row = append(row, ',')
 		}
-		image.Unsent[place] = c.state == cellUnsent
+		image.unsent[place] = c.state == cellUnsent
 		partial = partial || c.state == cellUnsent
 		if spell := d.spellers[place]; spell != nil && c.state == cellText {
 			d.spelled = spell(d.spelled[:0], c.text)
@@ -270,9 +275,9 @@ func (d *decoder) image(which int, cells []cell) feed.Image {
 		}
 		row = record.AppendCell(row, c.text, c.state != cellText)
 	}
-	image.Record = row
+	image.row = row
 	if !partial {
-		return feed.Image{Record: row}
+		return row, nil
 	}
-	return *image
+	return row, image.unsent
 }

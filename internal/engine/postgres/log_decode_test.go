@@ -24,9 +24,9 @@ func FuzzDecoder(f *testing.F) {
 	f.Fuzz(func(t *testing.T, first, second []byte) {
 		row := record.New(&layout)
 		d := newDecoder(columns, &definition{leaves: map[uint32]bool{1: true}, types: []uint32{1, 1}}, 1, func(e *feed.Event) error {
-			for _, image := range []feed.Image{e.Before, e.After} {
-				if image.Record != nil && (row.Split(image.Record) != nil || row.Len() != len(columns)) {
-					t.Errorf("got %q", image.Record)
+			for _, image := range [][]byte{e.Before, e.After} {
+				if image != nil && (row.Split(image) != nil || row.Len() != len(columns)) {
+					t.Errorf("got %q", image)
 				}
 			}
 			return nil

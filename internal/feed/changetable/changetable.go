@@ -16,7 +16,7 @@ import (
 
 const none = -1
 
-// Feed is a feed.Feed and a feed.Quoter.
+// Feed is a feed.Feed.
 type Feed struct {
 	source.Table
 	*dialect
@@ -95,11 +95,15 @@ func newFeed(rows source.Table, d *dialect, find func(string) int, options feed.
 // Info describes the table that the rows are about.
 func (f *Feed) Info() *source.Info { return &f.info }
 
-var _ feed.Describer = (*Feed)(nil)
-
-// Facts depend only on the table's columns.
-func (f *Feed) Facts() feed.Facts {
-	return feed.Facts{IsRejects: f.reasonAt != none, HasFormer: f.maskAt != none, OmitsComputed: f.mask != ""}
+// Properties depend only on the table's columns.
+func (f *Feed) Properties() feed.Properties {
+	return feed.Properties{
+		IsRejects:     f.reasonAt != none,
+		HasLegacy:     f.maskAt != none,
+		OmitsComputed: f.mask != "",
+		ChangeTable:   f.Table,
+		RejectFormat:  f,
+	}
 }
 
 // text returns a cell without any tag.
@@ -111,8 +115,8 @@ func (f *Feed) text(row *record.Record, place int) (text []byte, null bool) {
 	return text, null
 }
 
-// Head is the table's header, after a column for the reason.
-func (f *Feed) Head() []byte {
+// Header is the table's header, after a column for the reason.
+func (f *Feed) Header() []byte {
 	layout := &f.info.Layout
 	head := []byte(feed.ReasonField)
 	for i, column := range f.Table.Info().Columns {
@@ -123,8 +127,8 @@ func (f *Feed) Head() []byte {
 	return append(head, '\n')
 }
 
-// AppendQuoted takes the table's rows as fields. The reason comes first, so that a row which was cut short still is.
-func (f *Feed) AppendQuoted(dst, raw []byte, reason string) []byte {
+// AppendRejected takes the table's rows as fields. The reason comes first, so that a row which was cut short still is.
+func (f *Feed) AppendRejected(dst, raw []byte, reason string) []byte {
 	all := f.Table.Info()
 	layout := &all.Layout
 	row := record.New(&all.Layout)

@@ -4,19 +4,21 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/feed"
+	"github.com/rowdrift/rowdrift/table"
 )
 
 // The halves of an update, beside the operations of package feed.
 const (
-	oldHalf feed.Op = 'O'
-	newHalf feed.Op = 'N'
+	oldHalf table.Op = 'O'
+	newHalf table.Op = 'N'
 )
 
 // dialect is one engine's change table. Its columns' names are in lower case.
 type dialect struct {
 	format, operation string
-	operations        map[string]feed.Op
+	operations        map[string]table.Op
 	// codes, oldCode and newCode are for messages.
 	codes, oldCode, newCode string
 	// position has the columns that order the rows, the commit's first. serial tells apart the changes of a commit.
@@ -38,7 +40,7 @@ type dialect struct {
 
 var dialects = []dialect{{
 	format: feed.OracleCDC, operation: "operation$",
-	operations: map[string]feed.Op{"I": feed.Insert, "D": feed.Delete, "UO": oldHalf, "UU": oldHalf, "UN": newHalf},
+	operations: map[string]table.Op{"I": table.Insert, "D": table.Delete, "UO": oldHalf, "UU": oldHalf, "UN": newHalf},
 	codes:      "I, D, UO, UU or UN", oldCode: "UO", newCode: "UN",
 	position: []string{"cscn$", "rsid$"}, serial: "rsid$", times: []string{"commit_timestamp$"},
 	others: []string{
@@ -48,7 +50,7 @@ var dialects = []dialect{{
 	appendNumber: appendDecimal, isSparse: true,
 }, {
 	format: feed.SQLServerCDC, operation: "__$operation",
-	operations: map[string]feed.Op{"1": feed.Delete, "2": feed.Insert, "3": oldHalf, "4": newHalf, "5": feed.Snapshot},
+	operations: map[string]table.Op{"1": table.Delete, "2": table.Insert, "3": oldHalf, "4": newHalf, "5": change.Snapshot},
 	codes:      "1, 2, 3, 4 or 5", oldCode: "operation 3", newCode: "operation 4",
 	position: []string{"__$start_lsn", "__$command_id", "__$seqval"}, serial: "__$seqval", times: []string{"__$commit_time", "tran_end_time"},
 	others:       []string{"__$end_lsn", "__$update_mask"},

@@ -14,23 +14,25 @@ import (
 // followMask takes a cell that is NULL in both halves for one that was sent, if the mask has its bit.
 // Without a mask that fits, such cells are in doubt.
 func (r *reader) followMask(e *feed.Event, older, newer *row) {
-	if !slices.Contains(e.After.Unsent, true) {
+	if !slices.Contains(e.Meta.UnsentAfter, true) {
 		return
 	}
 	if !r.readMask(newer) || !r.maskFits(older, newer) {
-		e.After.Filler = feed.NullFiller
+		e.Meta.UnsentMayBeNull = true
 		return
 	}
 	for i := range r.data {
-		if !e.After.Unsent[i] || !r.isMasked(i) {
+		if !e.Meta.UnsentAfter[i] || !r.isMasked(i) {
 			continue
 		}
-		if e.Former == nil {
+		if e.Legacy == nil {
 			r.former = *e
-			r.former.After.Unsent = slices.Clone(e.After.Unsent)
-			e.Former = &r.former
+			meta := *e.Meta
+			meta.UnsentAfter = slices.Clone(meta.UnsentAfter)
+			r.former.Meta = &meta
+			e.Legacy = &r.former
 		}
-		e.After.Unsent[i] = false
+		e.Meta.UnsentAfter[i] = false
 	}
 }
 

@@ -7,8 +7,10 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/spill"
+	"github.com/rowdrift/rowdrift/table"
 )
 
 // take sends the current row as an event, or keeps it until its other half comes.
@@ -109,7 +111,7 @@ func (r *reader) sendAlone(w *row) error {
 		w.fault = fmt.Errorf("this %s has no %s; %s", r.oldCode, r.newCode, remedy)
 	case w.op == newHalf && r.isSparse:
 		w.fault = fmt.Errorf("this %s has no %s, without which a NULL could mean either no change or a new NULL; %s", r.newCode, r.oldCode, remedy)
-	case w.op == feed.Delete:
+	case w.op == table.Delete:
 		return r.send(w, w, nil, nil)
 	}
 	return r.send(w, nil, w, nil)
@@ -118,23 +120,23 @@ func (r *reader) sendAlone(w *row) error {
 // send emits the event that a row describes. raw, if set, stands for that row's bytes.
 func (r *reader) send(w, older, newer *row, raw []byte) error {
 	e := &r.event
-	*e = feed.Event{Op: w.op, At: w.at, Line: w.line, Fault: w.fault, Position: e.Position, Order: e.Order[:0], Raw: e.Raw[:0]}
-	if string(w.position) != e.Position {
-		e.Position = string(w.position)
-	}
+	*e = feed.Event{Change: change.Change{Op: w.op, Meta: e.Meta}, Fault: w.fault, Order: e.Order[:0], Raw: e.Raw[:0]}
+	*e.Meta = change.Meta{At: w.at, Position: w.position, Line: w.line}
 	if w.op == newHalf || w.op == oldHalf || w.op == 0 {
-		e.Op = feed.Update
+		e.Op = table.Update
 	}
 	// A key change can be a delete and an insert with one serial number.
 	e.Order = feed.AppendOrder(e.Order, w.position)
-	if r.hasSerial && !r.isSparse && e.Op != feed.Delete {
+	if r.hasSerial && !r.isSparse && e.Op != table.Delete {
 		e.Order = append(e.Order, 1)
 	}
 	if older != nil {
-		e.Before = feed.Image{Record: r.image(older, &r.images[0]), Filler: feed.NullFiller}
+		e.Before = r.image(older, &r.images[0])
+		e.Meta.Filler = change.NullFiller
 	}
 	if newer != nil {
-		e.After = feed.Image{Record: r.image(newer, &r.images[1]), Unsent: r.findUnsent(older, newer)}
+		e.After = r.image(newer, &r.images[1])
+		e.Meta.UnsentAfter = r.findUnsent(older, newer)
 	}
 	if r.mask != "" && older != nil && newer != nil {
 		r.followMask(e, older, newer)

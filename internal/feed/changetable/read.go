@@ -15,12 +15,13 @@ import (
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
+	"github.com/rowdrift/rowdrift/table"
 )
 
 // row is a row of the change table.
 type row struct {
 	*record.Record
-	op       feed.Op
+	op       table.Op
 	line     int64
 	at       time.Time
 	position []byte
@@ -66,7 +67,7 @@ func (f *Feed) Read(ctx context.Context, emit func(*feed.Event) error) error {
 	all := f.Table.Info()
 	limits := f.options.Limits
 	r := &reader{
-		Feed: f, emit: emit, clock: feed.Clock{Zone: f.options.Zone, Style: all.Style}, unsent: make([]bool, len(f.data)),
+		Feed: f, emit: emit, event: feed.NewEvent(), clock: feed.Clock{Zone: f.options.Zone, Style: all.Style}, unsent: make([]bool, len(f.data)),
 		current: &row{Record: record.New(&all.Layout)}, waiting: &row{Record: record.New(&all.Layout)},
 		strays: spill.NewSorter(limits.WithMemory(limits.Memory / 4)),
 	}

@@ -4,15 +4,16 @@ import (
 	"encoding/binary"
 	"time"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/spill"
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// change is an event as it is spooled. An image is a run of cells, in any order.
-type change struct {
-	op                   feed.Op
-	filler               feed.Filler
+// entry is a decoded record, as it waits until all the columns are known. An image is a run of cells, in any order.
+type entry struct {
+	op                   table.Op
+	filler               change.Filler
 	line                 int64
 	at                   time.Time
 	position, fault, raw []byte
@@ -21,7 +22,7 @@ type change struct {
 	log                 uint32
 	ordered             int
 	isClock, isSnapshot bool
-	// formerAt and formerPosition are for feed.Event's Former.
+	// formerAt and formerPosition are for feed.Event's Legacy.
 	formerAt       time.Time
 	formerPosition []byte
 	// hasUnavailable is set if after has a placeholder. It is not spooled.
@@ -41,14 +42,14 @@ func appendCell(dst []byte, column int, kind table.Kind, text []byte) []byte {
 }
 
 // reset empties a change, and keeps its room.
-func (c *change) reset(line int64) {
-	*c = change{
+func (c *entry) reset(line int64) {
+	*c = entry{
 		line: line, position: c.position[:0], formerPosition: c.formerPosition[:0],
 		fault: c.fault[:0], raw: c.raw[:0], before: c.before[:0], after: c.after[:0],
 	}
 }
 
-func (c *change) append(dst []byte) []byte {
+func (c *entry) append(dst []byte) []byte {
 	var flags byte
 	if c.isClock {
 		flags |= 1
@@ -68,14 +69,14 @@ func (c *change) append(dst []byte) []byte {
 	return dst
 }
 
-func (c *change) fields() [6]*[]byte {
+func (c *entry) fields() [6]*[]byte {
 	return [...]*[]byte{&c.position, &c.formerPosition, &c.fault, &c.raw, &c.before, &c.after}
 }
 
 // cut reads what append has written, and returns the rest.
-func (c *change) cut(data []byte) []byte {
-	c.op = feed.Op(data[0])
-	c.filler = feed.Filler(data[1])
+func (c *entry) cut(data []byte) []byte {
+	c.op = table.Op(data[0])
+	c.filler = change.Filler(data[1])
 	c.isClock = data[2]&1 != 0
 	c.isSnapshot = data[2]&2 != 0
 	data = data[3:]
@@ -96,7 +97,7 @@ func (c *change) cut(data []byte) []byte {
 }
 
 // stamp reuses the room of another.
-func (c *change) stamp(room []byte) feed.Stamp {
+func (c *entry) stamp(room []byte) feed.Stamp {
 	stamp := feed.Stamp{Log: c.log, Position: room[:0], IsClock: c.isClock, IsSnapshot: c.isSnapshot}
 	if c.log != 0 {
 		stamp.Position = feed.AppendOrder(stamp.Position, c.position[:c.ordered])

@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rowdrift/rowdrift/internal/feed"
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/format/json"
+	"github.com/rowdrift/rowdrift/table"
 )
 
-var debeziumOps = map[string]feed.Op{"c": feed.Insert, "u": feed.Update, "d": feed.Delete, "r": feed.Snapshot, "t": feed.Truncate}
+var debeziumOps = map[string]table.Op{"c": table.Insert, "u": table.Update, "d": table.Delete, "r": change.Snapshot, "t": change.Truncate}
 
 var (
 	errNoOp = errors.New("the record has no op, and no __op or __deleted; export the values of a table's topic, " +
@@ -20,7 +21,7 @@ var (
 )
 
 // debezium decodes the value of a change event, with or without its schema, as an envelope or in the flat form.
-func (d *decoder) debezium(c *change) error {
+func (d *decoder) debezium(c *entry) error {
 	fields := d.top
 	var schema []byte
 	if isWrapped(fields) {
@@ -62,7 +63,7 @@ func (d *decoder) debezium(c *change) error {
 	return cmp.Or(opFault, schemaFault, d.readImages(c, fields, d.debeziumCell))
 }
 
-func debeziumOp(code string) (feed.Op, error) {
+func debeziumOp(code string) (table.Op, error) {
 	op, known := debeziumOps[code]
 	if !known {
 		return 0, fmt.Errorf("the op is %.60q, not c, u, d, r or t; correct it, or leave the record out", code)
@@ -89,11 +90,11 @@ func (d *decoder) readSource() error {
 
 // fillerOf says what an old image has for the values that the source did not log. Without REPLICA
 // IDENTITY FULL, a delete from PostgreSQL has NULL beside the key, or a zero, or the column's default.
-func (d *decoder) fillerOf(op feed.Op) feed.Filler {
-	if op == feed.Delete && d.connector == postgres {
-		return feed.AnyFiller
+func (d *decoder) fillerOf(op table.Op) change.Filler {
+	if op == table.Delete && d.connector == postgres {
+		return change.AnyFiller
 	}
-	return feed.NullFiller
+	return change.NullFiller
 }
 
 // isWrapped tells a schema and its payload from a row that has a column named payload.

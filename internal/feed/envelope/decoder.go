@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/format/json"
 	"github.com/rowdrift/rowdrift/internal/source"
@@ -26,7 +27,7 @@ type decoder struct {
 	columns []*column
 	byName  map[string]int
 	key     []string
-	facts   feed.Facts
+	facts   feed.Properties
 	tables
 	placeholders map[string]bool
 	// connector is that of the current record, and hasOp is set unless that is a flat one without an op.
@@ -46,7 +47,7 @@ type decoder struct {
 	// snapshot is the LSN of the last row that a snapshot of PostgreSQL read.
 	snapshot int64
 	// previous is not spooled yet, if its op is set.
-	current, previous *change
+	current, previous *entry
 
 	top, payload, origin, cells, parts object
 	text, name, spelled                []byte
@@ -78,9 +79,9 @@ const mostColumns = 1 << 16
 func newDecoder(info *source.Info, options feed.Options) *decoder {
 	return &decoder{
 		Options: options, info: info, spool: options.Limits.NewBuffer(), clock: feed.Clock{Zone: options.Zone},
-		byName: map[string]int{}, current: &change{}, previous: &change{},
+		byName: map[string]int{}, current: &entry{}, previous: &entry{},
 		placeholders: placeholderForms(defaultPlaceholder, options.Placeholder),
-		facts:        feed.Facts{KeysArriveInOrder: true}, logs: map[string]uint32{}, apart: map[string]*halves{},
+		facts:        feed.Properties{KeysArriveInOrder: true}, logs: map[string]uint32{}, apart: map[string]*halves{},
 	}
 }
 
@@ -124,9 +125,9 @@ func (d *decoder) take(record []byte, line int64) error {
 		d.takeTombstone(line)
 		return nil
 	case fault != nil:
-		c.op = feed.Update
+		c.op = table.Update
 		c.fault = append(c.fault, fault.Error()...)
-	case c.op == feed.Insert || c.op == feed.Snapshot:
+	case c.op == table.Insert || c.op == change.Snapshot:
 		d.hasWholeRow = true
 	}
 	if d.Quotes {
@@ -143,7 +144,7 @@ func (d *decoder) take(record []byte, line int64) error {
 }
 
 func (d *decoder) takeTombstone(line int64) {
-	if d.loneTombstone == 0 && d.previous.op != feed.Delete {
+	if d.loneTombstone == 0 && d.previous.op != table.Delete {
 		d.loneTombstone = line
 	}
 }
@@ -237,7 +238,7 @@ func (d *decoder) appendCells(dst []byte, stamp int64, read cellReader) (_ []byt
 			continue
 		case own.seenIn == stamp:
 			err = errors.New("appears twice in one image; remove one of the two")
-		case d.current.filler == feed.AnyFiller && string(member.Value) == `""` && own.Kind != table.Text && own.Kind != table.Binary && own.Kind != table.JSON:
+		case d.current.filler == change.AnyFiller && string(member.Value) == `""` && own.Kind != table.Text && own.Kind != table.Binary && own.Kind != table.JSON:
 			// This filler is no value of the column's type.
 			kind = unsentCell
 		case string(member.Value) != "null":
@@ -258,7 +259,7 @@ func (d *decoder) appendCells(dst []byte, stamp int64, read cellReader) (_ []byt
 	return dst, fault
 }
 
-func (d *decoder) readImages(c *change, from object, read cellReader) error {
+func (d *decoder) readImages(c *entry, from object, read cellReader) error {
 	var beforeFault, afterFault error
 	c.before, beforeFault = d.appendImage(c.before, from.get("before"), 2*c.line, read)
 	c.hasUnavailable = false

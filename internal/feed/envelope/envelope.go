@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/jsontext"
 	"github.com/rowdrift/rowdrift/internal/record"
@@ -20,7 +21,7 @@ import (
 // Feed is a feed.Feed.
 type Feed struct {
 	info  source.Info
-	facts feed.Facts
+	facts feed.Properties
 	spool *spill.Buffer
 	// apart has the key changes whose halves are not neighbours, by their position.
 	apart map[string]*halves
@@ -29,14 +30,7 @@ type Feed struct {
 	// doubtful is set for the columns that neither a schema nor the base gives a type.
 	doubtful     []bool
 	hasPositions bool
-	isEmpty      bool
 }
-
-var (
-	_ feed.Describer = (*Feed)(nil)
-	_ feed.Quoter    = (*Feed)(nil)
-	_ feed.Vetter    = (*Feed)(nil)
-)
 
 // Records passes each record of a feed to visit, with its line.
 type Records func(ctx context.Context, visit func(record []byte, line int64) error) error
@@ -51,7 +45,10 @@ func Open(ctx context.Context, info source.Info, records Records, options feed.O
 	if err == nil {
 		err = d.finish()
 	}
-	f := &Feed{facts: d.facts, spool: d.spool, apart: d.apart, hasPositions: d.hasPositions, isEmpty: d.previous.op == 0}
+	f := &Feed{facts: d.facts, spool: d.spool, apart: d.apart, hasPositions: d.hasPositions}
+	f.facts.IsEmpty = d.previous.op == 0
+	f.facts.RejectFormat = f
+	f.facts.Validator = f
 	if err == nil {
 		err = f.findHalves(ctx)
 	}
@@ -72,11 +69,8 @@ func Open(ctx context.Context, info source.Info, records Records, options feed.O
 // Info describes the table that the records are about.
 func (f *Feed) Info() *source.Info { return &f.info }
 
-// IsEmpty reports whether no record is a change.
-func (f *Feed) IsEmpty() bool { return f.isEmpty }
-
-// Facts are known once all the records are decoded.
-func (f *Feed) Facts() feed.Facts { return f.facts }
+// Properties are known once all the records are decoded.
+func (f *Feed) Properties() feed.Properties { return f.facts }
 
 // Close releases the disk space.
 func (f *Feed) Close() error {
@@ -84,11 +78,11 @@ func (f *Feed) Close() error {
 	return nil
 }
 
-// Head is empty.
-func (*Feed) Head() []byte { return nil }
+// Header is empty.
+func (*Feed) Header() []byte { return nil }
 
-// AppendQuoted gives the record a first field for the reason.
-func (*Feed) AppendQuoted(dst, raw []byte, reason string) []byte {
+// AppendRejected gives the record a first field for the reason.
+func (*Feed) AppendRejected(dst, raw []byte, reason string) []byte {
 	if rest, isObject := bytes.CutPrefix(raw, []byte("{")); isObject && !bytes.HasPrefix(rest, []byte(`"`+feed.ReasonField+`"`)) {
 		dst = append(jsontext.AppendString(append(dst, `{"`+feed.ReasonField+`":`...), []byte(reason)), ',')
 		raw = rest
@@ -100,8 +94,8 @@ type faultText string
 
 func (f faultText) Error() string { return string(f) }
 
-func (f *Feed) eachChange(ctx context.Context, visit func(*change) error) error {
-	var c change
+func (f *Feed) eachChange(ctx context.Context, visit func(*entry) error) error {
+	var c entry
 	return f.spool.Each(ctx, func(chunk []byte) (err error) {
 		for len(chunk) > 0 && err == nil {
 			chunk = c.cut(chunk)
@@ -115,15 +109,18 @@ func (f *Feed) eachChange(ctx context.Context, visit func(*change) error) error 
 func (f *Feed) Read(ctx context.Context, emit func(*feed.Event) error) error {
 	before := f.newImager()
 	after := f.newImager()
-	var e, former feed.Event
-	return f.eachChange(ctx, func(c *change) error {
+	e := feed.NewEvent()
+	legacy := feed.NewEvent()
+	return f.eachChange(ctx, func(c *entry) error {
 		if f.joinHalves(c) {
 			return nil
 		}
-		e = feed.Event{
-			Op: c.op, At: c.at, Position: string(c.position), Order: feed.AppendOrder(e.Order[:0], c.position),
-			Stamp: c.stamp(e.Stamp.Position), Line: c.line, Raw: c.raw,
-		}
+		e.Op = c.op
+		*e.Meta = change.Meta{At: c.at, Position: c.position, Line: c.line, Filler: c.filler}
+		e.Order = feed.AppendOrder(e.Order[:0], c.position)
+		e.Stamp = c.stamp(e.Stamp.Position)
+		e.Raw = c.raw
+		e.Fault = nil
 		if !f.hasPositions {
 			// Commit times step back a little within one log, so alone they do not overrule the input.
 			e.Stamp.Micros = 0
@@ -131,16 +128,16 @@ func (f *Feed) Read(ctx context.Context, emit func(*feed.Event) error) error {
 		if len(c.fault) > 0 {
 			e.Fault = faultText(c.fault)
 		}
-		e.Before = before.image(c.before, false)
-		e.Before.Filler = c.filler
+		e.Before, e.Meta.UnsentBefore = before.image(c.before, false)
 		// An insert has every column that its table had at the time.
-		e.After = after.image(c.after, e.Fault == nil && (c.op == feed.Insert || c.op == feed.Snapshot))
-		if f.facts.HasFormer {
-			former = feed.Event{
-				Op: e.Op, Before: e.Before, After: e.After, Line: e.Line,
-				At: c.formerAt, Position: string(c.formerPosition), Order: feed.AppendOrder(former.Order[:0], c.formerPosition),
-			}
-			e.Former = &former
+		e.After, e.Meta.UnsentAfter = after.image(c.after, e.Fault == nil && (c.op == table.Insert || c.op == change.Snapshot))
+		if f.facts.HasLegacy {
+			legacy.Change = change.Change{Op: e.Op, Before: e.Before, After: e.After, Meta: legacy.Meta}
+			*legacy.Meta = *e.Meta
+			legacy.Meta.At = c.formerAt
+			legacy.Meta.Position = c.formerPosition
+			legacy.Order = feed.AppendOrder(legacy.Order[:0], c.formerPosition)
+			e.Legacy = &legacy
 		}
 		return emit(&e)
 	})
@@ -162,9 +159,9 @@ func (f *Feed) newImager() *imager {
 	return &imager{columns: f.info.Columns, decoded: f.decoded, kinds: make([]table.Kind, count), texts: make([][]byte, count), unsent: make([]bool, count)}
 }
 
-func (m *imager) image(cells []byte, isWhole bool) feed.Image {
+func (m *imager) image(cells []byte, isWhole bool) (row []byte, unsent []bool) {
 	if len(cells) == 0 {
-		return feed.Image{}
+		return nil, nil
 	}
 	for i := range m.kinds {
 		m.kinds[i] = unsentCell
@@ -192,5 +189,5 @@ func (m *imager) image(cells []byte, isWhole bool) feed.Image {
 		}
 		m.record = append(record.AppendCell(m.record, text, kind >= nullCell), ',')
 	}
-	return feed.Image{Record: m.record[:len(m.record)-1], Unsent: m.unsent}
+	return m.record[:len(m.record)-1], m.unsent
 }

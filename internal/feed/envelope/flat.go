@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/format/json"
+	"github.com/rowdrift/rowdrift/table"
 )
 
 // The flat form is what Debezium's ExtractNewRecordState makes of an envelope: the row itself,
@@ -33,7 +35,7 @@ func (d *decoder) isControl(name string) bool {
 	return name == feed.ReasonField || strings.HasPrefix(name, controlPrefix) && d.KnownAs(name) == nil
 }
 
-func (d *decoder) flat(c *change, fields object, schema []byte) error {
+func (d *decoder) flat(c *entry, fields object, schema []byte) error {
 	var envelope object
 	d.origin = d.origin[:0]
 	d.cells = d.cells[:0]
@@ -57,8 +59,8 @@ func (d *decoder) flat(c *change, fields object, schema []byte) error {
 	d.readOrigin(c, envelope)
 	schemaFault := d.readSchema(schema, true)
 	var rowFault error
-	if c.op == feed.Delete {
-		c.filler = feed.AnyFiller
+	if c.op == table.Delete {
+		c.filler = change.AnyFiller
 		c.before, rowFault = d.appendCells(c.before, 2*c.line, d.debeziumCell)
 	} else {
 		c.after, rowFault = d.appendCells(c.after, 2*c.line+1, d.debeziumCell)
@@ -67,15 +69,15 @@ func (d *decoder) flat(c *change, fields object, schema []byte) error {
 }
 
 // readFlatOp takes a row without an op for one that is inserted, or replaces the key's.
-func (d *decoder) readFlatOp(c *change, fields object) (err error) {
-	c.op = feed.Snapshot
+func (d *decoder) readFlatOp(c *entry, fields object) (err error) {
+	c.op = change.Snapshot
 	d.hasOp = !isTombstone(fields.get("__op"))
 	if d.hasOp {
 		c.op, err = debeziumOp(string(d.scalar(fields.get("__op"))))
 	}
 	switch deleted := string(d.scalar(fields.get("__deleted"))); deleted {
 	case "true":
-		c.op = feed.Delete
+		c.op = table.Delete
 	case "false":
 	case "":
 		d.lacksDeleted = true

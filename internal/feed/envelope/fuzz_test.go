@@ -52,10 +52,10 @@ func FuzzValues(f *testing.F) {
 		err = events.Read(t.Context(), func(e *feed.Event) error {
 			sent := strings.TrimSpace([]string{first, second}[count])
 			count++
-			if e.Fault != nil || !e.After.Has(0) || sent == "null" || sent == `""` {
+			if e.Fault != nil || !e.HasAfter(0) || sent == "null" || sent == `""` {
 				return nil
 			}
-			row.Load(e.After.Record)
+			row.Load(e.After)
 			text, _ := row.Cell(0)
 			column := events.Info().Columns[0]
 			if column.Mixed {

@@ -7,15 +7,15 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/rowdrift/rowdrift/internal/feed"
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
 )
 
-var goldenGateOps = map[string]feed.Op{"I": feed.Insert, "U": feed.Update, "D": feed.Delete, "T": feed.Truncate}
+var goldenGateOps = map[string]table.Op{"I": table.Insert, "U": table.Update, "D": table.Delete, "T": change.Truncate}
 
 // goldenGate decodes a record of the JSON formatter, which leaves out the columns that the trail lacks.
-func (d *decoder) goldenGate(c *change) (fault error) {
+func (d *decoder) goldenGate(c *entry) (fault error) {
 	if position := d.scalar(d.top.get("pos")); len(position) > 0 {
 		c.position = append(c.position[:0], position...)
 		c.ordered = len(c.position)

@@ -5,19 +5,19 @@ import (
 	"context"
 	"slices"
 
-	"github.com/rowdrift/rowdrift/internal/feed"
+	"github.com/rowdrift/rowdrift/table"
 )
 
 // Debezium sends a change of key as a delete and an insert at one position. If the insert has a
 // placeholder, it needs the old row, so the two are joined into an update.
 
-func needsOldRow(c *change) bool {
-	return c.op == feed.Insert && c.hasUnavailable && len(c.position) > 0
+func needsOldRow(c *entry) bool {
+	return c.op == table.Insert && c.hasUnavailable && len(c.position) > 0
 }
 
 // takeDelete makes an update of an insert.
-func (c *change) takeDelete(deleted *change) {
-	c.op = feed.Update
+func (c *entry) takeDelete(deleted *entry) {
+	c.op = table.Update
 	c.filler = deleted.filler
 	c.before = bytes.Clone(deleted.before)
 	if len(c.raw) > 0 {
@@ -32,7 +32,7 @@ func (d *decoder) joinKeyChange() {
 	if !needsOldRow(c) {
 		return
 	}
-	if previous.op == feed.Delete && bytes.Equal(c.position, previous.position) {
+	if previous.op == table.Delete && bytes.Equal(c.position, previous.position) {
 		c.takeDelete(previous)
 		previous.op = 0
 		return
@@ -52,13 +52,13 @@ func (f *Feed) findHalves(ctx context.Context) error {
 	if len(f.apart) == 0 {
 		return nil
 	}
-	err := f.eachChange(ctx, func(c *change) error {
+	err := f.eachChange(ctx, func(c *entry) error {
 		found := f.apart[string(c.position)]
 		switch {
 		case found == nil:
-		case c.op == feed.Insert:
+		case c.op == table.Insert:
 			found.inserts++
-		case c.op == feed.Delete:
+		case c.op == table.Delete:
 			found.deletes++
 			found.deleted = c.append(found.deleted[:0])
 		}
@@ -73,15 +73,15 @@ func (f *Feed) findHalves(ctx context.Context) error {
 }
 
 // joinHalves gives an insert its delete. It reports whether the change is that delete, which is then left out.
-func (f *Feed) joinHalves(c *change) (isTaken bool) {
+func (f *Feed) joinHalves(c *entry) (isTaken bool) {
 	found := f.apart[string(c.position)]
 	if found == nil {
 		return false
 	}
-	if c.op == feed.Insert {
-		var deleted change
+	if c.op == table.Insert {
+		var deleted entry
 		deleted.cut(found.deleted)
 		c.takeDelete(&deleted)
 	}
-	return c.op == feed.Delete
+	return c.op == table.Delete
 }

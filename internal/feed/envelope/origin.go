@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/rowdrift/rowdrift/internal/feed"
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/value"
 )
 
@@ -35,10 +35,10 @@ var positionFields = [][]string{
 var logConnectors = []string{"", postgres, mySQL, mariaDB, sqlServer, oracle, db2, informix, rowdrift}
 
 // readOrigin takes a change's position and time from its source.
-func (d *decoder) readOrigin(c *change, envelope object) {
+func (d *decoder) readOrigin(c *entry, envelope object) {
 	// The snapshots of old connectors have the op c.
 	snapshot := string(d.scalar(d.origin.get("snapshot")))
-	c.isSnapshot = c.op == feed.Snapshot && d.hasOp || snapshot != "" && snapshot != "false"
+	c.isSnapshot = c.op == change.Snapshot && d.hasOp || snapshot != "" && snapshot != "false"
 	c.at = timeIn(d.origin)
 	c.isClock = c.at.IsZero() || c.isSnapshot
 	if c.at.IsZero() {
@@ -55,18 +55,18 @@ func (d *decoder) readOrigin(c *change, envelope object) {
 	// For Oracle, ts_ms is when the row was changed.
 	if millis, _ := integer(d.origin.get("commit_ts_ms")); millis != 0 {
 		c.at = time.UnixMilli(millis)
-		d.facts.HasFormer = true
+		d.facts.HasLegacy = true
 	}
 	// Spanner has no log: its commit times order the transactions, within which its sequence counts.
 	if d.connector == spanner && !c.at.IsZero() {
 		c.position = append(strconv.AppendInt(c.position[:0], c.at.UnixMicro(), 10), ':')
 		c.position = append(c.position, d.scalar(d.origin.get("sequence"))...)
-		d.facts.HasFormer = true
+		d.facts.HasLegacy = true
 	}
 }
 
 // readPosition returns the first field of the position, or "" if the record has none.
-func (d *decoder) readPosition(c *change) string {
+func (d *decoder) readPosition(c *entry) string {
 	for _, names := range positionFields {
 		if len(d.scalar(d.origin.get(names[0]))) == 0 {
 			continue
@@ -89,7 +89,7 @@ func (d *decoder) readPosition(c *change) string {
 
 // readSequence takes PostgreSQL's array of the last commit's LSN and the change's own. A snapshot and
 // the transaction after it have no last commit, though older records may well have come before them.
-func (d *decoder) readSequence(c *change, text []byte) {
+func (d *decoder) readSequence(c *entry, text []byte) {
 	const around = `["] nul`
 	commit, own, _ := bytes.Cut(text, []byte(","))
 	commit = bytes.Trim(commit, around)
@@ -98,7 +98,7 @@ func (d *decoder) readSequence(c *change, text []byte) {
 	switch {
 	case len(commit) > 0 || !isKnown:
 		c.position = append(c.position, commit...)
-	case c.op == feed.Snapshot:
+	case c.op == change.Snapshot:
 		d.snapshot = lsn
 		c.position = append(c.position, own...)
 		return
@@ -110,7 +110,7 @@ func (d *decoder) readSequence(c *change, text []byte) {
 }
 
 // placeInLog says which log a position counts in, and how much of it does.
-func (d *decoder) placeInLog(c *change, field string) {
+func (d *decoder) placeInLog(c *entry, field string) {
 	d.name = append(d.name[:0], field...)
 	c.ordered = len(c.position)
 	switch field {

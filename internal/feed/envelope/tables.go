@@ -43,7 +43,7 @@ func (d *decoder) checkTable(text []byte) error {
 		d.table = name
 		// The output of a diff is named for its files, which differ from day to day.
 		if d.connector != rowdrift {
-			d.facts.Table = name
+			d.facts.TableName = name
 		}
 		return nil
 	}

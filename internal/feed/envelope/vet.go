@@ -32,11 +32,11 @@ func (d *decoder) reportUntyped() {
 	d.Notify(d.info.Name + ": neither it nor the target gives types, so any date, time, decimal or bytes stay as the connector encodes them; create the table first, or " + withSchema)
 }
 
-// Doubts reports whether Vet can fail for a column.
-func (f *Feed) Doubts(column int) bool { return f.doubtful[column] }
+// MayBeEncoded reports whether Validate can fail for a column.
+func (f *Feed) MayBeEncoded(column int) bool { return f.doubtful[column] }
 
-// Vet refuses a count in place of a date or a time, and base64 in place of a number or of bytes.
-func (f *Feed) Vet(column int, stored, sent []byte) error {
+// Validate refuses a count in place of a date or a time, and base64 in place of a number or of bytes.
+func (f *Feed) Validate(column int, stored, sent []byte) error {
 	if !f.doubtful[column] || len(sent) == 0 {
 		return nil
 	}

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/jsontext"
 	"github.com/rowdrift/rowdrift/internal/stream"
 )
@@ -18,7 +19,7 @@ const (
 
 // appendRow appends [op, cells, changes] and any commit, where a change is [column, old cell].
 // A cell is text, null, 0 if it was not sent, or [text, cut before, cut after].
-func (s *Section) appendRow(dst []byte, change *stream.Change) []byte {
+func (s *Section) appendRow(dst []byte, change *change.Change) []byte {
 	latest := s.rows.Load(change)
 	share := func(values int) int { return min(max(rowBytes/max(values, 1), shortestValue), longestValue) }
 	room := share(len(s.shape.Schema.Columns))
@@ -40,7 +41,7 @@ func (s *Section) appendRow(dst []byte, change *stream.Change) []byte {
 	dst = append(append(dst[:len(dst)-1], "],["...), bytes.TrimSuffix(s.changes, []byte(","))...)
 	dst = append(dst, ']')
 	if s.shape.Commits {
-		dst = jsontext.AppendString(append(dst, ','), []byte(change.Commit.Label()))
+		dst = jsontext.AppendString(append(dst, ','), []byte(change.Meta.Label()))
 	}
 	return append(dst, ']')
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
@@ -61,7 +62,7 @@ func NewTableSection(shape *stream.Shape, name string, tables int) *Section {
 }
 
 // Add takes a change.
-func (s *Section) Add(change *stream.Change) error {
+func (s *Section) Add(change *change.Change) error {
 	s.seen++
 	s.wanting = s.wanting[:0]
 	if s.byOp[change.Op].wants() {

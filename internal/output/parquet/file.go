@@ -11,6 +11,7 @@ import (
 
 	"github.com/parquet-go/parquet-go/format"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/format/changefile"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
@@ -51,16 +52,16 @@ func New(shape *stream.Shape, names []string, tempDir string) *File {
 }
 
 // AddOld takes a change's row in the old table, under an op.
-func (f *File) AddOld(op table.Op, change *stream.Change) error {
-	return f.add(op, fromOld, change.Before, change.Commit)
+func (f *File) AddOld(op table.Op, change *change.Change) error {
+	return f.add(op, fromOld, change.Before, change.Meta)
 }
 
 // AddNew takes a change's row in the new table.
-func (f *File) AddNew(change *stream.Change) error {
-	return f.add(change.Op, fromNew, change.After, change.Commit)
+func (f *File) AddNew(change *change.Change) error {
+	return f.add(change.Op, fromNew, change.After, change.Meta)
 }
 
-func (f *File) add(op table.Op, side byte, raw []byte, commit *stream.Commit) error {
+func (f *File) add(op table.Op, side byte, raw []byte, commit *change.Meta) error {
 	f.text = commit.AppendAt(f.text[:0])
 	if f.at != nil && len(f.text) > 0 {
 		f.at.observe(table.Instant, f.text)

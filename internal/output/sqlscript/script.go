@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/spill"
 	"github.com/rowdrift/rowdrift/internal/sqltext"
@@ -59,7 +60,7 @@ func New(shape *stream.Shape, options Options) (*Script, error) {
 }
 
 // Add takes a change. It fails for a value that the engine cannot hold.
-func (s *Script) Add(change *stream.Change) (err error) {
+func (s *Script) Add(change *change.Change) (err error) {
 	if change.Op == table.Unchanged {
 		return nil
 	}
@@ -67,7 +68,7 @@ func (s *Script) Add(change *stream.Change) (err error) {
 		return err
 	}
 	if s.statements.shape.Commits {
-		return s.addInOrder(change.Commit)
+		return s.addInOrder(change.Meta)
 	}
 	switch change.Op {
 	case table.Delete:
@@ -79,7 +80,7 @@ func (s *Script) Add(change *stream.Change) (err error) {
 }
 
 // addInOrder keeps the order of stated changes, since a key may have several.
-func (s *Script) addInOrder(commit *stream.Commit) error {
+func (s *Script) addInOrder(commit *change.Meta) error {
 	if label := commit.Label(); label != s.label && label != "" {
 		s.label = label
 		s.line = append([]byte("-- "+label+"\n"), s.line...)

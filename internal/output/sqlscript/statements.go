@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/sqltext"
 	"github.com/rowdrift/rowdrift/internal/stream"
@@ -158,7 +159,7 @@ func (s *statements) separate(dst []byte, i int, separator string) []byte {
 }
 
 // append appends nothing for an update of generated columns alone.
-func (s *statements) append(dst []byte, change *stream.Change) ([]byte, error) {
+func (s *statements) append(dst []byte, change *change.Change) ([]byte, error) {
 	latest := s.rows.Load(change)
 	start := len(dst)
 	s.warnings = 0

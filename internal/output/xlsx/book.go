@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/format/changefile"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
@@ -75,7 +76,7 @@ func title(column table.Column) string {
 }
 
 // Add takes a change.
-func (b *Book) Add(change *stream.Change) error {
+func (b *Book) Add(change *change.Change) error {
 	latest := b.rows.Load(change)
 	if b.changes.startRow() {
 		b.addRow(change, latest)
@@ -95,7 +96,7 @@ func (b *Book) Add(change *stream.Change) error {
 	return cmp.Or(b.changes.err, b.cells.err)
 }
 
-func (b *Book) addRow(change *stream.Change, row *stream.Row) {
+func (b *Book) addRow(change *change.Change, row *stream.Row) {
 	op := opLooks[change.Op]
 	b.changes.text(op.word, op.look)
 	if change.Op == table.Update {
@@ -126,11 +127,11 @@ func (b *Book) addRow(change *stream.Change, row *stream.Row) {
 	b.endRow(b.changes, change)
 }
 
-func (b *Book) endRow(s *sheet, change *stream.Change) {
+func (b *Book) endRow(s *sheet, change *change.Change) {
 	if b.shape.Commits {
-		b.list = change.Commit.AppendAt(b.list[:0])
+		b.list = change.Meta.AppendAt(b.list[:0])
 		s.text(b.list, plain)
-		b.list = change.Commit.AppendPosition(b.list[:0])
+		b.list = change.Meta.AppendPosition(b.list[:0])
 		s.text(b.list, plain)
 	}
 	s.endRow()

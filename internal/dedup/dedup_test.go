@@ -1,4 +1,4 @@
-package ledger
+package dedup
 
 import (
 	"fmt"
@@ -14,8 +14,8 @@ import (
 // offer takes records such as "7a" or "7a@3": a position, a content and a commit time. It returns those to apply.
 func offer(t *testing.T, stored *[]state.Window, window string) string {
 	t.Helper()
-	l := New(*stored, spill.Divide(16<<20, 1, ""))
-	defer l.Close()
+	d := New(*stored, spill.Divide(16<<20, 1, ""))
+	defer d.Close()
 	records := strings.Fields(window)
 	for _, record := range records {
 		content, second, isTimed := strings.Cut(record, "@")
@@ -24,17 +24,18 @@ func offer(t *testing.T, stored *[]state.Window, window string) string {
 			at = time.Unix(int64(second[0]), 0)
 		}
 		position := content[:len(content)-1]
-		if err := l.Note(feed.AppendOrder(nil, position), position, at, hash([]byte(content))); err != nil {
+		if err := d.Add(feed.AppendOrder(nil, position), []byte(position), at, hash([]byte(content))); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if l.Settle(t.Context(), false, func(string) {}) != nil {
+	result, err := d.Detect(t.Context(), false, func(string) {})
+	if err != nil {
 		return "refused"
 	}
-	*stored = l.Windows(0)
+	*stored = result.Windows(0)
 	var fresh []string
 	for i, record := range records {
-		if !l.Skips(int64(i + 1)) {
+		if !result.IsDuplicate(int64(i + 1)) {
 			fresh = append(fresh, record)
 		}
 	}

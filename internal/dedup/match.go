@@ -1,4 +1,4 @@
-package ledger
+package dedup
 
 import (
 	"bytes"
@@ -23,8 +23,8 @@ type match struct {
 }
 
 // findApplied marks the records that repeat a stored window.
-func (l *Ledger) findApplied(ctx context.Context, force bool) error {
-	for _, reading := range []*Ledger{l, l.former} {
+func (d *Detector) findApplied(ctx context.Context, r *Result, force bool) error {
+	for _, reading := range []*Detector{d, d.legacy} {
 		if reading == nil {
 			continue
 		}
@@ -33,21 +33,21 @@ func (l *Ledger) findApplied(ctx context.Context, force bool) error {
 			return err
 		}
 		if force {
-			matches = slices.DeleteFunc(matches, l.cannotCheck)
+			matches = slices.DeleteFunc(matches, d.cannotCheck)
 		}
-		if slices.ContainsFunc(matches, l.cannotCheck) {
+		if slices.ContainsFunc(matches, d.cannotCheck) {
 			return errOverlap
 		}
 		if len(matches) == 0 {
 			continue
 		}
-		l.applied = append(l.applied, matches...)
-		if l.skips == nil {
-			l.skips = make([]uint64, l.count/64+1)
+		r.repeated = append(r.repeated, matches...)
+		if r.duplicates == nil {
+			r.duplicates = make([]uint64, d.count/64+1)
 		}
 		err = reading.each(ctx, func(n *note) {
 			if slices.ContainsFunc(matches, func(m *match) bool { return m.covers(n) }) {
-				l.skips[n.number/64] |= 1 << (n.number % 64)
+				r.duplicates[n.number/64] |= 1 << (n.number % 64)
 			}
 		})
 		if err != nil {
@@ -65,22 +65,22 @@ func (m *match) covers(n *note) bool {
 }
 
 // cannotCheck reports whether an overlap goes beyond the window's tail, in a run that shows signs of partitions.
-func (l *Ledger) cannotCheck(m *match) bool {
-	if !l.KeysArriveInOrder || !l.isDisordered || m.Version == 0 || m.isWhole() {
+func (d *Detector) cannotCheck(m *match) bool {
+	if !d.keysArriveInOrder || !d.isDisordered || m.Version == 0 || m.isWhole() {
 		return false
 	}
 	return !m.tail.reaches(&note{rank: feed.AppendOrder(nil, m.found.First.Position)})
 }
 
-func (l *Ledger) findMatches(ctx context.Context) ([]*match, error) {
+func (d *Detector) findMatches(ctx context.Context) ([]*match, error) {
 	var matches []*match
-	for _, w := range l.stored {
+	for _, w := range d.stored {
 		matches = append(matches, &match{Window: w, tail: readTail(&w), first: feed.AppendOrder(nil, w.First.Position), last: feed.AppendOrder(nil, w.Last.Position)})
 	}
 	if len(matches) == 0 {
 		return nil, nil
 	}
-	err := l.each(ctx, func(n *note) {
+	err := d.each(ctx, func(n *note) {
 		for _, m := range matches {
 			m.see(n)
 		}
