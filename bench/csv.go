@@ -65,7 +65,7 @@ func (b *bench) startupSuite() error {
 var raceColumns = []string{"Case", "rowdrift", "DuckDB", "qsv", "Faster than the fastest peer by"}
 
 // race checks rowdrift and its peers against each other, and prints a row of their times.
-func (b *bench) race(p pair, older, newer string, spell func(time.Duration) string) error {
+func (b *bench) race(p pair, older, newer string, format func(time.Duration) string) error {
 	layout := p.newer.layout
 	key := strings.Join(layout.key(), ",")
 	ours := command{b.rowdrift, "diff", older, newer, "-k", key, "--format", "csv"}
@@ -83,7 +83,7 @@ func (b *bench) race(p pair, older, newer string, spell func(time.Duration) stri
 	}
 	times, err := b.medians(b.job(ours), b.job(duck), b.job(qsv))
 	if err == nil {
-		printRow(p.name, spell(times[0]), spell(times[1]), spell(times[2]), ratio(min(times[1], times[2]), times[0]))
+		printRow(p.name, format(times[0]), format(times[1]), format(times[2]), ratio(min(times[1], times[2]), times[0]))
 	}
 	return err
 }
@@ -114,7 +114,8 @@ func (b *bench) checkAlike(want counts, ours, duck, qsv command) error {
 	own, ownErr := b.tally(ours)
 	joined, duckErr := b.tally(duck)
 	diffed, qsvErr := b.tally(qsv)
-	switch err := errors.Join(ownErr, duckErr, qsvErr); {
+	err := errors.Join(ownErr, duckErr, qsvErr)
+	switch {
 	case err != nil:
 		return err
 	case own.counts() != want:

@@ -57,11 +57,14 @@ func arrange[T any](l layout, dst, cells []T) []T {
 	return dst
 }
 
-// appendRow spells the key in the first of the cells, and appends them all as a line.
+// appendRow formats the key into the first of the cells, and appends them all as a line.
 func (l layout) appendRow(line []byte, id int, cells [][]byte) []byte {
 	if l == composite {
 		// Multiplying by a prime permutes the numbers that twelve letters can spell.
-		const prime, letters12 = 2_654_435_761, 95_428_956_661_682_176
+		const (
+			prime     = 2_654_435_761
+			letters12 = 95_428_956_661_682_176
+		)
 		spread := uint64(id) * prime % letters12
 		cells[0] = appendLetters(append(cells[0][:0], "zone-"...), spread, 2)
 		cells[1] = appendLetters(cells[1][:0], spread/(26*26), 10)

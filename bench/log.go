@@ -12,7 +12,11 @@ import (
 )
 
 // A transaction takes a block of rows. Of each 20, it updates 3, deletes one, and inserts another.
-const logBlock, logStride, logUpdated = 4000, 20, 3
+const (
+	logBlock   = 4000
+	logStride  = 20
+	logUpdated = 3
+)
 
 // replicated is the base table on one server. Another has a mirror of it, and a subscription to it.
 type replicated struct {

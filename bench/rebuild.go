@@ -30,7 +30,8 @@ func (b *bench) rebuildSuite() error {
 	duck := duckDB(copyDown(view, base))
 	own, ownErr := b.tally(ours)
 	windowed, duckErr := b.tally(duck)
-	switch err := errors.Join(ownErr, duckErr); {
+	err = errors.Join(ownErr, duckErr)
+	switch {
 	case err != nil:
 		return err
 	case own.counts() != counts{updated: updates}:

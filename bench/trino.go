@@ -68,7 +68,9 @@ func (b *bench) trinoSuite() error {
 		if err := cmp.Or(err, b.asCSV(db, job.byHand, &theirs)); err != nil {
 			return err
 		}
-		if got, gotByHand := job.count(ours.Bytes()), job.countByHand(theirs.Bytes()); got != want || gotByHand != want {
+		got := job.count(ours.Bytes())
+		gotByHand := job.countByHand(theirs.Bytes())
+		if got != want || gotByHand != want {
 			return fmt.Errorf("rowdrift found %+v and the join %+v, but the tables were made with %+v", got, gotByHand, want)
 		}
 		times, err := b.medians(b.job(job.ours), func() error { return b.asCSV(db, job.byHand, io.Discard) })

@@ -48,7 +48,7 @@ type Stats struct {
 	// ColumnsAdded and ColumnsRemoved leave out ignored columns.
 	ColumnsAdded   []string `json:"columns_added"`
 	ColumnsRemoved []string `json:"columns_removed"`
-	// Cascaded counts, by table, the rows that the deletes of a sync or an apply took along through foreign keys.
+	// Cascaded counts, by table, the rows that foreign keys deleted along with the deletes of a sync or an apply.
 	Cascaded map[string]int64 `json:"cascaded,omitempty"`
 	// Strategy names how the changes were found, such as "local", "digest" or "log".
 	Strategy string `json:"strategy"`

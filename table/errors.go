@@ -25,15 +25,15 @@ func (e *ReadError) Error() string {
 
 func (e *ReadError) Unwrap() error { return e.Err }
 
-// DuplicateKeyError reports a key that stands on two rows of one table.
+// DuplicateKeyError reports a key that appears on two rows of one table.
 type DuplicateKeyError struct {
 	// Table is the table's name, and Side its part in the run, such as "old", "new" or "target".
 	Table, Side string
 	// Columns names the key's columns, and Key holds their values as compared.
 	Columns []string
 	Key     Row
-	// Lines are two on which the key stands, in Unit: "line" or "row". They are 0
-	// for a database, whose rows have no lasting order.
+	// Lines are two on which the key appears, in Unit: "line" or "row". They are 0 for a database, whose rows have
+	// no fixed order.
 	Lines [2]int64
 	Unit  string
 	// InHistory is set if the rows are two current versions in a history that is kept by this key.
@@ -43,7 +43,7 @@ type DuplicateKeyError struct {
 func (e *DuplicateKeyError) Error() string {
 	parts := make([]string, len(e.Columns))
 	for i, name := range e.Columns {
-		parts[i] = name + "=" + spell(e.Key[i])
+		parts[i] = name + "=" + formatKeyValue(e.Key[i])
 	}
 	if e.InHistory {
 		return fmt.Sprintf("%s (%s): the history is damaged: key %s has more than one current version; close or delete all but one",
@@ -61,8 +61,8 @@ func (e *DuplicateKeyError) Error() string {
 		e.Table, e.Side, strings.Join(parts, ", "), where, remedy)
 }
 
-// spell quotes a value that could be misread in a message, and cuts a long one.
-func spell(v Value) string {
+// formatKeyValue quotes a value that could be misread in a message, and shortens a long one.
+func formatKeyValue(v Value) string {
 	const longest = 200
 	switch {
 	case v.state != present:

@@ -5,10 +5,9 @@ package table
 // Kind is the type of a column or of a value.
 type Kind uint8
 
-// Each kind has one spelling, which [Value.Text] returns. No digit is lost to it.
-// Fractions of a second have no trailing zeros. A date or a timestamp may also be
-// infinity or -infinity, have a zero part as in 0000-00-00, or have a year of
-// more digits or with a minus sign, where year 0000 is 1 BC.
+// Each kind has one text form, which [Value.Text] returns and which loses no digit. Fractions of a second have no
+// trailing zeros. A date or a timestamp may also be infinity or -infinity, have a zero part as in 0000-00-00, or
+// have a year of more digits or with a minus sign, where year 0000 is 1 BC.
 const (
 	Text      Kind = iota // UTF-8
 	Boolean               // true, false
@@ -55,7 +54,7 @@ type Value struct {
 	state cellState
 }
 
-// NewValue returns the value of the given kind that is spelled as text.
+// NewValue returns a value of the given kind. text must be in that kind's text form.
 func NewValue(kind Kind, text string) Value {
 	return Value{text: text, kind: kind, state: present}
 }
@@ -72,7 +71,7 @@ func (v Value) IsSent() bool { return v.state != notSent }
 // Kind returns the value's type. It is Text for a cell without a value.
 func (v Value) Kind() Kind { return v.kind }
 
-// Text returns the value's spelling. It is empty for a cell without a value.
+// Text returns the value in its kind's text form. It is empty for a cell without a value.
 func (v Value) Text() string { return v.text }
 
 // String is Text, but with a word for a cell without a value.

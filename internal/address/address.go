@@ -34,7 +34,7 @@ type File struct {
 	Format string
 	// Part is what follows '#': the name of a sheet or a table in the file.
 	Part string
-	// SavedResults vouches for the formulas of a workbook that was written without calculating them.
+	// SavedResults accepts the stored results of formulas in a workbook that is marked as not yet calculated.
 	SavedResults bool
 	FileOptions
 }
@@ -88,7 +88,7 @@ func ParseFile(address string, defaults FileOptions) (File, error) {
 	return file, nil
 }
 
-// split cuts at the first mark that ends the name of a file, else at the first.
+// split cuts address at the first mark that follows the name of an existing file, or else at the first mark.
 func split(address string, mark byte) (path, rest string) {
 	for i := range len(address) {
 		if address[i] == mark && exists(address[:i]) {

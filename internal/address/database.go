@@ -23,7 +23,8 @@ type Database struct {
 	Path string
 	// Either Table is set, as it was written, or Query, without its parentheses.
 	Table, Query string
-	// Wait and Memory, the run's limit in bytes or 0, are no part of the address, but go with it to whatever connects.
+	// Wait and Memory are not parsed from the address. They are settings of the run that travel with it to the code
+	// that connects. Memory is in bytes, or 0 for no limit.
 	Wait   wait.Limit
 	Memory int64
 }
@@ -44,9 +45,11 @@ func ParseDatabase(address string) (d Database, found bool, err error) {
 			return d, true, err
 		}
 	default:
-		if d.Path, fragment, found = cutDatabaseFile(address); !found && holdsPassword(address) {
+		d.Path, fragment, found = cutDatabaseFile(address)
+		if !found && holdsPassword(address) {
 			return Database{}, true, errURL
-		} else if !found {
+		}
+		if !found {
 			return Database{}, false, nil
 		}
 		d.Scheme = FileScheme
@@ -69,7 +72,8 @@ func parseURL(address string) (*url.URL, string, error) {
 	if err != nil {
 		return nil, "", errURL
 	}
-	// A password with a bare delimiter leaves its '@' in a later part.
+	// If a password holds an unescaped # / or ?, its closing '@' ends up in the fragment, the path or the options.
+	// Refuse such a URL, since messages show those parts.
 	isQuery := strings.HasPrefix(strings.TrimSpace(fragment), "(") && strings.HasSuffix(strings.TrimSpace(fragment), ")")
 	_, afterAt, _ := strings.Cut(fragment, "@")
 	inFragment := !isQuery && (strings.ContainsAny(afterAt, "/#") || afterAt != "" && parsed.Path == "")
@@ -88,7 +92,7 @@ func holdsPassword(address string) bool {
 		return false
 	}
 	login, _, atHost := strings.Cut(address, "@")
-	// A colon in second place follows a drive.
+	// A colon in second position is that of a Windows drive, as in C:/data@2026.csv.
 	colon := strings.Index(login, ":")
 	lower := strings.ToLower(address)
 	return atHost && colon > 0 && !strings.HasPrefix(filepath.ToSlash(login[1:]), ":/") && !strings.ContainsAny(login[:colon], "#?") ||
@@ -150,11 +154,12 @@ func (d Database) String() string {
 // TableName is a table's name and, unless the engine is to choose, its schema.
 type TableName struct{ Schema, Name string }
 
-// Readings returns what the table's name may mean, the likeliest first. A dot
-// separates schema from name, or else is part of the name; quotes settle which.
+// Readings returns the ways to read the table's name, the likeliest first. For example, a.b is the table b in the
+// schema a, or else a table named "a.b". Quoting a part keeps its dots from being taken for separators.
 func (d Database) Readings() []TableName {
 	var parts []string
-	for rest, more := d.Table, true; more; {
+	rest := d.Table
+	for more := true; more; {
 		var part string
 		part, rest, more = cutName(rest)
 		parts = append(parts, part)

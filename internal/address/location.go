@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Location spells a database alike for every user, set of options and working directory.
+// Location identifies a database. It is the same for every user, set of options and working directory.
 func (d Database) Location() string {
 	if d.URL == nil {
 		return File{Path: d.Path}.Location()

@@ -26,8 +26,8 @@ func ShowsPassword(text string) bool {
 // HidePasswords cuts out of text whatever makes ShowsPassword true.
 func HidePasswords(text string) string { return passwordPattern().ReplaceAllString(text, "…") }
 
-// hidesURL reports whether a URL with a password stands where the name of a table,
-// a sheet or an option belongs. Messages would repeat it as that name.
+// hidesURL reports whether a URL with a password was given where the name of a table, a sheet or an option belongs.
+// Error messages would print it as that name.
 func hidesURL(address string) bool {
 	location, part, _ := strings.Cut(address, "#")
 	isQuery := strings.HasPrefix(strings.TrimSpace(part), "(")

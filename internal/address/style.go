@@ -7,7 +7,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/value"
 )
 
-// Style returns what the options state about dates and numbers.
+// Style returns the date order and the decimal mark that the options give.
 func (o FileOptions) Style() (style value.Style, err error) {
 	switch strings.ToLower(o.DateOrder) {
 	case "":

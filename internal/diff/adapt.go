@@ -8,8 +8,8 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Adapt lets each column that its engine can read in several ways, such as an
-// array that can be read as JSON, suit its partner. It comes before planning.
+// Adapt chooses how to read each database column that can be read in several ways, such as an array that can also be
+// read as JSON, so that it suits the other table's column. Call it before equality.NewPlan.
 func Adapt(older, newer source.Table, rename map[string]string) {
 	partnerNames := [2]map[string]string{{}, {}}
 	for from, to := range rename {
@@ -17,10 +17,11 @@ func Adapt(older, newer source.Table, rename map[string]string) {
 		partnerNames[1][strings.ToLower(to)] = from
 	}
 	tables := [2]source.Table{older, newer}
-	// Both sides get the chance to rise to a type before either falls back to text.
-	for turn := range 4 {
-		side := turn % 2
-		toText := turn >= 2
+	// In the first two passes each side adapts to typed columns of the other. Only in the last two does it fall back
+	// to text.
+	for pass := range 4 {
+		side := pass % 2
+		toText := pass >= 2
 		inDatabase, ok := tables[side].(*engine.Table)
 		if !ok {
 			continue

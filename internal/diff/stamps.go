@@ -9,8 +9,9 @@ import (
 	"github.com/rowdrift/rowdrift/internal/source"
 )
 
-// DropStamps leaves out each column that both servers stamp by themselves when they write a row,
-// unless it is named or in a key. It would make every row differ, and no change could be written to it.
+// DropStamps leaves out each column that both servers set by themselves on every write, such as a rowversion, unless
+// the user named it or it is in a key. Such a column would make every row differ, and no change could be written to
+// it.
 func DropStamps(older, newer source.Table, named []string, notify func(string)) {
 	a, oldIsServed := older.(*engine.Table)
 	b, newIsServed := newer.(*engine.Table)

@@ -10,9 +10,11 @@ import (
 	"github.com/rowdrift/rowdrift/internal/state"
 )
 
-// FollowState has each table that rowdrift keeps read as it was written: by its
-// stored key and, against a table without the columns that rowdrift fills, as
-// its current rows without them. A history that is read whole is keyed by version.
+// FollowState makes a table that a sync maintains comparable with its source, by the state that is stored beside it.
+//
+// The table is keyed by its stored key. Columns that rowdrift fills, such as valid_to, are hidden unless the other
+// table has them too. If that hides the end of validity or the flag of deleted rows, only the current rows are read.
+// A history that is read whole is keyed by its key and its version.
 func FollowState(ctx context.Context, older, newer source.Table, notify func(string)) error {
 	tables := [2]source.Table{older, newer}
 	columns := [2][]source.Column{older.Info().Columns, newer.Info().Columns}
@@ -29,14 +31,14 @@ func FollowState(ctx context.Context, older, newer source.Table, notify func(str
 			continue
 		}
 		stored.Describe(kept)
-		// The stored key comes before any primary key.
+		// The stored key takes precedence over the other table's primary key.
 		hasStoredKey := slices.Equal(kept.Key, stored.Key)
 		if hasStoredKey && side == 1 {
 			older.Info().Key = nil
 		}
 		var hidden []string
 		for _, name := range stored.Managed() {
-			if own := spelled(columns[side], name); own != "" && spelled(columns[1-side], name) == "" {
+			if own := findColumn(columns[side], name); own != "" && findColumn(columns[1-side], name) == "" {
 				hidden = append(hidden, own)
 			}
 		}
@@ -48,7 +50,7 @@ func FollowState(ctx context.Context, older, newer source.Table, notify func(str
 		} else if hasStoredKey {
 			kept.Key = slices.Concat(kept.Key, versionKey(stored.History, columns[side], hidden))
 		}
-		if flag := spelled(columns[side], state.DeletedAt); slices.Contains(hidden, flag) {
+		if flag := findColumn(columns[side], state.DeletedAt); slices.Contains(hidden, flag) {
 			conditions = append(conditions, dialect.Quote(flag)+" IS NULL")
 		}
 		if len(conditions) > 0 {
@@ -63,15 +65,15 @@ func FollowState(ctx context.Context, older, newer source.Table, notify func(str
 // versionKey returns the compared column that tells the versions of a key apart, if there is one.
 func versionKey(history state.History, columns []source.Column, hidden []string) []string {
 	for _, name := range []string{history.Version, history.From} {
-		if own := spelled(columns, name); own != "" && !slices.Contains(hidden, own) {
+		if own := findColumn(columns, name); own != "" && !slices.Contains(hidden, own) {
 			return []string{own}
 		}
 	}
 	return nil
 }
 
-// spelled returns a name as it is, or else in the case that a column has it, or "" if none has.
-func spelled(columns []source.Column, name string) (found string) {
+// findColumn returns the name of the column that matches name, exactly or else ignoring case, or "" if none does.
+func findColumn(columns []source.Column, name string) (found string) {
 	for _, column := range columns {
 		if column.Name == name || found == "" && strings.EqualFold(column.Name, name) {
 			found = column.Name

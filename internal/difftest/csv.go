@@ -82,7 +82,7 @@ func (d Dialect) Save(t Table) File {
 	return file
 }
 
-func (d Dialect) cell(value table.Value, quote bool) (spelled string, held table.Value) {
+func (d Dialect) cell(value table.Value, quote bool) (formatted string, held table.Value) {
 	text := value.Text()
 	switch {
 	case d.Null == nil && text == "" && !quote:

@@ -28,7 +28,7 @@ type Change struct {
 	Changed       []string
 }
 
-// Duplicate is the earliest repetition of a key: its side and the places of its two rows.
+// Duplicate is the earliest repetition of a key: its side and the indexes of its two rows.
 type Duplicate struct {
 	Side string
 	Rows [2]int
@@ -70,8 +70,8 @@ func (r Rules) Duplicates(side string, t Table) (found []Duplicate) {
 	return found
 }
 
-// Diff compares each row with each. It returns the unchanged rows too, all in
-// the order of the new table and then the deletes. Keys must not repeat.
+// Diff compares every old row with every new row. It returns the unchanged rows too, all in the order of the new
+// table and then the deletes. Keys must not repeat.
 func (r Rules) Diff(older, newer Table) (changes []Change) {
 	compared := slices.DeleteFunc(slices.Clone(newer.Columns), func(name string) bool {
 		return !slices.Contains(older.Columns, name) || slices.Contains(r.Ignore, name)
@@ -82,12 +82,12 @@ func (r Rules) Diff(older, newer Table) (changes []Change) {
 	}
 	matched := make([]bool, len(older.Rows))
 	for j := range newer.Rows {
-		change := Change{Op: "I", After: Spell(newer.Columns, newer.Rows[j])}
+		change := Change{Op: "I", After: ByName(newer.Columns, newer.Rows[j])}
 		for i := range older.Rows {
 			if !matched[i] && r.differing(older, i, newer, j, identity) == nil {
 				matched[i] = true
 				change.Op = "S"
-				change.Before = Spell(older.Columns, older.Rows[i])
+				change.Before = ByName(older.Columns, older.Rows[i])
 				change.Changed = r.differing(older, i, newer, j, compared)
 				if change.Changed != nil {
 					change.Op = "U"
@@ -99,14 +99,14 @@ func (r Rules) Diff(older, newer Table) (changes []Change) {
 	}
 	for i, row := range older.Rows {
 		if !matched[i] {
-			changes = append(changes, Change{Op: "D", Before: Spell(older.Columns, row)})
+			changes = append(changes, Change{Op: "D", Before: ByName(older.Columns, row)})
 		}
 	}
 	return changes
 }
 
-// Spell names the cells that were sent, and keeps NULL apart from any text.
-func Spell(columns []string, row table.Row) map[string]string {
+// ByName maps column names to the cells that were sent. It quotes text, so that none can be mistaken for NULL.
+func ByName(columns []string, row table.Row) map[string]string {
 	if row == nil {
 		return nil
 	}
@@ -128,7 +128,7 @@ func Named(schema table.Schema, change table.Change) Change {
 	for _, column := range schema.Columns {
 		columns = append(columns, column.Name)
 	}
-	named := Change{Op: change.Op.String(), Before: Spell(columns, change.Before), After: Spell(columns, change.After)}
+	named := Change{Op: change.Op.String(), Before: ByName(columns, change.Before), After: ByName(columns, change.After)}
 	for _, column := range change.Changed {
 		named.Changed = append(named.Changed, columns[column])
 	}

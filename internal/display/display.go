@@ -10,7 +10,7 @@ import (
 	"github.com/rivo/uniseg"
 )
 
-// Escape spells out each character that a terminal would act on or not show.
+// Escape replaces each character that a terminal would act on or not show by a Go escape, such as \x1b.
 func Escape(text string) string {
 	if utf8.ValidString(text) && !strings.ContainsFunc(text, isHidden) {
 		return text
@@ -31,8 +31,8 @@ func Escape(text string) string {
 
 func isHidden(r rune) bool { return !unicode.IsPrint(r) }
 
-// Text spells a value so that no two values look alike, and none like NULL.
-// It adds quotes only where they are needed for that.
+// Text formats a value so that no two values look alike, and none like NULL. It adds quotes only where they are
+// needed for that.
 func Text(text string) string {
 	bare := text != "" && text != "NULL" && text[0] != '"' && strings.TrimSpace(text) == text &&
 		!strings.Contains(text, "  ") && !strings.ContainsAny(text, "→…") && Escape(text) == text

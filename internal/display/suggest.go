@@ -18,7 +18,7 @@ func Suggest(name string, choices []string) string {
 		name := strings.ToLower(name)
 		choice = strings.ToLower(choice)
 		edits := levenshtein.ComputeDistance(name, choice)
-		// Two letters that swapped places are one slip.
+		// Count two swapped letters as one typo.
 		if edits == 2 && slices.Equal(slices.Sorted(slices.Values([]rune(name))), slices.Sorted(slices.Values([]rune(choice)))) {
 			return 1
 		}

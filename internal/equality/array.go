@@ -8,7 +8,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// arrayKey returns the one spelling that all equal cells of an asArray rule share, in *scratch.
+// arrayKey returns the canonical form of a cell under an asArray rule. The result is in *scratch.
 func (r *rule) arrayKey(side Side, c cell, scratch *[]byte) (text []byte, null bool) {
 	if c.null || len(c.text) == 0 {
 		return nil, true
@@ -20,7 +20,7 @@ func (r *rule) arrayKey(side Side, c cell, scratch *[]byte) (text []byte, null b
 	element := max(r.sides[Old].Element, r.sides[New].Element)
 	text, ok := value.AppendCanonicalArray((*scratch)[:0], c.kind, c.text, element)
 	if !ok {
-		text = append(append(text, foreign), c.text...)
+		text = append(append(text, otherKindTag), c.text...)
 	}
 	*scratch = text
 	return text, false

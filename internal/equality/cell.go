@@ -2,7 +2,7 @@ package equality
 
 import "github.com/rowdrift/rowdrift/internal/record"
 
-// Differs is Changed for one column outside the key, given by its place among the
+// Differs is Changed for one column outside the key, given by its index among the
 // Pairs that are not in the key.
 func (m *Matcher) Differs(pair int, older, newer *record.Record) (bool, *Fault) {
 	rule := &m.plan.payload[pair]

@@ -15,19 +15,18 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Read returns the table from which a Matcher must get one side's rows, and a
-// function to call when done with it. The table settles each column's style
-// before it gives a row that depends on it, and fails on a cell that must be
-// readable and is not, even in a row that is never compared.
+// Read wraps one side's table for use with a Matcher, and returns a function to call when done with it. The wrapper
+// detects each column's date order and decimal mark before it returns a row that depends on them. It also fails on
+// an unreadable cell in a key or in a column with a --type, even if that row is never compared.
 func (p *Plan) Read(side Side, t source.Table, limits spill.Limits) (_ source.Table, done func()) {
 	done = func() {}
 	if p.isRead[side] {
 		return t, done
 	}
 	if open := p.questions(side); len(open) > 0 {
-		surveyed := &surveyedTable{Table: t, plan: p, side: side, open: open, workers: limits.Workers, spool: spill.NewFile(limits.TempDir)}
-		t = surveyed
-		done = surveyed.spool.Close
+		styledKinds := &detectingTable{Table: t, plan: p, side: side, open: open, workers: limits.Workers, spool: spill.NewFile(limits.TempDir)}
+		t = styledKinds
+		done = styledKinds.spool.Close
 	}
 	checked := &checkedTable{Table: t, plan: p, side: side}
 	for _, r := range p.rules() {
@@ -41,8 +40,8 @@ func (p *Plan) Read(side Side, t source.Table, limits spill.Limits) (_ source.Ta
 	return checked, done
 }
 
-// Follow spares a plan its own Read of a side whose rows come from that of another
-// plan. The two must have the same key, and all else that p compares must be text.
+// Follow declares that a side's rows have already been through the Read of the plan first, so that p shares what
+// that detects. The two plans must have the same key, and every other column that p compares must be text.
 func (p *Plan) Follow(first *Plan, side Side) {
 	for i := range p.identity {
 		p.identity[i].sides[side] = first.identity[i].sides[side]
@@ -73,7 +72,7 @@ func (t *checkedTable) Next(ctx context.Context, block *source.Block, size int) 
 	return nil
 }
 
-// check leaves a malformed row to the pass that reads the block.
+// check validates the cells of a block. It ignores a malformed row, which the pass that reads the block reports.
 func (t *checkedTable) check(data []byte) (line int, err error) {
 	var rows record.Scanner
 	var scratch []byte
@@ -135,11 +134,12 @@ func (r *rule) explainUnreadable(side Side, c cell) string {
 	}
 	name := r.sides[side].Name
 	_, err := value.Read(nil, r.kind, c.text, style)
-	_, doubtful := value.Survey(r.kind, c.text)
-	switch family := value.Family(r.kind); {
+	_, ambiguous := value.Survey(r.kind, c.text)
+	family := value.Family(r.kind)
+	switch {
 	case family == table.Timestamp && err != nil && readings(table.Decimal, c.text) != nil:
 		return problem + "; if a spreadsheet wrote a number for the date, format the cells as dates and save again"
-	case family == table.Decimal && doubtful:
+	case family == table.Decimal && ambiguous:
 		return problem + "; pass --decimal-comma if the point separates thousands, or --type " + assignment(name, "decimal")
 	case err == nil:
 		return problem + "; correct the cell, or pass --type " + assignment(name, value.Family(r.kind).String())
@@ -155,10 +155,10 @@ func quoted(text []byte) string {
 	return strconv.Quote(string(text))
 }
 
-// assignment spells name=setting for a flag.
+// assignment formats name=setting for a flag.
 func assignment(name, setting string) string { return flagList([]string{name + "=" + setting}) }
 
-// flagList spells the value of a flag that takes a list.
+// flagList formats the value of a flag that takes a list.
 func flagList(items []string) string {
 	var list []byte
 	for i, item := range items {

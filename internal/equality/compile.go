@@ -14,7 +14,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// compiler holds the options, checked and by the places of their columns.
+// compiler holds the validated options, by column index instead of by name.
 type compiler struct {
 	*Plan
 	options      Options
@@ -29,7 +29,7 @@ func (p *Plan) compileRules(options Options) (err error) {
 	if err := c.checkOptions(); err != nil {
 		return err
 	}
-	c.weighDoubts()
+	c.findDoubts()
 	identity := p.Shape.Identity()
 	p.identity = make([]rule, len(identity))
 	for i, column := range identity {
@@ -47,8 +47,8 @@ func (p *Plan) compileRules(options Options) (err error) {
 			p.payloadCells = append(p.payloadCells, record.Pair{A: int32(compiled.cells[Old]), B: int32(compiled.cells[New])})
 		}
 	}
-	p.surveySample(Old)
-	p.surveySample(New)
+	p.detectInSample(Old)
+	p.detectInSample(New)
 	p.findShortcuts()
 	p.Shape.Before.Style = p.styles(Old)
 	p.Shape.After.Style = p.styles(New)
@@ -77,17 +77,17 @@ func (p *Plan) styles(side Side) func(column int) value.Style {
 func (p *Plan) findShortcuts() {
 	older := p.Tables[Old].Layout
 	newer := p.Tables[New].Layout
-	p.SameSpelling = older.Delimiter == newer.Delimiter && older.Null == newer.Null
+	p.SameBytesAreEqual = older.Delimiter == newer.Delimiter && older.Null == newer.Null
 	for _, r := range p.rules() {
-		p.SameSpelling = p.SameSpelling && r.cells[Old] == r.cells[New] && r.readsAlike(true)
+		p.SameBytesAreEqual = p.SameBytesAreEqual && r.cells[Old] == r.cells[New] && r.readsAlike(true)
 	}
 	for i := range p.identity {
 		r := &p.identity[i]
-		r.textProves = r.mode == asKind && !r.sides[Old].Mixed && r.readsAlike(true)
+		r.sameTextIsEqual = r.mode == asKind && !r.sides[Old].Mixed && r.readsAlike(true)
 	}
 	for i := range p.payload {
 		if !p.payload[i].readsAlike(true) {
-			p.unsure = append(p.unsure, int32(i))
+			p.alwaysCompared = append(p.alwaysCompared, int32(i))
 		}
 	}
 }
@@ -102,10 +102,10 @@ func (p *Plan) rules() (all []*rule) {
 }
 
 func (c *compiler) checkOptions() (err error) {
-	if c.types, err = byPlace(c.Plan, "type", c.options.Types); err != nil {
+	if c.types, err = byIndex(c.Plan, "type", c.options.Types); err != nil {
 		return err
 	}
-	if c.tolerances, err = byPlace(c.Plan, "tolerance", c.options.Tolerances); err != nil {
+	if c.tolerances, err = byIndex(c.Plan, "tolerance", c.options.Tolerances); err != nil {
 		return err
 	}
 	if !c.Keyed() && (c.options.Tolerance != "" || len(c.tolerances) > 0) {
@@ -120,22 +120,22 @@ func (c *compiler) checkOptions() (err error) {
 	if c.options.TimePrecision == 0 {
 		return nil
 	}
-	for digits, unit := 0, time.Second; unit > 0; digits, unit = digits+1, unit/10 {
-		c.secondDigits = digits
+	for unit := time.Second; unit > 0; unit /= 10 {
 		if unit == c.options.TimePrecision {
+			c.secondDigits = value.SecondDigits(unit)
 			return nil
 		}
 	}
 	return fmt.Errorf("--time-precision %v is not a power of ten from 1ns to 1s; give s, ms, us or ns", c.options.TimePrecision)
 }
 
-func byPlace[T any](p *Plan, option string, byName map[string]T) (map[int]T, error) {
+func byIndex[T any](p *Plan, option string, byName map[string]T) (map[int]T, error) {
 	names := slices.Sorted(maps.Keys(byName))
-	places, err := p.findAll(option, names)
+	indexes, err := p.findAll(option, names)
 	found := map[int]T{}
-	for i, place := range places {
-		found[place] = byName[names[i]]
-		if slices.Contains(places[:i], place) {
+	for i, index := range indexes {
+		found[index] = byName[names[i]]
+		if slices.Contains(indexes[:i], index) {
 			return nil, &table.ColumnError{Option: option, Column: names[i], Reason: "is named twice; name it once"}
 		}
 	}
@@ -160,10 +160,10 @@ func (c *compiler) compile(column int, identity bool) (rule, error) {
 		r.nullIsEmpty = r.nullIsEmpty || t.NullIsEmptyIn(r.cells[i])
 		r.sides[i] = &side{Column: t.Columns[r.cells[i]]}
 		if r.sides[i].Mixed || r.sides[i].Kind == table.Text {
-			r.sides[i].settle(t.Style)
+			r.sides[i].addStyle(t.Style)
 			r.sides[i].doubtsPoint = c.comparesInDoubt(Side(i), identity && c.Keyed())
 		} else {
-			r.sides[i].settle(value.Style{Decimal: value.DecimalPoint})
+			r.sides[i].addStyle(value.Style{Decimal: value.DecimalPoint})
 		}
 	}
 	if err := cmp.Or(c.chooseKind(&r), c.chooseTolerance(&r), c.checkZones(&r)); err != nil {
@@ -181,7 +181,8 @@ func (c *compiler) compile(column int, identity bool) (rule, error) {
 			}
 		}
 	}
-	older.surveyed, newer.surveyed = r.kindsRead(older, newer), r.kindsRead(newer, older)
+	older.styledKinds = r.kindsRead(older, newer)
+	newer.styledKinds = r.kindsRead(newer, older)
 	c.Shape.Schema.Columns[column].Kind = r.kind
 	return r, nil
 }
@@ -199,18 +200,18 @@ func (c *compiler) chooseKind(r *rule) error {
 		r.mode = asArray
 		r.kind = min(older.Kind, newer.Kind)
 		return nil
-	case older.isLoose() && newer.isLoose() && tolerant:
+	case older.isDynamic() && newer.isDynamic() && tolerant:
 		r.kind = table.Decimal
-	case older.isLoose() && newer.isLoose() && (older.Mixed || newer.Mixed):
+	case older.isDynamic() && newer.isDynamic() && (older.Mixed || newer.Mixed):
 		r.mode = byCell
 		r.kind = cmp.Or(newer.Kind, older.Kind)
 		if value.Family(older.Kind) == value.Family(newer.Kind) {
 			r.kind = wider(older.Kind, newer.Kind)
 		}
 		return nil
-	case older.isLoose():
+	case older.isDynamic():
 		r.kind = newer.Kind
-	case newer.isLoose():
+	case newer.isDynamic():
 		r.kind = older.Kind
 	case older.holds(newer.Kind):
 		r.kind = wider(older.Kind, newer.Kind)
@@ -248,7 +249,7 @@ func (c *compiler) chooseTolerance(r *rule) (err error) {
 			r.kind, assignment(c.Shape.Schema.Columns[r.column].Name, "decimal")))
 	case found:
 		r.tolerance, err = parseTolerance(own)
-	case !r.identity && (numbers || !r.declared && r.sides[Old].isLoose() && r.sides[New].isLoose()):
+	case !r.identity && (numbers || !r.declared && r.sides[Old].isDynamic() && r.sides[New].isDynamic()):
 		r.tolerance = c.tolerance
 	}
 	return err

@@ -6,14 +6,14 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// doubt is how strongly a table suggests that its 1.500 means 1500.
+// doubt is the evidence that 1.500 in a table means 1500 rather than 1.5.
 type doubt uint8
 
 const (
 	noDoubt doubt = iota
-	// bySemicolons is for a file that has them between its cells, and shows no decimal mark.
+	// bySemicolons is weak evidence: the file is delimited by semicolons, and shows no decimal mark.
 	bySemicolons
-	// byCommas is for a table that has a decimal comma in another column.
+	// byCommas is strong evidence: another column of the table has a decimal comma.
 	byCommas
 )
 
@@ -21,13 +21,13 @@ const (
 type content uint8
 
 const (
-	unstated content = iota
+	unknownContent content = iota
 	holdsText
 	holdsNumbers
 )
 
-// weighDoubts must come before the rules are compiled.
-func (c *compiler) weighDoubts() {
+// findDoubts sets each side's doubt. It must run before the rules are compiled.
+func (c *compiler) findDoubts() {
 	cells := [2][]int{c.Shape.Before.Cells, c.Shape.After.Cells}
 	for side, t := range c.Tables {
 		c.contents[side] = make([]content, len(t.Columns))
@@ -45,26 +45,27 @@ func (c *compiler) weighDoubts() {
 }
 
 func (c *compiler) contentOf(column int, other Side, otherCell int) content {
-	kind, isStated := c.types[column]
-	if !isStated && otherCell != stream.NotSent {
+	kind, isKnown := c.types[column]
+	if !isKnown && otherCell != stream.NotSent {
 		partner := c.Tables[other].Columns[otherCell]
 		kind = partner.Kind
-		isStated = partner.Mixed || !partner.Untyped || kind != table.Text
+		isKnown = partner.Mixed || !partner.Untyped || kind != table.Text
 	}
 	_, hasTolerance := c.tolerances[column]
 	switch {
-	case hasTolerance, isStated && value.Family(kind) == table.Decimal:
+	case hasTolerance, isKnown && value.Family(kind) == table.Decimal:
 		return holdsNumbers
-	case isStated:
+	case isKnown:
 		return holdsText
 	case c.tolerance != nil:
 		return holdsNumbers
 	}
-	return unstated
+	return unknownContent
 }
 
-// doubtOf weighs the marks that a table's columns show. Programs that write decimal commas
-// seldom put commas between cells, so there it takes a column of numbers, and none with a point.
+// doubtOf derives a table's doubt from the decimal marks of its columns. Programs that write decimal commas seldom
+// delimit by commas. So in a comma-delimited file, a comma counts only in a column that is known to hold numbers,
+// and only if no such column has a point.
 func (p *Plan) doubtOf(side Side, marks []value.DecimalMark) doubt {
 	t := p.Tables[side]
 	if t.Style.Decimal != value.AnyMark {
@@ -73,7 +74,7 @@ func (p *Plan) doubtOf(side Side, marks []value.DecimalMark) doubt {
 	delimitsByComma := t.Layout.Delimiter == ','
 	shown := map[value.DecimalMark]bool{}
 	for cell, holds := range p.contents[side] {
-		if holds == holdsNumbers || holds == unstated && !delimitsByComma {
+		if holds == holdsNumbers || holds == unknownContent && !delimitsByComma {
 			shown[marks[cell]] = true
 		}
 	}
@@ -87,8 +88,8 @@ func (p *Plan) doubtOf(side Side, marks []value.DecimalMark) doubt {
 	return noDoubt
 }
 
-// comparesInDoubt reports whether a side's 1.500 cannot even be compared. Semicolons alone keep it
-// from being stored as 1.5 and from choosing a row, but not from equalling a 1.5 that is beyond doubt.
+// comparesInDoubt reports whether a side's 1.500 is too ambiguous even to be compared. Under weak evidence it may
+// not be stored as 1.5, nor be a key of the new table, but it may still equal an unambiguous 1.5 on the other side.
 func (p *Plan) comparesInDoubt(side Side, isKey bool) bool {
 	if p.doubts[side] == bySemicolons {
 		return p.doubts[1-side] != noDoubt || isKey && side == New
@@ -96,7 +97,8 @@ func (p *Plan) comparesInDoubt(side Side, isKey bool) bool {
 	return p.doubts[side] == byCommas
 }
 
-// ShowsDecimalComma reports whether some column of a table casts doubt on the 1.500 of the others.
+// ShowsDecimalComma reports whether some column of a table has a decimal comma, which makes 1.500 ambiguous in the
+// others.
 func (p *Plan) ShowsDecimalComma(side Side) bool { return p.doubts[side] == byCommas }
 
 // WouldShowDecimalComma is ShowsDecimalComma for a table that starts with other records.

@@ -9,7 +9,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// equal compares two cells outside the key. It may leave a fault.
+// equal compares two cells outside the key. If they cannot be compared without another option, it sets m.fault.
 func (m *Matcher) equal(r *rule, cells [2]cell) bool {
 	older := cells[Old]
 	newer := cells[New]
@@ -28,13 +28,14 @@ func (m *Matcher) equal(r *rule, cells [2]cell) bool {
 		typed = New
 	}
 	kind := cells[typed].kind
-	if r.tellsFromText(kind) {
+	if r.differsFromText(kind) {
 		return false
 	}
 	if kind == table.Integer && r.sides[typed].Kind == table.Boolean {
 		kind = table.Boolean
 	}
-	// A number in one cell does not make the column one of numbers, unless its declared type does.
+	// Text such as 00123 is a code, and differs from the number 123, unless the column's declared type converts text
+	// to numbers.
 	if value.Family(kind) == table.Decimal && r.sides[typed].Storage != source.Converted && value.LooksLikeCode(cells[1-typed].text) {
 		return false
 	}
@@ -48,7 +49,7 @@ func (m *Matcher) equalText(r *rule, cells [2]cell) bool {
 	if r.tolerance == nil || value.LooksLikeCode(cells[Old].text) || value.LooksLikeCode(cells[New].text) {
 		return false
 	}
-	// Text that is not a number leaves nothing, which is near nothing.
+	// Text that is not a number reads as nil, which Within never accepts.
 	older, _, _ := r.read(Old, cells[Old], table.Decimal, &m.scratch[Old])
 	newer, _, _ := r.read(New, cells[New], table.Decimal, &m.scratch[New])
 	return value.Within(older, newer, r.tolerance)
@@ -57,7 +58,8 @@ func (m *Matcher) equalText(r *rule, cells [2]cell) bool {
 func (m *Matcher) equalAs(r *rule, kind table.Kind, cells [2]cell) bool {
 	older, oldNull, oldErr := r.read(Old, cells[Old], kind, &m.scratch[Old])
 	newer, newNull, newErr := r.read(New, cells[New], kind, &m.scratch[New])
-	switch family := value.Family(kind); {
+	family := value.Family(kind)
+	switch {
 	case oldErr != nil || newErr != nil:
 		m.noteUnread(r, New, cells[New], newErr)
 		m.noteUnread(r, Old, cells[Old], oldErr)
@@ -82,7 +84,8 @@ func (m *Matcher) equalAs(r *rule, kind table.Kind, cells [2]cell) bool {
 // equalInZone compares the instant in one side's scratch with the timestamp in the other's.
 func (m *Matcher) equalInZone(r *rule, zoned Side, cells [2]cell) bool {
 	zoneless := 1 - zoned
-	switch instant := m.scratch[zoned]; {
+	instant := m.scratch[zoned]
+	switch {
 	case r.zone != nil:
 		m.scratch[zoned] = value.AppendInZone(instant, instant, r.zone)
 		return bytes.Equal(m.scratch[zoned][len(instant):], m.scratch[zoneless])

@@ -11,9 +11,9 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-func (w *watcher) hints() (hints []string) {
-	const fewestRows = 10
-	if !w.pairLone() && !w.matched && w.plan.Keyed() && min(len(w.lone[Old]), len(w.lone[New])) >= fewestRows {
+func (w *hintCollector) hints() (hints []string) {
+	const minRows = 10
+	if !w.pairUnmatched() && !w.matched && w.plan.Keyed() && min(len(w.unmatched[Old]), len(w.unmatched[New])) >= minRows {
 		hints = append(hints, fmt.Sprintf("no key is in both tables: %s has %s and %s has %s; check -k, or read the key by value with --type",
 			w.plan.Tables[Old].Name, w.firstKey(Old), w.plan.Tables[New].Name, w.firstKey(New)))
 	}
@@ -33,16 +33,16 @@ func (w *watcher) hints() (hints []string) {
 			groups[at] = append(groups[at], t)
 		}
 		for _, group := range groups {
-			hints = append(hints, w.spellingHint(c, group))
+			hints = append(hints, w.formattingHint(c, group))
 		}
 	}
 	return slices.Concat(hints, w.unreadableHints(), w.plan.renameHints())
 }
 
-func (w *watcher) name(t *tally) string { return w.plan.Shape.Schema.Columns[t.rule.column].Name }
+func (w *hintCollector) name(t *tally) string { return w.plan.Shape.Schema.Columns[t.rule.column].Name }
 
-func (w *watcher) firstKey(side Side) string {
-	w.rows[side].Load(w.lone[side][0])
+func (w *hintCollector) firstKey(side Side) string {
+	w.rows[side].Load(w.unmatched[side][0])
 	var cells []string
 	for i := range w.plan.identity {
 		cells = append(cells, quoted(w.plan.identity[i].cell(side, w.rows[side]).text))
@@ -66,8 +66,8 @@ func example(cells [2]cell, c cause) string {
 	return shown[Old] + " and " + shown[New]
 }
 
-func (w *watcher) spellingHint(c cause, group []*tally) string {
-	const mostExamples = 3
+func (w *hintCollector) formattingHint(c cause, group []*tally) string {
+	const maxExamples = 3
 	var names, shown, settings, asTimes []string
 	widest := group[0].found[c].diagnosis
 	for i, t := range group {
@@ -76,7 +76,7 @@ func (w *watcher) spellingHint(c cause, group []*tally) string {
 		names = append(names, name)
 		settings = append(settings, name+"="+found.setting)
 		shown = append(shown, display.Text(name))
-		if i < mostExamples {
+		if i < maxExamples {
 			shown[i] += " (" + found.example + ")"
 		}
 		if found.reach > widest.reach {
@@ -131,7 +131,7 @@ func (p *Plan) address(side Side) string {
 	return "-"
 }
 
-func (w *watcher) unreadableHints() (hints []string) {
+func (w *hintCollector) unreadableHints() (hints []string) {
 	for side, info := range w.plan.Tables {
 		var shown, settings []string
 		for i := range w.columns {

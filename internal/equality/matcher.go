@@ -25,7 +25,7 @@ type Fault struct {
 
 // NewMatcher returns a Matcher for one goroutine.
 func (p *Plan) NewMatcher() *Matcher {
-	return &Matcher{plan: p, changed: make([]int32, len(p.payload)+len(p.unsure))}
+	return &Matcher{plan: p, changed: make([]int32, len(p.payload)+len(p.alwaysCompared))}
 }
 
 // NewRecord returns a Record for one side's rows.
@@ -50,7 +50,7 @@ func (m *Matcher) AppendKey(dst []byte, side Side, row *record.Record) []byte {
 func (m *Matcher) HashKey(seed maphash.Seed, side Side, row *record.Record) (hash uint64) {
 	for i := range m.plan.identity {
 		text, null := m.plan.identity[i].key(side, row, &m.scratch[side])
-		// Stirring before each cell keeps cells from cancelling out or changing places.
+		// Mixing before each cell makes the hash depend on the order of the cells.
 		hash = (hash ^ hash>>32) * 0x9e3779b97f4a7c15
 		if !null {
 			hash += maphash.Bytes(seed, text)
@@ -63,7 +63,7 @@ func (m *Matcher) HashKey(seed maphash.Seed, side Side, row *record.Record) (has
 func (m *Matcher) SameKey(older, newer *record.Record) bool {
 	for i := range m.plan.identity {
 		r := &m.plan.identity[i]
-		if r.textProves && string(r.cell(Old, older).text) == string(r.cell(New, newer).text) {
+		if r.sameTextIsEqual && string(r.cell(Old, older).text) == string(r.cell(New, newer).text) {
 			continue
 		}
 		oldText, oldNull := r.key(Old, older, &m.scratch[Old])
@@ -75,13 +75,13 @@ func (m *Matcher) SameKey(older, newer *record.Record) bool {
 	return true
 }
 
-// Changed returns the columns in which two rows with the same key differ, valid
-// until the next call. A fault voids the comparison.
+// Changed returns the columns in which two rows with the same key differ, valid until the next call. After a fault,
+// the whole comparison must fail.
 func (m *Matcher) Changed(older, newer *record.Record) ([]int32, *Fault) {
 	payload := m.plan.payload
 	suspects := record.Suspects(older, newer, m.plan.payloadCells, m.changed)
-	if len(m.plan.unsure) > 0 {
-		suspects = m.addUnsure(suspects)
+	if len(m.plan.alwaysCompared) > 0 {
+		suspects = m.addAlwaysCompared(suspects)
 	}
 	changed := suspects[:0]
 	for _, suspect := range suspects {
@@ -105,11 +105,11 @@ func (m *Matcher) Changed(older, newer *record.Record) ([]int32, *Fault) {
 	return changed, nil
 }
 
-func (m *Matcher) addUnsure(suspects []int32) []int32 {
+func (m *Matcher) addAlwaysCompared(suspects []int32) []int32 {
 	sure := len(suspects)
-	for _, place := range m.plan.unsure {
-		if !m.plan.payload[place].readsAlike(false) {
-			suspects = append(suspects, place)
+	for _, index := range m.plan.alwaysCompared {
+		if !m.plan.payload[index].readsAlike(false) {
+			suspects = append(suspects, index)
 		}
 	}
 	if sure > 0 && len(suspects) > sure {
@@ -119,7 +119,7 @@ func (m *Matcher) addUnsure(suspects []int32) []int32 {
 	return suspects
 }
 
-// DuplicateKey reports that a key from AppendKey stands on two lines of one side.
+// DuplicateKey returns the error for a key from AppendKey that appears on two lines of one side.
 func (p *Plan) DuplicateKey(side Side, key []byte, first, second int64) *table.DuplicateKeyError {
 	info := p.Tables[side]
 	err := &table.DuplicateKeyError{Table: info.Name, Side: info.Side, Unit: info.Unit}

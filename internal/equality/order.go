@@ -28,7 +28,7 @@ func (p *Plan) NewOrder() stream.Encoder {
 			rule := &p.identity[i]
 			text, null := rule.key(side, rows[side], &scratch)
 			if rule.mode != asText && !null {
-				plain := bytes.TrimPrefix(text, []byte{foreign})
+				plain := bytes.TrimPrefix(text, []byte{otherKindTag})
 				if ordered, ok := value.AppendOrdered(append(dst, orderTyped), value.Family(rule.kind), plain); ok {
 					dst = ordered
 					continue

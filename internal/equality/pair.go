@@ -68,18 +68,18 @@ type pairing struct {
 	taken []bool
 }
 
-// byName pairs the free columns whose spelling is on exactly one of each side.
-func (p pairing) byName(oldNames, newNames []string, spelling func(string) string) {
+// byName pairs the unpaired columns whose normalised name occurs exactly once on each side.
+func (p pairing) byName(oldNames, newNames []string, normalize func(string) string) {
 	olds := map[string][]int{}
 	news := map[string][]int{}
 	for i, name := range oldNames {
 		if !p.taken[i] {
-			olds[spelling(name)] = append(olds[spelling(name)], i)
+			olds[normalize(name)] = append(olds[normalize(name)], i)
 		}
 	}
 	for j, name := range newNames {
 		if p.oldOf[j] == stream.NotSent {
-			news[spelling(name)] = append(news[spelling(name)], j)
+			news[normalize(name)] = append(news[normalize(name)], j)
 		}
 	}
 	for name, js := range news {
@@ -90,14 +90,14 @@ func (p pairing) byName(oldNames, newNames []string, spelling func(string) strin
 	}
 }
 
-// findAll returns the places in the schema of the columns that an option names.
+// findAll returns the indexes in the schema of the columns that an option names.
 // A column answers to its name on either side.
 func (p *Plan) findAll(option string, wanted []string) ([]int, error) {
 	var names []string
-	var places []int
+	var indexes []int
 	for i, column := range p.Shape.Schema.Columns {
 		names = append(names, column.Name)
-		places = append(places, i)
+		indexes = append(indexes, i)
 	}
 	for i, cell := range p.Shape.Before.Cells {
 		if cell == stream.NotSent {
@@ -105,7 +105,7 @@ func (p *Plan) findAll(option string, wanted []string) ([]int, error) {
 		}
 		if oldName := p.Tables[Old].Columns[cell].Name; !source.NamesAlike(oldName, names[i]) {
 			names = append(names, oldName)
-			places = append(places, i)
+			indexes = append(indexes, i)
 		}
 	}
 	var found []int
@@ -114,19 +114,20 @@ func (p *Plan) findAll(option string, wanted []string) ([]int, error) {
 		if err != nil {
 			return nil, err
 		}
-		found = append(found, places[i])
+		found = append(found, indexes[i])
 	}
 	return found, nil
 }
 
 func find(option, name, where string, names []string) (int, error) {
-	switch places := source.Meanings(name, names); len(places) {
+	indexes := source.MatchName(name, names)
+	switch len(indexes) {
 	case 0:
 		return 0, &table.ColumnError{Option: option, Column: name, Reason: fmt.Sprintf("is not in %s; %s", where, display.Suggest(name, names))}
 	case 1:
-		return places[0], nil
+		return indexes[0], nil
 	default:
-		return 0, &table.ColumnError{Option: option, Column: name, Reason: fmt.Sprintf("could be %q or %q; spell it exactly", names[places[0]], names[places[1]])}
+		return 0, &table.ColumnError{Option: option, Column: name, Reason: fmt.Sprintf("could be %q or %q; spell it exactly", names[indexes[0]], names[indexes[1]])}
 	}
 }
 

@@ -1,4 +1,32 @@
 // Package equality decides which columns pair up and when two rows are equal.
+//
+// [NewPlan] pairs the columns of two tables and compiles a rule for each pair. A [Matcher] applies those rules to
+// rows, which must come from [Plan.Read].
+//
+// # Equality across kinds
+//
+// Two cells are equal if they have the same canonical form, which package value defines. The rule for a pair of
+// columns says as which kind their cells are read:
+//
+//   - Two typed columns of one family, such as integer and decimal, are compared by value. Columns of different
+//     families are refused, unless --type names a kind.
+//   - An untyped column, as in a CSV file, takes the kind of a typed partner.
+//   - Two untyped columns are compared as text, since nothing says that 007 is a number.
+//   - Where a column has a kind for each cell, as in SQLite, JSON or a workbook, and its partner has no fixed kind
+//     either, each pair of cells decides for itself.
+//
+// For example:
+//
+//	old               new                 result
+//	integer 1         decimal 1.00        equal
+//	date 2026-01-05   untyped 5 Jan 2026  equal
+//	integer 7         untyped 007         equal
+//	untyped 7         untyped 007         different
+//	integer 7         untyped seven       different, or an error in a key
+//	date 2026-04-03   untyped 03/04/2026  as the column's other cells show
+//
+// The last is never guessed. If no cell such as 13/04/2026 and no option gives the date order, the comparison fails
+// with a [Fault].
 package equality
 
 import (
@@ -44,14 +72,16 @@ const (
 type Plan struct {
 	Shape  stream.Shape
 	Tables [2]*source.Info
-	// SameSpelling is set when equal bytes prove two records equal.
-	SameSpelling bool
+	// SameBytesAreEqual is set when two records with the same bytes are surely equal, so that they need not be
+	// parsed.
+	SameBytesAreEqual bool
 
 	// identity tells rows apart, and payload is what else is compared.
 	identity, payload []rule
 	payloadCells      []record.Pair
-	// unsure are the places in payload where equal text may not be an equal value.
-	unsure []int32
+	// alwaysCompared are the indexes in payload of the rules under which the same text may be two different values,
+	// as 1.500 is with different decimal marks.
+	alwaysCompared []int32
 	// isRead is set for a side whose rows have been through another plan's Read.
 	isRead [2]bool
 	// contents has an entry for each of a side's own columns.
@@ -97,7 +127,7 @@ func (p *Plan) Keyed() bool { return len(p.Shape.Schema.Key) > 0 }
 
 // Pair describes two columns that are compared.
 type Pair struct {
-	// Column is the pair's place in the schema, and Cells its place on each side.
+	// Column is the pair's index in the schema, and Cells its index on each side.
 	Column int
 	Cells  [2]int
 	// Key is set for a column that tells rows apart: without a key, all do.
@@ -110,8 +140,8 @@ type Pair struct {
 	Native bool
 	// Lenient is set when different canonical forms can be equal values, NULL against empty text aside.
 	Lenient bool
-	// Declared is set when the user named the Kind, and Styled when both columns are
-	// Mixed and their text is read by a decimal mark or a date order that other cells settle.
+	// Declared is set when the user named the Kind. Styled is set when both columns are Mixed and their text is read
+	// by a decimal mark or a date order that is detected from other cells.
 	Declared, Styled bool
 }
 
@@ -123,7 +153,7 @@ func (p *Plan) Pairs() []Pair {
 		newer := r.sides[New]
 		pairs = append(pairs, Pair{
 			Column: r.column, Cells: r.cells, Key: r.identity, Kind: r.kind, Native: r.isNative(), Lenient: r.isLenient(), Declared: r.declared,
-			Styled: older.Mixed && newer.Mixed && len(older.surveyed)+len(newer.surveyed) > 0 && (r.tolerance != nil || !r.isMixedAlike()),
+			Styled: older.Mixed && newer.Mixed && len(older.styledKinds)+len(newer.styledKinds) > 0 && (r.tolerance != nil || !r.isMixedAlike()),
 		})
 	}
 	return pairs
@@ -162,12 +192,13 @@ func (p *Plan) chooseColumns(options Options) error {
 	return nil
 }
 
-// isOnlyUnread reports whether a table has left a column unread, and neither has given it.
+// isOnlyUnread reports whether a column was dropped from a table for its unreadable type, and the other table does
+// not have it either.
 func (p *Plan) isOnlyUnread(name string) bool {
 	older := p.Tables[Old]
 	newer := p.Tables[New]
-	return source.Meanings(name, slices.Concat(older.Unread, newer.Unread)) != nil &&
-		source.Meanings(name, source.Names(slices.Concat(older.Columns, newer.Columns))) == nil
+	return source.MatchName(name, slices.Concat(older.Unread, newer.Unread)) != nil &&
+		source.MatchName(name, source.Names(slices.Concat(older.Columns, newer.Columns))) == nil
 }
 
 func (p *Plan) checkKey(position int, earlier, ignored []int, isNamed bool) error {

@@ -70,7 +70,8 @@ func (w writer) time(at *time.Time) table.Value {
 		return table.Null()
 	}
 	const iso = "2006-01-02T15:04:05.999999999"
-	switch text := w.isText(); {
+	text := w.isText()
+	switch {
 	case !text && w.zoned:
 		return table.NewValue(table.Instant, at.UTC().Format(iso+"Z"))
 	case !text:
@@ -142,7 +143,9 @@ func naiveDiff(older, newer []meaning, options equality.Options) (changes []stri
 	tolerance, _ := new(big.Rat).SetString("0" + options.Tolerance)
 	for id := range 12 {
 		has := func(row meaning) bool { return row.id == id }
-		switch i, j := slices.IndexFunc(older, has), slices.IndexFunc(newer, has); {
+		i := slices.IndexFunc(older, has)
+		j := slices.IndexFunc(newer, has)
+		switch {
 		case i < 0 && j >= 0:
 			changes = append(changes, fmt.Sprint("I", id, []int{}))
 		case j < 0 && i >= 0:

@@ -11,25 +11,25 @@ import (
 
 // renameHints pairs removed and added columns that look like one column renamed.
 func (p *Plan) renameHints() []string {
-	const mostColumns = 64
-	var lone [2][]int
+	const maxColumns = 64
+	var unmatched [2][]int
 	for i, column := range p.Shape.Schema.Columns {
 		switch {
 		case column.Ignored:
-		case column.Removed && len(lone[Old]) < mostColumns:
-			lone[Old] = append(lone[Old], p.Shape.Before.Cells[i])
-		case column.Added && len(lone[New]) < mostColumns:
-			lone[New] = append(lone[New], p.Shape.After.Cells[i])
+		case column.Removed && len(unmatched[Old]) < maxColumns:
+			unmatched[Old] = append(unmatched[Old], p.Shape.Before.Cells[i])
+		case column.Added && len(unmatched[New]) < maxColumns:
+			unmatched[New] = append(unmatched[New], p.Shape.After.Cells[i])
 		}
 	}
-	if lone[Old] == nil || lone[New] == nil {
+	if unmatched[Old] == nil || unmatched[New] == nil {
 		return nil
 	}
-	rows := p.matchSamples(lone)
+	rows := p.matchSamples(unmatched)
 	var renames []string
-	taken := make([]bool, len(lone[New]))
-	for i, oldCell := range lone[Old] {
-		for j, newCell := range lone[New] {
+	taken := make([]bool, len(unmatched[New]))
+	for i, oldCell := range unmatched[Old] {
+		for j, newCell := range unmatched[New] {
 			older := p.Tables[Old].Columns[oldCell]
 			newer := p.Tables[New].Columns[newCell]
 			agree, known := valuesAgree(rows, i, j)
@@ -81,7 +81,9 @@ func valuesAgree(rows [][2][]string, oldCell, newCell int) (agree, known bool) {
 	same := 0
 	filled := 0
 	for _, row := range rows {
-		if older, newer := row[Old][oldCell], row[New][newCell]; older != "" || newer != "" {
+		older := row[Old][oldCell]
+		newer := row[New][newCell]
+		if older != "" || newer != "" {
 			filled++
 			if older == newer {
 				same++
@@ -91,7 +93,7 @@ func valuesAgree(rows [][2][]string, oldCell, newCell int) (agree, known bool) {
 	return filled > 0 && 2*same >= filled, filled > 0
 }
 
-// standsFor reports whether a new column has the place and the kind of an old one.
+// standsFor reports whether a new column has the index and the kind of an old one.
 func (p *Plan) standsFor(oldCell, newCell int) bool {
 	older := p.Tables[Old].Columns[oldCell]
 	newer := p.Tables[New].Columns[newCell]

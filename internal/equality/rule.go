@@ -14,7 +14,7 @@ import (
 type mode uint8
 
 const (
-	// asText compares spellings.
+	// asText compares the cells as text.
 	asText mode = iota
 	// asKind reads every cell as the rule's kind.
 	asKind
@@ -26,13 +26,13 @@ const (
 
 // rule compares one pair of columns.
 type rule struct {
-	// column is the pair's place in the schema, and cells its place on each side.
+	// column is the pair's index in the schema, and cells its index on each side.
 	column int
 	cells  [2]int
-	// verbatim is set when the cells are compared as they stand.
+	// verbatim is set when the cells are compared byte for byte.
 	verbatim, nullIsEmpty bool
-	// textProves is set for a typed key whose cells need no reading if their text is the same.
-	textProves bool
+	// sameTextIsEqual is set for a typed key whose cells need no parsing if their text is the same.
+	sameTextIsEqual bool
 
 	mode  mode
 	kind  table.Kind
@@ -58,30 +58,33 @@ const allDigits = -1
 // side is one of a rule's columns, and what has been learnt about its text.
 type side struct {
 	source.Column
-	// surveyed are the kinds whose style the column's own text can settle.
-	surveyed []table.Kind
-	// settled holds the style. A survey may add to it, but never after a cell that it affects was read.
-	settled       atomic.Uint32
+	// styledKinds are the kinds that the column's text is parsed as, and whose style is therefore detected from its
+	// cells.
+	styledKinds []table.Kind
+	// styleBits holds the date order and the decimal mark. Detection may fill in either while workers read, but
+	// never after a cell that depends on it was read.
+	styleBits     atomic.Uint32
 	doubtsPoint   bool
 	sawUnreadable atomic.Bool
 }
 
 func (s *side) style() value.Style {
-	both := s.settled.Load()
+	both := s.styleBits.Load()
 	return value.Style{Dates: value.DateOrder(both >> 8), Decimal: value.DecimalMark(both & 0xff), DoubtsPoint: s.doubtsPoint}
 }
 
-// settle adds to the style what it has left open.
-func (s *side) settle(style value.Style) {
-	s.settled.Or(uint32(style.Dates)<<8 | uint32(style.Decimal))
+// addStyle fills in the parts of the style that are still unknown. It must not be given another value for a known
+// part.
+func (s *side) addStyle(style value.Style) {
+	s.styleBits.Or(uint32(style.Dates)<<8 | uint32(style.Decimal))
 }
 
-// isLoose reports whether the column has no kind that holds for all its cells.
-func (s *side) isLoose() bool { return s.Mixed || s.Untyped && s.Kind == table.Text }
+// isDynamic reports whether the column has no kind that holds for all its cells.
+func (s *side) isDynamic() bool { return s.Mixed || s.Untyped && s.Kind == table.Text }
 
 // holds reports whether all the column's cells are in the family of a kind.
 func (s *side) holds(kind table.Kind) bool {
-	return !s.isLoose() && value.Family(s.Kind) == value.Family(kind)
+	return !s.isDynamic() && value.Family(s.Kind) == value.Family(kind)
 }
 
 // cell is a value as its table has it.
@@ -133,10 +136,11 @@ func (r *rule) read(side Side, c cell, kind table.Kind, scratch *[]byte) (canoni
 	return canonical, null, nil
 }
 
-// foreign starts the part of a key that is not what its column mostly holds. UTF-8 never has it.
-const foreign = 0xf8
+// otherKindTag starts a key cell that is not of its column's usual kind, so that it cannot equal one that is. The
+// byte never occurs in UTF-8.
+const otherKindTag = 0xf8
 
-// key returns the one spelling that all equal cells of a key column share. It may be in *scratch.
+// key returns the bytes that all equal cells of a key column share. They may be in *scratch.
 func (r *rule) key(side Side, row *record.Record, scratch *[]byte) (text []byte, null bool) {
 	if r.verbatim {
 		text, null = row.Cell(r.cells[side])
@@ -159,23 +163,24 @@ func (r *rule) key(side Side, row *record.Record, scratch *[]byte) (text []byte,
 		return nil, r.mode == asKind || !r.nullIsEmpty
 	case err != nil:
 		r.sides[side].sawUnreadable.Store(true)
-		*scratch = append(append((*scratch)[:0], foreign), c.text...)
+		*scratch = append(append((*scratch)[:0], otherKindTag), c.text...)
 		return *scratch, false
 	case r.zone != nil && value.Family(kind) == table.Timestamp && value.IsZoneless(text) && r.mode == asKind:
 		*scratch = value.AppendInUTC(text, text, r.zone)
 		return (*scratch)[len(text):], false
 	case r.mode == byCell:
-		return r.plain(c, scratch), false
+		return r.keyAmongText(c, scratch), false
 	}
 	return text, false
 }
 
-// plain turns the canonical form in *scratch into the text that stands for a typed cell among untyped ones.
-func (r *rule) plain(c cell, scratch *[]byte) []byte {
+// keyAmongText turns the canonical form in *scratch into the key of a typed cell in a column that also holds text.
+// The date 2026-01-05 then has the same key as that text, unless differsFromText keeps the two apart.
+func (r *rule) keyAmongText(c cell, scratch *[]byte) []byte {
 	text := *scratch
 	switch {
-	case r.tellsFromText(c.kind):
-		*scratch = append(append(text, foreign), text...)
+	case r.differsFromText(c.kind):
+		*scratch = append(append(text, otherKindTag), text...)
 		return (*scratch)[len(text):]
 	case c.kind == table.Boolean:
 		return c.text
@@ -191,15 +196,15 @@ func (r *rule) plain(c cell, scratch *[]byte) []byte {
 
 // keyValue turns what key returned into a value to show.
 func (r *rule) keyValue(text []byte) table.Value {
-	text = bytes.TrimPrefix(text, []byte{foreign})
+	text = bytes.TrimPrefix(text, []byte{otherKindTag})
 	if r.kind == table.Date {
 		text = bytes.TrimSuffix(text, []byte(value.Midnight))
 	}
 	return table.NewValue(r.kind, string(text))
 }
 
-// isMixedAlike reports whether both columns keep a kind for each cell, and hold the same in the main.
-// A file is not like a column that converts its cells.
+// isMixedAlike reports whether both columns are Mixed and declare the same kind. It is false for a file, which keeps
+// every kind, against a column that converts its cells.
 func (r *rule) isMixedAlike() bool {
 	older := r.sides[Old]
 	newer := r.sides[New]
@@ -207,15 +212,16 @@ func (r *rule) isMixedAlike() bool {
 		(min(older.Storage, newer.Storage) != source.AsGiven || max(older.Storage, newer.Storage) != source.Converted)
 }
 
-// tellsFromText reports whether both tables could have stored a cell as this kind, so that text is not one.
-func (r *rule) tellsFromText(kind table.Kind) bool {
+// differsFromText reports whether a cell of this kind never equals text. That is so if both tables could have stored
+// this kind, since the text is then text on purpose.
+func (r *rule) differsFromText(kind table.Kind) bool {
 	isDocument := kind == table.JSON && max(r.sides[Old].Storage, r.sides[New].Storage) == source.AsGiven
 	return (value.Family(kind) == table.Decimal || kind == table.Binary || isDocument) && r.isMixedAlike()
 }
 
-// readsAlike reports whether the same text is the same value on both sides: in
-// the rows read so far or, if forGood, whatever a survey will find.
-func (r *rule) readsAlike(forGood bool) bool {
+// readsAlike reports whether the same text is the same value on both sides. If forAllRows is false, the answer
+// covers only the rows read so far, since detection may still change the style.
+func (r *rule) readsAlike(forAllRows bool) bool {
 	older := r.sides[Old]
 	newer := r.sides[New]
 	if r.mode == asArray && older.Kind != newer.Kind {
@@ -236,7 +242,7 @@ func (r *rule) readsAlike(forGood bool) bool {
 		return true
 	case older.holds(r.kind) && older.Kind != table.Decimal && older.Kind != table.Float:
 		return true
-	case forGood && b.Open(r.kind):
+	case forAllRows && b.Open(r.kind):
 		return false
 	case older.holds(r.kind):
 		return b.ReadsPoint()

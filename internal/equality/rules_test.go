@@ -229,8 +229,8 @@ func TestDescribesPairs(t *testing.T) {
 			t.Fatal(err)
 		}
 		want := equality.Pair{Column: 1, Cells: [2]int{1, 1}, Kind: c.kind, Native: c.native, Lenient: c.lenient}
-		if pairs := r.plan.Pairs(); !pairs[0].Key || pairs[1] != want || r.plan.SameSpelling != c.sameSpelling || r.plan.Shape.Schema.Columns[1].Kind != c.kind {
-			t.Errorf("%s against %s: got %+v, same spelling %v", c.older, c.newer, pairs, r.plan.SameSpelling)
+		if pairs := r.plan.Pairs(); !pairs[0].Key || pairs[1] != want || r.plan.SameBytesAreEqual != c.sameSpelling || r.plan.Shape.Schema.Columns[1].Kind != c.kind {
+			t.Errorf("%s against %s: got %+v, same spelling %v", c.older, c.newer, pairs, r.plan.SameBytesAreEqual)
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/stream"
 )
 
-// Terms states the options for a report that has no plan of its own, and so cannot list the columns left out.
+// Terms describes the options for a report that has no plan of its own, and so cannot list the columns left out.
 func (o Options) Terms() (terms stream.Terms) {
 	terms.Add("Compared only", shownNames(o.Columns))
 	terms.Add("Not compared", shownNames(o.Ignore))
@@ -86,7 +86,8 @@ func (p *Plan) terms(options Options) (terms stream.Terms) {
 	return terms
 }
 
-// ofEachTable says once what holds for both tables, and else names the table. describe returns "" for nothing.
+// ofEachTable returns one fact if describe gives the same for both tables, and otherwise a fact for each, with the
+// table's name. describe returns "" if it has nothing to say.
 func (p *Plan) ofEachTable(describe func(*source.Info) string) (facts []string) {
 	if older := describe(p.Tables[Old]); older == describe(p.Tables[New]) {
 		return []string{older}

@@ -11,7 +11,7 @@ import (
 // leniency is what a comparison of text overlooks.
 type leniency struct{ trim, ignoreCase, normalize bool }
 
-// apply returns the one spelling that all equal texts share. It may be in *scratch.
+// apply returns the form that all equal texts share. It may be in *scratch.
 func (l leniency) apply(text []byte, scratch *[]byte) []byte {
 	if l.trim {
 		text = bytes.TrimSpace(text)

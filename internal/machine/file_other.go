@@ -2,5 +2,5 @@
 
 package machine
 
-// FileNumber tells a file from another that takes its place. It is 0 where that cannot be had.
+// FileNumber returns 0, since this system has no inode numbers.
 func FileNumber(string) uint64 { return 0 }

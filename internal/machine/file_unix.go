@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-// FileNumber tells a file from another that takes its place. It is 0 where that cannot be had.
+// FileNumber returns the file's inode number, which tells it from a file that replaces it. It is 0 on an error.
 func FileNumber(path string) uint64 {
 	if info, err := os.Stat(path); err == nil {
 		if system, ok := info.Sys().(*syscall.Stat_t); ok {

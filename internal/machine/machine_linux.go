@@ -48,7 +48,8 @@ func Affordable(heap int64) int64 { return min(heap, max(dataRoom()/2, leastHeap
 
 const leastHeap = 16 << 20
 
-// dataRoom is read once: the heap's pages go on counting after they are freed.
+// dataRoom is what "ulimit -d" leaves of the data segment. It is read only once, since freed heap pages still count
+// as used.
 var dataRoom = sync.OnceValue(func() int64 {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_DATA, &limit); err != nil || limit.Cur > math.MaxInt64 {

@@ -70,7 +70,8 @@ func (r *run[Job]) work(ctx context.Context) {
 			return
 		}
 		s.done <- Guard(func() error { return process(&s.job) })
-		// With every core busy, delivery would otherwise wait until the jobs run out.
+		// Let the delivering goroutine run. With every core busy, it would otherwise wait until the workers had used
+		// up all jobs.
 		runtime.Gosched()
 	}
 }

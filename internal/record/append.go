@@ -28,7 +28,8 @@ func AppendCell(dst, text []byte, null bool) []byte {
 	return append(append(dst, text...), quote)
 }
 
-// IsBare reports whether so many cells, joined by commas, need no quotes for what they hold.
+// IsBare reports whether none of the given number of cells, which are joined by commas, holds a character that needs
+// quoting.
 func IsBare(joined []byte, cells int) bool {
 	return bytes.Count(joined, []byte{','}) == cells-1 &&
 		bytes.IndexByte(joined, quote) < 0 && bytes.IndexByte(joined, '\n') < 0 && bytes.IndexByte(joined, '\r') < 0
@@ -37,4 +38,17 @@ func IsBare(joined []byte, cells int) bool {
 // IsMinimal reports whether raw is already what AppendCell would write for its cells.
 func (l *Layout) IsMinimal(raw []byte) bool {
 	return l.Delimiter == ',' && l.Null == "" && l.Padding == 0 && bytes.IndexByte(raw, quote) < 0
+}
+
+// AppendCell appends a cell in the layout's format, quoted if it could be mistaken for NULL or for several cells.
+func (l *Layout) AppendCell(dst, text []byte, null bool) []byte {
+	switch {
+	case null:
+		return append(dst, l.Null...)
+	case l.Delimiter == ',' && l.Null == "":
+		return AppendCell(dst, text, false)
+	case string(text) == l.Null || bytes.ContainsAny(text, "\"\r\n") || bytes.IndexByte(text, l.Delimiter) >= 0:
+		return append(append(append(dst, quote), bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...), quote)
+	}
+	return append(dst, text...)
 }

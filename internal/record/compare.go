@@ -5,8 +5,8 @@ import "unsafe"
 // Pair names a cell of one record and a cell of another.
 type Pair struct{ A, B int32 }
 
-// Suspects returns the positions in pairs of the cells that may differ, in out,
-// which needs room for all. Every other pair holds the same text, or two NULLs.
+// Suspects returns the indexes in pairs of the cells that may differ. Every other pair holds the same text, or two
+// NULLs. The result is stored in out, whose capacity must be at least len(pairs).
 func Suspects(a, b *Record, pairs []Pair, out []int32) []int32 {
 	out = out[:len(pairs)]
 	if hasVector && a.comparesInPlace() && b.comparesInPlace() {
@@ -23,8 +23,8 @@ func Suspects(a, b *Record, pairs []Pair, out []int32) []int32 {
 	return out
 }
 
-// comparesInPlace reports whether each cell that is not empty is its own text
-// once its quotes are dropped, with room after it for a vector load.
+// comparesInPlace reports whether the vector code can compare the raw cells: none needs unescaping, NULL has no
+// marker, and the buffer has room for a vector load after the last cell.
 func (r *Record) comparesInPlace() bool {
 	return r.saw&sawEscapedQuote == 0 && r.layout.Null == "" && cap(r.Raw)-len(r.Raw) > 32
 }

@@ -18,13 +18,17 @@ func Survey(data []byte) (quotes, nonASCII bool) {
 	return quotes || bytes.IndexByte(data, quote) >= 0, nonASCII || all >= utf8.RuneSelf
 }
 
-// Cut returns the length of the whole records in data, which starts at a record
-// and may stop anywhere. It is 0 when the first record does not end in data.
+// Cut returns the length of the whole records at the start of data, which begins with a record and may stop
+// anywhere. It is 0 if the first record does not end in data. Pass false for quotes if data is known to hold none.
 //
-// Cut need not parse from the start, because a run of quotes acts in one of
-// three ways whatever came before it. An even run changes nothing. An odd run at
-// what looks like the start of a cell toggles between inside and outside. Any
-// other odd run closes a cell or is stray, and either way leaves us outside.
+// A line end counts only outside quotes, which would seem to need a parse from the start. But a run of adjacent
+// quotes has one of three effects, whatever came before it:
+//
+//   - An even run changes nothing.
+//   - An odd run after a delimiter or a line end toggles between inside and outside.
+//   - Any other odd run closes a cell or is stray. Either way, what follows is outside.
+//
+// So Cut looks only at the end of data, and knows the state from the first run of the third kind on.
 func Cut(data []byte, delimiter byte, quotes bool) int {
 	// A final CR may be half of a CRLF.
 	data = bytes.TrimSuffix(data, []byte{'\r'})
@@ -39,7 +43,7 @@ func Cut(data []byte, delimiter byte, quotes bool) int {
 	}
 }
 
-// cutFrom is Cut on what can be known from data[from:] alone.
+// cutFrom is Cut, but looks only at data[from:]. It returns 0 if that part does not tell.
 func cutFrom(data []byte, from int, delimiter byte) (cut int) {
 	known := from == 0
 	inside := false
@@ -56,7 +60,8 @@ func cutFrom(data []byte, from int, delimiter byte) (cut int) {
 				cut = at + end + 1
 			}
 		}
-		for at = run; at < len(data) && data[at] == quote; {
+		at = run
+		for at < len(data) && data[at] == quote {
 			at++
 		}
 		switch {

@@ -1,8 +1,24 @@
-// Package record is the form in which rows travel: delimited UTF-8 text with
-// CSV quoting. A CSV file is in that form already, so its rows are never copied.
+// Package record is the form in which rows travel: delimited UTF-8 text with CSV quoting. A CSV file is in that form
+// already, so its rows are never copied. Every other source writes its rows in it.
 //
-// A record ends at a CR, LF or CRLF outside quotes. A quote opens a quoted cell
-// only as the cell's first byte; anywhere else in an unquoted cell it is data.
+// A record ends at a CR, LF or CRLF outside quotes. A quote opens a quoted cell only as the cell's first byte;
+// anywhere else in an unquoted cell it is data.
+//
+// # Borrowed bytes
+//
+// Nothing here copies a row. A [Record] points into the buffer that it was given, and the text of a cell points into
+// that buffer or into the Record's own scratch space. So a cell is valid only until the Record moves to another row,
+// and a row only until its buffer is reused, which for a table's block is usually when the callback that received it
+// returns. Breaking this rule does not crash: the kept bytes silently turn into those of a later row. Clone whatever
+// has to last:
+//
+//	for rows.Next(row) {
+//		name, _ := row.Cell(0)
+//		wrong = append(wrong, name)              // may be overwritten later
+//		right = append(right, bytes.Clone(name)) // safe to keep
+//	}
+//
+// Never write to borrowed bytes. They may be a file that is mapped read-only.
 package record
 
 import (
@@ -24,14 +40,14 @@ var (
 	ErrTooLong = errors.New("the row is longer than the limit of 128 MB; check for an unclosed quote, or split the cell")
 )
 
-// Layout says how a table's records are spelled.
+// Layout describes the format of a table's records.
 type Layout struct {
 	Delimiter byte
 	// Null is the unquoted cell that stands for NULL.
 	Null string
 	// NullIsEmpty is set when the table cannot tell NULL from empty text.
 	NullIsEmpty bool
-	// SkipsEmptyRows is set when a row of several empty cells is spacing rather than data.
+	// SkipsEmptyRows is set when a row of several empty cells, such as ",,", is a blank line rather than data.
 	SkipsEmptyRows bool
 	// Columns is the number of cells in a record. Up to Padding empty ones may follow.
 	Columns, Padding int
@@ -39,14 +55,14 @@ type Layout struct {
 	CountsRows bool
 }
 
-// What a split saw in a record. The assembly uses the same values.
+// Flags for what Split found in a record. The assembly uses the same values.
 const (
 	sawQuotedCell = 1 << iota
 	sawEscapedQuote
 	sawQuotedLineEnd
 )
 
-// Record finds the cells of one record at a time. It borrows the record's bytes.
+// Record splits one record at a time into cells. It borrows the record's bytes, as the package comment explains.
 type Record struct {
 	// Raw is the record without its line end.
 	Raw    []byte
@@ -60,8 +76,12 @@ type Record struct {
 	padded []byte
 }
 
-// The vector code reads vectorStep bytes at a time. Up to mostPadded are copied to give it that room.
-const vectorStep, mostPadded = 64, 16 << 10
+// The vector code reads vectorStep bytes at a time, and so needs that much room after a record. A record that lacks
+// the room is copied, if it has at most maxPadded bytes.
+const (
+	vectorStep = 64
+	maxPadded  = 16 << 10
+)
 
 // endsSlack is the room that a vector split needs to write without checks.
 const endsSlack = 72
@@ -79,7 +99,7 @@ func (r *Record) Split(data []byte) error {
 	r.unescaped = r.unescaped[:0]
 	if hasVector {
 		count, size, saw := splitVector(data, r.layout.Delimiter, r.ends[1:])
-		if count == 0 && cap(data) < len(data)+vectorStep && len(data) <= mostPadded {
+		if count == 0 && cap(data) < len(data)+vectorStep && len(data) <= maxPadded {
 			r.padded = append(slices.Grow(r.padded[:0], len(data)+vectorStep), data...)
 			count, size, saw = splitVector(r.padded, r.layout.Delimiter, r.ends[1:])
 		}
@@ -93,9 +113,9 @@ func (r *Record) Split(data []byte) error {
 	return r.splitPortable(data)
 }
 
-// Load is Split for a record that a Scanner has accepted before. It can only
-// fail when a mapped file was rewritten since, which the table reports when it
-// is verified; until then the missing cells read as empty.
+// Load is Split for a record that a Scanner has already accepted, and so returns no error. The record can be
+// malformed only if a mapped file was rewritten in the meantime. Its cells then read as empty, and the table's
+// Verify reports the change.
 func (r *Record) Load(data []byte) {
 	if r.Split(data) == nil && r.count >= r.layout.Columns {
 		return
@@ -155,5 +175,6 @@ func StartsWith(data, raw []byte) bool {
 	return len(data) >= n && string(data[:n]) == string(raw) && (len(data) == n || isLineEnd(data[n]))
 }
 
-// Fields returns cells first up to end as they are spelled, which is a record itself.
+// Fields returns the cells from first up to, but not including, end, with their quotes and delimiters. The result is
+// itself a valid record.
 func (r *Record) Fields(first, end int) []byte { return r.Raw[r.ends[first]+1 : r.ends[end]] }

@@ -5,11 +5,11 @@ import (
 	"fmt"
 )
 
-// Scanner walks the records of a block, skips the blank ones and checks the rest.
+// Scanner iterates over the records of a block. It skips blank ones and validates the rest.
 type Scanner struct {
 	data []byte
 	next int
-	// Offset and Line locate the current record or fault in the block, from 0.
+	// Offset and Line locate the current record or error in the block. Both count from 0.
 	Offset, Line int
 	// Lines counts the line ends that were passed.
 	Lines int
@@ -19,14 +19,14 @@ type Scanner struct {
 // Reset starts on a block of whole records.
 func (s *Scanner) Reset(data []byte) { *s = Scanner{data: data} }
 
-// Err returns the fault that stopped Next, if any.
+// Err returns the error that stopped Next, if any.
 func (s *Scanner) Err() error { return s.err }
 
 // Next splits the next row of the table into r.
 func (s *Scanner) Next(r *Record) bool {
 	for s.NextAny(r) {
 		layout := r.layout
-		// Only a record of at most three bytes a cell can be all empty.
+		// An empty cell takes at most three bytes ("" and a delimiter), so a longer record cannot be blank.
 		if r.count == layout.Columns && len(r.Raw) >= 3*r.count {
 			return true
 		}
@@ -67,13 +67,14 @@ func (s *Scanner) NextAny(r *Record) bool {
 // Rest returns the part of the block after the current record.
 func (s *Scanner) Rest() []byte { return s.data[s.next:] }
 
-// Skip passes the start of Rest, which the caller knows to be valid records on so many lines.
+// Skip advances over the first size bytes of Rest. The caller must know that they are valid records, and how many
+// lines they take.
 func (s *Scanner) Skip(size, lines int) {
 	s.next += size
 	s.Lines += lines
 }
 
-// isBlank reports whether the record is spacing rather than a row.
+// isBlank reports whether the record is a blank line rather than a row.
 func (r *Record) isBlank() bool {
 	layout := r.layout
 	switch {

@@ -66,7 +66,10 @@ func (r *Record) skipQuoted(data []byte, start int) (int, error) {
 
 // skipUnquoted finds the next delimiter or line end, eight bytes at a time.
 func skipUnquoted(data []byte, at int, delimiter byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	const (
+		ones  = 0x0101010101010101
+		highs = 0x8080808080808080
+	)
 	zeroBytes := func(word uint64) uint64 { return (word - ones) &^ word & highs }
 	for ; at+8 <= len(data); at += 8 {
 		word := binary.LittleEndian.Uint64(data[at:])

@@ -14,7 +14,7 @@ var hasVector = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && cpu.X86
 //go:noescape
 func splitVector(data []byte, delimiter byte, ends []int32) (count, size, saw int)
 
-// surveyVector looks at the whole 128-byte steps of data.
+// surveyVector is Survey on the whole 128-byte steps of data.
 //
 //go:noescape
 func surveyVector(data []byte) (quotes, nonASCII bool)

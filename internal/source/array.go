@@ -7,7 +7,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// MeetsArray reports whether just one of two columns is an array, and the other may hold JSON.
+// MeetsArray reports whether exactly one of two columns is an SQL array, and the other may hold JSON.
 func (c *Column) MeetsArray(other *Column) bool {
 	if other.Array {
 		c, other = other, c
@@ -15,8 +15,8 @@ func (c *Column) MeetsArray(other *Column) bool {
 	return c.Array && !other.Array && (other.Kind == table.JSON || other.Mixed || other.Untyped)
 }
 
-// Bridge turns a cell of another column into a literal if this one is an array, and an array into
-// JSON if that is what this one holds. Other cells come back as they are.
+// Bridge converts a cell of the column from for storing in c: JSON to an array literal if c is an array, and an
+// array literal to JSON if c holds JSON. It returns any other cell unchanged.
 func (c *Column) Bridge(from *Column, kind table.Kind, text []byte) (table.Kind, []byte, error) {
 	if !c.MeetsArray(from) || len(text) == 0 {
 		return kind, text, nil

@@ -6,7 +6,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Column is a column as its table has it. Its cells are spelled as their kind prescribes.
+// Column describes a column of one table. Its cells are in the standard text form of their table.Kind.
 type Column struct {
 	Name string
 	Kind table.Kind
@@ -22,12 +22,12 @@ type Column struct {
 	// Scale counts the digits after the point, of seconds too.
 	Size, Scale int
 	Unsigned    bool
-	// Storage says how far a Mixed column keeps the kinds that it is given.
+	// Storage says whether a Mixed column preserves the kind of a value that is written to it.
 	Storage Storage
 	// Array is set for an SQL array of values of the kind Element. As Text, its cells are the literals of value.Array.
 	Array   bool
 	Element table.Kind
-	// Mark is the decimal mark that the text of a file's column shows in its first rows.
+	// Mark is the decimal mark that a file's column uses in its first rows.
 	Mark value.DecimalMark
 }
 
@@ -37,7 +37,7 @@ type Storage uint8
 const (
 	// AsGiven keeps every kind.
 	AsGiven Storage = iota
-	// Plain holds a document as text.
+	// Plain stores JSON as text.
 	Plain
 	// Converted also turns numbers into text, or text into numbers.
 	Converted
@@ -46,7 +46,8 @@ const (
 // Choice has the options that name the columns which a run needs.
 type Choice struct{ Key, Columns, Ignore []string }
 
-// LeavesOut reports whether the run can do without a column of a table, whose own key may be given.
+// LeavesOut reports whether the run can do without a column. ownKey is the table's primary key, which applies if no
+// Key was chosen.
 func (c Choice) LeavesOut(name string, ownKey []string) bool {
 	key := c.Key
 	if len(key) == 0 {

@@ -21,7 +21,8 @@ func EachRow(ctx context.Context, t Table, workers, blockSize int, visit func(ro
 		},
 		Deliver: func(block *Block, firstLine int64, _ *struct{}) (err error) {
 			var rows record.Scanner
-			for rows.Reset(block.Data); err == nil && rows.Next(row); {
+			rows.Reset(block.Data)
+			for err == nil && rows.Next(row) {
 				err = visit(row, firstLine+int64(rows.Line))
 			}
 			return err

@@ -9,7 +9,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/record"
 )
 
-// Appender appends the added cells of a row, spelled and delimited. It belongs to one goroutine at a time.
+// Appender appends the extra cells of a row, quoted and delimited as in the table's layout. It is not safe for
+// concurrent use.
 type Appender func(dst []byte, row *record.Record) []byte
 
 // extended is a table with some more columns at its end.
@@ -48,7 +49,7 @@ func (e *extended) Next(ctx context.Context, block *Block, size int) error {
 	return nil
 }
 
-// rewrite keeps each row on its line.
+// rewrite appends the extra cells to each row. It keeps blank lines, so that errors still name the right line.
 func (e *extended) rewrite(block *Block) (line int, err error) {
 	appendCells, _ := e.appenders.Get().(Appender)
 	defer e.appenders.Put(appendCells)
@@ -71,12 +72,13 @@ func (e *extended) rewrite(block *Block) (line int, err error) {
 	return rows.Line, rows.Err()
 }
 
-// Widen turns records of some columns into records of all, with NULL in the others.
-func Widen(width int, places []int, emit func([]byte) error) func([]byte) error {
-	if len(places) == width {
+// Widen adapts emit, which takes records of width cells, to records that have only the cells at the given ascending
+// positions. The other cells are NULL. With width 4 and positions 1 and 3, "a,b" becomes ",a,,b".
+func Widen(width int, positions []int, emit func([]byte) error) func([]byte) error {
+	if len(positions) == width {
 		return emit
 	}
-	narrow := TypedLayout(len(places))
+	narrow := TypedLayout(len(positions))
 	cells := record.New(&narrow)
 	commas := strings.Repeat(",", width)
 	var wide []byte
@@ -84,9 +86,9 @@ func Widen(width int, places []int, emit func([]byte) error) func([]byte) error 
 		cells.Load(raw)
 		at := 0
 		wide = wide[:0]
-		for i, place := range places {
-			wide = append(append(wide, commas[:place-at]...), cells.Fields(i, i+1)...)
-			at = place
+		for i, position := range positions {
+			wide = append(append(wide, commas[:position-at]...), cells.Fields(i, i+1)...)
+			at = position
 		}
 		wide = append(wide, commas[:width-1-at]...)
 		return emit(wide)

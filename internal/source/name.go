@@ -7,7 +7,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/value"
 )
 
-// Names returns those of some columns.
+// Names returns the names of the columns.
 func Names(columns []Column) []string {
 	names := make([]string, len(columns))
 	for i, column := range columns {
@@ -16,7 +16,7 @@ func Names(columns []Column) []string {
 	return names
 }
 
-// LooseName is the spelling that two names share if they differ only in case, or in the spaces around them.
+// LooseName normalises a name, so that two are equal if they differ only in case or in surrounding spaces.
 func LooseName(name string) string {
 	return string(value.AppendFolded(nil, []byte(strings.TrimSpace(name))))
 }
@@ -26,17 +26,18 @@ func NamesAlike(a, b string) bool {
 	return strings.EqualFold(strings.TrimSpace(a), strings.TrimSpace(b))
 }
 
-// Meanings returns the place of a name among others, or else the places of all that are alike.
-func Meanings(name string, names []string) (places []int) {
+// MatchName returns the index of name in names. Without an exact match, it returns the indexes of all names with the
+// same LooseName.
+func MatchName(name string, names []string) (positions []int) {
 	if i := slices.Index(names, name); i >= 0 {
 		return []int{i}
 	}
 	for i, other := range names {
 		if NamesAlike(name, other) {
-			places = append(places, i)
+			positions = append(positions, i)
 		}
 	}
-	return places
+	return positions
 }
 
 // NameIndex is FindName for many look-ups among the same names.
@@ -45,13 +46,13 @@ type NameIndex struct{ exact, loose map[string]int }
 // IndexNames takes names that all differ.
 func IndexNames(names []string) *NameIndex {
 	index := &NameIndex{exact: map[string]int{}, loose: map[string]int{}}
-	for place, name := range names {
-		index.exact[name] = place
+	for position, name := range names {
+		index.exact[name] = position
 		loose := LooseName(name)
 		if _, isTaken := index.loose[loose]; isTaken {
-			place = -1
+			position = -1
 		}
-		index.loose[loose] = place
+		index.loose[loose] = position
 	}
 	return index
 }
@@ -62,21 +63,21 @@ func (x *NameIndex) Has(name string) bool {
 	return found
 }
 
-// Find returns the only one of a name's Meanings, or -1.
+// Find is FindName on the indexed names.
 func (x *NameIndex) Find(name string) int {
-	if place, found := x.exact[name]; found {
-		return place
+	if position, found := x.exact[name]; found {
+		return position
 	}
-	if place, found := x.loose[LooseName(name)]; found {
-		return place
+	if position, found := x.loose[LooseName(name)]; found {
+		return position
 	}
 	return -1
 }
 
-// FindName returns the only one of a name's Meanings, or -1.
+// FindName returns the index that MatchName finds, or -1 if it finds none or several.
 func FindName(name string, names []string) int {
-	if places := Meanings(name, names); len(places) == 1 {
-		return places[0]
+	if positions := MatchName(name, names); len(positions) == 1 {
+		return positions[0]
 	}
 	return -1
 }

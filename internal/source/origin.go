@@ -6,7 +6,8 @@ type Origin struct {
 	Name string `json:"name"`
 	// Address is the same for every user, set of options and working directory.
 	Address string `json:"address,omitempty"`
-	// Server names the table as its server knows it, and so is the same by any host name.
+	// Server is the table's name together with the server's own identity, and so does not depend on the host name
+	// used.
 	Server string `json:"server,omitempty"`
 	// Turn counts how often the direction between the two tables was reversed.
 	Turn int `json:"turn,omitempty"`

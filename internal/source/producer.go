@@ -16,8 +16,8 @@ import (
 // stops when emit fails. It returns nil only after the last.
 type Produce func(ctx context.Context, emit func(record []byte) error) error
 
-// Producer gives the Next and Progress of a Table to a reader that pushes its
-// rows. It starts on the first Next, on a goroutine of its own.
+// Producer implements Table's Next and Progress for a reader that pushes its rows. The reader starts on the first
+// call of Next, in its own goroutine.
 type Producer struct {
 	produce     Produce
 	full, empty chan []byte
@@ -37,7 +37,7 @@ func (p *Producer) Next(ctx context.Context, block *Block, size int) error {
 	if p.full == nil {
 		p.full = make(chan []byte, blocksAhead)
 		p.empty = make(chan []byte, blocksAhead+1)
-		// The table outlives the pass that starts it.
+		// A table may be read by several passes, so the end of the first must not cancel the reader.
 		var running context.Context
 		running, p.cancel = context.WithCancel(context.WithoutCancel(ctx))
 		go p.run(running, size)
@@ -94,7 +94,7 @@ func (p *Producer) run(ctx context.Context, size int) {
 			return nil
 		})
 	})
-	// The rows before a failure are sent too, so that it is placed on the right one.
+	// The rows before a failure are sent too, so that the error gets the right row number.
 	if len(data) > 0 && send() != nil {
 		p.err = ctx.Err()
 	}

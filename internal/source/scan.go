@@ -13,7 +13,7 @@ import (
 // block; results are reused.
 type Pass[Result any] struct {
 	Workers, BlockSize int
-	// Frugal is passed on in each block.
+	// Frugal sets Block.Frugal on each block.
 	Frugal bool
 	// NewWorker returns a function that reads all the rows of one block.
 	NewWorker func() func(rows *record.Scanner, result *Result) error
@@ -25,7 +25,7 @@ type scanJob[Result any] struct {
 	block  Block
 	rows   record.Scanner
 	result Result
-	// A fault's line is relative until the blocks before it are delivered.
+	// faultLine counts from the start of the block, whose own line is known only at delivery.
 	fault     error
 	faultLine int
 }
@@ -62,7 +62,7 @@ func Scan[Result any](ctx context.Context, t Table, pass Pass[Result]) error {
 		},
 		Deliver: func(job *scanJob[Result]) error {
 			if job.fault != nil {
-				// A file that was cut or rewritten explains a malformed row.
+				// If the file was truncated or rewritten meanwhile, that is the real cause of a malformed row.
 				if err := t.Verify(); err != nil && !errors.Is(job.fault, context.Canceled) {
 					return info.ErrorAt(0, err)
 				}

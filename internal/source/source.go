@@ -1,4 +1,7 @@
 // Package source is the contract between whatever holds a table and whatever reads one.
+//
+// A [Table] hands out its rows in blocks of records. [Scan] processes those in parallel and delivers them in order,
+// and [EachRow] is the simple way to visit every row. The rows are borrowed: see [Block] and package record.
 package source
 
 import (
@@ -21,7 +24,8 @@ type Table interface {
 	// Progress returns the bytes consumed and their total, which is 0 if unknown.
 	// It may be called at any time from any goroutine.
 	Progress() (done, total int64)
-	// Verify fails if the table has changed in a way that voids what was read.
+	// Verify fails if the table changed while it was read, so that the rows cannot be trusted. Call it after the
+	// last use of any row, since a mapped file can change even after Next has returned io.EOF.
 	Verify() error
 	Close() error
 }
@@ -35,10 +39,10 @@ type Info struct {
 	Layout  record.Layout
 	// Key names the primary key, if the table has one.
 	Key []string
-	// HistoryKey is set for the current rows of a history, and names the key by which it is kept.
+	// HistoryKey is set when the table is the current rows of an SCD history. It names that history's business key.
 	HistoryKey []string
-	// Choice says which columns the run does not need. Unread names those of them that
-	// are not among the Columns, because their type cannot be read.
+	// Choice says which columns the run does not need. Unread names those among them that are missing from Columns
+	// because their type cannot be read.
 	Choice Choice
 	Unread []string
 	// FirstLine is the line on which the first block starts, and Unit is what
@@ -47,7 +51,7 @@ type Info struct {
 	Unit      string
 	// Sample holds some records from the start of the table, for hints.
 	Sample []byte
-	// Style is what the user has stated about the spelling of untyped text.
+	// Style is the date order and the decimal mark that the user gave for untyped text.
 	Style value.Style
 	// Sheet, NullMarker and Skipped are for reports: the sheet of a workbook, the
 	// text that is read as NULL, and the number of lines left out above the header.
@@ -58,13 +62,14 @@ type Info struct {
 	Hidden          []HiddenSheet
 	// Charset is that of a CSV file.
 	Charset Charset
-	// Location, if set, is the table's file or database, spelled alike for every user and working directory.
+	// Location, if set, identifies the table's file or database. It is the same for every user and working
+	// directory.
 	Location string
-	// CopyOf is what a source that is itself a target has on record as its own source.
+	// CopyOf is set if the table is itself the target of a sync. It is the source that its stored state names.
 	CopyOf Origin
 	// IsFile is set for a file or a pipe, which may have been cut short.
 	IsFile bool
-	// Ending is set for text that shows a cut only by how it ends, as CSV that is not compressed does.
+	// Ending is set for uncompressed CSV, where a missing final line end is the only sign of a truncated file.
 	Ending *Ending
 }
 
@@ -74,10 +79,10 @@ type HiddenSheet struct {
 	Digest [32]byte
 }
 
-// Ending says how a text ends. Any goroutine may use it.
+// Ending records whether a file's last record lacks its line end. It is safe for concurrent use.
 type Ending struct{ open atomic.Pointer[[]byte] }
 
-// SetOpenRecord notes a last record that no line end follows. It comes before that record is passed on.
+// SetOpenRecord stores a last record that no line end follows. A reader must call it before it returns that record.
 func (e *Ending) SetOpenRecord(raw []byte) { e.open.Store(&raw) }
 
 // OpenRecord returns that record, or nil if there is none so far.
@@ -93,7 +98,7 @@ func (i *Info) IsHistoryBy(key []string) bool {
 	return len(i.HistoryKey) > 0 && !slices.ContainsFunc(i.HistoryKey, func(name string) bool { return !slices.Contains(key, name) })
 }
 
-// ErrorAt places err on a line of the table, or on the whole table for line 0.
+// ErrorAt wraps err with the table's name and a line number. Line 0 means the table as a whole.
 func (i *Info) ErrorAt(line int64, err error) error {
 	if errors.Is(err, context.Canceled) {
 		return err
@@ -105,12 +110,24 @@ func (i *Info) ErrorAt(line int64, err error) error {
 }
 
 // Block is a run of whole records.
+//
+// The reader owns the Block and passes it to [Table.Next] again and again, so that the table can reuse its Buffer.
+// Data, and every record and cell taken from it, is therefore borrowed until the next such call. Only if Lasting is
+// set, as for a mapped file, may the reader keep Data without copying it.
+//
+// Next is called by one goroutine at a time, so a table leaves expensive decoding to Finish, which runs on a worker.
+// [Scan] takes care of that. Code that calls Next itself must do the same:
+//
+//	err := t.Next(ctx, &block, size)
+//	if err == nil && block.Finish != nil {
+//		line, err = block.Finish(&block)
+//	}
 type Block struct {
 	Data []byte
 	// Lasting is set when Data stays valid until the table is closed. Otherwise
 	// it is valid until the block is filled again.
 	Lasting bool
-	// Frugal is set by a reader that would give up some speed for a small resident set.
+	// Frugal is set by a reader that prefers a small resident set to speed.
 	Frugal bool
 	// Buffer is storage that the table may reuse when it fills the block again.
 	Buffer []byte

@@ -11,26 +11,26 @@ import (
 // SampleSize is about how much of a table its Sample holds.
 const SampleSize = 64 << 10
 
-// MarksIn returns the decimal mark that each column's text shows in some records. A comma outweighs a point.
+// MarksIn returns the decimal mark that each column uses in the given records. If a column has both, the comma wins.
 func (i *Info) MarksIn(records []byte) []value.DecimalMark {
 	marks := make([]value.DecimalMark, len(i.Columns))
 	var rows record.Scanner
 	rows.Reset(records)
 	for row := record.New(&i.Layout); rows.Next(row); {
-		for place, column := range i.Columns {
-			text, _ := row.Cell(place)
+		for position, column := range i.Columns {
+			text, _ := row.Cell(position)
 			kind := column.Kind
 			if column.Mixed {
 				kind, text = CutMixed(text)
 			}
-			if kind != table.Text || marks[place] == value.DecimalComma {
+			if kind != table.Text || marks[position] == value.DecimalComma {
 				continue
 			}
 			only, _ := value.Survey(table.Decimal, text)
 			// An IP address can pass for a number whose points separate thousands.
 			hasComma := only.Decimal == value.DecimalComma && bytes.IndexByte(text, ',') >= 0
 			if hasComma || only.Decimal == value.DecimalPoint {
-				marks[place] = only.Decimal
+				marks[position] = only.Decimal
 			}
 		}
 	}

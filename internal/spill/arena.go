@@ -26,10 +26,10 @@ func (a *Arena) Reserve(size int64) bool {
 	return fits
 }
 
-// OnHeap returns the bytes that count as memory.
+// OnHeap returns the bytes that are allocated or reserved on the heap.
 func (a *Arena) OnHeap() int64 { return a.onHeap }
 
-// Array returns zeroes.
+// Array allocates a zeroed slice, which is valid until the arena is closed.
 func Array[T byte | uint32 | uint64](a *Arena, length int) ([]T, error) {
 	size := length * int(unsafe.Sizeof(T(0)))
 	if size == 0 || a.Reserve(int64(size)) {
@@ -43,7 +43,7 @@ func Array[T byte | uint32 | uint64](a *Arena, length int) ([]T, error) {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(file.mapped))), length), nil
 }
 
-// Close ends the life of all arrays.
+// Close frees the arrays, which must not be used afterwards.
 func (a *Arena) Close() {
 	for _, file := range a.files {
 		file.Close()

@@ -14,15 +14,16 @@ type Buffer struct {
 	file    *File
 	spilled []Extent
 	held    []byte
-	most    int
+	limit   int
 }
 
-// NewBuffer returns a Buffer that must be closed. Its chunks depend on its pieces alone.
-func NewBuffer(dir string) *Buffer { return &Buffer{file: NewFile(dir), most: bufferChunk} }
+// NewBuffer returns a Buffer that must be closed. The chunks that Each gives depend only on what was added, not on
+// any memory limit.
+func NewBuffer(dir string) *Buffer { return &Buffer{file: NewFile(dir), limit: bufferChunk} }
 
 // NewBuffer returns a Buffer that keeps to a small share of the memory, and must be closed.
 func (l Limits) NewBuffer() *Buffer {
-	return &Buffer{file: NewFile(l.TempDir), most: int(min(l.Memory/64, bufferChunk))}
+	return &Buffer{file: NewFile(l.TempDir), limit: int(min(l.Memory/64, bufferChunk))}
 }
 
 // Len returns the number of bytes so far.
@@ -30,12 +31,12 @@ func (b *Buffer) Len() int64 { return b.file.size + int64(len(b.held)) }
 
 // Add appends a copy of a piece.
 func (b *Buffer) Add(piece []byte) error {
-	if len(b.held)+len(piece) > b.most {
+	if len(b.held)+len(piece) > b.limit {
 		if err := b.spill(b.held); err != nil {
 			return err
 		}
 		b.held = b.held[:0]
-		if len(piece) > b.most {
+		if len(piece) > b.limit {
 			return b.spill(piece)
 		}
 	}
@@ -52,7 +53,7 @@ func (b *Buffer) spill(chunk []byte) error {
 	return err
 }
 
-// Shrink moves all but a little to disk, for a Buffer that is to wait among many.
+// Shrink moves all but 32 KB to disk. It is for callers that keep many idle Buffers.
 func (b *Buffer) Shrink() (err error) {
 	const little = 32 << 10
 	if len(b.held) > little {
@@ -63,7 +64,7 @@ func (b *Buffer) Shrink() (err error) {
 	return err
 }
 
-// Bytes ends the adding and returns all the bytes, valid until Close.
+// Bytes returns the whole content, valid until Close. Add must not be called afterwards.
 func (b *Buffer) Bytes() ([]byte, error) {
 	if len(b.spilled) == 0 {
 		return slices.Clip(b.held), nil

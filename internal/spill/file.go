@@ -11,8 +11,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/display"
 )
 
-// File is a temporary file that is made on the first write. Where the system
-// allows it the file has no name, so that not even a kill leaves it behind.
+// File is a temporary file that is created on the first write. Where the system allows, it is unlinked at once, so
+// that not even a killed process leaves it behind.
 type File struct {
 	dir    string
 	file   *os.File

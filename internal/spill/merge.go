@@ -60,9 +60,9 @@ func (m *Merge) Next() bool {
 		var found bool
 		found, m.err = first.advance()
 		if found {
-			place, _ := slices.BinarySearchFunc(m.cursors[1:], first, compareCursors)
-			copy(m.cursors, m.cursors[1:place+1])
-			m.cursors[place] = first
+			position, _ := slices.BinarySearchFunc(m.cursors[1:], first, compareCursors)
+			copy(m.cursors, m.cursors[1:position+1])
+			m.cursors[position] = first
 		} else {
 			m.cursors = m.cursors[1:]
 		}

@@ -6,14 +6,15 @@ import (
 	"context"
 )
 
-// Ordered is a stable sort for values that mostly come in the order of their keys,
-// and then cost no sorting. It can be read more than once.
+// Ordered is a stable sort for input that is usually sorted already, in which case it only buffers it. Unlike a
+// Sorter, it can be read more than once.
 type Ordered struct {
 	limits      Limits
 	entries     *Buffer
 	last, entry []byte
 	disordered  bool
-	// Preview, if set, is shown most values some time before they are visited.
+	// Preview, if set, is called with values a little before they are visited, so that the caller can prefetch
+	// memory for them.
 	Preview func(value []byte)
 }
 

@@ -33,7 +33,8 @@ func NewFewPartitions(limits Limits, used int64) *Partitions {
 // Close releases the disk space.
 func (p *Partitions) Close() { p.file.Close() }
 
-// Add appends a head and a tail to a partition. They hold count entries, which stay in one chunk.
+// Add appends head and then tail to a partition. Together they hold count entries, and Read never splits them
+// between chunks.
 func (p *Partitions) Add(index uint8, count int, head, tail []byte) error {
 	part := &p.parts[index]
 	size := len(head) + len(tail)
@@ -52,7 +53,8 @@ func (p *Partitions) Add(index uint8, count int, head, tail []byte) error {
 }
 
 func (p *Partitions) seal(part *partition) error {
-	// Kept chunks are read before spilled ones, so none is kept once one has spilled.
+	// Read returns the chunks in memory before those on disk. To keep the order, spare never recovers once it is
+	// negative.
 	p.spare -= int64(cap(part.open))
 	if p.spare >= 0 {
 		part.kept = append(part.kept, part.open)

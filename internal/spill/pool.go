@@ -13,7 +13,7 @@ import (
 type Pool struct {
 	limits Limits
 	mutex  sync.Mutex
-	// idle has the longest unused first.
+	// idle holds the buffers that were returned, oldest first.
 	idle   [][]byte
 	onHeap int64
 	files  map[*byte]*File
@@ -93,7 +93,8 @@ func (p *Pool) Close() {
 
 var zeros [64 << 10]byte
 
-// mapBlank writes its zeros, so that a full disk is an error here and not a fault later.
+// mapBlank fills the file with zeros and maps it. A sparse file would be quicker, but a full disk would then show as
+// a memory fault on some later write, instead of as an error here.
 func (f *File) mapBlank(size int) (err error) {
 	for left := size; left > 0; left -= len(zeros) {
 		if _, err := f.Append(zeros[:min(left, len(zeros))]); err != nil {

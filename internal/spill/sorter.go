@@ -8,7 +8,24 @@ import (
 	"slices"
 )
 
-// Sorter is a stable external sort of values by the bytes of their keys.
+// Sorter is a stable external merge sort of values by the bytes of their keys.
+//
+// Add collects entries in memory. Whenever they would exceed Limits.Memory, it sorts them and writes them to a
+// temporary file as one run. Sorted merges the runs, in several passes if one chunk of each does not fit in memory
+// at once. Input that fits in memory never touches the disk.
+//
+// Entries with equal keys come out in the order in which they were added, because ties within a run go by arrival,
+// and ties between runs go to the earlier run. So the result does not depend on the memory limit.
+//
+//	sorter := spill.NewSorter(limits)
+//	defer sorter.Close()
+//	// Add ("b", "1"), ("a", "2") and ("b", "3"), then:
+//	sorted, err := sorter.Sorted(ctx)
+//	...
+//	for sorted.Next() {
+//		use(sorted.Value()) // "2", "1", "3", each valid until the next call of Next
+//	}
+//	return sorted.Err() // Next also returns false after an error
 type Sorter struct {
 	limits Limits
 	// chunkSize is the unit in which entries are held, written and read.
@@ -22,13 +39,15 @@ type Sorter struct {
 	runs    [][]Extent
 }
 
-// item stands for an entry in memory. Its place is also its order of arrival.
+// item refers to an entry in memory. prefix is the first eight bytes of its key, which decide most comparisons.
+// Chunks fill in order, so chunk and offset also give the order of arrival.
 type item struct {
 	prefix        uint64
 	chunk, offset uint32
 }
 
-// itemCost allows for the spare capacity of the items, and their copy on growth.
+// itemCost is the memory charged for an item. It allows for the slice's spare capacity, and for its copy while it
+// grows.
 const itemCost = 40
 
 // NewSorter returns a Sorter that must be closed.
@@ -158,7 +177,8 @@ func (s *Sorter) Sorted(ctx context.Context) (*Merge, error) {
 	return s.merge(s.runs), nil
 }
 
-// mergeable returns how many of the first runs can each have their largest chunk in memory, and at least two.
+// mergeable returns how many of the first runs one pass can merge, with the largest chunk of each in memory. To make
+// progress, it allows two even if they do not fit.
 func (s *Sorter) mergeable(runs [][]Extent) int {
 	spare := s.limits.Memory / 3 * 2
 	for i, run := range runs {

@@ -1,19 +1,21 @@
 package spill
 
-// Space is storage that is read and rewritten at random. What is allotted first
-// is on the heap, and the rest in mapped files.
+// Space is random-access storage that may outgrow memory. The first allocations are on the heap, and the rest in
+// mapped files.
 type Space struct {
 	arena  *Arena
 	chunks [][]byte
 	err    error
 }
 
-// Address is a place in a Space: a chunk's number, from 1, and an offset. Later ones are higher.
+// Address locates bytes in a Space by a chunk number, from 1, and an offset. Later allocations have higher
+// addresses.
 type Address uint64
 
 const (
-	offsetBits                  = 40
-	smallestChunk, largestChunk = 16 << 10, 4 << 20
+	offsetBits    = 40
+	smallestChunk = 16 << 10
+	largestChunk  = 4 << 20
 )
 
 // NewSpace returns a Space that must be closed.
@@ -22,10 +24,11 @@ func NewSpace(limits Limits) *Space { return &Space{arena: NewArena(limits)} }
 // Close releases the disk space.
 func (s *Space) Close() { s.arena.Close() }
 
-// Err returns the first failure to make a file. The heap stands in for it, so the user must stop soon.
+// Err returns a failure to create a mapped file. Allot then falls back on the heap, beyond the memory limit, so the
+// caller must check Err regularly and stop.
 func (s *Space) Err() error { return s.err }
 
-// Allot returns the address of so many zeros. It is never 0.
+// Allot allocates size zeroed bytes and returns their address, which is never 0.
 func (s *Space) Allot(size int) Address {
 	last := len(s.chunks) - 1
 	if last < 0 || cap(s.chunks[last])-len(s.chunks[last]) < size {
@@ -43,10 +46,10 @@ func (s *Space) Allot(size int) Address {
 	return Address(last+1)<<offsetBits | Address(offset)
 }
 
-// View returns bytes that were allotted together, to read or to write.
+// View returns bytes from within one allocation, to read or to write.
 func (s *Space) View(at Address, size int) []byte {
 	return s.chunks[at>>offsetBits-1][at&(1<<offsetBits-1):][:size:size]
 }
 
-// Write replaces bytes that were allotted together.
+// Write overwrites bytes within one allocation.
 func (s *Space) Write(at Address, data []byte) { copy(s.View(at, len(data)), data) }

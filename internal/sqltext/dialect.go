@@ -1,7 +1,7 @@
-// Package sqltext spells names and values as SQL, in the Dialect that an engine defines.
+// Package sqltext formats names and values as SQL, in the Dialect that an engine defines.
 //
-// A literal means the same whatever the session's escaping mode, and holds no
-// control character nor anything that the engine's command-line client acts on.
+// A literal means the same whatever the session's escaping mode. It holds no control character, nor anything else
+// that the engine's command-line client would interpret.
 package sqltext
 
 import (
@@ -18,30 +18,30 @@ type Dialect struct {
 	Flag, Alias string
 	// Quote encloses one part of a name.
 	Quote func(name string) string
-	// Unsafe, if set, is text that no name in a script may hold, and UnsafeProblem says so.
+	// Unsafe, if set, is a substring that no name in a script may hold. UnsafeProblem is the error message for it.
 	Unsafe, UnsafeProblem string
 	Literals
 	Statements
 }
 
-// Literals spell values. Only AppendText must be set: the others have the standard's spelling
-// as their default, and are given only what is finite and spelled as its kind prescribes.
+// Literals says how an engine writes values. Only AppendText must be set; the rest default to standard SQL. The
+// other functions receive only finite values in the standard text form of their kind.
 type Literals struct {
 	// AppendText appends an expression for UTF-8 text.
 	AppendText func(dst, text []byte) ([]byte, error)
-	// NumericBooleans is set where they are written as 1 and 0.
+	// NumericBooleans is set if booleans are written as 1 and 0.
 	NumericBooleans bool
-	// NonFinite has the literals for those that the engine can hold of NaN, the
-	// numbers Infinity and -Infinity, and the times infinity and -infinity.
+	// NonFinite maps NaN, Infinity and -Infinity (numbers) and infinity and -infinity (times) to their literals. It
+	// lacks those that the engine cannot store.
 	NonFinite map[string]string
-	// AppendWide takes an integer or a decimal that is no integer of 64 bits.
+	// AppendWide appends an integer or a decimal that does not fit an int64.
 	AppendWide  func(dst, text []byte) []byte
 	AppendFloat func(dst []byte, v Value) []byte
-	// AppendMoment reports whether the engine can hold it.
+	// AppendMoment appends a date or a timestamp, and reports whether the engine can store it.
 	AppendMoment func(dst []byte, m Moment) ([]byte, bool)
 	// AppendBinary takes hex digits.
 	AppendBinary func(dst, digits []byte) ([]byte, error)
-	// Typed has what goes around the text of a time, a UUID or JSON, where text would not do.
+	// Typed has the cast to put around a time, a UUID or JSON, for engines that do not accept a plain string.
 	Typed map[table.Kind]Affixes
 }
 
@@ -52,9 +52,10 @@ type Affixes struct{ Before, After string }
 type Statements struct {
 	// Transaction goes around a script, so that one which is cut off commits nothing.
 	Transaction Affixes
-	// OnConflict follows INSERT and UPDATE, where a table can be declared to pass over a conflict.
+	// OnConflict follows the keywords INSERT and UPDATE, to override a table that is declared to ignore conflicts.
 	OnConflict string
-	// Tolerate goes around a statement that must give so many warnings, and no more. See Column.WarnsOfEmpty.
+	// Tolerate returns SQL to put around a statement that is expected to raise that many warnings, and must fail on
+	// more. See Column.WarnsOfEmpty.
 	Tolerate func(warnings int) Affixes
 	// DeleteOne, if the engine can, returns what goes around a condition to delete one of the rows
 	// that meet it. It takes the table as SQL, and the names of its columns.
@@ -81,7 +82,7 @@ func (all Dialects) Flags() (flags []string) {
 	return flags
 }
 
-// Named returns the one of a name, which is not empty.
+// Named looks a dialect up by its flag or alias. The name must not be empty.
 func (all Dialects) Named(name string) (*Dialect, error) {
 	for _, d := range all {
 		if lower := strings.ToLower(name); lower == d.Flag || lower == d.Alias {

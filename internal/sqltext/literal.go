@@ -8,7 +8,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Value is a value that is not NULL, spelled as its kind prescribes.
+// Value is a value that is not NULL, in the standard text form of its kind.
 type Value struct {
 	Kind table.Kind
 	Text []byte
@@ -16,8 +16,8 @@ type Value struct {
 	Single bool
 }
 
-// AppendLiteral appends an expression for the value. It fails for one that the
-// engine has no way to hold. A value that is not spelled as its kind prescribes is text.
+// AppendLiteral appends an expression for the value. It fails for one that the engine cannot store. A value that is
+// malformed for its kind is written as text.
 func (d *Dialect) AppendLiteral(dst []byte, v Value) ([]byte, error) {
 	switch v.Kind {
 	case table.Boolean:
@@ -126,7 +126,8 @@ func (d *Dialect) appendNonFinite(dst []byte, v Value) ([]byte, error) {
 }
 
 func (d *Dialect) appendBinary(dst, text []byte) ([]byte, error) {
-	switch data, prefixed := bytes.CutPrefix(text, []byte(`\x`)); {
+	data, prefixed := bytes.CutPrefix(text, []byte(`\x`))
+	switch {
 	case !prefixed || len(data)%2 != 0 || !consistsOf(data, hexDigits):
 		return d.AppendText(dst, text)
 	case d.AppendBinary != nil:

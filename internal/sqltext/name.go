@@ -45,7 +45,8 @@ func SplitName(name string) ([]string, error) {
 	var part []byte
 	quoted := false
 	for i := 0; i < len(name); i++ {
-		switch b := name[i]; {
+		b := name[i]
+		switch {
 		case quoted && strings.HasPrefix(name[i:], `""`):
 			part = append(part, '"')
 			i++

@@ -27,8 +27,8 @@ func AppendCodeUnit(dst []byte, prefix string, unit uint16) []byte {
 	return hex.AppendEncode(append(dst, prefix...), []byte{byte(unit >> 8), byte(unit)})
 }
 
-// AppendUnicodeEscaped quotes text, with a backslash and four hex digits for each
-// UTF-16 unit of an odd character.
+// AppendUnicodeEscaped quotes text. It writes each character for which isOdd is true as UTF-16 units, each a
+// backslash and four hex digits.
 func AppendUnicodeEscaped(dst, text []byte, quote byte, isOdd func(rune) bool) []byte {
 	dst = append(dst, quote)
 	var units [2]uint16
@@ -47,20 +47,21 @@ func AppendUnicodeEscaped(dst, text []byte, quote byte, isOdd func(rune) bool) [
 	return append(dst, quote)
 }
 
-// Concatenation spells text as literals joined with calls for its odd characters.
+// Concatenation writes text as literals joined with function calls for the characters that a literal must not hold,
+// as in 'a' || CHR(10) || 'b'.
 type Concatenation struct {
 	Prefix, Operator, Function string
-	// NextOdd returns the place of the first odd character, or -1.
+	// NextOdd returns the index of the first such character, or -1.
 	NextOdd func([]byte) int
 }
 
-// mostCalls keeps a concatenation readable, and within the depth that engines allow an expression.
-const mostCalls = 16
+// maxCalls keeps a concatenation readable, and within the depth that engines allow an expression.
+const maxCalls = 16
 
-// Append gives up, and returns dst as it was, on text with more than mostCalls odd characters.
+// Append gives up, and returns dst as it was, on text with more than maxCalls odd characters.
 func (c Concatenation) Append(dst, text []byte) (_ []byte, ok bool) {
 	start := len(dst)
-	for range mostCalls + 1 {
+	for range maxCalls + 1 {
 		at := c.NextOdd(text)
 		if at < 0 {
 			return AppendQuoted(append(dst, c.Prefix...), text), true
@@ -79,7 +80,7 @@ func (c Concatenation) Append(dst, text []byte) (_ []byte, ok bool) {
 	return dst[:start], false
 }
 
-// RuneStart moves a place in text back to the start of its character.
+// RuneStart moves an index in text back to the start of its character.
 func RuneStart(text []byte, at int) int {
 	for least := at - utf8.UTFMax + 1; at > least && at < len(text) && !utf8.RuneStart(text[at]); {
 		at--

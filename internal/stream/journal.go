@@ -9,7 +9,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/spill"
 )
 
-// Journal is the changes that a run makes to a mirror, with whole rows.
+// Journal collects the changes that a run makes to a mirror, with whole rows.
 type Journal struct {
 	// Columns are the source's. In the records, every cell is tagged as in a Mixed column.
 	Columns     []source.Column
@@ -24,7 +24,7 @@ type Journal struct {
 // NewJournal returns a Journal without columns, which must be closed.
 func NewJournal(limits spill.Limits) *Journal { return &Journal{sorter: NewSorter(limits)} }
 
-// Add takes what AppendSortable wrote, from any goroutine. Each reports a failure.
+// Add takes what AppendSortable wrote, from any goroutine. If it fails, the method Each returns the error.
 func (j *Journal) Add(sortable []byte) {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()

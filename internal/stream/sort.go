@@ -36,7 +36,8 @@ func AppendSortable(dst, order []byte, c *change.Change) []byte {
 	return dst
 }
 
-// Add takes any number of sortable changes. Those with the same order keep theirs.
+// Add takes any number of changes from AppendSortable. Those with equal order bytes stay in the order in which they
+// were added.
 func (s *Sorter) Add(sortable []byte) error {
 	for len(sortable) > 0 {
 		order, rest := spill.Field(sortable)

@@ -1,4 +1,7 @@
-// Package stream joins a source of changes to a consumer of changes.
+// Package stream connects a producer of changes to a consumer.
+//
+// A [Stream] sends batches to a [Sink]. Their rows are borrowed records, valid only until Consume returns. A sink
+// that keeps a change copies it with [Rows.Own].
 package stream
 
 import (
@@ -18,10 +21,11 @@ type Stream struct {
 	Shape *Shape
 	// Strategy names how the changes are found.
 	Strategy string
-	// Used, if set, names after the run the strategy that it ended with.
+	// Used, if set, returns after the run the strategy that was really used, which differs from Strategy after a
+	// fallback.
 	Used func() string
-	// Run sends every batch to the sink. It returns nil only when the source has
-	// been read completely; after an error, the batches sent so far are void.
+	// Run sends every batch to the sink. It returns nil only when the source has been read completely. After an
+	// error, the batches sent so far must be discarded.
 	Run func(context.Context, Sink) error
 	// Totals, if set, is tried in place of Run when no change is wanted. It returns
 	// nil if only Run can tell.
@@ -37,7 +41,7 @@ type Shape struct {
 	Storing Storing
 	// Commits is set when the changes have a commit time or a position, which the output then has fields for.
 	Commits bool
-	// Terms are stated by every report, beside the columns that are not compared.
+	// Terms are printed in every report, beside the columns that are not compared.
 	Terms Terms
 }
 
@@ -45,7 +49,7 @@ type Shape struct {
 type Storing struct {
 	Trim, ZeroDatesAreNull bool
 	TimePrecision          time.Duration
-	// Types has the kinds that the user named, by their columns' places in the schema.
+	// Types has the kinds that the user named, by their columns' indexes in the schema.
 	Types map[int]table.Kind
 }
 
@@ -121,7 +125,7 @@ type Side struct {
 	// Name is the table's name, safe to show.
 	Name   string
 	Layout *record.Layout
-	// Columns are the table's own, and Cells has the place among them of each
+	// Columns are the table's own, and Cells has the index among them of each
 	// column of the schema.
 	Columns []source.Column
 	Cells   []int
@@ -131,7 +135,8 @@ type Side struct {
 	Table   []string
 	// Script is set along with Table.
 	Script *sqltext.Table
-	// Style, if set, says how a column's text is read. It is settled for the rows delivered so far.
+	// Style, if set, returns the date order and the decimal mark of a column's text. They are final for the rows
+	// delivered so far.
 	Style func(column int) value.Style
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// ChangedColumn is a column, by its place in the schema, and the count of its changed cells.
+// ChangedColumn is a column, by its index in the schema, and the count of its changed cells.
 type ChangedColumn struct {
 	Column int
 	Cells  int64

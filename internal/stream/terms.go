@@ -7,7 +7,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/address"
 )
 
-// Term is something that a reader of a report must know to judge its verdict, such as a tolerance.
+// Term is a condition of a comparison that a report must mention for its result to be understood, such as a
+// tolerance.
 type Term struct{ Label, Text string }
 
 // Terms has at most one Term for each label.

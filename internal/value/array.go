@@ -13,7 +13,7 @@ import (
 // ErrNoArray is the error for JSON that an array would not give back as it is.
 var ErrNoArray = errors.New("is no array of the column's type")
 
-const mostDimensions = 6
+const maxDimensions = 6
 
 // Array is an SQL array, or a part of one. It is read from and written as JSON, or
 // as PostgreSQL's literal: ["a","b c",null] is {a,"b c",NULL}.
@@ -48,7 +48,7 @@ func ParseArray(literal []byte) (Array, bool) {
 const arraySpace = " \t\n\r\v\f"
 
 func (c *cursor) arrayList(dimension int) (list Array, ok bool) {
-	if dimension > mostDimensions || !c.skip('{') {
+	if dimension > maxDimensions || !c.skip('{') {
 		return list, false
 	}
 	if c.skip('}') {
@@ -110,7 +110,7 @@ func ParseJSONArray(document []byte, element table.Kind) (Array, bool) {
 
 func parseJSONList(document []byte, element table.Kind, dimension int) (list Array, ok bool) {
 	var items []json.RawMessage
-	if dimension > mostDimensions || json.Unmarshal(document, &items) != nil || len(items) == 0 && dimension > 1 {
+	if dimension > maxDimensions || json.Unmarshal(document, &items) != nil || len(items) == 0 && dimension > 1 {
 		return list, false
 	}
 	for _, raw := range items {
@@ -149,7 +149,7 @@ func UnquoteJSON(quoted []byte) ([]byte, bool) {
 	return unquoted, bytes.Equal(AppendCanonical(nil, table.JSON, again), AppendCanonical(nil, table.JSON, quoted))
 }
 
-// Respell replaces the text of each element that is not NULL, until replace fails.
+// Respell replaces the text of each element that is not NULL. It stops at the first error.
 func (a *Array) Respell(replace func(text []byte) ([]byte, error)) (err error) {
 	if a.shape == arrayElement {
 		a.text, err = replace(a.text)
@@ -163,7 +163,7 @@ func (a *Array) Respell(replace func(text []byte) ([]byte, error)) (err error) {
 	return nil
 }
 
-// AppendLiteral appends the array as PostgreSQL spells it.
+// AppendLiteral appends the array as a PostgreSQL literal.
 func (a *Array) AppendLiteral(dst []byte) []byte {
 	switch {
 	case a.shape == arrayNull:
@@ -183,7 +183,7 @@ func (a *Array) AppendLiteral(dst []byte) []byte {
 	return append(dst, '"')
 }
 
-// AppendJSON appends the array as a document. Its elements must be spelled as their kind prescribes.
+// AppendJSON appends the array as a JSON document. Its elements must be in the standard form of their kind.
 func (a *Array) AppendJSON(dst []byte, element table.Kind) []byte {
 	switch {
 	case a.shape == arrayNull:
@@ -218,7 +218,7 @@ func AppendCanonicalArray(dst []byte, kind table.Kind, text []byte, element tabl
 		literal := boundedLiteral(kind, text)
 		return append(dst, literal...), literal != nil
 	}
-	// An element that cannot be read equals only its own spelling.
+	// An element that cannot be read equals only the same text.
 	_ = array.Respell(func(text []byte) ([]byte, error) {
 		if canonical, err := Read(nil, element, text, Style{Decimal: DecimalPoint}); err == nil {
 			return canonical, nil
@@ -262,8 +262,8 @@ func ArrayToJSON(literal []byte, element table.Kind) []byte {
 		return jsontext.AppendString(nil, literal)
 	}
 	_ = array.Respell(func(text []byte) ([]byte, error) {
-		if spelled, err := Parse(nil, element, text, Style{Decimal: DecimalPoint}); err == nil {
-			return spelled, nil
+		if formatted, err := Parse(nil, element, text, Style{Decimal: DecimalPoint}); err == nil {
+			return formatted, nil
 		}
 		return text, nil
 	})

@@ -15,8 +15,8 @@ type Converter struct {
 	canonical, converted []byte
 }
 
-// Convert returns the spelling as one kind of a value of another, or of untyped
-// text in a style. It never rounds or cuts. The result is valid until the next call.
+// Convert converts a value, or untyped text in the given style, to the standard form of another kind. It never
+// rounds or truncates. The result is valid until the next call.
 func (c *Converter) Convert(to, from table.Kind, text []byte, style Style) (_ []byte, err error) {
 	family := Family(to)
 	if Family(from) == family {
@@ -47,7 +47,7 @@ func SecondDigits(precision time.Duration) int {
 	return len(strconv.FormatInt(int64(time.Second/precision), 10)) - 1
 }
 
-// ParseTime reads a date or a time in any usual spelling. One without an offset is in UTC.
+// ParseTime reads a date or a time in any usual format. One without an offset is in UTC.
 func ParseTime(text []byte) (time.Time, error) {
 	canonical, err := Read(nil, table.Instant, text, Style{})
 	if err != nil {

@@ -6,12 +6,11 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Evidence is what the cells of a column, taken in their order, show of its style.
+// Evidence detects a column's style from its cells, taken in order.
 type Evidence struct {
-	// Style is what the first cells with only one reading settle.
+	// Style is that of the first unambiguous cell.
 	Style Style
-	// WithPoint, WithComma and Date are the first cells with two readings, such as
-	// 1.234, 1,234 and 03/04/2026.
+	// WithPoint, WithComma and Date are the first ambiguous cells of each sort, such as 1.234, 1,234 and 03/04/2026.
 	WithPoint, WithComma, Date string
 
 	// agreeing counts the cells that can be read in Style, and other the rest.
@@ -25,10 +24,10 @@ func (e *Evidence) Add(kind table.Kind, text []byte) {
 	if len(text) == 0 {
 		return
 	}
-	only, doubtful := Survey(kind, text)
+	only, ambiguous := Survey(kind, text)
 	switch {
-	case doubtful:
-		e.keepDoubtful(kind, text)
+	case ambiguous:
+		e.keepAmbiguous(kind, text)
 	case only == Style{} && e.hasEnough():
 		return
 	case only == Style{} && !isReadable(kind, text):
@@ -53,7 +52,7 @@ func (e *Evidence) hasEnough() bool {
 // IsConclusive reports whether a reader that wants only Style and IsUniform can stop adding cells.
 func (e *Evidence) IsConclusive() bool { return e.Style != Style{} && e.hasEnough() }
 
-func (e *Evidence) keepDoubtful(kind table.Kind, text []byte) {
+func (e *Evidence) keepAmbiguous(kind table.Kind, text []byte) {
 	first := &e.WithPoint
 	if Family(kind) == table.Timestamp {
 		first = &e.Date

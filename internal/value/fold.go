@@ -5,7 +5,7 @@ import (
 	"unicode/utf8"
 )
 
-// AppendFolded appends a spelling that two texts share exactly when strings.EqualFold holds.
+// AppendFolded appends a form that two texts share exactly when strings.EqualFold holds.
 func AppendFolded(dst, text []byte) []byte {
 	for len(text) > 0 {
 		r, size := utf8.DecodeRune(text)

@@ -24,26 +24,26 @@ func FuzzParse(f *testing.F) {
 		kind := table.Kind(number) % (table.Binary + 1)
 		style := Style{Dates: DateOrder(styles % 3), Decimal: DecimalMark(styles / 3 % 3)}
 		checkSurvey(t, kind, text)
-		spelling, err := Parse(nil, kind, text, style)
+		standard, err := Parse(nil, kind, text, style)
 		if err != nil {
 			return
 		}
-		if again, err := Parse(nil, kind, spelling, Style{}); err != nil || !bytes.Equal(again, spelling) {
-			t.Fatalf("%s %q is %q, which is %q, %v", kind, text, spelling, again, err)
+		if again, err := Parse(nil, kind, standard, Style{}); err != nil || !bytes.Equal(again, standard) {
+			t.Fatalf("%s %q is %q, which is %q, %v", kind, text, standard, again, err)
 		}
 		direct, _ := Read(nil, kind, text, style)
 		if kind == table.Float {
 			direct = ShortenFloat(direct, 64)
 		}
-		if canonical := AppendCanonical(nil, kind, spelling); !bytes.Equal(canonical, direct) {
-			t.Fatalf("%s %q is %q, but %q by way of %q", kind, text, direct, canonical, spelling)
+		if canonical := AppendCanonical(nil, kind, standard); !bytes.Equal(canonical, direct) {
+			t.Fatalf("%s %q is %q, but %q by way of %q", kind, text, direct, canonical, standard)
 		}
 	})
 }
 
 // checkSurvey fails if a text in which a survey sees nothing depends on the style.
 func checkSurvey(t *testing.T, kind table.Kind, text []byte) {
-	if only, doubtful := Survey(kind, text); only != (Style{}) || doubtful {
+	if only, ambiguous := Survey(kind, text); only != (Style{}) || ambiguous {
 		return
 	}
 	want, wantErr := Read(nil, kind, text, Style{})
@@ -63,7 +63,7 @@ func FuzzNumbers(f *testing.F) {
 		var canonical [3][]byte
 		var exact [3]*big.Rat
 		for i, text := range []string{a, b, distance} {
-			if n, ok := splitNumber([]byte(text)); !ok || max(n.exponent, -n.exponent)+len(text) > mostZeros {
+			if n, ok := splitNumber([]byte(text)); !ok || max(n.exponent, -n.exponent)+len(text) > maxZeros {
 				return
 			}
 			canonical[i] = AppendCanonical(nil, table.Decimal, []byte(text))

@@ -6,12 +6,20 @@ import (
 )
 
 // With at most so many parts of so many digits, no sum overflows.
-const mostParts, mostPartDigits = 8, 13
+const (
+	maxParts      = 8
+	maxPartDigits = 13
+)
 
 // The units of an interval.
 var (
-	aYear, aMonth, aWeek, aDay = interval{months: 12}, interval{months: 1}, interval{days: 7}, interval{days: 1}
-	anHour, aMinute, aSecond   = interval{seconds: 3600}, interval{seconds: 60}, interval{seconds: 1}
+	aYear   = interval{months: 12}
+	aMonth  = interval{months: 1}
+	aWeek   = interval{days: 7}
+	aDay    = interval{days: 1}
+	anHour  = interval{seconds: 3600}
+	aMinute = interval{seconds: 60}
+	aSecond = interval{seconds: 1}
 )
 
 func readInterval(dst, text []byte) ([]byte, bool) {
@@ -57,7 +65,7 @@ func (c *cursor) amount(defaultSign int64) (a amount, ok bool) {
 	for range 9 - len(fraction) {
 		a.nanoseconds *= 10
 	}
-	return a, 0 < len(whole) && len(whole) <= mostPartDigits && len(fraction) <= 9
+	return a, 0 < len(whole) && len(whole) <= maxPartDigits && len(fraction) <= 9
 }
 
 func (v *interval) add(a amount, unit interval) bool {
@@ -72,7 +80,7 @@ func (v *interval) add(a amount, unit interval) bool {
 func (c *cursor) isoInterval(v *interval) bool {
 	letters := "YMWD"
 	units := [...]interval{aYear, aMonth, aWeek, aDay}
-	for range mostParts {
+	for range maxParts {
 		if len(letters) == 4 && c.skip('T') {
 			letters = "HMS"
 			units = [...]interval{anHour, aMinute, aSecond, {}}
@@ -85,7 +93,8 @@ func (c *cursor) isoInterval(v *interval) bool {
 				break
 			}
 		}
-		if ok = ok && v.add(a, unit); !ok || len(*c) == 0 {
+		ok = ok && v.add(a, unit)
+		if !ok || len(*c) == 0 {
 			return ok
 		}
 	}
@@ -104,7 +113,7 @@ func (c *cursor) sqlInterval(v *interval) bool {
 		sign = -1
 	}
 	c.skipAny("@ ")
-	for range mostParts {
+	for range maxParts {
 		a, ok := c.amount(sign)
 		if !ok || !c.intervalPart(v, a) {
 			return false

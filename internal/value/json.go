@@ -21,7 +21,7 @@ type jsonReader struct {
 	moved   []byte
 }
 
-// member is a place in out: its key runs from start to colon.
+// member is a range of out: its key runs from start to colon.
 type member struct{ start, colon, end int }
 
 var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
@@ -74,7 +74,8 @@ func (r *jsonReader) value(depth int) bool {
 		valid = valid && len(n.fraction) > 0
 	}
 	var ok bool
-	if n.exponent, ok = r.in.exponent(); !ok || !valid {
+	n.exponent, ok = r.in.exponent()
+	if !ok || !valid {
 		return false
 	}
 	r.out = n.appendCanonical(r.out)
@@ -165,7 +166,10 @@ func (c *cursor) escape() (char rune, ok bool) {
 	if !c.skip('\\') {
 		return 0, false
 	}
-	const letters, meanings = `"\/bfnrt`, "\"\\/\b\f\n\r\t"
+	const (
+		letters  = `"\/bfnrt`
+		meanings = "\"\\/\b\f\n\r\t"
+	)
 	for i := range len(letters) {
 		if c.skip(letters[i]) {
 			return rune(meanings[i]), true

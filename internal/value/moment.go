@@ -102,7 +102,7 @@ func AppendInUTC(dst, timestamp []byte, zone *time.Location) []byte {
 	return append(dst, timestamp...)
 }
 
-// CutFraction keeps at most so many digits of a second in a canonical time or date, in place.
+// CutFraction keeps at most the given number of digits of a second in a canonical time or date, in place.
 func CutFraction(canonical []byte, digits int) []byte {
 	point := bytes.IndexByte(canonical, '.')
 	if point < 0 {

@@ -26,10 +26,14 @@ func readMoment(dst, text []byte, order DateOrder) ([]byte, error) {
 	return m.append(dst), nil
 }
 
-// The highest digit at each place of the commonest spellings.
-const isoDay, isoClock = "9999-19-29", "29:59:59"
+// These patterns for fits give the highest digit at each position of an ISO date and time.
+const (
+	isoDay   = "9999-19-29"
+	isoClock = "29:59:59"
+)
 
-// isPlainISO reports whether text is a day that every month has, with or without whole seconds.
+// isPlainISO is the test for the fast path: an ISO date up to the 28th, which needs no calendar, with or without a
+// time in whole seconds.
 func isPlainISO(text []byte) bool {
 	if len(text) < len(isoDay) || !fits(text[:len(isoDay)], isoDay) || string(text[5:7]) > "12" || string(text[8:10]) > "28" {
 		return false
@@ -72,7 +76,7 @@ func scanMoment(text []byte, order DateOrder) (moment, error) {
 	return m, ErrUnreadable
 }
 
-func surveyMoment(text []byte) (order DateOrder, doubtful bool) {
+func detectDateOrder(text []byte) (order DateOrder, ambiguous bool) {
 	// Only a date that starts with one or two digits can have its day and month either way.
 	if len(text) < len("1/1/26") || !isDigit(text[0]) || isDigit(text[1]) && isDigit(text[2]) {
 		return AnyOrder, false
@@ -83,7 +87,8 @@ func surveyMoment(text []byte) (order DateOrder, doubtful bool) {
 	}
 	dayFirst := m.exists()
 	m.month, m.day = m.day, m.month
-	switch monthFirst := m.exists(); {
+	monthFirst := m.exists()
+	switch {
 	case dayFirst == monthFirst:
 		return AnyOrder, dayFirst
 	case dayFirst:
@@ -136,7 +141,8 @@ func (c *cursor) numericDate(m *moment) (ordered, ok bool) {
 	}
 	separator := (*c)[0]
 	*c = (*c)[1:]
-	if m.month, ok = c.number(1, 2); !ok || separator != '-' && separator != '/' && separator != '.' || !c.skip(separator) {
+	m.month, ok = c.number(1, 2)
+	if !ok || separator != '-' && separator != '/' && separator != '.' || !c.skip(separator) {
 		return false, false
 	}
 	if 4 <= len(first) && len(first) <= 9 {
@@ -274,7 +280,8 @@ func (c *cursor) offset() (seconds int, ok bool) {
 		hour /= 100
 		ok = true
 	} else if ok && c.skip(':') {
-		if minute, ok = c.number(2, 2); ok && c.skip(':') {
+		minute, ok = c.number(2, 2)
+		if ok && c.skip(':') {
 			second, ok = c.number(2, 2)
 		}
 	}

@@ -15,16 +15,16 @@ type number struct {
 	exponent        int
 }
 
-// mostZeros is how many zeros a canonical number is padded with before it takes
+// maxZeros is how many zeros a canonical number is padded with before it takes
 // an exponent. Every float needs fewer.
-const mostZeros = 400
+const maxZeros = 400
 
-// trimPlain returns the canonical form of a number that needs at most the zeros
-// of its fraction dropped, as most do.
+// trimPlain is the fast path for numbers such as 12.50, which are canonical once their trailing zeros are dropped.
+// point says whether '.' is the decimal mark.
 func trimPlain(text []byte, point bool) (canonical []byte, ok bool) {
 	c := cursor(text)
 	c.skip('-')
-	if whole := c.digits(); len(whole) == 0 || whole[0] == '0' || len(whole) > mostZeros {
+	if whole := c.digits(); len(whole) == 0 || whole[0] == '0' || len(whole) > maxZeros {
 		return nil, false
 	}
 	end := len(text) - len(c)
@@ -39,7 +39,7 @@ func trimPlain(text []byte, point bool) (canonical []byte, ok bool) {
 // IsDigits reports whether text is an integer that reads alike in every style.
 func IsDigits(text []byte) bool {
 	c := cursor(text)
-	return len(c.digits()) > 0 && len(c) == 0 && len(text) <= mostZeros
+	return len(c.digits()) > 0 && len(c) == 0 && len(text) <= maxZeros
 }
 
 // splitNumber takes apart digits with an optional sign, point and exponent.
@@ -90,7 +90,7 @@ func (n number) appendCanonical(dst []byte) []byte {
 	}
 	dst = appendSign(dst, n.negative)
 	switch {
-	case point < -mostZeros || point-count > mostZeros:
+	case point < -maxZeros || point-count > maxZeros:
 		return strconv.AppendInt(append(append(append(dst, head...), tail...), 'e'), int64(point-count), 10)
 	case point <= 0:
 		return append(append(appendZeros(append(dst, "0."...), -point), head...), tail...)
@@ -128,8 +128,8 @@ func Within(a, b, distance []byte) bool {
 	return !exceeds(&x, &y, &d) && !exceeds(&y, &x, &d)
 }
 
-// exceeds reports whether x-y-d is positive. The places below any one add less
-// than three of its units, so a sum that reaches three keeps its sign.
+// exceeds reports whether x-y-d is positive. It sums the digits from the most significant down. All lower digits
+// together change the sum by less than 3, so it can stop once the sum reaches 3 or -3.
 func exceeds(x, y, d *number) bool {
 	sum := 0
 	last := -max(len(x.fraction), len(y.fraction), len(d.fraction))
@@ -159,7 +159,7 @@ func ShortenFloat(canonical []byte, bits int) []byte {
 	return n.appendCanonical(canonical[:0])
 }
 
-// AsSingle gives the shortest spelling of a 32-bit float that is written with more digits
+// AsSingle gives the shortest form of a 32-bit float that is written with more digits
 // than it needs, as in 345.678894. It returns any other float as it is.
 func AsSingle(text []byte) []byte {
 	var room [64]byte
@@ -170,7 +170,8 @@ func AsSingle(text []byte) []byte {
 	return AppendFloat(text[:0], f, 32)
 }
 
-// asFloat returns the nearest float, and whether the number is one of its spellings.
+// asFloat returns the nearest float, and whether the number is that float written with the fewest digits or
+// correctly rounded to more.
 func asFloat(canonical []byte, bits int) (f float64, exact bool) {
 	f, err := strconv.ParseFloat(string(canonical), bits)
 	if err != nil || f == 0 || math.IsNaN(f) || math.IsInf(f, 0) {
@@ -178,9 +179,9 @@ func asFloat(canonical []byte, bits int) (f float64, exact bool) {
 	}
 	n, _ := splitNumber(canonical)
 	head, tail, _ := n.significant()
-	var spelled, again [64]byte
+	var formatted, again [64]byte
 	for _, precision := range [...]int{-1, len(head) + len(tail) - 1} {
-		n, _ := splitNumber(strconv.AppendFloat(spelled[:0], f, 'e', precision, bits))
+		n, _ := splitNumber(strconv.AppendFloat(formatted[:0], f, 'e', precision, bits))
 		if bytes.Equal(n.appendCanonical(again[:0]), canonical) {
 			return f, true
 		}

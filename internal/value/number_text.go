@@ -64,7 +64,8 @@ type writtenNumber struct {
 func scanNumberAs(text []byte, mark DecimalMark) (writtenNumber, error) {
 	n, ok := scanNumber(text, mark == DecimalComma)
 	if mark == AnyMark && (!ok || n.grouped) {
-		switch other, otherOK := scanNumber(text, true); {
+		other, otherOK := scanNumber(text, true)
+		switch {
 		case !ok:
 			n = other
 			ok = otherOK
@@ -124,7 +125,8 @@ func (c *cursor) skipGroups(usual string, first int) bool {
 		twos := 0
 		threes := 0
 		for rest.skipText(separator) {
-			switch size := len(rest.digits()); {
+			size := len(rest.digits())
+			switch {
 			case size == 3:
 				threes++
 			case size == 2 && threes == 0 && first < 3 && separator == ",":
@@ -141,7 +143,7 @@ func (c *cursor) skipGroups(usual string, first int) bool {
 	return false
 }
 
-func surveyNumber(kind table.Kind, text []byte) (mark DecimalMark, doubtful bool) {
+func detectDecimalMark(kind table.Kind, text []byte) (mark DecimalMark, ambiguous bool) {
 	marked := false
 	for _, b := range text {
 		marked = marked || b == '.' || b == ','
@@ -162,7 +164,7 @@ func surveyNumber(kind table.Kind, text []byte) (mark DecimalMark, doubtful bool
 	return DecimalComma, false
 }
 
-// LooksLikeCode reports whether text that can be read as a number is spelled as codes are:
+// LooksLikeCode reports whether text that can be read as a number is written as codes are:
 // 00123, +4930123 or 12E3. To take it for that number would overlook the loss of the code.
 func LooksLikeCode(text []byte) bool {
 	c := cursor(bytes.TrimSpace(text))
@@ -184,8 +186,8 @@ func HasDoubtfulPoint(text []byte) bool {
 	if bytes.IndexByte(text, '.') < 0 {
 		return false
 	}
-	_, doubtful := surveyNumber(table.Decimal, bytes.TrimSpace(text))
-	return doubtful
+	_, ambiguous := detectDecimalMark(table.Decimal, bytes.TrimSpace(text))
+	return ambiguous
 }
 
 // restoreScale pads the canonical number at read[start:] to as many places as its text has.

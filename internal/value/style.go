@@ -26,11 +26,12 @@ const (
 	DecimalComma
 )
 
-// Style settles the spellings of untyped text that have two readings.
+// Style says how to read untyped text that is ambiguous, such as 03/04/2026 or 1,234.
 type Style struct {
 	Dates   DateOrder
 	Decimal DecimalMark
-	// DoubtsPoint is set for a table whose 1.234 may well be 1234. Under AnyMark it then cannot be read either.
+	// DoubtsPoint is set for a table in which 1.234 may well mean 1234. Under AnyMark, such a number is then an
+	// error.
 	DoubtsPoint bool
 }
 
@@ -39,20 +40,24 @@ func (s Style) ReadsPoint() bool {
 	return s.Decimal == DecimalPoint || s.Decimal == AnyMark && !s.DoubtsPoint
 }
 
-// Open reports whether the style leaves some values of a kind with two readings.
+// Open reports whether the part of the style that a kind depends on is still unknown.
 func (s Style) Open(kind table.Kind) bool {
 	return Family(kind) == table.Decimal && s.Decimal == AnyMark || Family(kind) == table.Timestamp && s.Dates == AnyOrder
 }
 
-// Survey returns the style under which alone text is a value of a kind, if
-// there is one. Otherwise it reports whether the value depends on the style.
-func Survey(kind table.Kind, text []byte) (only Style, doubtful bool) {
+// Survey returns what one cell shows about its column's style. If text is a value of the kind in only one style, it
+// returns that style. Otherwise it reports whether the value depends on the style:
+//
+//	13/04/2026   DayFirst
+//	03/04/2026   no style, ambiguous
+//	2026-04-03   no style, not ambiguous
+func Survey(kind table.Kind, text []byte) (only Style, ambiguous bool) {
 	text = bytes.TrimSpace(text)
 	switch Family(kind) {
 	case table.Decimal:
-		only.Decimal, doubtful = surveyNumber(kind, text)
+		only.Decimal, ambiguous = detectDecimalMark(kind, text)
 	case table.Timestamp:
-		only.Dates, doubtful = surveyMoment(text)
+		only.Dates, ambiguous = detectDateOrder(text)
 	}
-	return only, doubtful
+	return only, ambiguous
 }

@@ -21,7 +21,7 @@ var (
 	ErrSkipped    = errors.New("is a time that the clocks skip in the zone of --timezone")
 )
 
-// Remedy says what settles any of those errors but ErrUnreadable.
+// Remedy tells the user how to resolve any of those errors but ErrUnreadable.
 func Remedy(err error) string {
 	switch {
 	case errors.Is(err, ErrDateOrder):
@@ -57,28 +57,28 @@ func Family(kind table.Kind) table.Kind {
 //	intervals   months, days and time, each carried within itself
 //	JSON        no space, sorted keys, canonical numbers and the fewest escapes
 //
-// A malformed spelling stays as it is, and so equals only itself.
-func AppendCanonical(dst []byte, kind table.Kind, spelling []byte) []byte {
+// A malformed value stays as it is, and so equals only itself.
+func AppendCanonical(dst []byte, kind table.Kind, standard []byte) []byte {
 	switch kind {
 	case table.Integer, table.Decimal, table.Float:
-		if plain, ok := trimPlain(spelling, true); ok {
+		if plain, ok := trimPlain(standard, true); ok {
 			return append(dst, plain...)
 		}
-		if n, ok := splitNumber(spelling); ok {
+		if n, ok := splitNumber(standard); ok {
 			return n.appendCanonical(dst)
 		}
 	case table.Date:
-		dst = append(dst, spelling...)
-		if len(spelling) > 0 && isDigit(spelling[len(spelling)-1]) && bytes.IndexByte(spelling, 'T') < 0 {
+		dst = append(dst, standard...)
+		if len(standard) > 0 && isDigit(standard[len(standard)-1]) && bytes.IndexByte(standard, 'T') < 0 {
 			dst = append(dst, Midnight...)
 		}
 		return dst
 	case table.Boolean, table.Interval, table.JSON:
-		if canonical, err := Read(dst, kind, spelling, Style{}); err == nil {
+		if canonical, err := Read(dst, kind, standard, Style{}); err == nil {
 			return canonical
 		}
 	}
-	return append(dst, spelling...)
+	return append(dst, standard...)
 }
 
 // Read appends the canonical form of untyped text, which may be any value of
@@ -115,8 +115,8 @@ func Read(dst []byte, kind table.Kind, text []byte, style Style) ([]byte, error)
 	return read, nil
 }
 
-// Parse appends the kind's own spelling of untyped text. It never rounds or
-// cuts: a value that the kind cannot hold is an error. On an error it returns dst.
+// Parse appends the standard form of untyped text. It never rounds or truncates: a value that the kind cannot hold
+// is an error. On an error it returns dst.
 func Parse(dst []byte, kind table.Kind, text []byte, style Style) ([]byte, error) {
 	read, err := Read(dst, kind, text, style)
 	if err != nil {

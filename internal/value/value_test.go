@@ -118,7 +118,7 @@ func TestWhatHasTwoReadings(t *testing.T) {
 func TestCanonicalForms(t *testing.T) {
 	for _, c := range []struct {
 		kind           table.Kind
-		spelling, want string
+		standard, want string
 	}{
 		{table.Boolean, "true", "1"}, {table.Decimal, "-0.00", "0"}, {table.Decimal, "1200.500", "1200.5"},
 		{table.Float, "1.5e-7", "0.00000015"}, {table.Float, "1e+21", "1000000000000000000000"}, {table.Float, "NaN", "NaN"},
@@ -129,8 +129,8 @@ func TestCanonicalForms(t *testing.T) {
 			`{"a":{"y":"é/\u000a😀\ud83d","z":0},"a b":null,"b":[1,200,{}]}`},
 		{table.JSON, `{"a":2,"a":1}`, `{"a":2,"a":1}`}, {table.JSON, `{ broken`, `{ broken`},
 	} {
-		if got := AppendCanonical(nil, c.kind, []byte(c.spelling)); string(got) != c.want {
-			t.Errorf("%s %.40s: got %s, want %s", c.kind, c.spelling, got, c.want)
+		if got := AppendCanonical(nil, c.kind, []byte(c.standard)); string(got) != c.want {
+			t.Errorf("%s %.40s: got %s, want %s", c.kind, c.standard, got, c.want)
 		}
 	}
 }

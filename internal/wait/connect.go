@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// Connect opens a connection to a source. If that is slow while the run holds its target, it fails with
-// a *BusyError, and StartOver sees the attempt out with the target released. That connection is then
-// closed unused, since its snapshot would be older than the next lock.
+// Connect opens a connection to a source. If that is slow while the run holds its target's lock, it fails with a
+// *BusyError, and StartOver waits for the attempt to finish with the target released. That connection is then closed
+// unused, since its snapshot would be older than the next lock on the target.
 func Connect[Conn interface{ Close() }](ctx context.Context, limit Limit, connect func(context.Context) (Conn, error)) (Conn, error) {
 	t := limit.Target
 	patience := t.beginConnecting(func(ctx context.Context) error {
@@ -17,7 +17,7 @@ func Connect[Conn interface{ Close() }](ctx context.Context, limit Limit, connec
 		}
 		return err
 	})
-	if !t.current().yields {
+	if !t.current().canRestart {
 		return connect(ctx)
 	}
 
@@ -64,10 +64,11 @@ func (t *Target) beginConnecting(probe func(context.Context) error) time.Duratio
 	if t.probe == nil {
 		t.probe = probe
 	}
-	return max(answerPatience, t.connecting)
+	return max(minAnswerTime, t.connecting)
 }
 
-// connected lets a source that is always slow get through, while one long outage raises the patience but little.
+// connected sets the time allowed for the next connection to twice what this one took. It can at most double, so a
+// source that is always slow gets through in the end, while one long outage changes little.
 func (t *Target) connected(took, patience time.Duration) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
@@ -91,7 +92,7 @@ func (t *Target) awaitSource(ctx context.Context) error {
 		err = probe(ctx)
 	}
 	if err != nil {
-		return inPlaceOf(outage, err)
+		return atTableOf(outage, err)
 	}
 	return nil
 }

@@ -1,4 +1,13 @@
 // Package wait bounds each wait for a server or a lock. It is what --timeout sets.
+//
+// A slow statement is not an error, so there is no plain deadline. A [Line] watches a connection's sockets, and when
+// no byte has moved for a while, it asks the server over a second connection what the session is doing. It waits for
+// as long as the session works, and gives up with a [TimeoutError] if the session stays blocked or cannot be found.
+//
+// A sync locks its target before it reads its source, so a stalled source would also stall every program that waits
+// for the target. In that case the run gives way: the wait ends early with a [BusyError], the run releases its
+// locks, and [Limit.StartOver] tries the whole pass again. [Target] is the state that a run's connections share for
+// this.
 package wait
 
 import (
@@ -11,7 +20,7 @@ import (
 const (
 	defaultConnecting = 15 * time.Second
 	defaultSilence    = time.Minute
-	// defaultLock is long, since a run that waits for its turn is in nobody's way.
+	// defaultLock is long, since a run that waits for its first lock blocks nobody else.
 	defaultLock = 10 * time.Minute
 	hintAfter   = 3 * time.Second
 )
@@ -36,8 +45,8 @@ func (l Limit) Silence() time.Duration { return cmp.Or(l.Timeout, defaultSilence
 // Lock is how long another may hold a lock that is needed.
 func (l Limit) Lock() time.Duration { return cmp.Or(l.Timeout, defaultLock) }
 
-// quietFor is how long a lock is waited for without a hint.
-func (l Limit) quietFor() time.Duration { return min(hintAfter, l.Lock()/2) }
+// hintDelay is how long a lock is waited for before the user is told.
+func (l Limit) hintDelay() time.Duration { return min(hintAfter, l.Lock()/2) }
 
 func (l Limit) hint(text string) {
 	if l.Notify != nil {
@@ -49,7 +58,7 @@ func (l Limit) announce(what string) {
 	l.hint(fmt.Sprintf("waiting for %s; --timeout allows %s", what, l.Lock()))
 }
 
-// TimeoutError is the end of a wait that took too long. Its cause may pass by itself.
+// TimeoutError ends a wait that took too long. A later attempt may succeed.
 type TimeoutError struct {
 	// Lock says what was waited for. It is empty if the server was silent.
 	Lock  string
@@ -63,8 +72,8 @@ func (e *TimeoutError) Error() string {
 	return fmt.Sprintf("waited %s for %s; run again when that has ended, or raise --timeout", e.After, e.Lock)
 }
 
-// BusyError is a lock that was not waited for, because others would have queued behind
-// the run meanwhile. The caller gives up its own locks, and may then start over with Retry.
+// BusyError ends a wait early, because other programs would have queued behind the run's own locks meanwhile. The
+// caller releases those, and may then start over with Retry.
 type BusyError struct {
 	// Lock says what is in the way, and reads well after "waiting for".
 	Lock string
@@ -73,7 +82,7 @@ type BusyError struct {
 	holders []string
 	// silent is set if what is in the way is a source that does not answer.
 	silent bool
-	// connected, if set, gives the outcome of the connection to it that is still under way.
+	// connected, if set, delivers the result of an attempt to connect to that source which is still running.
 	connected <-chan error
 }
 

@@ -16,10 +16,11 @@ type Line struct {
 	pending, events atomic.Int64
 	// broken is set once a read or a write has failed.
 	broken atomic.Bool
-	// mindsSilence is not set while logging in, nor on a line that only asks about another.
+	// mindsSilence turns on hints and giving way for a short silence. It is off while logging in, and on a line that
+	// only polls the activity of another.
 	mindsSilence atomic.Bool
 
-	// inUse keeps a heartbeat and a call apart.
+	// inUse keeps a heartbeat from running during a statement.
 	inUse sync.Mutex
 
 	open       context.Context
@@ -50,8 +51,8 @@ func (l *Line) DialContext(ctx context.Context, network, address string) (net.Co
 	return watchedConn{socket, l.Watch(socket, socket)}, nil
 }
 
-// Hold gives the line a socket to cut. With Watch, it is DialContext for a driver that reads ahead
-// in the background, so that a read of the socket itself does not show that anyone waits.
+// Hold registers a socket for Cut. Together with Watch it replaces DialContext for a driver that reads ahead in the
+// background, where a pending read on the socket does not mean that anyone is waiting.
 func (l *Line) Hold(socket net.Conn) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
@@ -157,8 +158,8 @@ func (l *Line) Close(hangUp func()) {
 	remote := l.session()
 	switch {
 	case remote == nil || !lost:
-	case GaveWayToSilence(l.Err()) && l.limit.Target.current().yields:
-		// The target would stay locked for the attempt. The run connects again next, which ends the session.
+	case GaveWayToSilence(l.Err()) && l.limit.Target.current().canRestart:
+		// Ending the session now would keep the target locked meanwhile. The run's next connection ends it instead.
 		abandoned.add(remote)
 	default:
 		abandon(remote)

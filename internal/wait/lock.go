@@ -8,7 +8,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// OtherRun is what a run waits for until it is its turn at a target.
+// OtherRun describes, for messages, the lock that keeps two runs from writing to one target at once.
 const OtherRun = "another rowdrift run that has the target"
 
 // Await calls take, which blocks until it has a lock or its context ends. It gives a hint
@@ -16,7 +16,7 @@ const OtherRun = "another rowdrift run that has the target"
 func (l Limit) Await(ctx context.Context, what string, take func(context.Context) error) error {
 	bounded, cancel := context.WithTimeout(ctx, l.Lock())
 	defer cancel()
-	hint := time.AfterFunc(l.quietFor(), func() { l.announce(what) })
+	hint := time.AfterFunc(l.hintDelay(), func() { l.announce(what) })
 	defer hint.Stop()
 
 	err := take(bounded)
@@ -29,9 +29,12 @@ func (l Limit) Await(ctx context.Context, what string, take func(context.Context
 // Retry calls try again, after a pause that grows, for as long as it fails with a *BusyError.
 // Hints and the bound are those of Await, counted from the first failure.
 func (l Limit) Retry(ctx context.Context, try func() error) error {
-	const firstPause, longestPause = 25 * time.Millisecond, 2 * time.Second
+	const (
+		firstPause   = 25 * time.Millisecond
+		longestPause = 2 * time.Second
+	)
 	pauses := Doubling(firstPause, longestPause)
-	longPauses := Doubling(othersTurn, longestPause)
+	longPauses := Doubling(releasePause, longestPause)
 	var since time.Time
 	announced := false
 	for {
@@ -44,12 +47,12 @@ func (l Limit) Retry(ctx context.Context, try func() error) error {
 			since = time.Now()
 		}
 		waited := time.Since(since)
-		if waited >= l.quietFor() && !announced && !busy.silent {
+		if waited >= l.hintDelay() && !announced && !busy.silent {
 			l.atSourceOf(err).announce(busy.Lock)
 			announced = true
 		}
 		if waited >= l.Lock() {
-			return inPlaceOf(err, &TimeoutError{Lock: busy.Lock, After: l.Lock()})
+			return atTableOf(err, &TimeoutError{Lock: busy.Lock, After: l.Lock()})
 		}
 		if busy.holders != nil || busy.silent {
 			pauses = longPauses
@@ -60,7 +63,7 @@ func (l Limit) Retry(ctx context.Context, try func() error) error {
 	}
 }
 
-// atSourceOf has hints name the source, if an error arose there.
+// atSourceOf returns a Limit whose hints name the source table, if err arose there.
 func (l Limit) atSourceOf(err error) Limit {
 	if placed, ok := errors.AsType[*table.ReadError](err); ok && placed.Side == "source" {
 		l.Place = placed.Table + " (source)"
@@ -68,8 +71,8 @@ func (l Limit) atSourceOf(err error) Limit {
 	return l
 }
 
-// inPlaceOf puts an error at the table that another names, if it names one.
-func inPlaceOf(other, err error) error {
+// atTableOf wraps err with the name of the table that other names, if it names one.
+func atTableOf(other, err error) error {
 	if placed, ok := errors.AsType[*table.ReadError](other); ok {
 		return &table.ReadError{Table: placed.Table, Side: placed.Side, Err: err}
 	}

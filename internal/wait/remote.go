@@ -56,8 +56,8 @@ func (l *Line) Identify(ctx context.Context, remote Remote) {
 	}
 }
 
-// MindSilence has a short silence reported, and given way for. It is Identify for a line
-// whose server is never silent at work, and so need not be asked.
+// MindSilence turns on hints and giving way for a short silence. It replaces Identify for a server that always sends
+// something while it works, and so need not be polled.
 func (l *Line) MindSilence() { l.mindsSilence.Store(true) }
 
 func (l *Line) session() Remote {
@@ -66,7 +66,8 @@ func (l *Line) session() Remote {
 	return l.remote
 }
 
-// abandon is brief, since it delays the report of an error. The next connection makes up for a failure.
+// abandon asks the server to end a lost session. It tries only briefly, since it delays the report of an error. If
+// it fails, the next connection to that server tries again.
 func abandon(remote Remote) { end(context.Background(), remote, 2*time.Second) }
 
 func end(ctx context.Context, remote Remote, patience time.Duration) {

@@ -8,14 +8,15 @@ import (
 )
 
 const (
-	// answerPatience is the least that a source gets to take a connection, or to show a session at work.
-	answerPatience = 1500 * time.Millisecond
-	// othersTurn is long enough for a program that polls for the target's lock to find it free.
-	othersTurn = time.Second
+	// minAnswerTime is the least time that a source gets to accept a connection, or to show that a session is
+	// working.
+	minAnswerTime = 1500 * time.Millisecond
+	// releasePause is long enough for a program that polls for the target's lock to find it free.
+	releasePause = time.Second
 )
 
-// Target is a run's hold on its target. It tells the run's other connections when to give way.
-// A nil Target is never held.
+// Target tracks whether a run holds the lock on its target, from which the run's other connections know when to give
+// way. A nil Target is never held.
 type Target struct {
 	mutex sync.Mutex
 	held  bool
@@ -23,25 +24,26 @@ type Target struct {
 	guard *Line
 	// showsWaiters is set if the guard's Activity has HoldsUp. Otherwise someone may wait at any time.
 	showsWaiters bool
-	// startsOver is set for a run that loses only time by giving way.
+	// startsOver is set for a run under StartOver, which can give way without losing anything but time.
 	startsOver bool
 
-	// connecting is what the source's last connection suggests that the next may take.
+	// connecting is the time allowed for the next connection to the source, based on the last.
 	connecting time.Duration
 	// probe connects to the source and hangs up.
 	probe func(context.Context) error
-	// outage is why the run last gave way to a silent source, until that answers again.
+	// outage is the error with which the run last gave way to a silent source. It is nil once the source answers
+	// again.
 	outage error
-	// silences counts how often this pass has done so in the middle of a statement.
+	// silences counts how often this pass has given way to a source that fell silent in the middle of a statement.
 	silences int
 	locks    sourceLocks
 }
 
 // sourceLocks is what a pass has learnt from giving way to locks in its source.
 type sourceLocks struct {
-	since     time.Time
-	holders   []string
-	turnovers int
+	since         time.Time
+	holders       []string
+	holderChanges int
 	// patience is how much longer than usual the next try may wait.
 	patience time.Duration
 }
@@ -79,8 +81,9 @@ func (t *Target) Release() {
 // hold is how a target is held at one moment. The zero value is not at all.
 type hold struct {
 	guard *Line
-	// asks is set if the guard can be asked who waits. yields is set if the run may give way without asking.
-	asks, yields bool
+	// seesWaiters is set if the guard's server shows who waits for the lock. canRestart is set if the run may give
+	// way without knowing that.
+	seesWaiters, canRestart bool
 }
 
 func (t *Target) current() hold {
@@ -92,25 +95,26 @@ func (t *Target) current() hold {
 	if !t.held || t.guard != nil && t.guard.open.Err() != nil {
 		return hold{}
 	}
-	return hold{guard: t.guard, asks: t.showsWaiters, yields: t.startsOver}
+	return hold{guard: t.guard, seesWaiters: t.showsWaiters, canRestart: t.startsOver}
 }
 
 // dependsOn reports whether a wait on another line than the guard may be a reason to give way.
-func (h hold) dependsOn(line *Line) bool { return (h.asks || h.yields) && h.guard != line }
+func (h hold) dependsOn(line *Line) bool { return (h.seesWaiters || h.canRestart) && h.guard != line }
 
-// holdsUp reports whether another program is seen to wait for the run.
-func (h hold) holdsUp(ctx context.Context) bool {
-	return h.asks && h.guard.session().Activity(ctx).HoldsUp
+// blocksOthers reports whether another program is seen to wait for the run.
+func (h hold) blocksOthers(ctx context.Context) bool {
+	return h.seesWaiters && h.guard.session().Activity(ctx).HoldsUp
 }
 
-// silencePatience doubles with each silence of a pass, so that a query which runs unseen gets through in the end.
+// silencePatience is how long a source may be silent before the run gives way. It doubles each time within a pass,
+// so that a slow query which the server does not show as working still finishes in the end.
 func (t *Target) silencePatience() time.Duration {
 	if t == nil {
-		return answerPatience
+		return minAnswerTime
 	}
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	return max(answerPatience, t.connecting) << t.silences
+	return max(minAnswerTime, t.connecting) << t.silences
 }
 
 func (t *Target) lockPatience() time.Duration {
@@ -159,9 +163,10 @@ func (t *Target) learnFrom(err error, limit time.Duration) {
 	}
 }
 
-// gaveWayTo keeps tries short for as long as one transaction is in the way. A source that passes from
-// holder to holder may never be free, though, and only a place in its queue gets a run through. So from
-// the second change of holders on, the next try may take as long as all before it, within the limit.
+// gaveWayTo sets how long the next attempt may wait for a lock in the source. While the same transaction holds it,
+// attempts stay short. But a lock that passes from holder to holder may never be free, and the run gets it only by
+// staying in the queue. So from the second change of holders on, the next attempt may wait as long as all earlier
+// ones together, within the limit.
 func (s *sourceLocks) gaveWayTo(holders []string, limit time.Duration) {
 	s.patience = 0
 	if s.since.IsZero() {
@@ -172,8 +177,8 @@ func (s *sourceLocks) gaveWayTo(holders []string, limit time.Duration) {
 		return
 	}
 	s.holders = holders
-	s.turnovers++
-	if s.turnovers >= 2 {
+	s.holderChanges++
+	if s.holderChanges >= 2 {
 		waited := time.Since(s.since)
 		s.patience = max(min(waited, limit-waited), 0)
 	}

@@ -10,29 +10,31 @@ import (
 type silence struct {
 	// events is the line's count as the silence began.
 	events int64
-	// alive is when the session was last known to be at work, and nextLook when the server is to be asked.
-	alive, nextLook time.Time
+	// alive is when the session was last known to be working, and nextPoll when to ask the server again.
+	alive, nextPoll time.Time
 	// blocked is when the session was first seen to wait for the lock that it still waits for.
 	blocked time.Time
 	hinted  bool
-	// unseen is when the looks began that have not found the session, and nextCheck when to see again who waits for the run.
+	// unseen is since when polls have not found the session, and nextCheck when to check again who waits for the
+	// run.
 	unseen, nextCheck time.Time
 	hintedUnseen      bool
 }
 
-// watch runs until the line is closed or cut. It only counts, so a read or a write need not ask the clock.
+// watch runs until the line is closed or cut. It detects silence by sampling counters, so that a read or a write
+// need not read the clock.
 func (l *Line) watch() {
 	step := min(time.Second, l.limit.Silence()/8)
 	current := silence{events: -1}
 	for Pause(l.open, step/4) == nil {
 		now := time.Now()
 		if events := l.events.Load(); events != current.events || l.pending.Load() == 0 {
-			current = silence{events: events, alive: now, nextLook: now.Add(step)}
+			current = silence{events: events, alive: now, nextPoll: now.Add(step)}
 		}
-		if now.Before(current.nextLook) {
+		if now.Before(current.nextPoll) {
 			continue
 		}
-		cause := l.look(&current, step)
+		cause := l.poll(&current, step)
 		// The answer may have come while the server was asked.
 		if cause != nil && l.events.Load() == current.events && l.open.Err() == nil {
 			l.broken.Store(true)
@@ -42,11 +44,11 @@ func (l *Line) watch() {
 	}
 }
 
-// look asks the server about a silence, and returns the reason to give up, if there is one.
+// poll asks the server what a silent session is doing, and returns the reason to give up, if there is one.
 //
-// One look that finds nothing proves little, since a load balancer may lead it to another
-// server. So the line is given up only when none has found the session at work for the whole limit.
-func (l *Line) look(s *silence, step time.Duration) error {
+// One poll that does not find the session proves little, since a load balancer may have sent it to another server.
+// So the line is given up only when no poll has found the session working for the whole limit.
+func (l *Line) poll(s *silence, step time.Duration) error {
 	limit := l.limit.Silence()
 	ctx, cancel := context.WithTimeout(l.open, max(limit-time.Since(s.alive), limit/4))
 	defer cancel()
@@ -59,15 +61,15 @@ func (l *Line) look(s *silence, step time.Duration) error {
 	}
 
 	now := time.Now()
-	s.nextLook = now.Add(step)
+	s.nextPoll = now.Add(step)
 	if activity.State != Absent {
 		s.unseen = time.Time{}
 	}
 	held := l.limit.Target.current()
-	atLeisure := limit / 4
+	pollInterval := limit / 4
 	if held.dependsOn(l) {
-		// Others would wait for as long as it takes to notice that the work has stopped.
-		atLeisure = 2 * step
+		// Poll often, since other programs would be blocked until the run notices that the work has stopped.
+		pollInterval = 2 * step
 	}
 	switch activity.State {
 	case Absent:
@@ -75,24 +77,24 @@ func (l *Line) look(s *silence, step time.Duration) error {
 			return &TimeoutError{After: limit}
 		}
 		if held.dependsOn(l) && !s.hintedUnseen {
-			s.nextLook = now.Add(step / 2)
+			s.nextPoll = now.Add(step / 2)
 		}
 		return l.stillUnseen(ctx, s, step)
 	case Working:
 		s.alive = now
 		s.blocked = time.Time{}
-		s.nextLook = now.Add(atLeisure)
+		s.nextPoll = now.Add(pollInterval)
 	case Unknown:
 		// Giving up could cut a query that is running.
 		if now.Sub(s.alive) >= limit && !s.hinted {
 			l.limit.hint("the server is silent but alive, and does not show whether it is at work, so --timeout cannot end this wait: " + activity.Detail)
 			s.hinted = true
 		}
-		s.nextLook = now.Add(atLeisure)
+		s.nextPoll = now.Add(pollInterval)
 	case Blocked:
 		s.alive = now
 		if s.blocked.IsZero() {
-			// The first look came a step after the statement.
+			// The first poll came one step after the statement began to wait.
 			s.blocked = now.Add(-step)
 		}
 		if err := l.giveWayToLock(ctx, s, held, activity, step); err != nil {
@@ -103,8 +105,8 @@ func (l *Line) look(s *silence, step time.Duration) error {
 	return nil
 }
 
-// ask returns the session's activity. A server that is silent may not answer this either,
-// so the run may have to give way meanwhile, and the error is then the reason.
+// ask returns the session's activity. A silent server may not answer this either. If the run has to give way
+// meanwhile, ask returns the reason as its error.
 func (l *Line) ask(ctx context.Context, s *silence, step time.Duration) (Activity, error) {
 	remote := l.session()
 	if remote == nil {
@@ -127,7 +129,8 @@ func (l *Line) ask(ctx context.Context, s *silence, step time.Duration) (Activit
 	}
 }
 
-// stillUnseen says that a session is neither heard nor seen, and gives way if the run may be holding others up.
+// stillUnseen handles a session that is silent and that polls do not find. It tells the user once, and returns a
+// *BusyError if the run may be blocking others.
 func (l *Line) stillUnseen(ctx context.Context, s *silence, step time.Duration) error {
 	now := time.Now()
 	if !l.mindsSilence.Load() || now.Sub(s.unseen) < l.limit.Target.silencePatience() || now.Before(s.nextCheck) {
@@ -139,7 +142,7 @@ func (l *Line) stillUnseen(ctx context.Context, s *silence, step time.Duration) 
 		s.hintedUnseen = true
 	}
 	held := l.limit.Target.current()
-	if held.dependsOn(l) && (!held.asks || held.holdsUp(ctx)) {
+	if held.dependsOn(l) && (!held.seesWaiters || held.blocksOthers(ctx)) {
 		return &BusyError{Lock: "a server that is silent", silent: true}
 	}
 	return nil
@@ -152,15 +155,15 @@ func (l *Line) giveWayToLock(ctx context.Context, s *silence, held hold, activit
 		if activity.HoldsUp {
 			return &BusyError{Lock: activity.Detail}
 		}
-	case held.asks:
-		if held.holdsUp(ctx) {
+	case held.seesWaiters:
+		if held.blocksOthers(ctx) {
 			return &BusyError{Lock: activity.Detail}
 		}
-	case held.yields:
-		// It takes a second look, since the first may have met a running query at a lock that lasts a moment.
+	case held.canRestart:
+		// Give way only after a second poll, since the first may have caught a running query at a momentary lock.
 		patience := l.limit.Target.lockPatience()
 		if patience == 0 {
-			s.nextLook = s.alive.Add(step / 4)
+			s.nextPoll = s.alive.Add(step / 4)
 		}
 		if s.alive.Sub(s.blocked) <= step+patience {
 			return nil
@@ -176,7 +179,7 @@ func (l *Line) giveWayToLock(ctx context.Context, s *silence, held hold, activit
 
 func (l *Line) stillBlocked(s *silence, lock string) error {
 	waited := s.alive.Sub(s.blocked)
-	if waited >= l.limit.quietFor() && !s.hinted {
+	if waited >= l.limit.hintDelay() && !s.hinted {
 		l.limit.announce(lock)
 		s.hinted = true
 	}

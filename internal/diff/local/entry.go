@@ -8,8 +8,9 @@ import (
 
 // entry is a row in a partition.
 //
-// A partition is a series of runs: a line, and a field with the entries that count
-// their lines from it. An entry is stored as that count, its key and its record.
+// A partition is a series of runs, one for each block that had rows for it. A run is the block's first line number
+// and a length-prefixed list of entries. An entry is stored as its line relative to that number, its key and its
+// record.
 type entry struct {
 	line        int64
 	key, record []byte
@@ -31,7 +32,7 @@ func addRun(partitions *spill.Partitions, index uint8, firstLine int64, count in
 	return partitions.Add(index, count, head, entries)
 }
 
-// entryBatch holds a block's entries, by partition, until it is known on which line the block starts.
+// entryBatch holds a block's entries, by partition, until delivery tells on which line the block starts.
 type entryBatch struct {
 	runs   [spill.Fanout][]byte
 	counts [spill.Fanout]int32
@@ -77,7 +78,8 @@ func readEntries(partitions *spill.Partitions, index uint8, visit func(*entry) e
 		for len(chunk) > 0 {
 			firstLine, size := binary.Uvarint(chunk)
 			var run []byte
-			for run, chunk = spill.Field(chunk[size:]); len(run) > 0; {
+			run, chunk = spill.Field(chunk[size:])
+			for len(run) > 0 {
 				line, size := binary.Uvarint(run)
 				e.line = int64(firstLine + line)
 				e.key, run = spill.Field(run[size:])

@@ -1,21 +1,21 @@
 package local
 
-// index finds old rows by key: an open-addressing table without pointers. A slot
-// holds a row's number plus one in its low bits, and some bits of the key's hash
-// above them. Those only rule rows out; a match is always confirmed by value.
+// index finds old rows by key. It is an open-addressing hash table without pointers, which the garbage collector
+// need not scan. A slot is 0 if free. Otherwise its low bits hold a row number plus one, and its high bits a tag
+// taken from the key's hash. A tag only rules rows out; a match is always confirmed by comparing the keys.
 type index struct {
 	*store
 	slots   []uint32
 	rowMask uint32
 	// matchedOn holds for each row the line of the new table that matched it, or 0.
 	matchedOn column[uint32]
-	// twins is set when rows repeat, which only a multiset allows. The index then
-	// has the first of each kind, and twins leads from each to the next, or to 0.
-	twins []uint32
+	// duplicates is set when rows repeat, which is allowed only without a key. The slots then hold the first of each
+	// set of equal rows, and duplicates links each row to the next equal one, or to 0.
+	duplicates []uint32
 }
 
 const (
-	mostRows = 1 << 30
+	maxRows = 1 << 30
 	// prefetchAhead is how many rows early a tight loop asks for their memory.
 	prefetchAhead = 32
 )
@@ -51,8 +51,8 @@ func (x *index) after(slot int) int {
 	return slot
 }
 
-// candidate returns the first slot from the given one that may hold the key, and
-// its row; or the first that is free, and noRow.
+// candidate searches from the given slot for one whose tag matches, and returns it and its row. If it comes to a
+// free slot first, it returns that and noRow.
 func (x *index) candidate(slot int, hash uint32) (at int, row uint32) {
 	for tag := x.tag(hash); ; slot = x.after(slot) {
 		if entry := x.slots[slot]; entry == 0 || entry&^x.rowMask == tag {

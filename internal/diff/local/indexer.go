@@ -16,7 +16,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/spill"
 )
 
-var errRepeats = errors.New("a key repeats")
+var errDuplicateKey = errors.New("a key repeats")
 
 // buildIndex gives each worker a range of the slots, so that none needs a lock.
 func (c *comparison) buildIndex(ctx context.Context, s *store) (*index, error) {
@@ -38,11 +38,11 @@ func (c *comparison) buildIndex(ctx context.Context, s *store) (*index, error) {
 	err = workers.Wait()
 	last := c.newIndexer(x)
 	for _, row := range slices.Concat(leftOver...) {
-		if _, twin := last.insert(row, nowhere); twin != noRow && err == nil {
-			err = errRepeats
+		if _, duplicate := last.insert(row, noSlot); duplicate != noRow && err == nil {
+			err = errDuplicateKey
 		}
 	}
-	if errors.Is(err, errRepeats) {
+	if errors.Is(err, errDuplicateKey) {
 		err = last.insertInOrder(ctx)
 	}
 	s.hashes.clear()
@@ -70,24 +70,26 @@ func (x *indexer) key(buffer int, row uint32) []byte {
 	return x.keys[buffer]
 }
 
-// nowhere is not a slot.
-const nowhere = -1
+// noSlot stands in place of a slot number.
+const noSlot = -1
 
-// insert adds a row and returns its slot and noRow, unless it finds a twin with
-// the same key. It gives up, with nowhere, on coming to the slot named end.
-func (x *indexer) insert(row uint32, end int) (slot int, twin uint32) {
+// insert adds a row, and returns its slot and noRow. If a row with the same key is there already, it returns that
+// row and its slot instead. If probing reaches the slot end, which belongs to another worker, it gives up and
+// returns noSlot.
+func (x *indexer) insert(row uint32, end int) (slot int, duplicate uint32) {
 	hash := *x.hashes.at(row)
 	tag := x.tag(hash)
-	for slot = x.home(hash); x.slots[slot] != 0; {
+	slot = x.home(hash)
+	for x.slots[slot] != 0 {
 		if entry := x.slots[slot]; entry&^x.rowMask == tag {
-			twin = entry&x.rowMask - 1
-			if *x.hashes.at(twin) == hash && bytes.Equal(x.key(0, row), x.key(1, twin)) {
-				return slot, twin
+			duplicate = entry&x.rowMask - 1
+			if *x.hashes.at(duplicate) == hash && bytes.Equal(x.key(0, row), x.key(1, duplicate)) {
+				return slot, duplicate
 			}
 		}
 		slot = x.after(slot)
 		if slot == end {
-			return nowhere, noRow
+			return noSlot, noRow
 		}
 	}
 	x.slots[slot] = tag | (row + 1)
@@ -112,9 +114,9 @@ func (x *indexer) fill(ctx context.Context, first, end int) (leftOver []uint32, 
 				machine.Prefetch(&x.slots[x.home(hashes[own[ahead]])])
 			}
 			row := uint32(page)<<pageBits + uint32(inPage)
-			if slot, twin := x.insert(row, stop); twin != noRow {
-				return nil, errRepeats
-			} else if slot == nowhere {
+			if slot, duplicate := x.insert(row, stop); duplicate != noRow {
+				return nil, errDuplicateKey
+			} else if slot == noSlot {
 				leftOver = append(leftOver, row)
 			}
 		}
@@ -125,13 +127,13 @@ func (x *indexer) fill(ctx context.Context, first, end int) (leftOver []uint32, 
 	return leftOver, nil
 }
 
-// insertInOrder starts over once a key is known to repeat, so that the result
-// does not depend on a race. It goes backwards, leaving each key's first row in
-// the index; under a key, the error is about the earliest repetition.
+// insertInOrder rebuilds the index on one goroutine once a key is known to repeat, so that the result does not
+// depend on which worker came first. It inserts the last row first, which leaves each key's first row in the index.
+// If the tables have a key, it returns the error for the earliest duplicate.
 func (x *indexer) insertInOrder(ctx context.Context) (err error) {
 	clear(x.slots)
 	if !x.plan.Keyed() {
-		if x.twins, err = spill.Array[uint32](x.arena, int(x.rows)); err != nil {
+		if x.duplicates, err = spill.Array[uint32](x.arena, int(x.rows)); err != nil {
 			return err
 		}
 	}
@@ -142,16 +144,16 @@ func (x *indexer) insertInOrder(ctx context.Context) (err error) {
 		if row%pageSize == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		slot, twin := x.insert(row, nowhere)
-		if twin == noRow {
+		slot, duplicate := x.insert(row, noSlot)
+		if duplicate == noRow {
 			continue
 		}
 		x.slots[slot] = x.slots[slot]&^x.rowMask | (row + 1)
-		if x.twins != nil {
-			x.twins[row] = twin
-		} else if twin < second {
+		if x.duplicates != nil {
+			x.duplicates[row] = duplicate
+		} else if duplicate < second {
 			first = row
-			second = twin
+			second = duplicate
 		}
 	}
 	if first < x.rows {

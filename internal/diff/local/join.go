@@ -21,7 +21,7 @@ type joiner struct {
 	keys     keyTable
 	matcher  *equality.Matcher
 	old, new *record.Record
-	// sortable and omitted have yet to go to the results.
+	// sortable and omitted buffer the changes and the count of unchanged rows until flush.
 	sortable []byte
 	omitted  int64
 }
@@ -42,7 +42,7 @@ func (j *joiner) join(sides [2]*spill.Partitions, index uint8) error {
 	if err == nil && j.keys.unmatched > 0 {
 		err = j.sendDeletes(sides[equality.Old], index)
 	}
-	if errors.Is(err, errNoted) {
+	if errors.Is(err, errRecorded) {
 		return nil
 	}
 	return err
@@ -52,7 +52,7 @@ func (j *joiner) addOld(e *entry) error {
 	state := j.keys.find(uint32(j.hash(e.key)), e, true)
 	state.rows++
 	if state.rows > 1 && j.plan.Keyed() {
-		return j.repeated(equality.Old, e, state.line)
+		return j.duplicateKey(equality.Old, e, state.line)
 	}
 	j.keys.unmatched++
 	return nil
@@ -64,7 +64,7 @@ func (j *joiner) matchNew(e *entry) error {
 	var oldLine int64
 	if keyed {
 		if state.seen {
-			return j.repeated(equality.New, e, state.line)
+			return j.duplicateKey(equality.New, e, state.line)
 		}
 		oldLine = state.line
 		state.seen = true
@@ -76,13 +76,13 @@ func (j *joiner) matchNew(e *entry) error {
 	state.matched++
 	j.keys.unmatched--
 	change := change.Change{Op: table.Update, Before: j.keys.record(state), After: e.record}
-	if !j.plan.SameSpelling || !bytes.Equal(change.Before, change.After) {
+	if !j.plan.SameBytesAreEqual || !bytes.Equal(change.Before, change.After) {
 		j.old.Load(change.Before)
 		j.new.Load(change.After)
 		var fault *equality.Fault
 		change.Changed, fault = j.matcher.Changed(j.old, j.new)
 		if fault != nil {
-			return j.note(equality.New, e.line, j.place(fault, oldLine, e.line))
+			return j.recordFailure(equality.New, e.line, j.faultError(fault, oldLine, e.line))
 		}
 	}
 	if len(change.Changed) == 0 {
@@ -95,7 +95,8 @@ func (j *joiner) matchNew(e *entry) error {
 	return j.send(e.line, &change)
 }
 
-// sendDeletes reads the old rows again only for a multiset, of whose equal rows the table keeps one.
+// sendDeletes sends the partition's unmatched old rows. Without a key it has to read them again, because keyTable
+// keeps only one of several equal rows.
 func (j *joiner) sendDeletes(old *spill.Partitions, index uint8) error {
 	if !j.plan.Keyed() {
 		return readEntries(old, index, j.deleteUnmatched)
@@ -110,7 +111,8 @@ func (j *joiner) sendDeletes(old *spill.Partitions, index uint8) error {
 	return nil
 }
 
-// deleteUnmatched lets the first rows of each key be the ones that were matched.
+// deleteUnmatched takes the first of several equal rows for the matched ones, and deletes the rest, as the indexed
+// join does.
 func (j *joiner) deleteUnmatched(e *entry) error {
 	if state := j.keys.find(uint32(j.hash(e.key)), e, false); state.matched > 0 {
 		state.matched--
@@ -119,33 +121,35 @@ func (j *joiner) deleteUnmatched(e *entry) error {
 	return j.send(e.line, &change.Change{Op: table.Delete, Before: e.record})
 }
 
-func (j *joiner) repeated(side equality.Side, e *entry, firstLine int64) error {
-	return j.note(side, e.line, j.plan.DuplicateKey(side, e.key, firstLine, e.line))
+func (j *joiner) duplicateKey(side equality.Side, e *entry, firstLine int64) error {
+	return j.recordFailure(side, e.line, j.plan.DuplicateKey(side, e.key, firstLine, e.line))
 }
 
-// errNoted ends a join whose failure is in the results.
-var errNoted = errors.New("the join has failed")
+// errRecorded ends the join of one partition after recordFailure. The other partitions go on, since they may fail on
+// an earlier line.
+var errRecorded = errors.New("the join has failed")
 
-// note keeps the failure that showed on a line, unless an earlier line has one.
-func (j *joiner) note(side equality.Side, line int64, err error) error {
+// recordFailure keeps the failure with the lowest line on each side, so that the error does not depend on the order
+// of the joins.
+func (j *joiner) recordFailure(side equality.Side, line int64, err error) error {
 	j.results.Lock()
 	defer j.results.Unlock()
 	if earliest := &j.results.failures[side]; earliest.err == nil || line < earliest.line {
 		*earliest = failure{line, err}
 	}
-	return errNoted
+	return errRecorded
 }
 
 func (j *joiner) send(line int64, change *change.Change) error {
 	if j.results.sorter == nil {
 		return nil
 	}
-	place := uint64(line)
+	position := uint64(line)
 	if change.Op == table.Delete {
-		place |= 1 << 63
+		position |= 1 << 63
 	}
 	var order [8]byte
-	binary.BigEndian.PutUint64(order[:], place)
+	binary.BigEndian.PutUint64(order[:], position)
 	j.sortable = stream.AppendSortable(j.sortable, order[:], change)
 	if len(j.sortable) >= j.Limits.BlockSize {
 		return j.flush()

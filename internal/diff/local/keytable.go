@@ -8,7 +8,7 @@ import (
 
 // keyTable holds each key of a pair of partitions once, with its first old row.
 type keyTable struct {
-	// slots hold a key's hash in their upper half and its place in states plus one, or are 0.
+	// slots hold a key's hash in their upper half and its index in states plus one, or are 0.
 	slots  []uint64
 	states []keyState
 	bytes  []byte

@@ -1,9 +1,24 @@
-// Package local compares two tables by streaming both.
+// Package local compares two tables in this process, by a hash join with the old table as the build side.
 //
-// The old table is kept where its rows can be reached, and indexed by key. The
-// new table then streams past it. When the old table is too large for that, both
-// are partitioned on disk. Either way the changes come in the order of the new
-// table, followed by the deletes in the order of the old.
+//  1. load keeps the old table's rows where they can be read at random, and hashes their keys.
+//  2. buildIndex makes a hash table of row numbers, and finds duplicate keys.
+//  3. probe streams the new table past the index. A row with no match is an insert. A match is an update or
+//     unchanged, and marks its old row.
+//  4. sendDeletes reports the old rows that were never marked.
+//
+// A hash only finds candidates. Every match is confirmed by comparing the keys, so a collision costs time and never
+// changes the result. Without a key, the whole row is the key and the tables are compared as multisets.
+//
+// If the old table is too large for step 1, diffPartitioned splits both tables by the hash of the key, joins each
+// pair of partitions, and sorts the changes back by line. Either way, and whatever the number of workers, the
+// changes come in the order of the new table, followed by the deletes in the order of the old:
+//
+//	old    new    changes
+//	1,a    4,d    I 4,d
+//	2,b    2,x    U 2,x
+//	3,c    1,a    D 3,c
+//
+// An error, such as a duplicate key, may come after some changes were sent. The caller must then discard those.
 package local
 
 import (
@@ -26,7 +41,8 @@ type Options struct {
 	CacheSize int64
 	// Unchanged adds the unchanged rows to the stream.
 	Unchanged bool
-	// Early starts reading the new table at once. It pays when the old one is slow to come.
+	// Early starts reading the new table at once, instead of after the old one. It helps when a server is slow to
+	// send the old one.
 	Early bool
 	// DropHashBits are cleared in every hash, so that tests can make keys collide.
 	DropHashBits uint64
@@ -46,7 +62,7 @@ func Diff(older, newer source.Table, plan *equality.Plan, options Options) strea
 	return stream.Stream{Shape: &plan.Shape, Strategy: "local", Run: func(ctx context.Context, sink stream.Sink) error {
 		c := &comparison{Options: options, plan: plan, tables: [2]source.Table{older, newer}, sink: sink, seed: maphash.MakeSeed()}
 		err := pipeline.Guard(func() error { return c.run(ctx) })
-		// A table that changed meanwhile voids a result, and explains a failure.
+		// If a table changed while it was read, a result cannot be trusted, and a failure is probably due to that.
 		for _, t := range c.tables {
 			if changed := t.Verify(); changed != nil && ctx.Err() == nil {
 				return t.Info().ErrorAt(0, changed)
@@ -64,12 +80,13 @@ func (c *comparison) run(ctx context.Context) error {
 	}
 	if c.Early {
 		var done func()
-		c.tables[equality.New], done = readEarly(ctx, c.tables[equality.New], c.Limits)
+		c.tables[equality.New], done = prefetch(ctx, c.tables[equality.New], c.Limits)
 		defer done()
 	}
 	kept := newStore(c.Limits)
 	defer kept.close()
-	switch err := c.load(ctx, kept); {
+	err := c.load(ctx, kept)
+	switch {
 	case errors.Is(err, errTooLarge):
 		return c.diffPartitioned(ctx, kept)
 	case err != nil:
@@ -85,8 +102,8 @@ func (c *comparison) run(ctx context.Context) error {
 	return c.sendDeletes(ctx, index)
 }
 
-// place puts a fault on the line of its side.
-func (c *comparison) place(fault *equality.Fault, oldLine, newLine int64) error {
+// faultError adds the table's name and the line to a fault.
+func (c *comparison) faultError(fault *equality.Fault, oldLine, newLine int64) error {
 	return c.plan.Tables[fault.Side].ErrorAt([...]int64{oldLine, newLine}[fault.Side], fault.Err)
 }
 
@@ -94,5 +111,5 @@ func (c *comparison) hashKey(matcher *equality.Matcher, side equality.Side, row 
 	return matcher.HashKey(c.seed, side, row) &^ c.DropHashBits
 }
 
-// hash is for a key from AppendKey. It does not agree with hashKey.
+// hash hashes a key from AppendKey. It gives other values than hashKey, so the two must not be mixed.
 func (c *comparison) hash(key []byte) uint64 { return maphash.Bytes(c.seed, key) &^ c.DropHashBits }

@@ -248,7 +248,7 @@ func TestIndexBeyondMemory(t *testing.T) {
 		t.Errorf("got %+v, %+v, %v", got, stats, err)
 	}
 	_, _, err = run(newer + "150000,c\n")
-	if repeated, ok := errors.AsType[*table.DuplicateKeyError](err); !ok || repeated.Lines != [2]int64{150_002, rows + 2} {
+	if duplicateKey, ok := errors.AsType[*table.DuplicateKeyError](err); !ok || duplicateKey.Lines != [2]int64{150_002, rows + 2} {
 		t.Errorf("got %v", err)
 	}
 	options.Limits.TempDir = filepath.Join(dir, "gone")
@@ -260,9 +260,9 @@ func TestIndexBeyondMemory(t *testing.T) {
 func TestOneRowManyTimesOver(t *testing.T) {
 	options := roomy(t)
 	options.Limits.Memory = 256 << 10
-	repeated := func(times int) string { return "id,v\n" + strings.Repeat("1,a\n", times) }
+	duplicateKey := func(times int) string { return "id,v\n" + strings.Repeat("1,a\n", times) }
 	for _, options.CacheSize = range []int64{math.MaxInt64, 0} {
-		changes, _ := diff(t, openCSV(t, "", "old", repeated(100_000), difftest.Dialect{}), openCSV(t, "", "new", repeated(99_998), difftest.Dialect{}), difftest.Rules{}, options)
+		changes, _ := diff(t, openCSV(t, "", "old", duplicateKey(100_000), difftest.Dialect{}), openCSV(t, "", "new", duplicateKey(99_998), difftest.Dialect{}), difftest.Rules{}, options)
 		if _, stats, err := collect(changes); err != nil || stats.Deleted != 2 || stats.Inserted != 0 || stats.Unchanged != 99_998 {
 			t.Errorf("got %+v, %v", stats, err)
 		}

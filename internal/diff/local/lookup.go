@@ -7,7 +7,8 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// noRow is the partner of a new row whose key the old table lacks.
+// noRow stands in place of the partner of a new row whose key the old table lacks. A partner is the old row with the
+// same key.
 const noRow = ^uint32(0)
 
 const (
@@ -17,7 +18,7 @@ const (
 	longestPrefetch = 512
 )
 
-// lookup is a new row on its way to its partner.
+// lookup is the state of the search for one new row's partner.
 type lookup struct {
 	record *record.Record
 	line   int32
@@ -38,7 +39,7 @@ type finder struct {
 	// old holds the partner that was last confirmed, unless it is identical.
 	old *record.Record
 	key []byte
-	// probed takes the findings.
+	// probed receives the results for the current block.
 	probed *probedBlock
 }
 
@@ -50,7 +51,8 @@ func (c *comparison) newFinder(x *index) *finder {
 	return f
 }
 
-// probeBlock looks rows up until the tables are in step, and walks until they no longer are.
+// probeBlock matches the rows of one block. It uses the index until both tables turn out to be in the same order,
+// then walks them side by side until they no longer are, and so on.
 func (f *finder) probeBlock(rows *record.Scanner, probed *probedBlock) {
 	probed.reset(f.Limits.BlockSize)
 	f.probed = probed
@@ -59,8 +61,8 @@ func (f *finder) probeBlock(rows *record.Scanner, probed *probedBlock) {
 	}
 }
 
-// lookUp finds rows through the index, a group at a time. It returns the old row
-// that is likely next once the tables run in step, or noRow when the block is done.
+// lookUp finds rows through the index, a group at a time. Once several partners in a row were consecutive, it
+// returns the old row that is likely to be next. It returns noRow when the block is done.
 func (f *finder) lookUp(rows *record.Scanner) (next uint32) {
 	streak := 0
 	for lookups := f.fetch(rows); len(lookups) > 0; lookups = f.fetch(rows) {
@@ -77,8 +79,9 @@ func (f *finder) lookUp(rows *record.Scanner) (next uint32) {
 			}
 			next = l.partner + 1
 		}
-		// Of several equal rows, only the one in the index may be a partner.
-		if streak >= stepsToTrust && next != 0 && f.index.twins == nil {
+		// A walk could match any of several equal rows, but claimDuplicate needs the first, which only the index
+		// gives.
+		if streak >= minStreak && next != 0 && f.index.duplicates == nil {
 			return next
 		}
 	}
@@ -103,7 +106,7 @@ func (f *finder) fetch(rows *record.Scanner) []lookup {
 		l := &lookups[i]
 		l.slot, l.partner = x.candidate(l.slot, uint32(l.hash))
 		if l.partner != noRow {
-			machine.Prefetch(x.places.at(l.partner))
+			machine.Prefetch(x.locations.at(l.partner))
 		}
 	}
 	for i := range lookups {
@@ -126,10 +129,10 @@ func (f *finder) confirm(l *lookup) {
 	}
 }
 
-// isPartner settles a candidate by value.
+// isPartner reports whether the candidate really has the row's key.
 func (f *finder) isPartner(l *lookup) bool {
 	data := f.index.row(l.partner)
-	l.identical = f.plan.SameSpelling && record.StartsWith(data, l.record.Raw)
+	l.identical = f.plan.SameBytesAreEqual && record.StartsWith(data, l.record.Raw)
 	if l.identical {
 		return true
 	}
@@ -169,5 +172,6 @@ func (f *finder) report(l *lookup) {
 	}
 }
 
-// keepsUnchanged is also true of a multiset, where delivery may yet make such a row an insert.
+// keepsUnchanged reports whether unchanged rows go into the batch. Without a key they always do, since
+// claimDuplicates may still turn one into an insert.
 func (f *finder) keepsUnchanged() bool { return f.Unchanged || !f.plan.Keyed() }

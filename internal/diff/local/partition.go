@@ -47,7 +47,8 @@ func (c *comparison) partition(ctx context.Context, side equality.Side, t source
 			row := c.plan.NewRecord(side)
 			var key []byte
 			return func(rows *record.Scanner, entries *entryBatch) error {
-				for entries.reset(c.Limits.BlockSize); rows.Next(row); {
+				entries.reset(c.Limits.BlockSize)
+				for rows.Next(row) {
 					key = matcher.AppendKey(key[:0], side, row)
 					entries.add(partitionOf(c.hash(key), 0), int32(rows.Line), key, row.Raw)
 				}
@@ -65,7 +66,7 @@ type joinResults struct {
 	sync.Mutex
 	// sorter is nil when only repeated keys are looked for.
 	sorter *stream.Sorter
-	// failures holds each side's earliest, whatever order the joins ran in.
+	// failures holds the failure with the lowest line on each side.
 	failures [2]failure
 }
 
@@ -110,7 +111,8 @@ func (j *joiner) joinOrSplit(ctx context.Context, sides [2]*spill.Partitions, in
 	switch {
 	case entries == 0 || ctx.Err() != nil:
 		return ctx.Err()
-	// What no split has broken up is a few keys many times over, and a join holds each key once.
+	// A partition that is still too large at the last level holds a few keys many times over. It fits, since a join
+	// keeps each key once.
 	case needed <= room || entries <= 2 || level == partitionLevels:
 		return j.join(sides, index)
 	}

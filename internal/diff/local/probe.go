@@ -64,13 +64,13 @@ func (c *comparison) probe(ctx context.Context, x *index) error {
 				}
 				if probed.fault != nil {
 					last := probed.matches[len(probed.matches)-1]
-					return c.place(probed.fault, x.line(last.row, c.plan.NewRecord(equality.Old)), firstLine+int64(last.line))
+					return c.faultError(probed.fault, x.line(last.row, c.plan.NewRecord(equality.Old)), firstLine+int64(last.line))
 				}
 				if err := probed.inserted.addTo(inserted, firstLine); err != nil {
 					return err
 				}
 			} else {
-				c.claimTwins(x, probed)
+				c.claimDuplicates(x, probed)
 				probed.batch.Encode(encode)
 			}
 			return c.sink.Consume(&probed.batch)
@@ -83,7 +83,7 @@ func (c *comparison) probe(ctx context.Context, x *index) error {
 	return c.joinPartitions(ctx, [2]*spill.Partitions{equality.New: inserted}, spare/2, nil)
 }
 
-// claimKeys marks old rows as matched. One that already is has its key twice in the new table.
+// claimKeys marks old rows as matched. If one is marked already, the new table has its key twice.
 func (c *comparison) claimKeys(x *index, matches []match, firstLine int64) error {
 	for i, m := range matches {
 		if ahead := i + prefetchAhead; ahead < len(matches) && matches[ahead].row != m.row+prefetchAhead {
@@ -99,15 +99,15 @@ func (c *comparison) claimKeys(x *index, matches []match, firstLine int64) error
 	return nil
 }
 
-// claimTwins gives each matched row of a multiset the first equal old row that
-// is still free. Where none is left, the row is an insert after all.
-func (c *comparison) claimTwins(x *index, probed *probedBlock) {
+// claimDuplicates is claimKeys for tables without a key. It gives each matched row the first equal old row that is
+// still unmatched. If none is left, the row is an insert after all.
+func (c *comparison) claimDuplicates(x *index, probed *probedBlock) {
 	batch := &probed.batch
 	matches := probed.matches
 	kept := batch.Changes[:0]
 	for _, change := range batch.Changes {
 		if change.Op == table.Unchanged {
-			if !x.claimTwin(matches[0].row) {
+			if !x.claimDuplicate(matches[0].row) {
 				change.Op = table.Insert
 				change.Before = nil
 			}
@@ -122,14 +122,14 @@ func (c *comparison) claimTwins(x *index, probed *probedBlock) {
 	batch.Changes = kept
 }
 
-func (x *index) claimTwin(first uint32) bool {
+func (x *index) claimDuplicate(first uint32) bool {
 	row := first
 	if *x.matchedOn.at(first) != 0 {
-		if x.twins == nil || x.twins[first] == 0 {
+		if x.duplicates == nil || x.duplicates[first] == 0 {
 			return false
 		}
-		row = x.twins[first]
-		x.twins[first] = x.twins[row]
+		row = x.duplicates[first]
+		x.duplicates[first] = x.duplicates[row]
 	}
 	*x.matchedOn.at(row) = 1
 	return true

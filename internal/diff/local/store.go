@@ -12,13 +12,13 @@ import (
 	"github.com/rowdrift/rowdrift/internal/spill"
 )
 
-// store keeps the old table's rows within reach: where they lie if the table is
-// mapped, else on the heap, else in a spool that is mapped once it is complete.
-// Rows are numbered from 0.
+// store keeps the old table's rows for random access. The rows of a mapped file stay where they are. Others are
+// copied to the heap or, when that is full, to a temporary file that is mapped once it is complete. Rows are
+// numbered from 0.
 type store struct {
 	blocks []storedBlock
-	// places holds each row's block in its upper half, and its offset in the lower.
-	places column[uint64]
+	// locations holds each row's block number in the upper 32 bits, and its offset in the lower.
+	locations column[uint64]
 	// hashes holds the hash of each row's key.
 	hashes column[uint32]
 	rows   uint32
@@ -50,16 +50,17 @@ func (s *store) close() {
 
 // row returns bytes that start with the row's record.
 func (s *store) row(row uint32) []byte {
-	place := *s.places.at(row)
-	return s.blocks[place>>32].data[uint32(place):]
+	location := *s.locations.at(row)
+	return s.blocks[location>>32].data[uint32(location):]
 }
 
-// line counts from the start of the row's block, and is too slow for any but errors.
+// line returns a row's line number. It scans the block from its start, so use it only for errors.
 func (s *store) line(row uint32, cells *record.Record) int64 {
-	place := *s.places.at(row)
-	block := s.blocks[place>>32]
+	location := *s.locations.at(row)
+	block := s.blocks[location>>32]
 	var before record.Scanner
-	for before.Reset(block.data[:uint32(place)]); before.NextAny(cells); {
+	before.Reset(block.data[:uint32(location)])
+	for before.NextAny(cells) {
 	}
 	return block.firstLine + int64(before.Lines)
 }
@@ -72,13 +73,14 @@ func (s *store) rowsOf(block int) (first, end uint32) {
 	return s.blocks[block].firstRow, s.rows
 }
 
-// errTooLarge leaves the store with the start of the table, and the table with the rest.
+// errTooLarge means that load stopped early. The store has the rows so far, and the rest can still be read from the
+// table.
 var errTooLarge = errors.New("the old table is too large to index")
 
 type loadedBlock struct {
-	places []uint64
-	hashes []uint32
-	lines  int
+	locations []uint64
+	hashes    []uint32
+	lines     int
 }
 
 func (c *comparison) load(ctx context.Context, s *store) error {
@@ -89,10 +91,10 @@ func (c *comparison) load(ctx context.Context, s *store) error {
 			matcher := c.plan.NewMatcher()
 			row := c.plan.NewRecord(equality.Old)
 			return func(rows *record.Scanner, loaded *loadedBlock) error {
-				loaded.places = loaded.places[:0]
+				loaded.locations = loaded.locations[:0]
 				loaded.hashes = loaded.hashes[:0]
 				for rows.Next(row) {
-					loaded.places = append(loaded.places, uint64(rows.Offset))
+					loaded.locations = append(loaded.locations, uint64(rows.Offset))
 					loaded.hashes = append(loaded.hashes, uint32(c.hashKey(matcher, equality.Old, row)))
 				}
 				loaded.lines = rows.Lines
@@ -116,16 +118,17 @@ func (c *comparison) load(ctx context.Context, s *store) error {
 	return err
 }
 
-// canIndex reports whether the table so far can be read at random. What the heap cannot
-// hold of its index is also written at random, which systems allow for less of their cache.
+// canIndex reports whether the rows so far and their index fit in the system's page cache, so that random access
+// will not thrash. The part of the index that exceeds the heap is written at random too, and systems allow dirty
+// pages only a smaller share of the cache.
 func (c *comparison) canIndex(s *store) bool {
 	_, total := c.tables[equality.Old].Progress()
 	mapped := max(s.onHeap+c.indexSize(s.rows)-c.Limits.Memory/8*7, 0)
-	return s.rows < mostRows && max(s.size, total)+mapped <= c.CacheSize && mapped <= c.CacheSize/4
+	return s.rows < maxRows && max(s.size, total)+mapped <= c.CacheSize && mapped <= c.CacheSize/4
 }
 
 func (s *store) add(block *source.Block, firstLine int64, loaded *loadedBlock, heapLimit int64) (err error) {
-	stored := storedBlock{firstLine: firstLine, firstRow: s.rows, rowPerLine: loaded.lines == len(loaded.places)}
+	stored := storedBlock{firstLine: firstLine, firstRow: s.rows, rowPerLine: loaded.lines == len(loaded.locations)}
 	size := int64(len(block.Data))
 	switch {
 	case block.Lasting:
@@ -136,13 +139,13 @@ func (s *store) add(block *source.Block, firstLine int64, loaded *loadedBlock, h
 	default:
 		stored.spooled, err = s.spool.Append(block.Data)
 	}
-	for i := range loaded.places {
-		loaded.places[i] |= uint64(len(s.blocks)) << 32
+	for i := range loaded.locations {
+		loaded.locations[i] |= uint64(len(s.blocks)) << 32
 	}
 	s.blocks = append(s.blocks, stored)
-	s.rows += uint32(len(loaded.places))
+	s.rows += uint32(len(loaded.locations))
 	s.size += size
-	return cmp.Or(err, s.places.append(s.arena, loaded.places), s.hashes.append(s.arena, loaded.hashes))
+	return cmp.Or(err, s.locations.append(s.arena, loaded.locations), s.hashes.append(s.arena, loaded.hashes))
 }
 
 func (s *store) mapSpool() error {

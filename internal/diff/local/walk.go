@@ -6,18 +6,19 @@ import (
 )
 
 const (
-	// stepsToTrust is how many rows must follow each other in both tables for a walk to start.
-	stepsToTrust = 4
-	// A wrong guess takes missCost from a walk's credit, and a right one adds 1.
-	missCost, fullCredit = 4, 16
+	// minStreak is how many rows must be in the same order in both tables for a walk to start.
+	minStreak = 4
+	// A walk starts with fullCredit and ends at 0. A wrong guess costs missCost, and a right one earns 1.
+	missCost   = 4
+	fullCredit = 16
 )
 
-// walk guesses that each row's partner is the old row after the last one's, and
-// needs the index only where that is wrong. It returns when it is wrong too often.
+// walk is the fast path for tables in the same order. It guesses that each row's partner follows the previous
+// partner, and uses the index only where that is wrong. It returns when it is wrong too often.
 func (f *finder) walk(rows *record.Scanner, next uint32) {
 	x := f.index
 	l := &f.lookups[0]
-	skips := f.plan.SameSpelling && !f.keepsUnchanged() && f.plan.Tables[equality.Old].Layout == f.plan.Tables[equality.New].Layout
+	skips := f.plan.SameBytesAreEqual && !f.keepsUnchanged() && f.plan.Tables[equality.Old].Layout == f.plan.Tables[equality.New].Layout
 	for credit := fullCredit; credit > 0 && next < x.rows && f.probed.fault == nil && rows.Next(l.record); {
 		l.line = int32(rows.Line)
 		l.partner = next
@@ -42,8 +43,8 @@ func (f *finder) walk(rows *record.Scanner, next uint32) {
 	}
 }
 
-// skipIdentical matches, without splitting them, the coming rows that have the very
-// bytes of the old ones from first on. Those were checked when they were loaded.
+// skipIdentical matches the next rows without parsing them, as long as their bytes equal those of the old rows from
+// first on. They need no validation, since the old rows had it when they were loaded.
 func (f *finder) skipIdentical(rows *record.Scanner, first uint32) (skipped uint32) {
 	count, size := f.index.commonRows(first, rows.Rest())
 	for i := range count {
@@ -54,9 +55,10 @@ func (f *finder) skipIdentical(rows *record.Scanner, first uint32) (skipped uint
 	return count
 }
 
-// commonRows returns how many rows from first on are the start of data, a line each, and their size.
+// commonRows returns how many old rows, from first on, are a byte-for-byte prefix of data, and their size. It
+// returns 0 unless each row of their block takes exactly one line.
 func (s *store) commonRows(first uint32, data []byte) (count uint32, size int) {
-	start := *s.places.at(first)
+	start := *s.locations.at(first)
 	block := &s.blocks[start>>32]
 	if !block.rowPerLine {
 		return 0, 0
@@ -66,7 +68,7 @@ func (s *store) commonRows(first uint32, data []byte) (count uint32, size int) {
 	for step := uint32(16); step > 0; step /= 4 {
 		for first+count+step < end {
 			// One byte of the next row must agree too, or a CR could be half of a CRLF.
-			until := int(*s.places.at(first + count + step) - start)
+			until := int(*s.locations.at(first + count + step) - start)
 			if until >= len(data) || string(old[size:until+1]) != string(data[size:until+1]) {
 				break
 			}

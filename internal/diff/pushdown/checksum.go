@@ -18,22 +18,25 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// A row's bucket is the remainder of a number made from its key. Each level
-// multiplies the modulus by another prime, and so splits the buckets of the last.
+// A row's bucket is a number made from its key, modulo a prime. Each further level multiplies the modulus by another
+// prime, which splits every bucket of the level before.
 const (
-	rowsPerBucket              = 128
-	fewestBuckets, mostBuckets = 251, 65521
+	rowsPerBucket = 128
+	minBuckets    = 251
+	maxBuckets    = 65521
 	// A level that would compare more sums than this is not worth it.
-	mostSums = 250_000
-	// Buckets with fewer rows than this, each or in all, are fetched rather than split.
-	fetchedPerBucket, fetchedInAll = 8, 2000
+	maxSums = 250_000
+	// Differing buckets are fetched rather than split once they average fetchedPerBucket rows, or have fetchedInAll
+	// rows together.
+	fetchedPerBucket = 8
+	fetchedInAll     = 2000
 )
 
 type checksum struct {
 	*Comparison
 	digester *digester
-	// place is each side's SQL for the number that gives a row its bucket.
-	place [2]string
+	// bucketKey is each side's SQL for the number from which a row's bucket is computed.
+	bucketKey [2]string
 	// integerKey is set when that number is the key itself.
 	integerKey bool
 }
@@ -54,9 +57,9 @@ func (c *Comparison) Checksum(ctx context.Context) (Strategy, error) {
 	for _, side := range sides {
 		t := c.tables[side]
 		if k.integerKey {
-			k.place[side] = c.dialect(side).Integer(t.Operand(first.Cells[side]))
+			k.bucketKey[side] = c.dialect(side).Integer(t.Operand(first.Cells[side]))
 		} else {
-			k.place[side] = digester.digest(side, c.cells(side, c.identity, t.Operand))
+			k.bucketKey[side] = digester.digest(side, c.cells(side, c.identity, t.Operand))
 		}
 	}
 	modulus := k.firstModulus()
@@ -79,12 +82,13 @@ func (k *checksum) estimatedRows() int64 {
 
 func (k *checksum) firstModulus() int64 {
 	if k.estimatedRows() == 0 {
-		return primeFrom(mostBuckets / 4)
+		return primeFrom(maxBuckets / 4)
 	}
-	return primeFrom(min(max(k.estimatedRows()/rowsPerBucket, fewestBuckets), mostBuckets))
+	return primeFrom(min(max(k.estimatedRows()/rowsPerBucket, minBuckets), maxBuckets))
 }
 
-// primeFrom keeps keys that step evenly from falling into few buckets.
+// primeFrom returns the first prime from n on. With a prime modulus, keys such as 10, 20, 30 still spread over all
+// buckets.
 func primeFrom(n int64) int64 {
 	for !big.NewInt(n).ProbablyPrime(0) {
 		n++
@@ -118,8 +122,8 @@ func (k *checksum) narrow(ctx context.Context) (suspects [2]source.Produce, oldR
 			break
 		}
 		// Aim at a few rows a bucket, in steps that keep the sums few.
-		factor := primeFrom(max(min(found.suspectRows/buckets/4, mostSums/buckets, 1000), 2))
-		if modulus > math.MaxInt64/8/factor || buckets*factor > 2*mostSums || !k.canList(found.differing) {
+		factor := primeFrom(max(min(found.suspectRows/buckets/4, maxSums/buckets, 1000), 2))
+		if modulus > math.MaxInt64/8/factor || buckets*factor > 2*maxSums || !k.canList(found.differing) {
 			break
 		}
 		within := k.inBuckets(modulus, found.differing)
@@ -132,7 +136,7 @@ func (k *checksum) narrow(ctx context.Context) (suspects [2]source.Produce, oldR
 	if len(found.differing) == 0 {
 		return [2]source.Produce{source.NoRows, source.NoRows}, oldRows, nil
 	}
-	if len(found.differing) > mostSums/2 || !k.canList(found.differing) {
+	if len(found.differing) > maxSums/2 || !k.canList(found.differing) {
 		return suspects, 0, errReadAll
 	}
 	for side, condition := range k.inBuckets(modulus, found.differing) {
@@ -154,15 +158,15 @@ func (k *checksum) prepareGrouping(ctx context.Context) error {
 
 // bucketSQL puts a row whose key is NULL, or too long for its engine to digest, in bucket 0.
 func (k *checksum) bucketSQL(side equality.Side, modulus int64) string {
-	return "COALESCE(ABS(" + k.dialect(side).Traits().Remainder(k.place[side], modulus) + "), 0)"
+	return "COALESCE(ABS(" + k.dialect(side).Traits().Remainder(k.bucketKey[side], modulus) + "), 0)"
 }
 
 // canList reports whether both engines take a condition on so many buckets. Each list repeats the bucket's expression.
 func (k *checksum) canList(buckets []int64) bool {
-	const mostLists = 10
+	const maxLists = 10
 	return !slices.ContainsFunc(sides[:], func(side equality.Side) bool {
 		longest := k.dialect(side).Traits().LongestList
-		return longest > 0 && len(buckets) > mostLists*longest
+		return longest > 0 && len(buckets) > maxLists*longest
 	})
 }
 

@@ -12,9 +12,9 @@ import (
 	"github.com/rowdrift/rowdrift/internal/stream"
 )
 
-// A cluster has no index to prove a key unique, and grouping by the key costs as
-// much as the join. But a key that has a partner repeats exactly if the join has
-// more rows of the other table than that table has. So the join is counted instead.
+// A cluster has no index that proves a key unique, and grouping by the key to find duplicates costs as much as the
+// join. But a matched key that repeats on one side multiplies the rows of the other, so that the join has more rows
+// of that table than the table itself. Comparing those counts finds such duplicates almost for free.
 
 // InCluster reports whether one cluster holds both tables.
 func (c *Comparison) InCluster() bool {
@@ -30,13 +30,13 @@ type joining struct {
 	from, differs string
 }
 
-// has is the condition that a row of the join has a side.
+// has returns the condition that a row of the outer join includes a row of the given side.
 func (c *Comparison) has(side equality.Side) string {
 	return c.joined(side, c.identity[0].Cells[side]).SQL + " IS NOT NULL"
 }
 
-// keyIf is the key of the rows of a join that pass a condition. Grouping by it
-// costs little, since all other rows fall into one group.
+// keyIf returns expressions that give the key for the rows of the join that meet a condition, and NULL for the rest.
+// Grouping by them costs little, since all other rows fall into one group.
 func (c *Comparison) keyIf(condition string) string {
 	var keys [2][]string
 	for _, side := range sides {
@@ -49,7 +49,8 @@ func (c *Comparison) keyIf(condition string) string {
 	return strings.Join(list, ", ")
 }
 
-// groupables returns what the pairs' cells are grouped by on one side, whose columns refer gives.
+// groupables returns the expressions by which one side's cells are grouped. refer gives the SQL that refers to a
+// column.
 func (c *Comparison) groupables(side equality.Side, pairs []equality.Pair, refer func(column int) engine.Operand) (list []string) {
 	for _, pair := range pairs {
 		value, _ := c.dialect(side).Groupable(refer(pair.Cells[side]), c.column(1-side, pair), pair.Kind)
@@ -78,7 +79,7 @@ func (c *Comparison) sizesSQL() string {
 		c.dialect(equality.Old).Traits().Limit(old.Select(list, ""), sampleRows), strings.Join(names, ", "))
 }
 
-// named numbers values after a prefix, and returns them as a select list and by their names.
+// named gives values the aliases prefix1, prefix2 and so on. It returns the select list and the aliases.
 func named(prefix string, values []string) (list, names []string) {
 	for i, value := range values {
 		names = append(names, fmt.Sprint(prefix, i+1))
@@ -102,7 +103,7 @@ func (c *Comparison) sizes(ctx context.Context, session engine.Session) (rows [2
 func (c *Comparison) oneRow(ctx context.Context, session engine.Session, query string, width int) (numbers []int64, err error) {
 	cells, err := engine.One(ctx, session, query, width)
 	if err != nil {
-		return nil, c.tables[equality.Old].Info().ErrorAt(0, c.blameEither(err))
+		return nil, c.tables[equality.Old].Info().ErrorAt(0, c.nameBothTables(err))
 	}
 	for _, cell := range cells {
 		numbers = append(numbers, engine.Number(cell))
@@ -110,7 +111,8 @@ func (c *Comparison) oneRow(ctx context.Context, session engine.Session, query s
 	return numbers, nil
 }
 
-// suspectsSQL gives rows as readBoth takes them. The equal pairs make one more, with their number below 0.
+// suspectsSQL selects the suspect rows in the form that readBoth takes. All equal pairs are folded into one more
+// row, with their count negated.
 func (c *Comparison) suspectsSQL(j joining) string {
 	cluster := j.session.Dialect().Abilities().Cluster
 	suspect := func(side equality.Side, column int) engine.Operand {
@@ -162,7 +164,8 @@ func (c *Comparison) joinInCluster(j joining, general Strategy) Strategy {
 	})
 }
 
-// countable reports whether the cluster's comparisons are the rules themselves.
+// countable reports whether the cluster compares every column exactly as rowdrift does, so that it can count the
+// changes itself.
 func (c *Comparison) countable() bool {
 	cluster := c.dialect(equality.Old).Abilities().Cluster
 	return cluster != nil && !c.KeysNeedReading() && !slices.ContainsFunc(c.all(), func(pair equality.Pair) bool {

@@ -11,8 +11,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/stream"
 )
 
-// counting is a query whose one row has the totals: the number of keys that repeat, of rows that
-// have a partner, that were inserted, deleted and updated, and of the changed cells in each column of the payload.
+// counting is a query that returns one row of totals: duplicate keys, matched rows, inserts, deletes and updates,
+// and then the changed cells of each payload column.
 type counting struct {
 	session engine.Session
 	query   string
@@ -32,7 +32,8 @@ func (c *Comparison) counted(strategy Strategy, how func() counting) Strategy {
 	return strategy
 }
 
-// count returns nil if a key seemed to repeat but does not, as when a table without snapshots changes.
+// count runs the query. It returns nil totals if the counts suggest a duplicate key that checkKeys then does not
+// find, as when a table without snapshots changes meanwhile. The caller then runs the full comparison.
 func (c *Comparison) count(ctx context.Context, k counting) (*stream.Totals, error) {
 	var sizes [2]int64
 	if k.byJoin {

@@ -9,8 +9,8 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// expressible reports whether cells that the engines take for equal are equal by
-// the rules, and could not have been an error.
+// expressible reports whether SQL may rule out rows by this pair of columns. Cells that are equal in SQL must then
+// be equal by rowdrift's rules too, and must not be cells that those rules refuse.
 func (c *Comparison) expressible(pair equality.Pair) bool {
 	a := c.column(equality.Old, pair)
 	b := c.column(equality.New, pair)
@@ -20,22 +20,23 @@ func (c *Comparison) expressible(pair equality.Pair) bool {
 	case a.MeetsArray(&b.Column):
 		return false
 	case a.Mixed && b.Mixed:
-		// In a key a boolean stands for its word, which is not how it is stored.
+		// In a key, a boolean is compared as the word true or false, but it is stored as a number.
 		return !pair.Declared && (!pair.Key || (a.Kind == table.Boolean) == (b.Kind == table.Boolean))
 	}
-	return c.spelledAs(a, b, pair.Kind) || c.spelledAs(b, a, pair.Kind)
+	return c.sameTextIsEqual(a, b, pair.Kind) || c.sameTextIsEqual(b, a, pair.Kind)
 }
 
-// spelledAs reports whether a cell that is spelled as its partner's has that cell's value.
-func (c *Comparison) spelledAs(column, partner *engine.Column, kind table.Kind) bool {
+// sameTextIsEqual reports whether a cell of column that has the same text as its partner's cell surely has the same
+// value.
+func (c *Comparison) sameTextIsEqual(column, partner *engine.Column, kind table.Kind) bool {
 	switch {
 	case partner.Mixed || partner.Kind != kind:
 		return false
 	case column.Mixed:
-		// Its engine spells a cell as that kind only where there is no doubt.
+		// The engine formats a cell as that kind only if it is unambiguously one.
 		return true
 	case column.Kind == table.Text:
-		// No style bears on these, nor is settled by them.
+		// These kinds neither depend on a date order or a decimal mark, nor give evidence of one.
 		return kind == table.Integer || kind == table.UUID
 	}
 	return column.Zoneless() && kind == table.Instant && isUTC(c.plan.Shape.Zone)
@@ -51,8 +52,8 @@ func isUTC(zone *time.Location) bool {
 	return offset == 0 && start.IsZero() && end.IsZero()
 }
 
-// styleSQL selects a row whose text has to do with its column's style, or is empty
-// if there can be none. Only two Mixed columns would rule out such a row.
+// styleSQL selects one row whose text depends on, or is evidence of, its column's date order or decimal mark. It
+// returns "" if no such row could be ruled out, which takes two Mixed columns.
 func (c *Comparison) styleSQL(side equality.Side) string {
 	finder := c.dialect(side).Abilities().StyleFinder
 	var conditions []string
@@ -67,7 +68,8 @@ func (c *Comparison) styleSQL(side equality.Side) string {
 	return c.tables[side].Select([]string{"1"}, engine.Nest(conditions, "(", " OR ", ")")) + "\nLIMIT 1"
 }
 
-// checkStyles fails with errReadAll if a row that is ruled out could settle how another is read.
+// checkStyles fails with errReadAll if a row that SQL would rule out could decide how another is read, as 2,5 does
+// for 1,234.
 func (c *Comparison) checkStyles(ctx context.Context) error {
 	for _, side := range sides {
 		query := c.styleSQL(side)

@@ -16,14 +16,14 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// keyHash gives each row a place, from its key, and a term for the sum of its bucket, from its
-// key and the column that goes with it.
+// keyHash computes two numbers for each row: a bucket key, from the row's key, and a term to add to that bucket's
+// sum, from the key and any payload.
 type keyHash struct {
-	// place is each side's SQL for the one, and sum the aggregate of the other. They are empty for
+	// bucketKey is each side's SQL for the bucket key, and sum its SQL for the sum of the terms. Both are empty for
 	// an old table whose engine cannot compute them.
-	place, sum [2]string
-	// ofRow computes both here, for a row of either side. It belongs to one goroutine at a time.
-	ofRow func(*stream.Row) (place, term int64)
+	bucketKey, sum [2]string
+	// ofRow computes both numbers in Go, for a row of either side. It is not safe for concurrent use.
+	ofRow func(*stream.Row) (bucketKey, term int64)
 	// isQuick is set when grouping by bucket costs a server as much as the hash does.
 	isQuick bool
 }
@@ -71,26 +71,27 @@ func (c *Comparison) integerHash() *keyHash {
 	prime := primeFrom(1<<31 + mathrand.Int64N(1<<26)) //nolint:gosec // nothing is secret
 	offset := mathrand.Int64N(1 << 30)                 //nolint:gosec // nothing is secret
 	key := c.identity[0]
-	h := &keyHash{ofRow: func(row *stream.Row) (place, term int64) {
+	h := &keyHash{ofRow: func(row *stream.Row) (bucketKey, term int64) {
 		text, _ := row.Cell(key.Column)
-		place, _ = strconv.ParseInt(string(text), 10, 64)
-		rest := place % prime
-		return place, rest * (rest + offset) % prime
+		bucketKey, _ = strconv.ParseInt(string(text), 10, 64)
+		rest := bucketKey % prime
+		return bucketKey, rest * (rest + offset) % prime
 	}}
 	for _, side := range sides {
 		traits := c.dialect(side).Traits()
-		h.place[side] = c.dialect(side).Integer(c.tables[side].Operand(key.Cells[side]))
-		rest := "(" + traits.Remainder(h.place[side], prime) + ")"
+		h.bucketKey[side] = c.dialect(side).Integer(c.tables[side].Operand(key.Cells[side]))
+		rest := "(" + traits.Remainder(h.bucketKey[side], prime) + ")"
 		h.sum[side] = "COALESCE(SUM(" + traits.Remainder(fmt.Sprintf("(%[1]s * (%[1]s + %d))", rest, offset), prime) + "), 0)"
 	}
 	return h
 }
 
-// quickHash has the old table's server take part only if it computes the same.
+// quickHash uses a hash of the new table's engine. The old table is hashed by its server too if that gives the same
+// results, and otherwise in Go.
 func (c *Comparison) quickHash(ctx context.Context, hash engine.QuickHash) (_ *keyHash, err error) {
 	salt := rand.Text()[:13]
 	pairs := c.all()
-	h := &keyHash{isQuick: true, ofRow: c.quickHashHere(hash, salt)}
+	h := &keyHash{isQuick: true, ofRow: c.quickHashInGo(hash, salt)}
 	alike := slices.Contains(c.dialect(equality.Old).Traits().QuickHashes, hash) && !slices.ContainsFunc(pairs, func(pair equality.Pair) bool {
 		return !hash.Compatible(c.column(equality.Old, pair), c.column(equality.New, pair))
 	})
@@ -107,14 +108,14 @@ func (c *Comparison) quickHash(ctx context.Context, hash engine.QuickHash) (_ *k
 		for _, pair := range pairs {
 			cells = append(cells, c.tables[side].Operand(pair.Cells[side]))
 		}
-		h.place[side] = hash.SQL(cells[:len(c.identity)], salt)
+		h.bucketKey[side] = hash.SQL(cells[:len(c.identity)], salt)
 		h.sum[side] = "COALESCE(SUM(" + hash.SQL(cells, salt) + "), 0)"
 	}
 	return h, nil
 }
 
-// quickHashHere hashes each cell as the value that it would be in the new table.
-func (c *Comparison) quickHashHere(hash engine.QuickHash, salt string) func(*stream.Row) (place, term int64) {
+// quickHashInGo hashes each cell as the value that it would be in the new table.
+func (c *Comparison) quickHashInGo(hash engine.QuickHash, salt string) func(*stream.Row) (bucketKey, term int64) {
 	pairs := c.all()
 	keys := len(c.identity)
 	columns := make([]*engine.Column, len(pairs))
@@ -126,7 +127,7 @@ func (c *Comparison) quickHashHere(hash engine.QuickHash, salt string) func(*str
 	values := make([]engine.Value, len(pairs))
 	hashOfKey := hash.Func(columns[:keys], salt)
 	hashOfAll := hash.Func(columns, salt)
-	return func(row *stream.Row) (place, term int64) {
+	return func(row *stream.Row) (bucketKey, term int64) {
 		readable := true
 		for i, pair := range pairs {
 			kind, text, null := row.Typed(pair.Column)
@@ -137,21 +138,25 @@ func (c *Comparison) quickHashHere(hash engine.QuickHash, salt string) func(*str
 			}
 			values[i] = engine.Value{Text: text, Null: null}
 		}
-		place = hashOfKey(values[:keys])
+		bucketKey = hashOfKey(values[:keys])
 		switch {
 		case !readable:
 			// No row of the new table is like this one, so its bucket has to differ.
-			return place, mathrand.Int64N(engine.QuickHashMask) //nolint:gosec // nothing is secret
+			return bucketKey, mathrand.Int64N(engine.QuickHashMask) //nolint:gosec // nothing is secret
 		case keys == len(values):
-			return place, place
+			return bucketKey, bucketKey
 		}
-		return place, hashOfAll(values)
+		return bucketKey, hashOfAll(values)
 	}
 }
 
 // probeQuickHash reports whether a server computes a hash as Go does.
 func probeQuickHash(ctx context.Context, t *engine.Table, hash engine.QuickHash) (bool, error) {
-	const salt, text, number = "SALT", "é😀 and more than one block", "-5000000000"
+	const (
+		salt   = "SALT"
+		text   = "é😀 and more than one block"
+		number = "-5000000000"
+	)
 	dialect := t.Session.Dialect()
 	columns := []*engine.Column{{}, {}, {}}
 	columns[1].Kind = table.Integer
@@ -194,13 +199,13 @@ func (c *Comparison) digestHash(ctx context.Context) (*keyHash, error) {
 		return d.hash.Digest(joined)
 	}
 	all := c.all()
-	h := &keyHash{ofRow: func(row *stream.Row) (place, term int64) { return digest(row, c.identity), digest(row, all) }}
+	h := &keyHash{ofRow: func(row *stream.Row) (bucketKey, term int64) { return digest(row, c.identity), digest(row, all) }}
 	for _, side := range sides {
 		dialect := c.dialect(side)
 		digestSQL := func(pairs []equality.Pair) string {
 			return dialect.Digest(d.hash, dialect.Concat(d.salted(side, c.cells(side, pairs, c.tables[side].Operand))))
 		}
-		h.place[side] = digestSQL(c.identity)
+		h.bucketKey[side] = digestSQL(c.identity)
 		h.sum[side] = dialect.Sum(digestSQL(all))
 	}
 	return h, nil

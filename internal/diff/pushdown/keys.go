@@ -37,7 +37,8 @@ func (c *Comparison) KeysIndexed() bool {
 }
 
 func (c *Comparison) provenUnique(side equality.Side) bool {
-	// An index may take more values for equal than rowdrift does, but not fewer.
+	// An index may treat more values as equal than rowdrift does, as under a case-insensitive collation, but never
+	// fewer. So values that it keeps apart are distinct keys.
 	inKey := func(name string) bool {
 		return slices.ContainsFunc(c.identity, func(pair equality.Pair) bool { return c.column(side, pair).Name == name })
 	}
@@ -46,8 +47,8 @@ func (c *Comparison) provenUnique(side equality.Side) bool {
 	})
 }
 
-// keySQL selects a side's keys as rows whose other cells are NULL: all of them
-// if they need reading, else one that repeats. It is empty if none can.
+// keySQL selects a side's keys, as rows whose other cells are NULL. It selects all keys if KeysNeedReading, and
+// otherwise one duplicate. The query is empty if no key can repeat.
 func (c *Comparison) keySQL(side equality.Side) (query string, columns []*engine.Column) {
 	all := c.KeysNeedReading()
 	if !c.plan.Keyed() || !all && c.provenUnique(side) {
@@ -93,7 +94,8 @@ func (c *Comparison) checkKeys(ctx context.Context) error {
 		if query == "" {
 			continue
 		}
-		// The local comparison words the error, as for any other table.
+		// The local comparison makes the error, so that it reads as for any other table. The query returns a
+		// duplicate key once, so it is emitted twice.
 		rows := [2]source.Produce{source.NoRows, source.NoRows}
 		all := c.KeysNeedReading()
 		rows[side] = func(ctx context.Context, emit func([]byte) error) error {
@@ -104,7 +106,7 @@ func (c *Comparison) checkKeys(ctx context.Context) error {
 				return emit(row)
 			})
 		}
-		if err := c.compareHere(ctx, rows, stream.Discard); err != nil {
+		if err := c.compareLocally(ctx, rows, stream.Discard); err != nil {
 			return err
 		}
 	}

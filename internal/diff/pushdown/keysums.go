@@ -15,11 +15,11 @@ import (
 	"github.com/rowdrift/rowdrift/internal/stream"
 )
 
-// KeySums finds where two tables differ in their keys, and in any column that the plan compares
-// besides, by counts and sums per bucket. It spares the new table's server above all.
+// KeySums finds where two tables differ in their keys, and in any other column that the plan compares, by counts and
+// sums per bucket. It is designed to put little load on the new table's server, which is the source of a sync.
 //
-// A row that the two sides spell in different ways makes its buckets differ. So does one that Expect
-// hashes in another way than its server. That costs time, and hides nothing.
+// A row that the two sides format differently makes its bucket differ, as does a row that ExpectInsert or
+// ExpectUpdate hashes differently from its server. That costs time, but hides no change.
 type KeySums struct {
 	checksum
 	modulus int64
@@ -35,7 +35,7 @@ type KeySums struct {
 	expected map[int64]bucketSum
 }
 
-// NewKeySums goes by the columns that a plan compares.
+// NewKeySums prepares sums over the columns that the plan compares.
 func NewKeySums(ctx context.Context, tables [2]*engine.Table, plan *equality.Plan) (_ *KeySums, err error) {
 	c := &Comparison{tables: tables, plan: plan}
 	for _, pair := range plan.Pairs() {
@@ -51,7 +51,7 @@ func NewKeySums(ctx context.Context, tables [2]*engine.Table, plan *equality.Pla
 		return nil, err
 	}
 	if k.hash != nil {
-		k.place = k.hash.place
+		k.bucketKey = k.hash.bucketKey
 	}
 	return k, nil
 }
@@ -71,7 +71,8 @@ type Survey struct {
 	Recent string
 }
 
-// Survey sums both tables, as a whole where that is cheaper than by bucket. It may come before Expect and Compare.
+// Survey sums both tables, as a whole where that is cheaper than by bucket. It is optional, and must come before
+// ExpectInsert, ExpectUpdate and Compare.
 func (k *KeySums) Survey(ctx context.Context, recent string) (Survey, error) {
 	found := Survey{Recent: recent}
 	if k.hash == nil {
@@ -79,7 +80,7 @@ func (k *KeySums) Survey(ctx context.Context, recent string) (Survey, error) {
 	}
 	err := k.onBothSides(ctx, func(ctx context.Context, side equality.Side) (err error) {
 		switch {
-		case !k.hash.isQuick || k.isHashedHere(side):
+		case !k.hash.isQuick || k.isHashedInGo(side):
 			return k.readBuckets(ctx, side)
 		case side == equality.New:
 			found.Recent, err = k.readNewTotal(ctx, recent)
@@ -105,8 +106,8 @@ func (k *KeySums) onBothSides(ctx context.Context, work func(context.Context, eq
 	return both.Wait()
 }
 
-// isHashedHere reports whether a side's keys have to be read to be summed.
-func (k *KeySums) isHashedHere(side equality.Side) bool { return k.hash.sum[side] == "" }
+// isHashedInGo reports whether a side's server cannot compute the hash, so that its keys have to be fetched.
+func (k *KeySums) isHashedInGo(side equality.Side) bool { return k.hash.sum[side] == "" }
 
 // readTotal also returns the values of some more aggregates.
 func (k *KeySums) readTotal(ctx context.Context, side equality.Side, more ...string) ([]string, error) {
@@ -148,8 +149,8 @@ func (k *KeySums) readBuckets(ctx context.Context, side equality.Side) (err erro
 	switch {
 	case k.buckets[side] != nil:
 		return nil
-	case k.isHashedHere(side):
-		k.buckets[side], err = k.sumOldHere(ctx)
+	case k.isHashedInGo(side):
+		k.buckets[side], err = k.sumOldInGo(ctx)
 	default:
 		k.buckets[side], err = k.sumInServer(ctx, side)
 	}
@@ -173,7 +174,7 @@ func (k *KeySums) sumInServer(ctx context.Context, side equality.Side) (map[int6
 	return readSums(ctx, t.Session, t.Select([]string{bucket, "COUNT(*)", k.hash.sum[side]}, "")+"\n"+traits.GroupByFirst(bucket))
 }
 
-func (k *KeySums) sumOldHere(ctx context.Context) (map[int64]bucketSum, error) {
+func (k *KeySums) sumOldInGo(ctx context.Context) (map[int64]bucketSum, error) {
 	sums := map[int64]bucketSum{}
 	return sums, k.keyReader(equality.Old, "", "")(ctx, func(row []byte) error {
 		bucket, term := k.bucketOf(k.rows.Before.Load(row))
@@ -183,8 +184,8 @@ func (k *KeySums) sumOldHere(ctx context.Context) (map[int64]bucketSum, error) {
 }
 
 func (k *KeySums) bucketOf(row *stream.Row) (bucket, term int64) {
-	place, term := k.hash.ofRow(row)
-	bucket = place % k.modulus
+	bucketKey, term := k.hash.ofRow(row)
+	bucket = bucketKey % k.modulus
 	return max(bucket, -bucket), term
 }
 
@@ -192,7 +193,7 @@ func (b bucketSum) plus(other bucketSum) bucketSum {
 	return bucketSum{b.rows + other.rows, (b.sum + other.sum + engine.SumModulus) % engine.SumModulus}
 }
 
-// ExpectInsert has a row of the new table counted in the old, into which it is about to go.
+// ExpectInsert adds a row that is about to be inserted into the old table to that table's sums.
 func (k *KeySums) ExpectInsert(row []byte) {
 	if k.hash == nil {
 		return
@@ -203,14 +204,14 @@ func (k *KeySums) ExpectInsert(row []byte) {
 	k.expected[bucket] = k.expected[bucket].plus(bucketSum{1, term})
 }
 
-// ExpectUpdate has a row of the old table counted as the row of the new that is about to replace it.
+// ExpectUpdate adjusts the old table's sums for an update that is about to be written to it.
 func (k *KeySums) ExpectUpdate(before, after []byte) {
 	if k.hash == nil || len(k.payload) == 0 {
 		return
 	}
 	k.mutex.Lock()
 	defer k.mutex.Unlock()
-	// The row keeps the spelling of its key, and so its bucket.
+	// An update does not rewrite the key, so the row stays in its bucket.
 	bucket, oldTerm := k.bucketOf(k.rows.Before.Load(before))
 	_, newTerm := k.bucketOf(k.rows.After.Load(after))
 	k.expected[bucket] = k.expected[bucket].plus(bucketSum{0, newTerm - oldTerm})
@@ -230,7 +231,8 @@ type KeyBuckets struct {
 	listed []int64
 }
 
-// Compare follows the last Expect.
+// Compare returns the buckets that would still differ after the expected writes. Call it after the last ExpectInsert
+// or ExpectUpdate.
 func (k *KeySums) Compare(ctx context.Context) (KeyBuckets, error) {
 	found := KeyBuckets{Differ: true, Rows: [2]int64{-1, -1}}
 	if k.hash == nil {
@@ -244,7 +246,7 @@ func (k *KeySums) Compare(ctx context.Context) (KeyBuckets, error) {
 			older = older.plus(expected)
 		}
 		found.Differ = older != newer
-		// So many deletes leave hardly a bucket as it was.
+		// With so many deletes nearly every bucket differs, so summing by bucket would be wasted.
 		if !found.Differ || older.rows-newer.rows > 2*k.modulus {
 			return found, nil
 		}
@@ -270,7 +272,7 @@ func (k *KeySums) Compare(ctx context.Context) (KeyBuckets, error) {
 
 // OldKeys reads the old table's rows in some buckets, with NULL in the cells that are not summed.
 func (k *KeySums) OldKeys(buckets KeyBuckets) source.Produce {
-	if buckets.listed == nil || !k.isHashedHere(equality.Old) {
+	if buckets.listed == nil || !k.isHashedInGo(equality.Old) {
 		return k.keyReader(equality.Old, buckets.inOld, "")
 	}
 	return func(ctx context.Context, emit func([]byte) error) error {
@@ -291,25 +293,25 @@ func (k *KeySums) NewKeys(buckets KeyBuckets, more string) source.Produce {
 
 func (k *KeySums) keyReader(side equality.Side, condition, more string) source.Produce {
 	t := k.tables[side]
-	var places []int
+	var positions []int
 	for _, pair := range k.all() {
-		places = append(places, pair.Cells[side])
+		positions = append(positions, pair.Cells[side])
 	}
-	slices.Sort(places)
+	slices.Sort(positions)
 	var list []string
 	var columns []*engine.Column
-	for _, place := range places {
-		list = append(list, k.dialect(side).Output(t.Operand(place)))
-		columns = append(columns, &t.Columns[place])
+	for _, position := range positions {
+		list = append(list, k.dialect(side).Output(t.Operand(position)))
+		columns = append(columns, &t.Columns[position])
 	}
 	width := len(t.Columns)
 	if more != "" {
 		list = append(list, more)
 		columns = append(columns, nil)
-		places = append(places, width)
+		positions = append(positions, width)
 		width++
 	}
 	return func(ctx context.Context, emit func([]byte) error) error {
-		return t.Session.Query(ctx, t.Select(list, condition), columns, source.Widen(width, places, emit))
+		return t.Session.Query(ctx, t.Select(list, condition), columns, source.Widen(width, positions, emit))
 	}
 }

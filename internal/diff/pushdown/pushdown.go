@@ -1,6 +1,25 @@
-// Package pushdown lets database engines rule out the rows that are surely
-// equal. What is left goes through the local comparison, so every strategy
-// applies the same rules, and leniency needs no SQL.
+// Package pushdown lets database engines do most of a comparison, so that few rows have to be transferred.
+//
+// One rule keeps every strategy exact: SQL only rules out rows that are surely equal. It never decides that rows
+// differ. The rows that are left, the suspects, are fetched and go through package local, which applies the same
+// rules as for files. So SQL that is too strict only costs time, and options such as --trim need no SQL at all. SQL
+// that is too lenient would hide a change, and must never be written:
+//
+//	old      new       in SQL                     then, with --trim
+//	'Oslo'   'Oslo'    equal, so never fetched    counted as unchanged
+//	'Oslo'   'Oslo '   suspect                    unchanged
+//	'Oslo'   'OSLO'    suspect                    updated
+//
+// The last pair has to be a suspect even if the column's collation ignores case, which is why a dialect does not
+// simply use the engine's = operator. If SQL cannot prove a pair of columns equal, New fails with [Unable], and the
+// caller reads both tables.
+//
+// Rows that are ruled out never reach package local, so whatever else it would learn from them is checked apart:
+// duplicate keys by checkKeys, and evidence of a date order or a decimal mark by checkStyles.
+//
+// Two things qualify the rule. Checksum and ByHash take equal digests for equal rows, which can be wrong only by a
+// chance collision, since the salt is new in each run. And a cluster that is asked only for totals counts the changes
+// itself, if its comparisons are exactly rowdrift's: see countable.
 package pushdown
 
 import (
@@ -88,7 +107,7 @@ func (c *Comparison) all() []equality.Pair {
 
 var sides = [2]equality.Side{equality.Old, equality.New}
 
-// cells returns the pairs' canonical cells on one side, whose columns refer gives.
+// cells returns the SQL for the canonical forms of one side's cells. refer gives the SQL that refers to a column.
 func (c *Comparison) cells(side equality.Side, pairs []equality.Pair, refer func(column int) engine.Operand) []engine.Cell {
 	var cells []engine.Cell
 	for _, pair := range pairs {
@@ -101,15 +120,15 @@ func (c *Comparison) cells(side equality.Side, pairs []equality.Pair, refer func
 // ownMemory is what a strategy may hold beside the local comparison.
 func (c *Comparison) ownMemory() int64 { return c.options.Limits.Memory / 8 }
 
-// compareHere runs the local comparison on the rows that two readers give.
-func (c *Comparison) compareHere(ctx context.Context, rows [2]source.Produce, sink stream.Sink) error {
+// compareLocally runs the local comparison on the rows that two readers give.
+func (c *Comparison) compareLocally(ctx context.Context, rows [2]source.Produce, sink stream.Sink) error {
 	older := source.NewProduced(c.tables[equality.Old].Info(), rows[equality.Old])
 	newer := source.NewProduced(c.tables[equality.New].Info(), rows[equality.New])
 	defer older.Stop()
 	defer newer.Stop()
 	options := c.options
-	// The new rows may come from the statement that gives the old ones.
 	options.Limits.Memory -= c.ownMemory()
+	// The new rows may come from the statement that gives the old ones, so they cannot be read first.
 	options.Early = false
 	return local.Diff(older, newer, c.plan, options).Run(ctx, sink)
 }
@@ -123,14 +142,14 @@ func (c *Comparison) finish(ctx context.Context, suspects [2]source.Produce, old
 			return emit(row)
 		})
 	}
-	if err := c.compareHere(ctx, suspects, sink); err != nil {
+	if err := c.compareLocally(ctx, suspects, sink); err != nil {
 		return err
 	}
 	return sink.Consume(&stream.Batch{Omitted: max(oldRows, 0)})
 }
 
-// orLocal returns the strategy that runs narrowed, or else reads both tables after
-// all, if narrowed fails with errReadAll before it has sent anything.
+// orLocal returns a strategy that calls narrowed. If that fails with errReadAll, which it may do only before it has
+// sent anything, the strategy falls back to reading both tables.
 func (c *Comparison) orLocal(name string, statements []string, narrowed func(context.Context, stream.Sink) error) Strategy {
 	used := name
 	run := func(ctx context.Context, sink stream.Sink) error {

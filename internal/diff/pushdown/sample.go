@@ -11,9 +11,10 @@ import (
 
 const (
 	// Below this many rows, the sums of all cost little more than a sample.
-	leastSampled = 100_000
-	// A sample is so many stretches of about so many keys.
-	stretches, stretchRows = 64, 16
+	minSampledRows = 100_000
+	// A sample is sampleRanges ranges of about rangeRows keys each.
+	sampleRanges = 64
+	rangeRows    = 16
 	// sampleModulus gives nearly every sampled row a bucket of its own.
 	sampleModulus = 1_000_003
 )
@@ -21,7 +22,7 @@ const (
 // checkSample fails with errReadAll if a sample shows that the sums of the whole
 // tables would be wasted: when over a twentieth of its rows differ.
 func (k *checksum) checkSample(ctx context.Context, modulus int64) error {
-	if k.estimatedRows() < leastSampled {
+	if k.estimatedRows() < minSampledRows {
 		return nil
 	}
 	conditions, err := k.sampleByIndex(ctx)
@@ -30,11 +31,11 @@ func (k *checksum) checkSample(ctx context.Context, modulus int64) error {
 	}
 	if conditions[equality.Old] == "" {
 		for _, side := range sides {
-			conditions[side] = fmt.Sprintf("%s < %d", k.bucketSQL(side, modulus), max(stretches*stretchRows*modulus/k.estimatedRows(), 1))
+			conditions[side] = fmt.Sprintf("%s < %d", k.bucketSQL(side, modulus), max(sampleRanges*rangeRows*modulus/k.estimatedRows(), 1))
 		}
 	}
 	found, err := k.compareSums(ctx, sampleModulus, conditions)
-	if err == nil && found.buckets > stretches && len(found.differing) > found.buckets/20 {
+	if err == nil && found.buckets > sampleRanges && len(found.differing) > found.buckets/20 {
 		return errReadAll
 	}
 	return err
@@ -47,7 +48,7 @@ func (k *checksum) sampleByIndex(ctx context.Context) (conditions [2]string, err
 		return conditions, nil
 	}
 	old := k.tables[equality.Old]
-	key := k.place[equality.Old]
+	key := k.bucketKey[equality.Old]
 	bounds, err := engine.One(ctx, old.Session, old.Select([]string{"MIN(" + key + ")", "MAX(" + key + ")"}, ""), 2)
 	if err != nil {
 		return conditions, old.Info().ErrorAt(0, err)
@@ -64,10 +65,10 @@ func (k *checksum) sampleByIndex(ctx context.Context) (conditions [2]string, err
 	}
 	for _, side := range sides {
 		var ranges []string
-		for i := range int64(stretches) {
-			from := part(2*i+1, 2*stretches)
+		for i := range int64(sampleRanges) {
+			from := part(2*i+1, 2*sampleRanges)
 			from.Add(from, lowest)
-			ranges = append(ranges, fmt.Sprintf("%s BETWEEN %d AND %d", k.place[side], from, new(big.Int).Add(from, part(stretchRows, k.estimatedRows()))))
+			ranges = append(ranges, fmt.Sprintf("%s BETWEEN %d AND %d", k.bucketKey[side], from, new(big.Int).Add(from, part(rangeRows, k.estimatedRows()))))
 		}
 		conditions[side] = engine.Nest(ranges, "(", " OR ", ")")
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/stream"
 )
 
-// mostColumns keeps a result with both sides' columns within every engine's limit.
-const mostColumns = 500
+// maxColumns keeps a result with both sides' columns within every engine's limit.
+const maxColumns = 500
 
 // Together returns a session that sees both tables as their own sessions do, or fails with Unable.
 func (c *Comparison) Together() (engine.Session, error) {
@@ -27,11 +27,13 @@ func (c *Comparison) Together() (engine.Session, error) {
 		dependsOnDatabase = engine.HasSubquery
 	}
 	portable := func(t *engine.Table) bool { return t.Name.Name != "" && !dependsOnDatabase(t.Where) }
-	switch oldScope, newScope := older.Session.Scope(), newer.Session.Scope(); {
+	oldScope := older.Session.Scope()
+	newScope := newer.Session.Scope()
+	switch {
 	case oldScope.Server != newScope.Server:
 		return nil, Unable("no one connection reaches both tables")
-	case max(len(older.Columns), len(newer.Columns)) > mostColumns:
-		return nil, Unable(fmt.Sprintf("a table has more than %d columns", mostColumns))
+	case max(len(older.Columns), len(newer.Columns)) > maxColumns:
+		return nil, Unable(fmt.Sprintf("a table has more than %d columns", maxColumns))
 	case oldScope.Database == newScope.Database || portable(newer):
 		return older.Session, nil
 	case portable(older):
@@ -47,13 +49,13 @@ func mayNameObjects(condition string) bool {
 	return regexp.MustCompile(`(?i)\(|\b(select|table)\b`).MatchString(grouping.ReplaceAllString(condition, " "))
 }
 
-// together runs statements in the session that sees both tables. Each row of
-// their results has, for each side in turn, how many times a suspect row stands
-// there (none if NULL), and the Output of its columns.
+// together returns a strategy that runs statements in a session that sees both tables. Each result row has, for the
+// old side and then the new, a count and the Output of that side's columns. The count is how often the suspect row
+// occurs in that table, or NULL if it does not.
 func (c *Comparison) together(name string, session engine.Session, statements []string, findsRepeats bool) Strategy {
 	checksKeys := !findsRepeats || c.KeysNeedReading()
 	run := func(ctx context.Context, sink stream.Sink) error {
-		if err := c.pinBoth(ctx, session); err != nil {
+		if err := c.lockBoth(ctx, session); err != nil {
 			return err
 		}
 		if checksKeys {
@@ -83,8 +85,9 @@ func (c *Comparison) together(name string, session engine.Session, statements []
 	return c.orLocal(name, slices.Concat(checks, []string{c.countSQL()}, statements), run)
 }
 
-// pinBoth fails with errReadAll if only a table's own session can read it as it was.
-func (c *Comparison) pinBoth(ctx context.Context, session engine.Session) error {
+// lockBoth makes the shared session lock the table that another session opened. It fails with errReadAll if that
+// table was rebuilt meanwhile, since only its own session still sees it as it was.
+func (c *Comparison) lockBoth(ctx context.Context, session engine.Session) error {
 	for _, t := range c.tables {
 		if t.Session == session {
 			continue
@@ -98,7 +101,8 @@ func (c *Comparison) pinBoth(ctx context.Context, session engine.Session) error 
 	return nil
 }
 
-// readBoth returns how many rows each side has in the results. A number below 0 counts rows that are not suspect.
+// readBoth runs the statements, passes each side's suspect rows to emit, and returns how many rows each side has in
+// the results. A negative count in a result stands for that many rows that are not suspect.
 func (c *Comparison) readBoth(ctx context.Context, session engine.Session, statements []string, emit [2]func([]byte) error) (rows [2]int64, err error) {
 	var columns []*engine.Column
 	var starts [2]int
@@ -120,21 +124,23 @@ func (c *Comparison) readBoth(ctx context.Context, session engine.Session, state
 				if len(text) > 0 && err == nil {
 					times, err = strconv.Atoi(string(text))
 				}
-				for rows[side] += int64(max(times, -times)); times > 0 && err == nil; times-- {
+				rows[side] += int64(max(times, -times))
+				for ; times > 0 && err == nil; times-- {
 					err = emit[side](cells.Fields(start+1, start+1+len(c.tables[side].Columns)))
 				}
 			}
 			return err
 		})
 		if err != nil {
-			return rows, c.blameEither(err)
+			return rows, c.nameBothTables(err)
 		}
 	}
 	return rows, nil
 }
 
-// blameEither adds the new table to a server's error, for a caller that names the old one.
-func (c *Comparison) blameEither(err error) error {
+// nameBothTables adds the new table's name to a server's error, which may be due to either table. The caller adds
+// the old one's.
+func (c *Comparison) nameBothTables(err error) error {
 	if _, fromServer := errors.AsType[*engine.ServerError](err); fromServer {
 		newer := c.tables[equality.New].Info()
 		return fmt.Errorf("read together with %s (%s): %w", newer.Name, newer.Side, err)

@@ -1,5 +1,5 @@
-// Package changefile gives the three kinds of change file one shape: a table
-// with the column _op, in which an O row comes before each update that has one.
+// Package changefile gives CSV, Parquet and JSON Lines change files one shape: a table with the column _op. If an
+// update has its old row, that comes just before it, with the op O.
 package changefile
 
 import (
@@ -31,7 +31,8 @@ func isReserved(name string) bool {
 	return strings.HasPrefix(name, "_") && slices.Contains([]string{"op", "at", "position", "changed", "column", "old", "new"}, stem)
 }
 
-// Escape keeps a data column's name apart from the fields that a format adds.
+// Escape adds an underscore to a data column's name if it could be mistaken for a field that a format adds: _op
+// becomes __op, and __op becomes ___op.
 func Escape(name string) string {
 	if isReserved(name) {
 		return "_" + name
@@ -47,7 +48,14 @@ func Unescape(name string) (column string, isData bool) {
 	return name, true
 }
 
-// Flattener reads a jsonl change file as JSON Lines of such rows.
+// Flattener is an io.Reader that turns a JSON Lines change file into JSON Lines of flat rows:
+//
+//	{"op":"U","key":{"id":1},"before":{"id":1,"v":"a"},"after":{"id":1,"v":"b"}}
+//
+// becomes
+//
+//	{"_op":"O","id":1,"v":"a"}
+//	{"_op":"U","id":1,"v":"b"}
 type Flattener struct {
 	ctx   context.Context
 	file  *textfile.File

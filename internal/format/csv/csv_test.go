@@ -49,7 +49,8 @@ func read(content, path, encoding string, options csv.Options, blockSize int) (r
 		NewWorker: func() func(*record.Scanner, *[]string) error {
 			row := record.New(&t.Info().Layout)
 			return func(scanner *record.Scanner, result *[]string) error {
-				for *result = nil; scanner.Next(row); {
+				*result = nil
+				for scanner.Next(row) {
 					cells := make([]string, len(names))
 					for i := range cells {
 						text, _ := row.Cell(i)

@@ -10,19 +10,19 @@ import (
 	"github.com/rowdrift/rowdrift/internal/record"
 )
 
-// reading is a sample of a file as one delimiter splits it.
-type reading struct {
+// candidate is a sample of a file as one delimiter splits it.
+type candidate struct {
 	delimiter byte
 	// data is the sample, cut to whole records.
 	data []byte
 	// rows leaves out the records that have only empty cells.
 	rows []sampleRow
-	// header is the place in rows of the header; those before it are titles.
+	// header is the index in rows of the header; those before it are titles.
 	header    int
 	fault     error
 	faultLine int
-	// rival is another delimiter that fits as well, or 0.
-	rival byte
+	// runnerUp is another delimiter that fits just as well, or 0.
+	runnerUp byte
 }
 
 type sampleRow struct {
@@ -39,25 +39,26 @@ const (
 	usualDelimiters = "\t;|,"
 
 	sampleRows = 200
-	mostTitles = 20
-	// Detection keeps this much of a cell below the header, and this many cells.
-	cellSample, mostCells = 256, 1 << 16
+	maxTitles  = 20
+	// Detection keeps at most cellSample bytes of a cell below the header, and refuses a row of more than maxCells.
+	cellSample = 256
+	maxCells   = 1 << 16
 )
 
-var errTooWide = fmt.Errorf("the row has more than the limit of %d columns; check the file's line ends and --delimiter", mostCells)
+var errTooWide = fmt.Errorf("the row has more than the limit of %d columns; check the file's line ends and --delimiter", maxCells)
 
-func readRows(data []byte, last bool, delimiter byte) *reading {
+func readRows(data []byte, last bool, delimiter byte) *candidate {
 	if !last {
 		data = data[:record.Cut(data, delimiter, true)]
 	}
-	r := &reading{delimiter: delimiter, data: data}
+	r := &candidate{delimiter: delimiter, data: data}
 	cells := record.New(&record.Layout{Delimiter: delimiter})
 	var scanner record.Scanner
 	scanner.Reset(data)
 	afterBlank := false
 	above := 0
 	for len(r.rows) < sampleRows && scanner.NextAny(cells) {
-		if cells.Len() > mostCells {
+		if cells.Len() > maxCells {
 			r.fault = errTooWide
 			r.faultLine = scanner.Line
 			return r
@@ -68,7 +69,7 @@ func readRows(data []byte, last bool, delimiter byte) *reading {
 		row.end = end + record.SkipLines(data[end:], 1)
 		for i := range cells.Len() {
 			text, _ := cells.Cell(i)
-			if len(r.rows) > mostTitles {
+			if len(r.rows) > maxTitles {
 				text = text[:min(len(text), cellSample)]
 			}
 			row.cells = append(row.cells, string(text))
@@ -86,14 +87,14 @@ func readRows(data []byte, last bool, delimiter byte) *reading {
 	return r
 }
 
-// bestReading tries the usual delimiters, unless one is given.
-func bestReading(data []byte, last bool, given byte, options Options) *reading {
+// bestCandidate tries the usual delimiters, unless one is given.
+func bestCandidate(data []byte, last bool, given byte, options Options) *candidate {
 	candidates := []byte{given}
 	if given == 0 {
 		likely := cmp.Or(options.Likely, ',')
 		candidates = append([]byte{likely}, slices.DeleteFunc([]byte(usualDelimiters), func(b byte) bool { return b == likely })...)
 	}
-	var best *reading
+	var best *candidate
 	for _, delimiter := range candidates {
 		r := readRows(data, last, delimiter)
 		if options.SkipRows == nil && !options.NoHeader {
@@ -106,7 +107,8 @@ func bestReading(data []byte, last bool, given byte, options Options) *reading {
 		fit := r.fit(options.Key)
 		bestFit := best.fit(options.Key)
 		if fit > 0 && fit == bestFit {
-			r.rival, best.rival = best.delimiter, delimiter
+			r.runnerUp = best.delimiter
+			best.runnerUp = delimiter
 			fit = len(r.rows[r.header].cells)
 			bestFit = len(best.rows[best.header].cells)
 		}
@@ -118,7 +120,7 @@ func bestReading(data []byte, last bool, given byte, options Options) *reading {
 }
 
 // fit scores how well the delimiter makes a table of the sample; 0 is not at all.
-func (r *reading) fit(key []string) int {
+func (r *candidate) fit(key []string) int {
 	if r.header == len(r.rows) || len(r.rows[r.header].cells) == 1 {
 		return 0
 	}
@@ -147,14 +149,14 @@ func (r *reading) fit(key []string) int {
 // width returns the number of columns, and of empty cells that may trail them.
 // A trailing delimiter must be on the header or on every row: on some rows
 // only, it is more likely an unquoted delimiter that has shifted the cells.
-func (r *reading) width(noHeader bool) (columns, padding int) {
+func (r *candidate) width(noHeader bool) (columns, padding int) {
 	header := r.rows[r.header]
 	rows := r.rows[r.header+1:]
 	if noHeader {
 		return len(header.cells), 0
 	}
 	columns = header.filled
-	narrowest := mostCells
+	narrowest := maxCells
 	for _, row := range rows {
 		columns = max(columns, min(row.filled, len(header.cells)))
 		narrowest = min(narrowest, len(row.cells))
@@ -166,10 +168,10 @@ func (r *reading) width(noHeader bool) (columns, padding int) {
 }
 
 // guesses returns what the user should know of how the file was read.
-func (r *reading) guesses(options Options) (guesses []string) {
+func (r *candidate) guesses(options Options) (guesses []string) {
 	header := r.rows[r.header]
-	if r.rival != 0 && !header.names(options.Key) {
-		guesses = append(guesses, fmt.Sprintf("read with %q as the delimiter, though %q fits too; pass --delimiter if that is wrong", r.delimiter, r.rival))
+	if r.runnerUp != 0 && !header.names(options.Key) {
+		guesses = append(guesses, fmt.Sprintf("read with %q as the delimiter, though %q fits too; pass --delimiter if that is wrong", r.delimiter, r.runnerUp))
 	}
 	if other := r.unusedDelimiter(); other != 0 && options.Delimiter == "" && !header.names(options.Key) {
 		guesses = append(guesses, fmt.Sprintf("read as one column, though most lines hold %q; if it has more, pass --delimiter, and --skip-rows for a title", other))
@@ -184,7 +186,7 @@ func (r *reading) guesses(options Options) (guesses []string) {
 }
 
 // unusedDelimiter returns a likely one that most rows of a single column hold, or 0.
-func (r *reading) unusedDelimiter() byte {
+func (r *candidate) unusedDelimiter() byte {
 	if len(r.rows[r.header].cells) > 1 {
 		return 0
 	}

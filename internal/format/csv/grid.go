@@ -15,7 +15,7 @@ type GridRow struct {
 // FindHeader returns which of a sheet's first rows would be the header of the
 // same sheet saved as CSV. Those before it are titles.
 func FindHeader(rows []GridRow, key []string) int {
-	var r reading
+	var r candidate
 	for _, row := range rows {
 		sampled := sampleRow{cells: row.Cells, afterBlank: row.AfterBlank}
 		for i, cell := range row.Cells {

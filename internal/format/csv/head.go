@@ -56,7 +56,7 @@ func (t *Table) readHead(ctx context.Context, delimiter byte, options Options) e
 	return t.takeHeader(found, options)
 }
 
-// NewLayout returns the layout of a file, but for its columns. null is its marker of NULL, if it has one.
+// NewLayout returns the layout of a file, with Columns left at 0. null is its marker of NULL, if it has one.
 func NewLayout(delimiter byte, null *string) (record.Layout, error) {
 	if null == nil {
 		return record.Layout{Delimiter: delimiter, NullIsEmpty: true, SkipsEmptyRows: true}, nil
@@ -92,7 +92,7 @@ func (t *Table) skipLines(ctx context.Context, count int) error {
 }
 
 // detect reads a sample that is long enough to hold a header and some rows.
-func (t *Table) detect(ctx context.Context, delimiter byte, options Options) (*reading, error) {
+func (t *Table) detect(ctx context.Context, delimiter byte, options Options) (*candidate, error) {
 	data, _, err := t.Peek(ctx, sampleSize)
 	if err != nil {
 		return nil, err
@@ -113,7 +113,7 @@ func (t *Table) detect(ctx context.Context, delimiter byte, options Options) (*r
 		if err := t.validateSample(data, last); err != nil {
 			return nil, err
 		}
-		found := bestReading(data, last, delimiter, options)
+		found := bestCandidate(data, last, delimiter, options)
 		rows := len(found.rows) - found.header
 		switch {
 		case last || found.fault != nil || rows > 8 || rows > 0 && size > 16*sampleSize:
@@ -124,8 +124,8 @@ func (t *Table) detect(ctx context.Context, delimiter byte, options Options) (*r
 	}
 }
 
-// validateSample comes before all else, since text in another encoding can seem to have any
-// other fault. On a failure it moves FirstLine to the faulty line.
+// validateSample checks the encoding. It must run before any other check, since text in the wrong encoding would
+// cause misleading errors there. On a failure it moves FirstLine to the faulty line.
 func (t *Table) validateSample(data []byte, last bool) error {
 	if !last {
 		// The sample may end within a character.
@@ -136,7 +136,7 @@ func (t *Table) validateSample(data []byte, last bool) error {
 	return err
 }
 
-func (t *Table) takeHeader(found *reading, options Options) error {
+func (t *Table) takeHeader(found *candidate, options Options) error {
 	header := found.rows[found.header]
 	headerLine := t.info.FirstLine + int64(header.line)
 	if found.header > 0 {
@@ -170,7 +170,8 @@ func nameColumns(names []string) ([]source.Column, error) {
 	seen := map[string]int{}
 	for i, name := range names {
 		if short := strings.TrimSpace(name); short == "" {
-			for name = "column" + strconv.Itoa(i+1); slices.Contains(names, name); {
+			name = "column" + strconv.Itoa(i+1)
+			for slices.Contains(names, name) {
 				name += "_"
 			}
 		} else if trimmed[short] == 1 {

@@ -8,10 +8,11 @@ import (
 	"github.com/rowdrift/rowdrift/internal/source"
 )
 
-// findHeader skips title rows only on good evidence, since a row of data that
-// is taken for one is lost. A header that is too short for its rows must stay an error.
-func (r *reading) findHeader(key []string) int {
-	first := r.rows[:min(len(r.rows), mostTitles)]
+// findHeader returns the index of the header row. It skips title rows only on good evidence, since a row of data
+// that is mistaken for a title is lost. In particular, a header with fewer cells than its rows must cause an error,
+// and not be skipped as a title.
+func (r *candidate) findHeader(key []string) int {
+	first := r.rows[:min(len(r.rows), maxTitles)]
 	named := slices.IndexFunc(first, func(row sampleRow) bool { return row.names(key) })
 	if named == 0 || named > 0 && r.standsOut(named) {
 		return named
@@ -23,14 +24,15 @@ func (r *reading) findHeader(key []string) int {
 	return 0
 }
 
-// standsOut reports whether a row that holds the key's names is more than a row of data that happens to.
-func (r *reading) standsOut(i int) bool {
+// standsOut reports whether row i, which holds the key's names, looks like a header rather than data that happens to
+// hold them.
+func (r *candidate) standsOut(i int) bool {
 	row := r.rows[i]
 	return row.filled > widest(r.rows[:i]) || row.looksLikeHeader() && (i == 1 || row.afterBlank || row.ragged)
 }
 
 // startsTable reports whether the first of the widest rows is a header, by the shape of the rows around it.
-func (r *reading) startsTable(i int) bool {
+func (r *candidate) startsTable(i int) bool {
 	row := r.rows[i]
 	below := r.rows[i+1:]
 	titleWidth := widest(r.rows[:i])
@@ -40,7 +42,8 @@ func (r *reading) startsTable(i int) bool {
 			wider++
 		}
 	}
-	// The first row is no data in any case. Those after it could be a list, with a delimiter in a few of its items.
+	// The first row is a title or the header, and so never data. But the rows after it could be a one-column list, a
+	// few of whose items hold the delimiter.
 	if 2*wider < len(below) || i > 1 && wider < i && (!row.afterBlank || wider == 0) {
 		return false
 	}

@@ -51,8 +51,9 @@ func Rows(t testing.TB, table source.Table, limits spill.Limits) ([]string, erro
 		NewWorker: func() func(*record.Scanner, *[]string) error {
 			row := record.New(&info.Layout)
 			return func(scanner *record.Scanner, result *[]string) error {
-				for *result = nil; scanner.Next(row); {
-					*result = append(*result, spell(row, info.Columns))
+				*result = nil
+				for scanner.Next(row) {
+					*result = append(*result, formatRow(row, info.Columns))
 				}
 				if err := scanner.Err(); err != nil {
 					t.Errorf("the reader made a malformed record: %v", err)
@@ -71,10 +72,11 @@ func Rows(t testing.TB, table source.Table, limits spill.Limits) ([]string, erro
 	return lines, errors.Join(err, table.Close())
 }
 
-func spell(row *record.Record, columns []source.Column) string {
+func formatRow(row *record.Record, columns []source.Column) string {
 	cells := make([]string, len(columns))
 	for i, column := range columns {
-		switch text, null := row.Cell(i); {
+		text, null := row.Cell(i)
+		switch {
 		case null:
 			cells[i] = "NULL"
 		case column.Mixed:

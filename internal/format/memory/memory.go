@@ -54,12 +54,12 @@ func Records(records [][]string) *Table {
 	return t
 }
 
-// Open returns a table that must be closed. null, if set, is how untyped text spells NULL.
+// Open returns a table that must be closed. null, if set, is the untyped text that stands for NULL.
 func (t *Table) Open(info source.Info, null *string) (source.Table, error) {
 	if err := t.describe(&info); err != nil {
 		return nil, info.ErrorAt(0, err)
 	}
-	s := &speller{columns: t.Schema.Columns}
+	s := &encoder{columns: t.Schema.Columns}
 	if t.Untyped {
 		s.null = cmp.Or(null, new(""))
 		info.Layout.NullIsEmpty = null == nil
@@ -80,11 +80,11 @@ func (t *Table) describe(info *source.Info) error {
 		}
 		info.Columns = append(info.Columns, source.Column{Name: column.Name, Kind: column.Kind, Untyped: t.Untyped})
 	}
-	for _, place := range t.Schema.Key {
-		if place < 0 || place >= len(info.Columns) {
-			return fmt.Errorf("its key has the position %d, but its columns are 0 to %d", place, len(info.Columns)-1)
+	for _, position := range t.Schema.Key {
+		if position < 0 || position >= len(info.Columns) {
+			return fmt.Errorf("its key has the position %d, but its columns are 0 to %d", position, len(info.Columns)-1)
 		}
-		info.Key = append(info.Key, info.Columns[place].Name)
+		info.Key = append(info.Key, info.Columns[position].Name)
 	}
 	info.Layout = source.TypedLayout(len(info.Columns))
 	info.FirstLine = 1
@@ -92,10 +92,10 @@ func (t *Table) describe(info *source.Info) error {
 	return nil
 }
 
-func (t *Table) produce(s *speller, emit func([]byte) error) error {
+func (t *Table) produce(s *encoder, emit func([]byte) error) error {
 	for row, err := range t.Rows {
 		if err == nil {
-			err = s.spell(row)
+			err = s.encode(row)
 		}
 		if err == nil {
 			err = emit(s.record[1:])
@@ -107,8 +107,9 @@ func (t *Table) produce(s *speller, emit func([]byte) error) error {
 	return nil
 }
 
-// speller makes records, each after a comma.
-type speller struct {
+// encoder turns rows into records. It puts a comma before every cell, so the record proper starts at the second
+// byte.
+type encoder struct {
 	columns []table.Column
 	// null, if set, is the text that stands for NULL.
 	null         *string
@@ -116,7 +117,7 @@ type speller struct {
 	record, text []byte
 }
 
-func (s *speller) spell(row table.Row) error {
+func (s *encoder) encode(row table.Row) error {
 	if len(row) != len(s.columns) {
 		return fmt.Errorf("it has %s for %s; give one for each", display.Counted(int64(len(row)), "value"), display.Counted(int64(len(s.columns)), "column"))
 	}
@@ -131,8 +132,8 @@ func (s *speller) spell(row table.Row) error {
 	return nil
 }
 
-// textOf trusts no value to be spelled as its kind prescribes.
-func (s *speller) textOf(cell table.Value, kind table.Kind) ([]byte, error) {
+// textOf validates a value and returns its standard form, since a caller may pass any text to table.NewValue.
+func (s *encoder) textOf(cell table.Value, kind table.Kind) ([]byte, error) {
 	s.text = append(s.text[:0], cell.Text()...)
 	switch {
 	case !cell.IsSent():

@@ -19,7 +19,7 @@ type batch struct {
 	leaves [][]segment
 }
 
-// cells is one column of a batch, spelled and quoted as in a record.
+// cells is one column of a batch, formatted and quoted as in a record.
 type cells struct {
 	// data has slack after the last cell.
 	data  []byte
@@ -39,9 +39,10 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 var errLargeBatch = fmt.Errorf("a few rows expand to more than the limit of %d GB; write the file without a dictionary", largestPage>>30)
 
-// appendRecords fails with the row of the batch on which it does.
+// appendRecords appends the batch as records. With an error, it returns the index in the batch of the row at fault.
 func (b *batch) appendRecords(dst []byte) (_ []byte, row int, err error) {
-	// Workers that need the same new pages share the decoding, by first skipping those that are taken.
+	// Several workers may need the same new pages. In the first round each skips those that another is decoding, so
+	// that they share the work. In the second it waits for them.
 	for _, wait := range []bool{false, true} {
 		for i, segments := range b.leaves {
 			if err := segments[0].page.load(wait); err != nil && wait {
@@ -57,9 +58,9 @@ func (b *batch) appendRecords(dst []byte) (_ []byte, row int, err error) {
 	w.spans = w.spans[:0]
 	for i, n := range b.schema.columns {
 		if n.isFlat() {
-			w.columns[i], row, err = w.spellFlat(b.leaves[n.first][0])
+			w.columns[i], row, err = w.formatFlat(b.leaves[n.first][0])
 		} else {
-			w.columns[i], row, err = w.spellNested(b, n)
+			w.columns[i], row, err = w.formatNested(b, n)
 		}
 		if err != nil {
 			return dst, row, b.schema.leaves[n.first].explain(err)
@@ -112,8 +113,8 @@ func (w *workspace) newSpans(count int) []span {
 	return w.spans[len(w.spans)-count:]
 }
 
-// spellFlat returns cells without data if they are in w.text.
-func (w *workspace) spellFlat(s segment) (_ cells, row int, err error) {
+// formatFlat formats a column that is not nested. If the result has no data, its spans refer to w.text.
+func (w *workspace) formatFlat(s segment) (_ cells, row int, err error) {
 	p := s.page
 	if p.values.bare && p.index == nil {
 		return cells{p.values.data, p.values.spans[s.from:s.to]}, 0, nil
@@ -134,8 +135,8 @@ func (w *workspace) spellFlat(s segment) (_ cells, row int, err error) {
 			if err := p.leaf.check(stored); err != nil {
 				return cells{}, row, err
 			}
-			if p.leaf.spell != nil {
-				w.text = p.leaf.spell(w.text, stored)
+			if p.leaf.appendText != nil {
+				w.text = p.leaf.appendText(w.text, stored)
 			} else {
 				w.text = record.AppendCell(w.text, stored, false)
 			}
@@ -151,17 +152,17 @@ func (w *workspace) spellFlat(s segment) (_ cells, row int, err error) {
 // check fails for a value that its type does not allow.
 func (l *leaf) check(stored []byte) error {
 	switch {
-	case l.spell == nil && !utf8.Valid(stored):
+	case l.appendText == nil && !utf8.Valid(stored):
 		return errors.New("the text is not valid UTF-8; repair it, or write the column as binary")
 	case l.Kind == table.JSON && !json.Valid(stored):
 		return errors.New("the value is not valid JSON; repair it, or write the column as text")
-	case l.Kind == table.Decimal && len(stored) > mostDigits/2:
-		return fmt.Errorf("the decimal has more than the limit of %d digits; write the column as text", mostDigits)
-	case l.Kind == table.Time && l.Scale < 9 && (signed(stored) > mostTime || signed(stored) < -mostTime):
+	case l.Kind == table.Decimal && len(stored) > maxDigits/2:
+		return fmt.Errorf("the decimal has more than the limit of %d digits; write the column as text", maxDigits)
+	case l.Kind == table.Time && l.Scale < 9 && (signed(stored) > maxTime || signed(stored) < -maxTime):
 		return errors.New("the time lies far outside a day; write the column as an integer")
 	}
 	return nil
 }
 
-// mostTime keeps a count of milliseconds or microseconds from overflowing as nanoseconds.
-const mostTime = 1 << 42
+// maxTime keeps a count of milliseconds or microseconds from overflowing as nanoseconds.
+const maxTime = 1 << 42

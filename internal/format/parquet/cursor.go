@@ -8,8 +8,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/spill"
 )
 
-// cursor walks the pages of one leaf, a row group at a time. It decodes a page only
-// when its rows cannot be counted or weighed otherwise.
+// cursor walks the pages of one leaf, a row group at a time. It decodes a page only if the header does not tell the
+// number and the size of its rows.
 type cursor struct {
 	leaf  *leaf
 	pool  *spill.Pool
@@ -18,16 +18,16 @@ type cursor struct {
 	unread      []byte
 	unreadSlots int64
 	dictionary  *page
-	// entryWeight is the bytes to expect of an entry of the dictionary.
-	entryWeight int
+	// entrySize is the bytes to expect of an entry of the dictionary.
+	entrySize int
 
 	page *page
 	slot int
 	// weight is the bytes to expect of a row in the page.
-	weight int
+	rowSize int
 }
 
-// segment is a run of a page's slots. It holds the page.
+// segment is a run of a page's slots. It holds a reference to the page, which must be released.
 type segment struct {
 	page     *page
 	from, to int
@@ -35,7 +35,7 @@ type segment struct {
 
 var errCounts = damaged("a column does not have the rows of its row group")
 
-func (c *cursor) start(file []byte, at place) error {
+func (c *cursor) start(file []byte, at chunkMetadata) error {
 	start := at.Pages
 	if at.Dictionary > 0 && (at.Dictionary < start || start == 0) {
 		start = at.Dictionary
@@ -111,7 +111,7 @@ func (c *cursor) readPage() (*page, error) {
 	switch {
 	case !ok || in.failed || p.slots < 0 || h.Size < 0:
 		return nil, damaged("the header of a page cannot be decoded")
-	case p.slots > mostSlots || h.Size > largestPage:
+	case p.slots > maxSlots || h.Size > largestPage:
 		return nil, errLargePage
 	}
 	return p.hold(), nil
@@ -124,12 +124,12 @@ func (c *cursor) takeDictionary(p *page) error {
 	if err := p.load(true); err != nil {
 		return err
 	}
-	// The longest entry may be in every row, which must not make a block many times too large.
-	const mostExcess = 16
+	// The average size would make a block far too large if every row had the longest entry, so bound the error.
+	const maxExcess = 16
 	c.dictionary = p
-	c.entryWeight = int(p.header.Size) / max(p.slots, 1)
+	c.entrySize = int(p.header.Size) / max(p.slots, 1)
 	for _, entry := range p.values.spans {
-		c.entryWeight = max(c.entryWeight, int(entry.size)/mostExcess)
+		c.entrySize = max(c.entrySize, int(entry.size)/maxExcess)
 	}
 	return nil
 }
@@ -139,25 +139,25 @@ func (c *cursor) takePage(p *page) error {
 	c.page = p
 	c.slot = 0
 	c.unreadSlots -= int64(p.slots)
-	c.weight = int(p.header.Size) / p.slots
+	c.rowSize = int(p.header.Size) / p.slots
 	if c.dictionary != nil && p.isIndexed() {
 		p.dictionary = c.dictionary.hold()
-		c.weight = c.entryWeight
+		c.rowSize = c.entrySize
 	}
 	if c.leaf.depth > 0 || p.encoding == format.DeltaByteArray {
 		if err := p.load(true); err != nil {
 			return err
 		}
 		if p.dictionary == nil {
-			c.weight = len(p.values.data) / p.slots
+			c.rowSize = len(p.values.data) / p.slots
 		}
 	}
-	c.weight++
-	if c.leaf.spell != nil {
-		c.weight = 2*max(c.weight, c.leaf.width) + c.leaf.Scale
+	c.rowSize++
+	if c.leaf.appendText != nil {
+		c.rowSize = 2*max(c.rowSize, c.leaf.width) + c.leaf.Scale
 	}
 	if c.leaf.depth > 0 {
-		c.weight *= p.slots / max(bytes.Count(p.repetitions, []byte{0}), 1)
+		c.rowSize *= p.slots / max(bytes.Count(p.repetitions, []byte{0}), 1)
 	}
 	return nil
 }

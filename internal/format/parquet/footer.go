@@ -36,12 +36,12 @@ type group struct {
 }
 
 type chunk struct {
-	Path       string    `thrift:"1,optional"`
-	Place      place     `thrift:"3,optional"`
-	Encryption *struct{} `thrift:"8,optional"`
+	Path       string        `thrift:"1,optional"`
+	Metadata   chunkMetadata `thrift:"3,optional"`
+	Encryption *struct{}     `thrift:"8,optional"`
 }
 
-type place struct {
+type chunkMetadata struct {
 	Type       format.Type             `thrift:"1,required"`
 	Codec      format.CompressionCodec `thrift:"4,required"`
 	Values     int64                   `thrift:"5,required"`

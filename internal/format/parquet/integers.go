@@ -64,7 +64,9 @@ func readDeltas[T uint32 | uint64](in *input, dst []T) {
 	if in.failed || len(dst) == 0 {
 		return
 	}
-	for dst[0], dst = last, dst[1:]; len(dst) > 0 && !in.failed; {
+	dst[0] = last
+	dst = dst[1:]
+	for len(dst) > 0 && !in.failed {
 		least := T(in.varint())
 		for _, width := range in.take(parts) {
 			if len(dst) == 0 {

@@ -15,7 +15,7 @@ type document struct {
 
 var errLevels = damaged("the parts of a nested value do not fit together")
 
-func (w *workspace) spellNested(b *batch, column *node) (_ cells, row int, err error) {
+func (w *workspace) formatNested(b *batch, column *node) (_ cells, row int, err error) {
 	d := &w.document
 	d.leaves = make([][]segment, len(b.leaves))
 	d.err = nil
@@ -171,8 +171,8 @@ func (d *document) appendScalar(n *node) {
 		return
 	}
 	text := stored
-	if l.spell != nil {
-		d.part = l.spell(d.part[:0], stored)
+	if l.appendText != nil {
+		d.part = l.appendText(d.part[:0], stored)
 		text = d.part
 	}
 	// NaN and the infinities are the numbers that end in no digit, and that JSON lacks.
@@ -188,7 +188,8 @@ func appendString[T string | []byte](dst []byte, text T) []byte {
 	const hex = "0123456789abcdef"
 	dst = append(dst, '"')
 	for i := range len(text) {
-		switch b := text[i]; {
+		b := text[i]
+		switch {
 		case b == '"' || b == '\\':
 			dst = append(dst, '\\', b)
 		case b == '\n':

@@ -41,7 +41,7 @@ type pageHeader struct {
 
 const (
 	largestPage = 1 << 30
-	mostSlots   = 1 << 26
+	maxSlots    = 1 << 26
 	// slack follows the bytes of values, so that a short one can be copied as a whole word.
 	slack = 16
 	// absent is the index of a slot without a value.
@@ -51,7 +51,7 @@ const (
 var (
 	errPage      = damaged("a page cannot be decoded")
 	errLargePage = fmt.Errorf("a page expands to more than the limit of %d GB or %d values; write the file with smaller pages or row groups",
-		largestPage>>30, mostSlots)
+		largestPage>>30, maxSlots)
 )
 
 // page is a run of a leaf's slots, each a value or a NULL at some level. The first
@@ -74,7 +74,7 @@ type page struct {
 
 	// definitions and repetitions are the slots' levels, or nil where all are the highest.
 	definitions, repetitions []byte
-	// index gives each slot's place in values. It is nil where they are the same.
+	// index gives each slot's index in values. It is nil where they are the same.
 	index  []uint32
 	values values
 }
@@ -117,8 +117,8 @@ func (p *page) borrowBytes(size int) ([]byte, error) {
 	return buffer[:size], nil
 }
 
-// load decodes the page unless that is done. Without wait, it leaves the page to
-// whoever is at it.
+// load decodes the page unless that is done. If another goroutine is decoding it and wait is false, it returns nil
+// at once.
 func (p *page) load(wait bool) error {
 	if wait {
 		p.loading.Lock()
@@ -127,7 +127,8 @@ func (p *page) load(wait bool) error {
 	}
 	defer p.loading.Unlock()
 	if !p.loaded {
-		// A fault in the mapped file unwinds past here.
+		// If a memory fault in the mapped file panics out of decode, other users of the page must still see an
+		// error.
 		p.loaded = true
 		p.err = errPage
 		p.err = p.decode()

@@ -36,7 +36,7 @@ func assemble(t testing.TB, columns []element, rows int64, pages ...rawPage) []b
 		return data
 	}
 	file := []byte(magic)
-	at := place{Type: columns[len(columns)-1].Type.V, Pages: int64(len(magic))}
+	at := chunkMetadata{Type: columns[len(columns)-1].Type.V, Pages: int64(len(magic))}
 	for _, p := range pages {
 		h := pageHeader{Size: max(p.size, int32(len(p.body))), StoredSize: int32(len(p.body))}
 		if p.isDictionary {
@@ -51,7 +51,7 @@ func assemble(t testing.TB, columns []element, rows int64, pages ...rawPage) []b
 		}
 		file = append(append(file, marshal(thrift.Marshal(new(thrift.CompactProtocol), &h))...), p.body...)
 	}
-	f := footer{Schema: append([]element{{Name: "t", Children: 1}}, columns...), Groups: []group{{Rows: rows, Chunks: []chunk{{Place: at}}}}}
+	f := footer{Schema: append([]element{{Name: "t", Children: 1}}, columns...), Groups: []group{{Rows: rows, Chunks: []chunk{{Metadata: at}}}}}
 	encoded := marshal(thrift.Marshal(new(thrift.CompactProtocol), &f))
 	return append(binary.LittleEndian.AppendUint32(append(file, encoded...), uint32(len(encoded))), magic...)
 }
@@ -124,7 +124,7 @@ func TestOldListWithARowAcrossPages(t *testing.T) {
 }
 
 func TestStatedSizesAreBounded(t *testing.T) {
-	for _, p := range []rawPage{{slots: 1, size: largestPage + 1}, {slots: mostSlots + 1}} {
+	for _, p := range []rawPage{{slots: 1, size: largestPage + 1}, {slots: maxSlots + 1}} {
 		if _, err := readAll(t, assemble(t, oldList, 1, p)); !errors.Is(err, errLargePage) {
 			t.Errorf("%+v gave %v", p, err)
 		}

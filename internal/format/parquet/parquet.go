@@ -51,7 +51,8 @@ func Read(ctx context.Context, info source.Info, file *textfile.File, limits spi
 	t.users.Store(1)
 	var row int64
 	err := pipeline.Guard(func() (err error) {
-		if err = t.open(ctx); err == nil && sample {
+		err = t.open(ctx)
+		if err == nil && sample {
 			row, err = t.readSample(ctx)
 		}
 		return err
@@ -173,18 +174,18 @@ func (t *Table) countRows(size int) (int, error) {
 		}
 	}
 	rows := int(min(t.rowsLeft, math.MaxInt32))
-	weight := 0
+	rowSize := 0
 	for i := range t.cursors {
 		c := &t.cursors[i]
 		if err := c.fill(); err != nil {
 			return 0, c.leaf.explain(err)
 		}
-		weight += c.weight
+		rowSize += c.rowSize
 		if c.leaf.depth == 0 {
 			rows = min(rows, c.left())
 		}
 	}
-	return min(rows, size/weight+1), nil
+	return min(rows, size/rowSize+1), nil
 }
 
 func (t *Table) nextGroup() error {
@@ -192,7 +193,7 @@ func (t *Table) nextGroup() error {
 		c := &t.cursors[i]
 		err := c.finish()
 		if err == nil && len(t.groups) > 0 {
-			err = c.start(t.data, t.groups[0].Chunks[i].Place)
+			err = c.start(t.data, t.groups[0].Chunks[i].Metadata)
 		}
 		if err != nil {
 			return c.leaf.explain(err)

@@ -56,7 +56,7 @@ type schema struct {
 	unread []element
 }
 
-const mostDepth = 200
+const maxDepth = 200
 
 var errSchema = damaged("its schema is malformed")
 
@@ -105,8 +105,8 @@ func (s *schema) readChildren(parent *node, count int32, column string, level in
 }
 
 func (s *schema) readNode(parent *node, e element, column string, level int) (*node, error) {
-	if level > mostDepth {
-		return nil, fmt.Errorf("column %q is nested deeper than the limit of %d levels; flatten it", column, mostDepth)
+	if level > maxDepth {
+		return nil, fmt.Errorf("column %q is nested deeper than the limit of %d levels; flatten it", column, maxDepth)
 	}
 	n := &node{name: e.Name, defined: parent.defined, depth: parent.depth, first: len(s.leaves), repeated: e.Repetition == format.Repeated}
 	if e.Repetition != format.Required {

@@ -65,8 +65,8 @@ func (in *input) varint() int64 {
 
 // skipThrift passes a value in Thrift's compact protocol.
 func (in *input) skipThrift(kind thrift.Type, depth int) {
-	const mostDepth = 32
-	if depth > mostDepth {
+	const maxDepth = 32
+	if depth > maxDepth {
 		in.fail()
 	}
 	switch kind {

@@ -16,14 +16,14 @@ import (
 // valueType says what a leaf's values mean.
 type valueType struct {
 	source.Column
-	// spell appends a value that is given as the plain encoding stores it. It is
-	// nil for text and JSON, which are their own spelling.
-	spell func(dst, stored []byte) []byte
+	// appendText appends the standard form of a value that is given as the plain encoding stores it. It is nil for
+	// text and JSON, which need no formatting.
+	appendText func(dst, stored []byte) []byte
 }
 
 var errUnsupported = errors.New("has a type that cannot be compared")
 
-const mostDigits = 1000
+const maxDigits = 1000
 
 func unsupported(e element, column string) error {
 	name := "unknown to this version"
@@ -44,13 +44,14 @@ func newLeaf(e element, column string) (*leaf, error) {
 	}
 	l.width = widths[l.physical]
 	var ok bool
-	switch logical := logicalType(e); {
+	logical := logicalType(e)
+	switch {
 	case logical != nil:
 		ok = l.takeLogical(logical)
 	case e.Converted.Valid:
 		l.Kind = table.Interval
 		l.Scale = 3
-		l.spell = appendInterval
+		l.appendText = appendInterval
 		ok = e.Converted.V == deprecated.Interval && l.width == 12
 	default:
 		l.takePhysical()
@@ -72,7 +73,8 @@ func logicalType(e element) format.LogicalTypeValue {
 	}
 	milli := format.TimeUnit{Value: &format.MilliSeconds{}}
 	micro := format.TimeUnit{Value: &format.MicroSeconds{}}
-	switch old := e.Converted.V; old {
+	old := e.Converted.V
+	switch old {
 	case deprecated.UTF8, deprecated.Enum:
 		return &format.StringType{}
 	case deprecated.Map:
@@ -107,22 +109,22 @@ func (l *leaf) takePhysical() {
 	switch l.physical {
 	case format.Boolean:
 		l.Kind = table.Boolean
-		l.spell = appendBoolean
+		l.appendText = appendBoolean
 	case format.Int32, format.Int64:
 		l.Kind = table.Integer
 		l.Size = 8 * l.width
-		l.spell = appendSigned
+		l.appendText = appendSigned
 	case format.Int96:
 		l.Kind = table.Timestamp
 		l.Scale = 9
-		l.spell = appendInt96
+		l.appendText = appendInt96
 	case format.Float, format.Double:
 		l.Kind = table.Float
 		l.Size = 8 * l.width
-		l.spell = appendFloat
+		l.appendText = appendFloat
 	default:
 		l.Kind = table.Binary
-		l.spell = value.AppendBinary
+		l.appendText = value.AppendBinary
 	}
 }
 
@@ -146,44 +148,44 @@ func (l *leaf) takeLogical(logical format.LogicalTypeValue) bool {
 		return true
 	case *format.UUIDType:
 		l.Kind = table.UUID
-		l.spell = func(dst, stored []byte) []byte { return value.AppendUUID(dst, [16]byte(stored)) }
+		l.appendText = func(dst, stored []byte) []byte { return value.AppendUUID(dst, [16]byte(stored)) }
 		return l.width == 16
 	case *format.Float16Type:
 		l.Kind = table.Float
 		l.Size = 16
-		l.spell = appendFloat16
+		l.appendText = appendFloat16
 		return l.width == 2
 	case *format.IntType:
 		l.Kind = table.Integer
 		l.Size = int(t.BitWidth)
 		l.Unsigned = !t.IsSigned
-		l.spell = appendSigned
+		l.appendText = appendSigned
 		if l.Unsigned {
-			l.spell = appendUnsigned
+			l.appendText = appendUnsigned
 		}
 		return isInteger
 	case *format.DecimalType:
 		l.Kind = table.Decimal
 		l.Size = int(t.Precision)
 		l.Scale = int(t.Scale)
-		l.spell = decimalSpeller(isBytes, int(t.Scale))
-		return (isInteger || isBytes) && t.Scale >= 0 && max(t.Scale, t.Precision) <= mostDigits
+		l.appendText = decimalFormatter(isBytes, int(t.Scale))
+		return (isInteger || isBytes) && t.Scale >= 0 && max(t.Scale, t.Precision) <= maxDigits
 	case *format.DateType:
 		l.Kind = table.Date
-		l.spell = appendDate
+		l.appendText = appendDate
 		return l.physical == format.Int32
 	case *format.TimeType:
 		unit := l.takeUnit(t.Unit)
 		l.Kind = table.Time
-		l.spell = timeSpeller(unit)
+		l.appendText = timeFormatter(unit)
 		return isInteger && unit > 0
 	case *format.TimestampType:
 		unit := l.takeUnit(t.Unit)
 		l.Kind = table.Timestamp
-		l.spell = timestampSpeller(unit, value.AppendTimestamp)
+		l.appendText = timestampFormatter(unit, value.AppendTimestamp)
 		if t.IsAdjustedToUTC {
 			l.Kind = table.Instant
-			l.spell = timestampSpeller(unit, value.AppendInstant)
+			l.appendText = timestampFormatter(unit, value.AppendInstant)
 		}
 		return l.physical == format.Int64 && unit > 0
 	}
@@ -201,4 +203,4 @@ func (l *leaf) takeUnit(unit format.TimeUnit) time.Duration {
 	return unit.Value.Duration()
 }
 
-func (t *valueType) isText() bool { return t.spell == nil && t.Kind == table.Text }
+func (t *valueType) isText() bool { return t.appendText == nil && t.Kind == table.Text }

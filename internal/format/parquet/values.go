@@ -33,17 +33,18 @@ func (v *values) at(i int) []byte {
 	return v.data[v.spans[i].start:][:v.spans[i].size]
 }
 
-// isIndexed reports whether the page holds places in a dictionary.
+// isIndexed reports whether the page holds indexes into a dictionary.
 func (p *page) isIndexed() bool {
 	return p.encoding == format.RLEDictionary || p.encoding == format.PlainDictionary //nolint:staticcheck // files still have it
 }
 
-// readValues leaves a malformed page to be reported from in.
+// readValues decodes count values. A malformed page may show only in in.failed, which the caller must check.
 func (p *page) readValues(in *input, count int) (err error) {
 	physical := p.leaf.physical
 	width := p.leaf.width
 	p.values.width = width
-	switch e := p.encoding; {
+	e := p.encoding
+	switch {
 	case p.isIndexed():
 		if p.dictionary == nil {
 			return errPage
@@ -124,7 +125,10 @@ func (p *page) readStreams(in *input, count int) (err error) {
 // readPlainBytes reads values that each follow their length. It overwrites the
 // lengths with letters, so that many values can be checked as one text.
 func (p *page) readPlainBytes(in *input, count int) error {
-	const letters, stretch = 0x61616161, 1024
+	const (
+		letters   = 0x61616161
+		groupSize = 1024
+	)
 	data := in.data
 	if count > len(data)/4 {
 		return errPage
@@ -134,11 +138,11 @@ func (p *page) readPlainBytes(in *input, count int) error {
 		return err
 	}
 	p.values = values{data: data, spans: spans, bare: p.leaf.isText()}
-	// A stretch is checked while it is in the nearest cache.
-	for at := 0; len(spans) > 0; spans = spans[min(stretch, len(spans)):] {
+	// Check the values in groups, while they are still in the processor's nearest cache.
+	for at := 0; len(spans) > 0; spans = spans[min(groupSize, len(spans)):] {
 		from := at
 		shortest := uint32(1)
-		for i := range spans[:min(stretch, len(spans))] {
+		for i := range spans[:min(groupSize, len(spans))] {
 			if at+4 > len(data) {
 				return errPage
 			}
@@ -205,7 +209,8 @@ func (p *page) readDeltaBytes(in *input, count int, prefixed bool) error {
 	bare := p.leaf.isText()
 	for i, prefix := range prefixes {
 		spans[i] = span{uint32(len(data)), prefix + suffixes[i]}
-		// A letter keeps the halves of a character in two values from passing as one.
+		// The letter after each value keeps two halves of a character, in adjacent values, from passing as valid
+		// UTF-8.
 		data = append(append(append(data, data[last.start:][:prefix]...), in.take(uint64(suffixes[i]))...), 'a')
 		last = spans[i]
 		bare = bare && spans[i].size > 0

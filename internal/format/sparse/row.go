@@ -46,12 +46,13 @@ func (r *Rows) EndRow() {
 	r.row = r.row[:0]
 }
 
-// appendRecords spells rows as records. columns gives each field's column.
+// appendRecords formats rows as records. columns gives each field's column.
 func appendRecords(dst, rows []byte, columns []int, width int) []byte {
 	cells := make([][]byte, width)
 	for len(rows) > 0 {
 		var row []byte
-		for row, rows = spill.Field(rows); len(row) > 0; {
+		row, rows = spill.Field(rows)
+		for len(row) > 0 {
 			field, size := binary.Uvarint(row)
 			cells[columns[field]], row = spill.Field(row[size:])
 		}
@@ -68,7 +69,9 @@ func appendRecords(dst, rows []byte, columns []int, width int) []byte {
 // and dates among timestamps, count as the wider kind.
 func (c kindCounts) usual() table.Kind {
 	for _, pair := range [][2]table.Kind{{table.Integer, table.Decimal}, {table.Integer, table.Float}, {table.Date, table.Timestamp}} {
-		if narrow, wide := pair[0], pair[1]; c[wide] > 0 {
+		narrow := pair[0]
+		wide := pair[1]
+		if c[wide] > 0 {
 			c[wide] += c[narrow]
 			c[narrow] = 0
 		}

@@ -26,7 +26,7 @@ type Table struct {
 	read  atomic.Int64
 }
 
-// run is a stretch of the spool whose rows number their fields alike.
+// run is a part of the spool whose rows share one mapping from fields to columns.
 type run struct {
 	end     int64
 	columns []int
@@ -62,8 +62,8 @@ func (t *Table) Size() int64 { return t.spool.Len() }
 // Width returns the number of columns up to the last that holds a value.
 func (t *Table) Width() int { return len(t.kinds) }
 
-// Seal ends the adding. info has a named column for each so far; those for which
-// optional is true are dropped if they hold no value.
+// Seal makes the table readable; Add must not be called afterwards. info must name every column that was added. A
+// column without any value is dropped if optional returns true for it.
 func (t *Table) Seal(info source.Info, optional func(column int) bool) (err error) {
 	t.kinds = append(t.kinds, make([]kindCounts, len(info.Columns)-len(t.kinds))...)
 	t.info = info

@@ -51,9 +51,9 @@ func (w *workbook) onlySheet(ctx context.Context) (_ sheetEntry, leftOut []sheet
 	case len(candidates) == 0:
 		return w.sheets[0], nil, nil
 	case len(candidates) > 1:
-		const mostListed = 20
+		const maxListed = 20
 		return sheetEntry{}, nil, fmt.Errorf("the workbook has %d sheets with values, %q; add the one to read to the file's name, as in #%s",
-			len(candidates), namesOf(candidates[:min(len(candidates), mostListed)]), candidates[0].name)
+			len(candidates), namesOf(candidates[:min(len(candidates), maxListed)]), candidates[0].name)
 	}
 	return candidates[0], slices.DeleteFunc(filled, func(sheet sheetEntry) bool { return sheet == candidates[0] }), nil
 }

@@ -18,8 +18,8 @@ type grid struct {
 	options Options
 	info    source.Info
 	table   *sparse.Table
-	// mostSize bounds the table, since many cells may refer to one long text.
-	mostSize int64
+	// maxSize bounds the table, since many cells may refer to one long text.
+	maxSize int64
 
 	// sample holds the first rows until the header is chosen.
 	sample     []row
@@ -35,8 +35,9 @@ type grid struct {
 }
 
 const (
-	sampleRows, largestSample = 200, 1 << 20
-	runSize                   = 64 << 10
+	sampleRows    = 200
+	largestSample = 1 << 20
+	runSize       = 64 << 10
 )
 
 func (g *grid) take(r *row) error {
@@ -103,7 +104,7 @@ func (g *grid) start() error {
 
 func (g *grid) skipTitles(rows []row) []row {
 	// The table need not start in column A.
-	left := mostColumns
+	left := maxColumns
 	for _, r := range rows {
 		for _, c := range r.cells {
 			left = min(left, c.column)
@@ -149,14 +150,14 @@ func (g *grid) add(r *row) error {
 }
 
 func (g *grid) flush() error {
-	if g.table.Size() > g.mostSize {
-		return fmt.Errorf("the sheet's cells expand to more than the limit of %d MB for a file of this size; save the sheet as CSV", g.mostSize>>20)
+	if g.table.Size() > g.maxSize {
+		return fmt.Errorf("the sheet's cells expand to more than the limit of %d MB for a file of this size; save the sheet as CSV", g.maxSize>>20)
 	}
 	defer g.rows.Reset()
 	return g.table.Add(&g.rows, g.columns)
 }
 
-// finish fails with the row at fault, or 0.
+// finish names the columns and seals the table. With an error, it returns the number of the row at fault, or 0.
 func (g *grid) finish() (faultyRow int, err error) {
 	if !g.started {
 		err = g.start()

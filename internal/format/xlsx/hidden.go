@@ -9,7 +9,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/source"
 )
 
-// digestHidden sums up a sheet that is left out, by the places, kinds and values of its cells.
+// digestHidden hashes the positions, kinds and values of the cells of a sheet that is left out.
 func (r *sheetReader) digestHidden(ctx context.Context, sheet sheetEntry) (source.HiddenSheet, error) {
 	own := &sheetReader{book: r.book, styles: r.styles, shared: r.shared, takesFormulas: true}
 	hash := sha256.New()

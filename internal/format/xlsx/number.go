@@ -18,8 +18,8 @@ const (
 	longestElapsed = 100_000
 )
 
-// appendNumber spells a stored number as what its format shows it to be. Formats
-// never round it: 0.125 stays that when shown as 13%.
+// appendNumber formats a stored number as the kind that its cell format implies: a time, a date or a number. A
+// format never rounds it: 0.125 stays 0.125 when shown as 13%.
 func appendNumber(dst, stored []byte, format shows, from1904 bool) (_ table.Kind, _ []byte, ok bool) {
 	f, err := strconv.ParseFloat(string(stored), 64)
 	if err != nil {
@@ -49,7 +49,10 @@ func isInteger(text []byte) bool {
 
 // appendSerial makes a Date only where that loses no time of day.
 func appendSerial(dst []byte, milliseconds int64, format shows, from1904 bool) (table.Kind, []byte) {
-	const epoch1900, epoch1904 = -25569 * millisecondsPerDay, -24107 * millisecondsPerDay
+	const (
+		epoch1900 = -25569 * millisecondsPerDay
+		epoch1904 = -24107 * millisecondsPerDay
+	)
 	epoch := int64(epoch1900)
 	day := milliseconds / millisecondsPerDay
 	// The 1900 system counts a 29 February that 1900 did not have, as day 60.
@@ -78,7 +81,7 @@ func appendSerial(dst []byte, milliseconds int64, format shows, from1904 bool) (
 	return kind, dst
 }
 
-// appendISO spells a date that is stored as text, as strict workbooks do.
+// appendISO formats a date that is stored as text, as strict workbooks do.
 func appendISO(dst, stored []byte, format shows) (table.Kind, []byte) {
 	text := string(bytes.TrimSuffix(stored, []byte("Z")))
 	if day, err := time.Parse(time.DateOnly, text); err == nil {

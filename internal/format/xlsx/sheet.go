@@ -19,7 +19,7 @@ type row struct {
 type cell struct {
 	column int
 	kind   table.Kind
-	// start and end delimit its spelling in the row's text.
+	// start and end locate the cell in the row's text.
 	start, end int
 }
 
@@ -42,9 +42,9 @@ type sheetReader struct {
 }
 
 const (
-	mostColumns = 1 << 14
-	// mostRows is 16 times what a spreadsheet can open.
-	mostRows = 1 << 24
+	maxColumns = 1 << 14
+	// maxRows is 16 times what a spreadsheet can open.
+	maxRows = 1 << 24
 )
 
 // readRows consumes the sheet's data, and passes on each row that is not blank.
@@ -54,11 +54,11 @@ func (r *sheetReader) readRows(s *scanner, take func(*row) error) {
 			continue
 		}
 		number := r.row.number + 1
-		if stated := s.attribute("r"); stated != nil {
-			number, _ = strconv.Atoi(string(stated)) // 0 is out of order
+		if given := s.attribute("r"); given != nil {
+			number, _ = strconv.Atoi(string(given)) // 0 is out of order
 		}
-		if number <= r.row.number || number > mostRows {
-			s.fail(damaged(fmt.Sprintf("the next row is out of order, or past the limit of %d", mostRows)))
+		if number <= r.row.number || number > maxRows {
+			s.fail(damaged(fmt.Sprintf("the next row is out of order, or past the limit of %d", maxRows)))
 			return
 		}
 		r.row = row{number: number, cells: r.row.cells[:0], text: r.row.text[:0]}
@@ -80,17 +80,17 @@ func (r *sheetReader) readCell(s *scanner, column int) int {
 	if reference := s.attribute("r"); reference != nil {
 		column = parseColumn(reference)
 	}
-	for len(r.lastRow) <= min(column, mostColumns-1) {
+	for len(r.lastRow) <= min(column, maxColumns-1) {
 		r.lastRow = append(r.lastRow, 0)
 	}
-	if column < 0 || column >= mostColumns || r.lastRow[column] == r.row.number {
+	if column < 0 || column >= maxColumns || r.lastRow[column] == r.row.number {
 		s.fail(damaged("a cell is given twice, or lies outside columns A to XFD"))
 		return column
 	}
 	r.lastRow[column] = r.row.number
 	var format shows
-	if stated := s.attribute("s"); stated != nil {
-		if style, err := strconv.Atoi(string(stated)); err == nil && style >= 0 && style < len(r.styles) {
+	if given := s.attribute("s"); given != nil {
+		if style, err := strconv.Atoi(string(given)); err == nil && style >= 0 && style < len(r.styles) {
 			format = r.styles[style]
 		}
 	}
@@ -100,7 +100,8 @@ func (r *sheetReader) readCell(s *scanner, column int) int {
 	hasFormula := false
 	hasValue := false
 	isInline := false
-	for r.stored = r.stored[:0]; s.child(4); {
+	r.stored = r.stored[:0]
+	for s.child(4) {
 		switch {
 		case s.is("f"):
 			hasFormula = true
@@ -122,7 +123,7 @@ func (r *sheetReader) readCell(s *scanner, column int) int {
 		r.row.text = fmt.Appendf(r.row.text, "=%s=%s", r.formula, r.stored)
 	case hasValue:
 		var ok bool
-		if c.kind, ok = r.spell(s, storedAs, format); !ok {
+		if c.kind, ok = r.appendValue(s, storedAs, format); !ok {
 			s.fail(damaged(fmt.Sprintf("cell %s holds %.40q, which its type does not allow", r.reference(column), r.stored)))
 		}
 	case hasFormula:
@@ -137,8 +138,8 @@ func (r *sheetReader) readCell(s *scanner, column int) int {
 	return column
 }
 
-// spell appends r.stored to the row's text.
-func (r *sheetReader) spell(s *scanner, storedAs []byte, format shows) (kind table.Kind, ok bool) {
+// appendValue formats r.stored and appends it to the row's text.
+func (r *sheetReader) appendValue(s *scanner, storedAs []byte, format shows) (kind table.Kind, ok bool) {
 	text := r.row.text
 	stored := bytes.TrimSpace(r.stored)
 	switch string(storedAs) {
@@ -170,7 +171,7 @@ func parseColumn(reference []byte) int {
 	column := 0
 	for _, b := range reference {
 		letter := b | 0x20
-		if letter < 'a' || letter > 'z' || column > mostColumns {
+		if letter < 'a' || letter > 'z' || column > maxColumns {
 			break
 		}
 		column = 26*column + int(letter-'a') + 1

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// shows says what a number format makes of a number.
+// shows is a set of flags for what a number format displays. 0 is a plain number.
 type shows uint8
 
 const (
@@ -33,7 +33,7 @@ func (w *workbook) readStyles(ctx context.Context) ([]shows, error) {
 			} else {
 				formats = append(formats, id)
 			}
-			if len(custom)+len(formats) > mostEntries {
+			if len(custom)+len(formats) > maxEntries {
 				s.fail(errEntries)
 			}
 		}

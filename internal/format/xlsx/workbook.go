@@ -36,14 +36,15 @@ type link struct{ id, kind, part string }
 const (
 	zipMagic = "PK\x03\x04"
 	oleMagic = "\xd0\xcf\x11\xe0"
-	// A part may expand to freeExpansion bytes, or to mostExpansion times its size. Real sheets reach 10 to 40 times.
-	freeExpansion, mostExpansion = 64 << 20, 250
-	mostEntries                  = 1 << 20
+	// A part may expand to freeExpansion bytes, or to maxExpansion times its size. Real sheets reach 10 to 40 times.
+	freeExpansion = 64 << 20
+	maxExpansion  = 250
+	maxEntries    = 1 << 20
 )
 
 var (
 	errNoWorkbook = errors.New("the file is a zip archive but not an XLSX workbook; unpack it, or save it as .xlsx")
-	errEntries    = fmt.Errorf("the workbook has more than the limit of %d sheets, links or styles; save the sheet as CSV", mostEntries)
+	errEntries    = fmt.Errorf("the workbook has more than the limit of %d sheets, links or styles; save the sheet as CSV", maxEntries)
 )
 
 // Recognise reports whether a file starts as a workbook does.
@@ -70,8 +71,8 @@ func openWorkbook(ctx context.Context, data []byte) (*workbook, error) {
 	w := &workbook{parts: map[string]*zip.File{}}
 	for _, part := range archive.File {
 		stored := min(part.CompressedSize64, uint64(len(data)))
-		if part.UncompressedSize64 > max(freeExpansion, mostExpansion*stored) {
-			return nil, fmt.Errorf("part %q of the workbook expands to more than the limit of %d times its size; save the sheet as CSV", part.Name, mostExpansion)
+		if part.UncompressedSize64 > max(freeExpansion, maxExpansion*stored) {
+			return nil, fmt.Errorf("part %q of the workbook expands to more than the limit of %d times its size; save the sheet as CSV", part.Name, maxExpansion)
 		}
 		w.parts[partName("", part.Name)] = part
 	}
@@ -125,7 +126,7 @@ func (w *workbook) readLinks(ctx context.Context, from string) (links []link, er
 	size := 0
 	err = w.scan(ctx, part, func(s *scanner) {
 		size += len(s.attributes)
-		if len(links) == mostEntries || size > largestText {
+		if len(links) == maxEntries || size > largestText {
 			s.fail(errEntries)
 		}
 		links = append(links, link{id: s.word("Id"), kind: path.Base(s.word("Type")), part: partName(folder, s.word("Target"))})

@@ -53,7 +53,7 @@ func Read(ctx context.Context, info source.Info, file *textfile.File, options Op
 	return g.table, nil
 }
 
-// read fails with the row at fault, or 0.
+// read reads the chosen sheet. With an error, it returns the number of the row at fault, or 0.
 func (g *grid) read(ctx context.Context, file *textfile.File) (faultyRow int, err error) {
 	spool := g.options.Limits.NewBuffer()
 	shared := newSharedStrings(g.options.Limits)
@@ -63,7 +63,7 @@ func (g *grid) read(ctx context.Context, file *textfile.File) (faultyRow int, er
 	if err != nil {
 		return 0, err
 	}
-	g.mostSize = max(1<<30, 1000*int64(len(data)))
+	g.maxSize = max(1<<30, 1000*int64(len(data)))
 	r := &sheetReader{shared: shared}
 	if r.book, err = openWorkbook(ctx, data); err != nil {
 		return 0, err

@@ -35,7 +35,7 @@ type scanner struct {
 
 const (
 	largestText = 16 << 20
-	mostDepth   = 256
+	maxDepth    = 256
 )
 
 var (
@@ -64,7 +64,8 @@ func (s *scanner) more() bool {
 	}
 	kept := len(s.unread)
 	s.buffer = slices.Grow(append(s.buffer[:0], s.unread...), max(step, kept))
-	for s.unread = s.buffer; len(s.unread) < cap(s.unread) && s.source != nil; {
+	s.unread = s.buffer
+	for len(s.unread) < cap(s.unread) && s.source != nil {
 		n, err := s.source.Read(s.unread[len(s.unread):cap(s.unread)])
 		s.unread = s.unread[:len(s.unread)+n]
 		if err == io.EOF {
@@ -136,7 +137,8 @@ func (s *scanner) next() (opens bool) {
 
 func (s *scanner) readTag() (opens bool) {
 	end := tagEnd(s.unread)
-	for ; end < 0 && s.more(); end = tagEnd(s.unread) {
+	for end < 0 && s.more() {
+		end = tagEnd(s.unread)
 	}
 	if end <= 0 {
 		s.fail(errXML)
@@ -168,13 +170,13 @@ func (s *scanner) readTag() (opens bool) {
 		s.open = append(append(s.open, ' '), tag[:size]...)
 	}
 	s.depth++
-	if s.depth > mostDepth || len(s.open) > largestText {
+	if s.depth > maxDepth || len(s.open) > largestText {
 		s.fail(errXML)
 	}
 	return s.err == nil
 }
 
-// tagEnd returns the place of the first '>' outside quotes, or -1.
+// tagEnd returns the index of the first '>' outside quotes, or -1.
 func tagEnd(data []byte) int {
 	var quote byte
 	for i, b := range data {
@@ -254,7 +256,8 @@ func (s *scanner) content() []byte {
 // gather adds to s.text, with every line end as LF, as XML prescribes.
 func (s *scanner) gather(text []byte, entities bool) {
 	for at := 0; at < len(text); at++ {
-		switch b := text[at]; {
+		b := text[at]
+		switch {
 		case b == '&' && entities:
 			name, _, found := bytes.Cut(text[at+1:], []byte(";"))
 			r, known := entity(name)
@@ -296,13 +299,16 @@ func scan(ctx context.Context, source io.Reader, visit func(*scanner)) error {
 	if s.take("\xff\xfe") || s.take("\xfe\xff") {
 		return errors.New("the workbook's XML is in UTF-16, which cannot be read; open it in a spreadsheet and save it again")
 	}
-	for s.next(); s.child(1); {
+	s.next()
+	for s.child(1) {
 		visit(s)
 	}
 	if _, found := s.until("<"); found && !s.take("!--") && !s.take("?") {
 		s.fail(errXML)
 	}
-	for s.unread = nil; s.more(); s.unread = nil {
+	s.unread = nil
+	for s.more() {
+		s.unread = nil
 	}
 	return s.err
 }

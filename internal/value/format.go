@@ -1,8 +1,19 @@
-// Package value spells, reads and normalises the values of each table.Kind.
+// Package value formats, parses and normalises the values of each table.Kind.
 //
-// A value has three forms. Its spelling is what table.Kind prescribes. Untyped
-// text is whatever a person or a program wrote, and Parse turns it into the
-// spelling. The canonical form is the one that equal values share.
+// A value has three forms:
+//
+//   - Untyped text is whatever a person or a program wrote.
+//   - The standard form is the one that table.Kind documents, in which typed tables and all output have their cells.
+//     [Parse] makes it from untyped text, and [AppendFloat] and its like from Go values.
+//   - The canonical form is shared by all equal values of a [Family], so that comparing values is comparing bytes.
+//     [Read] makes it from untyped text, and [AppendCanonical] from the standard form.
+//
+// For example:
+//
+//	kind      untyped      standard     canonical
+//	Decimal   1,200.50     1200.50      1200.5
+//	Boolean   yes          true         1
+//	Date      5 Jan 2026   2026-01-05   2026-01-05T00:00:00
 package value
 
 import (
@@ -18,8 +29,8 @@ const (
 	infinity   = "Infinity"
 )
 
-// AppendFloat appends the shortest spelling that reads back as f in a float of
-// 32 or 64 bits. It has an exponent only below 1e-6 and from 1e21.
+// AppendFloat appends the shortest text that parses back to f as a float of 32 or 64 bits. It has an exponent only
+// below 1e-6 and from 1e21.
 func AppendFloat(dst []byte, f float64, bits int) []byte {
 	size := math.Abs(f)
 	small := 1e-6
@@ -50,7 +61,8 @@ func AppendScaled(dst, unscaled []byte, scale int) []byte {
 	digits, negative := bytes.CutPrefix(unscaled, []byte("-"))
 	digits = trimLeadingZeros(digits)
 	dst = appendSign(dst, negative && len(digits) > 0)
-	switch whole := len(digits) - scale; {
+	whole := len(digits) - scale
+	switch {
 	case scale <= 0 && len(digits) == 0:
 		return append(dst, '0')
 	case scale <= 0:

@@ -30,7 +30,7 @@ const (
 	causes
 )
 
-// diagnosis is a cause, with the setting of the flag that overlooks it.
+// diagnosis is a cause, with the value of the flag that would ignore it.
 type diagnosis struct {
 	cause   cause
 	setting string
@@ -47,11 +47,11 @@ var nullMarkers = []string{"NULL", "null", "Null", `\N`, "NA", "N/A", "n/a", "#N
 // longestDiagnosed keeps the hints cheap.
 const longestDiagnosed = 16 << 10
 
-// diagnose guesses why two cells differ in spelling only.
+// diagnose guesses whether two cells differ only in their formatting, and how.
 func (r *rule) diagnose(cells [2]cell) diagnosis {
 	older := cells[Old].text
 	newer := cells[New].text
-	if len(older)+len(newer) > longestDiagnosed || r.mode == asText && (r.declared || !r.sides[Old].isLoose() || !r.sides[New].isLoose()) {
+	if len(older)+len(newer) > longestDiagnosed || r.mode == asText && (r.declared || !r.sides[Old].isDynamic() || !r.sides[New].isDynamic()) {
 		return r.diagnoseText(cells)
 	}
 	found := diagnoseNumbers(older, newer)
@@ -83,7 +83,7 @@ func (r *rule) diagnoseText(cells [2]cell) diagnosis {
 		return diagnosis{}
 	}
 	for i, c := range cells {
-		if s := r.sides[i]; s.isLoose() && !s.Mixed && len(cells[1-i].text) == 0 && slices.Contains(nullMarkers, string(c.text)) {
+		if s := r.sides[i]; s.isDynamic() && !s.Mixed && len(cells[1-i].text) == 0 && slices.Contains(nullMarkers, string(c.text)) {
 			return diagnosis{cause: causeNullMarker, setting: string(c.text), side: Side(i)}
 		}
 	}
@@ -153,7 +153,8 @@ func diagnoseNumbers(older, newer []byte) diagnosis {
 	whole := value.Check(table.Integer, a[0]) == nil && value.Check(table.Integer, b[0]) == nil
 	scientific := bytes.Contains(older, []byte("E+")) != bytes.Contains(newer, []byte("E+"))
 	// A spreadsheet keeps 15 digits of a number, and shows 6 of a long one.
-	switch rounded := bytes.HasSuffix(a[0], []byte("0")) || bytes.HasSuffix(b[0], []byte("0")); {
+	rounded := bytes.HasSuffix(a[0], []byte("0")) || bytes.HasSuffix(b[0], []byte("0"))
+	switch {
 	case whole && rounded && (apart < 1e-14 || scientific && apart < 1e-2):
 		return diagnosis{cause: causeLostDigits}
 	case !whole && apart < 1e-7 && max(len(a[0]), len(b[0])) >= 16:
@@ -194,7 +195,7 @@ func diagnoseTimes(older, newer []byte, secondDigits int) diagnosis {
 			}
 			return asType(kind)
 		}
-		// One side has lost the digits that the other goes on with.
+		// See whether one side is the other with fewer digits of a second.
 		shorter := a[0]
 		longer := b[0]
 		if len(shorter) > len(longer) {
@@ -213,8 +214,9 @@ func diagnoseTimes(older, newer []byte, secondDigits int) diagnosis {
 // isSerialOf reports whether text counts the days up to one of the dates, as a spreadsheet does.
 func isSerialOf(text []byte, dates [][]byte) bool {
 	const (
-		day                  = 24 * 60 * 60
-		from1900, lessIn1904 = 25569, 1462
+		day        = 24 * 60 * 60
+		from1900   = 25569
+		lessIn1904 = 1462
 	)
 	for _, date := range dates {
 		t, err := time.Parse("2006-01-02T15:04:05", string(bytes.TrimSuffix(date, []byte("Z"))))
@@ -231,7 +233,7 @@ func isSerialOf(text []byte, dates [][]byte) bool {
 	return false
 }
 
-// appendLoose appends a form that most spellings of a value share.
+// appendLoose appends a form that is the same for most ways to write a value.
 func appendLoose(dst, text []byte) []byte {
 	for _, kind := range []table.Kind{table.Boolean, table.Timestamp, table.UUID} {
 		if all := readings(kind, text); all != nil {

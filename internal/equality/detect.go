@@ -15,8 +15,8 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// question is a column's decimal mark or date order. The first cell that has
-// only one reading answers it for all, also for those above.
+// question is a column's unknown decimal mark or date order. The first unambiguous cell answers it for the whole
+// column, including the rows above: 13/04/2026 shows that an earlier 03/04/2026 is in April.
 type question struct {
 	rule *rule
 	kind table.Kind
@@ -24,15 +24,15 @@ type question struct {
 	waiting bool
 }
 
-// finding is what some rows say to a question.
+// finding is the evidence that some rows give on a question.
 type finding struct {
-	answer   value.Style
-	doubtful bool
+	answer    value.Style
+	ambiguous bool
 }
 
 func (p *Plan) questions(side Side) (open []question) {
 	for _, r := range p.rules() {
-		for _, kind := range r.sides[side].surveyed {
+		for _, kind := range r.sides[side].styledKinds {
 			if r.sides[side].style().Open(kind) {
 				open = append(open, question{rule: r, kind: kind})
 			}
@@ -41,21 +41,24 @@ func (p *Plan) questions(side Side) (open []question) {
 	return open
 }
 
-// survey stops at a malformed row, which the pass that reads it will report.
-func (p *Plan) survey(side Side, data []byte, open []question) []finding {
+// detectStyles looks for answers in one block. It stops at a malformed row, which the pass that reads the block
+// reports.
+func (p *Plan) detectStyles(side Side, data []byte, open []question) []finding {
 	findings := make([]finding, len(open))
 	var rows record.Scanner
 	rows.Reset(data)
-	for row, left := p.NewRecord(side), len(open); left > 0 && rows.Next(row); {
+	row := p.NewRecord(side)
+	left := len(open)
+	for left > 0 && rows.Next(row) {
 		for i := range open {
 			found := &findings[i]
 			if found.answer != (value.Style{}) {
 				continue
 			}
 			if c := open[i].rule.cell(side, row); c.kind == table.Text {
-				answer, doubtful := value.Survey(open[i].kind, c.text)
+				answer, ambiguous := value.Survey(open[i].kind, c.text)
 				found.answer = answer
-				found.doubtful = found.doubtful || doubtful
+				found.ambiguous = found.ambiguous || ambiguous
 				if answer != (value.Style{}) {
 					left--
 				}
@@ -65,21 +68,21 @@ func (p *Plan) survey(side Side, data []byte, open []question) []finding {
 	return findings
 }
 
-// surveySample answers what it can at once, so that the plan can rely on it.
-func (p *Plan) surveySample(side Side) {
+// detectInSample answers what it can from the table's sample, so that the plan can rely on those answers.
+func (p *Plan) detectInSample(side Side) {
 	if open := p.questions(side); len(open) > 0 {
 		sample := p.Tables[side].Sample
 		// The last row may be cut short.
 		sample = sample[:bytes.LastIndexAny(sample, "\r\n")+1]
-		for i, found := range p.survey(side, sample, open) {
-			open[i].rule.sides[side].settle(found.answer)
+		for i, found := range p.detectStyles(side, sample, open) {
+			open[i].rule.sides[side].addStyle(found.answer)
 		}
 	}
 }
 
-// surveyedTable looks at each block before it passes it on, while questions are
-// open. When a cell waits for an answer, it reads on and holds back what it reads.
-type surveyedTable struct {
+// detectingTable inspects each block before it passes it on, as long as questions are open. If a block has an
+// ambiguous cell, it holds that block back and reads ahead until the question is answered or the table ends.
+type detectingTable struct {
 	source.Table
 	plan    *Plan
 	side    Side
@@ -98,7 +101,7 @@ type heldBlock struct {
 	spooled spill.Extent
 }
 
-func (t *surveyedTable) Next(ctx context.Context, block *source.Block, size int) error {
+func (t *detectingTable) Next(ctx context.Context, block *source.Block, size int) error {
 	if len(t.held) == 0 && t.end == nil {
 		if len(t.open) == 0 {
 			return t.Table.Next(ctx, block, size)
@@ -121,13 +124,13 @@ func (t *surveyedTable) Next(ctx context.Context, block *source.Block, size int)
 	return nil
 }
 
-func (t *surveyedTable) giveBack(buffer []byte) {
+func (t *detectingTable) giveBack(buffer []byte) {
 	if cap(buffer) > 0 && len(t.spare) < t.workers {
 		t.spare = append(t.spare, buffer)
 	}
 }
 
-func (t *surveyedTable) readAhead(ctx context.Context, frugal bool, size int) {
+func (t *detectingTable) readAhead(ctx context.Context, frugal bool, size int) {
 	for {
 		first := len(t.held)
 		for range t.workers {
@@ -142,7 +145,7 @@ func (t *surveyedTable) readAhead(ctx context.Context, frugal bool, size int) {
 			}
 			t.held = append(t.held, heldBlock{Block: block})
 		}
-		t.surveyFrom(first)
+		t.detectFrom(first)
 		waiting := slices.ContainsFunc(t.open, func(q question) bool { return q.waiting })
 		if waiting && t.end == nil {
 			t.end = ctx.Err()
@@ -158,8 +161,8 @@ func (t *surveyedTable) readAhead(ctx context.Context, frugal bool, size int) {
 	}
 }
 
-// surveyFrom surveys the last held blocks in parallel, and takes their answers in order.
-func (t *surveyedTable) surveyFrom(first int) {
+// detectFrom inspects the held blocks from first on in parallel, and takes their answers in order.
+func (t *detectingTable) detectFrom(first int) {
 	blocks := t.held[first:]
 	findings := make([][]finding, len(blocks))
 	var workers sync.WaitGroup
@@ -173,7 +176,7 @@ func (t *surveyedTable) surveyFrom(first int) {
 				}
 				block.Finish = nil
 				if err == nil {
-					findings[i] = t.plan.survey(t.side, block.Data, t.open)
+					findings[i] = t.plan.detectStyles(t.side, block.Data, t.open)
 				}
 				return err
 			})
@@ -185,15 +188,15 @@ func (t *surveyedTable) surveyFrom(first int) {
 	workers.Wait()
 	for i, found := range findings {
 		if found == nil {
-			// Nothing after a fault is read; should it be, the table must not seem whole.
+			// The reader stops at the failed block. Should it go on, it must get an error rather than io.EOF.
 			t.held = t.held[:first+i+1]
 			t.end = io.ErrUnexpectedEOF
 			break
 		}
 		for j := range t.open {
 			if q := &t.open[j]; q.isOpen(t.side) {
-				q.rule.sides[t.side].settle(found[j].answer)
-				q.waiting = q.waiting || found[j].doubtful
+				q.rule.sides[t.side].addStyle(found[j].answer)
+				q.waiting = q.waiting || found[j].ambiguous
 			}
 		}
 	}
@@ -202,7 +205,7 @@ func (t *surveyedTable) surveyFrom(first int) {
 
 func (q *question) isOpen(side Side) bool { return q.rule.sides[side].style().Open(q.kind) }
 
-func (t *surveyedTable) spoolFrom(first int) error {
+func (t *detectingTable) spoolFrom(first int) error {
 	for i := first; i < len(t.held); i++ {
 		if block := t.held[i]; !block.Lasting {
 			extent, err := t.spool.Append(block.Data)

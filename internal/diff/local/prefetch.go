@@ -10,13 +10,14 @@ import (
 	"github.com/rowdrift/rowdrift/internal/spill"
 )
 
-// early reads a table until its first block is asked for, so that the work on the new
-// table need not wait for the old one's server. Blocks that do not last go to a temporary file.
-type early struct {
+// prefetchedTable reads a table in the background until its first block is asked for, so that the new table's server
+// need not wait for the old one's. Blocks that are not Lasting are kept in a temporary file.
+type prefetchedTable struct {
 	source.Table
 	spool *spill.File
 	held  []heldBlock
-	// last ends the held blocks: with an error of Next, or a block that is still in memory.
+	// After the held blocks comes last, if set: a block that failed to decode or could not be written to the file.
+	// Then comes err, if reading failed or reached the end.
 	last    *source.Block
 	err     error
 	wanted  atomic.Bool
@@ -29,9 +30,9 @@ type heldBlock struct {
 	spooled spill.Extent
 }
 
-// readEarly returns the table to read in place of t, and a function to call when done with it.
-func readEarly(ctx context.Context, t source.Table, limits spill.Limits) (_ source.Table, done func()) {
-	e := &early{Table: t, spool: spill.NewFile(limits.TempDir)}
+// prefetch returns the table to read in place of t, and a function to call when done with it.
+func prefetch(ctx context.Context, t source.Table, limits spill.Limits) (_ source.Table, done func()) {
+	e := &prefetchedTable{Table: t, spool: spill.NewFile(limits.TempDir)}
 	ctx, cancel := context.WithCancel(ctx)
 	e.reading.Go(func() { e.err = pipeline.Guard(func() error { return e.read(ctx, limits.BlockSize) }) })
 	return e, func() {
@@ -42,7 +43,7 @@ func readEarly(ctx context.Context, t source.Table, limits spill.Limits) (_ sour
 	}
 }
 
-func (e *early) read(ctx context.Context, size int) error {
+func (e *prefetchedTable) read(ctx context.Context, size int) error {
 	for block := new(source.Block); !e.wanted.Load(); {
 		if err := e.Table.Next(ctx, block, size); err != nil {
 			return err
@@ -61,7 +62,7 @@ func (e *early) read(ctx context.Context, size int) error {
 		}
 		extent, err := e.spool.Append(block.Data)
 		if err != nil {
-			// Reading early is only a gain, which a full disk can do without.
+			// Prefetching is only an optimisation, so on a full disk it just stops.
 			e.last = block
 			return nil
 		}
@@ -70,7 +71,7 @@ func (e *early) read(ctx context.Context, size int) error {
 	return nil
 }
 
-func (e *early) Next(ctx context.Context, block *source.Block, size int) error {
+func (e *prefetchedTable) Next(ctx context.Context, block *source.Block, size int) error {
 	e.wanted.Store(true)
 	e.reading.Wait()
 	switch {

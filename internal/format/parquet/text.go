@@ -67,7 +67,7 @@ func float16(bits uint16) float64 {
 	return math.Ldexp(float64(bits), -24)
 }
 
-func decimalSpeller(isBytes bool, scale int) func(dst, stored []byte) []byte {
+func decimalFormatter(isBytes bool, scale int) func(dst, stored []byte) []byte {
 	return func(dst, stored []byte) []byte {
 		var room [48]byte
 		if isBytes {
@@ -77,7 +77,7 @@ func decimalSpeller(isBytes bool, scale int) func(dst, stored []byte) []byte {
 	}
 }
 
-// appendTwosComplement spells a big-endian integer of any length.
+// appendTwosComplement formats a big-endian integer of any length.
 func appendTwosComplement(dst, stored []byte) []byte {
 	for len(stored) > 8 && int8(stored[0]) == int8(stored[1])>>7 {
 		stored = stored[1:]
@@ -115,18 +115,18 @@ func appendDate(dst, stored []byte) []byte {
 	return value.AppendDate(dst, time.Unix(days*secondsPerDay, 0).UTC())
 }
 
-func timeSpeller(unit time.Duration) func(dst, stored []byte) []byte {
+func timeFormatter(unit time.Duration) func(dst, stored []byte) []byte {
 	return func(dst, stored []byte) []byte { return value.AppendTime(dst, time.Duration(signed(stored))*unit) }
 }
 
-func timestampSpeller(unit time.Duration, spell func([]byte, time.Time) []byte) func(dst, stored []byte) []byte {
+func timestampFormatter(unit time.Duration, appendText func([]byte, time.Time) []byte) func(dst, stored []byte) []byte {
 	return func(dst, stored []byte) []byte {
 		n := signed(stored)
 		perSecond := int64(time.Second / unit)
 		if n == math.MaxInt64 || n == -math.MaxInt64 {
 			return appendInfinity(dst, n)
 		}
-		return spell(dst, time.Unix(n/perSecond, n%perSecond*int64(unit)).UTC())
+		return appendText(dst, time.Unix(n/perSecond, n%perSecond*int64(unit)).UTC())
 	}
 }
 

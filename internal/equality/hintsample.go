@@ -19,12 +19,12 @@ const (
 	longestSampled = 8 << 10
 )
 
-// WithHints returns a stream that, once it has run to its end, says which of
-// its changes look like spelling only, and which flag would overlook them.
+// WithHints returns a stream that, once it has run to its end, says which of its changes look like mere formatting,
+// and which flag would ignore them.
 func (p *Plan) WithHints(s stream.Stream, notify func(string)) stream.Stream {
 	run := s.Run
 	s.Run = func(ctx context.Context, sink stream.Sink) error {
-		w := &watcher{plan: p, rows: [2]*record.Record{p.NewRecord(Old), p.NewRecord(New)}}
+		w := &hintCollector{plan: p, rows: [2]*record.Record{p.NewRecord(Old), p.NewRecord(New)}}
 		w.columns = make([]tally, len(p.Shape.Schema.Columns))
 		for _, r := range p.rules() {
 			w.columns[r.column].rule = r
@@ -45,15 +45,16 @@ func (p *Plan) WithHints(s stream.Stream, notify func(string)) stream.Stream {
 	return s
 }
 
-// watcher sees the changes in their order, which no number of workers affects.
-type watcher struct {
+// hintCollector samples the first changes of a stream. Their order is fixed, so the hints do not depend on the
+// number of workers.
+type hintCollector struct {
 	plan    *Plan
 	rows    [2]*record.Record
 	columns []tally
 	updates int
-	// lone has the first deleted and inserted rows.
-	lone    [2][][]byte
-	matched bool
+	// unmatched has the first deleted and inserted rows.
+	unmatched [2][][]byte
+	matched   bool
 	// unread are the columns of which an unreadable cell is still to be found.
 	unread  []*tally
 	scratch []byte
@@ -72,7 +73,7 @@ type tally struct {
 	unreadableSide Side
 }
 
-func (w *watcher) watch(batch *stream.Batch) {
+func (w *hintCollector) watch(batch *stream.Batch) {
 	w.matched = w.matched || batch.Omitted > 0
 	w.unread = w.unread[:0]
 	for i := range w.columns {
@@ -81,11 +82,12 @@ func (w *watcher) watch(batch *stream.Batch) {
 		}
 	}
 	for i := range batch.Changes {
-		switch change := &batch.Changes[i]; change.Op {
+		change := &batch.Changes[i]
+		switch change.Op {
 		case table.Insert:
-			w.watchLone(New, change.After)
+			w.watchUnmatched(New, change.After)
 		case table.Delete:
-			w.watchLone(Old, change.Before)
+			w.watchUnmatched(Old, change.Before)
 		default:
 			w.matched = true
 			if change.Op == table.Update && (w.updates < sampledRows || len(w.unread) > 0) {
@@ -95,7 +97,7 @@ func (w *watcher) watch(batch *stream.Batch) {
 	}
 }
 
-func (w *watcher) watchUpdate(change *change.Change) {
+func (w *hintCollector) watchUpdate(change *change.Change) {
 	w.updates++
 	w.rows[Old].Load(change.Before)
 	w.rows[New].Load(change.After)
@@ -111,9 +113,9 @@ func (w *watcher) watchUpdate(change *change.Change) {
 	}
 }
 
-func (w *watcher) watchLone(side Side, row []byte) {
-	if len(w.lone[side]) < sampledRows && len(row) <= longestSampled {
-		w.lone[side] = append(w.lone[side], slices.Clone(row))
+func (w *hintCollector) watchUnmatched(side Side, row []byte) {
+	if len(w.unmatched[side]) < sampledRows && len(row) <= longestSampled {
+		w.unmatched[side] = append(w.unmatched[side], slices.Clone(row))
 	}
 	for _, t := range w.unread {
 		if t.rule.identity && t.unreadable == "" {
@@ -123,11 +125,11 @@ func (w *watcher) watchLone(side Side, row []byte) {
 	}
 }
 
-func (w *watcher) cells(r *rule) [2]cell {
+func (w *hintCollector) cells(r *rule) [2]cell {
 	return [2]cell{r.cell(Old, w.rows[Old]), r.cell(New, w.rows[New])}
 }
 
-func (w *watcher) findUnreadable(t *tally, side Side) {
+func (w *hintCollector) findUnreadable(t *tally, side Side) {
 	c := t.rule.cell(side, w.rows[side])
 	if _, _, err := t.rule.read(side, c, t.rule.kind, &w.scratch); t.unreadable == "" && errors.Is(err, value.ErrUnreadable) {
 		t.unreadable = quoted(c.text)
@@ -153,10 +155,10 @@ func (t *tally) add(cells [2]cell) {
 	}
 }
 
-// pairLone looks among the inserted rows for deleted ones whose key is only spelled
-// another way. It reports whether it found more than chance would.
-func (w *watcher) pairLone() bool {
-	if len(w.lone[Old]) == 0 || len(w.lone[New]) == 0 {
+// pairUnmatched looks for inserted and deleted rows whose keys differ only in formatting. It reports whether it
+// found more such pairs than chance would give.
+func (w *hintCollector) pairUnmatched() bool {
+	if len(w.unmatched[Old]) == 0 || len(w.unmatched[New]) == 0 {
 		return false
 	}
 	loose := func(side Side, row []byte) string {
@@ -167,10 +169,10 @@ func (w *watcher) pairLone() bool {
 		}
 		return string(key)
 	}
-	// Whole rows are many cells, and a few of them tell enough.
+	// Without a key every column is parsed, so fewer rows are sampled.
 	most := max(sampledRows/len(w.plan.identity), 10)
-	deleted := w.lone[Old][:min(most, len(w.lone[Old]))]
-	inserted := w.lone[New][:min(most, len(w.lone[New]))]
+	deleted := w.unmatched[Old][:min(most, len(w.unmatched[Old]))]
+	inserted := w.unmatched[New][:min(most, len(w.unmatched[New]))]
 	byKey := map[string][]byte{}
 	for _, row := range deleted {
 		byKey[loose(Old, row)] = row
