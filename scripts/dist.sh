@@ -11,7 +11,7 @@ trap 'rm -rf "$work"' EXIT
 notices() {
 	go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/rowdrift | sort -u | while read -r module dir; do
 		printf '\n==== %s ====\n\n' "$module"
-		find "$dir" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) -exec cat {} +
+		find "$dir" -maxdepth 1 -type f \( -iname '*licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) -exec cat {} +
 	done
 }
 
