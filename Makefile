@@ -54,7 +54,7 @@ test-servers-2:
 
 # The race detector is the one thing that needs a C compiler. It makes the packages that
 # link the drivers several times slower, so they have it only in "make race".
-LINKED := . ./cmd/rowdrift $(addprefix ./internal/,apply/... capture cli engine/... open output rebuild subscription warehouse)
+LINKED := . ./cmd/rowdrift $(addprefix ./internal/,apply/... capture cli engine/... open output output/sqlscript rebuild subscription warehouse)
 test-others:
 	$(TEST) $(LINKED)
 	CGO_ENABLED=1 $(TEST) -race $$(go list ./... | grep -vxF "$$(go list $(LINKED) ./bench ./internal/enginetest/...)")

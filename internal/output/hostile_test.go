@@ -13,7 +13,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rowdrift/rowdrift/internal/open"
 	"github.com/rowdrift/rowdrift/internal/output"
+	"github.com/rowdrift/rowdrift/internal/output/outputtest"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -23,60 +25,60 @@ var hostileCells = []string{"</script><script>alert(1)</script><!--", "=1+1", "'
 
 // Each format's reader returns the hostile column's new values, as whoever opens the output gets them.
 var hostileReaders = map[string]struct {
-	read func(*testing.T, *fixture) []string
-	// want is set where a format spells a cell so as to disarm it.
+	read func(*testing.T, *outputtest.Fixture) []string
+	// want is set where a format escapes a cell to make it harmless.
 	want map[int]string
 }{
-	"text": {func(t *testing.T, f *fixture) (got []string) {
-		for line := range strings.Lines(string(f.as(t, "text"))) {
+	"text": {func(t *testing.T, f *outputtest.Fixture) (got []string) {
+		for line := range strings.Lines(string(f.As(t, "text"))) {
 			if _, value, found := strings.Cut(line, "→ "); found && line[0] == '~' {
 				got = append(got, strings.TrimSpace(value))
 			}
 		}
 		return got
 	}, map[int]string{3: `"\x1b[2J"`}},
-	"csv":      {read: func(t *testing.T, f *fixture) []string { return lastCells(readCSV(f.as(t, "csv"))[1:]) }},
-	"cells":    {func(t *testing.T, f *fixture) []string { return lastCells(readCSV(f.as(t, "cells"))[1:]) }, map[int]string{1: "'=1+1"}},
-	"jsonl":    {read: func(t *testing.T, f *fixture) []string { return afterValues(t, f.as(t, "jsonl")) }},
-	"debezium": {read: func(t *testing.T, f *fixture) []string { return afterValues(t, f.as(t, "debezium")) }},
-	"columns": {func(t *testing.T, f *fixture) (keys []string) {
-		f.shape.Schema.Key = []int{1}
-		for _, row := range readCSV(f.as(t, "columns"))[1:] {
+	"csv":      {read: func(t *testing.T, f *outputtest.Fixture) []string { return lastCells(readCSV(f.As(t, "csv"))[1:]) }},
+	"cells":    {func(t *testing.T, f *outputtest.Fixture) []string { return lastCells(readCSV(f.As(t, "cells"))[1:]) }, map[int]string{1: "'=1+1"}},
+	"jsonl":    {read: func(t *testing.T, f *outputtest.Fixture) []string { return afterValues(t, f.As(t, "jsonl")) }},
+	"debezium": {read: func(t *testing.T, f *outputtest.Fixture) []string { return afterValues(t, f.As(t, "debezium")) }},
+	"columns": {func(t *testing.T, f *outputtest.Fixture) (keys []string) {
+		f.Shape.Schema.Key = []int{1}
+		for _, row := range readCSV(f.As(t, "columns"))[1:] {
 			keys = append(keys, row[1])
 		}
 		return keys
 	}, map[int]string{1: "'=1+1"}},
-	"stats": {read: func(t *testing.T, f *fixture) (names []string) {
+	"stats": {read: func(t *testing.T, f *outputtest.Fixture) (names []string) {
 		for _, name := range hostileCells {
-			f.shape.Schema.Columns[1].Name = name
+			f.Shape.Schema.Columns[1].Name = name
 			var stats table.Stats
-			expect(t, "error", json.Unmarshal(f.as(t, "stats"), &stats), nil)
+			outputtest.Expect(t, "error", json.Unmarshal(f.As(t, "stats"), &stats), nil)
 			names = slices.AppendSeq(names, maps.Keys(stats.Columns))
 		}
 		return names
 	}},
-	"parquet": {read: func(t *testing.T, f *fixture) []string {
-		_, rows := readParquet(t, f.as(t, "parquet"))
+	"parquet": {read: func(t *testing.T, f *outputtest.Fixture) []string {
+		_, rows := outputtest.ReadParquet(t, f.As(t, "parquet"))
 		return lastCells(rows)
 	}},
-	"xlsx": {read: func(t *testing.T, f *fixture) []string {
-		book := openBook(t, f)
-		expect(t, "formula", must(book.GetCellFormula("Rows", "D3")), "")
-		return lastCells(must(book.GetRows("Rows"))[1:])
+	"xlsx": {read: func(t *testing.T, f *outputtest.Fixture) []string {
+		book := outputtest.OpenBook(t, f)
+		outputtest.Expect(t, "formula", outputtest.Must(book.GetCellFormula("Rows", "D3")), "")
+		return lastCells(outputtest.Must(book.GetRows("Rows"))[1:])
 	}},
-	"sql": {read: func(t *testing.T, f *fixture) []string {
-		script := f.script(t, "sqlite")
+	"sql": {read: func(t *testing.T, f *outputtest.Fixture) []string {
+		script := string(f.Write(t, output.Options{Format: "sql", Dialect: "sqlite", Dialects: open.Dialects()}))
 		name := `"` + strings.ReplaceAll(hostileName, `"`, `""`) + `"`
-		expect(t, "holds an escape", strings.Contains(script, "\x1b"), false)
+		outputtest.Expect(t, "holds an escape", strings.Contains(script, "\x1b"), false)
 		create := fmt.Sprintf("create table x (a); create table t (id, %s); insert into t (id) values (0), (1), (2), (3);", name)
-		return readHexLines(sqlite(t, create, script, "select * from x; select hex("+name+") from t;"))
+		return readHexLines(outputtest.SQLite(t, create, script, "select * from x; select hex("+name+") from t;"))
 	}},
-	"html": {func(t *testing.T, f *fixture) []string {
-		f.shape.After.Name = "</title>" + hostileName
-		b := openPage(t, f.as(t, "html"))
-		expect(t, "elements", len(b.texts("script, img")), 2)
-		expect(t, "names", b.texts(".chart span, .row:first-child .change .name"), []string{hostileName, hostileName})
-		return b.texts("ins")
+	"html": {func(t *testing.T, f *outputtest.Fixture) []string {
+		f.Shape.After.Name = "</title>" + hostileName
+		b := outputtest.OpenPage(t, f.As(t, "html"))
+		outputtest.Expect(t, "elements", len(b.Texts("script, img")), 2)
+		outputtest.Expect(t, "names", b.Texts(".chart span, .row:first-child .change .name"), []string{hostileName, hostileName})
+		return b.Texts("ins")
 	}, map[int]string{3: "U+001B[2J"}},
 }
 
@@ -87,22 +89,24 @@ func TestHostileCellsStayText(t *testing.T) {
 			if !found {
 				t.Fatal("every format needs a reader here")
 			}
-			f := newFixture(column("id", table.Integer), column(hostileName, table.Text))
+			f := outputtest.New(outputtest.Column("id", table.Integer), outputtest.Column(hostileName, table.Text))
 			var want []string
 			for i, cell := range hostileCells {
-				f.update([]string{strconv.Itoa(i), "old"}, []string{strconv.Itoa(i), cell})
+				f.Update([]string{strconv.Itoa(i), "old"}, []string{strconv.Itoa(i), cell})
 				want = append(want, cmp.Or(reader.want[i], cell))
 			}
-			expect(t, "cells", reader.read(t, f), want)
+			outputtest.Expect(t, "cells", reader.read(t, f), want)
 		})
 	}
 }
 
-func readCSV(data []byte) [][]string { return must(csv.NewReader(bytes.NewReader(data)).ReadAll()) }
+func readCSV(data []byte) [][]string {
+	return outputtest.Must(csv.NewReader(bytes.NewReader(data)).ReadAll())
+}
 
 func readHexLines(text string) (lines []string) {
 	for line := range strings.FieldsSeq(text) {
-		lines = append(lines, string(must(hex.DecodeString(line))))
+		lines = append(lines, string(outputtest.Must(hex.DecodeString(line))))
 	}
 	return lines
 }
@@ -118,7 +122,7 @@ func afterValues(t *testing.T, data []byte) (values []string) {
 	t.Helper()
 	for line := range bytes.Lines(data) {
 		var change struct{ After map[string]any }
-		expect(t, "error", json.Unmarshal(line, &change), nil)
+		outputtest.Expect(t, "error", json.Unmarshal(line, &change), nil)
 		values = append(values, fmt.Sprint(change.After[hostileName]))
 	}
 	return values

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/rowdrift/rowdrift/internal/output"
+	"github.com/rowdrift/rowdrift/internal/output/outputtest"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/table"
 )
@@ -28,16 +29,16 @@ func TestJSONValues(t *testing.T) {
 		{table.JSON, "null", `"null"`, `"null"`},
 		{table.JSON, `"a"`, `"\"a\""`, `"\"a\""`},
 		{table.JSON, `{},"op":"D"`, `"{},\"op\":\"D\""`, `"{},\"op\":\"D\""`},
-		{table.JSON, null, `null`, `null`},
+		{table.JSON, outputtest.Null, `null`, `null`},
 	} {
-		plain := newFixture(column("id", table.Integer), column("v", c.kind)).add(table.Insert, "1", c.text)
+		plain := outputtest.New(outputtest.Column("id", table.Integer), outputtest.Column("v", c.kind)).Add(table.Insert, "1", c.text)
 		tagged := plain
-		if c.text != null {
-			tagged = newFixture(column("id", table.Integer), source.Column{Name: "v", Mixed: true}).add(table.Insert, "1", mixed(c.kind, c.text))
+		if c.text != outputtest.Null {
+			tagged = outputtest.New(outputtest.Column("id", table.Integer), source.Column{Name: "v", Mixed: true}).Add(table.Insert, "1", outputtest.Mixed(c.kind, c.text))
 		}
-		for _, f := range []*fixture{plain, tagged} {
-			expect(t, "jsonl", string(f.as(t, "jsonl")), `{"op":"I","key":{"id":1},"before":null,"after":{"id":1,"v":`+c.jsonl+`},"changed":[]}`+"\n")
-			expect(t, "debezium", string(f.write(t, output.Options{Format: "debezium", Table: "s.x"})), `{"before":null,"after":{"id":1,"v":`+c.debezium+
+		for _, f := range []*outputtest.Fixture{plain, tagged} {
+			outputtest.Expect(t, "jsonl", string(f.As(t, "jsonl")), `{"op":"I","key":{"id":1},"before":null,"after":{"id":1,"v":`+c.jsonl+`},"changed":[]}`+"\n")
+			outputtest.Expect(t, "debezium", string(f.Write(t, output.Options{Format: "debezium", Table: "s.x"})), `{"before":null,"after":{"id":1,"v":`+c.debezium+
 				`},"source":{"connector":"rowdrift","schema":"s","table":"x","ts_ms":null},"op":"c","ts_ms":null}`+"\n")
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rowdrift/rowdrift"
 	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/output/outputtest"
 )
 
 func render(t *testing.T, older, newer string, key []string, options rowdrift.WriteOptions) string {
@@ -73,5 +74,5 @@ func TestTextPagesEndEarlyInAWideTable(t *testing.T) {
 		newer += wide(fmt.Sprint(id), "b")
 	}
 	got := render(t, older, newer, []string{"id"}, rowdrift.WriteOptions{})
-	expect(t, "pages and rows", []int{strings.Count(got, "→ new\n"), strings.Count(got, "\n~ ")}, []int{2, 100})
+	outputtest.Expect(t, "pages and rows", []int{strings.Count(got, "→ new\n"), strings.Count(got, "\n~ ")}, []int{2, 100})
 }

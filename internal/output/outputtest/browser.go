@@ -1,4 +1,4 @@
-package output_test
+package outputtest
 
 import (
 	"bufio"
@@ -13,8 +13,8 @@ import (
 	"testing"
 )
 
-// browser drives one tab of headless Chromium through the DevTools pipe.
-type browser struct {
+// Browser drives one tab of headless Chromium through the DevTools pipe.
+type Browser struct {
 	t        *testing.T
 	requests *os.File
 	replies  *bufio.Reader
@@ -22,8 +22,8 @@ type browser struct {
 	calls    int
 }
 
-// openPage shows a page. The test fails if that throws, opens a dialog or breaks its own policy.
-func openPage(t *testing.T, page []byte) *browser {
+// OpenPage shows a page. The test fails if that throws, opens a dialog or breaks its own policy.
+func OpenPage(t *testing.T, page []byte) *Browser {
 	t.Helper()
 	program := need(t, "chromium", "chromium-browser", "google-chrome")
 	path := filepath.Join(t.TempDir(), "report.html")
@@ -43,10 +43,10 @@ func openPage(t *testing.T, page []byte) *browser {
 	return b
 }
 
-func startBrowser(t *testing.T, program string) *browser {
+func startBrowser(t *testing.T, program string) *Browser {
 	t.Helper()
 	// Its helpers may outlive it and write on, so that removing the profile can fail.
-	profile := must(os.MkdirTemp("", "rowdrift-browser-")) //nolint:usetesting // t.TempDir would then fail the test.
+	profile := Must(os.MkdirTemp("", "rowdrift-browser-")) //nolint:usetesting // t.TempDir would then fail the test.
 	cmd := exec.Command(program, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
 		"--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--remote-debugging-pipe", "--user-data-dir="+profile)
 	if os.Geteuid() == 0 {
@@ -64,16 +64,16 @@ func startBrowser(t *testing.T, program string) *browser {
 		_ = replies.Close()
 		_ = os.RemoveAll(profile)
 	})
-	return &browser{t: t, requests: requests, replies: bufio.NewReader(replies)}
+	return &Browser{t: t, requests: requests, replies: bufio.NewReader(replies)}
 }
 
-func (b *browser) call(method, params string, result any) {
+func (b *Browser) call(method, params string, result any) {
 	b.t.Helper()
 	b.calls++
 	if b.session != "" {
 		params += fmt.Sprintf(`,"sessionId":%q`, b.session)
 	}
-	must(fmt.Fprintf(b.requests, "{\"id\":%d,\"method\":%q,\"params\":%s}\x00", b.calls, method, params))
+	Must(fmt.Fprintf(b.requests, "{\"id\":%d,\"method\":%q,\"params\":%s}\x00", b.calls, method, params))
 	for {
 		var reply struct {
 			ID            int
@@ -98,20 +98,20 @@ func (b *browser) call(method, params string, result any) {
 }
 
 // eval returns the value of an expression that gives a string.
-func (b *browser) eval(expression string) string {
+func (b *Browser) eval(expression string) string {
 	b.t.Helper()
 	var reply struct {
 		Result struct{ Type, Value, Description string }
 	}
-	b.call("Runtime.evaluate", fmt.Sprintf(`{"expression":%s,"awaitPromise":true}`, must(json.Marshal(expression))), &reply)
+	b.call("Runtime.evaluate", fmt.Sprintf(`{"expression":%s,"awaitPromise":true}`, Must(json.Marshal(expression))), &reply)
 	if reply.Result.Type == "object" {
 		b.t.Fatalf("%s: %s", expression, reply.Result.Description)
 	}
 	return reply.Result.Value
 }
 
-// texts returns the text of each element that a selector finds.
-func (b *browser) texts(selector string) (texts []string) {
+// Texts returns the text of each element that a selector finds.
+func (b *Browser) Texts(selector string) (texts []string) {
 	b.t.Helper()
 	list := b.eval(fmt.Sprintf(`JSON.stringify([...document.querySelectorAll(%q)].map(e => e.textContent))`, selector))
 	if err := json.Unmarshal([]byte(list), &texts); err != nil {
@@ -120,19 +120,21 @@ func (b *browser) texts(selector string) (texts []string) {
 	return texts
 }
 
-func (b *browser) click(selector string) {
+// Click clicks the first element that a selector finds.
+func (b *Browser) Click(selector string) {
 	b.t.Helper()
 	b.eval(fmt.Sprintf(`document.querySelector(%q).click()`, selector))
 }
 
-// search types over what the search box holds.
-func (b *browser) search(text string) {
+// Search types over what the search box holds.
+func (b *Browser) Search(text string) {
 	b.t.Helper()
 	b.eval(`document.querySelector("input").focus(); document.querySelector("input").select()`)
 	b.call("Input.insertText", fmt.Sprintf(`{"text":%q}`, text), nil)
 }
 
-func (b *browser) choose(name, label string) {
+// Choose picks an option of a list by its label.
+func (b *Browser) Choose(name, label string) {
 	b.t.Helper()
 	b.eval(fmt.Sprintf(`{ const list = document.querySelector("[name=%s]"); [...list.options].find(o => o.text == %q).selected = true;
 		void list.dispatchEvent(new Event("input", {bubbles: true})) }`, name, label))

@@ -1,47 +1,14 @@
-package output_test
+package parquet_test
 
 import (
-	"bytes"
-	"fmt"
-	"io"
 	"strings"
 	"testing"
 
-	"github.com/parquet-go/parquet-go"
-
 	"github.com/rowdrift/rowdrift/internal/output"
+	"github.com/rowdrift/rowdrift/internal/output/outputtest"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/table"
 )
-
-// readParquet returns the physical values, those of a fixed length in hex.
-func readParquet(t *testing.T, data []byte) (file *parquet.File, rows [][]string) {
-	t.Helper()
-	file = must(parquet.OpenFile(bytes.NewReader(data), int64(len(data))))
-	reader := parquet.NewReader(file)
-	for row := make([]parquet.Row, 1); ; {
-		if n, err := reader.ReadRows(row); n == 0 {
-			if err != io.EOF { //nolint:errorlint // Only a bare EOF ends a file.
-				t.Fatal(err)
-			}
-			return file, rows
-		}
-		var cells []string
-		for _, v := range row[0] {
-			switch {
-			case v.IsNull():
-				cells = append(cells, null)
-			case v.Kind() == parquet.FixedLenByteArray:
-				cells = append(cells, fmt.Sprintf("%x", v.ByteArray()))
-			case v.Kind() == parquet.Double:
-				cells = append(cells, fmt.Sprint(v.Double()))
-			default:
-				cells = append(cells, v.String())
-			}
-		}
-		rows = append(rows, cells)
-	}
-}
 
 func TestParquetTypes(t *testing.T) {
 	const micros, nanos = "TIMESTAMP(isAdjustedToUTC=false,unit=MICROS)", "TIMESTAMP(isAdjustedToUTC=false,unit=NANOS)"
@@ -77,53 +44,53 @@ func TestParquetTypes(t *testing.T) {
 			c.stored = c.values
 			c.typeOf = "STRING"
 		}
-		f := newFixture(column("v", c.kind)).add(table.Delete, null)
-		want := [][]string{{"D", null}}
+		f := outputtest.New(outputtest.Column("v", c.kind)).Add(table.Delete, outputtest.Null)
+		want := [][]string{{"D", outputtest.Null}}
 		for i, text := range strings.Split(c.values, " ") {
-			f.add(table.Insert, text)
+			f.Add(table.Insert, text)
 			want = append(want, []string{"I", strings.Split(c.stored, " ")[i]})
 		}
-		file, rows := readParquet(t, f.as(t, "parquet"))
+		file, rows := outputtest.ReadParquet(t, f.As(t, "parquet"))
 		kinds, _ := file.Lookup("rowdrift.kinds")
-		expect(t, c.values, rows, want)
-		expect(t, c.values, file.Schema().Fields()[1].Type().String()+" "+kinds, c.typeOf+` {"v":"`+c.kind.String()+`"}`)
+		outputtest.Expect(t, c.values, rows, want)
+		outputtest.Expect(t, c.values, file.Schema().Fields()[1].Type().String()+" "+kinds, c.typeOf+` {"v":"`+c.kind.String()+`"}`)
 	}
 }
 
 func TestParquetKeepsOrderAndUnlikeKinds(t *testing.T) {
-	f := newFixture(source.Column{Name: "z", Mixed: true}, column("_op", table.Decimal), source.Column{Name: "a", Mixed: true})
-	f.shape.Before.Columns[1] = source.Column{Name: "_op", Untyped: true}
-	f.update([]string{mixed(table.Integer, "1"), "1,5", mixed(table.Text, "")}, []string{mixed(table.Integer, "1"), "2.50", mixed(table.Integer, "7")})
-	file, rows := readParquet(t, f.write(t, output.Options{Format: "parquet", OldValues: true}))
+	f := outputtest.New(source.Column{Name: "z", Mixed: true}, outputtest.Column("_op", table.Decimal), source.Column{Name: "a", Mixed: true})
+	f.Shape.Before.Columns[1] = source.Column{Name: "_op", Untyped: true}
+	f.Update([]string{outputtest.Mixed(table.Integer, "1"), "1,5", outputtest.Mixed(table.Text, "")}, []string{outputtest.Mixed(table.Integer, "1"), "2.50", outputtest.Mixed(table.Integer, "7")})
+	file, rows := outputtest.ReadParquet(t, f.Write(t, output.Options{Format: "parquet", OldValues: true}))
 	kinds, _ := file.Lookup("rowdrift.kinds")
-	expect(t, "columns", file.Schema().Columns(), [][]string{{"_op"}, {"z"}, {"__op"}, {"a"}})
-	expect(t, "rows", rows, [][]string{{"O", "1", "1,5", ""}, {"U", "1", "2.50", "7"}})
-	expect(t, "kinds", kinds, `{"__op":"untyped","a":"untyped","z":"integer"}`)
+	outputtest.Expect(t, "columns", file.Schema().Columns(), [][]string{{"_op"}, {"z"}, {"__op"}, {"a"}})
+	outputtest.Expect(t, "rows", rows, [][]string{{"O", "1", "1,5", ""}, {"U", "1", "2.50", "7"}})
+	outputtest.Expect(t, "kinds", kinds, `{"__op":"untyped","a":"untyped","z":"integer"}`)
 }
 
 func TestParquetSpillsAndStartsRowGroups(t *testing.T) {
 	long := strings.Repeat(`x"`, 20_000)
-	f := textFixture().add(table.Insert, "1", long+"a").add(table.Delete, "2", long+"b")
-	f.times = 90
-	file, rows := readParquet(t, f.as(t, "parquet"))
-	expect(t, "rows and groups", []int{len(rows), len(file.RowGroups())}, []int{180, 3})
+	f := outputtest.NewText().Add(table.Insert, "1", long+"a").Add(table.Delete, "2", long+"b")
+	f.Times = 90
+	file, rows := outputtest.ReadParquet(t, f.As(t, "parquet"))
+	outputtest.Expect(t, "rows and groups", []int{len(rows), len(file.RowGroups())}, []int{180, 3})
 	for i := 0; i < len(rows); i += 2 {
-		expect(t, "rows", rows[i:i+2], [][]string{{"I", "1", long + "a"}, {"D", "2", long + "b"}})
+		outputtest.Expect(t, "rows", rows[i:i+2], [][]string{{"I", "1", long + "a"}, {"D", "2", long + "b"}})
 	}
 }
 
 // A page's NULLs and booleans are bits, and a file without rows has no row group.
 func TestParquetPacksBits(t *testing.T) {
 	for _, count := range []int{0, 1, 8, 9, 1100} {
-		f := newFixture(column("v", table.Boolean))
+		f := outputtest.New(outputtest.Column("v", table.Boolean))
 		var want [][]string
 		for i := range count {
-			value := []string{"true", null, "false", "true", "true"}[i%5]
-			f.add(table.Insert, value)
+			value := []string{"true", outputtest.Null, "false", "true", "true"}[i%5]
+			f.Add(table.Insert, value)
 			want = append(want, []string{"I", value})
 		}
-		file, rows := readParquet(t, f.as(t, "parquet"))
-		expect(t, "rows", rows, want)
-		expect(t, "stated rows", file.NumRows(), int64(count))
+		file, rows := outputtest.ReadParquet(t, f.As(t, "parquet"))
+		outputtest.Expect(t, "rows", rows, want)
+		outputtest.Expect(t, "stated rows", file.NumRows(), int64(count))
 	}
 }
