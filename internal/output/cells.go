@@ -22,7 +22,7 @@ type sheet struct {
 }
 
 func newSheet(shape *stream.Shape) *sheet {
-	return &sheet{shape: shape, identity: shape.Identity(), rows: stream.NewRows(shape), ends: lineEnds{commits: shape.Commits, guards: true}}
+	return &sheet{shape: shape, identity: shape.Identity(), rows: stream.NewRows(shape), ends: lineEnds{commits: shape.Commits, escapesFormulas: true}}
 }
 
 func (s *sheet) head(fields string) []byte {
@@ -54,8 +54,9 @@ func (s *sheet) appendCell(dst, text []byte, null bool) []byte {
 	return record.AppendCell(append(dst, ','), text, null)
 }
 
-// looksLikeFormula is also true of such text after apostrophes, so that the
-// apostrophe that is added never makes two different values look the same.
+// looksLikeFormula reports whether a spreadsheet might evaluate text, which then gets a leading
+// apostrophe. Apostrophes that it already has are skipped, so that different values stay different:
+// =1 is written as '=1, and '=1 gets a second one.
 func looksLikeFormula(text []byte) bool {
 	text = bytes.TrimLeft(text, "' ")
 	if len(text) == 0 {

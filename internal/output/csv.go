@@ -13,11 +13,11 @@ import (
 // opOldValues marks the row before an update, under --old-values.
 const opOldValues = 'O'
 
-// carried returns the number of columns in a change file: those of the new table.
-func carried(shape *stream.Shape) int { return shape.After.Layout.Columns }
+// changeFileColumns returns the number of columns in a change file: those of the new table.
+func changeFileColumns(shape *stream.Shape) int { return shape.After.Layout.Columns }
 
 func fieldNames(shape *stream.Shape) []string {
-	names := make([]string, carried(shape))
+	names := make([]string, changeFileColumns(shape))
 	for i := range names {
 		names[i] = changefile.Escape(shape.Schema.Columns[i].Name)
 	}
@@ -32,8 +32,8 @@ func newCSV(_ io.Writer, shape *stream.Shape, options Options) (writer, error) {
 	return writer{head: append(appendCommitNames(head, shape), '\n'), newEncoder: func() stream.Encoder {
 		rows := stream.NewRows(shape)
 		ends := lineEnds{commits: shape.Commits}
-		before := newCSVSide(&rows.Before, &shape.Before, carried(shape))
-		after := newCSVSide(&rows.After, &shape.After, carried(shape))
+		before := newCSVSide(&rows.Before, &shape.Before, changeFileColumns(shape))
+		after := newCSVSide(&rows.After, &shape.After, changeFileColumns(shape))
 		return func(dst []byte, change *change.Change) []byte {
 			if change.Op == table.Delete {
 				return ends.append(before.appendCells(dst, table.Delete, change.Before), change)
@@ -82,22 +82,23 @@ func appendCommitNames(head []byte, shape *stream.Shape) []byte {
 	return append(head, ","+changefile.AtField+","+changefile.PositionField...)
 }
 
-// lineEnds ends the lines of a CSV format, with their commit if the stream has them.
+// lineEnds ends each line of a CSV format: with the commit time and position if the stream has them, and a newline.
 type lineEnds struct {
 	commits bool
-	// guards is set for a format that is opened in spreadsheets.
-	guards   bool
-	position []byte
+	// escapesFormulas is set for a format that is opened in spreadsheets.
+	escapesFormulas bool
+	position        []byte
 }
 
 func (e *lineEnds) append(dst []byte, change *change.Change) []byte {
 	if e.commits {
 		e.position = change.Meta.AppendPosition(append(e.position[:0], '\''))
 		text := e.position[1:]
-		if e.guards && looksLikeFormula(text) {
+		if e.escapesFormulas && looksLikeFormula(text) {
 			text = e.position
 		}
-		dst = record.AppendCell(append(change.Meta.AppendAt(append(dst, ',')), ','), text, len(text) == 0)
+		dst = change.Meta.AppendAt(append(dst, ','))
+		dst = record.AppendCell(append(dst, ','), text, len(text) == 0)
 	}
 	return append(dst, '\n')
 }

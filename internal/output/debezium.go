@@ -54,7 +54,7 @@ func appendCommitTime(dst []byte, commit *change.Meta) []byte {
 	return strconv.AppendInt(dst, commit.At.UnixMilli(), 10)
 }
 
-// debeziumValues spells values as Debezium's consumers expect them.
+// debeziumValues formats values as Debezium's consumers expect them.
 type debeziumValues struct{ data []byte }
 
 func (v *debeziumValues) append(dst []byte, kind table.Kind, text []byte) []byte {

@@ -90,12 +90,12 @@ func newSQL(out io.Writer, shape *stream.Shape, options Options) (writer, error)
 		return writer{}, err
 	}
 	finish := func(ctx context.Context, _ table.Stats, leftOut int64) error { return script.Write(ctx, out, leftOut) }
-	return writer{add: script.Add, finish: finish, close: script.Close, saysColumns: true}, nil
+	return writer{add: script.Add, finish: finish, close: script.Close, reportsColumns: true}, nil
 }
 
 func newHTML(out io.Writer, shape *stream.Shape, _ Options) (writer, error) {
 	section := html.NewSection(shape)
-	return writer{add: section.Add, saysLimit: true, saysColumns: true, finish: func(_ context.Context, stats table.Stats, leftOut int64) error {
+	return writer{add: section.Add, reportsLimit: true, reportsColumns: true, finish: func(_ context.Context, stats table.Stats, leftOut int64) error {
 		section.Finish(stats, leftOut)
 		return html.WritePage(out, shape.Before.Name+" → "+shape.After.Name, section)
 	}}, nil
@@ -106,5 +106,5 @@ func newXLSX(out io.Writer, shape *stream.Shape, options Options) (writer, error
 	finish := func(ctx context.Context, stats table.Stats, leftOut int64) error {
 		return book.Write(ctx, out, stats, leftOut)
 	}
-	return writer{add: book.Add, finish: finish, close: book.Close, saysLimit: true, saysColumns: true}, nil
+	return writer{add: book.Add, finish: finish, close: book.Close, reportsLimit: true, reportsColumns: true}, nil
 }

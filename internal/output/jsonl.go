@@ -12,7 +12,7 @@ import (
 )
 
 func newStats(out io.Writer, _ *stream.Shape, _ Options) (writer, error) {
-	return writer{saysColumns: true, finish: func(_ context.Context, stats table.Stats, _ int64) error {
+	return writer{reportsColumns: true, finish: func(_ context.Context, stats table.Stats, _ int64) error {
 		encoder := json.NewEncoder(out)
 		encoder.SetEscapeHTML(false)
 		return encoder.Encode(stats)

@@ -18,16 +18,16 @@ type Options struct {
 	OldValues bool
 	// Limit is the most rows to write, or 0 for all.
 	Limit int64
-	// Dialect and Table are as their flags, and by default those of the old table.
+	// Dialect and Table are the values of --dialect and --table. They default to the old table's.
 	Dialect, Table string
 	// Dialects are those that Dialect can name.
 	Dialects sqltext.Dialects
 	// Color and Width describe the terminal. Width is 0 where there is none.
 	Color bool
 	Width int
-	// TempDir takes the rows that a format holds back.
+	// TempDir is where a format keeps rows until the comparison has ended.
 	TempDir string
-	// Notify hears of what an output leaves out, where that is easily missed.
+	// Notify receives hints about what the output leaves out.
 	Notify func(string)
 }
 

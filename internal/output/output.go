@@ -13,20 +13,21 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// A format fills in the parts of a writer that it needs.
+// writer is one run of a format. Any field may be left unset.
 type writer struct {
+	// head is written first.
 	head []byte
-	// newEncoder suits a format whose rows are independent: they are encoded in parallel.
+	// newEncoder is for a format whose rows are independent, so that they can be encoded in parallel.
 	newEncoder func() stream.Encoder
-	// add takes the rows one by one instead.
+	// add is for any other format. It gets the rows one by one, in order.
 	add func(*change.Change) error
-	// finish is told the totals, and how many rows the limit left out.
+	// finish is called after the last row, with the totals and the number of rows that the limit left out.
 	finish func(ctx context.Context, stats table.Stats, leftOut int64) error
-	// saysLimit is set when a reader of the output sees that the limit has cut it.
-	saysLimit bool
-	// saysColumns is set when the user learns from the format which columns only one table has.
-	saysColumns bool
-	// close releases what the format held back.
+	// reportsLimit is set if the output itself reports that the limit cut it. Otherwise a hint does.
+	reportsLimit bool
+	// reportsColumns is set if the format itself reports added and removed columns. Otherwise a hint does.
+	reportsColumns bool
+	// close releases the format's temporary files.
 	close func()
 }
 
@@ -36,8 +37,9 @@ func Write(ctx context.Context, to io.Writer, changes stream.Stream, options Opt
 	if err := options.Check(); err != nil {
 		return table.Stats{}, err
 	}
-	out := &heldWriter{to: to}
-	w, err := formats[slices.Index(Formats(), options.Format)].newWriter(out, changes.Shape, options)
+	out := &rowBuffer{to: to}
+	chosen := formats[slices.Index(Formats(), options.Format)]
+	w, err := chosen.newWriter(out, changes.Shape, options)
 	if err != nil {
 		return table.Stats{}, err
 	}
@@ -53,22 +55,22 @@ func Write(ctx context.Context, to io.Writer, changes stream.Stream, options Opt
 		err = w.finish(ctx, stats, leftOut)
 	}
 	if err == nil {
-		err = out.release()
+		err = out.flush()
 	}
 	if err != nil {
 		return table.Stats{}, err
 	}
-	if leftOut > 0 && !w.saysLimit {
+	if leftOut > 0 && !w.reportsLimit {
 		options.Notify(fmt.Sprintf("--limit left %s out of the output", display.Counted(leftOut, "row")))
 	}
-	if !w.saysColumns {
+	if !w.reportsColumns {
 		noteColumns("added", stats.ColumnsAdded, options.Notify)
 		noteColumns("removed", stats.ColumnsRemoved, options.Notify)
 	}
 	return stats, nil
 }
 
-// noteColumns explains tables that differ though no row may.
+// noteColumns names added or removed columns, which make the tables differ even if no row does.
 func noteColumns(what string, names []string, notify func(string)) {
 	if len(names) > 0 {
 		notify(fmt.Sprintf("columns %s, and so not compared: %s", what, listNames(names, mostListed)))
@@ -109,35 +111,35 @@ func (w writer) sink(out io.Writer, limit int64, leftOut *int64) stream.Sink {
 	}}
 }
 
-// heldWriter buffers without ever splitting a write. So a run that fails early
-// has written nothing, and one that fails later has written whole rows.
-type heldWriter struct {
-	to      io.Writer
-	held    []byte
-	started bool
+// rowBuffer buffers output without ever splitting a write. So a run that fails within
+// the first megabyte has written nothing, and one that fails later has written whole rows.
+type rowBuffer struct {
+	to       io.Writer
+	buffered []byte
+	started  bool
 }
 
 const (
-	heldAtFirst = 1 << 20
-	heldLater   = 32 << 10
+	firstBufferSize = 1 << 20
+	laterBufferSize = 32 << 10
 )
 
-func (w *heldWriter) Write(p []byte) (int, error) {
-	if total := len(w.held) + len(p); total < heldLater || !w.started && total < heldAtFirst {
-		w.held = append(w.held, p...)
+func (w *rowBuffer) Write(p []byte) (int, error) {
+	if total := len(w.buffered) + len(p); total < laterBufferSize || !w.started && total < firstBufferSize {
+		w.buffered = append(w.buffered, p...)
 		return len(p), nil
 	}
-	if err := w.release(); err != nil {
+	if err := w.flush(); err != nil {
 		return 0, err
 	}
 	return w.to.Write(p)
 }
 
-func (w *heldWriter) release() (err error) {
-	if len(w.held) > 0 {
-		_, err = w.to.Write(w.held)
+func (w *rowBuffer) flush() (err error) {
+	if len(w.buffered) > 0 {
+		_, err = w.to.Write(w.buffered)
 	}
-	w.held = w.held[:0]
+	w.buffered = w.buffered[:0]
 	w.started = true
 	return err
 }

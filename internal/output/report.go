@@ -23,7 +23,7 @@ type Report struct {
 	sections []spill.Extent
 }
 
-// NewReport has room for so many tables, and takes up to limit rows of each, or all for 0.
+// NewReport returns a Report for the given number of tables. It takes up to limit rows of each, or all for 0.
 func NewReport(tables int, limit int64, tempDir string) *Report {
 	return &Report{limit: limit, file: spill.NewFile(tempDir), sections: make([]spill.Extent, tables)}
 }
@@ -31,8 +31,8 @@ func NewReport(tables int, limit int64, tempDir string) *Report {
 // Close releases the report's disk space.
 func (r *Report) Close() { r.file.Close() }
 
-// Add runs the stream of the table at some place to its end. Calls may overlap.
-func (r *Report) Add(ctx context.Context, place int, name string, changes stream.Stream) (table.Stats, error) {
+// Add runs the stream of the table with the given index to its end. It is safe for concurrent use.
+func (r *Report) Add(ctx context.Context, index int, name string, changes stream.Stream) (table.Stats, error) {
 	section := html.NewTableSection(changes.Shape, name, len(r.sections))
 	var leftOut int64
 	stats, err := changes.Count(ctx, writer{add: section.Add}.sink(nil, r.limit, &leftOut))
@@ -46,15 +46,15 @@ func (r *Report) Add(ctx context.Context, place int, name string, changes stream
 	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	r.sections[place], err = r.file.Append(text.Bytes())
+	r.sections[index], err = r.file.Append(text.Bytes())
 	return stats, err
 }
 
 // Write writes the page, given a line for each table.
 func (r *Report) Write(out io.Writer, older, newer string, terms stream.Terms, lines []TableLine) error {
 	var text []byte
-	return html.WriteOverview(out, older, newer, terms, lines, func(place int) (_ []byte, err error) {
-		text, err = r.file.Read(text[:0], r.sections[place])
+	return html.WriteOverview(out, older, newer, terms, lines, func(index int) (_ []byte, err error) {
+		text, err = r.file.Read(text[:0], r.sections[index])
 		return text, err
 	})
 }

@@ -28,24 +28,24 @@ type text struct {
 	buffer    strings.Builder
 }
 
-// textRow is a change, spelled and cut to what will be shown.
+// textRow is a change, formatted and cut to what will be shown.
 type textRow struct {
 	op    table.Op
 	key   []string
 	cells []textCell
-	// more counts the cells of an insert or a delete that there is surely no room for.
+	// more counts the cells of an insert or a delete that were dropped before layout, since they cannot fit.
 	more int
-	// commit is set for the first row of one.
+	// commit labels the first row of each commit.
 	commit string
 }
 
-// textCell is a changed cell of an update, or any cell of another row, in new.
+// textCell is a changed cell of an update. A cell of any other row has its value in new.
 type textCell struct{ name, old, new string }
 
 const (
-	// A page ends after so many rows or changed cells.
+	// A page ends when it has this many rows or changed cells.
 	pageRows, pageCells = 200, 5000
-	// Values are cut to so many bytes in an update, in a key, and in another row.
+	// The most bytes shown of a value in an update, in a key, and in any other row.
 	longestChanged, longestKey, longestPreview = 400, 100, 60
 	// lead is how much of a long value is shown before its first difference.
 	lead         = 40
@@ -55,15 +55,15 @@ const (
 func newText(out io.Writer, shape *stream.Shape, options Options) (writer, error) {
 	t := &text{out: out, shape: shape, options: options, rows: stream.NewRows(shape)}
 	for _, column := range shape.Schema.Columns {
-		t.names = append(t.names, t.spellName(column.Name))
+		t.names = append(t.names, t.formatName(column.Name))
 	}
 	t.line(t.paint(red, "--- "+display.Escape(shape.Before.Name)))
 	t.line(t.paint(green, "+++ "+display.Escape(shape.After.Name)))
-	return writer{add: t.add, finish: t.finish, saysLimit: true, saysColumns: true}, nil
+	return writer{add: t.add, finish: t.finish, reportsLimit: true, reportsColumns: true}, nil
 }
 
-// spellName leaves room for a count beside the name.
-func (t *text) spellName(name string) string {
+// formatName leaves room for a count beside the name.
+func (t *text) formatName(name string) string {
 	if t.options.Width == 0 {
 		return display.Text(name)
 	}
@@ -78,7 +78,7 @@ func (t *text) add(change *change.Change) error {
 		t.commit = label
 	}
 	for _, column := range t.shape.Schema.Key {
-		row.key = append(row.key, t.spell(latest, column, 0, longestKey))
+		row.key = append(row.key, t.formatCell(latest, column, 0, longestKey))
 	}
 	for _, column := range change.Changed {
 		row.cells = append(row.cells, t.changedCell(int(column)))
@@ -89,7 +89,7 @@ func (t *text) add(change *change.Change) error {
 		case len(row.cells) == previewCells:
 			row.more++
 		default:
-			row.cells = append(row.cells, textCell{name: t.names[column], new: t.spell(latest, column, 0, longestPreview)})
+			row.cells = append(row.cells, textCell{name: t.names[column], new: t.formatCell(latest, column, 0, longestPreview)})
 		}
 	}
 	t.page = append(t.page, row)
@@ -112,11 +112,11 @@ func (t *text) changedCell(column int) textCell {
 		}
 		from = max(from-lead, 0)
 	}
-	return textCell{t.names[column], t.spell(&t.rows.Before, column, from, longestChanged), t.spell(&t.rows.After, column, from, longestChanged)}
+	return textCell{t.names[column], t.formatCell(&t.rows.Before, column, from, longestChanged), t.formatCell(&t.rows.After, column, from, longestChanged)}
 }
 
-// spell shows about size bytes of a cell, with an ellipsis for each part left out.
-func (t *text) spell(row *stream.Row, column, from, size int) string {
+// formatCell shows about size bytes of a cell, with an ellipsis for each part left out.
+func (t *text) formatCell(row *stream.Row, column, from, size int) string {
 	value, null := row.Cell(column)
 	if null {
 		if row.NullIsEmpty() {
@@ -130,17 +130,18 @@ func (t *text) spell(row *stream.Row, column, from, size int) string {
 		}
 		return at
 	}
-	from, to := wholeRune(from), wholeRune(min(from+size, len(value)))
-	spelled := display.Text(string(value[from:to]))
+	to := wholeRune(min(from+size, len(value)))
+	from = wholeRune(from)
+	shown := display.Text(string(value[from:to]))
 	if from > 0 {
-		spelled = "…" + spelled
+		shown = "…" + shown
 		t.shortened = true
 	}
 	if to < len(value) {
-		spelled += "…"
+		shown += "…"
 		t.shortened = true
 	}
-	return spelled
+	return shown
 }
 
 // The colours are SGR parameters, from the terminal's own palette.

@@ -12,7 +12,7 @@ import (
 const (
 	gap   = "  "
 	arrow = " → "
-	// assumedWidth shapes what goes to a file or a pipe, where updates are not wrapped.
+	// assumedWidth is the width of output to a file or a pipe. Updates are not wrapped there.
 	assumedWidth = 100
 	// previewLines is the room for the values of an inserted or deleted row.
 	previewLines = 2
@@ -20,7 +20,7 @@ const (
 	leastRoom = 24
 )
 
-var opLooks = map[table.Op]struct{ sign, color string }{
+var opStyles = map[table.Op]struct{ sign, color string }{
 	table.Insert: {"+", green}, table.Update: {"~", yellow}, table.Delete: {"-", red}, table.Unchanged: {"=", dim},
 }
 
@@ -81,7 +81,7 @@ func (t *text) layOutPage() {
 		if row.commit != "" {
 			t.line(t.paint(dim, display.Cut("@ "+row.commit, t.width())))
 		}
-		looks := opLooks[row.op]
+		style := opStyles[row.op]
 		var lines []string
 		if row.op == table.Update {
 			for _, cell := range row.cells {
@@ -90,7 +90,7 @@ func (t *text) layOutPage() {
 		} else {
 			lines = t.previewLines(row, t.width()-layout.indent)
 		}
-		start := t.paint(looks.color, looks.sign) + " " + t.keyCells(row.key, layout, looks.color)
+		start := t.paint(style.color, style.sign) + " " + t.keyCells(row.key, layout, style.color)
 		if layout.stacked || len(lines) == 0 {
 			t.line(start)
 		} else {

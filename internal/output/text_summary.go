@@ -40,7 +40,7 @@ func (t *text) finish(_ context.Context, stats table.Stats, leftOut int64) error
 
 func (t *text) totals(stats table.Stats) {
 	if stats.Equal() && t.shape.Commits {
-		// A feed or a window compares no tables.
+		// A feed or a subscription has no two tables that could be called equal.
 		t.line(t.paint(bold, "No changes."))
 		return
 	}

@@ -12,7 +12,7 @@ import (
 // ebcdic is one of the library's EBCDIC code pages, in which NEL ends a line as LF does.
 type ebcdic struct {
 	base encoding.Encoding
-	// The byte that means theirs[i] in the base means ours[i] here.
+	// The byte that base decodes as theirs[i] is decoded as ours[i] instead.
 	theirs, ours []rune
 }
 

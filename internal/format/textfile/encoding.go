@@ -20,7 +20,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/source"
 )
 
-// marked are the charsets that a byte-order mark names. The mark of UTF-32LE starts as that of UTF-16LE does.
+// marked are the charsets that a byte-order mark selects. UTF-32LE comes before UTF-16LE, whose mark is a prefix of its own.
+// unicode.BOMOverride knows no UTF-32, and does not tell which mark it found, which a rewritten CSV target must keep.
 var marked = []source.Charset{
 	{Name: "UTF-8", Mark: "\xef\xbb\xbf"},
 	{Name: "UTF-32", Mark: "\xff\xfe\x00\x00", Encoding: utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
@@ -31,7 +32,7 @@ var marked = []source.Charset{
 
 var errNoByteOrder = errors.New("the file has no byte-order mark to tell the two kinds of UTF-16 apart; name its encoding as utf-16le or utf-16be")
 
-// chooseCharset follows the byte-order mark that head starts with, and else the name.
+// chooseCharset goes by the byte-order mark at the start of head, or by name if there is none.
 func chooseCharset(head []byte, name string) (source.Charset, error) {
 	named, err := NamedCharset(name)
 	if err != nil {
@@ -97,9 +98,11 @@ func lookUp(name string) encoding.Encoding {
 	return found
 }
 
-// strictDecoder keeps undecodable bytes from passing for text. The library turns them all
-// into U+FFFD, which would make different cells equal. This spoils such a U+FFFD, so that
-// Validate refuses it with its line. One that the file really holds stays.
+// strictDecoder keeps undecodable bytes from passing for text. The library turns them all into
+// U+FFFD, which would make different cells equal: in UTF-16, any two unpaired surrogates.
+//
+// Output that has a U+FFFD is therefore encoded again. If that gives back the input, the file really
+// holds the character. If not, it is overwritten with invalid UTF-8, which Validate refuses with its line.
 type strictDecoder struct {
 	transform.Transformer
 	encoder *encoding.Encoder
@@ -124,7 +127,7 @@ func (d strictDecoder) Transform(dst, src []byte, atEOF bool) (written, read int
 }
 
 // Validate fails if text that came from the file held bytes which its encoding does
-// not allow. The text must start a line. A failure comes with its line, from 0.
+// not allow. The text must begin at the start of a line. line counts from 0.
 func (f *File) Validate(text []byte) (line int, err error) {
 	if utf8.Valid(text) {
 		return 0, nil

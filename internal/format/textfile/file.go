@@ -25,22 +25,23 @@ type Options struct {
 	Reader io.Reader
 	// Encoding is UTF-8 when empty. A byte-order mark overrules it.
 	Encoding string
-	// SharesEncoding is set if Encoding was named for all files of a run. It is then refused for one in UTF-8.
+	// SharesEncoding is set if Encoding was named for all files of a run. A file that turns out to be
+	// UTF-8 is then refused.
 	SharesEncoding bool
-	// IsTarget keeps messages from naming --encoding, which would hold for the source too.
+	// IsTarget keeps messages from suggesting --encoding, which would apply to the source too.
 	IsTarget bool
-	// Binary, if set, picks out by its first bytes content that is not to be decoded.
+	// Binary, if set, reports from a file's first bytes that it must not be decoded.
 	Binary func(head []byte) bool
 }
 
 // File is an open text file. One that is plain on disk is mapped; any other is streamed.
 type File struct {
 	file *os.File
-	// opened is nil unless the file is a regular one.
+	// opened is the file's state when it was opened, or nil if it is empty or not a regular file.
 	opened   fs.FileInfo
 	mapped   mmap.MMap
 	released int
-	// unread is all that is left of a mapped file, or what a stream has read too far.
+	// unread is all that is left of a mapped file, or what a stream has read ahead.
 	unread     []byte
 	stream     *readAhead
 	consumed   atomic.Int64
@@ -87,7 +88,8 @@ func (f *File) open(options Options) error {
 	f.charset = text.charset
 	if text.plain && f.opened != nil {
 		// Some file systems cannot map; streaming works on all.
-		if f.mapped, err = mmap.Map(f.file, mmap.RDONLY, 0); err == nil {
+		f.mapped, err = mmap.Map(f.file, mmap.RDONLY, 0)
+		if err == nil {
 			f.unread = f.mapped[min(len(f.charset.Mark), len(f.mapped)):len(f.mapped):len(f.mapped)]
 			f.consumed.Store(0)
 			return nil
@@ -212,7 +214,7 @@ func (f *File) consume(window []byte, end int) {
 	f.unread = append(append([]byte(nil), window[end:]...), f.unread...)
 }
 
-// IsCompressed reports whether the text is unpacked as it is read, which fails if it was cut short.
+// IsCompressed reports whether the file is compressed, in which case reading it detects truncation.
 func (f *File) IsCompressed() bool { return f.compressed }
 
 // Charset returns how the file stores its text.

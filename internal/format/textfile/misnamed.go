@@ -11,8 +11,9 @@ import (
 
 var errIsUTF8 = errors.New("it is valid UTF-8")
 
-// utf8Watch passes on the bytes of a file that is said to have another encoding. It
-// fails in place of their end if they were valid UTF-8 throughout, and more than ASCII.
+// utf8Watch notices a UTF-8 file that --encoding declares to be something else, in which "é" would
+// be read as "Ã©". It passes the bytes through, and returns an error instead of io.EOF if all
+// of them were valid UTF-8 and some were not ASCII.
 type utf8Watch struct {
 	io.Reader
 	encoding             string

@@ -43,7 +43,7 @@ func (r *readAhead) pump(reader io.Reader) {
 		case <-r.stopped:
 			r.err = context.Canceled
 		case chunk := <-r.empty:
-			// A pipe gives little at a time: hand that over only to a consumer that waits.
+			// A pipe gives short reads. Keep filling the chunk for as long as the consumer has others queued.
 			chunk = slices.Grow(chunk[:0], readAheadSize)
 			for r.err == nil && len(chunk) < cap(chunk) && (len(chunk) == 0 || len(r.full) > 0) {
 				var n int

@@ -113,7 +113,7 @@ var errNotText = errors.New("the file holds binary data rather than text in UTF-
 func looksBinary(head []byte) bool {
 	controls := 0
 	for _, b := range head {
-		// 1, and 0x1c to 0x1f, serve as delimiters.
+		// 0x01 and 0x1c to 0x1f are used as delimiters, so they do not count.
 		if b < 0x1b && b != 1 && b != '\t' && b != '\n' && b != '\r' {
 			controls++
 		}

@@ -7,7 +7,7 @@ import (
 )
 
 // Whole consumes the rest of a binary file and returns it, valid until the file
-// and the spool are closed. The spool takes a file that is not mapped.
+// and the spool are closed. A file that is not mapped is copied to the spool.
 func (f *File) Whole(ctx context.Context, spool *spill.Buffer) ([]byte, error) {
 	for {
 		data, last, err := f.Peek(ctx, readAheadSize)

@@ -11,7 +11,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// TableLine is a table that was compared, unless it is OnlyIn "old" or "new", or has an Err.
+// TableLine is a line of the overview. Stats is valid unless OnlyIn is "old" or "new", or Err is set.
 type TableLine struct {
 	Name   string
 	Stats  table.Stats
@@ -19,7 +19,7 @@ type TableLine struct {
 	Err    error
 }
 
-// The ways in which a table can come out, by their places in outcomes.
+// Indexes into outcomes.
 const (
 	equal = iota
 	different
@@ -42,24 +42,24 @@ func (l *TableLine) outcome() int {
 }
 
 // WriteOverview writes a page with a line for each table, and then the section of each that was compared.
-func WriteOverview(out io.Writer, older, newer string, terms stream.Terms, lines []TableLine, sectionAt func(place int) ([]byte, error)) error {
+func WriteOverview(out io.Writer, older, newer string, terms stream.Terms, lines []TableLine, sectionAt func(index int) ([]byte, error)) error {
 	return writePage(out, older+" → "+newer, func(out io.Writer) error {
 		var m markup
 		writeSummary(&m, older, newer, terms, lines)
 		m.WriteString(`<h2>Tables</h2><div class="card listing"><table>` + "\n<thead><tr><th>Table<th>Result<th>Inserted<th>Updated<th>Deleted<th>Unchanged</thead>\n")
-		for place := range lines {
-			lines[place].write(&m, strconv.Itoa(place))
+		for index := range lines {
+			lines[index].write(&m, strconv.Itoa(index))
 		}
 		m.WriteString("</table></div>\n</section>\n")
-		for place := range lines {
-			if lines[place].outcome() > different {
+		for index := range lines {
+			if lines[index].outcome() > different {
 				continue
 			}
-			section, err := sectionAt(place)
+			section, err := sectionAt(index)
 			if err != nil {
 				return err
 			}
-			m.printf(`<div class="part" id="table-%s"><a class="back" href="#overview">All tables</a>`+"\n", strconv.Itoa(place))
+			m.printf(`<div class="part" id="table-%s"><a class="back" href="#overview">All tables</a>`+"\n", strconv.Itoa(index))
 			m.Write(section)
 			m.WriteString("</div>\n")
 			if _, err := m.WriteTo(out); err != nil {
@@ -96,7 +96,7 @@ func writeSummary(m *markup, older, newer string, terms stream.Terms, lines []Ta
 	m.WriteString("</ul>\n")
 }
 
-func (l *TableLine) write(m *markup, place string) {
+func (l *TableLine) write(m *markup, index string) {
 	outcome := outcomes[l.outcome()]
 	switch l.outcome() {
 	case failed:
@@ -106,7 +106,7 @@ func (l *TableLine) write(m *markup, place string) {
 		m.printf(`<tr><td>%s<td><span class="tag U">Only in %s</span><td colspan="4">`+"\n", l.Name, l.OnlyIn)
 		return
 	}
-	m.printf(`<tr><td><a href="#table-%s">%s</a><td><span class="tag %s">%s</span>`, place, l.Name, outcome.class, outcome.word)
+	m.printf(`<tr><td><a href="#table-%s">%s</a><td><span class="tag %s">%s</span>`, index, l.Name, outcome.class, outcome.word)
 	if columns := display.ColumnChanges(l.Stats.ColumnsAdded, l.Stats.ColumnsRemoved); len(columns) > 0 {
 		m.printf(` <span class="name">%s</span>`, strings.Join(columns, ", "))
 	}

@@ -27,7 +27,7 @@ var (
 // markup is HTML being built.
 type markup struct{ bytes.Buffer }
 
-// printf escapes each of the texts, and spells out their hidden characters.
+// printf escapes each of the texts, and makes their control characters visible.
 func (m *markup) printf(format string, texts ...string) {
 	escaped := make([]any, len(texts))
 	for i, text := range texts {
@@ -36,7 +36,8 @@ func (m *markup) printf(format string, texts ...string) {
 	m.Write(fmt.Appendf(m.AvailableBuffer(), format, escaped...))
 }
 
-// digest hashes what a browser does: the source with plain line ends, whatever a checkout gave it.
+// digest returns the hash for the Content-Security-Policy. A browser turns CRLF into LF before
+// it hashes, and a checkout on Windows may have put CRLF into the embedded files.
 func digest(source string) string {
 	sum := sha256.Sum256([]byte(strings.ReplaceAll(source, "\r\n", "\n")))
 	return base64.StdEncoding.EncodeToString(sum[:])

@@ -10,15 +10,19 @@ import (
 	"github.com/rowdrift/rowdrift/internal/stream"
 )
 
-// Values are cut to so many bytes.
+// Limits on the bytes shown of a value.
 const (
 	longestValue = 2000
 	// A row's values share rowBytes, though each gets at least shortestValue.
 	rowBytes, shortestValue = 48 << 10, 40
 )
 
-// appendRow appends [op, cells, changes] and any commit, where a change is [column, old cell].
-// A cell is text, null, 0 if it was not sent, or [text, cut before, cut after].
+// appendRow appends a change as the JSON that page.js reads: [op, cells, changes], and then the
+// commit's label if the stream has commits. An update of the second column from "Jen" to "Jenny" is
+//
+//	["U",["1","Jenny",null],[[1,"Jen"]]]
+//
+// A cell is a string, null, 0 if it was not sent, or [text, cut at the start, cut at the end].
 func (s *Section) appendRow(dst []byte, change *change.Change) []byte {
 	latest := s.rows.Load(change)
 	share := func(values int) int { return min(max(rowBytes/max(values, 1), shortestValue), longestValue) }

@@ -5,14 +5,15 @@ import (
 	"slices"
 )
 
-// row is a change as JSON, and its place among all changes.
+// row is a change as JSON, and its position among all changes.
 type row struct {
-	place int64
-	json  []byte
+	position int64
+	json     []byte
 }
 
-// stratum keeps an evenly spaced sample of a run of rows whose length is not
-// known: every row at first, and every other one of those whenever it is full.
+// stratum keeps an evenly spaced sample of a stream of rows of unknown length. It starts by keeping
+// every row. Whenever it is full, it drops every second one and doubles its stride: with room
+// for 3, it holds rows 1 2 3, then 1 3 5, then 1 5 9.
 type stratum struct {
 	mostRows, mostBytes int
 	seen, stride        int64
@@ -54,6 +55,6 @@ func merge(strata []*stratum) []row {
 	for _, s := range strata {
 		rows = append(rows, s.rows...)
 	}
-	slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.place, b.place) })
-	return slices.CompactFunc(rows, func(a, b row) bool { return a.place == b.place })
+	slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.position, b.position) })
+	return slices.CompactFunc(rows, func(a, b row) bool { return a.position == b.position })
 }

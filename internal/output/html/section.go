@@ -14,7 +14,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// The sample has up to so much of each operation, and then of each changed column.
+// The size of the sample: of each operation, and in addition of each changed column.
 const (
 	rowsPerOp, bytesPerOp         = 5000, 2 << 20
 	rowsPerColumn, bytesOfColumns = 50, 2 << 20
@@ -45,7 +45,7 @@ type Section struct {
 // NewSection returns an empty Section.
 func NewSection(shape *stream.Shape) *Section { return NewTableSection(shape, "", 1) }
 
-// NewTableSection returns an empty Section for one of so many tables, which share the room for samples.
+// NewTableSection returns an empty Section for a page with the given number of tables, which share the sample size.
 func NewTableSection(shape *stream.Shape, name string, tables int) *Section {
 	const smallestShare = 25
 	share := min(tables, smallestShare)
@@ -124,7 +124,8 @@ func (m *markup) endHeader(terms stream.Terms) {
 }
 
 func (s *Section) verdict() string {
-	switch changed := s.stats.Inserted + s.stats.Updated + s.stats.Deleted; {
+	changed := s.stats.Inserted + s.stats.Updated + s.stats.Deleted
+	switch {
 	case s.stats.Equal() && s.shape.Commits:
 		return "No changes"
 	case s.stats.Equal():
@@ -237,7 +238,7 @@ func (s *Section) writeData(out io.Writer, m *markup, rows []row) error {
 	for _, column := range s.shape.Schema.Columns {
 		names = append(names, column.Name)
 	}
-	// Marshal escapes <.
+	// Marshal escapes <, so no name can end the script element.
 	head, err := json.Marshal(struct {
 		Columns []string `json:"columns"`
 		Key     []int    `json:"key,omitempty"`

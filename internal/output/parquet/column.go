@@ -13,8 +13,8 @@ type column struct {
 	kind table.Kind
 	// untyped is set once the column is known to hold a file's text, or several kinds.
 	untyped bool
-	// settled is unset until a column whose cells have their own kinds has shown one.
-	settled bool
+	// kindKnown is false for a column whose cells each have their own kind, until its first value.
+	kindKnown bool
 	// candidates are the encodings, best first, that every value so far fits.
 	candidates []encoding
 	// digits is what the values need as decimals.
@@ -31,22 +31,22 @@ func newColumn(shape *stream.Shape, position int) column {
 		}
 	}
 	c.kind = declared[0].Kind
-	single := true
+	isFloat32 := true
 	for _, own := range declared {
 		switch {
 		case own.Mixed:
 		case own.Untyped:
 			c.untyped = true
 		default:
-			c.admit(own.Kind)
+			c.widenTo(own.Kind)
 		}
 		if own.Kind == table.Decimal {
 			c.digits.widen(digits{whole: own.Size - own.Scale, scale: own.Scale})
 		}
-		single = single && own.Size == 32
+		isFloat32 = isFloat32 && own.Size == 32
 	}
 	c.candidates = encodingsOf(c.kind)
-	if c.kind == table.Float && single {
+	if c.kind == table.Float && isFloat32 {
 		c.candidates = slices.Insert(c.candidates, 0, floatEncoding(32))
 	}
 	return c
@@ -54,12 +54,12 @@ func newColumn(shape *stream.Shape, position int) column {
 
 func isExact(kind table.Kind) bool { return kind == table.Integer || kind == table.Decimal }
 
-// admit makes the column one that holds values of the kind too.
-func (c *column) admit(kind table.Kind) {
+// widenTo widens the column to hold values of a kind. Integers and decimals give decimals; any other mix is untyped.
+func (c *column) widenTo(kind table.Kind) {
 	switch {
-	case !c.settled:
+	case !c.kindKnown:
 		c.kind = kind
-		c.settled = true
+		c.kindKnown = true
 		c.candidates = encodingsOf(kind)
 	case kind == c.kind:
 	case isExact(kind) && isExact(c.kind):
@@ -71,7 +71,7 @@ func (c *column) admit(kind table.Kind) {
 }
 
 func (c *column) observe(kind table.Kind, text []byte) {
-	c.admit(kind)
+	c.widenTo(kind)
 	if isExact(kind) {
 		c.digits.widen(countDigits(text))
 	}

@@ -28,7 +28,7 @@ func splitDecimal(text []byte) (negative bool, whole, fraction []byte) {
 	return negative, bytes.TrimLeft(whole, "0"), fraction
 }
 
-// countDigits returns too many for NaN and the infinities.
+// countDigits returns more than mostDigits for NaN and the infinities, so that their column becomes text.
 func countDigits(text []byte) digits {
 	_, whole, fraction := splitDecimal(text)
 	notDigit := func(r rune) bool { return r < '0' || r > '9' }
@@ -38,7 +38,7 @@ func countDigits(text []byte) digits {
 	return digits{len(whole), len(fraction)}
 }
 
-// decimalEncoding takes only values whose digits were counted.
+// decimalEncoding does not check its values: d must cover all of them.
 func decimalEncoding(d digits) encoding {
 	if d.whole+d.scale <= int64Digits {
 		return encoding{pq.Decimal(d.scale, int64Digits, pq.Int64Type), func(text []byte, _ *arena) (pq.Value, bool) {
@@ -48,7 +48,9 @@ func decimalEncoding(d digits) encoding {
 	}
 	return encoding{pq.Decimal(d.scale, mostDigits, pq.FixedLenByteArrayType(16)), func(text []byte, a *arena) (pq.Value, bool) {
 		high, low := unscaled(text, d.scale)
-		return pq.FixedLenByteArrayValue(a.keep(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(*a, high), low))), true
+		grown := binary.BigEndian.AppendUint64(*a, high)
+		grown = binary.BigEndian.AppendUint64(grown, low)
+		return pq.FixedLenByteArrayValue(a.keep(grown)), true
 	}}
 }
 

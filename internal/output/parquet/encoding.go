@@ -14,17 +14,17 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// encoding is a Parquet type, and the way from a spelling to it.
+// encoding is a Parquet type, and the conversion from canonical text to it.
 type encoding struct {
 	node pq.Node
 	// encode reports whether the type holds the value exactly.
 	encode func(text []byte, a *arena) (_ pq.Value, fits bool)
 }
 
-// arena holds the bytes of a value that are not its spelling.
+// arena is scratch space for encoded values that are not slices of their text.
 type arena []byte
 
-// keep takes the arena after an append, and returns what was appended.
+// keep stores the result of an append to the arena, and returns the appended bytes.
 func (a *arena) keep(grown []byte) []byte {
 	start := len(*a)
 	*a = grown
@@ -105,7 +105,7 @@ func encodeUUID(text []byte, a *arena) (pq.Value, bool) {
 	return pq.FixedLenByteArrayValue(id), fits && len(id) == 16
 }
 
-// parseTime refuses infinity, zero dates, odd years and digits past the nanosecond.
+// parseTime refuses infinity, zero dates, years without four digits and digits past the nanosecond.
 func parseTime(layout string, text []byte) (time.Time, bool) {
 	const nanosecondDigits = len(".123456789")
 	t, err := time.Parse(layout, string(text))

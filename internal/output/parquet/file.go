@@ -1,7 +1,8 @@
 // Package parquet writes a change file in Parquet.
 //
-// No column's declaration promises that its values fit a Parquet type: a date can
-// be infinity, and a decimal NaN. So the rows are held back until all are known.
+// A column's declared type does not guarantee that its values fit the matching Parquet type: a date
+// can be infinity, and a decimal NaN. So the rows wait in a temporary file, and each column's type
+// is chosen once all its values have been seen.
 package parquet
 
 import (
@@ -20,7 +21,7 @@ import (
 )
 
 // kindsKey names the file's metadata that maps each data column to the name of
-// its kind, or to "untyped" for text that takes the type of where it goes.
+// its kind, or to "untyped" for text that is converted to the type of the target column.
 const kindsKey = "rowdrift.kinds"
 
 // File is a change file being collected.
@@ -32,7 +33,7 @@ type File struct {
 	// held has a field for each row: its op, whether it is old, its commit time and position, and its record.
 	held              *spill.Buffer
 	row, framed, text []byte
-	// at is nil unless the changes have commits.
+	// at is the column of commit times, which is nil unless the changes have commits.
 	at *column
 }
 
@@ -46,7 +47,7 @@ func New(shape *stream.Shape, names []string, tempDir string) *File {
 	}
 	if shape.Commits {
 		instants := stream.Side{Columns: []source.Column{{Kind: table.Instant}}, Cells: []int{0}}
-		f.at = new(newColumn(&stream.Shape{Schema: table.Schema{Columns: []table.Column{{Kind: table.Instant}}}, Before: instants, After: instants}, 0))
+		f.at = new(newColumn(&stream.Shape{Before: instants, After: instants}, 0))
 	}
 	return f
 }
@@ -71,10 +72,12 @@ func (f *File) add(op table.Op, side byte, raw []byte, commit *change.Meta) erro
 	f.row = append(spill.AppendField(f.row, f.text), raw...)
 	row, _ := f.load(f.row)
 	for i := range f.columns {
-		if column := &f.columns[i]; !column.untyped {
-			if kind, text, null := row.Typed(i); !null {
-				column.observe(kind, text)
-			}
+		column := &f.columns[i]
+		if column.untyped {
+			continue
+		}
+		if kind, text, null := row.Typed(i); !null {
+			column.observe(kind, text)
 		}
 	}
 	f.framed = spill.AppendField(f.framed[:0], f.row)

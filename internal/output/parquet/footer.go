@@ -14,7 +14,7 @@ import (
 
 const magic = "PAR1"
 
-// These stand in for the library's structures, which always state statistics.
+// These replace the library's structures, which always write statistics.
 type (
 	pageHeader struct {
 		Type         format.PageType `thrift:"1,required"`
@@ -35,10 +35,10 @@ type (
 		Rows         int64         `thrift:"3,required"`
 	}
 	columnChunk struct {
-		Unused int64      `thrift:"2,required"`
-		Place  chunkPlace `thrift:"3,required"`
+		Unused   int64         `thrift:"2,required"`
+		Metadata chunkMetadata `thrift:"3,required"`
 	}
-	chunkPlace struct {
+	chunkMetadata struct {
 		Type         format.Type             `thrift:"1,required"`
 		Encodings    []format.Encoding       `thrift:"2,required"`
 		Path         []string                `thrift:"3,required"`
@@ -118,8 +118,9 @@ func (f *footer) write(ctx context.Context, out io.Writer, metadata ...format.Ke
 	if err != nil {
 		return err
 	}
-	// In place of the head's stop byte comes the next field: a list, with its length spelled out.
-	head = binary.AppendUvarint(append(head[:len(head)-1], 0x10|byte(thrift.LIST), 0xf0|byte(thrift.STRUCT)), f.count)
+	// The head's stop byte is replaced by the header of the next field: a list of structs with a varint length.
+	head = append(head[:len(head)-1], 0x10|byte(thrift.LIST), 0xf0|byte(thrift.STRUCT))
+	head = binary.AppendUvarint(head, f.count)
 	size := int64(len(head)+len(tail)) + f.groups.Len()
 	if _, err := out.Write(head); err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 )
 
-// rowGroupBytes suits the least --memory. It is fixed so that the file is the same whatever the limit.
+// rowGroupBytes fits the smallest --memory. It is fixed, so that the file does not depend on that limit.
 const rowGroupBytes = 3 << 20
 
 // page is one column of a row group, in the plain encoding.
@@ -37,7 +37,7 @@ func (l *bitList) add(bit bool) {
 	l.bits++
 }
 
-// reset keeps only the room that was needed, lest every column hold on to its largest page.
+// reset drops a buffer that was mostly unused. Otherwise every column would keep its largest page.
 func (l *bitList) reset() {
 	if cap(l.bytes) > 2*len(l.bytes) {
 		l.bytes = nil
@@ -47,7 +47,7 @@ func (l *bitList) reset() {
 }
 
 // groupWriter writes rows in groups of one page for each column. The library's
-// writer is of no use under a memory limit: it keeps kilobytes for each of those.
+// writer cannot keep to a memory limit: it holds kilobytes for each column of each group.
 type groupWriter struct {
 	out     io.Writer
 	written int64
@@ -59,7 +59,7 @@ type groupWriter struct {
 	plain, compressed []byte
 }
 
-// add takes a cell of the current row. Its encoding was seen to fit it.
+// add takes a cell of the current row. The column's encoding was chosen to fit all its values.
 func (w *groupWriter) add(column int, text []byte, null bool) {
 	p := &w.pages[column]
 	p.present.add(!null)
@@ -73,7 +73,8 @@ func (w *groupWriter) add(column int, text []byte, null bool) {
 	case pq.Boolean:
 		p.values.add(value.Boolean())
 	case pq.ByteArray:
-		p.values.bytes = value.AppendBytes(binary.LittleEndian.AppendUint32(p.values.bytes, uint32(len(value.ByteArray()))))
+		p.values.bytes = binary.LittleEndian.AppendUint32(p.values.bytes, uint32(len(value.ByteArray())))
+		p.values.bytes = value.AppendBytes(p.values.bytes)
 	default:
 		p.values.bytes = value.AppendBytes(p.values.bytes)
 	}
@@ -94,12 +95,12 @@ func (w *groupWriter) flush() error {
 		return nil
 	}
 	for i := range w.pages {
-		place, err := w.writePage(&w.pages[i])
+		metadata, err := w.writePage(&w.pages[i])
 		if err != nil {
 			return err
 		}
-		group.Chunks[i].Place = place
-		group.Uncompressed += place.Uncompressed
+		group.Chunks[i].Metadata = metadata
+		group.Uncompressed += metadata.Uncompressed
 	}
 	w.size = 0
 	return w.footer.add(&group)
@@ -107,9 +108,11 @@ func (w *groupWriter) flush() error {
 
 var pageEncodings = []format.Encoding{format.Plain, format.RLE}
 
-func (w *groupWriter) writePage(p *page) (chunkPlace, error) {
+func (w *groupWriter) writePage(p *page) (chunkMetadata, error) {
 	// The definition levels are one bit-packed run, after their length.
-	w.plain = append(binary.AppendUvarint(append(w.plain[:0], 0, 0, 0, 0), uint64(len(p.present.bytes))<<1|1), p.present.bytes...)
+	w.plain = append(w.plain[:0], 0, 0, 0, 0)
+	w.plain = binary.AppendUvarint(w.plain, uint64(len(p.present.bytes))<<1|1)
+	w.plain = append(w.plain, p.present.bytes...)
 	binary.LittleEndian.PutUint32(w.plain, uint32(len(w.plain)-4))
 	w.plain = append(w.plain, p.values.bytes...)
 	w.compressed = s2.EncodeSnappy(w.compressed[:cap(w.compressed)], w.plain)
@@ -118,15 +121,15 @@ func (w *groupWriter) writePage(p *page) (chunkPlace, error) {
 		Data: dataPageHeader{Values: int32(p.present.bits), Encoding: format.Plain, Definitions: format.RLE, Repetitions: format.RLE},
 	})
 	if err != nil {
-		return chunkPlace{}, err
+		return chunkMetadata{}, err
 	}
-	place := chunkPlace{
+	metadata := chunkMetadata{
 		Type: *p.node.Type().PhysicalType(), Encodings: pageEncodings, Path: []string{p.name}, Codec: format.Snappy, Values: int64(p.present.bits),
 		Uncompressed: int64(len(header) + len(w.plain)), Compressed: int64(len(header) + len(w.compressed)), Offset: w.written,
 	}
 	p.present.reset()
 	p.values.reset()
-	return place, w.write(header, w.compressed)
+	return metadata, w.write(header, w.compressed)
 }
 
 func (w *groupWriter) write(parts ...[]byte) error {

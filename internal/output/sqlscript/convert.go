@@ -15,7 +15,7 @@ import (
 
 var errNotNull = errors.New("it is NULL, which the old table's column does not allow")
 
-// newValue returns what a sync would store of the new row in a column. It is valid until the next call.
+// newValue returns the value that a sync would store in a column for the new row. It is valid until the next call.
 func (s *statements) newValue(column int) (v sqltext.Value, null bool, err error) {
 	after := &s.shape.After
 	target := s.oldColumn(column)
@@ -25,7 +25,7 @@ func (s *statements) newValue(column int) (v sqltext.Value, null bool, err error
 	if s.shape.Storing.Trim && (takesNoText || target.Mixed && s.columns[column].ReadsTextAs != table.Text) {
 		text = bytes.TrimSpace(text)
 	}
-	// Empty text is no number or date, and was compared as NULL with one.
+	// In a column of numbers or dates, the comparison treated empty text as NULL.
 	if null || len(text) == 0 && (takesNoText || s.rows.After.NullIsEmpty() && !own.KeepsEmpty) {
 		return v, true, nil
 	}
@@ -44,16 +44,16 @@ func (s *statements) newValue(column int) (v sqltext.Value, null bool, err error
 	}
 	fitted, err := fit(v)
 	if err != nil {
-		return v, false, advised{fmt.Errorf("%s %w", show(v.Text), err)}
+		return v, false, withRemedy{fmt.Errorf("%s %w", show(v.Text), err)}
 	}
 	return fitted, false, nil
 }
 
-// advised is an error that has its own remedy.
-type advised struct{ error }
+// withRemedy marks an error whose message already gives a remedy.
+type withRemedy struct{ error }
 
-// forTarget turns a side's value into one for the old table's column, reading
-// text as the comparison did. An engine would read 03/04/2026 or 1,5 its own way.
+// forTarget converts a value from either side to the type of the old table's column. It parses text
+// as the comparison did, because an engine might read 03/04/2026 or 1,5 differently.
 // The result is valid until the next call.
 func (s *statements) forTarget(side *stream.Side, column int, kind table.Kind, text []byte) (sqltext.Value, error) {
 	own := &side.Columns[side.Cells[column]]
@@ -83,7 +83,8 @@ func (s *statements) forTarget(side *stream.Side, column int, kind table.Kind, t
 	return v, nil
 }
 
-// wantedKind returns the kind that the old table's column takes a value as, and whether it takes no other.
+// wantedKind returns the kind to convert a value to. If must is false, a value that does not
+// convert is written as it is.
 func (s *statements) wantedKind(side *stream.Side, column int, v sqltext.Value, style value.Style) (wanted table.Kind, must bool) {
 	own := &side.Columns[side.Cells[column]]
 	target := s.oldColumn(column)
@@ -94,7 +95,7 @@ func (s *statements) wantedKind(side *stream.Side, column int, v sqltext.Value, 
 	case hasType(target):
 		return target.Kind, true
 	case s.table == nil:
-		// The column's real type is unknown, so only a spelling that would mislead is replaced.
+		// The column's real type is unknown, so only text that an engine might misread is converted.
 		if v.Kind == table.Text && !own.Mixed && !isPlain(v.Text, style) {
 			return s.shape.Schema.Columns[column].Kind, false
 		}
@@ -129,10 +130,10 @@ func explainUnread(text []byte, kind table.Kind, err error) error {
 	if errors.Is(err, value.ErrUnreadable) {
 		return fmt.Errorf("the old table's column is %s, which %s is not", kind, show(text))
 	}
-	return advised{fmt.Errorf("%s %w; %s", show(text), err, value.Remedy(err))}
+	return withRemedy{fmt.Errorf("%s %w; %s", show(text), err, value.Remedy(err))}
 }
 
-// show spells a value for a message.
+// show formats a value for a message.
 func show(text []byte) string {
 	const longest = 60
 	return display.Cut(display.Text(string(text)), longest)

@@ -7,8 +7,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/sqltext"
 )
 
-// frame returns what goes around the statements that were spelled so far: the transaction,
-// and within it whatever their columns need, such as a sequence that is moved.
+// frame returns what goes around the statements formatted so far: the transaction,
+// and within it whatever their columns need, such as advancing a sequence.
 func (s *statements) frame() sqltext.Affixes {
 	var before, after []string
 	add := func(around sqltext.Affixes) {
@@ -19,8 +19,8 @@ func (s *statements) frame() sqltext.Affixes {
 			after = append(after, around.After)
 		}
 	}
-	for _, place := range s.written {
-		column := &s.columns[place]
+	for _, index := range s.written {
+		column := &s.columns[index]
 		if s.hasInserts && column.Inserting != nil {
 			add(column.Inserting(s.nameParts))
 		}
@@ -28,19 +28,19 @@ func (s *statements) frame() sqltext.Affixes {
 			add(column.Updating(s.nameParts))
 		}
 	}
-	for _, place := range s.identity {
+	for _, index := range s.identity {
 		if !s.isUnique {
-			add(sqltext.Affixes{Before: s.columns[place].Settings})
+			add(sqltext.Affixes{Before: s.columns[index].Settings})
 		}
 	}
 	transaction := s.dialect.Transaction
 	return sqltext.Affixes{Before: transaction.Before + strings.Join(before, ""), After: strings.Join(after, "") + transaction.After}
 }
 
-// caveats returns what the statements that were spelled so far leave undone.
+// caveats returns hints about what the statements formatted so far leave undone.
 func (s *statements) caveats() (all []string) {
-	for _, place := range s.written {
-		if caveat := s.columns[place].Caveat; caveat != "" && s.hasInserts {
+	for _, index := range s.written {
+		if caveat := s.columns[index].Caveat; caveat != "" && s.hasInserts {
 			all = append(all, caveat)
 		}
 	}

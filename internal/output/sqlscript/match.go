@@ -24,7 +24,7 @@ func (s *statements) appendMatch(dst []byte) []byte {
 		if strings.Contains(condition, "?") {
 			v, err := s.forTarget(&s.shape.Before, column, kind, text)
 			s.fail(column, err)
-			literal = s.spell(column, v)
+			literal = s.formatLiteral(column, v)
 		}
 		for _, b := range []byte(condition) {
 			switch b {
@@ -47,8 +47,8 @@ func (s *statements) appendMatch(dst []byte) []byte {
 func (s *statements) condition(column int, kind table.Kind, empty, null bool) string {
 	own := s.oldColumn(column)
 	traits := &s.columns[column]
-	// A file's text may stand for a number, whose spelling in the table is not
-	// known. Few engines can compare exactly without knowing which it is.
+	// Untyped text from a file may belong to a numeric column. Most engines' exact text
+	// comparison needs a text column, so such a value is compared with a plain =.
 	isText := !own.Untyped || s.dialect.ComparesAnyText && (own.Mixed || len(s.shape.Schema.Key) == 0)
 	switch {
 	case empty && (s.rows.Before.NullIsEmpty() || s.dialect.EmptyIsNull):

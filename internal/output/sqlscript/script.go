@@ -21,12 +21,12 @@ type Options struct {
 	// Table holds the parts of the table's name.
 	Table   []string
 	TempDir string
-	// Notify hears of the columns that the script leaves alone.
+	// Notify receives hints about what the script leaves undone.
 	Notify func(string)
 }
 
-// Script holds statements back, to put the deletes first and the inserts last:
-// a row that leaves may hold a unique value that another one takes.
+// Script buffers statements, to write deletes first, then updates, then inserts:
+// a deleted row may hold a unique value that another row is about to take.
 type Script struct {
 	statements                *statements
 	deletes, updates, inserts *spill.Buffer
@@ -64,7 +64,8 @@ func (s *Script) Add(change *change.Change) (err error) {
 	if change.Op == table.Unchanged {
 		return nil
 	}
-	if s.line, err = s.statements.append(s.line[:0], change); err != nil || len(s.line) == 0 {
+	s.line, err = s.statements.append(s.line[:0], change)
+	if err != nil || len(s.line) == 0 {
 		return err
 	}
 	if s.statements.shape.Commits {
@@ -79,7 +80,7 @@ func (s *Script) Add(change *change.Change) (err error) {
 	return s.inserts.Add(s.line)
 }
 
-// addInOrder keeps the order of stated changes, since a key may have several.
+// addInOrder keeps the changes of a feed in their order, since a key may change several times.
 func (s *Script) addInOrder(commit *change.Meta) error {
 	if label := commit.Label(); label != s.label && label != "" {
 		s.label = label

@@ -15,21 +15,22 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// statements spells changes against the old table, and so with its names.
+// statements formats changes as SQL for the old table, using that table's column names.
 type statements struct {
 	dialect *sqltext.Dialect
 	shape   *stream.Shape
 	rows    *stream.Rows
-	// table is nil unless the old table is in a database of the dialect. target is its name as SQL, and nameParts as given.
-	table     *sqltext.Table
+	// table is nil unless the old table is in a database of the dialect.
+	table *sqltext.Table
+	// target is the quoted name of the table to change, and nameParts its unquoted parts.
 	target    string
 	nameParts []string
-	// columns are those of the schema. identity finds a row, and written are those that an insert fills.
+	// columns parallels the schema. identity indexes those that find a row, and written those that an insert fills.
 	columns           []scriptColumn
 	identity, written []int
 	// isUnique is set if a constraint keeps the identity from repeating.
 	isUnique bool
-	// Each start is what stands before a statement's first column or value.
+	// insertStart and updateStart are the text before a statement's first column or value.
 	insertStart, updateStart string
 	// deletion goes around a condition.
 	deletion   sqltext.Affixes
@@ -37,9 +38,9 @@ type statements struct {
 
 	converter value.Converter
 	literal   []byte
-	// warnings counts those that the statement being spelled will give.
+	// warnings is how many warnings the engine will give for the current statement.
 	warnings int
-	// err is the first fault of the statement being spelled, and faulty its column.
+	// err is the first error of the current statement, and faulty its column.
 	err    error
 	faulty int
 }
@@ -48,7 +49,7 @@ type scriptColumn struct {
 	sqltext.Column
 	// name is quoted, and empty for a column that only one table has.
 	name string
-	// isChanged holds for the update being spelled, and isUpdated for any so far.
+	// isChanged holds for the current update, and isUpdated for any so far.
 	isChanged, isUpdated bool
 }
 
@@ -96,7 +97,7 @@ func (s *statements) checkTable() error {
 		return fmt.Errorf("%s (old): rowdrift fills its column %q, which a script would leave wrong; use sync, or name another table with --table",
 			before.Name, s.table.Managed[0])
 	case !isSame && (len(s.table.Managed) > 0 || s.table.OwnScope):
-		// The other table has neither those columns nor those heirs.
+		// The scope refers to managed columns or to table inheritance, which the table named by --table lacks.
 		other := *s.table
 		other.Scope = ""
 		s.table = &other
@@ -147,7 +148,7 @@ func (s *statements) oldColumn(column int) *source.Column {
 	return &s.shape.Before.Columns[s.shape.Before.Cells[column]]
 }
 
-// separate goes before item i of a list.
+// separate appends the separator that goes before item i of a list.
 func (s *statements) separate(dst []byte, i int, separator string) []byte {
 	switch {
 	case i == 0:
@@ -158,7 +159,7 @@ func (s *statements) separate(dst []byte, i int, separator string) []byte {
 	return append(append(dst, separator...), ' ')
 }
 
-// append appends nothing for an update of generated columns alone.
+// append appends the statement for a change, or nothing if only generated columns changed.
 func (s *statements) append(dst []byte, change *change.Change) ([]byte, error) {
 	latest := s.rows.Load(change)
 	start := len(dst)
@@ -172,7 +173,9 @@ func (s *statements) append(dst []byte, change *change.Change) ([]byte, error) {
 		}
 		dst = s.appendUpdate(dst, change.Changed)
 	default:
-		dst = append(s.appendMatch(append(dst, s.deletion.Before...)), s.deletion.After...)
+		dst = append(dst, s.deletion.Before...)
+		dst = s.appendMatch(dst)
+		dst = append(dst, s.deletion.After...)
 	}
 	if s.err != nil {
 		return nil, s.explain(latest)
@@ -196,26 +199,26 @@ func (s *statements) appendInsert(dst []byte) []byte {
 
 func (s *statements) appendUpdate(dst []byte, changed []int32) []byte {
 	dst = append(dst, s.updateStart...)
-	for _, place := range changed {
-		s.columns[place].isChanged = true
+	for _, index := range changed {
+		s.columns[index].isChanged = true
 	}
 	count := 0
-	for _, place := range s.written {
-		column := &s.columns[place]
-		if !column.isChanged && !column.UpdatesItself && !s.isWrittenAlong(place) {
+	for _, index := range s.written {
+		column := &s.columns[index]
+		if !column.isChanged && !column.UpdatesItself && !s.ignoredValueChanged(index) {
 			continue
 		}
 		column.isChanged = false
 		column.isUpdated = true
 		dst = append(append(s.separate(dst, count, ","), column.name...), " = "...)
-		dst = s.appendNew(dst, place)
+		dst = s.appendNew(dst, index)
 		count++
 	}
 	return s.appendMatch(s.separate(dst, 1, " WHERE"))
 }
 
-// isWrittenAlong reports whether a column that is not compared has other text now, which a sync writes along with any change.
-func (s *statements) isWrittenAlong(column int) bool {
+// ignoredValueChanged reports whether an ignored column has a new value. A sync writes that too when it updates the row.
+func (s *statements) ignoredValueChanged(column int) bool {
 	if !s.shape.Schema.Columns[column].Ignored || !s.rows.After.Has(column) {
 		return false
 	}
@@ -226,7 +229,7 @@ func (s *statements) isWrittenAlong(column int) bool {
 
 func (s *statements) appendNew(dst []byte, column int) []byte {
 	v, null, err := s.newValue(column)
-	// Some engines would put a number or the time of day there.
+	// Some engines would not refuse the NULL, but store a generated number or the current time.
 	if null && s.columns[column].NotNull {
 		err = errNotNull
 	}
@@ -237,10 +240,10 @@ func (s *statements) appendNew(dst []byte, column int) []byte {
 	if len(v.Text) == 0 && s.columns[column].WarnsOfEmpty {
 		s.warnings++
 	}
-	return append(dst, s.spell(column, v)...)
+	return append(dst, s.formatLiteral(column, v)...)
 }
 
-// padded gives a space for empty text in a column that pads it, where an empty literal would be NULL.
+// padded returns a space for empty text in a blank-padded column, if the engine takes ” for NULL.
 func (s *statements) padded(column int, text []byte, null bool) []byte {
 	if len(text) == 0 && !null && s.dialect.EmptyIsNull && s.oldColumn(column).KeepsEmpty {
 		return []byte(" ")
@@ -248,8 +251,8 @@ func (s *statements) padded(column int, text []byte, null bool) []byte {
 	return text
 }
 
-// spell returns a literal that is valid until the next call.
-func (s *statements) spell(column int, v sqltext.Value) []byte {
+// formatLiteral returns a literal that is valid until the next call.
+func (s *statements) formatLiteral(column int, v sqltext.Value) []byte {
 	var err error
 	if appendOwn := s.columns[column].AppendLiteral; appendOwn != nil {
 		s.literal, err = appendOwn(s.literal[:0], v)
@@ -271,14 +274,14 @@ func (s *statements) fail(column int, err error) {
 func (s *statements) explain(row *stream.Row) error {
 	var key []string
 	for _, column := range s.identity {
-		spelled := "NULL"
+		shown := "NULL"
 		if text, null := row.Cell(column); !null {
-			spelled = show(text)
+			shown = show(text)
 		}
-		key = append(key, s.shape.Schema.Columns[column].Name+"="+spelled)
+		key = append(key, s.shape.Schema.Columns[column].Name+"="+shown)
 	}
 	remedy := "; correct the value, or choose another format"
-	if _, ok := errors.AsType[advised](s.err); ok {
+	if _, ok := errors.AsType[withRemedy](s.err); ok {
 		remedy = ""
 	}
 	return fmt.Errorf("cannot write row %s, column %q, as SQL: %w%s", strings.Join(key, ", "), s.shape.Schema.Columns[s.faulty].Name, s.err, remedy)

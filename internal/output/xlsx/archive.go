@@ -21,7 +21,7 @@ func writeArchive(ctx context.Context, out io.Writer, sheets []*sheet) error {
 	archive := zip.NewWriter(out)
 	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, 3) })
 	create := func(name string) (io.Writer, error) {
-		// A fixed date keeps the bytes the same.
+		// A fixed date makes the output reproducible.
 		const firstDayOf1980 = 1<<5 | 1
 		return archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, ModifiedDate: firstDayOf1980})
 	}

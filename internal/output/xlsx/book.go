@@ -1,7 +1,11 @@
 // Package xlsx writes changes as an Excel workbook: a summary, the changed rows and the changed cells.
 //
-// The XML is written here, so that rows wait in files that not even a kill leaves
-// behind, and the widths can be chosen after the last row.
+// The XML is written here, because the streaming writer of excelize 2.11 costs too much:
+//
+//   - Linking it adds about 40% to the CPU time of every small diff (18.7 ms against 13.5), and 10 MB to the binary.
+//   - It took 5.1 CPU seconds for 300,000 rows of 10 columns, where a whole diff to a workbook takes 1.4.
+//   - It writes control characters such as U+0001 as U+FFFD, so that different cells look equal.
+//   - Its temporary files have names, so a killed run leaves the rows behind.
 package xlsx
 
 import (
@@ -36,7 +40,7 @@ var opLooks = map[table.Op]struct {
 	table.Delete: {[]byte("Deleted"), deleted}, table.Unchanged: {[]byte("Unchanged"), plain},
 }
 
-// New returns a Book that must be closed. Notify hears of what Excel's limits cut.
+// New returns a Book that must be closed. It calls notify for whatever Excel's limits cut off.
 func New(shape *stream.Shape, tempDir string, notify func(string)) *Book {
 	b := &Book{
 		shape: shape, rows: stream.NewRows(shape), notify: notify, key: shape.Schema.Key,
@@ -138,7 +142,8 @@ func (b *Book) endRow(s *sheet, change *change.Change) {
 }
 
 func addValue(s *sheet, row *stream.Row, column int, cellLook look) {
-	switch kind, text, null := row.Typed(column); {
+	kind, text, null := row.Typed(column)
+	switch {
 	case null && row.Has(column) && !row.NullIsEmpty():
 		s.null(cellLook)
 	case kind == table.Integer || kind == table.Decimal || kind == table.Float:

@@ -17,8 +17,12 @@ func (s *sheet) startCell(cellStyle, width int) bool {
 		s.widths = append(s.widths, 0)
 	}
 	s.widths[s.column] = max(s.widths[s.column], width)
-	s.row = append(appendColumnName(append(s.row, `<c r="`...), s.column), s.rowName...)
-	s.row = append(strconv.AppendInt(append(s.row, `" s="`...), int64(cellStyle), 10), '"')
+	s.row = append(s.row, `<c r="`...)
+	s.row = appendColumnName(s.row, s.column)
+	s.row = append(s.row, s.rowName...)
+	s.row = append(s.row, `" s="`...)
+	s.row = strconv.AppendInt(s.row, int64(cellStyle), 10)
+	s.row = append(s.row, '"')
 	s.column++
 	return true
 }
@@ -79,7 +83,8 @@ func fitCell(text []byte) []byte {
 	return text
 }
 
-// appendEscaped spells as _xHHHH_ what XML cannot hold, and the underscore of text that looks like that.
+// appendEscaped writes a character that XML cannot hold as _xHHHH_. Text that looks like
+// such an escape has its underscore escaped in turn: _x0041_ becomes _x005F_x0041_.
 func appendEscaped(dst, text []byte) []byte {
 	for i := 0; i < len(text); {
 		r, size := utf8.DecodeRune(text[i:])
@@ -100,7 +105,7 @@ func appendEscaped(dst, text []byte) []byte {
 	return dst
 }
 
-// startsEscape does not ask for the closing underscore, which the next character's escape could supply.
+// startsEscape does not require the closing underscore, which the next character's escape could supply.
 func startsEscape(text []byte) bool {
 	return len(text) > 6 && text[1]|0x20 == 'x' && len(bytes.TrimLeft(text[2:6], "0123456789abcdefABCDEF")) == 0
 }
@@ -118,6 +123,8 @@ func (s *sheet) number(text []byte, cellLook look) {
 
 func (s *sheet) numberAs(text []byte, cellStyle int) {
 	if s.startCell(cellStyle, len(text)) {
-		s.row = append(append(append(s.row, "><v>"...), text...), "</v></c>"...)
+		s.row = append(s.row, "><v>"...)
+		s.row = append(s.row, text...)
+		s.row = append(s.row, "</v></c>"...)
 	}
 }

@@ -20,7 +20,7 @@ const (
 
 const narrowest, widest = 9, 50
 
-// sheet holds its rows back, since the columns' widths come before them.
+// sheet buffers its rows on disk, since the XML gives the column widths first.
 type sheet struct {
 	name string
 	body *spill.Buffer
@@ -65,7 +65,9 @@ func (s *sheet) startRow() bool {
 	s.rows++
 	s.column = 0
 	s.rowName = strconv.AppendInt(s.rowName[:0], int64(s.rows), 10)
-	s.row = append(append(append(s.row[:0], `<row r="`...), s.rowName...), `">`...)
+	s.row = append(s.row[:0], `<row r="`...)
+	s.row = append(s.row, s.rowName...)
+	s.row = append(s.row, `">`...)
 	return true
 }
 

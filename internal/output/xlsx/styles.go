@@ -29,7 +29,7 @@ const (
 	forms = asNumber + mostDigits
 )
 
-// style returns the place of a cell's format in the styles, which start with the default.
+// style returns the index of a cell's format among the styles, which start with the default.
 func style(l look, f form) int { return 1 + int(l)*int(forms) + int(f) }
 
 func stylesXML() string {

@@ -52,7 +52,7 @@ func (b *Book) summarise(stats table.Stats, cuts []string, leftOut int64) {
 	s.widths[1] = 24
 }
 
-// verdict speaks of no tables for a feed or a window, which compares none.
+// verdict counts changes for a feed or a subscription, which has no two tables to call equal.
 func (b *Book) verdict(stats table.Stats) string {
 	switch {
 	case b.shape.Commits && stats.Equal():
