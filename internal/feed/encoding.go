@@ -65,8 +65,8 @@ func (o *Options) EncodingOf(column string) Encodings {
 	return 0
 }
 
-// AsSingle returns the shortest spelling of a 32-bit float that was widened to 64, as 3.14 is to 3.140000104904175.
-func AsSingle(number []byte) (narrow []byte, isSingle bool) {
+// AsFloat32 returns the shortest spelling of a 32-bit float that was widened to 64, as 3.14 is to 3.140000104904175.
+func AsFloat32(number []byte) (narrow []byte, isFloat32 bool) {
 	wide, err := strconv.ParseFloat(string(number), 64)
 	if err != nil || float64(float32(wide)) != wide {
 		return nil, false

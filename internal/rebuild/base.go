@@ -14,13 +14,13 @@ import (
 type Base struct {
 	// Rows has at least the rows that the events touch.
 	Rows source.Table
-	// IsDeleted, if set, tells the rows that are only kept after their deletion.
+	// IsDeleted, if set, reports whether a row is marked as deleted.
 	IsDeleted func(row *record.Record) bool
 	// Untouched, if set, is given all the other rows.
 	Untouched func(row []byte, line int64) error
 }
 
-// filter rules out most of the keys that are not in the store. Goroutines may share it.
+// filter is a Bloom filter of the keys in the store. Unlike the store, goroutines may share it.
 type filter []uint64
 
 func (f filter) bits(hash uint64) (word *uint64, mask uint64) {
@@ -28,41 +28,48 @@ func (f filter) bits(hash uint64) (word *uint64, mask uint64) {
 	return &f[index], 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63)
 }
 
-func (r *Rebuilder) fillFilter(ctx context.Context) error {
-	r.filter = make(filter, min(r.store.count/4, r.Limits.Memory/256)+1)
-	return r.store.all.each(ctx, func(key Key) error {
-		word, mask := r.filter.bits(r.store.hash(r.store.bytesOf(key)))
+func (f filter) mayHave(hash uint64) bool {
+	word, mask := f.bits(hash)
+	return *word&mask == mask
+}
+
+func (r *Rebuilder) newFilter(ctx context.Context) (filter, error) {
+	keys := make(filter, min(r.store.count/4, r.options.Limits.Memory/256)+1)
+	err := r.store.all.each(ctx, func(key Key) error {
+		word, mask := keys.bits(r.store.hash(r.store.bytesOf(key)))
 		*word |= mask
 		return nil
 	})
+	return keys, err
 }
 
-// candidate is a row of a block.
+// candidate is a row that passed the filter. Its offset and line count from the start of its block.
 type candidate struct{ offset, size, line int }
 
-// LoadBase takes in the rows that the events touch.
+// LoadBase stores the rows that the events touch. It follows ReadFeed.
 func (r *Rebuilder) LoadBase(ctx context.Context, base Base) error {
-	if err := r.fillFilter(ctx); err != nil {
+	keys, err := r.newFilter(ctx)
+	if err != nil {
 		return err
 	}
-	rows, done := r.Plan.Read(equality.Old, base.Rows, r.Limits)
+	rows, done := r.plan.Read(equality.Old, base.Rows, r.options.Limits)
 	defer done()
 	var key []byte
 	isFirst := true
-	err := source.Scan(ctx, rows, source.Pass[[]candidate]{
-		Workers: r.Limits.Workers, BlockSize: r.Limits.BlockSize, Frugal: true,
+	err = source.Scan(ctx, rows, source.Pass[[]candidate]{
+		Workers: r.options.Limits.Workers, BlockSize: r.options.Limits.BlockSize, Frugal: true,
 		NewWorker: func() func(*record.Scanner, *[]candidate) error {
-			return r.newSieve(r.truncates || base.Untouched != nil)
+			return r.newRowFilter(keys, r.truncates || base.Untouched != nil)
 		},
 		Deliver: func(block *source.Block, firstLine int64, found *[]candidate) error {
 			if isFirst {
-				r.takeExamples(block.Data)
+				r.takeSamples(block.Data)
 				isFirst = false
 			}
 			for _, c := range *found {
-				r.older.Load(block.Data[c.offset:][:c.size])
-				key = r.matcher.AppendKey(key[:0], equality.Old, r.older)
-				if err := r.takeBaseRow(&base, key, firstLine+int64(c.line)); err != nil {
+				r.baseRow.Load(block.Data[c.offset:][:c.size])
+				key = r.matcher.AppendKey(key[:0], equality.Old, r.baseRow)
+				if err := r.storeBaseRow(&base, key, firstLine+int64(c.line)); err != nil {
 					return err
 				}
 			}
@@ -75,14 +82,15 @@ func (r *Rebuilder) LoadBase(ctx context.Context, base Base) error {
 	return cmp.Or(err, r.store.failure())
 }
 
-func (r *Rebuilder) newSieve(passesAll bool) func(*record.Scanner, *[]candidate) error {
-	matcher := r.Plan.NewMatcher()
-	row := r.Plan.NewRecord(equality.Old)
+func (r *Rebuilder) newRowFilter(keys filter, passesAll bool) func(*record.Scanner, *[]candidate) error {
+	matcher := r.plan.NewMatcher()
+	row := r.plan.NewRecord(equality.Old)
 	var key []byte
 	return func(rows *record.Scanner, found *[]candidate) error {
-		for *found = (*found)[:0]; rows.Next(row); {
+		*found = (*found)[:0]
+		for rows.Next(row) {
 			key = matcher.AppendKey(key[:0], equality.Old, row)
-			if word, mask := r.filter.bits(r.store.hash(key)); passesAll || *word&mask == mask {
+			if passesAll || keys.mayHave(r.store.hash(key)) {
 				*found = append(*found, candidate{rows.Offset, len(row.Raw), rows.Line})
 			}
 		}
@@ -90,25 +98,25 @@ func (r *Rebuilder) newSieve(passesAll bool) func(*record.Scanner, *[]candidate)
 	}
 }
 
-func (r *Rebuilder) takeBaseRow(base *Base, text []byte, line int64) error {
+func (r *Rebuilder) storeBaseRow(base *Base, text []byte, line int64) error {
 	key, _ := r.store.find(text, r.store.hash(text))
 	switch {
 	case key != 0:
 	case r.truncates:
 		key, _ = r.store.intern(text)
 	case base.Untouched != nil:
-		return base.Untouched(r.older.Raw, line)
+		return base.Untouched(r.baseRow.Raw, line)
 	default:
 		return nil
 	}
 	var state entry
 	r.store.load(key, &state)
 	if state.base.at != 0 {
-		return r.Plan.DuplicateKey(equality.Old, text, state.line, line)
+		return r.plan.DuplicateKey(equality.Old, text, state.line, line)
 	}
-	r.store.write(&state.base, r.older.Raw)
+	r.store.write(&state.base, r.baseRow.Raw)
 	state.line = line
-	if base.IsDeleted == nil || !base.IsDeleted(r.older) {
+	if base.IsDeleted == nil || !base.IsDeleted(r.baseRow) {
 		state.flags |= wasLive
 	}
 	state.rewind()
@@ -116,10 +124,11 @@ func (r *Rebuilder) takeBaseRow(base *Base, text []byte, line int64) error {
 	return nil
 }
 
-// rewind puts the key back as the base has it. Without room, its first change leaves the base row alone.
+// rewind puts the key back as the base has it. The row shares the base row's bytes but gets
+// no capacity, so that its first change is written elsewhere.
 func (e *entry) rewind() {
 	e.row = blob{at: e.base.at, size: e.base.size}
-	e.flags &= wasLive | leaves
+	e.flags &= wasLive | isVacated
 	if e.flags&wasLive != 0 {
 		e.flags |= live
 	}

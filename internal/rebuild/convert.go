@@ -26,54 +26,56 @@ func newConverter(plan *equality.Plan) *converter {
 
 func (c *converter) Load(image []byte) { c.image.Load(image) }
 
-func (c *converter) own(column int) *source.Column {
+func (c *converter) baseColumn(column int) *source.Column {
 	return &c.shape.Before.Columns[c.shape.Before.Cells[column]]
 }
 
 func (c *converter) Cell(column int) (text []byte, null bool, err error) {
 	kind, text, null, err := c.typed(column)
-	if c.own(column).Mixed && !null && err == nil {
+	if c.baseColumn(column).Mixed && !null && err == nil {
 		c.tagged = source.AppendMixed(c.tagged[:0], kind, text)
 		text = c.tagged
 	}
 	return text, null, err
 }
 
-// typed never rounds. A column whose cells have their own kinds takes text as a number only if it is spelled as one.
+// typed is Cell with the value's kind in place of a tag. It fails rather than round. A Mixed
+// column takes text as a number only if that changes no character, so that 007 stays text.
 func (c *converter) typed(column int) (kind table.Kind, text []byte, null bool, err error) {
-	own := c.own(column)
-	fed := &c.shape.After.Columns[column]
+	base := c.baseColumn(column)
+	sent := &c.shape.After.Columns[column]
 	text, null = c.image.Cell(column)
 	if null {
 		return table.Text, nil, true, nil
 	}
-	kind = fed.Kind
-	if fed.Mixed {
+	kind = sent.Kind
+	if sent.Mixed {
 		kind, text = source.CutMixed(text)
 	}
-	if kind, text, err = own.Bridge(fed, kind, text); err != nil {
-		return kind, nil, false, fmt.Errorf("%s %w in the base; correct it", show(fed, c.image, column), err)
+	kind, text, err = base.Bridge(sent, kind, text)
+	if err != nil {
+		return kind, nil, false, fmt.Errorf("%s %w in the base; correct it", showCell(sent, c.image, column), err)
 	}
 	switch {
 	case len(text) == 0:
-		return kind, text, c.shape.After.Layout.NullIsEmpty || own.Kind != table.Text && !own.Mixed, nil
-	case own.Kind == kind, own.Kind == table.Text, own.Mixed && (kind != table.Text || fed.Mixed || value.Family(own.Kind) != table.Decimal):
+		return kind, text, c.shape.After.Layout.NullIsEmpty || base.Kind != table.Text && !base.Mixed, nil
+	case base.Kind == kind, base.Kind == table.Text, base.Mixed && (kind != table.Text || sent.Mixed || value.Family(base.Kind) != table.Decimal):
 		return kind, text, false, nil
 	}
 	style := value.Style{Decimal: value.DecimalPoint}
 	if kind == table.Text {
 		style = c.shape.After.Style(column)
 	}
-	converted, err := c.values.Convert(own.Kind, kind, text, style)
+	converted, err := c.values.Convert(base.Kind, kind, text, style)
 	switch {
-	case err == nil && (!own.Mixed || string(converted) == string(text)):
-		return own.Kind, converted, false, nil
-	case own.Mixed:
+	case err == nil && (!base.Mixed || string(converted) == string(text)):
+		return base.Kind, converted, false, nil
+	case base.Mixed:
 		return kind, text, false, nil
 	case errors.Is(err, value.ErrUnreadable):
-		err = fmt.Errorf("is no %s, as the base has there; correct it, or name it with --null if it means NULL", own.Kind)
+		err = fmt.Errorf("is no %s, as the base has there; correct it, or name it with --null if it means NULL", base.Kind)
 	default:
 		err = fmt.Errorf("%w; %s", err, value.Remedy(err))
 	}
-	return kind, nil, false, fmt.Errorf("%s %w", show(fed, c.image, column), err)
+	return kind, nil, false, fmt.Errorf("%s %w", showCell(sent, c.image, column), err)
 }

@@ -14,16 +14,17 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// fetcher reads a base in a database by its keys, with queries alone.
+// fetcher reads only the rows that the feed touches from a base in a database. The base is
+// read-only, so the keys go into the queries as constants rather than into a temporary table.
 type fetcher struct {
 	base      *engine.Table
 	plan      *equality.Plan
 	matcher   *equality.Matcher
 	converter *converter
 	pairs     []equality.Pair
-	// wanted has each key as it is compared, and as a constant for each of its columns.
-	wanted *spill.Buffer
-	count  int64
+	// keys has each key as it is compared, and as a constant for each of its columns.
+	keys  *spill.Buffer
+	count int64
 	// readsAll is set once a key cannot be looked up, or there are too many.
 	readsAll   bool
 	key, entry []byte
@@ -33,20 +34,36 @@ type fetcher struct {
 const keysPerQuery = 500
 
 func newFetcher(base *engine.Table, plan *equality.Plan, limits spill.Limits) *fetcher {
-	f := &fetcher{base: base, plan: plan, matcher: plan.NewMatcher(), converter: newConverter(plan), pairs: plan.Pairs()[:len(plan.Shape.Schema.Key)], wanted: limits.NewBuffer()}
-	// A query would run again for each batch.
-	f.readsAll = base.Name.Name == "" || slices.ContainsFunc(f.pairs, func(pair equality.Pair) bool {
-		own := &base.Columns[pair.Cells[equality.Old]]
-		kinds := []table.Kind{table.Integer, table.Text, table.Decimal, table.Date, table.UUID}
-		if own.Mixed {
-			kinds = kinds[:2]
-		}
-		return pair.Lenient || own.Kind != pair.Kind || !slices.Contains(kinds, own.Kind) || own.Mixed && own.Storage != source.Converted
-	})
+	f := &fetcher{
+		base:      base,
+		plan:      plan,
+		matcher:   plan.NewMatcher(),
+		converter: newConverter(plan),
+		pairs:     plan.Pairs()[:len(plan.Shape.Schema.Key)],
+		keys:      limits.NewBuffer(),
+	}
+	// A base that is a query would run again for each batch.
+	f.readsAll = base.Name.Name == "" || slices.ContainsFunc(f.pairs, f.cannotLookUp)
 	return f
 }
 
-func (f *fetcher) want(image []byte) error {
+// cannotLookUp reports whether the engine's = may miss a value of a key's column that the plan finds equal.
+func (f *fetcher) cannotLookUp(pair equality.Pair) bool {
+	column := &f.base.Columns[pair.Cells[equality.Old]]
+	if pair.Lenient || column.Kind != pair.Kind {
+		return true
+	}
+	switch column.Kind {
+	case table.Integer, table.Text:
+		return column.Mixed && column.Storage != source.Converted
+	case table.Decimal, table.Date, table.UUID:
+		return column.Mixed
+	}
+	return true
+}
+
+// add is an Options.OnKey.
+func (f *fetcher) add(image []byte) error {
 	const fewKeys = 5000
 	f.count++
 	if f.readsAll || f.count > max(fewKeys, f.base.Rows/20) {
@@ -60,8 +77,7 @@ func (f *fetcher) want(image []byte) error {
 	for _, pair := range f.pairs {
 		kind, text, null, err := f.converter.typed(pair.Column)
 		if err != nil {
-			// The base cannot hold such a key.
-			return nil //nolint:nilerr // so it is not there
+			return nil //nolint:nilerr // the base cannot hold such a key, so it has no row to fetch
 		}
 		var constant []byte
 		if pair.Kind == table.Text || kind == table.Text {
@@ -76,7 +92,7 @@ func (f *fetcher) want(image []byte) error {
 		}
 		f.entry = spill.AppendField(f.entry, constant)
 	}
-	return f.wanted.Add(f.entry)
+	return f.keys.Add(f.entry)
 }
 
 // read is a source.Produce.
@@ -104,7 +120,7 @@ func (f *fetcher) read(ctx context.Context, emit func([]byte) error) error {
 			return emit(raw)
 		})
 	}
-	err := f.wanted.Each(ctx, func(chunk []byte) (err error) {
+	err := f.keys.Each(ctx, func(chunk []byte) (err error) {
 		for len(chunk) > 0 && err == nil {
 			var key []byte
 			var term string
@@ -126,7 +142,7 @@ func (f *fetcher) read(ctx context.Context, emit func([]byte) error) error {
 
 func (f *fetcher) name(part int) string { return f.base.Operand(f.pairs[part].Cells[equality.Old]).SQL }
 
-// cutTerm returns a key's constant or, if it has several, its condition.
+// cutTerm decodes one key. It returns a constant for a key of one column, and otherwise a condition.
 func (f *fetcher) cutTerm(data []byte) (term string, rest []byte) {
 	var parts []string
 	for i := range f.pairs {

@@ -2,7 +2,7 @@ package rebuild
 
 import (
 	"context"
-	"fmt"
+	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/equality"
@@ -10,21 +10,28 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// One statement can swap keys or shift them along, so a row may arrive at a key whose own
-// row has yet to leave. That row is displaced, and must leave within the same commit.
-
-// move carries out an update that changes the key.
+// move applies an update that changes the key. It emits a delete of the old key and an insert
+// of the new one, whose unsent cells are copied down from the old key's row.
+//
+// One statement can swap keys or shift them along, so a row may arrive at a key before the row
+// that is there has left. Given the rows 1=a and 2=b, UPDATE t SET id = id + 1 may be logged as:
+//
+//	1 → 2    emits delete 1, and update 2 from b to a; row b is now displaced
+//	2 → 3    moves the displaced row b rather than a, and emits insert 3=b
+//
+// A row can be displaced only from a key that some event of the feed vacates. It must leave with
+// the same commit time, in an event whose old values it has; checkDisplaced fails if it never does.
 func (p *replayer) move(e *event) error {
 	previous, wasDisplaced := p.leaving(e)
-	replaced := p.rowOf(&p.to, p.other)
+	replaced := p.rowOf(&p.to, p.otherRow)
 	isTaken := p.to.flags&live != 0
 	if previous == nil {
-		return p.moveNothing(e, replaced, isTaken)
+		return p.moveMissing(e, replaced, isTaken)
 	}
 	if err := p.check(table.Delete, change.Found{Live: true}, previous); err != nil {
 		return err
 	}
-	displaces := isTaken && p.to.flags&leaves != 0
+	displaces := isTaken && p.to.flags&isVacated != 0
 	isBlocked := isTaken && (!displaces || p.to.flags&isDisplaced != 0)
 	if p.check(table.Insert, change.Found{Live: isBlocked}, nil) != nil {
 		return p.conflict("the row moves to a key that another row has")
@@ -46,17 +53,18 @@ func (p *replayer) move(e *event) error {
 	return nil
 }
 
-// moveNothing is move for a row that is not at its old key, which is right if it has moved already.
-func (p *replayer) moveNothing(e *event, replaced *record.Record, isTaken bool) error {
+// moveMissing is move for a row that is not at its old key. That is no conflict if it has moved already.
+func (p *replayer) moveMissing(e *event, replaced *record.Record, isTaken bool) error {
 	var previous *record.Record
 	if isTaken {
 		previous = replaced
 	}
-	switch err := p.merge(e, previous, replaced); {
-	case err == nil && (p.Force || isTaken && len(p.changed) == 0):
+	err := p.merge(e, previous, replaced)
+	switch {
+	case err == nil && (p.force || isTaken && len(p.changed) == 0):
 		p.arrive(e.to, &p.to, replaced)
-	case p.overlooks:
-	case p.Force:
+	case p.toleratesMissing:
+	case p.force:
 		return err
 	default:
 		return p.missing()
@@ -64,21 +72,22 @@ func (p *replayer) moveNothing(e *event, replaced *record.Record, isTaken bool) 
 	return nil
 }
 
-// leaving returns the row that an event takes away from its key, or nil.
+// leaving returns the row that a delete or a move takes from its key, or nil. A displaced row goes first.
 func (p *replayer) leaving(e *event) (_ *record.Record, wasDisplaced bool) {
 	if p.from.flags&isDisplaced != 0 {
 		displacement := p.storeDecoder.Decode(p.store.read(p.from.displaced))
-		p.older.Load(displacement.Before)
-		if displacement.Meta.At.Equal(e.Meta.At) && p.checkOld(e, p.older) == nil {
-			return p.older, true
+		p.baseRow.Load(displacement.Before)
+		if displacement.Meta.At.Equal(e.Meta.At) && p.checkOld(e, p.baseRow) == nil {
+			return p.baseRow, true
 		}
 	}
 	if p.from.flags&live == 0 {
 		return nil, false
 	}
-	return p.rowOf(&p.from, p.older), false
+	return p.rowOf(&p.from, p.baseRow), false
 }
 
+// leave removes the row that leaving returned. A displaced row has been replaced already, so nothing is emitted for it.
 func (p *replayer) leave(e *event, row *record.Record, wasDisplaced bool) {
 	if !wasDisplaced {
 		p.depart(e.from, &p.from, row.Raw)
@@ -89,9 +98,9 @@ func (p *replayer) leave(e *event, row *record.Record, wasDisplaced bool) {
 	p.store.save(e.from, &p.from)
 }
 
-// findDisplaced fails for a row that never left. By then it cannot be set aside.
-func (p *replayer) findDisplaced(ctx context.Context) error {
-	if p.Force || p.DeletesUnmarked {
+// checkDisplaced fails if a displaced row never left. It is too late by then to reject the event that displaced it.
+func (p *replayer) checkDisplaced(ctx context.Context) error {
+	if p.force || p.options.DeletesUnmarked {
 		return nil
 	}
 	return p.store.all.each(ctx, func(key Key) error {
@@ -100,13 +109,13 @@ func (p *replayer) findDisplaced(ctx context.Context) error {
 			return nil
 		}
 		displacement := p.storeDecoder.Decode(p.store.read(p.from.displaced))
-		p.older.Load(displacement.Before)
-		shape := &p.Plan.Shape
-		name := ""
+		p.baseRow.Load(displacement.Before)
+		var cells []string
 		for _, column := range p.key {
-			place := shape.Before.Cells[column]
-			name += fmt.Sprintf(", %s=%s", shape.Before.Columns[place].Name, show(&shape.Before.Columns[place], p.older, place))
+			index := p.baseSide.Cells[column]
+			cells = append(cells, p.baseSide.Columns[index].Name+"="+showCell(&p.baseSide.Columns[index], p.baseRow, index))
 		}
-		return p.Plan.Tables[equality.New].ErrorAt(displacement.Meta.Line, p.conflict("a row moves to key "+name[2:]+", which another row has and does not leave in that commit"))
+		problem := "a row moves to key " + strings.Join(cells, ", ") + ", which another row has and does not leave in that commit"
+		return p.plan.Tables[equality.New].ErrorAt(displacement.Meta.Line, p.conflict(problem))
 	})
 }

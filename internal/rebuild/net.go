@@ -9,7 +9,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// emitNet compares each key's last row with its first.
+// emitNet emits one change for each key, from its row in the base to its last row.
 func (p *replayer) emitNet(ctx context.Context) error {
 	state := &p.from
 	return p.store.all.each(ctx, func(key Key) error {
@@ -17,8 +17,8 @@ func (p *replayer) emitNet(ctx context.Context) error {
 		c := &p.change
 		p.meta = change.Meta{}
 		*c = change.Change{Op: table.Unchanged, Before: p.store.read(state.base), After: p.store.read(state.row), Meta: &p.meta}
-		if state.commit.at != 0 {
-			c.Meta = p.storeDecoder.Decode(p.store.read(state.commit)).Meta
+		if state.lastChange.at != 0 {
+			c.Meta = p.storeDecoder.Decode(p.store.read(state.lastChange)).Meta
 		}
 		switch state.flags & (live | wasLive) {
 		case 0:
@@ -30,12 +30,12 @@ func (p *replayer) emitNet(ctx context.Context) error {
 			c.Op = table.Delete
 			c.After = nil
 		default:
-			p.older.Load(c.Before)
-			p.other.Load(c.After)
+			p.baseRow.Load(c.Before)
+			p.otherRow.Load(c.After)
 			p.changed = p.changed[:0]
-			for place := range p.columns {
-				if p.columns[place].pair != none && !sameCell(p.older, p.other, place) {
-					p.changed = append(p.changed, int32(place))
+			for index := range p.columns {
+				if p.columns[index].pair != none && !sameCell(p.baseRow, p.otherRow, index) {
+					p.changed = append(p.changed, int32(index))
 					c.Op = table.Update
 					c.Changed = p.changed
 				}
@@ -47,7 +47,8 @@ func (p *replayer) emitNet(ctx context.Context) error {
 
 var errChanges = errors.New("the events change the base")
 
-// AlreadyApplied reports whether the base is already as the events would leave it. It follows a Replay.
+// AlreadyApplied reports whether the base is already as the events would leave it. It follows a Replay that
+// met a conflict, and is for a base that cannot remember which records it was given.
 func (r *Rebuilder) AlreadyApplied(ctx context.Context) (bool, error) {
 	var state entry
 	err := r.store.all.each(ctx, func(key Key) error {
@@ -56,13 +57,15 @@ func (r *Rebuilder) AlreadyApplied(ctx context.Context) (bool, error) {
 		r.store.save(key, &state)
 		return nil
 	})
-	r.Force = true
-	r.Rejects = nil
-	_, fault := r.Replay(ctx, ReplayOptions{Net: true, overlooks: true, Emit: func(_ Key, c *change.Change) error {
+	p := r.newReplayer(ReplayOptions{Net: true, Emit: func(_ Key, c *change.Change) error {
 		if c.Op != table.Unchanged {
 			return errChanges
 		}
 		return nil
 	}})
+	p.force = true
+	p.rejects = nil
+	p.toleratesMissing = true
+	fault := p.run(ctx)
 	return fault == nil, cmp.Or(err, ctx.Err(), r.store.failure())
 }

@@ -9,20 +9,23 @@ import (
 	"github.com/rowdrift/rowdrift/internal/spill"
 )
 
-// sequencer orders the events of a feed whose keys arrive in order. They are sorted by position
-// or, if there are several logs, by commit time. But an event is moved down behind an earlier
-// record of its key, unless its stamp shows that it precedes that one. A truncate is of every key.
+// sequencer orders the events of a feed that has KeysArriveInOrder.
+//
+// Events are sorted by position or, if there are several logs, by commit time. But a broker's
+// order for one key is better evidence than either. So an event that would sort before an earlier
+// record of its key takes that record's rank instead, unless feed.Stamp.Precedes shows that it
+// really came first. A truncate counts as a record of every key.
 type sequencer struct {
 	store     *store
 	spansLogs bool
-	// last is the slot that sorts last, and truncate that of the last truncate. Either may be empty.
+	// last is the event that sorts last and truncate the last truncate, each an encoded ranked, or empty.
 	last, truncate []byte
-	current        slot
-	spelled, order []byte
+	current        ranked
+	encoded, order []byte
 }
 
-// slot is an event's stamp, and the rank that it is sorted by. Events of one rank keep the order of the input.
-type slot struct {
+// ranked is an event's stamp, and the rank that it is sorted by. Events of one rank keep the order of the input.
+type ranked struct {
 	feed.Stamp
 	rank []byte
 }
@@ -41,9 +44,9 @@ func appendStamp(dst []byte, stamp *feed.Stamp) []byte {
 	return spill.AppendField(dst, stamp.Position)
 }
 
-// decodeSlot reads a stamp that is followed by a rank.
-func decodeSlot(data []byte) slot {
-	var s slot
+// decodeRanked reads a stamp that is followed by a rank.
+func decodeRanked(data []byte) ranked {
+	var s ranked
 	s.IsClock = data[0]&1 != 0
 	s.IsSnapshot = data[0]&2 != 0
 	s.Log = le.Uint32(data[1:])
@@ -52,9 +55,9 @@ func decodeSlot(data []byte) slot {
 	return s
 }
 
-// place returns what an event is sorted by, which is valid until the next call.
-func (q *sequencer) place(e *event, stamp []byte) []byte {
-	q.current.Stamp = decodeSlot(stamp).Stamp
+// sortKey takes an event's encoded stamp. The result is valid until the next call.
+func (q *sequencer) sortKey(e *event, stamp []byte) []byte {
+	q.current.Stamp = decodeRanked(stamp).Stamp
 	q.rankByStamp()
 	keys := []Key{e.from, e.to}
 	if e.to == e.from {
@@ -72,22 +75,22 @@ func (q *sequencer) place(e *event, stamp []byte) []byte {
 	var state entry
 	for _, key := range keys {
 		q.store.load(key, &state)
-		q.follow(q.store.read(*state.lastSlot()))
+		q.follow(q.store.read(*state.lastRanked()))
 	}
 
-	q.spelled = append(append(q.spelled[:0], stamp...), q.current.rank...)
+	q.encoded = append(append(q.encoded[:0], stamp...), q.current.rank...)
 	for _, key := range keys {
 		q.store.load(key, &state)
-		if q.sortsAfter(q.store.read(*state.lastSlot())) {
-			q.store.write(state.lastSlot(), q.spelled)
+		if q.sortsAfter(q.store.read(*state.lastRanked())) {
+			q.store.write(state.lastRanked(), q.encoded)
 			q.store.save(key, &state)
 		}
 	}
 	if q.sortsAfter(q.last) {
-		q.last = append(q.last[:0], q.spelled...)
+		q.last = append(q.last[:0], q.encoded...)
 	}
 	if e.Op == change.Truncate && q.sortsAfter(q.truncate) {
-		q.truncate = append(q.truncate[:0], q.spelled...)
+		q.truncate = append(q.truncate[:0], q.encoded...)
 	}
 	q.order = append(append(q.order[:0], q.current.rank...), 0)
 	q.order = binary.BigEndian.AppendUint64(q.order, uint64(e.number))
@@ -95,43 +98,44 @@ func (q *sequencer) place(e *event, stamp []byte) []byte {
 }
 
 func (q *sequencer) rankByStamp() {
-	own := &q.current
-	own.rank = own.rank[:0]
+	current := &q.current
+	current.rank = current.rank[:0]
 	if q.spansLogs {
 		var committed uint64
-		if !own.IsClock {
-			committed = uint64(max(own.Micros, 0))
+		if !current.IsClock {
+			committed = uint64(max(current.Micros, 0))
 		}
-		own.rank = binary.BigEndian.AppendUint64(own.rank, committed)
-		own.rank = binary.BigEndian.AppendUint32(own.rank, own.Log)
+		current.rank = binary.BigEndian.AppendUint64(current.rank, committed)
+		current.rank = binary.BigEndian.AppendUint32(current.rank, current.Log)
 	}
-	own.rank = append(own.rank, own.Position...)
+	current.rank = append(current.rank, current.Position...)
 }
 
-// follow moves the current event behind one that the input has above it.
-func (q *sequencer) follow(spelled []byte) {
-	if q.sortsAfter(spelled) {
+// follow moves the current event behind an earlier record of the input, unless it surely precedes that record.
+func (q *sequencer) follow(encoded []byte) {
+	if q.sortsAfter(encoded) {
 		return
 	}
-	above := decodeSlot(spelled)
-	if !q.current.Precedes(&above.Stamp) {
-		q.current.rank = append(q.current.rank[:0], above.rank...)
+	earlier := decodeRanked(encoded)
+	if !q.current.Precedes(&earlier.Stamp) {
+		q.current.rank = append(q.current.rank[:0], earlier.rank...)
 	}
 }
 
-// wasReadBefore reports whether a snapshot read the current row before a truncate. That has no key, so it may be in another partition.
+// wasReadBefore reports whether a snapshot read the current row before a truncate. A truncate has no
+// key, so it may be in another partition, and its place in the input proves nothing.
 func (q *sequencer) wasReadBefore(truncate []byte) bool {
-	own := &q.current
-	if len(truncate) == 0 || !own.IsSnapshot || own.Log != 0 || own.Micros == 0 {
+	current := &q.current
+	if len(truncate) == 0 || !current.IsSnapshot || current.Log != 0 || current.Micros == 0 {
 		return false
 	}
-	above := decodeSlot(truncate)
-	return !above.IsClock && own.Micros < above.Micros
+	earlier := decodeRanked(truncate)
+	return !earlier.IsClock && current.Micros < earlier.Micros
 }
 
-func (q *sequencer) sortsAfter(spelled []byte) bool {
-	return len(spelled) == 0 || bytes.Compare(q.current.rank, decodeSlot(spelled).rank) >= 0
+func (q *sequencer) sortsAfter(encoded []byte) bool {
+	return len(encoded) == 0 || bytes.Compare(q.current.rank, decodeRanked(encoded).rank) >= 0
 }
 
-// lastSlot is the slot of the key's event that sorts last. No row is displaced before the replay, so it borrows that room.
-func (e *entry) lastSlot() *blob { return &e.displaced }
+// lastRanked holds the key's event that sorts last. It borrows the field for a displaced row, which only the replay uses.
+func (e *entry) lastRanked() *blob { return &e.displaced }

@@ -15,9 +15,9 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// ReplayOptions is one replay of the events.
+// ReplayOptions say which events to replay, and where their changes go.
 type ReplayOptions struct {
-	// Skip, if set, tells the events to leave out, by their number from 1.
+	// Skip, if set, reports whether an event was applied before. Events are numbered from 1, as they were read.
 	Skip func(number int64) bool
 	// Emit takes each change, which is valid until it returns. Its rows are whole records of the base,
 	// and Changed indexes the base's columns. Op is Unchanged for an event that leaves the compared
@@ -25,9 +25,6 @@ type ReplayOptions struct {
 	Emit func(Key, *change.Change) error
 	// Net gives only one change for each key, at the end.
 	Net bool
-
-	// overlooks is set to take a missing row for one that a later event deletes or has moved.
-	overlooks bool
 }
 
 // Result is what a replay did beside its changes.
@@ -40,84 +37,111 @@ type Result struct {
 	SetAside state.SetAside
 }
 
+// replayer is the state of one replay.
 type replayer struct {
 	merger
 	ReplayOptions
+	rejects *Rejects
+	// blocked is nil unless the base remembers the keys that were set aside.
+	blocked *blockedKeys
+	// toleratesMissing passes over an event whose row is missing, since a later event may have deleted or moved it.
+	toleratesMissing bool
+
 	event event
-	// from and to are the states of the event's keys.
+	// from and to are the entries of the event's keys.
 	from, to entry
 	// change and meta are what is being emitted.
 	change change.Change
 	meta   change.Meta
 	// eventDecoder is for the event, and storeDecoder for the changes that the store keeps.
 	eventDecoder, storeDecoder change.Decoder
-	absentDeletes              int64
-	// upserts counts the updates of rows that the base did not have.
-	upserts int64
-	// living has at least the keys that have a row, if the feed truncates.
-	living *keyList
+	scratch                    []byte
+
+	// liveKeys has at least the keys that have a row, if the feed truncates.
+	liveKeys *keyList
 	// displaced counts the rows that have yet to move away.
 	displaced int64
-	// hasChanged is set once any row has.
+	// absentDeletes and upserts count the deletes and the updates that found no row.
+	absentDeletes, upserts int64
+	// hasChanged is set once any row has changed.
 	hasChanged bool
-	scratch    []byte
-	// err stops the run, whereas an event's fault may only set it aside.
+	// err stops the run, whereas an event's fault may only reject the event.
 	err error
 }
 
-// Replay passes on the changes in order.
+func (r *Rebuilder) newReplayer(options ReplayOptions) *replayer {
+	p := &replayer{merger: merger{Rebuilder: r, force: r.options.Force}, ReplayOptions: options, rejects: r.options.Rejects}
+	if r.options.SetAside != nil {
+		p.blocked = newBlockedKeys(*r.options.SetAside)
+	}
+	return p
+}
+
+// Replay applies the events to the rows that LoadBase has stored, and emits the changes in order.
 func (r *Rebuilder) Replay(ctx context.Context, options ReplayOptions) (Result, error) {
-	p := &replayer{merger: merger{Rebuilder: r}, ReplayOptions: options, living: newKeyList(r.Limits)}
-	defer func() { p.living.Close() }()
-	if r.held != nil {
-		if err := r.held.begin(r.properties, r.Force); err != nil {
-			return Result{}, r.Plan.Tables[equality.New].ErrorAt(0, err)
+	p := r.newReplayer(options)
+	if err := p.run(ctx); err != nil {
+		return Result{}, err
+	}
+	if p.upserts > 0 {
+		r.options.Notify(fmt.Sprintf("%s: inserted the whole rows of %s that found none in %s; unless a snapshot is under way, check that no earlier window is missing",
+			r.feedSide.Name, display.Counted(p.upserts, "update"), r.baseSide.Name))
+	}
+	result := Result{AbsentDeletes: p.absentDeletes, Rejected: p.rejects.Count()}
+	if p.blocked != nil {
+		result.SetAside = p.blocked.stored()
+	}
+	return result, p.rejects.flush()
+}
+
+func (p *replayer) run(ctx context.Context) error {
+	if p.blocked != nil {
+		if err := p.blocked.begin(p.properties, p.force); err != nil {
+			return p.plan.Tables[equality.New].ErrorAt(0, err)
 		}
 	}
-	if r.truncates {
-		p.err = r.store.all.each(ctx, p.living.add)
+	p.liveKeys = newKeyList(p.options.Limits)
+	defer func() { p.liveKeys.Close() }()
+	if p.truncates {
+		p.err = p.store.all.each(ctx, p.liveKeys.add)
 	}
-	prefetch := r.store.newPrefetcher()
-	r.events.Preview = func(spelled []byte) { prefetch(peekKey(spelled)) }
-	err := r.events.Each(ctx, func(_, spelled []byte) error {
-		e := &p.event
-		e.decode(&p.eventDecoder, spelled)
-		if p.Skip != nil && p.Skip(e.number) {
-			if !p.followsChange(e) {
-				return nil
-			}
-			if !p.Force {
-				return r.errorAt(e, errOvertaken)
-			}
-		}
-		if fault := p.step(ctx, e); fault != nil && r.Rejects != nil {
-			r.reject(e, fault)
-		} else if fault != nil {
-			return r.errorAt(e, fault)
-		}
-		return cmp.Or(p.err, r.store.rows.Err())
+	prefetch := p.store.newPrefetcher()
+	p.events.Preview = func(encoded []byte) { prefetch(peekKey(encoded)) }
+	err := p.events.Each(ctx, func(_, encoded []byte) error {
+		p.event.decode(&p.eventDecoder, encoded)
+		return p.replay(ctx, &p.event)
 	})
 	if err == nil && p.displaced > 0 {
-		err = p.findDisplaced(ctx)
+		err = p.checkDisplaced(ctx)
 	}
 	if err == nil && p.Net {
 		err = p.emitNet(ctx)
 	}
-	if err = cmp.Or(r.store.failure(), err); err != nil {
-		return Result{}, err
-	}
-	if p.upserts > 0 {
-		r.Notify(fmt.Sprintf("%s: inserted the whole rows of %s that found none in %s; unless a snapshot is under way, check that no earlier window is missing",
-			r.Plan.Shape.After.Name, display.Counted(p.upserts, "update"), r.Plan.Shape.Before.Name))
-	}
-	result := Result{AbsentDeletes: p.absentDeletes, Rejected: r.Rejects.Count()}
-	if r.held != nil {
-		result.SetAside = r.held.stored()
-	}
-	return result, r.Rejects.flush()
+	return cmp.Or(p.store.failure(), err)
 }
 
-var errOvertaken = errors.New("the target has had this record, but an earlier one of its key is not known to have been applied, and would undo it; " +
+// replay skips, applies or rejects an event.
+func (p *replayer) replay(ctx context.Context, e *event) error {
+	if p.Skip != nil && p.Skip(e.number) {
+		if !p.followsChange(e) {
+			return nil
+		}
+		if !p.force {
+			return p.errorAt(e, errWouldUndo)
+		}
+	}
+	if fault := p.apply(ctx, e); fault != nil {
+		if p.rejects == nil {
+			return p.errorAt(e, fault)
+		}
+		p.reject(e, fault)
+	}
+	return cmp.Or(p.err, p.store.rows.Err())
+}
+
+var errEarlierRejected = errors.New("an earlier record of this key was set aside")
+
+var errWouldUndo = errors.New("the target has had this record, but an earlier one of its key is not known to have been applied, and would undo it; " +
 	"start the feed where the last window ended, or pass --force to apply both")
 
 // followsChange reports whether the run has changed the row of an event that was applied before. That happens
@@ -141,8 +165,8 @@ func (p *replayer) followsChange(e *event) bool {
 	return false
 }
 
-// step carries out an event, or returns its fault and changes nothing.
-func (p *replayer) step(ctx context.Context, e *event) error {
+// apply applies an event, or returns its fault and changes nothing.
+func (p *replayer) apply(ctx context.Context, e *event) error {
 	p.matchedOld = false
 	switch {
 	case len(e.fault) > 0:
@@ -157,8 +181,8 @@ func (p *replayer) step(ctx context.Context, e *event) error {
 	} else {
 		p.to.flags = 0
 	}
-	if (p.from.flags|p.to.flags)&setAside != 0 {
-		return errFollows
+	if (p.from.flags|p.to.flags)&isRejected != 0 {
+		return errEarlierRejected
 	}
 	if err := p.admit(e); err != nil {
 		return err
@@ -173,9 +197,9 @@ func (p *replayer) step(ctx context.Context, e *event) error {
 	return p.put(e)
 }
 
-// rowOf loads the row that a key has or, if the base keeps it, had. It is nil without one.
+// rowOf loads a key's live row, or its deleted row if the base keeps those. It returns nil without one.
 func (p *replayer) rowOf(state *entry, into *record.Record) *record.Record {
-	if state.flags&live == 0 && (!p.KeepsDeleted || state.row.at == 0) {
+	if state.flags&live == 0 && (!p.options.KeepsDeleted || state.row.at == 0) {
 		return nil
 	}
 	into.Load(p.store.read(state.row))
@@ -183,15 +207,15 @@ func (p *replayer) rowOf(state *entry, into *record.Record) *record.Record {
 }
 
 func (p *replayer) missing() error {
-	return p.conflict("the row to update is not in " + p.Plan.Shape.Before.Name)
+	return p.conflict("the row to update is not in " + p.baseSide.Name)
 }
 
-// check returns the conflict of an event with the row that it finds, if any.
+// check returns an error if the current event conflicts with what it finds. row is the live row, if old values apply to it.
 func (p *replayer) check(op table.Op, found change.Found, row *record.Record) error {
-	if p.Force {
+	if p.force {
 		return nil
 	}
-	found.MayBeDeleted = p.DeletesUnmarked
+	found.MayBeDeleted = p.options.DeletesUnmarked
 	var difference error
 	outcome := change.Check(op, found, func() bool {
 		difference = p.checkOld(&p.event, row)
@@ -199,7 +223,7 @@ func (p *replayer) check(op table.Op, found change.Found, row *record.Record) er
 	})
 	switch outcome {
 	case change.RowExists:
-		return p.conflict("the row to insert is already in " + p.Plan.Shape.Before.Name + ", with other values")
+		return p.conflict("the row to insert is already in " + p.baseSide.Name + ", with other values")
 	case change.RowMissing:
 		return p.missing()
 	}
@@ -212,7 +236,7 @@ func (p *replayer) put(e *event) error {
 	if state.flags&live == 0 {
 		return p.putNew(e)
 	}
-	row := p.rowOf(state, p.older)
+	row := p.rowOf(state, p.baseRow)
 	if err := p.merge(e, row, row); err != nil {
 		return err
 	}
@@ -231,32 +255,33 @@ func (p *replayer) putNew(e *event) error {
 			return err
 		}
 	}
-	deleted := p.rowOf(state, p.older)
+	deleted := p.rowOf(state, p.baseRow)
 	if err := p.merge(e, nil, deleted); err != nil {
-		if p.overlooks {
+		if p.toleratesMissing {
 			return nil
 		}
 		return err
 	}
-	if e.Op == table.Update && !p.Force {
+	if e.Op == table.Update && !p.force {
 		p.upserts++
 	}
 	p.arrive(e.from, state, deleted)
 	return nil
 }
 
-// mayComeFirst reports whether an update is a whole row, of a key that is not known to have been deleted.
+// mayComeFirst reports whether an update may be taken for an insert: the feed allows that, the update
+// has every cell, and its key is not known to have been deleted.
 func (p *replayer) mayComeFirst(e *event, state *entry) bool {
 	return p.properties.UpdatesAreWhole && state.row.at == 0 && !slices.Contains(e.Meta.UnsentAfter, true)
 }
 
-// arrive makes the merged row a key's.
+// arrive stores the merged row under a key, and emits the change.
 func (p *replayer) arrive(key Key, state *entry, replaced *record.Record) {
 	switch {
 	case state.flags&live == 0:
 		p.emit(key, state, table.Insert, nil, p.row)
 		if p.truncates {
-			p.err = cmp.Or(p.err, p.living.add(key))
+			p.err = cmp.Or(p.err, p.liveKeys.add(key))
 		}
 	case len(p.changed) == 0:
 		p.emit(key, state, table.Unchanged, replaced.Raw, p.row)
@@ -268,7 +293,7 @@ func (p *replayer) arrive(key Key, state *entry, replaced *record.Record) {
 	p.store.save(key, state)
 }
 
-// depart ends a key's row.
+// depart deletes a key's row, and emits the change.
 func (p *replayer) depart(key Key, state *entry, row []byte) {
 	p.emit(key, state, table.Delete, row, nil)
 	state.flags &^= live
@@ -289,10 +314,10 @@ func (p *replayer) delete(e *event) error {
 }
 
 func (p *replayer) truncate(ctx context.Context) {
-	living := p.living
-	defer living.Close()
-	p.living = newKeyList(p.Limits)
-	p.err = living.each(ctx, func(key Key) error {
+	liveKeys := p.liveKeys
+	defer liveKeys.Close()
+	p.liveKeys = newKeyList(p.options.Limits)
+	p.err = liveKeys.each(ctx, func(key Key) error {
 		p.store.load(key, &p.from)
 		if p.from.flags&live != 0 {
 			p.depart(key, &p.from, p.store.read(p.from.row))
@@ -301,6 +326,7 @@ func (p *replayer) truncate(ctx context.Context) {
 	})
 }
 
+// emit passes a change on or, for net changes, only keeps its Meta as the key's last.
 func (p *replayer) emit(key Key, state *entry, op table.Op, before, after []byte) {
 	e := &p.event
 	if op != table.Unchanged {
@@ -312,7 +338,7 @@ func (p *replayer) emit(key Key, state *entry, op table.Op, before, after []byte
 		if op != table.Unchanged {
 			last := change.Change{Op: op, Meta: &p.meta}
 			p.scratch = last.Append(p.scratch[:0])
-			p.store.write(&state.commit, p.scratch)
+			p.store.write(&state.lastChange, p.scratch)
 		}
 		return
 	}

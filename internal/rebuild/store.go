@@ -14,7 +14,8 @@ import (
 // Key stands for one of the keys of a run. It is never 0.
 type Key = spill.Address
 
-// store holds what is known of each key. Its parts hold no pointers, and move to files beyond their memory.
+// store is a hash table from keys to entries. Its parts hold no pointers, so they cost the garbage
+// collector nothing, and they move to files when they outgrow their memory.
 type store struct {
 	limits        spill.Limits
 	entries, rows *spill.Space
@@ -32,12 +33,12 @@ type store struct {
 
 // entry is the state of a key. In the store, the key's length and bytes follow it.
 type entry struct {
-	// row is the latest, also once it is deleted, and base the first.
+	// row is the key's latest row, which stays after a delete, and base its row in the base.
 	row, base blob
-	// displaced is a row that has yet to move away, after the commit of the one that took its place.
+	// displaced is an encoded change: a row that has yet to move away, with the Meta of the event that displaced it.
 	displaced blob
-	// commit is that of the last change, if net changes are wanted.
-	commit blob
+	// lastChange is an encoded change without rows, which net changes take their Meta from.
+	lastChange blob
 	// line is that of the base row.
 	line  int64
 	flags flags
@@ -46,20 +47,22 @@ type entry struct {
 type flags uint32
 
 const (
+	// live is set if the key has a row that is not deleted, and wasLive if it had one in the base.
 	live flags = 1 << iota
 	wasLive
-	// leaves is set if any event takes a row away from the key.
-	leaves
+	// isVacated is set if any event takes a row away from the key.
+	isVacated
 	isDisplaced
-	setAside
+	// isRejected is set once this run has rejected an event of the key.
+	isRejected
 	// isChanged is set once the replay has changed the key's row.
 	isChanged
 )
 
-// blob is some bytes in the store's rows, which may be rewritten up to room. It is absent at 0.
+// blob refers to bytes in the store's rows, which can be rewritten in place up to capacity. It is absent if at is 0.
 type blob struct {
-	at         spill.Address
-	size, room uint32
+	at             spill.Address
+	size, capacity uint32
 }
 
 const (
@@ -96,7 +99,7 @@ func (s *store) failure() error { return cmp.Or(s.err, s.entries.Err(), s.rows.E
 
 func (s *store) hash(key []byte) uint64 { return maphash.Bytes(s.seed, key) }
 
-// find returns a key or else, with 0, the slot where it belongs. No key is nil, so that finds a free slot.
+// find returns a key, or else 0 and the free slot where it belongs. A nil key matches nothing.
 func (s *store) find(key []byte, hash uint64) (Key, spill.Address) {
 	for i := hash >> (64 - s.bits); ; i = (i + 1) & (1<<s.bits - 1) {
 		at := s.start + spill.Address(i*slotSize)
@@ -147,7 +150,9 @@ func (s *store) grow() {
 	s.newIndex(s.bits + 1)
 	for offset := 0; offset < size; offset += step {
 		for slots := old.View(start+spill.Address(offset), step); len(slots) > 0; slots = slots[slotSize:] {
-			if hash, key := le.Uint64(slots), Key(le.Uint64(slots[8:])); key != 0 {
+			hash := le.Uint64(slots)
+			key := Key(le.Uint64(slots[8:]))
+			if key != 0 {
 				_, slot := s.find(nil, hash)
 				s.fill(slot, hash, key)
 			}
@@ -156,7 +161,7 @@ func (s *store) grow() {
 	s.err = cmp.Or(s.err, old.Err())
 }
 
-func (e *entry) blobs() [4]*blob { return [4]*blob{&e.row, &e.base, &e.displaced, &e.commit} }
+func (e *entry) blobs() [4]*blob { return [4]*blob{&e.row, &e.base, &e.displaced, &e.lastChange} }
 
 func (s *store) load(key Key, e *entry) {
 	data := s.entries.View(key, entrySize)
@@ -171,10 +176,20 @@ func (s *store) load(key Key, e *entry) {
 func (s *store) save(key Key, e *entry) {
 	data := s.scratch[:0]
 	for _, b := range e.blobs() {
-		data = le.AppendUint32(le.AppendUint32(le.AppendUint64(data, uint64(b.at)), b.size), b.room)
+		data = le.AppendUint64(data, uint64(b.at))
+		data = le.AppendUint32(data, b.size)
+		data = le.AppendUint32(data, b.capacity)
 	}
-	s.scratch = le.AppendUint32(le.AppendUint64(data, uint64(e.line)), uint32(e.flags))
+	data = le.AppendUint64(data, uint64(e.line))
+	s.scratch = le.AppendUint32(data, uint32(e.flags))
 	s.entries.Write(key, s.scratch)
+}
+
+func (s *store) setFlag(key Key, flag flags) {
+	var e entry
+	s.load(key, &e)
+	e.flags |= flag
+	s.save(key, &e)
 }
 
 // newPrefetcher returns a function to call with keys some time before they are used, so that
@@ -212,9 +227,9 @@ func (s *store) read(b blob) []byte {
 // write leaves room to grow, so that a key with many changes does not keep moving.
 func (s *store) write(b *blob, data []byte) {
 	b.size = uint32(len(data))
-	if b.size > b.room || b.room == 0 {
-		b.room = b.size + b.size/8 + 8
-		b.at = s.rows.Allot(int(b.room))
+	if b.size > b.capacity || b.capacity == 0 {
+		b.capacity = b.size + b.size/8 + 8
+		b.at = s.rows.Allot(int(b.capacity))
 	}
 	s.rows.Write(b.at, data)
 }
@@ -222,18 +237,20 @@ func (s *store) write(b *blob, data []byte) {
 // keyList is keys in the order in which they were added.
 type keyList struct {
 	*spill.Buffer
-	spelled [8]byte
+	encoded [8]byte
 }
 
 func newKeyList(limits spill.Limits) *keyList { return &keyList{Buffer: limits.NewBuffer()} }
 
-func (l *keyList) add(key Key) error { return l.Add(le.AppendUint64(l.spelled[:0], uint64(key))) }
+func (l *keyList) add(key Key) error { return l.Add(le.AppendUint64(l.encoded[:0], uint64(key))) }
 
 func (l *keyList) each(ctx context.Context, visit func(Key) error) error {
-	return l.Each(ctx, func(chunk []byte) (err error) {
-		for ; len(chunk) > 0 && err == nil; chunk = chunk[8:] {
-			err = visit(Key(le.Uint64(chunk)))
+	return l.Each(ctx, func(chunk []byte) error {
+		for ; len(chunk) > 0; chunk = chunk[8:] {
+			if err := visit(Key(le.Uint64(chunk))); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 }

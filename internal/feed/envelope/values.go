@@ -66,7 +66,7 @@ func (d *decoder) debeziumCell(own *column, raw []byte) (table.Kind, []byte, err
 	case err != nil:
 		return 0, nil, fmt.Errorf("has %.60s, which is not how Debezium writes a value of type %s; correct it, or %s", raw, own.Kind, withSchema)
 	case (kind == table.Float || kind == table.Decimal || kind == table.Integer) && own.baseIs(table.Float) && own.base.Size == 32:
-		if narrow, isSingle := feed.AsSingle(d.text); isSingle && len(d.text) > len("1234.56") {
+		if narrow, isFloat32 := feed.AsFloat32(d.text); isFloat32 && len(d.text) > len("1234.56") {
 			return table.Float, narrow, nil
 		}
 	}

@@ -20,7 +20,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Job is a feed that is rebuilt against a table, into a stream.
+// Job is the rebuild command: it turns a feed and a base, which is only read, into a stream.
 type Job struct {
 	Feed     feed.Feed
 	Base     source.Table
@@ -32,7 +32,8 @@ type Job struct {
 	Notify         func(string)
 }
 
-// Stream pairs the columns. It also returns the plan of the stream's rows, which are all the base's.
+// Stream matches the feed's columns to the base's. It also returns a plan for the stream, whose old and new rows
+// are both records of the base.
 func (j Job) Stream() (stream.Stream, *equality.Plan, error) {
 	plan, err := equality.NewPlan(j.Base.Info(), j.Feed.Info(), j.Equality)
 	if err != nil {
@@ -47,7 +48,8 @@ func (j Job) Stream() (stream.Stream, *equality.Plan, error) {
 		if column.Added && !column.Ignored {
 			return stream.Stream{}, nil, j.Base.Info().ErrorAt(0, fmt.Errorf("it has no column %q, which %s has; pair it with --rename, or leave it out with --ignore",
 				column.Name, shape.After.Name))
-		} else if column.Ignored && !column.Added {
+		}
+		if column.Ignored && !column.Added {
 			rules.Ignore = append(rules.Ignore, shape.Before.Columns[shape.Before.Cells[i]].Name)
 		}
 	}
@@ -68,7 +70,8 @@ func (j Job) Stream() (stream.Stream, *equality.Plan, error) {
 			whole.Shape.Before.Script = served.ForScript()
 		}
 	}
-	return stream.Stream{Shape: &whole.Shape, Strategy: "feed", Run: func(ctx context.Context, sink stream.Sink) error { return j.run(ctx, plan, sink) }}, whole, nil
+	run := func(ctx context.Context, sink stream.Sink) error { return j.run(ctx, plan, sink) }
+	return stream.Stream{Shape: &whole.Shape, Strategy: "feed", Run: run}, whole, nil
 }
 
 func (j Job) run(ctx context.Context, plan *equality.Plan, sink stream.Sink) error {
@@ -76,25 +79,25 @@ func (j Job) run(ctx context.Context, plan *equality.Plan, sink stream.Sink) err
 		Plan: plan, Converter: newConverter(plan), Limits: j.Limits, Rejects: j.Rejects, Notify: j.Notify,
 		Remedy: "check that the base is as it was just before this window, or set the record aside with --rejects FILE",
 	}
-	var keyed *fetcher
+	var fetch *fetcher
 	if served, ok := j.Base.(*engine.Table); ok {
-		keyed = newFetcher(served, plan, j.Limits)
-		defer keyed.wanted.Close()
-		options.OnKey = keyed.want
+		fetch = newFetcher(served, plan, j.Limits)
+		defer fetch.keys.Close()
+		options.OnKey = fetch.add
 	}
 	r := New(options)
 	defer r.Close()
 	if err := r.ReadFeed(ctx, j.Feed, nil); err != nil {
 		return err
 	}
-	if keyed != nil {
-		if err := r.SampleBase(ctx, keyed.base); err != nil {
+	if fetch != nil {
+		if err := r.SampleBase(ctx, fetch.base); err != nil {
 			return j.Base.Info().ErrorAt(0, err)
 		}
 	}
 	base := Base{Rows: j.Base}
-	if keyed != nil && !keyed.readsAll && !r.truncates {
-		fetched := source.NewProduced(j.Base.Info(), keyed.read)
+	if fetch != nil && !fetch.readsAll && !r.truncates {
+		fetched := source.NewProduced(j.Base.Info(), fetch.read)
 		defer fetched.Stop()
 		base.Rows = fetched
 	}
@@ -111,40 +114,41 @@ func (j Job) run(ctx context.Context, plan *equality.Plan, sink stream.Sink) err
 	return nil
 }
 
-// parcel is a batch that owns its rows.
-type parcel struct {
+// ownedBatch is a batch that owns its rows.
+type ownedBatch struct {
 	batch stream.Batch
 	rows  []byte
 }
 
-func (p *parcel) keep(data []byte) []byte {
-	p.rows = append(p.rows, data...)
-	return slices.Clip(p.rows[len(p.rows)-len(data):])
+func (b *ownedBatch) keep(data []byte) []byte {
+	b.rows = append(b.rows, data...)
+	return slices.Clip(b.rows[len(b.rows)-len(data):])
 }
 
 // add copies a change.
-func (p *parcel) add(c *change.Change) {
-	meta := change.Meta{At: c.Meta.At, Position: p.keep(c.Meta.Position)}
-	p.batch.AddChange(&change.Change{Op: c.Op, Before: p.keep(c.Before), After: p.keep(c.After), Changed: c.Changed, Meta: &meta})
+func (b *ownedBatch) add(c *change.Change) {
+	meta := change.Meta{At: c.Meta.At, Position: b.keep(c.Meta.Position)}
+	b.batch.AddChange(&change.Change{Op: c.Op, Before: b.keep(c.Before), After: b.keep(c.After), Changed: c.Changed, Meta: &meta})
 }
 
 var errStopped = errors.New("the changes are no longer wanted")
 
-// deliver replays on one goroutine at a time, while others encode.
+// deliver replays the events into the sink. The pipeline pulls one batch at a time, so the replay
+// runs as a coroutine that pauses whenever a batch is full.
 func (j Job) deliver(ctx context.Context, r *Rebuilder, sink stream.Sink) (Result, error) {
-	var filling *parcel
+	var filling *ownedBatch
 	var failure error
 	var result Result
 	next, stop := iter.Pull(func(yield func(struct{}) bool) {
 		result, failure = r.Replay(ctx, ReplayOptions{Net: j.Net, Emit: func(_ Key, c *change.Change) error {
-			p := filling
+			b := filling
 			if c.Op == table.Unchanged && !j.Unchanged {
-				p.batch.Omitted++
+				b.batch.Omitted++
 				return nil
 			}
-			p.add(c)
+			b.add(c)
 			const changeSize = 128
-			if len(p.rows)+changeSize*len(p.batch.Changes) >= j.Limits.BlockSize && !yield(struct{}{}) {
+			if len(b.rows)+changeSize*len(b.batch.Changes) >= j.Limits.BlockSize && !yield(struct{}{}) {
 				return errStopped
 			}
 			return nil
@@ -154,26 +158,27 @@ func (j Job) deliver(ctx context.Context, r *Rebuilder, sink stream.Sink) (Resul
 		}
 	})
 	defer stop()
-	err := pipeline.Run(ctx, j.Limits.Workers, pipeline.Stages[parcel]{
-		Read: func(_ context.Context, p *parcel) error {
-			p.batch.Reset()
-			filling = p
-			p.rows = p.rows[:0]
+	err := pipeline.Run(ctx, j.Limits.Workers, pipeline.Stages[ownedBatch]{
+		Read: func(_ context.Context, b *ownedBatch) error {
+			b.batch.Reset()
+			filling = b
+			b.rows = b.rows[:0]
 			if _, more := next(); more {
 				return nil
-			} else if failure != nil {
+			}
+			if failure != nil {
 				return failure
 			}
 			return io.EOF
 		},
-		NewWorker: func() func(*parcel) error {
+		NewWorker: func() func(*ownedBatch) error {
 			encode := sink.Encoder()
-			return func(p *parcel) error {
-				p.batch.Encode(encode)
+			return func(b *ownedBatch) error {
+				b.batch.Encode(encode)
 				return nil
 			}
 		},
-		Deliver: func(p *parcel) error { return sink.Consume(&p.batch) },
+		Deliver: func(b *ownedBatch) error { return sink.Consume(&b.batch) },
 	})
 	if err != nil {
 		return Result{}, err
