@@ -27,13 +27,17 @@ type ApplyOptions struct {
 // also takes a feed, for which the target is what the base is for [Rebuild]. Records
 // that the target was given before are skipped.
 func Apply(ctx context.Context, changes Source, target string, options ApplyOptions) (Result, error) {
-	spec := options.Diff.spec(job.CommandApply, changes, Address(target))
-	options.Target.fill(&spec)
-	spec.Feed = options.Feed.spec()
-	spec.Force = options.Force
-	spec.MaxDeletes = options.MaxDeletes
-	spec.Whole = options.Whole
-	spec.OracleSubscription = options.OracleSubscription
-	result, err := job.Apply(ctx, spec)
+	result, err := job.Apply(ctx, options.spec(changes, target))
 	return Result(result), err
+}
+
+func (o ApplyOptions) spec(changes Source, target string) job.Spec {
+	spec := o.Diff.spec(job.CommandApply, changes, Address(target))
+	o.Target.fill(&spec)
+	spec.Feed = o.Feed.spec()
+	spec.Force = o.Force
+	spec.MaxDeletes = o.MaxDeletes
+	spec.Whole = o.Whole
+	spec.OracleSubscription = o.OracleSubscription
+	return spec
 }

@@ -81,7 +81,7 @@ func (c *Changes) Write(w io.Writer, options WriteOptions) error {
 	return c.changes.Write(w, job.Output{
 		Format:    string(options.Format),
 		OldValues: options.OldValues,
-		Limit:     options.Limit,
+		Limit:     &options.Limit,
 		Dialect:   options.Dialect,
 		Table:     options.Table,
 		Color:     options.Color,

@@ -54,16 +54,12 @@ type DiffOptions struct {
 // Diff opens two tables and pairs their columns. Their rows are read and
 // compared when the Changes are used, for which ctx must still be alive.
 func Diff(ctx context.Context, older, newer Source, options DiffOptions) (*Changes, error) {
-	return newChanges(job.Diff(ctx, options.diffSpec(older, newer)))
+	return newChanges(job.Diff(ctx, options.spec(job.CommandDiff, older, newer)))
 }
 
 // Check fails for options that are wrong whatever the tables are. It opens nothing.
 func (o DiffOptions) Check() error {
-	return o.diffSpec(Source{}, Source{}).Check()
-}
-
-func (o DiffOptions) diffSpec(older, newer Source) job.Spec {
-	return o.spec(job.CommandDiff, older, newer)
+	return o.spec(job.CommandDiff, Source{}, Source{}).Check()
 }
 
 func (o DiffOptions) spec(command job.Command, from, to Source) job.Spec {

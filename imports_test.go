@@ -31,7 +31,7 @@ var layers = [][]string{
 	{"open"},
 	{"job"},
 	{"."},
-	{"cli", "jobfile", "metrics"},
+	{"cli", "metrics"},
 	{"cmd"},
 	{"bench", "difftest", "enginetest"},
 }
@@ -52,6 +52,8 @@ func checkImport(t *testing.T, file, imported string) {
 	switch {
 	case layerOf(imported) > layerOf(path.Dir(file)):
 		t.Errorf("%s imports %s, which is in a higher layer", file, imported)
+	case path.Dir(file) == "." && imported != "table" && imported != "internal/job":
+		t.Errorf("%s imports %s; the root package only fills a job.Spec", file, imported)
 	case isEngine && file != registry && !slices.Equal(from[:min(2, len(from))], to[:2]):
 		t.Errorf("%s imports %s; an engine is reached through package engine", file, imported)
 	}

@@ -51,10 +51,7 @@ type RebuildOptions struct {
 //
 // The rows have the base's columns. A change of key is a delete and an insert.
 func Rebuild(ctx context.Context, from, base Source, options RebuildOptions) (*Changes, error) {
-	spec := options.Diff.spec(job.CommandRebuild, from, base)
-	spec.Feed = options.Feed.spec()
-	spec.Net = options.Net
-	return newChanges(job.Rebuild(ctx, spec))
+	return newChanges(job.Rebuild(ctx, options.spec(from, base)))
 }
 
 // Rejected returns the number of a feed's records that have been set aside.
@@ -62,4 +59,11 @@ func (c *Changes) Rejected() int64 { return c.changes.Rejected() }
 
 func (o FeedOptions) spec() job.Feed {
 	return job.Feed{Format: string(o.Format), Table: o.Table, Encodings: o.Encodings, UnavailableValue: o.UnavailableValue, Rejects: o.Rejects}
+}
+
+func (o RebuildOptions) spec(from, base Source) job.Spec {
+	spec := o.Diff.spec(job.CommandRebuild, from, base)
+	spec.Feed = o.Feed.spec()
+	spec.Net = o.Net
+	return spec
 }

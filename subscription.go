@@ -81,9 +81,9 @@ type DropOptions struct {
 	Moved, Copied bool
 }
 
-func (s Subscriptions) spec(name string) job.Spec {
+func (s Subscriptions) spec(command job.Command, name string) job.Spec {
 	return job.Spec{
-		Command:      job.CommandSubscription,
+		Command:      command,
 		Subscription: job.Subscription{State: s.State, Name: name},
 		Resources:    job.Resources(s.Resources),
 		Notify:       s.Notify,
@@ -92,8 +92,8 @@ func (s Subscriptions) spec(name string) job.Spec {
 
 // Create records the source as it is now, and returns its number of rows. The window is empty.
 func (s Subscriptions) Create(ctx context.Context, name string, from Source, options SubscribeOptions) (rows int64, err error) {
-	diff := options.Diff.spec(job.CommandSubscription, from, Source{})
-	spec := s.spec(name)
+	diff := options.Diff.spec(job.CommandCreate, from, Source{})
+	spec := s.spec(job.CommandCreate, name)
 	spec.From = diff.From
 	spec.Rules = diff.Rules
 	spec.Where = diff.Where
@@ -105,7 +105,7 @@ func (s Subscriptions) Create(ctx context.Context, name string, from Source, opt
 
 // Extend adds the source's changes since the last extension to the window. The result's Target is the name.
 func (s Subscriptions) Extend(ctx context.Context, name string, options ExtendOptions) (Result, error) {
-	spec := s.spec(name)
+	spec := s.spec(job.CommandExtend, name)
 	spec.From = options.Source.table
 	spec.Subscription.KeepSource = options.KeepSource
 	spec.Files = job.Files{Encoding: options.Encoding, DateOrder: options.DateOrder, DecimalComma: options.DecimalComma}
@@ -122,7 +122,7 @@ func (s Subscriptions) Extend(ctx context.Context, name string, options ExtendOp
 // Read returns the window's changes, oldest first, with whole rows, times and positions.
 // They count as read once All or Write has come to its end.
 func (s Subscriptions) Read(ctx context.Context, name string, options ReadOptions) (*Changes, error) {
-	spec := s.spec(name)
+	spec := s.spec(job.CommandRead, name)
 	spec.Sort = options.Sort
 	spec.Subscription.Peek = options.Peek
 	return newChanges(job.ReadSubscription(ctx, spec))
@@ -130,14 +130,14 @@ func (s Subscriptions) Read(ctx context.Context, name string, options ReadOption
 
 // Purge takes the changes that the last complete Read covered out of the window, and returns their number.
 func (s Subscriptions) Purge(ctx context.Context, name string, options PurgeOptions) (int64, error) {
-	spec := s.spec(name)
+	spec := s.spec(job.CommandPurge, name)
 	spec.Subscription.Through = options.Through
 	return job.PurgeSubscription(ctx, spec)
 }
 
 // List returns the subscriptions in the order of their names.
 func (s Subscriptions) List(ctx context.Context) ([]Subscription, error) {
-	all, err := job.ListSubscriptions(ctx, s.spec(""))
+	all, err := job.ListSubscriptions(ctx, s.spec(job.CommandList, ""))
 	var listed []Subscription
 	for _, one := range all {
 		listed = append(listed, Subscription{Name: one.Name, Source: one.Source, By: By(one.By), Key: one.Key, Pending: one.Pending, Slot: one.Slot})
@@ -148,7 +148,7 @@ func (s Subscriptions) List(ctx context.Context) ([]Subscription, error) {
 // Drop removes a subscription with its window, and any replication slot that it made.
 // A state file that was moved or copied needs the option that says which.
 func (s Subscriptions) Drop(ctx context.Context, name string, options DropOptions) error {
-	spec := s.spec(name)
+	spec := s.spec(job.CommandDrop, name)
 	spec.From = options.Source.table
 	spec.Force = options.Force
 	spec.Moved = options.Moved

@@ -99,9 +99,9 @@ func FollowTables(ctx context.Context, from, target string, every time.Duration,
 }
 
 func (o DiffTablesOptions) spec(older, newer string) job.Spec {
-	spec := o.Diff.diffSpec(Address(older), Address(newer))
+	spec := o.Diff.spec(job.CommandDiff, Address(older), Address(newer))
 	spec.AllTables = true
-	spec.Output.Limit = o.Limit
+	spec.Output.Limit = &o.Limit
 	if o.HTML != nil {
 		spec.Output.Format = string(FormatHTML)
 	}

@@ -1,14 +1,14 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
-	"github.com/rowdrift/rowdrift"
+	"github.com/rowdrift/rowdrift/internal/job"
 )
 
 func newApply(messages *console) *cobra.Command {
-	var options rowdrift.ApplyOptions
-	var feeding feedFlags
 	cmd := &cobra.Command{
 		Use:   "apply CHANGES TARGET",
 		Short: "Carry a change file or a feed into a table, as a mirror or as history",
@@ -23,18 +23,35 @@ Exits 0, or 1 if --rejects set records aside, or 2 on an error.`,
   rowdrift apply changes.jsonl warehouse.db#customers --scd 2
   rowdrift apply cdc_view.csv warehouse.db#customers --scd 2 --deletes ignore --rejects rejects.csv
   rowdrift apply oracle://etl@erp/prod#orders_view warehouse.db#orders --scd 2 --oracle-subscription orders_sub`,
+		Args: twoArguments,
 	}
-	registerWriting(cmd, messages, &options.Diff, &options.Target, func(args []string) (result rowdrift.Result, err error) {
-		err = feeding.around(messages, &options.Feed, args, options.Target.DryRun, func() (_ int64, err error) {
-			result, err = rowdrift.Apply(cmd.Context(), rowdrift.Address(args[0]), args[1], options)
-			return result.Rejected, err
-		})
-		return result, err
-	}, func() {
-		feeding.register(cmd, &options.Feed)
-		registerDeleteGuards(cmd, &options.MaxDeletes, &options.Whole)
-		cmd.Flags().StringVar(&options.OracleSubscription, "oracle-subscription", "", "extend the window of the Oracle CDC subscription of this `name` first, and purge it after the commit")
-		cmd.Flags().BoolVar(&options.Force, "force", false, "apply a change also where it conflicts with the target, or stands at a position or a time that it has passed")
-	})
+	spec := newSpec(cmd, job.CommandApply)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		spec.From.Address = args[0]
+		spec.To.Address = args[1]
+		return runApply(cmd.Context(), messages, *spec)
+	}
 	return cmd
+}
+
+func runApply(ctx context.Context, messages *console, spec job.Spec) error {
+	if err := prepare(&spec, messages); err != nil {
+		return err
+	}
+	discardRejects, err := openRejects(&spec)
+	if err != nil {
+		return err
+	}
+	defer discardRejects()
+	stop := messages.showClock("apply")
+	result, err := job.Apply(ctx, spec)
+	stop()
+	if err != nil {
+		return err
+	}
+	outcome := reportRejects(messages, spec, result.Rejected)
+	if err := printResult(result, spec); err != nil {
+		return err
+	}
+	return outcome
 }

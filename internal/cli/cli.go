@@ -1,4 +1,4 @@
-// Package cli is the command line: flags in, one library call, an exit code out.
+// Package cli is the command line: flags fill a job.Spec, package job runs it, and the outcome becomes an exit code.
 package cli
 
 import (
@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/rowdrift/rowdrift/internal/job/option"
 )
 
 const (
@@ -83,11 +85,20 @@ func newRoot(messages *console) *cobra.Command {
 		Args:          cobra.ArbitraryArgs,
 		RunE:          helpOrUnknown,
 	}
-	root.PersistentFlags().BoolVarP(&messages.quiet, "quiet", "q", false, "no progress bar and no hints")
+	addFlags(root, root.PersistentFlags(), option.Quiet(&messages.quiet))
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", withoutPassword(err), cmd.CommandPath())
 	})
-	root.AddCommand(commands(messages)...)
+	root.AddCommand(
+		newDiff(messages),
+		newSync(messages),
+		newApply(messages),
+		newRebuild(messages),
+		newStatus(messages),
+		newDetach(messages),
+		newRun(messages),
+		newSubscription(messages),
+	)
 	return root
 }
 
@@ -103,6 +114,14 @@ func helpOrUnknown(cmd *cobra.Command, args []string) error {
 	}
 	example, _, _ := strings.Cut(strings.TrimSpace(cmd.Example), "\n")
 	return fmt.Errorf("the first argument must be a command, as in: %s; see %s --help", example, cmd.CommandPath())
+}
+
+// twoArguments does not repeat the arguments, which may hold passwords.
+func twoArguments(cmd *cobra.Command, args []string) error {
+	if len(args) != 2 {
+		return fmt.Errorf("%s takes two tables but was given %d, as in: rowdrift %s -k KEY", cmd.Name(), len(args), cmd.Use)
+	}
+	return nil
 }
 
 func version() string {

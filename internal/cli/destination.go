@@ -14,31 +14,35 @@ import (
 
 // destination is where a result goes.
 type destination struct {
-	name   string
+	name string
+	// flag is the one that names the file, for messages.
+	flag   string
 	writer io.Writer
 	// file is nil for standard output.
 	file *atomicfile.File
 }
 
 func standardOutput(messages *console, escaped bool) *destination {
-	d := &destination{name: "standard output", writer: os.Stdout}
+	d := &destination{name: "standard output", flag: "-o", writer: os.Stdout}
 	if terminalWidth(os.Stdout) > 0 {
 		d.writer = &terminalWriter{console: messages, escaped: escaped}
 	}
 	return d
 }
 
-func createOutput(path string, inputs []string) (_ *destination, err error) {
-	d := &destination{name: path}
+func createOutput(path, flag string, inputs []string) (*destination, error) {
+	d := &destination{name: path, flag: flag}
 	for _, input := range inputs {
 		if isFileOf(input, path) {
 			return nil, d.explain(errors.New("it is one of the tables being read"))
 		}
 	}
-	if d.file, err = atomicfile.Create(path); err != nil {
+	file, err := atomicfile.Create(path)
+	if err != nil {
 		return nil, d.explain(err)
 	}
-	d.writer = d.file
+	d.file = file
+	d.writer = file
 	return d, nil
 }
 
@@ -82,7 +86,7 @@ func (d *destination) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot write %s: %w; check the path and the free space there, or name another file with -o", d.name, display.WithoutPath(err))
+	return fmt.Errorf("cannot write %s: %w; check the path and the free space there, or name another file with %s", d.name, display.WithoutPath(err), d.flag)
 }
 
 // terminalWriter writes results to a terminal. It takes the bar away first, and
@@ -101,10 +105,15 @@ func (w *terminalWriter) Write(p []byte) (int, error) {
 	if w.escaped {
 		return os.Stdout.Write(p)
 	}
-	lines := strings.Split(string(p), "\n")
+	_, err := os.Stdout.WriteString(escapeLines(string(p)))
+	return len(p), err
+}
+
+// escapeLines escapes every control character but the line feed.
+func escapeLines(text string) string {
+	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		lines[i] = display.Escape(line)
 	}
-	_, err := os.Stdout.WriteString(strings.Join(lines, "\n"))
-	return len(p), err
+	return strings.Join(lines, "\n")
 }

@@ -3,20 +3,16 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
-	"slices"
+	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/rowdrift/rowdrift"
+	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/job"
 )
 
 func newDiff(messages *console) *cobra.Command {
-	var (
-		options rowdrift.DiffOptions
-		result  outputFlags
-		explain bool
-	)
 	cmd := &cobra.Command{
 		Use:   "diff OLD NEW",
 		Short: "Show the rows and columns that differ between two tables",
@@ -37,54 +33,48 @@ Exits 0 when the tables are equal, 1 when they differ, and 2 on an error.`,
   rowdrift diff mysql://etl@erp/prod#orders postgres://dw/db#orders
   rowdrift diff 'mysql://etl@erp/prod#*' 'postgres://dw/db#public.*' -o report.html
   export-orders | rowdrift diff orders.csv - -k id --format stats`,
-		Args:    twoArguments,
-		PreRunE: func(cmd *cobra.Command, args []string) error { return result.checkDiff(cmd, args, options) },
-		RunE: func(cmd *cobra.Command, args []string) error {
-			limitRuntime(options.Resources)
-			options.Notify = messages.note
-			if namesMany(args) {
-				return result.diffMany(cmd, messages, args, options)
-			}
-			start := func(ctx context.Context) (*rowdrift.Changes, error) {
-				return rowdrift.Diff(ctx, rowdrift.Address(args[0]), rowdrift.Address(args[1]), options)
-			}
-			if explain {
-				return printExplanation(cmd.Context(), start)
-			}
-			return result.write(cmd, messages, args, start)
-		},
+		Args: twoArguments,
 	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	registerColumnFlags(flags, &options, "the primary key, else whole rows", "old=new")
-	registerEqualityFlags(flags, &options)
-	result.register(cmd)
-	flags.BoolVar(&options.Unchanged, "unchanged", false, "also write the unchanged rows, as op S")
-	flags.BoolVar(&options.Sort, "sort", false, "order the changes by key")
-	registerStrategyFlags(cmd, &options, &explain)
-	registerFileFlags(flags, &options.Files)
-	registerResourceFlags(flags, &options.Resources)
+	spec := newSpec(cmd, job.CommandDiff)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		spec.SetTables(args[0], args[1])
+		return runDiff(cmd.Context(), messages, *spec)
+	}
 	return cmd
 }
 
-// checkDiff fails for flags that are wrong whatever the tables hold.
-func (r *outputFlags) checkDiff(cmd *cobra.Command, args []string, options rowdrift.DiffOptions) error {
-	if err := r.resolve(cmd); err != nil {
+func runDiff(ctx context.Context, messages *console, spec job.Spec) error {
+	if err := prepare(&spec, messages); err != nil {
 		return err
 	}
-	if !namesMany(args) {
-		return options.Check()
+	if spec.AllTables {
+		return diffTables(ctx, messages, spec)
 	}
-	if !slices.Contains([]string{"text", "stats", "html"}, r.format) {
-		return fmt.Errorf("--format %s holds the rows of one table; with *, give text, stats or html, or list the tables as jobs for rowdrift run", r.format)
+	if spec.Explain {
+		return printExplanation(ctx, spec)
 	}
-	for _, name := range []string{"explain", "old-values"} {
-		if cmd.Flags().Lookup(name).Value.String() == "true" {
-			return fmt.Errorf("--%s is for one table; leave it out, or name that table in place of *", name)
-		}
-	}
-	if err := checkBothMany(args); err != nil {
+	changes, err := writeChanges(ctx, messages, spec, addressesOf(spec), job.Diff)
+	if err != nil {
 		return err
 	}
-	return r.forMany(cmd, options, io.Discard).Check()
+	stats, err := changes.Stats()
+	if err == nil && !stats.Equal() {
+		return errDifferent
+	}
+	return err
+}
+
+func printExplanation(ctx context.Context, spec job.Spec) error {
+	changes, err := job.Diff(ctx, spec)
+	if err != nil {
+		return err
+	}
+	defer changes.Close()
+	explanation := changes.Explain()
+	text := fmt.Sprintf("strategy: %s\nreason: %s\n", explanation.Strategy, display.Escape(explanation.Reason))
+	for _, statement := range explanation.SQL {
+		text += "\n" + escapeLines(strings.ReplaceAll(statement, "\t", " ")) + ";\n"
+	}
+	_, err = os.Stdout.WriteString(text)
+	return err
 }

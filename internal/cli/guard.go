@@ -10,25 +10,14 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/job/option"
 )
 
-// Any message, report or stored state may repeat a flag's value or a name. Only the address of
-// a table is known to be shown without its password. So an address with a password is refused
-// everywhere else, here, before any code can see it.
+// nameArguments are the words of a command's Use that stand for something other than an address.
+var nameArguments = []string{"NAME", "JOBS.yaml", "[command]"}
 
-var (
-	// addressFlags take the address of a table.
-	addressFlags = []string{"base", "source"}
-	// nameArguments are the words of a command's Use that stand for something other than an address.
-	nameArguments = []string{"NAME", "JOBS.yaml", "[command]"}
-	// listFlags add up when they are repeated, as do those of the types in listTypes.
-	listFlags = []string{"type", "tolerance", "history-columns"}
-	listTypes = []string{"columns", "pairs"}
-)
-
-var errMisplacedAddress = errors.New("an address with a password stands where no table belongs, and is not shown")
-
-// guardCommandLine checks the flags and the arguments of every command, also of those that cobra adds.
+// guardCommandLine makes every command, also those that cobra adds, refuse an address with a
+// password in a flag or an argument where no table belongs. option.CheckNoPassword has the reason.
 func guardCommandLine(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
@@ -58,8 +47,9 @@ func guardArguments(check cobra.PositionalArgs) cobra.PositionalArgs {
 		}
 		words := strings.Fields(cmd.Use)[1:]
 		for i, arg := range args {
-			if (i >= len(words) || slices.Contains(nameArguments, words[i])) && address.ShowsPassword(arg) {
-				return fmt.Errorf("%w; write the command as: %s", errMisplacedAddress, cmd.UseLine())
+			takesAddress := i < len(words) && !slices.Contains(nameArguments, words[i])
+			if !takesAddress && address.ShowsPassword(arg) {
+				return fmt.Errorf("%w; write the command as: %s", option.ErrMisplacedAddress, cmd.UseLine())
 			}
 		}
 		return nil
@@ -71,11 +61,11 @@ func withoutPassword(err error) error {
 	invalid, isOfFlag := errors.AsType[*pflag.InvalidValueError](err)
 	unknown, isUnknown := errors.AsType[*pflag.NotExistError](err)
 	switch {
-	case isOfFlag && (errors.Is(err, errMisplacedAddress) || slices.Contains(addressFlags, invalid.GetFlag().Name)):
+	case isOfFlag && (errors.Is(err, option.ErrMisplacedAddress) || option.TakesAddress(invalid.GetFlag().Name)):
 		return fmt.Errorf("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
 	// The name of an unknown flag ends at an '=', which may be in the middle of a password.
 	case address.ShowsPassword(err.Error()), isUnknown && strings.Contains(unknown.GetSpecifiedName(), "://"):
-		return errMisplacedAddress
+		return option.ErrMisplacedAddress
 	}
 	return err
 }
@@ -92,26 +82,17 @@ func guardFlags(flags *pflag.FlagSet) {
 // It does not pass on IsBoolFlag, for which the help would print [=true|false] after a switch.
 type guardedValue struct {
 	pflag.Value
-	name  string
-	first *string
+	name     string
+	previous *string
 }
 
 func (v *guardedValue) Set(text string) error {
-	// A condition may well compare a column with a URL, which is then in quotes.
-	isCondition := v.name == "where" && isQuotedURL(text)
-	if !slices.Contains(addressFlags, v.name) && !isCondition && address.ShowsPassword(text) {
-		return errMisplacedAddress
+	if err := option.CheckNoPassword(v.name, text); err != nil {
+		return err
 	}
-	isList := slices.Contains(listFlags, v.name) || slices.Contains(listTypes, v.Type())
-	if v.first != nil && *v.first != text && !isList {
+	if v.previous != nil && *v.previous != text && v.Type() != listType {
 		return errors.New("it is given twice, and takes one value; leave one out")
 	}
-	v.first = &text
+	v.previous = &text
 	return v.Value.Set(text)
-}
-
-// isQuotedURL reports whether a quote comes before the first "://", as it does in SQL and in no address.
-func isQuotedURL(text string) bool {
-	before, _, _ := strings.Cut(text, "://")
-	return strings.Contains(before, "'")
 }

@@ -8,43 +8,36 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
-
 	"github.com/rowdrift/rowdrift/internal/display"
 )
 
-// listing prints what is on record: as a table, a JSON array, or a JSON object on each line.
-type listing[T any] struct {
-	format string
-	header []string
-	cells  func(T) []string
-}
-
-func (l *listing[T]) register(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&l.format, "format", "f", "text", "the list's `format`: text, json or jsonl")
-	cmd.PreRunE = func(*cobra.Command, []string) error {
-		if !slices.Contains([]string{"text", "json", "jsonl"}, l.format) {
-			return fmt.Errorf("%s cannot write --format %q; give text, json or jsonl", cmd.Name(), l.format)
+// printList prints a table for "text", an array for "json", or an object on each line for "jsonl".
+func printList[T any](all []T, format string, header []string, cells func(T) []string) error {
+	switch format {
+	case "json":
+		// An empty list is [], and not null.
+		return writeJSON(os.Stdout, append([]T{}, all...))
+	case "jsonl":
+		for _, one := range all {
+			if err := writeJSON(os.Stdout, one); err != nil {
+				return err
+			}
 		}
 		return nil
 	}
+	if len(all) == 0 {
+		return nil
+	}
+	rows := [][]string{header}
+	for _, one := range all {
+		rows = append(rows, cells(one))
+	}
+	_, err := os.Stdout.WriteString(aligned(rows))
+	return err
 }
 
-func (l *listing[T]) print(all []T) (err error) {
-	switch {
-	case l.format == "json":
-		return writeJSON(os.Stdout, append([]T{}, all...))
-	case l.format == "jsonl":
-		for i := 0; i < len(all) && err == nil; i++ {
-			err = writeJSON(os.Stdout, all[i])
-		}
-	case len(all) > 0:
-		rows := [][]string{l.header}
-		for _, one := range all {
-			rows = append(rows, l.cells(one))
-		}
-		_, err = os.Stdout.WriteString(aligned(rows))
-	}
+func printLine(line string) error {
+	_, err := fmt.Println(display.Escape(line))
 	return err
 }
 
@@ -54,7 +47,7 @@ func writeJSON(out io.Writer, value any) error {
 	return encoder.Encode(value)
 }
 
-// aligned lays rows out in columns, of which those at some places are flush right.
+// aligned lays rows out in columns. right has the indexes of those that are flush right.
 func aligned(rows [][]string, right ...int) string {
 	widths := map[int]int{}
 	for _, row := range rows {

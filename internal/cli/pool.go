@@ -24,7 +24,7 @@ func (p *memoryPool) start() {
 	p.started = true
 }
 
-// add reports whether the pool has started, and so has taken the amount.
+// add raises the limit and reports true, unless the pool has not started.
 func (p *memoryPool) add(bytes int64) bool {
 	p.Lock()
 	defer p.Unlock()
@@ -44,13 +44,15 @@ type listenerPool struct {
 	users   map[string]int
 }
 
-func (p *listenerPool) join(ctx context.Context, address string) (_ *metrics.Server, err error) {
+func (p *listenerPool) join(ctx context.Context, address string) (*metrics.Server, error) {
 	p.Lock()
 	defer p.Unlock()
 	if p.users[address] == 0 {
-		if p.servers[address], err = metrics.Listen(ctx, address); err != nil {
+		server, err := metrics.Listen(ctx, address)
+		if err != nil {
 			return nil, err
 		}
+		p.servers[address] = server
 	}
 	p.users[address]++
 	return p.servers[address], nil

@@ -7,31 +7,22 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
-
-	"github.com/rowdrift/rowdrift"
 	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/job"
 	"github.com/rowdrift/rowdrift/table"
 )
 
-func checkReportFormat(cmd *cobra.Command, format string) error {
-	if format != "text" && format != "stats" {
-		return fmt.Errorf("%s cannot write --format %q; give text or stats", cmd.Name(), format)
-	}
-	return nil
-}
-
-func printResult(result rowdrift.Result, format string, dryRun bool) error {
-	if format == "stats" {
+func printResult(result job.Result, spec job.Spec) error {
+	if spec.Output.FormatName() == "stats" {
 		return writeJSON(os.Stdout, result.Stats)
 	}
-	_, err := os.Stdout.WriteString(describeResult(result, dryRun))
+	_, err := os.Stdout.WriteString(describeResult(result, spec.DryRun))
 	return err
 }
 
 const dryRunNote = "This was a dry run: nothing was written.\n"
 
-func describeResult(result rowdrift.Result, dryRun bool) string {
+func describeResult(result job.Result, dryRun bool) string {
 	stats := result.Stats
 	var done []string
 	if result.Created {

@@ -3,51 +3,38 @@ package cli
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
-	"github.com/rowdrift/rowdrift"
 	"github.com/rowdrift/rowdrift/internal/display"
-	"github.com/rowdrift/rowdrift/internal/equality"
+	"github.com/rowdrift/rowdrift/internal/job"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
 )
 
 // tableStatuses is in the order of the summary.
-var tableStatuses = []rowdrift.TableStatus{
-	rowdrift.TableEqual, rowdrift.TableDifferent, rowdrift.TableCreated,
-	rowdrift.TableOnlyOld, rowdrift.TableOnlyNew, rowdrift.TableOnlyTarget, rowdrift.TableFailed,
+var tableStatuses = []job.TableStatus{
+	job.TableEqual, job.TableDifferent, job.TableCreated,
+	job.TableOnlyOld, job.TableOnlyNew, job.TableOnlyTarget, job.TableFailed,
 }
 
 // tableReport is the outcome of a diff or a sync of many tables.
 type tableReport struct {
-	results        []rowdrift.TableResult
+	results        []job.TableResult
 	isSync, dryRun bool
 	terms          stream.Terms
 }
 
-// termsForMany states the options that a run over many tables takes.
-func termsForMany(o rowdrift.DiffOptions) stream.Terms {
-	terms := equality.Options{
-		Ignore: o.Ignore, Trim: o.Trim, IgnoreCase: o.IgnoreCase, Normalize: o.Normalize,
-		Types: o.Types, Tolerance: o.Tolerance, Tolerances: o.Tolerances,
-		TimePrecision: o.TimePrecision, Timezone: o.Timezone, ZeroDatesAreNull: o.ZeroDatesAreNull,
-	}.Terms()
-	terms.AddWhere(o.Where)
-	return terms
-}
-
-func (r tableReport) word(status rowdrift.TableStatus) string {
+func (r tableReport) word(status job.TableStatus) string {
 	switch {
-	case r.isSync && status == rowdrift.TableEqual:
+	case r.isSync && status == job.TableEqual:
 		return "up to date"
-	case r.isSync && status == rowdrift.TableDifferent:
+	case r.isSync && status == job.TableDifferent:
 		return "changed"
 	}
 	return strings.Replace(string(status), "only_", "only in ", 1)
 }
 
-func (r tableReport) count(status rowdrift.TableStatus) (count int64) {
+func (r tableReport) count(status job.TableStatus) (count int64) {
 	for _, result := range r.results {
 		if result.Status == status {
 			count++
@@ -56,7 +43,7 @@ func (r tableReport) count(status rowdrift.TableStatus) (count int64) {
 	return count
 }
 
-func wasRead(result rowdrift.TableResult) bool { return result.Stats.Strategy != "" }
+func wasRead(result job.TableResult) bool { return result.Stats.Strategy != "" }
 
 func (r tableReport) write(out io.Writer, format string) error {
 	if format == "stats" {
@@ -68,8 +55,8 @@ func (r tableReport) write(out io.Writer, format string) error {
 
 func (r tableReport) writeStats(out io.Writer) error {
 	type entry struct {
-		Table  string               `json:"table"`
-		Status rowdrift.TableStatus `json:"status"`
+		Table  string          `json:"table"`
+		Status job.TableStatus `json:"status"`
 		*table.Stats
 		Error string `json:"error,omitempty"`
 	}
@@ -91,8 +78,9 @@ func (r tableReport) text() string {
 		row := []string{result.Name, r.word(result.Status)}
 		stats := result.Stats
 		if wasRead(result) {
-			row = append(row, display.Count(stats.Inserted), display.Count(stats.Updated), display.Count(stats.Deleted), display.Count(stats.Unchanged),
-				strings.Join(append(display.ColumnChanges(stats.ColumnsAdded, stats.ColumnsRemoved), describeCascades(stats)...), ", "))
+			remarks := append(display.ColumnChanges(stats.ColumnsAdded, stats.ColumnsRemoved), describeCascades(stats)...)
+			row = append(row, display.Count(stats.Inserted), display.Count(stats.Updated), display.Count(stats.Deleted), display.Count(stats.Unchanged))
+			row = append(row, strings.Join(remarks, ", "))
 		}
 		rows = append(rows, row)
 	}
@@ -116,20 +104,20 @@ func (r tableReport) text() string {
 func (r tableReport) outcome(messages *console) error {
 	for _, result := range r.results {
 		if result.Err != nil && !isInterruption(result.Err) {
-			messages.fail(namingTable(result))
+			messages.fail(withTableName(result))
 		}
 	}
 	switch {
-	case r.count(rowdrift.TableFailed) > 0:
+	case r.count(job.TableFailed) > 0:
 		return errReported
-	case !r.isSync && slices.ContainsFunc(r.results, func(result rowdrift.TableResult) bool { return result.Status != rowdrift.TableEqual }):
+	case !r.isSync && r.count(job.TableEqual) < int64(len(r.results)):
 		return errDifferent
 	}
 	return nil
 }
 
-// namingTable puts the table's name before an error that does not start with its address.
-func namingTable(result rowdrift.TableResult) error {
+// withTableName puts the table's name before an error that does not start with its address.
+func withTableName(result job.TableResult) error {
 	if first, _, _ := strings.Cut(result.Err.Error(), ": "); strings.Contains(first, "#") {
 		return result.Err
 	}

@@ -15,7 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rowdrift/rowdrift/internal/display"
-	"github.com/rowdrift/rowdrift/internal/jobfile"
+	"github.com/rowdrift/rowdrift/internal/job"
+	"github.com/rowdrift/rowdrift/internal/job/jobfile"
+	"github.com/rowdrift/rowdrift/internal/job/option"
 )
 
 func newRun(messages *console) *cobra.Command {
@@ -58,65 +60,53 @@ A job that fails does not stop the others. Exits with the jobs' highest code.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			jobs, err := loadJobs(args[0], messages, dryRun)
-			if _, onLine := errors.AsType[*jobfile.Error](err); onLine {
-				return fmt.Errorf("%s, %w", args[0], err)
-			} else if err != nil {
+			jobs, err := loadJobs(args[0])
+			if err != nil {
 				return err
 			}
-			if jobs, err = pickJobs(jobs, only); err != nil {
+			jobs, err = pickJobs(jobs, only)
+			if err != nil {
 				return err
 			}
-			return runJobs(cmd.Context(), jobs)
+			if dryRun {
+				for i := range jobs {
+					jobs[i] = jobs[i].DryRun()
+				}
+			}
+			return runJobs(cmd.Context(), messages, jobs)
 		},
 	}
-	cmd.Flags().Var(&namesValue{&only}, "only", "run only the jobs of these `names`, joined by commas")
+	addFlags(cmd, cmd.Flags(), option.Names("only", &only, "run only the jobs of these `names`, joined by commas"))
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "run each job once, say what would change, and write no table and no file")
 	return cmd
 }
 
-func readJobFile(path string) (_ []byte, err error) {
-	file := os.Stdin
-	if path != "-" {
-		if file, err = os.Open(path); err != nil {
-			return nil, err
-		}
-		defer file.Close() //nolint:errcheck // it was only read
+// readJobFile reads one byte more than Parse takes, so that it can refuse a longer file.
+func readJobFile(path string) ([]byte, error) {
+	if path == "-" {
+		return io.ReadAll(io.LimitReader(os.Stdin, jobfile.MaxSize+1))
 	}
-	return io.ReadAll(io.LimitReader(file, jobfile.Largest+1))
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close() //nolint:errcheck // it was only read
+	return io.ReadAll(io.LimitReader(file, jobfile.MaxSize+1))
 }
 
-func loadJobs(path string, messages *console, dryRun bool) ([]*job, error) {
+func loadJobs(path string) ([]jobfile.Job, error) {
 	text, err := readJobFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the jobs: %w; check the path", err)
 	}
-	file, err := jobfile.Parse(text, os.LookupEnv)
+	jobs, err := jobfile.Parse(text, os.LookupEnv)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s, %w", path, err)
 	}
-	return newJobs(file, messages, dryRun)
+	return jobs, nil
 }
 
-// newJobs checks the jobs as they are written also for a dry run, which changes them.
-func newJobs(file *jobfile.File, messages *console, dryRun bool) (jobs []*job, err error) {
-	if err := checkDefaults(file.Defaults); err != nil {
-		return nil, err
-	}
-	jobs = make([]*job, len(file.Jobs))
-	for i, entry := range file.Jobs {
-		if jobs[i], err = newJob(entry, file.Defaults, messages); err != nil {
-			return nil, err
-		}
-	}
-	err = checkOutputs(jobs)
-	for i := 0; i < len(jobs) && dryRun && err == nil; i++ {
-		jobs[i], err = newJob(jobs[i].rehearsal(), nil, messages)
-	}
-	return jobs, err
-}
-
-func pickJobs(jobs []*job, only []string) ([]*job, error) {
+func pickJobs(jobs []jobfile.Job, only []string) ([]jobfile.Job, error) {
 	var names []string
 	for _, j := range jobs {
 		names = append(names, j.Name)
@@ -126,26 +116,47 @@ func pickJobs(jobs []*job, only []string) ([]*job, error) {
 			return nil, fmt.Errorf("--only: no job is named %q; %s", name, display.Suggest(name, names))
 		}
 	}
-	return slices.DeleteFunc(jobs, func(j *job) bool { return len(only) > 0 && !slices.Contains(only, j.Name) }), nil
+	return slices.DeleteFunc(jobs, func(j jobfile.Job) bool { return len(only) > 0 && !slices.Contains(only, j.Name) }), nil
 }
 
-// runJobs runs those that end one after another, and then the others together.
-func runJobs(ctx context.Context, jobs []*job) error {
+func keepsRunning(j jobfile.Job) bool { return j.Spec.Every > 0 }
+
+// runJob prints the job's error, and returns it.
+func runJob(ctx context.Context, parent *console, j jobfile.Job) error {
+	messages := parent.forJob(j.Name)
+	messages.quiet = parent.quiet || j.Quiet
+	messages.announce(string(j.Spec.Command))
+	run := runSync
+	if j.Spec.Command == job.CommandDiff {
+		run = runDiff
+	}
+	err := run(ctx, messages, j.Spec)
+	needsNoMessage := errors.Is(err, errDifferent) || errors.Is(err, errReported) || errors.Is(err, syscall.EPIPE)
+	if err != nil && ctx.Err() == nil && !needsNoMessage {
+		messages.fail(err)
+	}
+	return err
+}
+
+// runJobs runs the jobs that end, one after another, and then those that keep running, together.
+func runJobs(ctx context.Context, messages *console, jobs []jobfile.Job) error {
 	outcomes := make([]error, len(jobs))
 	cores := runtime.GOMAXPROCS(0)
 	for i, j := range jobs {
-		if j.keepsRunning() {
+		if keepsRunning(j) {
 			continue
 		}
-		outcomes[i] = j.run(ctx)
+		outcomes[i] = runJob(ctx, messages, j)
+		// The job's -j may have lowered it.
 		runtime.GOMAXPROCS(cores)
 		if ctx.Err() != nil {
 			return ctx.Err()
-		} else if errors.Is(outcomes[i], syscall.EPIPE) {
+		}
+		if errors.Is(outcomes[i], syscall.EPIPE) {
 			return outcomes[i]
 		}
 	}
-	if !runServices(ctx, jobs, outcomes) {
+	if !runServices(ctx, messages, jobs, outcomes) {
 		return ctx.Err()
 	}
 	var failed []string
@@ -164,27 +175,27 @@ func runJobs(ctx context.Context, jobs []*job) error {
 	return differ
 }
 
-// jobsFailed is the outcome of a run that came to its end, be that by SIGTERM.
+// jobsFailed says which jobs failed. It decides the exit code also if SIGTERM ended the run.
 type jobsFailed string
 
 func (e jobsFailed) Error() string { return string(e) }
 
 // runServices runs the jobs that keep running, and reports false if Ctrl-C ended them.
 // Once one has ended for good, it ends the others, so that whatever supervises the process sees it.
-func runServices(ctx context.Context, jobs []*job, outcomes []error) bool {
+func runServices(ctx context.Context, messages *console, jobs []jobfile.Job, outcomes []error) bool {
 	together, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	pooledMemory.start()
 	for _, j := range jobs {
-		if j.keepsRunning() {
+		if keepsRunning(j) {
 			services.working.Add(1)
 		}
 	}
 	var running sync.WaitGroup
 	for i, j := range jobs {
-		if j.keepsRunning() {
+		if keepsRunning(j) {
 			running.Go(func() {
-				outcomes[i] = j.run(together)
+				outcomes[i] = runJob(together, messages, j)
 				if ctx.Err() == nil {
 					stop(errReported)
 				}

@@ -4,23 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/rowdrift/rowdrift"
 	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/job"
+	"github.com/rowdrift/rowdrift/internal/job/option"
 )
 
-// subscriber is what the subscription commands share.
+// subscriber holds the one Spec that the flags of "subscription" and those of its commands fill.
 type subscriber struct {
-	rowdrift.Subscriptions
+	spec     job.Spec
 	messages *console
 }
 
 func newSubscription(messages *console) *cobra.Command {
-	s := &subscriber{messages: messages, Subscriptions: rowdrift.Subscriptions{Notify: messages.note}}
+	s := &subscriber{messages: messages}
 	cmd := &cobra.Command{
 		Use:   "subscription",
 		Short: "Keep a window of changes on any table or file",
@@ -32,117 +33,105 @@ not at all.`,
 		Example: `  rowdrift subscription create orders postgres://shop/db#orders --by rowversion
   rowdrift subscription extend orders
   rowdrift subscription read orders -o changes.jsonl && rowdrift subscription purge orders`,
-		Args:             cobra.ArbitraryArgs,
-		RunE:             helpOrUnknown,
-		PersistentPreRun: func(*cobra.Command, []string) { limitRuntime(s.Resources) },
+		Args: cobra.ArbitraryArgs,
+		RunE: helpOrUnknown,
 	}
-	cmd.PersistentFlags().StringVar(&s.State, "state", "rowdrift.db", "the SQLite `file` that holds the subscriptions")
-	registerResourceFlags(cmd.PersistentFlags(), &s.Resources)
-	cmd.AddCommand(s.create(), s.extend(), s.read(), s.purge(), s.list(), s.drop())
+	addFlags(cmd, cmd.PersistentFlags(), option.Subscriptions(&s.spec)...)
+	cmd.AddCommand(
+		s.command(job.CommandCreate, "NAME SOURCE", "Record a table as it is now, with an empty window", "customers export.csv -k id", s.create),
+		s.command(job.CommandExtend, "NAME", "Add the changes up to now to the window", "customers --source export-0131.csv", s.extend),
+		s.command(job.CommandRead, "NAME", "Print the window's changes, the same each time", "customers -o changes.jsonl", s.read),
+		s.command(job.CommandPurge, "NAME", "Take what the last read covered out of the window", "customers", s.purge),
+		s.command(job.CommandList, "", "Show the subscriptions and the size of each window", "--format json", s.list),
+		s.command(job.CommandDrop, "NAME", "Remove a subscription, its window and any replication slot", "customers", s.drop),
+	)
 	return cmd
 }
 
-// command makes one whose arguments are the words of use after the first.
-func (s *subscriber) command(use, short, example string, run func(cmd *cobra.Command, args []string) error) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Example: "  rowdrift subscription " + example, RunE: run}
+// command makes one of the subscription commands. Its arguments are none, NAME, or NAME SOURCE.
+func (s *subscriber) command(command job.Command, arguments, short, example string, run func(*cobra.Command) error) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               strings.TrimSpace(string(command) + " " + arguments),
+		Short:             short,
+		Example:           fmt.Sprintf("  rowdrift subscription %s %s", command, example),
+		ValidArgsFunction: s.completeName,
+	}
 	cmd.Flags().SortFlags = false
+	addFlags(cmd, cmd.Flags(), option.Of(command, &s.spec)...)
 	cmd.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) != strings.Count(use, " ") {
-			return fmt.Errorf("%s was given %s; write it as: rowdrift subscription %s", cmd.Name(), display.Counted(int64(len(args)), "argument"), use)
+		if len(args) != len(strings.Fields(arguments)) {
+			return fmt.Errorf("%s was given %s; write it as: rowdrift subscription %s", command, display.Counted(int64(len(args)), "argument"), cmd.Use)
 		}
 		return nil
 	}
-	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-		if len(args) > 0 || cmd.Name() == "create" {
-			return nil, cobra.ShellCompDirectiveDefault
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		s.spec.Command = command
+		if len(args) > 0 {
+			s.spec.Subscription.Name = args[0]
 		}
-		all, _ := s.List(cmd.Context())
-		for _, one := range all {
-			names = append(names, one.Name)
+		if len(args) > 1 {
+			s.spec.From.Address = args[1]
 		}
-		return names, cobra.ShellCompDirectiveNoFileComp
+		if err := prepare(&s.spec, s.messages); err != nil {
+			return err
+		}
+		return run(cmd)
 	}
 	return cmd
 }
 
-func say(line string) error {
-	_, err := fmt.Println(display.Escape(line))
-	return err
+// known returns the subscriptions, or none if they cannot be read.
+func (s *subscriber) known(ctx context.Context) []job.SubscriptionStatus {
+	spec := job.Spec{Command: job.CommandList, Subscription: s.spec.Subscription, Resources: s.spec.Resources, Notify: s.spec.Notify}
+	all, _ := job.ListSubscriptions(ctx, spec)
+	return all
 }
 
-func (s *subscriber) create() *cobra.Command {
-	var options rowdrift.SubscribeOptions
-	cmd := s.command("create NAME SOURCE", "Record a table as it is now, with an empty window", "create customers export.csv -k id",
-		func(cmd *cobra.Command, args []string) error {
-			stop := s.messages.showClock("create")
-			rows, err := s.Create(cmd.Context(), args[0], rowdrift.Address(args[1]), options)
-			stop()
-			if err != nil {
-				return err
-			}
-			return say(args[0] + ": created, " + display.Counted(rows, "row"))
-		})
-	flags := cmd.Flags()
-	registerColumnFlags(flags, &options.Diff, "the primary key", "source=new")
-	registerMethodFlags(cmd, &options.By, &options.Overlap)
-	registerEqualityFlags(flags, &options.Diff)
-	registerFileFlags(flags, &options.Diff.Files)
-	return cmd
-}
-
-func registerSourceFlag(cmd *cobra.Command, source *rowdrift.Source) {
-	// The value is kept out of the flag, since it may hold a password.
-	cmd.Flags().Func("source", "read this `table` in place of the stored one, this once", func(address string) error {
-		*source = rowdrift.Address(address)
-		return nil
-	})
-}
-
-func (s *subscriber) extend() *cobra.Command {
-	var options rowdrift.ExtendOptions
-	var format string
-	cmd := s.command("extend NAME", "Add the changes up to now to the window", "extend customers --source export-0131.csv",
-		func(cmd *cobra.Command, args []string) error {
-			if err := checkReportFormat(cmd, format); err != nil {
-				return err
-			}
-			s.Notify = func(note string) { s.messages.note(note + s.whereToGive(note, cmd)) }
-			stop := s.messages.showClock("extend")
-			result, err := s.Extend(cmd.Context(), args[0], options)
-			stop()
-			if err != nil {
-				return fmt.Errorf("%w%s", err, s.whereToGive(err.Error(), cmd))
-			}
-			return printResult(result, format, false)
-		})
-	registerSourceFlag(cmd, &options.Source)
-	flags := cmd.Flags()
-	flags.BoolVar(&options.KeepSource, "keep-source", false, "store the file that --source names, with its sheet and options, for later runs")
-	flags.StringVar(&options.Encoding, "encoding", "", "the `name` of the source's encoding, such as windows-1252")
-	registerStyleFlags(flags, &options.DateOrder, &options.DecimalComma)
-	for _, name := range keptFlags {
-		flags.Lookup(name).Usage += "; kept for later runs"
+func (s *subscriber) completeName(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	if len(args) > 0 || cmd.Name() == string(job.CommandCreate) {
+		return nil, cobra.ShellCompDirectiveDefault
 	}
-	registerDeleteGuards(cmd, &options.MaxDeletes, &options.Whole)
-	flags.BoolVar(&options.Reconcile, "reconcile", false, "also compare the whole table")
-	flags.BoolVar(&options.Force, "force", false, "go on although the source's row security has changed")
-	registerPlaceFlags(cmd, &options.Moved, &options.Copied)
-	flags.StringVarP(&format, "format", "f", "text", "the report's `format`: text or stats")
-	return cmd
+	var names []string
+	for _, one := range s.known(cmd.Context()) {
+		names = append(names, one.Name)
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-// keptFlags are the flags of create that extend can change.
-var keptFlags = []string{"encoding", "date-order", "decimal-comma"}
+func (s *subscriber) create(cmd *cobra.Command) error {
+	stop := s.messages.showClock("create")
+	rows, err := job.CreateSubscription(cmd.Context(), s.spec)
+	stop()
+	if err != nil {
+		return err
+	}
+	return printLine(s.spec.Subscription.Name + ": created, " + display.Counted(rows, "row"))
+}
 
-// whereToGive completes a message of extend whose remedy is a setting that the subscription stores.
-func (s *subscriber) whereToGive(message string, extend *cobra.Command) string {
-	create := s.create()
-	for _, flag := range flagsIn(message) {
-		if slices.Contains(keptFlags, flag) {
-			return fmt.Sprintf(" (give --%s to extend once, and the subscription keeps it)", flag)
+func (s *subscriber) extend(cmd *cobra.Command) error {
+	s.spec.Notify = func(note string) { s.messages.note(note + whereToGive(note)) }
+	stop := s.messages.showClock("extend")
+	result, err := job.ExtendSubscription(cmd.Context(), s.spec)
+	stop()
+	if err != nil {
+		return fmt.Errorf("%w%s", err, whereToGive(err.Error()))
+	}
+	return printResult(result, s.spec)
+}
+
+// whereToGive completes a message of extend whose remedy is an option that the subscription stores.
+// Such messages come from the readers of tables, which do not know what command is running.
+func whereToGive(message string) string {
+	var unused job.Spec
+	for _, flag := range regexp.MustCompile(`--[a-z-]+`).FindAllString(message, -1) {
+		name := strings.TrimPrefix(flag, "--")
+		if _, isKept := option.Find(option.KeptByExtend(&unused), name); isKept {
+			return fmt.Sprintf(" (give %s to extend once, and the subscription keeps it)", flag)
 		}
-		if create.Flags().Lookup(flag) != nil && extend.Flags().Lookup(flag) == nil {
-			return fmt.Sprintf(" (only create takes --%s: read the window, drop the subscription and create it again)", flag)
+		_, ofCreate := option.Find(option.Of(job.CommandCreate, &unused), name)
+		_, ofExtend := option.Find(option.Of(job.CommandExtend, &unused), name)
+		if ofCreate && !ofExtend {
+			return fmt.Sprintf(" (only create takes %s: read the window, drop the subscription and create it again)", flag)
 		}
 	}
 	if strings.Contains(message, "to its name") || strings.Contains(message, "to the file's name") {
@@ -151,96 +140,57 @@ func (s *subscriber) whereToGive(message string, extend *cobra.Command) string {
 	return ""
 }
 
-func (s *subscriber) read() *cobra.Command {
-	var options rowdrift.ReadOptions
-	var result outputFlags
-	cmd := s.command("read NAME", "Print the window's changes, the same each time", "read customers -o changes.jsonl",
-		func(cmd *cobra.Command, args []string) error {
-			var window *rowdrift.Changes
-			err := result.write(cmd, s.messages, s.inputsOf(cmd.Context(), args[0]), func(ctx context.Context) (_ *rowdrift.Changes, err error) {
-				// The changes count as read only once the output file is in place.
-				window, err = s.Read(ctx, args[0], rowdrift.ReadOptions{Sort: options.Sort, Peek: true})
-				return window, err
-			})
-			if err != nil && !errors.Is(err, errDifferent) {
-				return err
-			}
-			if options.Peek {
-				return nil
-			}
-			return window.MarkRead()
-		})
-	result.register(cmd)
-	cmd.Flags().BoolVar(&options.Sort, "sort", false, "order the changes by key")
-	cmd.Flags().BoolVar(&options.Peek, "peek", false, "only look: do not let purge take these changes")
-	return cmd
-}
-
-// inputsOf returns what the output must not replace. It leaves errors for Read to report.
-func (s *subscriber) inputsOf(ctx context.Context, name string) []string {
-	all, _ := s.List(ctx)
-	for _, one := range all {
-		if one.Name == name {
-			return []string{s.State, one.Source}
+func (s *subscriber) read(cmd *cobra.Command) error {
+	inputs := []string{s.spec.Subscription.StatePath()}
+	for _, one := range s.known(cmd.Context()) {
+		if one.Name == s.spec.Subscription.Name {
+			inputs = append(inputs, one.Source)
 		}
 	}
-	return []string{s.State}
-}
-
-func (s *subscriber) purge() *cobra.Command {
-	var options rowdrift.PurgeOptions
-	cmd := s.command("purge NAME", "Take what the last read covered out of the window", "purge customers",
-		func(cmd *cobra.Command, args []string) error {
-			if cmd.Flags().Changed("through") && options.Through == "" {
-				return errors.New("--through is empty; give the position of the last change that was stored, or leave it out to purge what was read")
-			}
-			purged, err := s.Purge(cmd.Context(), args[0], options)
-			if err != nil {
-				return err
-			}
-			return say(args[0] + ": " + display.Counted(purged, "change") + " purged")
-		})
-	cmd.Flags().StringVar(&options.Through, "through", "", "purge up to the change at this `position`, whatever was read")
-	return cmd
-}
-
-func (s *subscriber) list() *cobra.Command {
-	list := listing[rowdrift.Subscription]{
-		header: []string{"name", "pending", "by", "key", "source"},
-		cells: func(one rowdrift.Subscription) []string {
-			pending := display.Count(one.Pending)
-			if one.Slot != "" {
-				pending = "(unfinished, slot " + one.Slot + ")"
-			}
-			return []string{one.Name, pending, string(one.By), strings.Join(one.Key, ","), one.Source}
-		},
+	// The changes count as read only once the output file is in place.
+	peeking := s.spec
+	peeking.Subscription.Peek = true
+	window, err := writeChanges(cmd.Context(), s.messages, peeking, inputs, job.ReadSubscription)
+	if err != nil || s.spec.Subscription.Peek {
+		return err
 	}
-	cmd := s.command("list", "Show the subscriptions and the size of each window", "list --format json",
-		func(cmd *cobra.Command, _ []string) error {
-			all, err := s.List(cmd.Context())
-			if err != nil {
-				return err
-			}
-			if len(all) == 0 {
-				s.messages.note(s.State + " holds no subscription")
-			}
-			return list.print(all)
-		})
-	list.register(cmd)
-	return cmd
+	return window.MarkRead()
 }
 
-func (s *subscriber) drop() *cobra.Command {
-	var options rowdrift.DropOptions
-	cmd := s.command("drop NAME", "Remove a subscription, its window and any replication slot", "drop customers",
-		func(cmd *cobra.Command, args []string) error {
-			if err := s.Drop(cmd.Context(), args[0], options); err != nil {
-				return err
-			}
-			return say(args[0] + ": dropped")
-		})
-	registerSourceFlag(cmd, &options.Source)
-	cmd.Flags().BoolVar(&options.Force, "force", false, "drop it also if its replication slot cannot be dropped")
-	registerPlaceFlags(cmd, &options.Moved, &options.Copied)
-	return cmd
+func (s *subscriber) purge(cmd *cobra.Command) error {
+	// A script's unset variable must not pass for a flag that was left out.
+	if cmd.Flags().Changed("through") && s.spec.Subscription.Through == "" {
+		return errors.New("--through is empty; give the position of the last change that was stored, or leave it out to purge what was read")
+	}
+	purged, err := job.PurgeSubscription(cmd.Context(), s.spec)
+	if err != nil {
+		return err
+	}
+	return printLine(s.spec.Subscription.Name + ": " + display.Counted(purged, "change") + " purged")
+}
+
+func (s *subscriber) list(cmd *cobra.Command) error {
+	all, err := job.ListSubscriptions(cmd.Context(), s.spec)
+	if err != nil {
+		return err
+	}
+	if len(all) == 0 {
+		s.messages.note(s.spec.Subscription.StatePath() + " holds no subscription")
+	}
+	return printList(all, s.spec.Output.FormatName(), []string{"name", "pending", "by", "key", "source"}, subscriptionCells)
+}
+
+func subscriptionCells(one job.SubscriptionStatus) []string {
+	pending := display.Count(one.Pending)
+	if one.Slot != "" {
+		pending = "(unfinished, slot " + one.Slot + ")"
+	}
+	return []string{one.Name, pending, one.By, strings.Join(one.Key, ","), one.Source}
+}
+
+func (s *subscriber) drop(cmd *cobra.Command) error {
+	if err := job.DropSubscription(cmd.Context(), s.spec); err != nil {
+		return err
+	}
+	return printLine(s.spec.Subscription.Name + ": dropped")
 }

@@ -1,17 +1,14 @@
 package cli
 
 import (
-	"cmp"
-	"errors"
+	"context"
 
 	"github.com/spf13/cobra"
 
-	"github.com/rowdrift/rowdrift"
+	"github.com/rowdrift/rowdrift/internal/job"
 )
 
 func newSync(messages *console) *cobra.Command {
-	var options rowdrift.SyncOptions
-	var repeated service
 	cmd := &cobra.Command{
 		Use:   "sync SOURCE TARGET",
 		Short: "Make a table follow another, as a mirror or as history",
@@ -26,68 +23,31 @@ With 'URL#schema.*' or 'shop.db#*' on both sides, every table is synced.`,
   rowdrift sync postgres://shop/db#orders mysql://dw/db#orders --by rowversion --every 10s
   rowdrift sync 'postgres://shop/db#public.*' 'warehouse.db#*'
   rowdrift sync extract.csv warehouse.db#customers --scd 2 --as-of 2026-01-31 --dry-run`,
+		Args: twoArguments,
 	}
-	registerWriting(cmd, messages, &options.Diff, &options.Target, func(args []string) (rowdrift.Result, error) {
-		return rowdrift.Sync(cmd.Context(), rowdrift.Address(args[0]), args[1], options)
-	}, func() {
-		flags := cmd.Flags()
-		registerMethodFlags(cmd, &options.By, &options.Overlap)
-		flags.StringVar(&options.Diff.Where, "where", "", "an SQL `condition` that scopes both tables")
-		registerDeleteGuards(cmd, &options.MaxDeletes, &options.Whole)
-		flags.BoolVar(&options.Reconcile, "reconcile", false, "compare all rows whole, whatever the stored digests and position say")
-		flags.BoolVar(&options.Force, "force", false, "go on with a run that looks like a mistake, such as one with swapped arguments")
-		registerPlaceFlags(cmd, &options.Moved, &options.Copied)
-		repeated.register(flags)
-	})
-	syncOne := cmd.RunE
-	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
-		return cmp.Or(repeated.check(), checkSync(cmd, args, options))
-	}
+	spec := newSpec(cmd, job.CommandSync)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		if repeated.every > 0 {
-			return repeated.follow(cmd, messages, args, options)
-		}
-		if namesMany(args) {
-			return syncMany(cmd, messages, args, options)
-		}
-		return syncOne(cmd, args)
+		spec.SetTables(args[0], args[1])
+		return runSync(cmd.Context(), messages, *spec)
 	}
 	return cmd
 }
 
-func registerMethodFlags(cmd *cobra.Command, by *rowdrift.By, overlap *string) {
-	cmd.Flags().StringVar((*string)(by), "by", string(rowdrift.ByDiff), "the `way` to find changes: diff, rowversion, column:NAME or log")
-	cmd.Flags().StringVar(overlap, "overlap", "", "the `span` that --by column reads again: a duration such as 5m, or a number")
-}
-
-func registerDeleteGuards(cmd *cobra.Command, limit *string, whole *bool) {
-	byDefault := "a stricter one of an earlier run, else over 100 rows and half, from a file over 20 and a fifth, or all"
-	if cmd.Name() == "apply" {
-		byDefault = "that of an earlier run, else none"
+func runSync(ctx context.Context, messages *console, spec job.Spec) error {
+	if err := prepare(&spec, messages); err != nil {
+		return err
 	}
-	cmd.Flags().StringVar(limit, "max-deletes", "", "refuse to delete more than this `limit`: 500, or 10% (default: "+byDefault+")")
-	cmd.Flags().BoolVar(whole, "whole", false, "vouch for a CSV file that lacks its last line end")
-}
-
-// checkSync is checkDiff for sync.
-func checkSync(cmd *cobra.Command, args []string, options rowdrift.SyncOptions) error {
-	format := cmd.Flags().Lookup("format").Value.String()
-	err := checkReportFormat(cmd, format)
-	switch {
-	case !cmd.Flags().Changed("every"):
-	case format != "text":
-		err = errors.New("--every writes a log and no report; leave out --format, and pass --log-format json")
-	case !options.Target.AsOf.IsZero():
-		err = errors.New("--as-of would give every pass the same time; leave it out, or leave out --every")
+	if spec.Every > 0 {
+		return runService(ctx, messages, spec)
 	}
+	if spec.AllTables {
+		return syncTables(ctx, messages, spec)
+	}
+	stop := messages.showClock("sync")
+	result, err := job.Sync(ctx, spec)
+	stop()
 	if err != nil {
 		return err
 	}
-	if !namesMany(args) {
-		return options.Check()
-	}
-	if err := checkBothMany(args); err != nil {
-		return err
-	}
-	return rowdrift.SyncTablesOptions{Sync: options}.Check()
+	return printResult(result, spec)
 }

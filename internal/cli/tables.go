@@ -3,57 +3,31 @@ package cli
 import (
 	"context"
 	"errors"
-	"io"
 	"iter"
 	"os"
-	"slices"
-	"time"
 
-	"github.com/spf13/cobra"
-
-	"github.com/rowdrift/rowdrift"
-	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/job"
 	"github.com/rowdrift/rowdrift/internal/open"
 )
 
-func namesMany(args []string) bool { return slices.ContainsFunc(args, address.NamesEveryTable) }
-
-func checkBothMany(args []string) error {
-	if address.NamesEveryTable(args[0]) != address.NamesEveryTable(args[1]) {
-		return errors.New("one side is every table and the other is not; end both in #* or #schema.*, as in 'shop.db#*'")
-	}
-	return nil
-}
-
 func isInterruption(err error) bool { return errors.Is(err, context.Canceled) }
 
-func (r *outputFlags) forMany(cmd *cobra.Command, options rowdrift.DiffOptions, out io.Writer) rowdrift.DiffTablesOptions {
-	many := rowdrift.DiffTablesOptions{Diff: options}
-	if cmd.Flags().Changed("limit") {
-		many.Limit = r.options.Limit
-	}
-	if r.options.Format == rowdrift.FormatHTML {
-		many.HTML = out
-	}
-	return many
-}
-
-func (r *outputFlags) diffMany(cmd *cobra.Command, messages *console, args []string, options rowdrift.DiffOptions) error {
-	out, err := r.open(messages, args)
+func diffTables(ctx context.Context, messages *console, spec job.Spec) error {
+	out, err := openOutput(messages, spec.Output, addressesOf(spec))
 	if err != nil {
 		return err
 	}
 	defer out.discard()
-	many := r.forMany(cmd, options, out)
 	stop := messages.showClock("comparing")
-	results, err := rowdrift.DiffTables(cmd.Context(), args[0], args[1], many)
+	results, err := job.DiffTables(ctx, spec, out)
 	stop()
-	if results == nil || cmd.Context().Err() != nil {
-		return errors.Join(err, cmd.Context().Err())
+	if results == nil || ctx.Err() != nil {
+		return errors.Join(err, ctx.Err())
 	}
-	report := tableReport{results: results, terms: termsForMany(options)}
-	if many.HTML == nil {
-		if err := report.write(out, r.format); err != nil {
+	report := tableReport{results: results, terms: spec.Terms()}
+	// DiffTables has written an HTML report itself.
+	if format := spec.Output.FormatName(); format != "html" {
+		if err := report.write(out, format); err != nil {
 			return err
 		}
 	}
@@ -63,32 +37,33 @@ func (r *outputFlags) diffMany(cmd *cobra.Command, messages *console, args []str
 	return report.outcome(messages)
 }
 
-// syncMany reports an interrupted run too, since some tables may be committed.
-func syncMany(cmd *cobra.Command, messages *console, args []string, options rowdrift.SyncOptions) error {
-	limitRuntime(options.Diff.Resources)
-	options.Diff.Notify = messages.note
-	stop := messages.showClock(cmd.Name())
-	results, err := rowdrift.SyncTables(cmd.Context(), args[0], args[1], rowdrift.SyncTablesOptions{Sync: options})
+// syncTables reports an interrupted run too, since some tables may be committed.
+func syncTables(ctx context.Context, messages *console, spec job.Spec) error {
+	stop := messages.showClock("sync")
+	results, err := job.SyncTables(ctx, spec)
 	stop()
 	if results == nil {
 		return err
 	}
-	report := tableReport{results: results, isSync: true, dryRun: options.Target.DryRun}
-	if err := report.write(os.Stdout, cmd.Flags().Lookup("format").Value.String()); err != nil {
+	report := tableReport{results: results, isSync: true, dryRun: spec.DryRun}
+	if err := report.write(os.Stdout, spec.Output.FormatName()); err != nil {
 		return err
 	}
 	return report.outcome(messages)
 }
 
-// followMany yields each table's part in each pass.
-func followMany(ctx context.Context, args []string, every time.Duration, options rowdrift.SyncOptions) iter.Seq2[rowdrift.Result, error] {
-	return func(yield func(rowdrift.Result, error) bool) {
-		for results, err := range rowdrift.FollowTables(ctx, args[0], args[1], every, rowdrift.SyncTablesOptions{Sync: options}) {
-			if results == nil && !yield(rowdrift.Result{Target: open.NameOf(args[1])}, err) {
+// followTables yields each table's part in each pass.
+func followTables(ctx context.Context, spec job.Spec) iter.Seq2[job.Result, error] {
+	return func(yield func(job.Result, error) bool) {
+		for results, err := range job.FollowTables(ctx, spec) {
+			if results == nil && !yield(job.Result{Target: open.NameOf(spec.To.Address)}, err) {
 				return
 			}
 			for _, result := range results {
-				if result.Status != rowdrift.TableOnlyTarget && !isInterruption(result.Err) && !yield(result.Result, result.Err) {
+				if result.Status == job.TableOnlyTarget || isInterruption(result.Err) {
+					continue
+				}
+				if !yield(result.Result, result.Err) {
 					return
 				}
 			}

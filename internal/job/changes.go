@@ -1,14 +1,12 @@
 package job
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
 	"iter"
 	"slices"
 
-	"github.com/rowdrift/rowdrift/internal/open"
 	"github.com/rowdrift/rowdrift/internal/output"
 	"github.com/rowdrift/rowdrift/internal/rebuild"
 	"github.com/rowdrift/rowdrift/internal/source"
@@ -137,20 +135,7 @@ func (c *Changes) Write(w io.Writer, how Output) error {
 	options := how.options()
 	options.TempDir = c.limits.TempDir
 	options.Notify = c.notify
-	return c.deliver(how.Limit, func() (table.Stats, error) { return output.Write(c.ctx, w, c.stream, options) })
-}
-
-func (o Output) options() output.Options {
-	return output.Options{
-		Format:    cmp.Or(o.Format, "text"),
-		OldValues: o.OldValues,
-		Limit:     o.Limit,
-		Dialect:   o.Dialect,
-		Dialects:  open.Dialects(),
-		Table:     o.Table,
-		Color:     o.Color,
-		Width:     o.Width,
-	}
+	return c.deliver(options.Limit, func() (table.Stats, error) { return output.Write(c.ctx, w, c.stream, options) })
 }
 
 // Stats returns the totals, or the error that cut the changes short. If nothing

@@ -4,77 +4,291 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
 	"os"
+	"path/filepath"
+	"slices"
 
+	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/diff"
+	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/open"
-	"github.com/rowdrift/rowdrift/internal/output"
 )
 
-// Check fails for options that are wrong whatever the tables hold. It opens nothing.
-func (s Spec) Check() error {
-	if s.AllTables {
-		if err := s.checkAllTables(); err != nil {
-			return err
-		}
-	}
-	if s.Where != "" && s.Command != CommandDiff && s.Command != CommandSync {
-		call := string(s.Command)
-		if s.Command == CommandSubscription {
-			call = "a subscription"
-		}
-		return errors.New(call + " takes no --where; name a query, as in URL#(select … where …)")
-	}
-	if err := s.Resources.check(); err != nil {
-		return err
-	}
-	if s.Command == CommandSync || s.Command == CommandApply {
-		if err := checkWrite(s); err != nil {
-			return err
-		}
-	}
-	if s.Every != 0 && !s.Target.AsOf.IsZero() {
-		return errors.New("--as-of would give every pass the same time; leave it out, or leave out --every")
-	}
-	if s.Every != 0 && (s.From.Reader != nil || s.From.request().ReadsStdin()) {
-		return errors.New("--every reads the source again and again, which a stream does not allow; name a file or a table")
-	}
-	if s.Command == CommandDetach && s.From.Address != "" && !s.From.request().InDatabase() {
-		return errors.New("--source must be the source's database, as in postgres://user:password@host/db")
-	}
-	return cmp.Or(diff.Options{Strategy: s.Strategy, Compare: s.Compare}.Check(), s.Rules.Check(), open.CheckFiles(s.Files))
+// OptionError is an error of [Spec.Check] that one option is at fault for.
+//
+// Where two options conflict, Option is one that the Spec sets: "--track needs history" is about
+// track, and not about the missing scd. The message repeats no unchecked value of any other
+// option, so a job file that must hide a value has only this option to consider.
+type OptionError struct {
+	// Option is the long name of the flag, without dashes.
+	Option string
+	Err    error
 }
 
-func (s Spec) checkAllTables() error {
-	switch {
-	case s.Command == CommandDiff && s.Output.Format != "html" && (s.Sort || s.Unchanged || s.Output.Limit != 0):
-		return errors.New("--sort, --unchanged and --limit are about rows, which with * only a report shows; add -o report.html, or leave them out")
-	case len(s.Target.Track) > 0:
-		return errors.New("--track is for one table; give it in one run on that table by itself, and the target remembers it")
-	case s.By == "log":
-		return errors.New("--by log reads the whole log for each table, so it cannot go with *; use --by rowversion, or list the tables as jobs for rowdrift run")
-	case len(s.Rules.Key) > 0:
-		return errors.New("--key is for one table, and with * each has its own; leave it out. A table without a primary key takes one run by itself with -k, which sync remembers")
-	case len(s.Rules.Columns) > 0:
-		return errors.New("--columns is for one table; with *, leave columns out with --ignore")
-	case len(s.Rules.Rename) > 0:
-		return errors.New("--rename is for one table; name that table in a run of its own")
+func (e *OptionError) Error() string { return e.Err.Error() }
+func (e *OptionError) Unwrap() error { return e.Err }
+
+// about attributes err to an option. It returns nil for nil.
+func about(option string, err error) error {
+	if err == nil {
+		return nil
 	}
-	return output.Options{Format: "html", Limit: s.Output.Limit}.Check()
+	return &OptionError{Option: option, Err: err}
+}
+
+func optionErrorf(option, format string, values ...any) error {
+	return about(option, fmt.Errorf(format, values...))
+}
+
+// Check fails for options that are wrong whatever the tables hold, and opens no table.
+// The error is an [*OptionError] unless the addresses are at fault.
+func (s Spec) Check() error {
+	return cmp.Or(
+		s.checkService(),
+		s.checkOutput(),
+		s.checkAllTables(),
+		s.checkScope(),
+		s.Resources.check(),
+		s.checkWriting(),
+		s.checkStrategy(),
+		about("tolerance", s.Rules.Check()),
+		s.checkFiles(),
+		s.checkFeed(),
+	)
+}
+
+func (s Spec) checkService() error {
+	logFormat := cmp.Or(s.LogFormat, "text")
+	if logFormat != "text" && logFormat != "json" {
+		return optionErrorf("log-format", "unknown --log-format %q; give text or json", logFormat)
+	}
+	if s.Every == 0 {
+		const needsEvery = "--metrics and --log-format are for a sync that keeps running; add --every, as in --every 10s"
+		switch {
+		case s.Metrics != "":
+			return optionErrorf("metrics", needsEvery)
+		case logFormat != "text":
+			return optionErrorf("log-format", needsEvery)
+		}
+		return nil
+	}
+	if s.Metrics != "" {
+		if _, _, err := net.SplitHostPort(s.Metrics); err != nil {
+			return optionErrorf("metrics", "--metrics takes a host and a port; give an address such as localhost:9187")
+		}
+	}
+	switch {
+	case s.Output.FormatName() != "text":
+		return optionErrorf("format", "--every writes a log and no report; leave out --format, and pass --log-format json")
+	case !s.Target.AsOf.IsZero():
+		return optionErrorf("as-of", "--as-of would give every pass the same time; leave it out, or leave out --every")
+	case s.From.Reader != nil || s.From.request().ReadsStdin():
+		return optionErrorf("every", "--every reads the source again and again, which a stream does not allow; name a file or a table")
+	}
+	return nil
+}
+
+func (s Spec) checkOutput() error {
+	format := s.Output.FormatName()
+	switch s.Command {
+	case CommandDiff, CommandRebuild, CommandRead:
+		return s.Output.check()
+	case CommandStatus, CommandList:
+		if format != "text" && format != "json" && format != "jsonl" {
+			return optionErrorf("format", "%s cannot write --format %q; give text, json or jsonl", s.Command, format)
+		}
+	default:
+		if format != "text" && format != "stats" {
+			return optionErrorf("format", "%s cannot write --format %q; give text or stats", s.Command, format)
+		}
+	}
+	return nil
+}
+
+// checkAllTables refuses, in a run over a schema, the options that describe one table.
+func (s Spec) checkAllTables() error {
+	if !s.AllTables {
+		return nil
+	}
+	if s.Command == CommandDiff {
+		if err := s.checkSchemaReport(); err != nil {
+			return err
+		}
+	}
+	if err := s.checkSchemaAddresses(); err != nil {
+		return err
+	}
+	switch {
+	case len(s.Target.Track) > 0:
+		return optionErrorf("track", "--track is for one table; give it in one run on that table by itself, and the target remembers it")
+	case s.By == byLog:
+		return optionErrorf("by", "--by log reads the whole log for each table, so it cannot go with *; use --by rowversion, or list the tables as jobs for rowdrift run")
+	case len(s.Rules.Key) > 0:
+		return optionErrorf("key", "--key is for one table, and with * each has its own; leave it out. A table without a primary key takes one run by itself with -k, which sync remembers")
+	case len(s.Rules.Columns) > 0:
+		return optionErrorf("columns", "--columns is for one table; with *, leave columns out with --ignore")
+	case len(s.Rules.Rename) > 0:
+		return optionErrorf("rename", "--rename is for one table; name that table in a run of its own")
+	}
+	return nil
+}
+
+func (s Spec) checkSchemaReport() error {
+	const (
+		oneTable  = "--%s is for one table; leave it out, or name that table in place of *"
+		needsHTML = "--sort, --unchanged and --limit are about rows, which with * only a report shows; add -o report.html, or leave them out"
+	)
+	format := s.Output.FormatName()
+	switch {
+	case format != "text" && format != "stats" && format != "html":
+		option := "format"
+		if s.Output.Format == "" {
+			option = "output"
+		}
+		return optionErrorf(option, "--format %s holds the rows of one table; with *, give text, stats or html, or list the tables as jobs for rowdrift run", format)
+	case s.Explain:
+		return optionErrorf("explain", oneTable, "explain")
+	case s.Output.OldValues:
+		return optionErrorf("old-values", oneTable, "old-values")
+	case format == "html":
+		return nil
+	case s.Sort:
+		return optionErrorf("sort", needsHTML)
+	case s.Unchanged:
+		return optionErrorf("unchanged", needsHTML)
+	case s.Output.Limit != nil && *s.Output.Limit != 0:
+		return optionErrorf("limit", needsHTML)
+	}
+	return nil
+}
+
+const nameTwoSchemas = "end both in #* or #schema.*, as in 'shop.db#*'"
+
+var errNoSchemas = errors.New("neither side is every table; " + nameTwoSchemas)
+
+func (s Spec) checkSchemaAddresses() error {
+	// The library lets a program check its options before it has addresses.
+	if s.From.Address == "" && s.To.Address == "" {
+		return nil
+	}
+	fromSide, toSide := s.Command.Sides()
+	if _, _, err := address.ParseDatabase(s.From.Address); err != nil {
+		return fmt.Errorf("the %s side: %w", fromSide, err)
+	}
+	if _, _, err := address.ParseDatabase(s.To.Address); err != nil {
+		return fmt.Errorf("the %s side: %w", toSide, err)
+	}
+	fromIsSchema := address.NamesEveryTable(s.From.Address)
+	toIsSchema := address.NamesEveryTable(s.To.Address)
+	switch {
+	case fromIsSchema != toIsSchema:
+		return errors.New("one side is every table and the other is not; " + nameTwoSchemas)
+	case !fromIsSchema:
+		return errNoSchemas
+	}
+	return nil
+}
+
+// checkScope fails for a --where or a --source that the command cannot use.
+func (s Spec) checkScope() error {
+	const noWhere = "%s takes no --where; name a query, as in URL#(select … where …)"
+	switch s.Command {
+	case CommandApply, CommandRebuild:
+		if s.Where != "" {
+			return optionErrorf("where", noWhere, s.Command)
+		}
+	case CommandCreate:
+		if s.Where != "" {
+			return optionErrorf("where", noWhere, "a subscription")
+		}
+	case CommandDetach:
+		if s.From.Address != "" && !s.From.request().InDatabase() {
+			return optionErrorf("source", "--source must be the source's database, as in postgres://user:password@host/db")
+		}
+	}
+	return nil
 }
 
 func (r Resources) check() error {
 	switch {
 	case r.Timeout != 0 && r.Timeout < minTimeout:
-		return fmt.Errorf("--timeout %s is too short to ask a server anything; give at least %s", r.Timeout, minTimeout)
+		return optionErrorf("timeout", "--timeout %s is too short to ask a server anything; give at least %s", r.Timeout, minTimeout)
 	case r.Memory != 0 && r.Memory < minMemory:
-		return fmt.Errorf("--memory of %d bytes is too little; give at least %dMB", r.Memory, minMemory>>20)
+		return optionErrorf("memory", "--memory of %d bytes is too little; give at least %dMB", r.Memory, minMemory>>20)
 	case r.Workers < 0:
-		return fmt.Errorf("-j %d is negative; give a number of workers, or 0 for one on each core", r.Workers)
+		return optionErrorf("jobs", "-j %d is negative; give a number of workers, or 0 for one on each core", r.Workers)
 	case r.TempDir != "":
 		if info, err := os.Stat(r.TempDir); err != nil || !info.IsDir() {
-			return fmt.Errorf("--temp-dir %s is not a directory; create it, or name another", r.TempDir)
+			return optionErrorf("temp-dir", "--temp-dir %s is not a directory; create it, or name another", r.TempDir)
 		}
 	}
 	return nil
+}
+
+// checkWriting validates the options of the write path, whose packages know nothing of OptionError.
+// It adds the options to an empty Spec one by one, each after those that it depends on. The
+// first that makes the Spec invalid is at fault.
+func (s Spec) checkWriting() error {
+	wholeErr := checkWrite(s)
+	if wholeErr == nil {
+		return nil
+	}
+	var partial Spec
+	for _, step := range []struct {
+		option string
+		add    func()
+	}{
+		{"by", func() { partial.By = s.By }},
+		{"overlap", func() { partial.Overlap = s.Overlap }},
+		{"scd", func() { partial.Target.SCD = s.Target.SCD }},
+		{"deletes", func() { partial.Target.Deletes = s.Target.Deletes }},
+		{"track", func() { partial.Target.Track = s.Target.Track }},
+		{"history-columns", func() { partial.Target.HistoryColumns = s.Target.HistoryColumns }},
+		{"surrogate-key", func() { partial.Target.SurrogateKey = s.Target.SurrogateKey }},
+		{"hash-column", func() { partial.Target.HashColumn = s.Target.HashColumn }},
+		{"as-of", func() { partial.Target.AsOf = s.Target.AsOf }},
+		{"open-end", func() { partial.Target.OpenEnd = s.Target.OpenEnd }},
+		{"max-deletes", func() { partial.MaxDeletes = s.MaxDeletes }},
+		{"moved", func() { partial.Moved = s.Moved }},
+		{"copied", func() { partial.Copied = s.Copied }},
+	} {
+		step.add()
+		if err := checkWrite(partial); err != nil {
+			return about(step.option, err)
+		}
+	}
+	return wholeErr
+}
+
+func (s Spec) checkStrategy() error {
+	if s.Command != CommandDiff {
+		return nil
+	}
+	return cmp.Or(
+		about("strategy", diff.Options{Strategy: s.Strategy}.Check()),
+		about("compare", diff.Options{Strategy: s.Strategy, Compare: s.Compare}.Check()),
+	)
+}
+
+func (s Spec) checkFiles() error {
+	return cmp.Or(
+		about("skip-rows", open.CheckFiles(Files{SkipRows: s.Files.SkipRows})),
+		about("date-order", open.CheckFiles(Files{DateOrder: s.Files.DateOrder})),
+		about("delimiter", open.CheckFiles(Files{Delimiter: s.Files.Delimiter})),
+		about("encoding", open.CheckFiles(Files{Encoding: s.Files.Encoding})),
+	)
+}
+
+func (s Spec) checkFeed() error {
+	if s.Feed.Format != "" && !slices.Contains(feed.Formats, s.Feed.Format) {
+		return optionErrorf("feed", "unknown --feed %q; %s", s.Feed.Format, display.Suggest(s.Feed.Format, feed.Formats))
+	}
+	if s.Feed.RejectsPath != "" && s.Output.Path != "" && filepath.Clean(s.Feed.RejectsPath) == filepath.Clean(s.Output.Path) {
+		return optionErrorf("rejects", "-o and --rejects name the same file; give each its own")
+	}
+	placeholder := feed.Options{Placeholder: s.Feed.UnavailableValue}
+	encodings := feed.Options{Encodings: s.Feed.Encodings}
+	return cmp.Or(about("unavailable-value", placeholder.Check()), about("feed-encoding", encodings.Check()))
 }

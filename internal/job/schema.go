@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/open"
 )
 
@@ -23,23 +22,16 @@ type schemaRun struct {
 
 // newSchemaRun lists both schemas and pairs their tables.
 func newSchemaRun(ctx context.Context, spec Spec) (*schemaRun, error) {
+	// Check lets a Spec without addresses pass.
+	if spec.From.Address == "" {
+		return nil, errNoSchemas
+	}
 	spec.Notify = synchronized(spec.Notify)
 	limit := spec.Resources.waitLimit(spec.Notify)
-	from := open.Request{Address: spec.From.Address, Side: "old", Wait: limit}
-	to := open.Request{Address: spec.To.Address, Side: "new", Wait: limit}
+	fromSide, toSide := spec.Command.Sides()
+	from := open.Request{Address: spec.From.Address, Side: fromSide, Wait: limit}
+	to := open.Request{Address: spec.To.Address, Side: toSide, Wait: limit}
 	isSync := spec.Command == CommandSync
-	if isSync {
-		from.Side = "source"
-		to.Side = "target"
-	}
-	for _, request := range []open.Request{from, to} {
-		if _, _, err := address.ParseDatabase(request.Address); err != nil {
-			return nil, fmt.Errorf("the %s side: %w", request.Side, err)
-		}
-		if !address.NamesEveryTable(request.Address) {
-			return nil, fmt.Errorf("the %s side is one table, and the other is many; end both in #* or #schema.*, as in 'shop.db#*'", request.Side)
-		}
-	}
 
 	r := &schemaRun{spec: spec}
 	var err error

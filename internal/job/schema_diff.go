@@ -9,7 +9,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// DiffTables compares the tables of two schemas by name, several at once. If spec.Output.Format
+// DiffTables compares the tables of two schemas by name, several at once. If the output's format
 // is "html", it writes a report to html.
 //
 // It returns a result for each table, by name. If some tables failed, the error
@@ -35,8 +35,8 @@ func DiffTables(ctx context.Context, spec Spec, html io.Writer) ([]TableResult, 
 		}
 	}
 	var report *output.Report
-	if spec.Output.Format == "html" {
-		report = output.NewReport(len(r.pairs), spec.Output.Limit, spec.Resources.TempDir)
+	if spec.Output.FormatName() == "html" {
+		report = output.NewReport(len(r.pairs), spec.Output.rowLimit(), spec.Resources.TempDir)
 		defer report.Close()
 	}
 	r.runParallel(len(paired), len(paired), func(i int) {

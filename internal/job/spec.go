@@ -16,21 +16,36 @@ import (
 // Command says what a Spec asks for, and so which of its fields count.
 type Command string
 
-// The commands. All that act on a subscription are CommandSubscription.
+// The commands, under their names on the command line.
 const (
-	CommandDiff         Command = "diff"
-	CommandSync         Command = "sync"
-	CommandApply        Command = "apply"
-	CommandRebuild      Command = "rebuild"
-	CommandStatus       Command = "status"
-	CommandDetach       Command = "detach"
-	CommandSubscription Command = "subscription"
+	CommandDiff    Command = "diff"
+	CommandSync    Command = "sync"
+	CommandApply   Command = "apply"
+	CommandRebuild Command = "rebuild"
+	CommandStatus  Command = "status"
+	CommandDetach  Command = "detach"
+
+	// These act on subscriptions.
+	CommandCreate Command = "create"
+	CommandExtend Command = "extend"
+	CommandRead   Command = "read"
+	CommandPurge  Command = "purge"
+	CommandList   Command = "list"
+	CommandDrop   Command = "drop"
 )
+
+// Sides returns what messages and job files call the two tables of a diff or a sync.
+func (c Command) Sides() (from, to string) {
+	if c == CommandDiff {
+		return "old", "new"
+	}
+	return "source", "target"
+}
 
 // Spec holds the tables and the options of one run. A zero field means the default.
 // Package rowdrift documents each option under the same name.
 //
-// A Spec is passed by value, and its maps and slices are never changed. So a run over a
+// A Spec is passed by value, and a run never changes its maps and slices. So a run over a
 // schema derives a Spec for each table from the one that it was given.
 type Spec struct {
 	Command Command
@@ -54,6 +69,8 @@ type Spec struct {
 
 	// Strategy and Compare say how a diff finds its changes.
 	Strategy, Compare string
+	// Explain asks the command line to print how, in place of the changes.
+	Explain bool
 	// Unchanged, Sort and Net say which changes are output, and in what order.
 	Unchanged, Sort, Net bool
 	Output               Output
@@ -62,7 +79,10 @@ type Spec struct {
 	By, Overlap string
 	Reconcile   bool
 	// Every is the interval of a sync that keeps running.
-	Every  time.Duration
+	Every time.Duration
+	// LogFormat and Metrics say how the command line reports the passes of such a sync.
+	LogFormat, Metrics string
+
 	Target Target
 
 	// MaxDeletes, Whole and Force set the guards against a run that looks like a mistake.
@@ -78,6 +98,13 @@ type Spec struct {
 	Resources Resources
 	// Notify, if set, gets hints. Calls never overlap.
 	Notify func(note string)
+}
+
+// SetTables sets the addresses of a diff or a sync, and AllTables if either ends in a *.
+func (s *Spec) SetTables(from, to string) {
+	s.From = Table{Address: from}
+	s.To = Table{Address: to}
+	s.AllTables = address.NamesEveryTable(from) || address.NamesEveryTable(to)
 }
 
 // Table names a table. If Reader or Memory is set, it holds the rows, and Address is only a name.
@@ -126,19 +153,9 @@ type Feed struct {
 	Format, Table    string
 	Encodings        map[string]string
 	UnavailableValue string
-	Rejects          io.Writer
-}
-
-// Output says how to write changes.
-type Output struct {
-	Format    string
-	OldValues bool
-	// Limit is the most rows to write, or 0 for all.
-	Limit          int64
-	Dialect, Table string
-	// Color and Width describe the terminal. Width is 0 where there is none.
-	Color bool
-	Width int
+	// Rejects takes the records that cannot be used. The command line opens RejectsPath for it.
+	Rejects     io.Writer
+	RejectsPath string
 }
 
 // Subscription holds the options that only the subscription commands have.

@@ -12,7 +12,7 @@ import (
 
 // The values of Spec.By that this package tells apart.
 const (
-	ByDiff = "diff"
+	byDiff = "diff"
 	byLog  = "log"
 )
 
@@ -50,7 +50,7 @@ func statusOf(entry state.Entry) TargetStatus {
 		Schema:   entry.Name.Schema,
 		Table:    entry.Name.Name,
 		SCD:      entry.SCD,
-		By:       cmp.Or(entry.Capture.By, ByDiff),
+		By:       cmp.Or(entry.Capture.By, byDiff),
 		Source:   entry.Capture.Source,
 		Position: entry.Capture.Position,
 		LastRun:  entry.WrittenAt,

@@ -16,6 +16,9 @@ import (
 // DefaultState is the file that holds the subscriptions, unless another is named.
 const DefaultState = "rowdrift.db"
 
+// StatePath returns the path of the file that holds the subscriptions.
+func (s Subscription) StatePath() string { return cmp.Or(s.State, DefaultState) }
+
 // SubscriptionStatus describes a subscription. rowdrift.Subscription documents its fields.
 type SubscriptionStatus struct {
 	Name    string   `json:"name"`
@@ -28,7 +31,7 @@ type SubscriptionStatus struct {
 
 // openStore checks the Spec, and returns the store that it names.
 func openStore(spec Spec) (subscription.Store, error) {
-	path := cmp.Or(spec.Subscription.State, DefaultState)
+	path := spec.Subscription.StatePath()
 	limit := spec.Resources.waitLimit(synchronized(spec.Notify))
 	limit.Place = path
 	return subscription.Store{Engine: open.SQLite(), Path: path, Wait: limit}, spec.Check()
@@ -51,7 +54,7 @@ func CreateSubscription(ctx context.Context, spec Spec) (int64, error) {
 	fresh := &subscription.Subscription{
 		Name:    spec.Subscription.Name,
 		Origin:  origin,
-		By:      cmp.Or(spec.By, ByDiff),
+		By:      cmp.Or(spec.By, byDiff),
 		Overlap: spec.Overlap,
 		Files:   subscription.Files(spec.Files),
 		Rules:   rules,

@@ -4,11 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/address"
-	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/feed/changetable"
 	"github.com/rowdrift/rowdrift/internal/feed/envelope"
@@ -46,9 +43,6 @@ func FeedOrChanges(ctx context.Context, request Request, options feed.Options) (
 }
 
 func (r Request) feedOrTable(ctx context.Context, options feed.Options) (feed.Feed, source.Table, error) {
-	if options.Format != "" && !slices.Contains(feed.Formats, options.Format) {
-		return nil, nil, fmt.Errorf("unknown --feed %q; %s", options.Format, display.Suggest(options.Format, feed.Formats))
-	}
 	r.sniffing = &sniffing{Options: options}
 	rows, err := Table(ctx, r)
 	if rows == nil {

@@ -3,7 +3,6 @@ package jobfile
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -47,18 +46,10 @@ func (n *node) get(name string) *node {
 }
 
 func parseTree(text []byte) (*node, error) {
-	text = bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\ufeff")), []byte("\r\n"), []byte("\n"))
-	depth := 0
-	for i, line := range bytes.Split(text, []byte("\n")) {
-		// The parser's memory grows with the square of the depth.
-		const deepest = 200
-		depth = max(depth+bytes.Count(line, []byte("["))+bytes.Count(line, []byte("{"))-bytes.Count(line, []byte("]"))-bytes.Count(line, []byte("}")), 0)
-		switch {
-		case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0:
-			return nil, errorAt(i+1, "this is not text in UTF-8; save the file in that encoding")
-		case depth+bytes.Count(line, []byte("- ")) > deepest:
-			return nil, errorAt(i+1, "this is nested too deeply; close its brackets")
-		}
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	if err := checkText(string(text)); err != nil {
+		return nil, err
 	}
 	file, err := parser.ParseBytes(text, 0)
 	if err != nil {
@@ -73,11 +64,30 @@ func parseTree(text []byte) (*node, error) {
 		if root.kind != nothing {
 			return nil, errorAt(lineOf(document.Body.GetToken()), "a second document starts here; put all jobs in one list")
 		}
-		if root, err = anchors.convert(document.Body); err != nil {
+		root, err = anchors.convert(document.Body)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return root, nil
+}
+
+// checkText refuses what the parser must not see. Its memory grows with the square of the nesting.
+func checkText(text string) error {
+	const maxDepth = 200
+	depth := 0
+	for i, line := range strings.Split(text, "\n") {
+		opened := strings.Count(line, "[") + strings.Count(line, "{")
+		closed := strings.Count(line, "]") + strings.Count(line, "}")
+		depth = max(depth+opened-closed, 0)
+		switch {
+		case !utf8.ValidString(line) || strings.IndexByte(line, 0) >= 0:
+			return errorAt(i+1, "this is not text in UTF-8; save the file in that encoding")
+		case depth+strings.Count(line, "- ") > maxDepth:
+			return errorAt(i+1, "this is nested too deeply; close its brackets")
+		}
+	}
+	return nil
 }
 
 func lineOf(at *token.Token) int {
@@ -123,12 +133,16 @@ func (a anchors) convert(from ast.Node) (n *node, err error) {
 			}
 		}
 	case *ast.MappingValueNode:
-		n.kind, err = mapping, a.addEntry(n, from)
+		n.kind = mapping
+		err = a.addEntry(n, from)
 	case *ast.SequenceNode:
 		n.kind = list
-		n.items = make([]*node, len(from.Values))
-		for i := 0; i < len(from.Values) && err == nil; i++ {
-			n.items[i], err = a.convert(from.Values[i])
+		for _, value := range from.Values {
+			item, err := a.convert(value)
+			if err != nil {
+				return nil, err
+			}
+			n.items = append(n.items, item)
 		}
 	case *ast.LiteralNode:
 		n.text = strings.TrimSuffix(from.Value.Value, "\n")
@@ -164,16 +178,4 @@ func (a anchors) addEntry(to *node, entry *ast.MappingValueNode) error {
 	}
 	to.add(key, value)
 	return nil
-}
-
-// Error is a fault on a line of the file.
-type Error struct {
-	Line    int
-	Message string
-}
-
-func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
-
-func errorAt(line int, format string, values ...any) error {
-	return &Error{line, fmt.Sprintf(format, values...)}
 }

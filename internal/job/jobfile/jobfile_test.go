@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rowdrift/rowdrift/internal/jobfile"
+	"github.com/rowdrift/rowdrift/internal/job/jobfile"
 )
 
 func FuzzParse(f *testing.F) {
@@ -13,10 +13,10 @@ func FuzzParse(f *testing.F) {
 	f.Add("%YAML 1.2\n---\njobs:\n- diff: {old: a.csv, new: $${P}}\n  where: >-\n    a\n    b\n  type: {a: &t date, b: *t}\n  ? c\n  : !!str 1 # note\n...\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		const password = "hunter2"
-		file, err := jobfile.Parse([]byte(text), func(name string) (string, bool) { return password, name == "P" })
+		jobs, err := jobfile.Parse([]byte(text), func(name string) (string, bool) { return password, name == "P" })
 		fault, hasLine := errors.AsType[*jobfile.Error](err)
 		switch {
-		case err == nil && len(file.Jobs) == 0:
+		case err == nil && len(jobs) == 0:
 			t.Fatal("no jobs and no error")
 		case err == nil:
 		case !hasLine || fault.Line < 1:

@@ -1,24 +1,24 @@
-package cli
+package jobfile_test
 
 import (
 	"errors"
+	"maps"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/rowdrift/rowdrift/internal/jobfile"
+	"github.com/rowdrift/rowdrift/internal/job"
+	"github.com/rowdrift/rowdrift/internal/job/jobfile"
 )
 
 const password = "hunter2"
 
-func load(text string, dryRun bool) ([]*job, error) {
-	file, err := jobfile.Parse([]byte(text), func(name string) (string, bool) {
+func load(text string) ([]jobfile.Job, error) {
+	return jobfile.Parse([]byte(text), func(name string) (string, bool) {
 		value, isSet := map[string]string{"SECRET": password, "ODD": password + "/#@ %", "N": "2", "EMPTY": ""}[name]
 		return value, isSet
 	})
-	if err != nil {
-		return nil, err
-	}
-	return newJobs(file, &console{}, dryRun)
 }
 
 const (
@@ -94,11 +94,21 @@ var mistakes = []struct{ text, want string }{
 	{aSync + "every: 1s\n    as-of: 2026-01-01", "line 4: --as-of would give every pass"},
 	{aSync + "format: csv", "line 3: sync cannot write --format"},
 	{"jobs:\n  - diff: {old: 'a.db#*', new: 'b.db#*'}\n    key: id", "line 3: --key is for one table"},
+	{"jobs:\n  - diff: {old: 'a.db#*', new: 'b.db#*'}\n    trim: true\n    output: a.csv", "line 4: --format csv holds the rows of one table"},
+	{"jobs:\n  - diff: {old: 'a.db#*', new: 'b.db#*'}\n    sort: false\n    limit: 5", "line 4: --sort, --unchanged and --limit"},
+	{"jobs:\n  - name: a\n    diff: {old: 'a.db#*', new: b.csv}", "line 2: one side is every table"},
+	{aDiff + "jobs: -1", "line 3: -j -1 is negative"},
+	{aDiff + "null: [NA, NULL]", "line 3: null takes one value"},
+	{aDiff + "key: {a: b}", "line 3: key takes a list"},
+	{aDiff + "key: ['postgres://u:hunter2', 'x@h/db']", "line 3: key cannot take this value"},
+	{aDiff + "format: sql\n    dialect: ${SECRET}", "line 4: dialect cannot take this value"},
+	{aSync + "scd: 1\n    track: city", "line 4: --track needs history"},
+	{aSync + "history-columns: []\n    surrogate-key: n", "line 4: --history-columns, --surrogate-key and --open-end"},
 }
 
 func TestMistakesHaveTheirLine(t *testing.T) {
 	for _, mistake := range mistakes {
-		_, err := load(mistake.text, false)
+		_, err := load(mistake.text)
 		if err == nil || !strings.Contains(err.Error(), mistake.want) || strings.Contains(err.Error(), password) {
 			t.Errorf("%.200s\n got %v\nwant %s", mistake.text, err, mistake.want)
 		}
@@ -122,23 +132,61 @@ jobs:
   - diff: {old: shop#*, new: dw.db#*}
 `
 
-func TestJobsBecomeFlags(t *testing.T) {
-	jobs, err := load(strings.ReplaceAll(sound, "\n", "\r\n"), false)
+func TestJobsBecomeSpecs(t *testing.T) {
+	jobs, err := load(strings.ReplaceAll(sound, "\n", "\r\n"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	if want := [2]string{"postgres://etl:hunter2%2F%23%40%20%25@shop/db?sslmode=require#public.orders", "dw.db#orders"}; jobs[0].Tables != want {
-		t.Errorf("got %q, want %q", jobs[0].Tables, want)
+	const shop = "postgres://etl:hunter2%2F%23%40%20%25@shop/db?sslmode=require"
+	want := []jobfile.Job{
+		{Name: "first", Line: 5, Quiet: true, Spec: job.Spec{
+			Command: job.CommandSync,
+			From:    job.Table{Address: shop + "#public.orders"},
+			To:      job.Table{Address: "dw.db#orders"},
+			Rules:   job.Rules{Key: []string{"id", "a,b"}, ZeroDatesAreNull: true},
+			Where:   "note <> '${x}'",
+			Files:   job.Files{Null: new("")},
+			Target:  job.Target{SCD: 2, SurrogateKey: "007", Track: []string{"at", "by"}},
+		}},
+		{Name: "2", Line: 15, Spec: job.Spec{
+			Command:   job.CommandDiff,
+			From:      job.Table{Address: shop + "#*"},
+			To:        job.Table{Address: "dw.db#*"},
+			AllTables: true,
+			Rules:     job.Rules{Ignore: []string{"at", "by"}},
+		}},
 	}
-	for i, flags := range []map[string]string{
-		{"key": "id,a,b", "scd": "2", "ignore": "", "surrogate-key": "007", "where": "note <> '${x}'", "track": "at,by", "quiet": "true"},
-		{"key": "", "ignore": "at,by"},
+	if !reflect.DeepEqual(jobs, want) {
+		t.Errorf(" got %+v\nwant %+v", jobs, want)
+	}
+}
+
+func TestPairsMayBeAMappingAListOrText(t *testing.T) {
+	for text, want := range map[string]map[string]string{
+		`{'a=1': 'b,c', d: e}`: {"a=1": "b,c", "d": "e"},
+		`['a=b,c', d=e]`:       {"a": "b,c", "d": "e"},
+		`'"a=b,c",d=e'`:        {"a": "b,c", "d": "e"},
 	} {
-		for name, want := range flags {
-			if got := jobs[i].value(name); got != want {
-				t.Errorf("job %s, %s: got %q, want %q", jobs[i].Name, name, got, want)
-			}
+		jobs, err := load(aDiff + "rename: " + text)
+		if err != nil {
+			t.Fatal(err)
 		}
+		if got := jobs[0].Spec.Rules.Rename; !maps.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestDryRunEndsAndWritesNoFile(t *testing.T) {
+	jobs, err := load(aSync + "every: 1s\n    metrics: localhost:0\n  - {diff: [a.csv, b.csv], output: c.sql, dialect: mysql, sort: true}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if sync := jobs[0].DryRun().Spec; !sync.DryRun || sync.Every != 0 || sync.Check() != nil {
+		t.Errorf("got %+v", sync)
+	}
+	if diff := jobs[1].DryRun().Spec; !diff.Output.ToStdout() || diff.Output.FormatName() != "text" || diff.Check() != nil {
+		t.Errorf("got %+v", diff)
 	}
 }
 
@@ -149,8 +197,8 @@ func TestJobsMayBeLaidOutInSeveralWays(t *testing.T) {
 		"{name: orders, sync: [a.csv, dw.db#t], key: id}",
 		"sync:\n  name: orders\n  source: a.csv\n  target: dw.db#t\n  key: id",
 	} {
-		jobs, err := load("jobs:\n- "+text, false)
-		if err != nil || jobs[0].Name != "orders" || jobs[0].Tables != [2]string{"a.csv", "dw.db#t"} || jobs[0].value("key") != "id" {
+		jobs, err := load("jobs:\n- " + text)
+		if err != nil || jobs[0].Name != "orders" || jobs[0].Spec.From.Address != "a.csv" || jobs[0].Spec.To.Address != "dw.db#t" || !slices.Equal(jobs[0].Spec.Rules.Key, []string{"id"}) {
 			t.Errorf("%s: %v", text, err)
 		}
 	}
@@ -162,10 +210,15 @@ func FuzzJobs(f *testing.F) {
 		f.Add(strings.ReplaceAll(mistake.text[:min(len(mistake.text), 300)], password, "${SECRET}"))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		jobs, err := load(text, len(text)%2 == 0)
+		jobs, err := load(text)
 		if err == nil {
 			if len(jobs) == 0 {
 				t.Fatal("no jobs and no error")
+			}
+			for _, j := range jobs {
+				if err := j.DryRun().Spec.Check(); err != nil {
+					t.Fatalf("a dry run of job %s: %v", j.Name, err)
+				}
 			}
 			return
 		}
