@@ -89,6 +89,7 @@ func scaled(size int) int {
 }
 
 func TestTwoThousandColumns(t *testing.T) {
+	t.Parallel()
 	f := newFolder(t)
 	var names []string
 	for i := range 1999 {
@@ -106,6 +107,7 @@ func TestTwoThousandColumns(t *testing.T) {
 }
 
 func TestCellOfFiftyMegabytes(t *testing.T) {
+	t.Parallel()
 	f := newFolder(t)
 	start := "id,v\n1,a\n2," + strings.Repeat("x", scaled(50<<20))
 	f.write("old.csv", start+"y\n")
@@ -114,6 +116,7 @@ func TestCellOfFiftyMegabytes(t *testing.T) {
 }
 
 func TestKeyRepeatedAMillionTimes(t *testing.T) {
+	t.Parallel()
 	f := newFolder(t)
 	f.write("one.csv", "id,v\n7,a\n")
 	f.write("many.csv", "id,v\n"+strings.Repeat("7,a\n", 1_000_000))
@@ -126,6 +129,7 @@ func TestKeyRepeatedAMillionTimes(t *testing.T) {
 }
 
 func TestDataLimitOfTwiceTheMemory(t *testing.T) {
+	t.Parallel()
 	const limited = "ulimit -d 131072; rowdrift --memory 64MB "
 	rows := scaled(600_000)
 	f := newFolder(t).withChanges(rows)
@@ -137,6 +141,7 @@ func TestDataLimitOfTwiceTheMemory(t *testing.T) {
 
 // A limit on file size makes writes fail as they do on a full disk.
 func TestFullDiskLeavesTheTarget(t *testing.T) {
+	t.Parallel()
 	f := newFolder(t).withChanges(20_000)
 	f.expect("rowdrift sync old.csv a.db#t -k id --scd 2", 0, "created")
 	before := f.contents()
@@ -151,6 +156,7 @@ func TestFullDiskLeavesTheTarget(t *testing.T) {
 }
 
 func TestInputChangesDuringTheRun(t *testing.T) {
+	t.Parallel()
 	const rows = 50_000
 	f := newFolder(t).withChanges(rows)
 	f.expect("rowdrift diff old.csv old.csv -k id --unchanged -o old.parquet; gzip -k old.csv", 0, "")
@@ -182,6 +188,7 @@ func TestInputChangesDuringTheRun(t *testing.T) {
 
 // Each run is interrupted later than the last, until one finishes.
 func TestInterruptAtEachStage(t *testing.T) {
+	t.Parallel()
 	f := newFolder(t).withChanges(scaled(100_000))
 	f.expect("rowdrift sync old.csv a.db#t -k id --scd 2 && cp old.csv mirror.csv", 0, "created")
 	for _, run := range []string{"diff old.csv new.csv --sort -o changes.parquet", "apply changes.parquet mirror.csv", "sync new.csv a.db#t --scd 2"} {
@@ -208,6 +215,7 @@ func TestInterruptAtEachStage(t *testing.T) {
 }
 
 func TestKilledExtensionLosesNothing(t *testing.T) {
+	t.Parallel()
 	const whole = `"updated":30000,"deleted":0`
 	f := newFolder(t).withChanges(30_000)
 	const subscription = "exec rowdrift subscription "

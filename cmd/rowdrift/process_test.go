@@ -52,6 +52,7 @@ func requireEmpty(t *testing.T, dir string) {
 }
 
 func TestSameBytesWhateverTheWorkersAndMemory(t *testing.T) {
+	t.Parallel()
 	const rows = 700_000 // too many to index in 16MB
 	older, newer := allChanged(t, rows)
 	var want strings.Builder
@@ -70,6 +71,7 @@ func TestSameBytesWhateverTheWorkersAndMemory(t *testing.T) {
 }
 
 func TestClosedPipeEndsQuietly(t *testing.T) {
+	t.Parallel()
 	older, newer := allChanged(t, 200_000)
 	for _, prelude := range []string{"", "trap '' PIPE;"} {
 		cmd, stderr := command(t, "sh", "-c", prelude+`exec rowdrift diff "$0" "$1" -k id -f jsonl`, older, newer)
@@ -89,6 +91,7 @@ func TestClosedPipeEndsQuietly(t *testing.T) {
 
 // A limit on file size makes writes fail as they do on a full disk.
 func TestFullDiskLeavesNothing(t *testing.T) {
+	t.Parallel()
 	older, newer := allChanged(t, 300_000)
 	for flags, want := range map[string]string{"": "cannot write out.csv", "--memory 16MB --sort": "cannot spill to ."} {
 		cmd, stderr := command(t, "sh", "-c", `ulimit -f 200; exec rowdrift diff "$0" "$1" -k id -o out.csv --temp-dir . `+flags, older, newer)
@@ -102,6 +105,7 @@ func TestFullDiskLeavesNothing(t *testing.T) {
 }
 
 func TestInterruptWhileInputIsStalled(t *testing.T) {
+	t.Parallel()
 	older, _ := allChanged(t, 10)
 	cmd, stderr := command(t, "rowdrift", "diff", older, "-", "-k", "id", "-o", "out.csv")
 	cmd.Dir = t.TempDir()

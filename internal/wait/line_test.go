@@ -94,12 +94,12 @@ func TestSlowConnectionIsAwaitedWithTheTargetReleasedAndNotUsed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		limit := wait.Limit{Target: &wait.Target{}}
 		var opened []*connection
-		connect := func(context.Context) (*connection, error) {
+		connect := func(ctx context.Context) (*connection, error) {
 			if len(opened) == 0 {
 				time.Sleep(time.Minute)
 			}
 			opened = append(opened, &connection{})
-			return opened[len(opened)-1], nil
+			return opened[len(opened)-1], ctx.Err()
 		}
 		var used *connection
 		passes := 0
