@@ -53,11 +53,14 @@ test-servers-2:
 	$(TEST) -timeout 25m ./internal/enginetest -skip '^Test([A-K]|Trino$$)'
 
 # The race detector is the one thing that needs a C compiler. It makes the packages that
-# link the drivers several times slower, so they have it only in "make race".
-LINKED := . ./cmd/rowdrift $(addprefix ./internal/,apply/... capture cli engine/... open output output/sqlscript rebuild subscription warehouse)
+# link the drivers several times slower, so they have it only in "make race". LINKED
+# finds them by their dependencies. enginetest has targets of its own.
+TESTED = $(filter-out %/enginetest,$(shell go list -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' ./...))
+LINKED = $(filter $(TESTED),$(sort $(shell go list -test -f '{{range .Deps}}{{println $$.ImportPath .}}{{end}}' ./... | \
+	sed -n 's|\.test [^ ]*/rowdrift/internal/engine/.*||p')))
 test-others:
 	$(TEST) $(LINKED)
-	CGO_ENABLED=1 $(TEST) -race $$(go list ./... | grep -vxF "$$(go list $(LINKED) ./bench ./internal/enginetest/...)")
+	CGO_ENABLED=1 $(TEST) -race $(filter-out $(LINKED),$(TESTED))
 	$(TEST) -tags purego ./internal/record ./internal/diff/local
 	scripts/check-install.sh
 
