@@ -1,8 +1,20 @@
-// Package dedup tells which records a target has already been given.
+// Package dedup finds the records of a feed or a change file that a target has applied before.
 //
-// A low position alone proves nothing: it may come from another source, or from a
-// log that was reset. So a target remembers digests of the windows that it took,
-// and a record is skipped only as part of one of those.
+// A low position alone proves nothing: it may come from another source, or from a log that
+// was reset. So for each run, or window, the target stores the first and the last record, the
+// count, the range of commit times, and a digest of all the records. A record is a duplicate
+// only as part of such a window. If the target has applied 1a 2b 3c, where the digit is
+// a position and the letter is the record's content:
+//
+//	1a 2b 3c 4d   skips 1a 2b 3c: the count and the digest are the window's
+//	2b 3c 4d      skips 2b 3c: they lie within the window, and end with its last record
+//	4d 5e         skips nothing
+//	1a 2x 3c      fails: the ends are the window's, but the digest is not
+//	1x 2y         fails: the target has passed these positions, and has not had these records
+//
+// The last two are applied if their commit times are after all that the target has had, as when
+// a log was reset, or if the run is forced. Records without positions are skipped only as whole
+// windows, since an equal record may be a new change: a value can be set back.
 package dedup
 
 import (
@@ -20,19 +32,19 @@ import (
 	"github.com/rowdrift/rowdrift/internal/state"
 )
 
-// mostWindows is how many a target keeps.
-const mostWindows = 16
+// maxWindows is how many windows a target stores. Beyond that, the oldest are joined or dropped.
+const maxWindows = 16
 
 // Detector finds the duplicates among one run's records: Add each, and then Detect. It must be closed.
 type Detector struct {
 	stored  []state.Window
-	notes   *spill.Ordered
+	entries *spill.Ordered
 	count   int64
-	spelled []byte
-	// isDisordered is set once a record has been noted that sorts before lastOrder, that of the one before.
+	encoded []byte
+	// isDisordered is set once a record sorts before the previous one, whose order is lastOrder.
 	isDisordered bool
 	lastOrder    []byte
-	// legacy has the records as the windows without a version have them, if that is different.
+	// legacy, if set, has the same records as they were digested for windows of version 0.
 	legacy *Detector
 	// keysArriveInOrder and table are as in feed.Properties.
 	keysArriveInOrder bool
@@ -56,20 +68,20 @@ type Result struct {
 
 // New takes a target's windows, the oldest first.
 func New(stored []state.Window, limits spill.Limits) *Detector {
-	return &Detector{stored: stored, notes: spill.NewOrdered(limits)}
+	return &Detector{stored: stored, entries: spill.NewOrdered(limits)}
 }
 
 // Close releases the disk space.
 func (d *Detector) Close() {
-	d.notes.Close()
+	d.entries.Close()
 	if d.legacy != nil {
 		d.legacy.Close()
 	}
 }
 
-// note is what is kept of a record.
-type note struct {
-	place
+// entry is what a Detector keeps of a record.
+type entry struct {
+	sortKey
 	digest uint64
 	// at is in microseconds, or 0.
 	at int64
@@ -77,19 +89,19 @@ type note struct {
 	position, rank []byte
 }
 
-// place is where a record stands among those of the run.
-type place struct {
+// sortKey orders the records of a run.
+type sortKey struct {
 	order  []byte
 	number int64
 }
 
-func (p place) compare(other place) int {
+func (p sortKey) compare(other sortKey) int {
 	return cmp.Or(bytes.Compare(p.order, other.order), cmp.Compare(p.number, other.number))
 }
 
 var le = binary.LittleEndian
 
-// Add takes the next record, which gets the next number from 1. order sorts it, and must agree with its position.
+// Add takes the next record. order sorts it, and must agree with its position.
 func (d *Detector) Add(order, position []byte, at time.Time, digest uint64) error {
 	var micros int64
 	if !at.IsZero() {
@@ -98,21 +110,23 @@ func (d *Detector) Add(order, position []byte, at time.Time, digest uint64) erro
 	d.count++
 	d.isDisordered = d.isDisordered || bytes.Compare(order, d.lastOrder) < 0
 	d.lastOrder = append(d.lastOrder[:0], order...)
-	d.spelled = le.AppendUint64(le.AppendUint64(le.AppendUint64(d.spelled[:0], uint64(d.count)), mix(digest+uint64(micros))), uint64(micros))
-	d.spelled = append(d.spelled, position...)
-	return d.notes.Add(order, d.spelled)
+	d.encoded = le.AppendUint64(d.encoded[:0], uint64(d.count))
+	d.encoded = le.AppendUint64(d.encoded, mix(digest+uint64(micros)))
+	d.encoded = le.AppendUint64(d.encoded, uint64(micros))
+	d.encoded = append(d.encoded, position...)
+	return d.entries.Add(order, d.encoded)
 }
 
-func (d *Detector) each(ctx context.Context, visit func(*note)) error {
-	var n note
-	return d.notes.Each(ctx, func(order, data []byte) error {
-		n.place = place{order, int64(le.Uint64(data))}
-		n.digest = le.Uint64(data[8:])
-		n.at = int64(le.Uint64(data[16:]))
-		n.position = data[24:]
-		n.rank = feed.AppendOrder(n.rank[:0], n.position)
-		n.digest = mix(n.digest + hash(n.rank))
-		visit(&n)
+func (d *Detector) each(ctx context.Context, visit func(*entry)) error {
+	var e entry
+	return d.entries.Each(ctx, func(order, data []byte) error {
+		e.sortKey = sortKey{order, int64(le.Uint64(data))}
+		e.digest = le.Uint64(data[8:])
+		e.at = int64(le.Uint64(data[16:]))
+		e.position = data[24:]
+		e.rank = feed.AppendOrder(e.rank[:0], e.position)
+		e.digest = mix(e.digest + hash(e.rank))
+		visit(&e)
 		return nil
 	})
 }
@@ -132,23 +146,24 @@ func (d *Detector) Detect(ctx context.Context, force bool, notify func(string)) 
 	if err := d.findApplied(ctx, r, force); err != nil {
 		return nil, err
 	}
-	passed, latest := d.reach()
+	passed, latest := d.highWater()
 	limit := feed.AppendOrder(nil, passed)
-	var lower state.Window
+	// behind has the new records whose positions the target has passed.
+	var behind state.Window
 	var last []byte
 	var tail tailWriter
-	err := d.each(ctx, func(n *note) {
-		if r.IsDuplicate(n.number) {
+	err := d.each(ctx, func(e *entry) {
+		if r.IsDuplicate(e.number) {
 			r.Duplicates++
 			return
 		}
-		add(&r.fresh, n)
+		extend(&r.fresh, e)
 		if d.keysArriveInOrder {
-			tail.add(n)
+			tail.add(e)
 		}
-		last = append(last[:0], n.position...)
-		if len(n.rank) > 0 && bytes.Compare(n.rank, limit) < 0 {
-			add(&lower, n)
+		last = append(last[:0], e.position...)
+		if len(e.rank) > 0 && bytes.Compare(e.rank, limit) < 0 {
+			extend(&behind, e)
 		}
 	})
 	if err != nil {
@@ -161,13 +176,13 @@ func (d *Detector) Detect(ctx context.Context, force bool, notify func(string)) 
 	if r.Duplicates > 0 {
 		notify(r.describeSkipped())
 	}
-	r.Continues = passed != "" && r.fresh.First.Position != "" && lower.Count == 0
-	if lower.Count == 0 || d.wereSetAside(&lower) || d.areLagging(&lower, latest) {
+	r.Continues = passed != "" && r.fresh.First.Position != "" && behind.Count == 0
+	if behind.Count == 0 || d.wereSetAside(&behind) || d.areLagging(&behind, latest) {
 		return r, nil
 	}
-	problem := fmt.Sprintf("position %s is before %s, which the target has reached", display.Text(lower.First.Position), display.Text(passed))
+	problem := fmt.Sprintf("position %s is before %s, which the target has reached", display.Text(behind.First.Position), display.Text(passed))
 	r.fresh.Restarts = true
-	if !force && (latest == 0 || lower.Earliest <= latest) {
+	if !force && (latest == 0 || behind.Earliest <= latest) {
 		return nil, fmt.Errorf("%s, but the records from there are not known to have been applied; "+
 			"apply whole windows in their order, or pass --force if these are new, as from another source or a log that was reset", problem)
 	}
@@ -185,24 +200,24 @@ func (d *Detector) checkTable(force bool) error {
 		display.Text(d.table), display.Text(last))
 }
 
-// areLagging reports whether records before the target's position can be taken for those of a partition
-// that lags. Once windows may have been forgotten, records as old as those may be theirs.
-func (d *Detector) areLagging(lower *state.Window, latest int64) bool {
-	if !d.keysArriveInOrder || lower.Earliest == 0 || lower.Earliest > latest {
+// areLagging reports whether records behind the target's position can be taken for those of a
+// partition that lags. Once the target may have dropped windows, records as old as those may be theirs.
+func (d *Detector) areLagging(behind *state.Window, latest int64) bool {
+	if !d.keysArriveInOrder || behind.Earliest == 0 || behind.Earliest > latest {
 		return false
 	}
-	// A window without a version may have had these very records, with values that were decoded otherwise.
+	// A window of version 0 may have had these very records, with values that were decoded differently.
 	startsAlike := func(w state.Window) bool {
-		return w.Version == 0 && w.First.Position == lower.First.Position && w.Earliest == lower.Earliest
+		return w.Version == 0 && w.First.Position == behind.First.Position && w.Earliest == behind.Earliest
 	}
 	if slices.ContainsFunc(d.stored, startsAlike) {
 		return false
 	}
-	return len(d.stored) < mostWindows || lower.Earliest > d.stored[0].Latest
+	return len(d.stored) < maxWindows || behind.Earliest > d.stored[0].Latest
 }
 
-// reach returns the highest position since they last started again, and the latest commit time.
-func (d *Detector) reach() (position string, latest int64) {
+// highWater returns the highest position since the positions last started again, and the latest commit time.
+func (d *Detector) highWater() (position string, latest int64) {
 	for _, w := range d.stored {
 		latest = max(latest, w.Latest)
 		if w.Restarts || isBefore(position, w.Last.Position) {
@@ -217,9 +232,9 @@ func isBefore(a, b string) bool {
 }
 
 // wereSetAside reports whether some records may be the rejects of a stored window.
-func (d *Detector) wereSetAside(lower *state.Window) bool {
+func (d *Detector) wereSetAside(behind *state.Window) bool {
 	return slices.ContainsFunc(d.stored, func(w state.Window) bool {
-		return lower.Count <= w.SetAside && !isBefore(lower.First.Position, w.First.Position) && !isBefore(w.Last.Position, lower.First.Position)
+		return behind.Count <= w.SetAside && !isBefore(behind.First.Position, w.First.Position) && !isBefore(w.Last.Position, behind.First.Position)
 	})
 }
 
@@ -243,10 +258,12 @@ func (r *Result) Windows(setAside int64) []state.Window {
 		windows[i].Tail = state.Tail{}
 	}
 	windows = append(windows, fresh)
-	if len(windows) <= mostWindows {
+	if len(windows) <= maxWindows {
 		return windows
 	}
-	if older, newer := windows[0], &windows[1]; older.Last.Position != "" && !isBefore(newer.First.Position, older.Last.Position) {
+	older := windows[0]
+	newer := &windows[1]
+	if older.Last.Position != "" && !isBefore(newer.First.Position, older.Last.Position) {
 		*newer = join(older, *newer)
 	}
 	return windows[1:]

@@ -27,7 +27,8 @@ func mix(x uint64) uint64 {
 	return x ^ x>>31
 }
 
-// Digester digests rows by their names and text, whatever their file's format and order of columns.
+// Digester digests rows by the names and the text of their cells, so that neither a file's format
+// nor the order of its columns matters.
 type Digester struct {
 	columns []source.Column
 	names   []uint64
@@ -43,7 +44,7 @@ func NewDigester(info *source.Info) *Digester {
 	return d
 }
 
-// Add returns a digest extended by the cells of a record that count.
+// Add returns a digest extended by those cells of a record for which counts is true. raw may be nil.
 func (d *Digester) Add(digest uint64, raw []byte, counts func(column int, null bool) bool) uint64 {
 	digest = mix(digest)
 	if raw == nil {

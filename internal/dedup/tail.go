@@ -10,32 +10,33 @@ import (
 	"github.com/rowdrift/rowdrift/internal/state"
 )
 
-// A run that overlaps a window is known by one end of it alone. Where partitions lag, the overlap may
-// also have records that the window lacked. So the newest window keeps the digest of each of its last records.
+// An overlap is recognised by one end of the window alone. Where partitions lag, it may also hold
+// records that the window never had, which must not be skipped. So the newest window keeps a tail:
+// the digest of each of its last records.
 
-// mostInTail is what a connector sends in one batch, by default.
-const mostInTail = 2048
+// maxTail is what a connector sends in one batch, by default.
+const maxTail = 2048
 
 // tailWriter keeps the last of the records that it is given.
 type tailWriter struct {
-	digests   [mostInTail]uint32
-	positions [mostInTail][]byte
+	digests   [maxTail]uint32
+	positions [maxTail][]byte
 	count     int
 	// dropped is the position of the last record that is no longer among them.
 	dropped []byte
 }
 
-func (t *tailWriter) add(n *note) {
-	at := t.count % mostInTail
+func (t *tailWriter) add(e *entry) {
+	at := t.count % maxTail
 	t.dropped = append(t.dropped[:0], t.positions[at]...)
-	t.digests[at] = uint32(n.digest)
-	t.positions[at] = append(t.positions[at][:0], n.position...)
+	t.digests[at] = uint32(e.digest)
+	t.positions[at] = append(t.positions[at][:0], e.position...)
 	t.count++
 }
 
 func (t *tailWriter) tail() state.Tail {
 	tail := state.Tail{After: string(t.dropped)}
-	for _, digest := range t.digests[:min(t.count, mostInTail)] {
+	for _, digest := range t.digests[:min(t.count, maxTail)] {
 		tail.Digests = binary.LittleEndian.AppendUint32(tail.Digests, digest)
 	}
 	return tail
@@ -60,12 +61,12 @@ func readTail(w *state.Window) tailReader {
 }
 
 // reaches reports whether the tail has all the window's records at a record's position.
-func (t *tailReader) reaches(n *note) bool {
-	return len(t.digests) > 0 && (t.isWhole || bytes.Compare(n.rank, t.after) > 0)
+func (t *tailReader) reaches(e *entry) bool {
+	return len(t.digests) > 0 && (t.isWhole || bytes.Compare(e.rank, t.after) > 0)
 }
 
-func (t *tailReader) has(n *note) bool {
-	_, found := slices.BinarySearch(t.digests, uint32(n.digest))
+func (t *tailReader) has(e *entry) bool {
+	_, found := slices.BinarySearch(t.digests, uint32(e.digest))
 	return found
 }
 

@@ -16,7 +16,7 @@ import (
 // Encodings is a set of ways in which a connector may have written a column's values.
 type Encodings uint8
 
-// The first four are what a date or a time counts. Plain is a decimal in digits.
+// The first four are the units in which a date or a time is counted. Plain is a decimal written in digits.
 const (
 	Days Encodings = 1 << iota
 	Milliseconds
@@ -40,8 +40,8 @@ func (e Encodings) Names() (names []string) {
 	return names
 }
 
-// Check fails for an unknown encoding, or a malformed placeholder.
-func (o *Options) Check() error {
+// Validate fails for an unknown encoding, or a malformed placeholder.
+func (o *Options) Validate() error {
 	if digits, isHex := strings.CutPrefix(o.Placeholder, "hex:"); isHex {
 		if _, err := hex.DecodeString(digits); err != nil {
 			return fmt.Errorf("--unavailable-value %q has no pairs of hex digits after hex:; give it as the connector's unavailable.value.placeholder", o.Placeholder)
@@ -55,25 +55,25 @@ func (o *Options) Check() error {
 	return nil
 }
 
-// EncodingOf returns the one that the user has stated for a column, or 0.
+// EncodingOf returns the one that the user has given for a column, or 0.
 func (o *Options) EncodingOf(column string) Encodings {
-	for stated, name := range o.Encodings {
-		if bit := slices.Index(EncodingNames, name); bit >= 0 && strings.EqualFold(stated, column) {
+	for given, name := range o.Encodings {
+		if bit := slices.Index(EncodingNames, name); bit >= 0 && strings.EqualFold(given, column) {
 			return 1 << bit
 		}
 	}
 	return 0
 }
 
-// AsFloat32 returns the shortest spelling of a 32-bit float that was widened to 64, as 3.14 is to 3.140000104904175.
+// AsFloat32 returns the shortest text of a 32-bit float that was widened to 64, as 3.14 is to 3.140000104904175.
 func AsFloat32(number []byte) (narrow []byte, isFloat32 bool) {
 	wide, err := strconv.ParseFloat(string(number), 64)
 	if err != nil || float64(float32(wide)) != wide {
 		return nil, false
 	}
 	// A longer decimal may only round to that float.
-	spelled := value.AppendFloat(nil, wide, 64)
-	if string(value.AppendCanonical(nil, table.Float, spelled)) != string(value.ShortenFloat(value.AppendCanonical(nil, table.Float, number), 64)) {
+	encoded := value.AppendFloat(nil, wide, 64)
+	if string(value.AppendCanonical(nil, table.Float, encoded)) != string(value.ShortenFloat(value.AppendCanonical(nil, table.Float, number), 64)) {
 		return nil, false
 	}
 	return value.AppendFloat(nil, wide, 32), true

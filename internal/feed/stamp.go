@@ -2,7 +2,7 @@ package feed
 
 import "bytes"
 
-// Stamp is what a record from a broker shows of its place among the others of its key.
+// Stamp is the evidence that a record from a broker has of its order among the records of its key.
 type Stamp struct {
 	// Log numbers the log that Position counts in. It is 0 if there is no position that can be compared.
 	Log uint32
@@ -15,12 +15,19 @@ type Stamp struct {
 	IsSnapshot bool
 }
 
-// Precedes reports whether a record surely took effect before one that the input has above it.
-// Otherwise the input's order holds, since a broker delivers one key's records in order.
+// Precedes reports whether a record surely took effect before one that comes above it in the input.
+// Where that is not sure, the input's order holds, since a broker delivers one key's records in order.
 //
-// Within a log the positions decide, unless the times side with the input, as after the log was
-// reset. A snapshot's position proves less: a transaction that was open during the snapshot has
-// lower ones. Between logs, as after a failover, only commit times can be compared.
+// Within one log the positions decide, unless the times side with the input, as they do after the
+// log was reset. A snapshot's position proves less, because a transaction that was open during the
+// snapshot has lower ones, so there the times must agree. Between logs, as after a failover, only
+// commit times can be compared. If the record above is at position 20 and time 10:00:
+//
+//	position 10 at 09:00      true: windows were joined in the wrong order
+//	position 10, no time      true, unless the record above is of a snapshot
+//	position 10 at 11:00      false: the log was reset
+//	position 30 at 09:00      false: commit times step back a little within a log
+//	another log at 09:00      true, unless either time is from the connector's clock
 func (s *Stamp) Precedes(above *Stamp) bool {
 	hasTimes := s.Micros != 0 && above.Micros != 0
 	isEarlier := hasTimes && s.Micros < above.Micros

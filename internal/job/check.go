@@ -290,5 +290,5 @@ func (s Spec) checkFeed() error {
 	}
 	placeholder := feed.Options{Placeholder: s.Feed.UnavailableValue}
 	encodings := feed.Options{Encodings: s.Feed.Encodings}
-	return cmp.Or(about("unavailable-value", placeholder.Check()), about("feed-encoding", encodings.Check()))
+	return cmp.Or(about("unavailable-value", placeholder.Validate()), about("feed-encoding", encodings.Validate()))
 }

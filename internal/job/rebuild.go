@@ -103,12 +103,12 @@ func (s Spec) feedOptions(from open.Request, base []source.Column) feed.Options 
 	return feed.Options{
 		Format:      s.Feed.Format,
 		Table:       s.Feed.Table,
-		Known:       known,
-		Texts:       texts,
+		BaseColumns: known,
+		TextColumns: texts,
 		Zone:        s.Rules.Timezone,
 		Encodings:   s.Feed.Encodings,
 		Placeholder: s.Feed.UnavailableValue,
-		Quotes:      s.Feed.Rejects != nil,
+		KeepRaw:     s.Feed.Rejects != nil,
 		Limits:      from.Limits,
 		Notify:      from.Notify,
 	}

@@ -25,7 +25,7 @@ func rebuilt(t *testing.T, events, base string, limits spill.Limits, rejects io.
 	}
 	defer rows.Close() //nolint:errcheck // it was only read
 	decoded, err := open.Feed(t.Context(), open.Request{Address: "feed", Reader: strings.NewReader(events), Limits: limits, Notify: quiet},
-		feed.Options{Known: rows.Info().Columns, Quotes: rejects != nil, Limits: limits, Notify: quiet})
+		feed.Options{BaseColumns: rows.Info().Columns, KeepRaw: rejects != nil, Limits: limits, Notify: quiet})
 	if err != nil {
 		return "", err
 	}

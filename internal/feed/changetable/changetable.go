@@ -1,5 +1,7 @@
-// Package changetable decodes the feeds that are tables with a row for each image:
-// Oracle's CDC subscriber views, and SQL Server's change tables.
+// Package changetable decodes the feeds that are tables with a row for each image: Oracle's CDC
+// subscriber views, and SQL Server's change tables. Beside the source table's data columns, such a
+// table has control columns for the operation, the position and the commit time. An update is two
+// rows, an old half and a new half, which an export may have put far apart.
 package changetable
 
 import (
@@ -21,30 +23,35 @@ type Feed struct {
 	source.Table
 	*dialect
 	options feed.Options
-	// info has only the data columns, and data their places in the table.
+	// info has only the data columns, and data their indexes in the table.
 	info source.Info
 	data []int
-	// The places of the table's own columns.
+	// The indexes of the control columns.
 	operationAt, timeAt, reasonAt, blankAt, maskAt int
 	positionAt                                     []int
 	hasSerial                                      bool
 }
 
-// Open takes over a table that is such a feed. It returns nil for another, unless the options name its format.
+// Open takes ownership of a table that is such a feed. For any other table it returns nil, or an
+// error if the options name a format.
 func Open(rows source.Table, options feed.Options) (*Feed, error) {
 	all := rows.Info()
 	find := func(name string) int {
 		return slices.IndexFunc(all.Columns, func(c source.Column) bool { return source.LooseName(c.Name) == name })
 	}
 	for i := range dialects {
-		switch d := &dialects[i]; {
-		case options.Format != "" && options.Format != d.format:
-		case find(d.operation) != none:
-			if f := newFeed(rows, d, find, options); len(f.data) > 0 {
-				return f, nil
+		d := &dialects[i]
+		if options.Format != "" && options.Format != d.format {
+			continue
+		}
+		if find(d.operation) != none {
+			f := newFeed(rows, d, find, options)
+			if len(f.data) == 0 {
+				return nil, all.ErrorAt(0, errors.New("it has none of the table's own columns; export them too"))
 			}
-			return nil, all.ErrorAt(0, errors.New("it has none of the table's own columns; export them too"))
-		case options.Format != "":
+			return f, nil
+		}
+		if options.Format != "" {
 			return nil, all.ErrorAt(0, fmt.Errorf("it has no column %s, as a feed of %s does; check --feed and the header", strings.ToUpper(d.operation), d.format))
 		}
 	}
@@ -79,7 +86,7 @@ func newFeed(rows source.Table, d *dialect, find func(string) int, options feed.
 	f.info.Key = nil
 	f.info.Sample = nil
 	for i, column := range rows.Info().Columns {
-		if !d.owns(source.LooseName(column.Name)) {
+		if !d.isControl(source.LooseName(column.Name)) {
 			column.KeepsEmpty = column.KeepsEmpty && !d.isSparse
 			f.info.Columns = append(f.info.Columns, column)
 			f.data = append(f.data, i)
@@ -107,9 +114,9 @@ func (f *Feed) Properties() feed.Properties {
 }
 
 // text returns a cell without any tag.
-func (f *Feed) text(row *record.Record, place int) (text []byte, null bool) {
-	text, null = row.Cell(place)
-	if f.Table.Info().Columns[place].Mixed {
+func (f *Feed) text(row *record.Record, index int) (text []byte, null bool) {
+	text, null = row.Cell(index)
+	if f.Table.Info().Columns[index].Mixed {
 		_, text = source.CutMixed(text)
 	}
 	return text, null
@@ -127,7 +134,8 @@ func (f *Feed) Header() []byte {
 	return append(head, '\n')
 }
 
-// AppendRejected takes the table's rows as fields. The reason comes first, so that a row which was cut short still is.
+// AppendRejected takes the event's rows, each a spill field. The reason goes in the first column, so
+// that a row which was cut short is still cut short.
 func (f *Feed) AppendRejected(dst, raw []byte, reason string) []byte {
 	all := f.Table.Info()
 	layout := &all.Layout

@@ -9,7 +9,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// The halves of an update, beside the operations of package feed.
+// oldHalf and newHalf are the operations of an update's two rows. They never leave this package.
 const (
 	oldHalf table.Op = 'O'
 	newHalf table.Op = 'N'
@@ -59,7 +59,7 @@ var dialects = []dialect{{
 	appendNumber: appendHex,
 }}
 
-func (d *dialect) owns(name string) bool {
+func (d *dialect) isControl(name string) bool {
 	return name == d.operation || name == feed.ReasonField || slices.Contains(d.position, name) || slices.Contains(d.times, name) || slices.Contains(d.others, name)
 }
 

@@ -11,9 +11,9 @@ import (
 // SQL Server's old image of a text, an ntext or an image is always NULL. So NULL in both images may
 // be an update to NULL, which only __$update_mask shows.
 
-// followMask takes a cell that is NULL in both halves for one that was sent, if the mask has its bit.
-// Without a mask that fits, such cells are in doubt.
-func (r *reader) followMask(e *feed.Event, older, newer *row) {
+// applyMask takes a cell that is NULL in both halves for one that was set to NULL, if the mask has
+// its bit. Without a mask that fits, such cells stay unsent, and are marked as possibly NULL.
+func (r *reader) applyMask(e *feed.Event, older, newer *tableRow) {
 	if !slices.Contains(e.Meta.UnsentAfter, true) {
 		return
 	}
@@ -26,21 +26,21 @@ func (r *reader) followMask(e *feed.Event, older, newer *row) {
 			continue
 		}
 		if e.Legacy == nil {
-			r.former = *e
+			r.legacy = *e
 			meta := *e.Meta
 			meta.UnsentAfter = slices.Clone(meta.UnsentAfter)
-			r.former.Meta = &meta
-			e.Legacy = &r.former
+			r.legacy.Meta = &meta
+			e.Legacy = &r.legacy
 		}
 		e.Meta.UnsentAfter[i] = false
 	}
 }
 
-func (r *reader) readMask(w *row) bool {
+func (r *reader) readMask(row *tableRow) bool {
 	if r.maskAt == none {
 		return false
 	}
-	text, _ := r.text(w.Record, r.maskAt)
+	text, _ := r.text(row.Record, r.maskAt)
 	var err error
 	r.maskBytes, err = hex.AppendDecode(r.maskBytes[:0], withoutHexPrefix(bytes.TrimSpace(text)))
 	return err == nil && len(r.maskBytes) > 0
@@ -53,17 +53,17 @@ func (r *reader) isMasked(column int) bool {
 }
 
 // maskFits is false if the export seems to have left columns out or moved them, so that the bits are those of others.
-func (r *reader) maskFits(older, newer *row) bool {
+func (r *reader) maskFits(older, newer *tableRow) bool {
 	for column := len(r.data); column < 8*len(r.maskBytes); column++ {
 		if r.isMasked(column) {
 			return false
 		}
 	}
 	showsChange := false
-	for column, place := range r.data {
+	for column, index := range r.data {
 		// A large value is NULL in the old image, whether it stays or not.
-		isHidden := r.isNull(older, place)
-		differs := !bytes.Equal(older.Fields(place, place+1), newer.Fields(place, place+1))
+		isHidden := r.isNull(older, index)
+		differs := !bytes.Equal(older.Fields(index, index+1), newer.Fields(index, index+1))
 		if r.isMasked(column) {
 			showsChange = showsChange || isHidden || differs
 		} else if differs && !isHidden {

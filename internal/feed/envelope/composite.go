@@ -36,7 +36,7 @@ func (d *decoder) appendArray(dst []byte, item *column, raw []byte) ([]byte, err
 		if err != nil {
 			return dst, err
 		}
-		kind, text, err = d.decodeStated(nil, item, kind, text, each)
+		kind, text, err = d.decodeBySchema(nil, item, kind, text, each)
 		if err != nil {
 			return dst, err
 		}
@@ -49,10 +49,10 @@ func (d *decoder) appendArray(dst []byte, item *column, raw []byte) ([]byte, err
 	return append(dst, ']'), nil
 }
 
-// appendBits spells a BIT(n), which is sent as bytes with the lowest first, as the base has it: by default as n digits.
+// appendBits formats a BIT(n), which is sent as bytes with the lowest first, as the base has it: by default as n digits.
 func (c *column) appendBits(dst, text []byte) (table.Kind, []byte, error) {
 	// BIT VARYING without a limit has the largest int32 for its length.
-	const mostBits = 1 << 20
+	const maxBits = 1 << 20
 	data, err := base64.StdEncoding.AppendDecode(nil, text)
 	if err != nil {
 		return 0, dst, value.ErrUnreadable
@@ -65,7 +65,7 @@ func (c *column) appendBits(dst, text []byte) (table.Kind, []byte, error) {
 	switch {
 	case c.baseIs(table.Integer) || c.baseIs(table.Decimal):
 		return table.Integer, number.Append(dst, 10), nil
-	case c.bits > mostBits, c.base != nil && c.base.Size == feed.VaryingBits && number.BitLen() < c.bits:
+	case c.bits > maxBits, c.base != nil && c.base.Size == feed.VaryingBits && number.BitLen() < c.bits:
 		return 0, dst, errBitLength
 	case number.BitLen() > c.bits:
 		return 0, dst, value.ErrUnreadable
@@ -85,29 +85,32 @@ type geometry struct {
 }
 
 // isGeometry reports whether an object is to be decoded as a geometry. A base's JSON column takes it as it is.
-func (d *decoder) isGeometry(own *column, raw []byte) bool {
-	if own.baseIs(table.JSON) {
+func (d *decoder) isGeometry(col *column, raw []byte) bool {
+	if col.baseIs(table.JSON) {
 		return false
 	}
-	if own.stated {
-		return own.hasGeometry
+	if col.hasSchema {
+		return col.hasGeometry
 	}
-	if !own.hasTypedBase() || d.connector == rowdrift || !bytes.Contains(raw, []byte(`"wkb"`)) {
+	if !col.hasTypedBase() || d.connector == rowdrift || !bytes.Contains(raw, []byte(`"wkb"`)) {
 		return false
 	}
 	d.parts, _ = d.walker.Members(d.parts[:0], raw)
 	return d.parts.get("wkb") != nil && d.parts.get("srid") != nil
 }
 
-// appendGeometry spells one as the engines do: MySQL as its SRID and its WKB in bytes, PostgreSQL's
+// appendGeometry formats one as the engines do: MySQL as its SRID and its WKB in bytes, PostgreSQL's
 // point as (x,y), and PostGIS as its extended WKB in hex.
-func (d *decoder) appendGeometry(dst []byte, own *column, raw []byte) (table.Kind, []byte, error) {
-	const wkbHead, hasSRID = 5, 0x20000000
+func (d *decoder) appendGeometry(dst []byte, col *column, raw []byte) (table.Kind, []byte, error) {
+	const (
+		wkbHead = 5
+		hasSRID = 0x20000000
+	)
 	var shape geometry
 	if err := json.Unmarshal(raw, &shape); err != nil {
 		return 0, dst, value.ErrUnreadable
 	}
-	isBinary := own.baseIs(table.Binary) || !own.hasTypedBase() && (d.connector == mySQL || d.connector == mariaDB)
+	isBinary := col.baseIs(table.Binary) || !col.hasTypedBase() && (d.connector == mySQL || d.connector == mariaDB)
 	if !isBinary && shape.X != nil && shape.Y != nil && shape.SRID == 0 {
 		dst = value.AppendFloat(append(dst, '('), *shape.X, 64)
 		dst = value.AppendFloat(append(dst, ','), *shape.Y, 64)

@@ -111,7 +111,7 @@ func isWrapped(members object) bool {
 
 var transactionFields = []string{"status", "id", "ts_ms", "ts_us", "ts_ns", "event_count", "data_collections", "total_order", "data_collection_order"}
 
-// isHousekeeping knows a heartbeat, which has only a time, and the marks around a transaction.
+// isHousekeeping recognises a heartbeat, which has only a time, and the BEGIN and END of a transaction.
 func isHousekeeping(fields object) bool {
 	if len(fields) == 1 && fields.get("ts_ms") != nil {
 		return true

@@ -16,18 +16,18 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// decoder spools the records, and finds their columns.
+// decoder turns records into entries, and finds their columns.
 type decoder struct {
 	feed.Options
-	info   *source.Info
-	spool  *spill.Buffer
-	walker json.Walker
-	clock  feed.Clock
+	info       *source.Info
+	entries    *spill.Buffer
+	walker     json.Walker
+	timeParser feed.TimeParser
 
-	columns []*column
-	byName  map[string]int
-	key     []string
-	facts   feed.Properties
+	columns    []*column
+	byName     map[string]int
+	key        []string
+	properties feed.Properties
 	tables
 	placeholders map[string]bool
 	// connector is that of the current record, and hasOp is set unless that is a flat one without an op.
@@ -39,18 +39,19 @@ type decoder struct {
 	// firstServer is the first server_id of MySQL.
 	firstServer int64
 	apart       map[string]*halves
-	// lacksDeleted is set by a flat record without __deleted. loneTombstone is the line of the first that follows no delete.
+	// lacksDeleted is set by a flat record without __deleted. loneTombstone is the line of the first
+	// tombstone that follows no delete.
 	lacksDeleted  bool
 	loneTombstone int64
 	// hasWholeRow is set once an insert or a schema has shown all the columns.
 	hasWholeRow bool
 	// snapshot is the LSN of the last row that a snapshot of PostgreSQL read.
 	snapshot int64
-	// previous is not spooled yet, if its op is set.
+	// previous, if its op is set, is not in entries yet, since current may be the other half of its change of key.
 	current, previous *entry
 
 	top, payload, origin, cells, parts object
-	text, name, spelled                []byte
+	text, name, encoded                []byte
 }
 
 type column struct {
@@ -63,7 +64,7 @@ type column struct {
 	inference
 	// isText is set if the user has said so.
 	isText bool
-	// seenIn stamps the last image that had it.
+	// seenIn numbers the last image that had the column, which shows a name that is repeated.
 	seenIn int64
 }
 
@@ -74,14 +75,14 @@ func (c *column) hasTypedBase() bool {
 	return c.base != nil && (c.base.Kind != table.Text || !c.base.Untyped)
 }
 
-const mostColumns = 1 << 16
+const maxColumns = 1 << 16
 
 func newDecoder(info *source.Info, options feed.Options) *decoder {
 	return &decoder{
-		Options: options, info: info, spool: options.Limits.NewBuffer(), clock: feed.Clock{Zone: options.Zone},
+		Options: options, info: info, entries: options.Limits.NewBuffer(), timeParser: feed.TimeParser{Zone: options.Zone},
 		byName: map[string]int{}, current: &entry{}, previous: &entry{},
 		placeholders: placeholderForms(defaultPlaceholder, options.Placeholder),
-		facts:        feed.Properties{KeysArriveInOrder: true}, logs: map[string]uint32{}, apart: map[string]*halves{},
+		properties:   feed.Properties{KeysArriveInOrder: true}, logs: map[string]uint32{}, apart: map[string]*halves{},
 	}
 }
 
@@ -130,12 +131,12 @@ func (d *decoder) take(record []byte, line int64) error {
 	case c.op == table.Insert || c.op == change.Snapshot:
 		d.hasWholeRow = true
 	}
-	if d.Quotes {
+	if d.KeepRaw {
 		c.raw = append(c.raw, record...)
 	}
-	d.facts.UpdatesAreWhole = d.Format == feed.Debezium
-	d.facts.IsRejects = d.facts.IsRejects || d.top.get(feed.ReasonField) != nil
-	d.facts.SpansLogs = d.facts.SpansLogs || c.log != 1
+	d.properties.UpdatesAreWhole = d.Format == feed.Debezium
+	d.properties.IsRejects = d.properties.IsRejects || d.top.get(feed.ReasonField) != nil
+	d.properties.SpansLogs = d.properties.SpansLogs || c.log != 1
 	d.joinKeyChange()
 	err := d.flush()
 	d.current = d.previous
@@ -157,8 +158,8 @@ func (d *decoder) finish() error {
 	if err := d.checkTombstones(); err != nil {
 		return err
 	}
-	for _, own := range d.columns {
-		if err := d.chooseEncoding(own); err != nil {
+	for _, col := range d.columns {
+		if err := d.chooseEncoding(col); err != nil {
 			return err
 		}
 	}
@@ -170,8 +171,8 @@ func (d *decoder) flush() error {
 	if d.previous.op == 0 {
 		return nil
 	}
-	d.spelled = d.previous.append(d.spelled[:0])
-	return d.spool.Add(d.spelled)
+	d.encoded = d.previous.append(d.encoded[:0])
+	return d.entries.Add(d.encoded)
 }
 
 // scalar returns a value's text, valid until the next use of the walker. It is empty for null.
@@ -186,23 +187,23 @@ func (d *decoder) columnOf(name []byte) (int, error) {
 		return i, nil
 	}
 	i = len(d.columns)
-	if i == mostColumns {
-		return 0, fmt.Errorf("the records have more than the limit of %d columns; check that it is the right file", mostColumns)
+	if i == maxColumns {
+		return 0, fmt.Errorf("the records have more than the limit of %d columns; check that it is the right file", maxColumns)
 	}
-	own := &column{Column: source.Column{Name: string(name)}}
-	own.base = d.KnownAs(own.Name)
-	own.given = d.EncodingOf(own.Name)
-	own.isText = slices.ContainsFunc(d.Texts, func(name string) bool { return strings.EqualFold(name, own.Name) })
-	d.columns = append(d.columns, own)
-	d.byName[own.Name] = i
+	col := &column{Column: source.Column{Name: string(name)}}
+	col.base = d.BaseColumn(col.Name)
+	col.given = d.EncodingOf(col.Name)
+	col.isText = slices.ContainsFunc(d.TextColumns, func(name string) bool { return strings.EqualFold(name, col.Name) })
+	d.columns = append(d.columns, col)
+	d.byName[col.Name] = i
 	return i, nil
 }
 
 // cellReader turns a column's JSON value, which is not null, into a cell.
-type cellReader func(own *column, value []byte) (table.Kind, []byte, error)
+type cellReader func(col *column, value []byte) (table.Kind, []byte, error)
 
 // appendImage appends the cells of an image. It goes on after a fault, so as to have the key.
-func (d *decoder) appendImage(dst, image []byte, stamp int64, read cellReader) (_ []byte, fault error) {
+func (d *decoder) appendImage(dst, image []byte, imageNumber int64, read cellReader) (_ []byte, fault error) {
 	if isTombstone(image) {
 		return dst, nil
 	}
@@ -210,12 +211,12 @@ func (d *decoder) appendImage(dst, image []byte, stamp int64, read cellReader) (
 	if fault != nil && len(d.cells) > 0 {
 		d.cells = d.cells[:len(d.cells)-1]
 	}
-	dst, cellFault := d.appendCells(dst, stamp, read)
+	dst, cellFault := d.appendCells(dst, imageNumber, read)
 	return dst, cmp.Or(fault, cellFault)
 }
 
 // appendCells is appendImage for the members in d.cells.
-func (d *decoder) appendCells(dst []byte, stamp int64, read cellReader) (_ []byte, fault error) {
+func (d *decoder) appendCells(dst []byte, imageNumber int64, read cellReader) (_ []byte, fault error) {
 	var missing []int
 	for _, member := range d.cells {
 		name, isMark := bytes.CutSuffix(member.Name, []byte("_isMissing"))
@@ -227,7 +228,7 @@ func (d *decoder) appendCells(dst []byte, stamp int64, read cellReader) (_ []byt
 		if err != nil {
 			return dst, err
 		}
-		own := d.columns[i]
+		col := d.columns[i]
 		kind := nullCell
 		text := []byte(nil)
 		switch {
@@ -236,20 +237,20 @@ func (d *decoder) appendCells(dst []byte, stamp int64, read cellReader) (_ []byt
 			continue
 		case isMark:
 			continue
-		case own.seenIn == stamp:
+		case col.seenIn == imageNumber:
 			err = errors.New("appears twice in one image; remove one of the two")
-		case d.current.filler == change.AnyFiller && string(member.Value) == `""` && own.Kind != table.Text && own.Kind != table.Binary && own.Kind != table.JSON:
+		case d.current.filler == change.AnyFiller && string(member.Value) == `""` && col.Kind != table.Text && col.Kind != table.Binary && col.Kind != table.JSON:
 			// This filler is no value of the column's type.
 			kind = unsentCell
 		case string(member.Value) != "null":
-			kind, text, err = read(own, member.Value)
+			kind, text, err = read(col, member.Value)
 		}
-		own.seenIn = stamp
+		col.seenIn = imageNumber
 		if err != nil {
 			kind = unsentCell
-			fault = cmp.Or(fault, fmt.Errorf("column %q %w", own.Name, err))
+			fault = cmp.Or(fault, fmt.Errorf("column %q %w", col.Name, err))
 		} else if kind < encodedCell {
-			own.kinds |= 1 << kind
+			col.kinds |= 1 << kind
 		}
 		dst = appendCell(dst, i, kind, text)
 	}
@@ -267,25 +268,27 @@ func (d *decoder) readImages(c *entry, from object, read cellReader) error {
 	return cmp.Or(beforeFault, afterFault)
 }
 
-// describe returns the columns. Where no record shows them all, the base's others are never sent.
+// describe returns the columns. If no record is known to have them all, it adds the base's other
+// columns, as ones that are never sent.
 func (d *decoder) describe() (columns []source.Column) {
-	for _, own := range d.columns {
-		described := source.Column{Name: own.Name, Untyped: true}
-		switch only := own.kinds &^ (1 << own.Kind); {
-		case own.stated && only == 0 && own.Kind != table.Text:
-			described = own.Column
-		case own.kinds > 1<<table.Text:
+	for _, col := range d.columns {
+		described := source.Column{Name: col.Name, Untyped: true}
+		otherKinds := col.kinds &^ (1 << col.Kind)
+		switch {
+		case col.hasSchema && otherKinds == 0 && col.Kind != table.Text:
+			described = col.Column
+		case col.kinds > 1<<table.Text:
 			described.Mixed = true
-			for kind := table.Boolean; own.kinds&(1<<table.Text) == 0 && kind <= table.Binary; kind++ {
-				if own.kinds&(1<<kind) != 0 {
+			for kind := table.Boolean; col.kinds&(1<<table.Text) == 0 && kind <= table.Binary; kind++ {
+				if col.kinds&(1<<kind) != 0 {
 					described.Kind = kind
 				}
 			}
 		}
 		columns = append(columns, described)
 	}
-	for _, known := range d.Known {
-		if !d.hasWholeRow && !slices.ContainsFunc(d.columns, func(own *column) bool { return strings.EqualFold(own.Name, known.Name) }) {
+	for _, known := range d.BaseColumns {
+		if !d.hasWholeRow && !slices.ContainsFunc(d.columns, func(col *column) bool { return strings.EqualFold(col.Name, known.Name) }) {
 			columns = append(columns, source.Column{Name: known.Name, Untyped: true})
 		}
 	}

@@ -1,6 +1,7 @@
 // Package envelope decodes the feeds that have a JSON object for each change: Debezium's and GoldenGate's.
 //
-// Any record may name a new column, so all are decoded into a spool before the first is given out.
+// Any record may name a new column or show how a column is encoded. So Open decodes all the records
+// into entries, in a buffer that can spill, and only Read makes rows of them.
 package envelope
 
 import (
@@ -20,15 +21,15 @@ import (
 
 // Feed is a feed.Feed.
 type Feed struct {
-	info  source.Info
-	facts feed.Properties
-	spool *spill.Buffer
-	// apart has the key changes whose halves are not neighbours, by their position.
+	info       source.Info
+	properties feed.Properties
+	entries    *spill.Buffer
+	// apart has the changes of key whose delete and insert are not neighbours, by their position.
 	apart map[string]*halves
-	// decoded has the columns that the records have, which come first.
+	// decoded has the columns that the records have. They come first in info.
 	decoded []*column
-	// doubtful is set for the columns that neither a schema nor the base gives a type.
-	doubtful     []bool
+	// untyped is set for the columns that neither a schema nor the base gives a type.
+	untyped      []bool
 	hasPositions bool
 }
 
@@ -37,7 +38,7 @@ type Records func(ctx context.Context, visit func(record []byte, line int64) err
 
 // Open reads all the records. The Feed must be closed.
 func Open(ctx context.Context, info source.Info, records Records, options feed.Options) (*Feed, error) {
-	if err := options.Check(); err != nil {
+	if err := options.Validate(); err != nil {
 		return nil, err
 	}
 	d := newDecoder(&info, options)
@@ -45,15 +46,15 @@ func Open(ctx context.Context, info source.Info, records Records, options feed.O
 	if err == nil {
 		err = d.finish()
 	}
-	f := &Feed{facts: d.facts, spool: d.spool, apart: d.apart, hasPositions: d.hasPositions}
-	f.facts.IsEmpty = d.previous.op == 0
-	f.facts.RejectFormat = f
-	f.facts.Validator = f
+	f := &Feed{properties: d.properties, entries: d.entries, apart: d.apart, hasPositions: d.hasPositions}
+	f.properties.IsEmpty = d.previous.op == 0
+	f.properties.RejectFormat = f
+	f.properties.Validator = f
 	if err == nil {
 		err = f.findHalves(ctx)
 	}
 	if err != nil {
-		d.spool.Close()
+		d.entries.Close()
 		return nil, err
 	}
 	info.Columns = d.describe()
@@ -62,7 +63,7 @@ func Open(ctx context.Context, info source.Info, records Records, options feed.O
 	info.Layout = source.TypedLayout(len(info.Columns))
 	f.info = info
 	f.decoded = d.columns
-	f.doubtful = d.findDoubtful(len(info.Columns))
+	f.untyped = d.findUntyped(len(info.Columns))
 	return f, nil
 }
 
@@ -70,11 +71,11 @@ func Open(ctx context.Context, info source.Info, records Records, options feed.O
 func (f *Feed) Info() *source.Info { return &f.info }
 
 // Properties are known once all the records are decoded.
-func (f *Feed) Properties() feed.Properties { return f.facts }
+func (f *Feed) Properties() feed.Properties { return f.properties }
 
 // Close releases the disk space.
 func (f *Feed) Close() error {
-	f.spool.Close()
+	f.entries.Close()
 	return nil
 }
 
@@ -94,24 +95,26 @@ type faultText string
 
 func (f faultText) Error() string { return string(f) }
 
-func (f *Feed) eachChange(ctx context.Context, visit func(*entry) error) error {
+func (f *Feed) eachEntry(ctx context.Context, visit func(*entry) error) error {
 	var c entry
-	return f.spool.Each(ctx, func(chunk []byte) (err error) {
-		for len(chunk) > 0 && err == nil {
+	return f.entries.Each(ctx, func(chunk []byte) error {
+		for len(chunk) > 0 {
 			chunk = c.cut(chunk)
-			err = visit(&c)
+			if err := visit(&c); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	})
 }
 
-// Read gives the events as the records stand.
+// Read gives the events in the order of the input.
 func (f *Feed) Read(ctx context.Context, emit func(*feed.Event) error) error {
-	before := f.newImager()
-	after := f.newImager()
+	before := f.newRowBuilder()
+	after := f.newRowBuilder()
 	e := feed.NewEvent()
 	legacy := feed.NewEvent()
-	return f.eachChange(ctx, func(c *entry) error {
+	return f.eachEntry(ctx, func(c *entry) error {
 		if f.joinHalves(c) {
 			return nil
 		}
@@ -131,20 +134,20 @@ func (f *Feed) Read(ctx context.Context, emit func(*feed.Event) error) error {
 		e.Before, e.Meta.UnsentBefore = before.image(c.before, false)
 		// An insert has every column that its table had at the time.
 		e.After, e.Meta.UnsentAfter = after.image(c.after, e.Fault == nil && (c.op == table.Insert || c.op == change.Snapshot))
-		if f.facts.HasLegacy {
+		if f.properties.HasLegacy {
 			legacy.Change = change.Change{Op: e.Op, Before: e.Before, After: e.After, Meta: legacy.Meta}
 			*legacy.Meta = *e.Meta
-			legacy.Meta.At = c.formerAt
-			legacy.Meta.Position = c.formerPosition
-			legacy.Order = feed.AppendOrder(legacy.Order[:0], c.formerPosition)
+			legacy.Meta.At = c.legacyAt
+			legacy.Meta.Position = c.legacyPosition
+			legacy.Order = feed.AppendOrder(legacy.Order[:0], c.legacyPosition)
 			e.Legacy = &legacy
 		}
 		return emit(&e)
 	})
 }
 
-// imager makes records of spooled cells.
-type imager struct {
+// rowBuilder makes a record of an entry's cells.
+type rowBuilder struct {
 	columns        []source.Column
 	kinds          []table.Kind
 	texts          [][]byte
@@ -154,12 +157,13 @@ type imager struct {
 	inferred       []byte
 }
 
-func (f *Feed) newImager() *imager {
+func (f *Feed) newRowBuilder() *rowBuilder {
 	count := len(f.info.Columns)
-	return &imager{columns: f.info.Columns, decoded: f.decoded, kinds: make([]table.Kind, count), texts: make([][]byte, count), unsent: make([]bool, count)}
+	return &rowBuilder{columns: f.info.Columns, decoded: f.decoded, kinds: make([]table.Kind, count), texts: make([][]byte, count), unsent: make([]bool, count)}
 }
 
-func (m *imager) image(cells []byte, isWhole bool) (row []byte, unsent []bool) {
+// image takes a missing cell for NULL if isWhole is set, and otherwise for one that was not sent.
+func (m *rowBuilder) image(cells []byte, isWhole bool) (row []byte, unsent []bool) {
 	if len(cells) == 0 {
 		return nil, nil
 	}
@@ -178,8 +182,8 @@ func (m *imager) image(cells []byte, isWhole bool) (row []byte, unsent []bool) {
 	for i, kind := range m.kinds {
 		text := m.texts[i]
 		if kind == encodedCell {
-			own := m.decoded[i]
-			kind, m.inferred = own.appendInferred(m.inferred[:0], own.possible, text)
+			col := m.decoded[i]
+			kind, m.inferred = col.appendInferred(m.inferred[:0], col.possible, text)
 			text = m.inferred
 		}
 		m.unsent[i] = kind == unsentCell

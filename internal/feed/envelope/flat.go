@@ -30,9 +30,9 @@ func isFlat(members object) bool {
 	return false
 }
 
-// isControl reports whether a flat record's field is no column. One that the base has is.
+// isControl reports whether a flat record's field is metadata rather than a column. A name that the base has is a column.
 func (d *decoder) isControl(name string) bool {
-	return name == feed.ReasonField || strings.HasPrefix(name, controlPrefix) && d.KnownAs(name) == nil
+	return name == feed.ReasonField || strings.HasPrefix(name, controlPrefix) && d.BaseColumn(name) == nil
 }
 
 func (d *decoder) flat(c *entry, fields object, schema []byte) error {
@@ -68,7 +68,7 @@ func (d *decoder) flat(c *entry, fields object, schema []byte) error {
 	return cmp.Or(opFault, schemaFault, rowFault)
 }
 
-// readFlatOp takes a row without an op for one that is inserted, or replaces the key's.
+// readFlatOp takes a row without an op for an upsert.
 func (d *decoder) readFlatOp(c *entry, fields object) (err error) {
 	c.op = change.Snapshot
 	d.hasOp = !isTombstone(fields.get("__op"))
@@ -87,13 +87,13 @@ func (d *decoder) readFlatOp(c *entry, fields object) (err error) {
 	return err
 }
 
-var errBlindDelete = errors.New("this tombstone stands for a delete, but has no key, and the flat records have no __deleted; " +
+var errKeylessDelete = errors.New("this tombstone stands for a delete, but has no key, and the flat records have no __deleted; " +
 	"give ExtractNewRecordState delete.tombstone.handling.mode=rewrite, or export the envelopes")
 
-// checkTombstones fails if they are all that is left of some deletes.
+// checkTombstones fails if tombstones, which have no key, are all that is left of some deletes.
 func (d *decoder) checkTombstones() error {
 	if d.lacksDeleted && d.loneTombstone != 0 {
-		return d.info.ErrorAt(d.loneTombstone, errBlindDelete)
+		return d.info.ErrorAt(d.loneTombstone, errKeylessDelete)
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func FuzzValues(f *testing.F) {
 			return nil
 		}
 		base := source.Column{Name: "v", Kind: table.Kind(kind) % (table.Binary + 1), Size: 32, Scale: 6}
-		options := feed.Options{Format: feed.Debezium, Known: []source.Column{base}, Limits: spill.Divide(16<<20, 1, ""), Notify: func(string) {}}
+		options := feed.Options{Format: feed.Debezium, BaseColumns: []source.Column{base}, Limits: spill.Divide(16<<20, 1, ""), Notify: func(string) {}}
 		events, err := envelope.Open(t.Context(), source.Info{}, records, options)
 		if err != nil {
 			return

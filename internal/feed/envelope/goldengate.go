@@ -32,7 +32,7 @@ func (d *decoder) goldenGate(c *entry) (fault error) {
 	if at := len(time.DateOnly); len(d.text) > at && d.text[at] == ':' {
 		d.text[at] = ' '
 	}
-	c.at, fault = d.clock.Read(d.text)
+	c.at, fault = d.timeParser.Parse(d.text)
 	code := d.scalar(d.top.get("op_type"))
 	c.op = goldenGateOps[string(code)]
 	if c.op == 0 {
@@ -42,12 +42,12 @@ func (d *decoder) goldenGate(c *entry) (fault error) {
 }
 
 // goldenGateCell decodes a time, which has a colon after its date, and bytes, which are in base64.
-func (d *decoder) goldenGateCell(own *column, raw []byte) (table.Kind, []byte, error) {
+func (d *decoder) goldenGateCell(col *column, raw []byte) (table.Kind, []byte, error) {
 	const date = len(time.DateOnly)
-	kind, text, err := d.plainCell(own, raw)
-	base := own.base
+	kind, text, err := d.plainCell(col, raw)
+	base := col.base
 	switch {
-	case err != nil || kind != table.Text || own.isText, base != nil && base.Kind == table.Text && !base.Untyped:
+	case err != nil || kind != table.Text || col.isText, base != nil && base.Kind == table.Text && !base.Untyped:
 	case base != nil && base.Kind == table.Binary:
 		if data, err := base64.StdEncoding.AppendDecode(nil, text); err == nil {
 			d.text = value.AppendBinary(d.text[:0], data)

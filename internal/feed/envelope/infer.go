@@ -16,12 +16,13 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Without a schema, the base's type says that a value is encoded, but not how. Such values are
-// spooled as they are. Each rules out the encodings that cannot have made it, and one must remain.
+// Without a schema, the base's type shows that a value is encoded, but not how: 1767225600000 in a
+// timestamp column may count milliseconds or microseconds. Such values are kept as they came. Each
+// rules out the encodings that cannot have made it, and after the last record one must remain.
 
 // inference is what a column's values have shown of their encoding.
 type inference struct {
-	// given is the user's word, and possible is 0 until the first value.
+	// given is from --feed-encoding. possible has the encodings that fit every value so far, and is 0 before the first.
 	given, possible feed.Encodings
 	// sample is the first value that the encodings would read differently, on sampleLine.
 	sample     string
@@ -37,8 +38,8 @@ var unitOf = map[feed.Encodings]time.Duration{
 }
 
 // infer reports whether a value is encoded, going by the base's column.
-func (d *decoder) infer(own *column, kind table.Kind, text []byte) (isEncoded bool, err error) {
-	base := own.base
+func (d *decoder) infer(col *column, kind table.Kind, text []byte) (isEncoded bool, err error) {
+	base := col.base
 	var fitting feed.Encodings
 	isNeutral := false
 	switch {
@@ -47,7 +48,7 @@ func (d *decoder) infer(own *column, kind table.Kind, text []byte) (isEncoded bo
 	case kind == table.Text && base.Kind == table.Binary && !bytes.HasPrefix(text, []byte(`\x`)):
 		fitting = d.bytesFitting(text)
 		isNeutral = len(text) == 0
-	case own.stated:
+	case col.hasSchema:
 		return false, nil
 	case kind == table.Text && base.Kind == table.Decimal && d.connector != rowdrift:
 		fitting = decimalsFitting(base, text)
@@ -57,21 +58,21 @@ func (d *decoder) infer(own *column, kind table.Kind, text []byte) (isEncoded bo
 	case kind == table.Integer && isTemporal(base.Kind):
 		count, isCount := integer(text)
 		if isCount {
-			fitting = d.unitsFitting(own, count)
+			fitting = d.unitsFitting(col, count)
 		}
 		isNeutral = count == 0 || infinityOf(count) != ""
 		if !isNeutral {
-			own.largest = max(own.largest, count, -count)
+			col.largest = max(col.largest, count, -count)
 		}
 	default:
 		return false, nil
 	}
-	if err := own.narrow(fitting, text); err != nil {
+	if err := col.narrow(fitting, text); err != nil {
 		return false, err
 	}
-	if own.sampleLine == 0 && !isNeutral {
-		own.sample = fmt.Sprintf("%.60s", text)
-		own.sampleLine = d.current.line
+	if col.sampleLine == 0 && !isNeutral {
+		col.sample = fmt.Sprintf("%.60s", text)
+		col.sampleLine = d.current.line
 	}
 	return true, nil
 }
@@ -136,7 +137,7 @@ func decimalsFitting(base *source.Column, text []byte) (fitting feed.Encodings) 
 	return fitting | feed.Base64
 }
 
-// unitsSent returns those in which the connector writes a kind, by its time.precision.mode's default.
+// unitsSent returns the units in which the connector may write a kind, with the default time.precision.mode.
 func (d *decoder) unitsSent(kind table.Kind) feed.Encodings {
 	isMySQL := d.connector == mySQL || d.connector == mariaDB
 	switch {
@@ -151,10 +152,10 @@ func (d *decoder) unitsSent(kind table.Kind) feed.Encodings {
 	return timeUnits
 }
 
-// unitsFitting returns those that make a value of the base's kind of a count.
-func (d *decoder) unitsFitting(own *column, count int64) (fitting feed.Encodings) {
-	kind := own.base.Kind
-	sent := d.unitsSent(kind) | own.given
+// unitsFitting returns the units in which a count is a valid value of the base's kind.
+func (d *decoder) unitsFitting(col *column, count int64) (fitting feed.Encodings) {
+	kind := col.base.Kind
+	sent := d.unitsSent(kind) | col.given
 	for unit := feed.Days; unit <= feed.Nanoseconds; unit <<= 1 {
 		if sent&unit != 0 && d.canCount(kind, count, unitOf[unit]) {
 			fitting |= unit
@@ -164,8 +165,11 @@ func (d *decoder) unitsFitting(own *column, count int64) (fitting feed.Encodings
 }
 
 func (d *decoder) canCount(kind table.Kind, count int64, unit time.Duration) bool {
-	// The days of 4713 BC, where PostgreSQL starts, and of 10000-01-01, and the hours of MySQL's TIME.
-	const firstDay, lastDay, mostHours = -2440588, 2932897, 839
+	const (
+		firstDay = -2440588 // 4713 BC, where PostgreSQL starts
+		lastDay  = 2932897  // 10000-01-01
+		maxHours = 839      // of MySQL's TIME
+	)
 	perDay := int64(day / unit)
 	switch {
 	case kind == table.Interval:
@@ -173,7 +177,7 @@ func (d *decoder) canCount(kind table.Kind, count int64, unit time.Duration) boo
 	case kind == table.Time && unit == day:
 		return false
 	case kind == table.Time && unit == time.Microsecond && (d.connector == mySQL || d.connector == mariaDB || d.connector == ""):
-		return count/int64(time.Hour/unit) < mostHours && count/int64(time.Hour/unit) > -mostHours
+		return count/int64(time.Hour/unit) < maxHours && count/int64(time.Hour/unit) > -maxHours
 	case kind == table.Time:
 		return count >= 0 && count <= perDay
 	case count == infinityDate || count == minusInfinityDate:
@@ -186,17 +190,20 @@ func (d *decoder) canCount(kind table.Kind, count int64, unit time.Duration) boo
 	return count/perDay >= firstDay && count/perDay <= lastDay
 }
 
-// unitsWithin leaves out those that are finer than the column's precision calls for. It cannot rule out
-// coarser ones, since the column may be wider than the source's.
-func (d *decoder) unitsWithin(own *column) feed.Encodings {
-	const milliDigits, microDigits = 3, 6
-	base := own.base
+// unitsWithin leaves out the units that are finer than the column's precision calls for. It cannot
+// rule out coarser ones, since the column may be wider than the source's.
+func (d *decoder) unitsWithin(col *column) feed.Encodings {
+	const (
+		milliDigits = 3
+		microDigits = 6
+	)
+	base := col.base
 	digits := base.Scale
 	if base.Kind == table.Date || base.Mixed && digits == 0 {
 		digits = feed.UnknownScale
 	}
 	// SQL Server's default of seven digits is commonly kept in six. As microseconds this count would be beyond the year 2286.
-	isCut := d.connector == sqlServer && digits == microDigits && own.largest > 1e16
+	isCut := d.connector == sqlServer && digits == microDigits && col.largest > 1e16
 	switch {
 	case digits == feed.UnknownScale && d.connector != "", digits > microDigits, isCut:
 		return timeUnits
@@ -210,31 +217,31 @@ func (d *decoder) unitsWithin(own *column) feed.Encodings {
 }
 
 // chooseEncoding follows the last record. It fails if two encodings remain.
-func (d *decoder) chooseEncoding(own *column) error {
-	if own.possible == 0 {
-		if own.given != 0 && !own.stated && own.kinds != 0 && !own.hasTypedBase() {
-			return d.info.ErrorAt(0, fmt.Errorf("column %q has a --feed-encoding, but no type; name that too, as in --type %s", own.Name, display.ShellWord(own.Name+"=timestamp")))
+func (d *decoder) chooseEncoding(col *column) error {
+	if col.possible == 0 {
+		if col.given != 0 && !col.hasSchema && col.kinds != 0 && !col.hasTypedBase() {
+			return d.info.ErrorAt(0, fmt.Errorf("column %q has a --feed-encoding, but no type; name that too, as in --type %s", col.Name, display.ShellWord(col.Name+"=timestamp")))
 		}
 		return nil
 	}
-	remaining := own.possible
-	if within := remaining & d.unitsWithin(own); within != 0 {
+	remaining := col.possible
+	if within := remaining & d.unitsWithin(col); within != 0 {
 		remaining = within
 	}
-	if own.sampleLine != 0 && bits.OnesCount8(uint8(remaining)) > 1 {
-		return d.info.ErrorAt(own.sampleLine, own.doubt(remaining))
+	if col.sampleLine != 0 && bits.OnesCount8(uint8(remaining)) > 1 {
+		return d.info.ErrorAt(col.sampleLine, col.ambiguityError(remaining))
 	}
-	own.possible = remaining & -remaining
-	kind, _ := own.appendInferred(nil, own.possible, nil)
-	own.kinds |= 1 << kind
-	if own.possible == feed.Base64 && kind == table.Decimal && own.given == 0 {
+	col.possible = remaining & -remaining
+	kind, _ := col.appendInferred(nil, col.possible, nil)
+	col.kinds |= 1 << kind
+	if col.possible == feed.Base64 && kind == table.Decimal && col.given == 0 {
 		d.Notify(fmt.Sprintf("%s: it has no schema, so column %q is read as base64 with %d digits after the point, as its type has; if the source's has others, %s",
-			d.info.Name, own.Name, own.base.Scale, withSchema))
+			d.info.Name, col.Name, col.base.Scale, withSchema))
 	}
 	return nil
 }
 
-func (c *column) doubt(remaining feed.Encodings) error {
+func (c *column) ambiguityError(remaining feed.Encodings) error {
 	var readings, flags []string
 	for each := feed.Days; each <= feed.Plain; each <<= 1 {
 		if remaining&each == 0 {

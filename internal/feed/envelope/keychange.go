@@ -15,7 +15,7 @@ func needsOldRow(c *entry) bool {
 	return c.op == table.Insert && c.hasUnavailable && len(c.position) > 0
 }
 
-// takeDelete makes an update of an insert.
+// takeDelete turns an insert into an update, whose old row is the delete's.
 func (c *entry) takeDelete(deleted *entry) {
 	c.op = table.Update
 	c.filler = deleted.filler
@@ -43,16 +43,16 @@ func (d *decoder) joinKeyChange() {
 // halves are the deletes and the inserts at one position, which two keys may have sent to different partitions.
 type halves struct {
 	deletes, inserts int
-	// deleted is the last of those deletes, as it is spooled.
+	// deleted is the last of those deletes, encoded.
 	deleted []byte
 }
 
-// findHalves keeps the positions that have one delete and one insert. Of more, the partners cannot be told.
+// findHalves keeps the positions that have exactly one delete and one insert. With more, nothing shows which belong together.
 func (f *Feed) findHalves(ctx context.Context) error {
 	if len(f.apart) == 0 {
 		return nil
 	}
-	err := f.eachChange(ctx, func(c *entry) error {
+	err := f.eachEntry(ctx, func(c *entry) error {
 		found := f.apart[string(c.position)]
 		switch {
 		case found == nil:

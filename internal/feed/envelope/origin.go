@@ -47,21 +47,21 @@ func (d *decoder) readOrigin(c *entry, envelope object) {
 	field := d.readPosition(c)
 	// An incremental snapshot reads outside the log, and repeats some position of it.
 	if field != "" && snapshot != "incremental" && slices.Contains(logConnectors, d.connector) {
-		d.placeInLog(c, field)
+		d.findLog(c, field)
 	}
 
-	c.formerAt = c.at
-	c.formerPosition = append(c.formerPosition, c.position...)
+	c.legacyAt = c.at
+	c.legacyPosition = append(c.legacyPosition, c.position...)
 	// For Oracle, ts_ms is when the row was changed.
 	if millis, _ := integer(d.origin.get("commit_ts_ms")); millis != 0 {
 		c.at = time.UnixMilli(millis)
-		d.facts.HasLegacy = true
+		d.properties.HasLegacy = true
 	}
 	// Spanner has no log: its commit times order the transactions, within which its sequence counts.
 	if d.connector == spanner && !c.at.IsZero() {
 		c.position = append(strconv.AppendInt(c.position[:0], c.at.UnixMicro(), 10), ':')
 		c.position = append(c.position, d.scalar(d.origin.get("sequence"))...)
-		d.facts.HasLegacy = true
+		d.properties.HasLegacy = true
 	}
 }
 
@@ -77,7 +77,8 @@ func (d *decoder) readPosition(c *entry) string {
 			if name == "sequence" {
 				d.readSequence(c, text)
 			} else {
-				c.position = append(append(c.position, text...), ':')
+				c.position = append(c.position, text...)
+				c.position = append(c.position, ':')
 			}
 		}
 		c.position = bytes.TrimRight(c.position, ":")
@@ -91,34 +92,34 @@ func (d *decoder) readPosition(c *entry) string {
 // the transaction after it have no last commit, though older records may well have come before them.
 func (d *decoder) readSequence(c *entry, text []byte) {
 	const around = `["] nul`
-	commit, own, _ := bytes.Cut(text, []byte(","))
+	commit, changeLSN, _ := bytes.Cut(text, []byte(","))
 	commit = bytes.Trim(commit, around)
-	own = bytes.Trim(own, around)
-	lsn, isKnown := integer(own)
+	changeLSN = bytes.Trim(changeLSN, around)
+	lsn, isKnown := integer(changeLSN)
 	switch {
 	case len(commit) > 0 || !isKnown:
 		c.position = append(c.position, commit...)
 	case c.op == change.Snapshot:
 		d.snapshot = lsn
-		c.position = append(c.position, own...)
+		c.position = append(c.position, changeLSN...)
 		return
 	default:
 		// The transaction may have begun before the snapshot, which does not have its changes.
 		c.position = strconv.AppendInt(c.position, max(lsn, d.snapshot), 10)
 	}
-	c.position = append(append(c.position, ':'), own...)
+	c.position = append(append(c.position, ':'), changeLSN...)
 }
 
-// placeInLog says which log a position counts in, and how much of it does.
-func (d *decoder) placeInLog(c *entry, field string) {
+// findLog says which log a position counts in, and how much of it does.
+func (d *decoder) findLog(c *entry, field string) {
 	d.name = append(d.name[:0], field...)
 	c.ordered = len(c.position)
 	switch field {
 	case "sequence":
 		// Anything but PostgreSQL's two numbers is the sequence of another connector.
-		commit, own, _ := bytes.Cut(c.position, []byte(":"))
+		commit, changeLSN, _ := bytes.Cut(c.position, []byte(":"))
 		_, isNumber := integer(commit)
-		if !isNumber || bytes.Contains(own, []byte(":")) || !bytes.HasPrefix(d.origin.get(field), []byte(`"[`)) {
+		if !isNumber || bytes.Contains(changeLSN, []byte(":")) || !bytes.HasPrefix(d.origin.get(field), []byte(`"[`)) {
 			return
 		}
 	case "lsn":

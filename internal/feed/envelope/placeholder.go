@@ -13,7 +13,7 @@ import (
 
 const defaultPlaceholder = "__debezium_unavailable_value"
 
-// placeholderForms spells the connector's unavailable.value.placeholder as each type of column has it:
+// placeholderForms formats the connector's unavailable.value.placeholder as each type of column has it:
 // as text, as bytes, as an array of text, bytes, numbers or UUIDs, and as a map.
 func placeholderForms(settings ...string) map[string]bool {
 	forms := map[string]bool{}

@@ -13,10 +13,10 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// encoding is how Debezium spells a column's values, by the latest schema.
+// encoding is how Debezium formats a column's values, by the latest schema.
 type encoding struct {
-	// stated is set once a schema has described the column.
-	stated bool
+	// hasSchema is set once a schema has described the column.
+	hasSchema bool
 	// unit is what a time counts, if it is a number.
 	unit time.Duration
 	// hasScale is set for a decimal whose schema gives a scale that can be used.
@@ -77,21 +77,21 @@ func (d *decoder) readSchema(text []byte, isFlat bool) error {
 		}
 	}
 	for i := range fields {
-		place, err := d.columnOf([]byte(fields[i].Field))
+		index, err := d.columnOf([]byte(fields[i].Field))
 		if err != nil {
 			return err
 		}
-		d.columns[place].follow(&fields[i])
+		d.columns[index].setType(&fields[i])
 	}
 	d.hasWholeRow = d.hasWholeRow || len(fields) > 0
 	d.walker.Checked = bytes.Clone(text)
 	return nil
 }
 
-func (c *column) follow(field *connectSchema) {
+func (c *column) setType(field *connectSchema) {
 	name := c.Name
 	c.Column = physicalTypes[field.Type]
-	c.encoding = encoding{stated: true}
+	c.encoding = encoding{hasSchema: true}
 	if logical, known := logicalTypes[field.Name[strings.LastIndexByte(field.Name, '.')+1:]]; known {
 		c.Column = source.Column{Kind: logical.kind}
 		c.unit = logical.unit
@@ -107,7 +107,7 @@ func (c *column) follow(field *connectSchema) {
 	}
 	if field.Items != nil {
 		item := &column{}
-		item.follow(field.Items)
+		item.setType(field.Items)
 		if item.unit != 0 || item.item != nil || item.bits > 0 || item.Kind == table.Decimal || item.Kind == table.Binary {
 			c.item = item
 		}
@@ -115,7 +115,7 @@ func (c *column) follow(field *connectSchema) {
 	switch c.Kind {
 	case table.Decimal:
 		scale, err := strconv.Atoi(field.Parameters["scale"])
-		c.hasScale = err == nil && scale <= mostScale && scale >= -mostScale
+		c.hasScale = err == nil && scale <= maxScale && scale >= -maxScale
 		if c.hasScale {
 			c.Scale = scale
 		}

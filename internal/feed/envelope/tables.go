@@ -33,9 +33,9 @@ func (d *decoder) checkTable(text []byte) error {
 	name := string(text)
 	switch {
 	case d.Table != "" && !feed.NamesTable(d.Table, name):
-		const mostShown = 8
+		const maxShown = 8
 		d.otherCount++
-		if len(d.others) < mostShown && !slices.Contains(d.others, name) {
+		if len(d.others) < maxShown && !slices.Contains(d.others, name) {
 			d.others = append(d.others, name)
 		}
 		return errNoChange
@@ -43,7 +43,7 @@ func (d *decoder) checkTable(text []byte) error {
 		d.table = name
 		// The output of a diff is named for its files, which differ from day to day.
 		if d.connector != rowdrift {
-			d.facts.TableName = name
+			d.properties.TableName = name
 		}
 		return nil
 	}
@@ -51,7 +51,8 @@ func (d *decoder) checkTable(text []byte) error {
 		display.Text(name), display.Text(d.table), display.ShellWord(d.table))
 }
 
-// reportOtherTables fails if the name that was asked for may be misspelled. One that the target has had is only quiet.
+// reportOtherTables fails if no record is of the table that was asked for, since its name may be
+// misspelled. If the target's last window was of that table, the name is right and the table is only quiet.
 func (d *decoder) reportOtherTables() error {
 	if d.otherCount == 0 {
 		return nil

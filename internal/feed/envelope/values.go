@@ -17,16 +17,16 @@ import (
 
 const withSchema = "export the feed with its schema (schemas.enable=true)"
 
-// mostScale is PostgreSQL's limit on the digits after the point.
-const mostScale = 16383
+// maxScale is PostgreSQL's limit on the digits after the point.
+const maxScale = 16383
 
-var errScale = fmt.Errorf("a decimal whose scale is missing or beyond %d; correct the record", mostScale)
+var errScale = fmt.Errorf("a decimal whose scale is missing or beyond %d; correct the record", maxScale)
 
 // specialDecimals are the strings of decimal.handling.mode=string that are no numbers.
 var specialDecimals = map[string]string{"NAN": "NaN", "POSITIVE_INFINITY": "Infinity", "NEGATIVE_INFINITY": "-Infinity"}
 
-func (d *decoder) debeziumCell(own *column, raw []byte) (table.Kind, []byte, error) {
-	kind, text, err := d.plainCell(own, raw)
+func (d *decoder) debeziumCell(col *column, raw []byte) (table.Kind, []byte, error) {
+	kind, text, err := d.plainCell(col, raw)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -34,29 +34,29 @@ func (d *decoder) debeziumCell(own *column, raw []byte) (table.Kind, []byte, err
 		d.current.hasUnavailable = true
 		return unsentCell, nil, nil
 	}
-	if kind == table.Text && (own.Kind == table.Decimal || own.baseIs(table.Decimal) || own.baseIs(table.Float)) {
+	if kind == table.Text && (col.Kind == table.Decimal || col.baseIs(table.Decimal) || col.baseIs(table.Float)) {
 		if special, isSpecial := specialDecimals[string(text)]; isSpecial {
 			return table.Decimal, []byte(special), nil
 		}
 	}
-	if !own.stated || own.Kind == table.Text && own.bits == 0 {
-		isEncoded, err := d.infer(own, kind, text)
+	if !col.hasSchema || col.Kind == table.Text && col.bits == 0 {
+		isEncoded, err := d.infer(col, kind, text)
 		if isEncoded || err != nil {
 			return encodedCell, text, err
 		}
 	}
 	switch {
-	case kind == table.JSON && d.isGeometry(own, raw):
-		kind, d.text, err = d.appendGeometry(d.text[:0], own, raw)
-	case own.stated:
-		kind, d.text, err = d.decodeStated(d.text[:0], own, kind, text, raw)
+	case kind == table.JSON && d.isGeometry(col, raw):
+		kind, d.text, err = d.appendGeometry(d.text[:0], col, raw)
+	case col.hasSchema:
+		kind, d.text, err = d.decodeBySchema(d.text[:0], col, kind, text, raw)
 	case kind == table.JSON && d.isVariableDecimal(raw):
 		kind = table.Decimal
 		d.text, err = d.appendVariableDecimal(d.text[:0])
 	default:
-		// Looking into an object has spent its text.
+		// Looking into an object has reused the walker, which held its text.
 		if kind == table.JSON {
-			_, text, _ = d.plainCell(own, raw)
+			_, text, _ = d.plainCell(col, raw)
 		}
 		d.text = append(d.text[:0], text...)
 	}
@@ -64,8 +64,8 @@ func (d *decoder) debeziumCell(own *column, raw []byte) (table.Kind, []byte, err
 	case errors.Is(err, errScale), errors.Is(err, errBitLength):
 		return 0, nil, fmt.Errorf("has %.60s, %w", raw, err)
 	case err != nil:
-		return 0, nil, fmt.Errorf("has %.60s, which is not how Debezium writes a value of type %s; correct it, or %s", raw, own.Kind, withSchema)
-	case (kind == table.Float || kind == table.Decimal || kind == table.Integer) && own.baseIs(table.Float) && own.base.Size == 32:
+		return 0, nil, fmt.Errorf("has %.60s, which is not how Debezium writes a value of type %s; correct it, or %s", raw, col.Kind, withSchema)
+	case (kind == table.Float || kind == table.Decimal || kind == table.Integer) && col.baseIs(table.Float) && col.base.Size == 32:
 		if narrow, isFloat32 := feed.AsFloat32(d.text); isFloat32 && len(d.text) > len("1234.56") {
 			return table.Float, narrow, nil
 		}
@@ -73,25 +73,25 @@ func (d *decoder) debeziumCell(own *column, raw []byte) (table.Kind, []byte, err
 	return kind, d.text, nil
 }
 
-// decodeStated appends a value that a schema describes. JSON has given it a kind and a text.
-func (d *decoder) decodeStated(dst []byte, own *column, kind table.Kind, text, raw []byte) (_ table.Kind, _ []byte, err error) {
+// decodeBySchema appends a value that a schema describes. JSON has given it a kind and a text.
+func (d *decoder) decodeBySchema(dst []byte, col *column, kind table.Kind, text, raw []byte) (_ table.Kind, _ []byte, err error) {
 	switch {
-	case own.item != nil:
-		dst, err = d.appendArray(dst, own.item, raw)
-	case own.bits > 0:
-		return own.appendBits(dst, text)
-	case own.Kind == table.Decimal && kind == table.JSON:
+	case col.item != nil:
+		dst, err = d.appendArray(dst, col.item, raw)
+	case col.bits > 0:
+		return col.appendBits(dst, text)
+	case col.Kind == table.Decimal && kind == table.JSON:
 		if !d.isVariableDecimal(raw) {
 			return 0, dst, value.ErrUnreadable
 		}
 		dst, err = d.appendVariableDecimal(dst)
 	default:
-		dst, err = own.appendDecoded(dst, kind, text)
+		dst, err = col.appendDecoded(dst, kind, text)
 	}
-	return own.Kind, dst, err
+	return col.Kind, dst, err
 }
 
-// isVariableDecimal knows an object of a scale and a value, whose members it leaves in d.parts.
+// isVariableDecimal recognises an object of a scale and a value, whose members it leaves in d.parts.
 func (d *decoder) isVariableDecimal(raw []byte) bool {
 	if raw[0] != '{' || !bytes.Contains(raw, []byte(`"scale"`)) {
 		return false
@@ -108,20 +108,20 @@ func (d *decoder) isVariableDecimal(raw []byte) bool {
 
 func (d *decoder) appendVariableDecimal(dst []byte) ([]byte, error) {
 	scale, isSmall := integer(d.parts.get("scale"))
-	if !isSmall || scale > mostScale || scale < -mostScale {
+	if !isSmall || scale > maxScale || scale < -maxScale {
 		return dst, errScale
 	}
 	return appendScaled(dst, d.scalar(d.parts.get("value")), int(scale))
 }
 
-// appendScaled spells a two's-complement integer in base64 as a decimal.
+// appendScaled formats a two's-complement integer in base64 as a decimal.
 func appendScaled(dst, encoded []byte, scale int) ([]byte, error) {
-	var rooms [2][48]byte
-	data, err := base64.StdEncoding.AppendDecode(rooms[0][:0], encoded)
+	var buffers [2][48]byte
+	data, err := base64.StdEncoding.AppendDecode(buffers[0][:0], encoded)
 	if err != nil || len(data) == 0 {
 		return dst, value.ErrUnreadable
 	}
-	digits := rooms[1][:0]
+	digits := buffers[1][:0]
 	if len(data) <= 8 {
 		number := int64(int8(data[0]))
 		for _, b := range data[1:] {
@@ -141,7 +141,7 @@ func appendScaled(dst, encoded []byte, scale int) ([]byte, error) {
 	return value.AppendScaled(dst, digits, max(scale, 0)), nil
 }
 
-// appendDecoded spells a value, of the kind that JSON gave it, as the column's.
+// appendDecoded formats a value, of the kind that JSON gave it, as the column's.
 func (c *column) appendDecoded(dst []byte, kind table.Kind, text []byte) ([]byte, error) {
 	switch {
 	case c.unit != 0 && kind != table.Text:

@@ -14,30 +14,31 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-func (d *decoder) findDoubtful(count int) []bool {
-	doubtful := make([]bool, count)
-	for i, own := range d.columns {
-		isTyped := own.stated || own.isText || own.possible != 0
-		doubtful[i] = d.Format == feed.Debezium && !isTyped
+func (d *decoder) findUntyped(count int) []bool {
+	untyped := make([]bool, count)
+	for i, col := range d.columns {
+		isTyped := col.hasSchema || col.isText || col.possible != 0
+		untyped[i] = d.Format == feed.Debezium && !isTyped
 	}
-	return doubtful
+	return untyped
 }
 
-// reportUntyped is for a table that is about to be created. Nothing then shows which numbers are times.
+// reportUntyped warns if the target is about to be created from a feed without a schema.
+// Nothing then shows which numbers are times.
 func (d *decoder) reportUntyped() {
-	isStated := func(own *column) bool { return own.stated }
-	if len(d.Known) > 0 || len(d.columns) == 0 || d.connector == "" || d.connector == rowdrift || slices.ContainsFunc(d.columns, isStated) {
+	hasSchema := func(col *column) bool { return col.hasSchema }
+	if len(d.BaseColumns) > 0 || len(d.columns) == 0 || d.connector == "" || d.connector == rowdrift || slices.ContainsFunc(d.columns, hasSchema) {
 		return
 	}
 	d.Notify(d.info.Name + ": neither it nor the target gives types, so any date, time, decimal or bytes stay as the connector encodes them; create the table first, or " + withSchema)
 }
 
 // MayBeEncoded reports whether Validate can fail for a column.
-func (f *Feed) MayBeEncoded(column int) bool { return f.doubtful[column] }
+func (f *Feed) MayBeEncoded(column int) bool { return f.untyped[column] }
 
 // Validate refuses a count in place of a date or a time, and base64 in place of a number or of bytes.
 func (f *Feed) Validate(column int, stored, sent []byte) error {
-	if !f.doubtful[column] || len(sent) == 0 {
+	if !f.untyped[column] || len(sent) == 0 {
 		return nil
 	}
 	name := f.info.Columns[column].Name

@@ -10,7 +10,8 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// entry is a decoded record, as it waits until all the columns are known. An image is a run of cells, in any order.
+// entry is a decoded record that waits until all the columns are known. It is not a change.Change
+// yet: before and after are lists of cells in any order, whose values may still be encoded.
 type entry struct {
 	op                   table.Op
 	filler               change.Filler
@@ -22,10 +23,10 @@ type entry struct {
 	log                 uint32
 	ordered             int
 	isClock, isSnapshot bool
-	// formerAt and formerPosition are for feed.Event's Legacy.
-	formerAt       time.Time
-	formerPosition []byte
-	// hasUnavailable is set if after has a placeholder. It is not spooled.
+	// legacyAt and legacyPosition are for feed.Event's Legacy.
+	legacyAt       time.Time
+	legacyPosition []byte
+	// hasUnavailable is set if after has a placeholder. It is not encoded.
 	hasUnavailable bool
 }
 
@@ -41,10 +42,10 @@ func appendCell(dst []byte, column int, kind table.Kind, text []byte) []byte {
 	return spill.AppendField(append(binary.AppendUvarint(dst, uint64(column)), byte(kind)), text)
 }
 
-// reset empties a change, and keeps its room.
+// reset empties an entry, and keeps its memory.
 func (c *entry) reset(line int64) {
 	*c = entry{
-		line: line, position: c.position[:0], formerPosition: c.formerPosition[:0],
+		line: line, position: c.position[:0], legacyPosition: c.legacyPosition[:0],
 		fault: c.fault[:0], raw: c.raw[:0], before: c.before[:0], after: c.after[:0],
 	}
 }
@@ -59,7 +60,7 @@ func (c *entry) append(dst []byte) []byte {
 	}
 	dst = append(dst, byte(c.op), byte(c.filler), flags)
 	for _, number := range [...]int64{
-		c.line, int64(c.log), int64(c.ordered), c.at.Unix(), int64(c.at.Nanosecond()), c.formerAt.Unix(), int64(c.formerAt.Nanosecond()),
+		c.line, int64(c.log), int64(c.ordered), c.at.Unix(), int64(c.at.Nanosecond()), c.legacyAt.Unix(), int64(c.legacyAt.Nanosecond()),
 	} {
 		dst = binary.AppendVarint(dst, number)
 	}
@@ -70,7 +71,7 @@ func (c *entry) append(dst []byte) []byte {
 }
 
 func (c *entry) fields() [6]*[]byte {
-	return [...]*[]byte{&c.position, &c.formerPosition, &c.fault, &c.raw, &c.before, &c.after}
+	return [...]*[]byte{&c.position, &c.legacyPosition, &c.fault, &c.raw, &c.before, &c.after}
 }
 
 // cut reads what append has written, and returns the rest.
@@ -89,16 +90,16 @@ func (c *entry) cut(data []byte) []byte {
 	c.log = uint32(next())
 	c.ordered = int(next())
 	c.at = time.Unix(next(), next()).UTC()
-	c.formerAt = time.Unix(next(), next()).UTC()
+	c.legacyAt = time.Unix(next(), next()).UTC()
 	for _, field := range c.fields() {
 		*field, data = spill.Field(data)
 	}
 	return data
 }
 
-// stamp reuses the room of another.
-func (c *entry) stamp(room []byte) feed.Stamp {
-	stamp := feed.Stamp{Log: c.log, Position: room[:0], IsClock: c.isClock, IsSnapshot: c.isSnapshot}
+// stamp builds the stamp's position in buffer.
+func (c *entry) stamp(buffer []byte) feed.Stamp {
+	stamp := feed.Stamp{Log: c.log, Position: buffer[:0], IsClock: c.isClock, IsSnapshot: c.isSnapshot}
 	if c.log != 0 {
 		stamp.Position = feed.AppendOrder(stamp.Position, c.position[:c.ordered])
 	}
