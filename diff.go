@@ -22,7 +22,7 @@ type DiffOptions struct {
 	// Trim, IgnoreCase and Normalize relax the comparison of text, in keys too.
 	// Normalize ignores the Unicode form, and how lines end within a cell.
 	Trim, IgnoreCase, Normalize bool
-	// Types says as what kind a column is compared. Text compares spellings.
+	// Types says as what kind a column is compared. As Text, 1.0 differs from 1.
 	Types map[string]table.Kind
 	// Tolerance is the distance, such as "0.01", within which numbers outside the
 	// key are equal. Tolerances overrides it for some columns.
@@ -46,7 +46,7 @@ type DiffOptions struct {
 
 	Files     FileOptions
 	Resources Resources
-	// Notify, if set, hears of guesses that could be wrong, and gets hints. Calls
+	// Notify, if set, gets hints, and notes on guesses that could be wrong. Calls
 	// may come from any goroutine, but never overlap.
 	Notify func(note string)
 }

@@ -17,7 +17,7 @@ type TargetStatus struct {
 	Source   string `json:"source"`
 	Position string `json:"position"`
 	// Slot names a replication slot that the source keeps though Position is not in it, as for
-	// a first copy that is under way or was killed. Several are parted by spaces. [Detach] drops them.
+	// a first copy that is under way or was killed. Several are separated by spaces. [Detach] drops them.
 	Slot string `json:"slot,omitempty"`
 	// LastRun is when the last run that succeeded began, and the counts are its own.
 	// Without a position, a run that changes nothing leaves no record.

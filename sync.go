@@ -17,7 +17,7 @@ type SyncOptions struct {
 	// target; from a file or a reader, over 20 rows and over a fifth. The target remembers
 	// a limit that is stricter than that.
 	MaxDeletes string
-	// Whole vouches for a CSV file that lacks its last line end, and so looks cut short.
+	// Whole accepts a CSV file that lacks its last line end, which is otherwise taken for truncated.
 	Whole bool
 	// By says how to find the changes.
 	By By

@@ -18,7 +18,7 @@ type console struct {
 	quiet bool
 	// job, if set, is named before each message.
 	job string
-	// barShown is set while the bar is on the screen, and barEnded once results are.
+	// barShown is set while the bar is on the screen. barEnded is set once results are, which it must not overwrite.
 	barShown, barEnded bool
 }
 
@@ -42,6 +42,7 @@ func terminalWidth(file *os.File) int {
 	return cmp.Or(max(width, 0), 80)
 }
 
+// takesControls reports whether a file is a terminal that understands escape sequences.
 func takesControls(file *os.File) bool { return terminalWidth(file) > 0 && os.Getenv("TERM") != "dumb" }
 
 func wantsColor(file *os.File) bool { return takesControls(file) && os.Getenv("NO_COLOR") == "" }

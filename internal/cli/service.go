@@ -53,7 +53,7 @@ func runService(ctx context.Context, messages *console, spec job.Spec) error {
 		}
 	}
 	log.Info("stopped")
-	// Once this has returned, a signal that ended the passes has been delivered here too.
+	// Stop waits for pending deliveries, so if Ctrl-C ended the passes, interrupts now holds it.
 	signal.Stop(interrupts)
 	switch {
 	case ctx.Err() == nil || errors.Is(context.Cause(ctx), errReported):

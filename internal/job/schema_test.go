@@ -14,7 +14,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// schemaOf takes names parted by spaces. One that starts with "view" is a view.
+// schemaOf takes names separated by spaces. One that starts with "view" is a view.
 func schemaOf(names string) *open.Schema {
 	schema := &open.Schema{IsBase: map[address.TableName]bool{}}
 	for name := range strings.FieldsSeq(names) {

@@ -16,7 +16,7 @@ func Sync(ctx context.Context, spec Spec) (Result, error) {
 }
 
 // Follow runs [Sync] at the interval spec.Every and yields the outcome of each pass, until ctx is
-// done or the loop is left. Until a pass has succeeded, an error that a retry cannot mend ends it too.
+// done or the loop is left. Until a pass has succeeded, any error but an outage or a timeout ends it too.
 func Follow(ctx context.Context, spec Spec) iter.Seq2[Result, error] {
 	return func(yield func(Result, error) bool) {
 		if err := spec.Check(); err != nil {
