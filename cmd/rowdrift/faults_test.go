@@ -216,10 +216,11 @@ func TestInterruptAtEachStage(t *testing.T) {
 
 func TestKilledExtensionLosesNothing(t *testing.T) {
 	t.Parallel()
-	const whole = `"updated":30000,"deleted":0`
-	f := newFolder(t).withChanges(30_000)
+	rows := scaled(30_000)
+	whole := fmt.Sprintf(`"updated":%d,"deleted":0`, rows)
+	f := newFolder(t).withChanges(rows)
 	const subscription = "exec rowdrift subscription "
-	f.expect(subscription+"create s old.csv -k id", 0, "30,000 rows")
+	f.expect(subscription+"create s old.csv -k id", 0, fmt.Sprintf("%d,000 rows", rows/1000))
 	for delay := 20 * time.Millisecond; ; delay += delay / 2 {
 		cmd, _ := f.shell(subscription + "extend s --source new.csv")
 		if err := cmd.Start(); err != nil {
