@@ -4,102 +4,118 @@ import (
 	"bytes"
 	"encoding/hex"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // deepestJSON is the nesting up to which a document is compared by content.
 const deepestJSON = 1000
 
-// jsonReader writes the canonical form of a document.
+// jsonReader writes the canonical form of a document: no white space, sorted keys, and one way to
+// write each number and string. The library's own canonical form (RFC 8785) would make documents
+// equal that are not, since it rounds numbers to float64 and replaces half a surrogate pair.
 type jsonReader struct {
-	in  cursor
-	out []byte
+	in      bytes.Buffer
+	decoder jsontext.Decoder
+	out     []byte
 	// members are those of the objects that are open, and moved holds them while they are sorted.
 	members []member
 	moved   []byte
 }
 
-// member is a range of out: its key runs from start to colon.
+// member is a range of out. Its key runs from start to colon.
 type member struct{ start, colon, end int }
 
 var jsonReaders = sync.Pool{New: func() any { return new(jsonReader) }}
 
+// lenientJSON accepts what some databases store: repeated keys, and half a surrogate pair.
+var lenientJSON = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
 func readJSON(dst, text []byte) ([]byte, bool) {
 	r := jsonReaders.Get().(*jsonReader)
-	r.in = text
+	r.in = *bytes.NewBuffer(text)
+	r.decoder.Reset(&r.in, lenientJSON...)
 	r.out = dst
 	r.members = r.members[:0]
-	ok := r.value(0) && len(r.in) == 0
+	ok := r.value() && r.decoder.InputOffset() == int64(len(text))
 	dst = r.out
-	r.in = nil
+
+	// The pool must not keep the caller's bytes alive.
+	r.in = bytes.Buffer{}
+	r.decoder.Reset(&r.in)
 	r.out = nil
 	jsonReaders.Put(r)
 	return dst, ok
 }
 
-func (r *jsonReader) space() {
-	if len(r.in) > 0 && r.in[0] <= ' ' {
-		r.in.skipAny(" \n\r\t")
+func (r *jsonReader) value() bool {
+	switch r.decoder.PeekKind() {
+	case '{':
+		return r.bracket('{') && r.object() && r.bracket('}')
+	case '[':
+		return r.bracket('[') && r.array() && r.bracket(']')
+	default:
+		return r.scalar()
 	}
 }
 
-// pass copies a token, if it comes next.
-func (r *jsonReader) pass(token string) bool {
-	r.space()
-	if !r.in.skipText(token) {
+// bracket copies the next token, which the caller has seen to be b.
+func (r *jsonReader) bracket(b byte) bool {
+	_, err := r.decoder.ReadToken()
+	r.out = append(r.out, b)
+	return err == nil && r.decoder.StackDepth() <= deepestJSON
+}
+
+func (r *jsonReader) scalar() bool {
+	raw, err := r.decoder.ReadValue()
+	if err != nil {
 		return false
 	}
-	r.out = append(r.out, token...)
+	switch raw.Kind() {
+	case '0':
+		n, ok := splitNumber(raw)
+		if !ok {
+			return false
+		}
+		r.out = n.appendCanonical(r.out)
+	case '"':
+		r.out = appendCanonicalString(r.out, raw)
+	default:
+		r.out = append(r.out, raw...)
+	}
 	return true
 }
 
-func (r *jsonReader) value(depth int) bool {
-	switch {
-	case r.pass(`"`):
-		return r.text()
-	case r.pass("{"):
-		return depth < deepestJSON && (r.pass("}") || r.object(depth+1))
-	case r.pass("["):
-		return depth < deepestJSON && (r.pass("]") || r.array(depth+1))
-	case r.pass("true") || r.pass("false") || r.pass("null"):
-		return true
-	}
-	n := number{negative: r.in.skip('-')}
-	n.whole = r.in.digits()
-	valid := len(n.whole) == 1 || len(n.whole) > 1 && n.whole[0] != '0'
-	if r.in.skip('.') {
-		n.fraction = r.in.digits()
-		valid = valid && len(n.fraction) > 0
-	}
-	var ok bool
-	n.exponent, ok = r.in.exponent()
-	if !ok || !valid {
-		return false
-	}
-	r.out = n.appendCanonical(r.out)
-	return true
-}
-
-func (r *jsonReader) array(depth int) bool {
-	for r.value(depth) {
-		if !r.pass(",") {
-			return r.pass("]")
+func (r *jsonReader) array() bool {
+	for i := 0; r.decoder.PeekKind() != ']'; i++ {
+		if i > 0 {
+			r.out = append(r.out, ',')
+		}
+		if !r.value() {
+			return false
 		}
 	}
-	return false
+	return true
 }
 
-func (r *jsonReader) object(depth int) bool {
+func (r *jsonReader) object() bool {
 	first := len(r.members)
-	for more := true; more; more = r.pass(",") {
+	for r.decoder.PeekKind() != '}' {
+		if len(r.members) > first {
+			r.out = append(r.out, ',')
+		}
 		m := member{start: len(r.out)}
-		if !r.pass(`"`) || !r.text() {
+		if !r.scalar() {
 			return false
 		}
 		m.colon = len(r.out)
-		if !r.pass(":") || !r.value(depth) {
+		r.out = append(r.out, ':')
+		if !r.value() {
 			return false
 		}
 		m.end = len(r.out)
@@ -107,10 +123,10 @@ func (r *jsonReader) object(depth int) bool {
 	}
 	r.sort(r.members[first:])
 	r.members = r.members[:first]
-	return r.pass("}")
+	return true
 }
 
-// sort orders the members that end out. Those that share a key all stay, in their order.
+// sort orders the members at the end of out by key. Members with the same key all stay, in their order.
 func (r *jsonReader) sort(members []member) {
 	byKey := func(a, b member) int { return bytes.Compare(r.out[a.start+1:a.colon-1], r.out[b.start+1:b.colon-1]) }
 	if slices.IsSortedFunc(members, byKey) {
@@ -125,61 +141,41 @@ func (r *jsonReader) sort(members []member) {
 	copy(r.out[start:], r.moved)
 }
 
-// text copies the rest of a string. Only quotes, backslashes, control
-// characters and lone surrogates stay escaped.
-func (r *jsonReader) text() bool {
+// appendCanonicalString appends a valid JSON string in which only quotes,
+// backslashes, control characters and lone surrogates are escaped.
+func appendCanonicalString(dst, quoted []byte) []byte {
 	for {
-		plain := 0
-		for plain < len(r.in) && r.in[plain] >= ' ' && r.in[plain] != '"' && r.in[plain] != '\\' {
-			plain++
+		backslash := bytes.IndexByte(quoted, '\\')
+		if backslash < 0 {
+			return append(dst, quoted...)
 		}
-		r.out = append(r.out, r.in[:plain]...)
-		r.in = r.in[plain:]
-		if r.in.skip('"') {
-			r.out = append(r.out, '"')
-			return true
-		}
-		char, ok := r.in.escape()
-		if !ok {
-			return false
-		}
-		if utf16.IsSurrogate(char) {
-			rest := r.in
-			low, ok := rest.escape()
-			if pair := utf16.DecodeRune(char, low); ok && pair != utf8.RuneError {
-				r.in = rest
+		dst = append(dst, quoted[:backslash]...)
+		var char rune
+		char, quoted = cutEscape(quoted[backslash:])
+		if utf16.IsSurrogate(char) && quoted[0] == '\\' {
+			low, rest := cutEscape(quoted)
+			if pair := utf16.DecodeRune(char, low); pair != utf8.RuneError {
 				char = pair
+				quoted = rest
 			}
 		}
 		switch {
 		case char == '"' || char == '\\':
-			r.out = append(r.out, '\\', byte(char))
+			dst = append(dst, '\\', byte(char))
 		case char < ' ' || utf16.IsSurrogate(char):
-			r.out = hex.AppendEncode(append(r.out, `\u`...), []byte{byte(char >> 8), byte(char)})
+			dst = hex.AppendEncode(append(dst, `\u`...), []byte{byte(char >> 8), byte(char)})
 		default:
-			r.out = utf8.AppendRune(r.out, char)
+			dst = utf8.AppendRune(dst, char)
 		}
 	}
 }
 
-func (c *cursor) escape() (char rune, ok bool) {
-	if !c.skip('\\') {
-		return 0, false
+// cutEscape decodes the valid escape sequence at the start of text.
+func cutEscape(text []byte) (char rune, rest []byte) {
+	const letters, meanings = `"\/bfnrt`, "\"\\/\b\f\n\r\t"
+	if i := strings.IndexByte(letters, text[1]); i >= 0 {
+		return rune(meanings[i]), text[2:]
 	}
-	const (
-		letters  = `"\/bfnrt`
-		meanings = "\"\\/\b\f\n\r\t"
-	)
-	for i := range len(letters) {
-		if c.skip(letters[i]) {
-			return rune(meanings[i]), true
-		}
-	}
-	if !c.skip('u') || len(*c) < 4 {
-		return 0, false
-	}
-	var code [2]byte
-	_, err := hex.Decode(code[:], (*c)[:4])
-	*c = (*c)[4:]
-	return rune(code[0])<<8 | rune(code[1]), err == nil
+	code, _ := strconv.ParseUint(string(text[2:6]), 16, 16) // the decoder has checked the digits
+	return rune(code), text[6:]
 }

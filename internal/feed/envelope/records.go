@@ -14,14 +14,16 @@ import (
 	"github.com/rowdrift/rowdrift/internal/spill"
 )
 
-// cutRecord takes the first record: a line, and those that go on with its fields. If that line
-// only opens an object, the record has all the lines up to the next that does.
+// cutRecord splits off the first record. It goes by lines and does not parse, so that a malformed
+// record does not swallow the records after it. A record is one line, plus the lines that continue
+// its fields. If the first line is a lone "{", as in pretty-printed JSON, the record runs up to the
+// next line that starts with "{" or is a tombstone.
 func cutRecord(data []byte) (first, rest []byte) {
 	end := bytes.IndexByte(data, '\n')
 	if end >= 0 && string(bytes.TrimRight(data[:end], " \r")) == "{" {
 		end = endOfIndented(data)
 	}
-	for end >= 0 && goesOn(data[:end], data[end+1:]) {
+	for end >= 0 && continues(data[:end], data[end+1:]) {
 		next := bytes.IndexByte(data[end+1:], '\n')
 		end += 1 + next
 		if next < 0 {
@@ -46,8 +48,8 @@ func endOfIndented(data []byte) int {
 	return -1
 }
 
-// goesOn reports whether a record is broken between two of its fields, or before a closing brace.
-func goesOn(start, rest []byte) bool {
+// continues reports whether the line break between start and rest lies between two fields, or before a closing brace.
+func continues(start, rest []byte) bool {
 	start = bytes.TrimRight(start, " \t\r")
 	rest = bytes.TrimLeft(rest, " \t")
 	return len(start) > 0 && len(rest) > 0 && (rest[0] == '}' || rest[0] == '"' && (start[len(start)-1] == ',' || start[len(start)-1] == '{'))
@@ -102,8 +104,10 @@ func InTable(rows source.Table, limits spill.Limits) Records {
 	}
 }
 
-// Recognise returns the format of the feed that starts so, or "". The last record may be cut short.
+// Recognise returns the format of the feed that starts with head, or "". The last record may be cut short.
 func Recognise(head []byte) string {
+	// A wrong encoding is reported when the feed is read, and must not hide its format.
+	head = bytes.ToValidUTF8(head, []byte("?"))
 	var walker json.Walker
 	// An array of records is recognised only to say what is wrong with it.
 	if elements, isArray := bytes.CutPrefix(bytes.TrimSpace(head), []byte("[")); isArray {
@@ -113,9 +117,9 @@ func Recognise(head []byte) string {
 		}
 		return formatOf(members)
 	}
-	// A record that is cut short may not show its format, which the next then does.
-	const mostMalformed = 3
-	for malformed := 0; len(head) > 0 && malformed <= mostMalformed; {
+	// A malformed record may not show its format, so the next few are tried too.
+	const maxMalformed = 3
+	for malformed := 0; len(head) > 0 && malformed <= maxMalformed; {
 		var first []byte
 		first, head = cutRecord(head)
 		first = bytes.TrimSpace(first)
@@ -126,7 +130,7 @@ func Recognise(head []byte) string {
 		if format := formatOf(members); format != "" || err == nil || first[0] != '{' {
 			return format
 		}
-		// Debezium writes this field first, and a change file its op.
+		// Debezium starts a record with "before", whereas a change file starts with "op".
 		if len(members) > 0 && string(members[0].Name) == "before" {
 			return feed.Debezium
 		}
@@ -135,7 +139,7 @@ func Recognise(head []byte) string {
 	return ""
 }
 
-// isTombstone knows the NULL that kcat -Z prints.
+// isTombstone reports whether a record is empty or null. kcat -Z prints NULL in capitals.
 func isTombstone(record []byte) bool {
 	return len(record) == 0 || string(record) == "null" || string(record) == "NULL"
 }
@@ -168,7 +172,7 @@ func (o object) get(name string) []byte {
 	return nil
 }
 
-// HasOnlyTombstones reports whether text has some, and nothing else.
+// HasOnlyTombstones reports whether text has at least one tombstone, and nothing else.
 func HasOnlyTombstones(text []byte) bool {
 	for line := range bytes.Lines(text) {
 		if !isTombstone(bytes.TrimSpace(line)) {

@@ -5,9 +5,11 @@ import (
 	"unicode/utf8"
 )
 
-// cut returns the length of data up to the end of its last whole row. It stops
-// just after a sign that the text is malformed, so that the parser reports that
-// rather than a row that never ends.
+// cut returns the length of data up to the end of its last whole row, so that blocks can be parsed
+// in parallel. It only counts the braces outside strings, because it runs on one goroutine.
+//
+// A missing brace or quote would make the rest of the file look like one row. So cut stops just
+// after the first byte that it knows to be wrong, and the parser reports the error there.
 func cut(data []byte, _ bool) (end int) {
 	depth := 0
 	previous := byte(0)
@@ -19,7 +21,7 @@ func cut(data []byte, _ bool) (end int) {
 		switch {
 		case b == '{':
 			depth++
-			if depth > mostDepth+1 || depth > 1 && previous != ':' && previous != ',' && previous != '[' {
+			if depth > maxDepth+1 || depth > 1 && previous != ':' && previous != ',' && previous != '[' {
 				return at + 1
 			}
 		case depth == 0:
@@ -46,7 +48,7 @@ func cut(data []byte, _ bool) (end int) {
 
 func isSpace(b byte) bool { return b == ' ' || b == '\n' || b == '\r' || b == '\t' }
 
-// skipPlain returns the place of the next quote, backslash or control character.
+// skipPlain returns the index of the next quote, backslash or control character.
 func skipPlain(data []byte, at int) int {
 	for at < len(data) && data[at] >= ' ' && data[at] != '"' && data[at] != '\\' {
 		at++

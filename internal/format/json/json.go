@@ -1,11 +1,11 @@
-// Package json reads JSON Lines, or a JSON array of objects, as a table.
+// Package json reads JSON Lines, or a JSON array of objects, as a table. Its Walker takes
+// the records of a feed apart. The syntax is left to go-json-experiment's jsontext.
 package json
 
 import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/rowdrift/rowdrift/internal/format/sparse"
@@ -17,14 +17,12 @@ import (
 )
 
 const (
-	mostDepth   = 1000
-	mostColumns = 1 << 16
-	space       = " \t\r\n"
+	maxDepth   = 1000
+	maxColumns = 1 << 16
+	space      = " \t\r\n"
 )
 
-var errTooWide = fmt.Errorf("the objects have more than the limit of %d different fields; nest fields whose names are data under one name", mostColumns)
-
-// Recognise reports whether text starts as a table in JSON does.
+// Recognise reports whether text starts like JSON Lines or like an array of objects.
 func Recognise(text []byte) bool {
 	text, isArray := bytes.CutPrefix(bytes.TrimLeft(text, space), []byte("["))
 	text = bytes.TrimLeft(text, space)
@@ -36,27 +34,28 @@ func Recognise(text []byte) bool {
 	return isObject && len(text) > 0 && (text[0] == '"' || text[0] == '}')
 }
 
-// reader is the pass that finds the columns, and converts the rows meanwhile.
+// reader converts the rows and collects the columns in one pass, since any row may add a column.
 type reader struct {
 	info    source.Info
 	table   *sparse.Table
 	columns map[string]int
-	// line is the one on which the next block starts, and rows counts those before it.
+	// line is where the next block starts, and rows is the number of rows before it.
 	line, rows int64
-	// linePerRow holds while the rows stand on successive lines, from info.FirstLine.
+	// linePerRow is true while the rows are on consecutive lines. Messages then name lines, not rows.
 	linePerRow bool
 	state      state
 }
 
+// job is one block on its way through the pipeline.
 type job struct {
 	block  source.Block
 	parser parser
-	// fault stands on faultLine of the block, from 0.
-	fault     error
-	faultLine int
+	// err was found on errLine of the block, counted from 0.
+	err     error
+	errLine int
 }
 
-// Read takes over a file and reads all of it. The table must be closed.
+// Read reads the whole file and takes ownership of it. The table must be closed.
 func Read(ctx context.Context, info source.Info, file *textfile.File, limits spill.Limits, notify func(string)) (*sparse.Table, error) {
 	info.Unit = "line"
 	r := &reader{info: info, table: sparse.New(file, limits), columns: map[string]int{}, line: 1, linePerRow: true}
@@ -78,20 +77,20 @@ func Read(ctx context.Context, info source.Info, file *textfile.File, limits spi
 }
 
 func (r *reader) readAll(ctx context.Context, file *textfile.File, limits spill.Limits) error {
-	following := atStart
+	startState := atStart
 	err := pipeline.Run(ctx, limits.Workers, pipeline.Stages[job]{
 		Read: func(ctx context.Context, j *job) error {
-			j.fault = file.Next(ctx, &j.block, limits.BlockSize, cut)
-			j.faultLine = 0
-			j.parser.state = following
-			if j.fault == io.EOF { //nolint:errorlint // a failed read may wrap io.EOF
+			j.err = file.Next(ctx, &j.block, limits.BlockSize, cut)
+			j.errLine = 0
+			j.parser.state = startState
+			if j.err == io.EOF { //nolint:errorlint // a failed read may wrap io.EOF
 				return io.EOF
 			}
-			// All blocks but the last end with a row.
-			if j.fault == nil && following == atStart {
-				following = afterLine
+			// Blocks are cut after a row, so the first block decides the state in which all the others start.
+			if j.err == nil && startState == atStart {
+				startState = afterLine
 				if bytes.HasPrefix(bytes.TrimLeft(j.block.Data, space), []byte("[")) {
-					following = afterElement
+					startState = afterElement
 				}
 			}
 			return nil
@@ -118,21 +117,21 @@ func (r *reader) readAll(ctx context.Context, file *textfile.File, limits spill.
 }
 
 func (j *job) parse() error {
-	if j.fault == nil && j.block.Finish != nil {
-		j.faultLine, j.fault = j.block.Finish(&j.block)
+	if j.err == nil && j.block.Finish != nil {
+		j.errLine, j.err = j.block.Finish(&j.block)
 	}
-	if j.fault == nil {
-		j.fault = j.parser.parse(j.block.Data)
-		if j.fault != nil {
-			j.faultLine = record.CountLines(j.block.Data[:j.parser.at])
+	if j.err == nil {
+		j.err = j.parser.parse(j.block.Data)
+		if j.err != nil {
+			j.errLine = record.CountLines(j.block.Data[:j.parser.at])
 		}
 	}
 	return nil
 }
 
 func (r *reader) deliver(j *job) error {
-	if j.fault != nil {
-		return r.info.ErrorAt(r.line+int64(j.faultLine), j.fault)
+	if j.err != nil {
+		return r.info.ErrorAt(r.line+int64(j.errLine), j.err)
 	}
 	p := &j.parser
 	columns := make([]int, len(p.names))
@@ -145,7 +144,7 @@ func (r *reader) deliver(j *job) error {
 		}
 		columns[field] = column
 	}
-	if len(r.columns) > mostColumns {
+	if len(r.columns) > maxColumns {
 		return r.info.ErrorAt(0, errTooWide)
 	}
 	first := r.line + int64(p.firstLine)

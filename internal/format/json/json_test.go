@@ -49,6 +49,7 @@ var tables = []struct{ name, content, want string }{
 	{"exponents", `{"a":1E21}{"a":-2.50e-3}{"a":1.00000000000000000001e2}{"a":0e5}`, "a / float 1e+21 / float -0.0025 / decimal 100.000000000000000001 / float 0"},
 	{"beyond a float", `{"a":1e400}{"a":-1e-400}`, "a / decimal 1" + strings.Repeat("0", 400) + " / decimal -0." + strings.Repeat("0", 399) + "1"},
 	{"from Python", `{"a":NaN,"b":-Infinity}`, "a|b / float NaN|float -Infinity"},
+	{"fields after NaN", `{"a":NaN , "\u0062" : [ 1 ], "c" : Infinity,"d":"x"} {"a":-1}`, "a|b|c|d / float NaN|json [1]|float Infinity|text x / integer -1|NULL|NULL|NULL"},
 	{"empty file", "", ""},
 	{"empty array", "[ ]\n", ""},
 }
@@ -85,6 +86,13 @@ func TestErrors(t *testing.T) {
 		first + `{"a":1e1001}`:                   "line 2: the exponent of 1e1001 is beyond the limit",
 		first + `{"a":` + nest(1001) + "}":       "line 2: a value is nested deeper than the limit of 1000",
 		first + strings.Repeat(`{"a":`, 5000):    "line 2: a value is nested deeper than the limit of 1000",
+		first + "{\"a\":NaN,\n\"b\" 1}":          `line 3: expected ":", found '1'`,
+		first + `{"a":NaN1}`:                     `line 2: expected "," or "}", found '1'`,
+		first + `{"a":[NaN]}`:                    `line 2: expected a value, found 'N'`,
+		first + `{"a":]}`:                        `line 2: expected a value, found ']'`,
+		first + `{"a":[1 2]}`:                    `line 2: expected "," or "]", found '2'`,
+		first + `{'a':1}`:                        `line 2: expected a field's name in double quotes, found '\''`,
+		first + `{"a":{b:1}}`:                    `line 2: expected a field's name in double quotes, found 'b'`,
 		"{}{}":                                   "all the objects are empty",
 	} {
 		if got, ok := read(t, content); ok || !strings.Contains(got, want) {

@@ -4,76 +4,93 @@ import (
 	"bytes"
 	"errors"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/rowdrift/rowdrift/table"
 )
 
 // Member is a field of an object. Its value is still JSON.
 type Member struct{ Name, Value []byte }
 
-// Walker takes JSON apart a level at a time. It belongs to one goroutine.
+// Walker takes JSON apart one level at a time. It is not safe for concurrent use.
 type Walker struct {
-	parser parser
-	// Checked, if set, is an object that is known to be well formed, and is passed over quickly.
+	members memberReader
+	cells   cellDecoder
+	// Checked, if set, is an object that is known to be valid. A value with the same bytes is
+	// not parsed again. Debezium can repeat a schema of some kilobytes in every record.
 	Checked []byte
 }
 
-// Members appends those of an object in UTF-8, which they borrow from. After a fault
-// it has those before it, and last the one that is malformed.
+// Members appends the members of an object, which borrow from it. Names may repeat in
+// the object itself, but not in the objects inside it.
+//
+// With an error it still returns what it could read, so that the caller can name the key of a
+// damaged record. For {"id":7,"note":"ab that is id with 7, and note with the partial value "ab.
 func (w *Walker) Members(dst []Member, object []byte) ([]Member, error) {
-	p := &w.parser
-	p.data = object
-	p.at = 0
-	if p.peek() != '{' {
-		return dst, p.expected("an object")
+	if err := w.members.open(object, 0); err != nil {
+		return dst, err
 	}
-	err := p.members('}', func() error {
-		name, quoted, err := p.name()
+	for w.members.more() {
+		name, err := w.members.name()
 		if err != nil {
-			return err
+			return dst, err
 		}
-		if len(name) != len(quoted)-len(`""`) {
-			name = bytes.Clone(name)
+		value, err := w.value()
+		if value != nil {
+			dst = append(dst, Member{name, value})
 		}
-		p.peek()
-		start := p.at
-		if len(w.Checked) > 0 && bytes.HasPrefix(object[start:], w.Checked) {
-			p.at += len(w.Checked)
-		} else {
-			p.spelled = p.spelled[:0]
-			p.nestedNames = p.nestedNames[:0]
-			err = p.nested(1)
+		if err != nil {
+			return dst, err
 		}
-		dst = append(dst, Member{name, object[start:min(p.at, len(object))]})
-		return err
-	})
-	p.peek()
-	if err == nil && p.at < len(object) {
-		err = errors.New("text follows the end of the object; write one object a line")
 	}
-	return dst, err
+	if err := w.members.close(); err != nil {
+		return dst, err
+	}
+	if skipSpace(object, w.members.at) < len(object) {
+		return dst, errors.New("text follows the end of the object; write one object a line")
+	}
+	return dst, nil
 }
 
-// Cell returns a value as a table's cell, valid until the next call.
+func (w *Walker) value() ([]byte, error) {
+	if len(w.Checked) > 0 {
+		if next := w.members.peekValue(); bytes.HasPrefix(next, w.Checked) {
+			return next[:len(w.Checked)], w.members.skipValue(len(w.Checked))
+		}
+	}
+	value, err := w.members.value()
+	if err == nil && (value[0] == '{' || value[0] == '[') {
+		w.cells.text, err = appendNested(w.cells.text[:0], value)
+	}
+	return value, err
+}
+
+// Cell returns a member's value as a table's cell, valid until the next call. An empty value is null.
 func (w *Walker) Cell(value []byte) (kind table.Kind, text []byte, null bool, err error) {
-	p := &w.parser
-	p.data = value
-	p.at = 0
-	p.spelled = p.spelled[:0]
-	p.nestedNames = p.nestedNames[:0]
-	switch p.peek() {
-	case 0, 'n':
+	if len(value) == 0 {
 		return table.Text, nil, true, nil
-	case '"':
-		text, _, err = p.string()
-		return table.Text, text, false, err
-	case 't', 'f':
-		return table.Boolean, value, false, nil
+	}
+	if !isWhole(value) {
+		return table.Text, nil, false, errCutShort
+	}
+	return w.cells.decode(value)
+}
+
+// isWhole tells a scalar from the partial one that Members returns with an error.
+// It need not parse most of them again, since a partial value is valid as far as it goes.
+func isWhole(value []byte) bool {
+	last := len(value) - 1
+	switch value[0] {
 	case '{', '[':
-		err = p.nested(1)
-		return table.JSON, p.spelled, false, err
+		return true // appendNested parses it
+	case '"':
+		if last > 0 && value[last] == '"' && value[last-1] != '\\' {
+			return true
+		}
+	default:
+		if '0' <= value[last] && value[last] <= '9' {
+			return true
+		}
 	}
-	if text, err = p.number(); err == nil {
-		kind, p.spelled, err = appendNumber(p.spelled, text)
-	}
-	return kind, p.spelled, false, err
+	return jsontext.Value(value).IsValid()
 }
