@@ -21,7 +21,7 @@ const (
 // layers goes from the bottom up. A folder may import from its own layer and those below.
 var layers = [][]string{
 	{"table"},
-	{"atomicfile", "display", "jsontext", "machine", "pipeline", "record", "spill", "sqltext", "value", "address", "wait"},
+	{"atomicfile", "display", "jsonwrite", "machine", "pipeline", "record", "spill", "sqltext", "value", "address", "wait"},
 	{"change", "source", "stream", "feed", "format"},
 	{"engine", "state", "equality"},
 	{"diff", "dedup", "rebuild", "output"},

@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/rowdrift/rowdrift/internal/change"
-	"github.com/rowdrift/rowdrift/internal/jsontext"
+	"github.com/rowdrift/rowdrift/internal/jsonwrite"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
 )
@@ -24,7 +24,7 @@ func newDebezium(_ io.Writer, shape *stream.Shape, options Options) (writer, err
 	fields := []string{"db", "schema", "table"}
 	name = name[max(len(name)-len(fields), 0):]
 	for i, part := range name {
-		source = jsontext.AppendString(append(source, `,"`+fields[len(fields)-len(name)+i]+`":`...), []byte(part))
+		source = jsonwrite.AppendString(append(source, `,"`+fields[len(fields)-len(name)+i]+`":`...), []byte(part))
 	}
 	return writer{newEncoder: func() stream.Encoder {
 		rows := stream.NewRows(shape)
@@ -61,7 +61,7 @@ func (v *debeziumValues) append(dst []byte, kind table.Kind, text []byte) []byte
 	const largestInt64 = "9223372036854775807"
 	switch kind {
 	case table.Integer:
-		if jsontext.IsIntegerUpTo(text, largestInt64) || string(text) == "-9223372036854775808" {
+		if jsonwrite.IsIntegerUpTo(text, largestInt64) || string(text) == "-9223372036854775808" {
 			return append(dst, text...)
 		}
 	case table.JSON:
@@ -72,5 +72,5 @@ func (v *debeziumValues) append(dst []byte, kind table.Kind, text []byte) []byte
 			return append(base64.StdEncoding.AppendEncode(append(dst, '"'), v.data), '"')
 		}
 	}
-	return jsontext.AppendValue(dst, kind, text)
+	return jsonwrite.AppendValue(dst, kind, text)
 }

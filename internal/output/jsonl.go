@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/rowdrift/rowdrift/internal/change"
-	"github.com/rowdrift/rowdrift/internal/jsontext"
+	"github.com/rowdrift/rowdrift/internal/jsonwrite"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
 )
@@ -20,7 +20,7 @@ func newStats(out io.Writer, _ *stream.Shape, _ Options) (writer, error) {
 }
 
 func newJSONL(_ io.Writer, shape *stream.Shape, _ Options) (writer, error) {
-	objects := newJSONObjects(shape, jsontext.AppendValue)
+	objects := newJSONObjects(shape, jsonwrite.AppendValue)
 	return writer{newEncoder: func() stream.Encoder {
 		rows := stream.NewRows(shape)
 		var text []byte
@@ -52,7 +52,7 @@ func appendTextOrNull(dst, text []byte) []byte {
 	if len(text) == 0 {
 		return append(dst, "null"...)
 	}
-	return jsontext.AppendString(dst, text)
+	return jsonwrite.AppendString(dst, text)
 }
 
 // jsonObjects writes rows as JSON objects.
@@ -68,7 +68,7 @@ type valueAppender func(dst []byte, kind table.Kind, text []byte) []byte
 func newJSONObjects(shape *stream.Shape, appendValue valueAppender) *jsonObjects {
 	objects := &jsonObjects{appendValue: appendValue}
 	for i, column := range shape.Schema.Columns {
-		objects.names = append(objects.names, jsontext.AppendString(nil, []byte(column.Name)))
+		objects.names = append(objects.names, jsonwrite.AppendString(nil, []byte(column.Name)))
 		objects.all = append(objects.all, i)
 	}
 	return objects

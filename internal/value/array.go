@@ -6,7 +6,7 @@ import (
 	"errors"
 	"unicode/utf8"
 
-	"github.com/rowdrift/rowdrift/internal/jsontext"
+	"github.com/rowdrift/rowdrift/internal/jsonwrite"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -145,7 +145,7 @@ func UnquoteJSON(quoted []byte) ([]byte, bool) {
 	if !bytes.ContainsRune(unquoted, utf8.RuneError) {
 		return unquoted, true
 	}
-	again := jsontext.AppendString(nil, unquoted)
+	again := jsonwrite.AppendString(nil, unquoted)
 	return unquoted, bytes.Equal(AppendCanonical(nil, table.JSON, again), AppendCanonical(nil, table.JSON, quoted))
 }
 
@@ -193,7 +193,7 @@ func (a *Array) AppendJSON(dst []byte, element table.Kind) []byte {
 	case (element == table.JSON || Family(element) == table.Decimal && bytes.IndexAny(a.text, "-0123456789tf") == 0) && json.Valid(a.text):
 		return append(dst, a.text...)
 	}
-	return jsontext.AppendString(dst, a.text)
+	return jsonwrite.AppendString(dst, a.text)
 }
 
 func (a *Array) appendItems(dst []byte, brackets string, appendItem func(*Array, []byte) []byte) []byte {
@@ -259,7 +259,7 @@ func JSONToArray(document []byte, element table.Kind) ([]byte, error) {
 func ArrayToJSON(literal []byte, element table.Kind) []byte {
 	array, ok := ParseArray(literal)
 	if !ok {
-		return jsontext.AppendString(nil, literal)
+		return jsonwrite.AppendString(nil, literal)
 	}
 	_ = array.Respell(func(text []byte) ([]byte, error) {
 		if formatted, err := Parse(nil, element, text, Style{Decimal: DecimalPoint}); err == nil {

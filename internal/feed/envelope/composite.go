@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/feed"
-	"github.com/rowdrift/rowdrift/internal/jsontext"
+	"github.com/rowdrift/rowdrift/internal/jsonwrite"
 	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
 )
@@ -44,7 +44,7 @@ func (d *decoder) appendArray(dst []byte, item *column, raw []byte) ([]byte, err
 			// It is a number, with all its digits.
 			kind = table.Float
 		}
-		dst = jsontext.AppendValue(dst, kind, text)
+		dst = jsonwrite.AppendValue(dst, kind, text)
 	}
 	return append(dst, ']'), nil
 }

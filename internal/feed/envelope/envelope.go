@@ -12,7 +12,7 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/feed"
-	"github.com/rowdrift/rowdrift/internal/jsontext"
+	"github.com/rowdrift/rowdrift/internal/jsonwrite"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
@@ -85,7 +85,7 @@ func (*Feed) Header() []byte { return nil }
 // AppendRejected gives the record a first field for the reason.
 func (*Feed) AppendRejected(dst, raw []byte, reason string) []byte {
 	if rest, isObject := bytes.CutPrefix(raw, []byte("{")); isObject && !bytes.HasPrefix(rest, []byte(`"`+feed.ReasonField+`"`)) {
-		dst = append(jsontext.AppendString(append(dst, `{"`+feed.ReasonField+`":`...), []byte(reason)), ',')
+		dst = append(jsonwrite.AppendString(append(dst, `{"`+feed.ReasonField+`":`...), []byte(reason)), ',')
 		raw = rest
 	}
 	return append(append(dst, raw...), '\n')

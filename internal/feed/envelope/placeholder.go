@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rowdrift/rowdrift/internal/jsontext"
+	"github.com/rowdrift/rowdrift/internal/jsonwrite"
 	"github.com/rowdrift/rowdrift/internal/value"
 )
 
@@ -25,7 +25,7 @@ func placeholderForms(settings ...string) map[string]bool {
 		if len(data) == 0 {
 			continue
 		}
-		quoted := string(jsontext.AppendString(nil, data))
+		quoted := string(jsonwrite.AppendString(nil, data))
 		encoded := base64.StdEncoding.EncodeToString(data)
 		var numbers []string
 		for _, b := range data {

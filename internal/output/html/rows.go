@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rowdrift/rowdrift/internal/change"
-	"github.com/rowdrift/rowdrift/internal/jsontext"
+	"github.com/rowdrift/rowdrift/internal/jsonwrite"
 	"github.com/rowdrift/rowdrift/internal/stream"
 )
 
@@ -45,7 +45,7 @@ func (s *Section) appendRow(dst []byte, change *change.Change) []byte {
 	dst = append(append(dst[:len(dst)-1], "],["...), bytes.TrimSuffix(s.changes, []byte(","))...)
 	dst = append(dst, ']')
 	if s.shape.Commits {
-		dst = jsontext.AppendString(append(dst, ','), []byte(change.Meta.Label()))
+		dst = jsonwrite.AppendString(append(dst, ','), []byte(change.Meta.Label()))
 	}
 	return append(dst, ']')
 }
@@ -80,7 +80,7 @@ func appendCell(dst []byte, row *stream.Row, column int, shown window) []byte {
 	case null && !row.NullIsEmpty():
 		return append(dst, "null"...)
 	case shown.head+shown.tail == 0 && len(text) <= shown.room:
-		return jsontext.AppendString(dst, text)
+		return jsonwrite.AppendString(dst, text)
 	}
 	wholeRune := func(at int) int {
 		for at > 0 && at < len(text) && !utf8.RuneStart(text[at]) {
@@ -90,7 +90,7 @@ func appendCell(dst []byte, row *stream.Row, column int, shown window) []byte {
 	}
 	from := wholeRune(shown.head)
 	to := wholeRune(min(shown.head+shown.room, len(text)-shown.tail))
-	dst = jsontext.AppendString(append(dst, '['), text[from:to])
+	dst = jsonwrite.AppendString(append(dst, '['), text[from:to])
 	dst = strconv.AppendBool(append(dst, ','), from > 0)
 	return append(strconv.AppendBool(append(dst, ','), to < len(text)), ']')
 }

@@ -1,14 +1,16 @@
-// Package jsontext appends values as JSON. Unlike encoding/json it allocates nothing.
-package jsontext
+// Package jsonwrite appends a table's values as JSON.
+package jsonwrite
 
 import (
 	"bytes"
-	"encoding/json"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// AppendString quotes valid UTF-8.
+// AppendString quotes valid UTF-8. It differs from jsontext.AppendQuote in writing a backspace and
+// a form feed as \u0008 and \u000c. Those bytes are part of the canonical form of an array, and of outputs.
 func AppendString(dst, text []byte) []byte {
 	const hex = "0123456789abcdef"
 	dst = append(dst, '"')
@@ -35,9 +37,13 @@ func AppendString(dst, text []byte) []byte {
 	return append(append(dst, text[start:]...), '"')
 }
 
-// AppendValue writes a value bare only where every reader gets it back exactly,
-// and otherwise as a string of its spelling. Of JSON documents only objects and
-// arrays are embedded, so null is always SQL's NULL and a string always a spelling.
+// verbatim makes jsontext.AppendFormat remove white space and change nothing else.
+var verbatim = []jsontext.Options{jsontext.PreserveRawStrings(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+// AppendValue writes a value without quotes only if every JSON reader gets it back exactly.
+// So the Integer 7 is written as 7, but the Decimal 1.50 and integers beyond 2^53 become strings.
+// A JSON document is embedded only if it is an object or an array. The document null is thus
+// written as "null", and cannot be taken for SQL's NULL.
 func AppendValue(dst []byte, kind table.Kind, text []byte) []byte {
 	const largestSafeInteger = "9007199254740992"
 	bare := false
@@ -49,8 +55,10 @@ func AppendValue(dst []byte, kind table.Kind, text []byte) []byte {
 	case table.Float:
 		bare = isNumber(text)
 	case table.JSON:
-		if start := bytes.TrimLeft(text, " \t\r\n"); len(start) > 0 && (start[0] == '{' || start[0] == '[') && json.Valid(text) {
-			return appendCompact(dst, text)
+		if top := jsontext.Value(text).Kind(); top == '{' || top == '[' {
+			if compact, err := jsontext.AppendFormat(dst, text, verbatim...); err == nil {
+				return compact
+			}
 		}
 	}
 	if bare {
@@ -67,25 +75,5 @@ func IsIntegerUpTo(text []byte, largest string) bool {
 
 func isNumber(text []byte) bool {
 	isDigit := func(b byte) bool { return b >= '0' && b <= '9' }
-	return len(text) > 0 && (text[0] == '-' || isDigit(text[0])) && isDigit(text[len(text)-1]) && json.Valid(text)
-}
-
-// appendCompact drops the white space between the tokens of a valid document.
-func appendCompact(dst, document []byte) []byte {
-	inString := false
-	escaped := false
-	for _, b := range document {
-		switch {
-		case escaped:
-			escaped = false
-		case b == '\\':
-			escaped = true
-		case b == '"':
-			inString = !inString
-		case b <= ' ' && !inString:
-			continue
-		}
-		dst = append(dst, b)
-	}
-	return dst
+	return len(text) > 0 && (text[0] == '-' || isDigit(text[0])) && isDigit(text[len(text)-1]) && jsontext.Value(text).IsValid()
 }
