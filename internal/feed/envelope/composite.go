@@ -95,7 +95,7 @@ func (d *decoder) isGeometry(col *column, raw []byte) bool {
 	if !col.hasTypedBase() || d.connector == rowdrift || !bytes.Contains(raw, []byte(`"wkb"`)) {
 		return false
 	}
-	d.parts, _ = d.walker.Members(d.parts[:0], raw)
+	d.parts, _ = d.walker.InnerMembers(d.parts[:0], raw)
 	return d.parts.get("wkb") != nil && d.parts.get("srid") != nil
 }
 

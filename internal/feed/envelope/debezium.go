@@ -30,7 +30,7 @@ func (d *decoder) debezium(c *entry) error {
 			return errTombstone
 		}
 		schema = fields.get("schema")
-		d.payload, _ = d.walker.Members(d.payload[:0], payload) // the record's own walk has reported any fault
+		d.payload, _ = d.walker.InnerMembers(d.payload[:0], payload) // the record's own walk has reported any fault
 		fields = d.payload
 	}
 	switch {
@@ -43,7 +43,7 @@ func (d *decoder) debezium(c *entry) error {
 	if code == "m" {
 		return errNoChange
 	}
-	d.origin, _ = d.walker.Members(d.origin[:0], fields.get("source"))
+	d.origin, _ = d.walker.InnerMembers(d.origin[:0], fields.get("source"))
 	if err := d.readSource(); err != nil {
 		return err
 	}

@@ -207,7 +207,7 @@ func (d *decoder) appendImage(dst, image []byte, imageNumber int64, read cellRea
 	if isTombstone(image) {
 		return dst, nil
 	}
-	d.cells, fault = d.walker.Members(d.cells[:0], image)
+	d.cells, fault = d.walker.InnerMembers(d.cells[:0], image)
 	if fault != nil && len(d.cells) > 0 {
 		d.cells = d.cells[:len(d.cells)-1]
 	}

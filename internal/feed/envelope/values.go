@@ -96,7 +96,7 @@ func (d *decoder) isVariableDecimal(raw []byte) bool {
 	if raw[0] != '{' || !bytes.Contains(raw, []byte(`"scale"`)) {
 		return false
 	}
-	d.parts, _ = d.walker.Members(d.parts[:0], raw)
+	d.parts, _ = d.walker.InnerMembers(d.parts[:0], raw)
 	scale := d.parts.get("scale")
 	unscaled := d.parts.get("value")
 	if len(d.parts) != 2 || len(scale) == 0 || !value.IsDigits(bytes.TrimPrefix(scale, []byte("-"))) || !bytes.HasPrefix(unscaled, []byte(`"`)) {

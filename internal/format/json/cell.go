@@ -42,7 +42,7 @@ func appendNested(dst, value []byte) ([]byte, error) {
 	}
 	dst, err := jsontext.AppendFormat(dst, value, keepEscapes)
 	if err != nil {
-		return dst, explain(err, value[offsetOf(err, len(value)):], "a value")
+		return dst, explain(err, value[offsetOf(err, len(value)):])
 	}
 	return dst, nil
 }

@@ -1,16 +1,33 @@
 package json
 
 import (
+	"bytes"
 	"strings"
 	"unicode/utf8"
 )
 
-// cut returns the length of data up to the end of its last whole row, so that blocks can be parsed
-// in parallel. It only counts the braces outside strings, because it runs on one goroutine.
+// cut returns the length of data up to the end of its last whole row, so that blocks can be
+// parsed in parallel. It runs on one goroutine, and so reads as little as it can.
+func cut(data []byte, _ bool) int {
+	// A string cannot hold a line break. So a "{" that starts a line after a "}" starts a row,
+	// or else is an error that the parser will find. JSON Lines can be scanned from there.
+	tail := len(data) - len(data)/32
+	if i := bytes.Index(data[tail:], []byte("\n{")); i >= 0 {
+		start := tail + i + 1
+		if bytes.HasSuffix(bytes.TrimRight(data[:start], space), []byte("}")) {
+			if end := endOfRows(data[start:]); end > 0 {
+				return start + end
+			}
+		}
+	}
+	return endOfRows(data)
+}
+
+// endOfRows finds the end of the last whole row by counting the braces outside strings.
 //
-// A missing brace or quote would make the rest of the file look like one row. So cut stops just
+// A missing brace or quote would make the rest of the file look like one row. So it stops just
 // after the first byte that it knows to be wrong, and the parser reports the error there.
-func cut(data []byte, _ bool) (end int) {
+func endOfRows(data []byte) (end int) {
 	depth := 0
 	previous := byte(0)
 	for at := 0; at < len(data); at++ {

@@ -33,13 +33,14 @@ var surrogate = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 
 // explain rewords a decoder's error, and adds a remedy. rest is the input from the error on.
 // The library tells most of its errors apart only by their text. For one that is not
-// recognised here, the message says that wanted was expected.
-func explain(err error, rest []byte, wanted string) error {
+// recognised here, the message says that a value was expected.
+func explain(err error, rest []byte) error {
 	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
 	if !ok || len(rest) == 0 {
 		return errCutShort
 	}
 	says := func(phrase string) bool { return strings.Contains(syntax.Err.Error(), phrase) }
+	wanted := "a value"
 	switch {
 	case errors.Is(err, jsontext.ErrDuplicateName):
 		return duplicateField(syntax.JSONPointer.LastToken())

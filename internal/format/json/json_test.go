@@ -49,7 +49,7 @@ var tables = []struct{ name, content, want string }{
 	{"exponents", `{"a":1E21}{"a":-2.50e-3}{"a":1.00000000000000000001e2}{"a":0e5}`, "a / float 1e+21 / float -0.0025 / decimal 100.000000000000000001 / float 0"},
 	{"beyond a float", `{"a":1e400}{"a":-1e-400}`, "a / decimal 1" + strings.Repeat("0", 400) + " / decimal -0." + strings.Repeat("0", 399) + "1"},
 	{"from Python", `{"a":NaN,"b":-Infinity}`, "a|b / float NaN|float -Infinity"},
-	{"fields after NaN", `{"a":NaN , "\u0062" : [ 1 ], "c" : Infinity,"d":"x"} {"a":-1}`, "a|b|c|d / float NaN|json [1]|float Infinity|text x / integer -1|NULL|NULL|NULL"},
+	{"fields after NaN", `{"a":NaN , "\u0062" : [ 1 ], "c" : Infinity,"NaN":"NaN"} {"a":-1}`, "a|b|c|NaN / float NaN|json [1]|float Infinity|text NaN / integer -1|NULL|NULL|NULL"},
 	{"empty file", "", ""},
 	{"empty array", "[ ]\n", ""},
 }
@@ -97,6 +97,23 @@ func TestErrors(t *testing.T) {
 	} {
 		if got, ok := read(t, content); ok || !strings.Contains(got, want) {
 			t.Errorf("%.60q: got %.200q, want %q", content, got, want)
+		}
+	}
+}
+
+// Long files of JSON Lines are cut into blocks without being scanned from the start.
+func TestErrorsInLongFiles(t *testing.T) {
+	rows := strings.Repeat("{\"a\":{\"b\":\"}{\"},\"c\":[\n{}]}\r\n", 500)
+	if got, ok := read(t, rows); !ok || strings.Count(got, `json {"b":"}{"}|json [{}]`) != 500 {
+		t.Errorf("got %.200q", got)
+	}
+	for damaged, want := range map[string]string{
+		`{"a":{}`:  `line 1002: expected "," or "}", found '{'`,
+		`{"a":"x}`: `line 1001: a string holds the control character '\n'`,
+		`{"a":1,`:  `line 1002: expected a field's name in double quotes, found '{'`,
+	} {
+		if got, ok := read(t, rows+damaged+"\n"+rows); ok || !strings.Contains(got, want) {
+			t.Errorf("%s: got %.200q, want %q", damaged, got, want)
 		}
 	}
 }

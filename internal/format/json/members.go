@@ -15,7 +15,7 @@ var allowDuplicates = jsontext.AllowDuplicateNames(true)
 // memberReader reads one object, a member at a time: open, then name and value while there
 // are more, then close. Names and values borrow from the data, not from the decoder.
 type memberReader struct {
-	data []byte
+	data, syntax []byte
 	// at is the index after the last thing read, or that of an error.
 	at int
 
@@ -27,15 +27,16 @@ type memberReader struct {
 	origin int
 }
 
-// open starts on the object at data[at:].
-func (r *memberReader) open(data []byte, at int) error {
+// open starts on the object at data[at:]. The decoder parses syntax, which is data or a masked copy of it.
+func (r *memberReader) open(data, syntax []byte, at int) error {
 	r.data = data
+	r.syntax = syntax
 	r.at = skipSpace(data, at)
 	if r.at == len(data) || data[r.at] != '{' {
 		return expected("an object", data[r.at:])
 	}
 	r.origin = r.at
-	r.input = *bytes.NewBuffer(data[r.at:])
+	r.input = *bytes.NewBuffer(syntax[r.at:])
 	r.decoder = &r.direct
 	r.decoder.Reset(&r.input, allowDuplicates)
 	return r.token()
@@ -51,7 +52,7 @@ func (r *memberReader) close() error { return r.token() }
 
 func (r *memberReader) token() error {
 	if _, err := r.decoder.ReadToken(); err != nil {
-		return r.fail(err, "a value")
+		return r.fail(err)
 	}
 	r.advance()
 	return nil
@@ -61,13 +62,14 @@ func (r *memberReader) token() error {
 func (r *memberReader) name() ([]byte, error) {
 	quoted, err := r.decoder.ReadValue()
 	if err != nil {
-		return nil, r.fail(err, aName)
+		return nil, r.failName(err)
 	}
 	r.advance()
+	quoted = r.data[r.at-len(quoted) : r.at]
 	if bytes.IndexByte(quoted, '\\') >= 0 {
 		return jsontext.AppendUnquote(nil, quoted)
 	}
-	return r.data[r.at-len(quoted)+1 : r.at-1], nil
+	return quoted[1 : len(quoted)-1], nil
 }
 
 // peekValue returns the data from the start of the value that follows a name, or nil if no colon does.
@@ -88,7 +90,7 @@ func (r *memberReader) value() ([]byte, error) {
 	}
 	rest := r.peekValue()
 	start := len(r.data) - len(rest)
-	err = r.fail(err, "a value")
+	err = r.fail(err)
 	partial := rest[:max(r.at-start, 0)]
 	switch {
 	case rest != nil && len(partial) == 0:
@@ -107,7 +109,7 @@ func (r *memberReader) skipValue(size int) error {
 	end := len(r.data) - len(r.peekValue()) + size
 	r.origin = end - len(standIn)
 	r.decoder = &r.resumed
-	r.decoder.Reset(io.MultiReader(strings.NewReader(standIn), bytes.NewReader(r.data[end:])), allowDuplicates)
+	r.decoder.Reset(io.MultiReader(strings.NewReader(standIn), bytes.NewReader(r.syntax[end:])), allowDuplicates)
 	for range 3 { // the brace, the name and the value
 		if err := r.token(); err != nil {
 			return err
@@ -119,9 +121,28 @@ func (r *memberReader) skipValue(size int) error {
 func (r *memberReader) advance() { r.at = r.origin + int(r.decoder.InputOffset()) }
 
 // fail moves to the decoder's error, and rewords it.
-func (r *memberReader) fail(err error, wanted string) error {
+func (r *memberReader) fail(err error) error {
 	r.at = r.origin + offsetOf(err, len(r.data)-r.origin)
-	return explain(err, r.data[r.at:], wanted)
+	return explain(err, r.data[r.at:])
+}
+
+// failName is fail where a name is due. The decoder reads a whole value before it
+// objects that this is no string, so its error can lie far beyond the cause.
+func (r *memberReader) failName(err error) error {
+	next := skipSpace(r.data, r.at)
+	isFirst := r.data[r.at-1] == '{'
+	if !isFirst {
+		if next == len(r.data) || r.data[next] != ',' {
+			r.at = next
+			return expected(`"," or "}"`, r.data[next:])
+		}
+		next = skipSpace(r.data, next+1)
+	}
+	if next < len(r.data) && r.data[next] == '"' {
+		return r.fail(err)
+	}
+	r.at = next
+	return expected(aName, r.data[next:])
 }
 
 func skipSpace(data []byte, at int) int {

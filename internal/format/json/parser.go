@@ -1,7 +1,6 @@
 package json
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 
@@ -25,7 +24,10 @@ const (
 
 // parser converts the rows of one block, which is valid UTF-8.
 type parser struct {
-	data    []byte
+	data []byte
+	mask nonFiniteMask
+	// masked is what the decoder parses in place of data.
+	masked  []byte
 	at      int
 	state   state
 	members memberReader
@@ -62,6 +64,7 @@ func (p *parser) parse(data []byte) error {
 
 func (p *parser) reset(data []byte) {
 	p.data = data
+	p.masked = p.mask.apply(data)
 	p.at = 0
 	p.line = 0
 	p.firstLine = 0
@@ -127,7 +130,7 @@ func (p *parser) row() error {
 }
 
 func (p *parser) readCells() error {
-	if err := p.members.open(p.data, p.at); err != nil {
+	if err := p.members.open(p.data, p.masked, p.at); err != nil {
 		return err
 	}
 	field := -1
@@ -170,22 +173,14 @@ func (p *parser) field(name []byte, likely int) (int, error) {
 	return field, nil
 }
 
-// nonFinite has the floats that are not JSON, but that Python writes.
-var nonFinite = [][]byte{[]byte("NaN"), []byte("Infinity"), []byte("-Infinity")}
-
 func (p *parser) readCell(field int) error {
-	next := p.members.peekValue()
-	if len(next) > 0 && (next[0] == 'N' || next[0] == 'I' || next[0] == '-') {
-		for _, word := range nonFinite {
-			if bytes.HasPrefix(next, word) {
-				p.rows.Cell(field, table.Float, word)
-				return p.members.skipValue(len(word))
-			}
-		}
-	}
 	value, err := p.members.value()
 	if err != nil {
 		return err
+	}
+	if isNonFinite(value) {
+		p.rows.Cell(field, table.Float, value)
+		return nil
 	}
 	kind, text, null, err := p.cells.decode(value)
 	if err == nil && !null {

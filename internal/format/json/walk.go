@@ -27,7 +27,16 @@ type Walker struct {
 // With an error it still returns what it could read, so that the caller can name the key of a
 // damaged record. For {"id":7,"note":"ab that is id with 7, and note with the partial value "ab.
 func (w *Walker) Members(dst []Member, object []byte) ([]Member, error) {
-	if err := w.members.open(object, 0); err != nil {
+	return w.walk(dst, object, true)
+}
+
+// InnerMembers is Members for a value that Members has returned. It saves checking the objects inside it again.
+func (w *Walker) InnerMembers(dst []Member, object []byte) ([]Member, error) {
+	return w.walk(dst, object, false)
+}
+
+func (w *Walker) walk(dst []Member, object []byte, checkNested bool) ([]Member, error) {
+	if err := w.members.open(object, object, 0); err != nil {
 		return dst, err
 	}
 	for w.members.more() {
@@ -35,7 +44,7 @@ func (w *Walker) Members(dst []Member, object []byte) ([]Member, error) {
 		if err != nil {
 			return dst, err
 		}
-		value, err := w.value()
+		value, err := w.value(checkNested)
 		if value != nil {
 			dst = append(dst, Member{name, value})
 		}
@@ -52,14 +61,14 @@ func (w *Walker) Members(dst []Member, object []byte) ([]Member, error) {
 	return dst, nil
 }
 
-func (w *Walker) value() ([]byte, error) {
+func (w *Walker) value(checkNested bool) ([]byte, error) {
 	if len(w.Checked) > 0 {
 		if next := w.members.peekValue(); bytes.HasPrefix(next, w.Checked) {
 			return next[:len(w.Checked)], w.members.skipValue(len(w.Checked))
 		}
 	}
 	value, err := w.members.value()
-	if err == nil && (value[0] == '{' || value[0] == '[') {
+	if err == nil && checkNested && (value[0] == '{' || value[0] == '[') {
 		w.cells.text, err = appendNested(w.cells.text[:0], value)
 	}
 	return value, err
