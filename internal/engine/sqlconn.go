@@ -74,13 +74,13 @@ func openWithin(ctx context.Context, connector driver.Connector, timeout time.Du
 // Close drops the connection, which rolls back its transaction.
 func (c *SQLConn) Close() {
 	if c.Line == nil {
-		c.hangUp()
+		c.disconnect()
 	} else {
-		c.Line.Close(c.hangUp)
+		c.Line.Close(c.disconnect)
 	}
 }
 
-func (c *SQLConn) hangUp() {
+func (c *SQLConn) disconnect() {
 	_ = c.Conn.Close()
 	_ = c.db.Close()
 }
@@ -121,7 +121,7 @@ func (c *SQLConn) Records(ctx context.Context, query string, columns []*Column, 
 		return err
 	}
 	defer rows.Close() //nolint:errcheck // Err reports it
-	row := &rowBuilder{spell: spell}
+	row := &rowBuilder{format: spell}
 	cells := make([]any, len(columns))
 	for i, column := range columns {
 		cells[i] = &cellScanner{row, column}
@@ -143,7 +143,7 @@ func (c *SQLConn) Records(ctx context.Context, query string, columns []*Column, 
 }
 
 type rowBuilder struct {
-	spell        Formatter
+	format       Formatter
 	record, text []byte
 	err          error
 }
@@ -163,7 +163,7 @@ func (s *cellScanner) Scan(src any) error {
 	case s.column == nil:
 		row.text = AppendPlain(row.text[:0], src)
 	default:
-		row.text = row.spell(row.text[:0], s.column, src)
+		row.text = row.format(row.text[:0], s.column, src)
 		if !utf8.Valid(row.text) {
 			row.err = &ServerError{
 				Message: fmt.Sprintf("column %q holds text that is not valid in its character set", s.column.Name),

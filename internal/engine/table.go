@@ -61,7 +61,7 @@ func (t *Table) describe(ctx context.Context, database address.Database) (err er
 	} else if t.Name, err = Resolve(ctx, t.Session, database); err == nil {
 		var relation *Relation
 		if relation, err = t.Session.DescribeTable(ctx, t.Name); err == nil {
-			t.adopt(relation)
+			t.setRelation(relation)
 		}
 	}
 	if err != nil {
@@ -103,8 +103,8 @@ func (t *Table) dropUnreadable() error {
 	return nil
 }
 
-// adopt takes a table's description. Its only unique index without NULLs is as good a key as a primary one.
-func (t *Table) adopt(relation *Relation) {
+// setRelation takes a table's description. Its only unique index without NULLs is as good a key as a primary one.
+func (t *Table) setRelation(relation *Relation) {
 	t.Relation = *relation
 	t.HasPrimaryKey = len(t.Key) > 0
 	if !t.HasPrimaryKey && len(t.Unique) == 1 {

@@ -17,13 +17,13 @@ func (s *session) TableFingerprint(ctx context.Context, t *engine.Table) (string
 	if err != nil || len(rows) == 0 || rows[0][1] == "" {
 		return fmt.Sprint(rows), err
 	}
-	beneath, err := s.viewsBeneath(ctx, rows[0][1])
+	beneath, err := s.nestedViews(ctx, rows[0][1])
 	return fmt.Sprint(rows) + strings.Join(beneath, ""), err
 }
 
-// viewsBeneath returns the definitions of the views that a definition uses, at any depth. MariaDB
+// nestedViews returns the definitions of the views that a definition uses, at any depth. MariaDB
 // keeps no list of them, but a stored definition names each with its schema, in backticks.
-func (s *session) viewsBeneath(ctx context.Context, definition string) ([]string, error) {
+func (s *session) nestedViews(ctx context.Context, definition string) ([]string, error) {
 	views, err := engine.All(ctx, s, "SELECT table_schema, table_name, view_definition FROM information_schema.views WHERE table_schema <> 'sys' ORDER BY 1, 2", 3)
 	found := []string{definition}
 	for i := 0; i < len(found); i++ {

@@ -30,8 +30,8 @@ type loader struct {
 	cells      *record.Record
 	head       string
 	statement  []byte
-	// room is the most bytes of records whose literals are sure to fit one packet.
-	room int
+	// maxRecordBytes is the most bytes of records whose literals are sure to fit one packet.
+	maxRecordBytes int
 	// errorValues counts the cells of the statement that are '' in such an ENUM.
 	errorValues int64
 }
@@ -44,7 +44,7 @@ func (w writer) Load(ctx context.Context, table string, columns []*engine.Column
 	l.statement = []byte(l.head)
 	// Text may be spelled in hex, and each cell has some bytes around it.
 	const aroundCell = 16
-	l.room = max(min(w.packetBytes, driverPacket)-len(l.head)-aroundCell*(len(columns)+8), 2) / 2
+	l.maxRecordBytes = max(min(w.packetBytes, driverPacket)-len(l.head)-aroundCell*(len(columns)+8), 2) / 2
 	for _, column := range columns {
 		l.lacksBlank = append(l.lacksBlank, column.Type == "enum" && !slices.Contains(parseLabels(column.Declared), ""))
 	}
@@ -55,12 +55,12 @@ func (w writer) Load(ctx context.Context, table string, columns []*engine.Column
 }
 
 func (l *loader) add(ctx context.Context, row []byte) error {
-	if len(l.statement)+len(row) > min(batchBytes, l.room) {
+	if len(l.statement)+len(row) > min(batchBytes, l.maxRecordBytes) {
 		if err := l.flush(ctx); err != nil {
 			return err
 		}
 	}
-	isLong := len(row) > l.room
+	isLong := len(row) > l.maxRecordBytes
 	l.cells.Load(row)
 	l.statement = append(l.statement, '(')
 	for i, column := range l.columns {
@@ -68,8 +68,8 @@ func (l *loader) add(ctx context.Context, row []byte) error {
 		if len(text) == 0 && !null && l.lacksBlank[i] {
 			l.errorValues++
 		}
-		if isLong && len(text) > l.room/len(l.columns) && canBeLong(column) {
-			reference, err := l.sendAhead(ctx, i, text)
+		if isLong && len(text) > l.maxRecordBytes/len(l.columns) && canBeLong(column) {
+			reference, err := l.sendInVariable(ctx, i, text)
 			if err != nil {
 				return err
 			}
@@ -91,9 +91,9 @@ func canBeLong(column *engine.Column) bool {
 	return isString(column) || column.Kind == table.JSON || column.Kind == table.Binary
 }
 
-// sendAhead puts a cell into a variable of the session, in pieces that each fit a packet, and returns
+// sendInVariable puts a cell into a variable of the session, in pieces that each fit a packet, and returns
 // the SQL for its value. CONCAT would give NULL beyond max_allowed_packet, which Fit has ruled out.
-func (l *loader) sendAhead(ctx context.Context, place int, text []byte) (reference string, err error) {
+func (l *loader) sendInVariable(ctx context.Context, place int, text []byte) (reference string, err error) {
 	variable := fmt.Sprint("@rowdrift_", place)
 	reference = asText(variable)
 	if l.columns[place].Kind == table.Binary {
@@ -103,7 +103,7 @@ func (l *loader) sendAhead(ctx context.Context, place int, text []byte) (referen
 		}
 	}
 	start := "x''"
-	for piece := range slices.Chunk(text, l.room) {
+	for piece := range slices.Chunk(text, l.maxRecordBytes) {
 		if err := l.Exec(ctx, fmt.Sprintf("SET %s = CONCAT(%s, x'%x')", variable, start, piece)); err != nil {
 			return "", err
 		}
@@ -155,14 +155,14 @@ func (l *loader) checkWarnings(ctx context.Context, expected int64) error {
 		return err
 	}
 	for _, warning := range warnings {
-		if !l.isOfErrorValue(warning[2]) {
+		if !l.isErrorValueWarning(warning[2]) {
 			return engine.Rejection(warning[2], false, nil)
 		}
 	}
 	return engine.Rejection("the server would change a value of a row that has '' in an ENUM", false, nil)
 }
 
-func (l *loader) isOfErrorValue(warning string) bool {
+func (l *loader) isErrorValueWarning(warning string) bool {
 	for i, column := range l.columns {
 		if l.lacksBlank[i] && strings.Contains(warning, "'"+column.Name+"'") {
 			return true

@@ -52,7 +52,7 @@ func (s *session) OpenLog(ctx context.Context, _ address.Database, t *engine.Tab
 func (*changeLog) Close()                                             {}
 func (*changeLog) Acknowledge(context.Context, engine.Position) error { return nil }
 
-func (l *changeLog) mark(at place) engine.Position {
+func (l *changeLog) position(at place) engine.Position {
 	return engine.Position{Offset: at.String(), Lineage: engine.Fingerprint([]string{l.server, l.digest})}
 }
 
@@ -61,7 +61,7 @@ func (l *changeLog) End(ctx context.Context, from engine.Position) (engine.Posit
 	if err != nil {
 		return engine.Position{}, err
 	}
-	if l.mark(start).Lineage != from.Lineage {
+	if l.position(start).Lineage != from.Lineage {
 		return engine.Position{}, &engine.Gap{Reason: "the server was replaced, or the table's definition has changed"}
 	}
 	begun, err := l.begun(ctx, start)
@@ -76,13 +76,13 @@ func (l *changeLog) End(ctx context.Context, from engine.Position) (engine.Posit
 	if err == nil && end.file != start.file {
 		end.begun, err = l.begun(ctx, end)
 	}
-	return l.mark(end), err
+	return l.position(end), err
 }
 
 func (l *changeLog) BeginSnapshot(ctx context.Context, _ string, _ bool) (engine.Position, error) {
-	snapshot := l.lockedSnapshot
+	snapshot := l.snapshotUnderLock
 	if l.session.dialect.mariaDB {
-		snapshot = l.placedSnapshot
+		snapshot = l.mariaDBSnapshot
 	}
 	if err := l.session.Exec(ctx, "ROLLBACK"); err != nil {
 		return engine.Position{}, err
@@ -102,11 +102,11 @@ func (l *changeLog) BeginSnapshot(ctx context.Context, _ string, _ bool) (engine
 		return engine.Position{}, engine.ErrRebuilt
 	}
 	at.begun, err = l.begun(ctx, at)
-	return l.mark(at), err
+	return l.position(at), err
 }
 
-// placedSnapshot is for MariaDB, which knows where a snapshot stands in the binlog.
-func (l *changeLog) placedSnapshot(ctx context.Context) (at place, err error) {
+// mariaDBSnapshot is for MariaDB, which knows where a snapshot stands in the binlog.
+func (l *changeLog) mariaDBSnapshot(ctx context.Context) (at place, err error) {
 	if err := l.session.Exec(ctx, beginSnapshot); err != nil {
 		return at, err
 	}
@@ -121,8 +121,8 @@ func (l *changeLog) placedSnapshot(ctx context.Context) (at place, err error) {
 	return at, err
 }
 
-// lockedSnapshot keeps writers off this one table for the moment that it takes to begin a snapshot and ask for the place.
-func (l *changeLog) lockedSnapshot(ctx context.Context) (place, error) {
+// snapshotUnderLock keeps writers off this one table for the moment that it takes to begin a snapshot and ask for the place.
+func (l *changeLog) snapshotUnderLock(ctx context.Context) (place, error) {
 	database := l.session.database
 	// The server frees the table if this process falls silent.
 	locker, err := connect(ctx, database, fmt.Sprintf("SET wait_timeout = %d", seconds(database.Wait.Silence())))

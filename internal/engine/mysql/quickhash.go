@@ -59,9 +59,9 @@ func countFreeText(columns []*engine.Column) (count int) {
 	return count
 }
 
-// marksOf returns what goes between two cells, and what stands for NULL. Each byte costs the
+// separatorsOf returns what goes between two cells, and what stands for NULL. Each byte costs the
 // server time, and with one free text among numbers and times, a bare bar leaves no doubt.
-func marksOf(columns []*engine.Column, salt string) (separator, null string) {
+func separatorsOf(columns []*engine.Column, salt string) (separator, null string) {
 	if countFreeText(columns) <= 1 {
 		return "|", "-" + salt
 	}
@@ -92,7 +92,7 @@ func join(cells []engine.Operand, salt string) string {
 			parts[i] = d.Canonical(cell, cell.Column, cell.Kind)
 		}
 	}
-	separator, null := marksOf(columns, salt)
+	separator, null := separatorsOf(columns, salt)
 	for i, cell := range cells {
 		if !cell.NotNull {
 			parts[i] = fmt.Sprintf("IFNULL(%s, _%s'%s')", parts[i], characterSet, null)
@@ -115,7 +115,7 @@ func (h quickHash) SQL(cells []engine.Operand, salt string) string {
 
 func (h quickHash) Func(columns []*engine.Column, salt string) func([]engine.Value) int64 {
 	first, second := masksOf(salt)
-	separator, null := marksOf(columns, salt)
+	separator, null := separatorsOf(columns, salt)
 	keepsLatin1 := countFreeText(columns) == 1
 	otherChecksum := h.newOtherChecksum()
 	var joined []byte

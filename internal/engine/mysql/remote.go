@@ -10,8 +10,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
-// whichServer tells apart the servers that one address may lead to.
-const whichServer = "CONCAT_WS(' ', @@hostname, @@port, @@server_id)"
+// serverIdentitySQL tells apart the servers that one address may lead to.
+const serverIdentitySQL = "CONCAT_WS(' ', @@hostname, @@port, @@server_id)"
 
 // thread is a session on the server.
 type thread struct {
@@ -24,7 +24,7 @@ func (s *session) remote(t thread) engine.Remote {
 	return engine.Remote{
 		Address: s.scope.Server,
 		Connect: func(ctx context.Context) (engine.Session, error) { return dial(ctx, s.database) },
-		Inspect: t.look,
+		Inspect: t.inspect,
 		Kill:    t.kill,
 	}
 }
@@ -41,14 +41,14 @@ func (t thread) find(ctx context.Context, observer engine.Session) ([]string, er
 	if err != nil || time.Duration(engine.Number(uptime[1]))*time.Second < age-age/100-slack {
 		return nil, err
 	}
-	rows, err := engine.All(ctx, observer, "SELECT command, state, "+whichServer+" FROM information_schema.processlist WHERE id <> CONNECTION_ID() AND id = "+t.id, 3)
+	rows, err := engine.All(ctx, observer, "SELECT command, state, "+serverIdentitySQL+" FROM information_schema.processlist WHERE id <> CONNECTION_ID() AND id = "+t.id, 3)
 	if err != nil || len(rows) == 0 || rows[0][2] != t.server {
 		return nil, err
 	}
 	return rows[0][:2], nil
 }
 
-func (t thread) look(ctx context.Context, observer engine.Session) (wait.Activity, error) {
+func (t thread) inspect(ctx context.Context, observer engine.Session) (wait.Activity, error) {
 	found, err := t.find(ctx, observer)
 	if found == nil {
 		return wait.Activity{}, err
@@ -108,7 +108,7 @@ func (s *session) interruptIfBlocked(ctx context.Context) (stop func() (interrup
 	go func() {
 		blocked := 0
 		for blocked < 2 && wait.Pause(running, moment) == nil {
-			if activity, _ := s.thread.look(ctx, observer); activity.State == wait.Blocked {
+			if activity, _ := s.thread.inspect(ctx, observer); activity.State == wait.Blocked {
 				blocked++
 			} else {
 				blocked = 0

@@ -17,7 +17,7 @@ type channel map[string]string
 // RunningReplication finds a channel that is applying changes, and whose filters take the table.
 func (s *session) RunningReplication(ctx context.Context, name address.TableName) (string, error) {
 	channels, err := s.channels(ctx)
-	if slices.ContainsFunc(channels, func(c channel) bool { return c.isRunning() && c.takes(name) }) {
+	if slices.ContainsFunc(channels, func(c channel) bool { return c.isRunning() && c.replicates(name) }) {
 		return "the server's replication from its primary", nil
 	}
 	return "", err
@@ -90,9 +90,9 @@ func (c channel) isRunning() bool {
 	return c["replica_sql_running"] == "Yes" || c["slave_sql_running"] == "Yes"
 }
 
-// takes applies the filters in the server's order. Whether a server ignores the case of names
+// replicates applies the filters in the server's order. Whether a server ignores the case of names
 // varies, so only a rule that takes tables is matched in any case.
-func (c channel) takes(name address.TableName) bool {
+func (c channel) replicates(name address.TableName) bool {
 	full := name.Schema + "." + name.Name
 	doDatabases := c.rules("do_db")
 	doTables := c.rules("do_table")

@@ -9,8 +9,8 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// longestNote is the most bytes of keys that are worth looking up one by one.
-const longestNote = 1 << 18
+// maxKeyListBytes is the most bytes of keys that are worth looking up one by one.
+const maxKeyListBytes = 1 << 18
 
 // NoteRows lists the keys after the length at which the server cuts such a list, with only a warning.
 // The hint raises that length on MySQL, where it is 1,024 by default.
@@ -25,14 +25,14 @@ func (d dialect) NoteRows(indexed engine.Operand, condition string) string {
 		return ""
 	}
 	return fmt.Sprintf("/*+ SET_VAR(group_concat_max_len = %d) */ CONCAT(@@group_concat_max_len, ':', IFNULL(GROUP_CONCAT(IF(%s, CONCAT(%s, ';'), NULL) SEPARATOR ''), ''))",
-		longestNote, condition, constant)
+		maxKeyListBytes, condition, constant)
 }
 
 func (dialect) NotedRows(indexed engine.Operand, noted string) string {
 	const longestCharacter = 4
 	limit, list, _ := strings.Cut(noted, ":")
 	cutAt, err := strconv.ParseUint(limit, 10, 64)
-	if err != nil || uint64(len(list)+longestCharacter) >= min(cutAt, longestNote) {
+	if err != nil || uint64(len(list)+longestCharacter) >= min(cutAt, maxKeyListBytes) {
 		return ""
 	}
 	if list == "" {

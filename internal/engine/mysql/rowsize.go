@@ -29,25 +29,25 @@ const (
 func fitRow(columns []engine.Column, isKey func(i int) bool) {
 	var inRow, inPage int
 	for i := range columns {
-		row, page := mostBytes(&columns[i])
+		row, page := maxBytes(&columns[i])
 		inRow += row
 		inPage += page
 	}
 	for i := len(columns) - 1; i >= 0; i-- {
 		column := &columns[i]
-		row, page := mostBytes(column)
+		row, page := maxBytes(column)
 		helps := inRow > rowBytes && row > movableBytes || inPage > pageBytes && page > movableBytes
 		if !helps || isKey(i) || stringBytes(column) == 0 {
 			continue
 		}
-		lengthen(column)
+		convertToLongType(column)
 		inRow -= row - smallBytes
 		inPage -= page - movableBytes
 	}
 }
 
-// mostBytes returns what a column can take of each limit.
-func mostBytes(column *engine.Column) (inRow, inPage int) {
+// maxBytes returns what a column can take of each limit.
+func maxBytes(column *engine.Column) (inRow, inPage int) {
 	const lengthBytes = 2
 	size := stringBytes(column)
 	switch {
@@ -75,7 +75,7 @@ func stringBytes(column *engine.Column) (size int) {
 	return size
 }
 
-func lengthen(column *engine.Column) {
+func convertToLongType(column *engine.Column) {
 	name := "longtext"
 	if strings.HasSuffix(column.Type, "binary") {
 		name = "longblob"

@@ -44,14 +44,14 @@ func newScript(flag, isSameJSON string) *sqltext.Dialect {
 			// Its first half can use an index.
 			IsSameText: "@ = ? AND CAST(CONVERT(@ USING utf8mb4) AS BINARY) = CAST(? AS BINARY)",
 			IsSameJSON: isSameJSON,
-			Tolerate:   tolerate,
+			Tolerate:   allowWarnings,
 		},
 	}
 }
 
 func (d dialect) ScriptColumn(column *engine.Column) sqltext.Column {
 	scripted := sqltext.Column{Fit: engine.ScriptCheck(column, func(column *engine.Column, text []byte) error {
-		return cmp.Or(engine.CheckSize(column, text), checkQuirks(column, text))
+		return cmp.Or(engine.CheckSize(column, text), checkSilentChanges(column, text))
 	})}
 	switch {
 	case column.Type == "bit" && column.Kind == table.Integer:
@@ -70,9 +70,9 @@ func (d dialect) ScriptColumn(column *engine.Column) sqltext.Column {
 	return scripted
 }
 
-// tolerate leaves strict mode for one statement. If that gives more warnings than expected,
+// allowWarnings leaves strict mode for one statement. If that gives more warnings than expected,
 // the mode that follows is no valid one, which fails the script.
-func tolerate(warnings int) sqltext.Affixes {
+func allowWarnings(warnings int) sqltext.Affixes {
 	return sqltext.Affixes{
 		Before: "SET sql_mode = '" + lenientMode + "';\n",
 		After:  fmt.Sprintf("SET sql_mode = IF(@@warning_count > %d, 'the last statement changed a value', '%s');\n", warnings, strictMode),

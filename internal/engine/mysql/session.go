@@ -63,7 +63,7 @@ func dial(ctx context.Context, database address.Database) (*session, error) {
 
 // prepare fixes how values are spelled and compared, whatever the server's defaults.
 func (s *session) prepare(ctx context.Context, begin []string) error {
-	facts, err := engine.One(ctx, s, "SELECT CONNECTION_ID(), VERSION(), @@sql_mode, "+whichServer+", @@lock_wait_timeout", 5)
+	facts, err := engine.One(ctx, s, "SELECT CONNECTION_ID(), VERSION(), @@sql_mode, "+serverIdentitySQL+", @@lock_wait_timeout", 5)
 	if err != nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (s *session) Try(ctx context.Context, query string) (string, error) {
 func (s *session) Query(ctx context.Context, query string, columns []*engine.Column, emit func([]byte) error) error {
 	defer s.conn.Line.Use()()
 	var stopped error
-	err := s.conn.Records(ctx, query, columns, spell, func(row []byte) error {
+	err := s.conn.Records(ctx, query, columns, formatValue, func(row []byte) error {
 		stopped = emit(row)
 		return stopped
 	})

@@ -119,7 +119,7 @@ func (w writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, err
 	if len(text) > w.packetBytes && storedBytes(column, text) > w.packetBytes {
 		return dst, fmt.Errorf("is longer than the server's max_allowed_packet of %s bytes; raise that setting", display.Count(int64(w.packetBytes)))
 	}
-	if err := cmp.Or(engine.CheckSize(column, text), checkQuirks(column, text)); err != nil {
+	if err := cmp.Or(engine.CheckSize(column, text), checkSilentChanges(column, text)); err != nil {
 		return dst, err
 	}
 	switch column.Kind {
@@ -139,8 +139,8 @@ func storedBytes(column *engine.Column, text []byte) int {
 	return len(text)
 }
 
-// checkQuirks finds what even strict mode changes without a word.
-func checkQuirks(column *engine.Column, text []byte) error {
+// checkSilentChanges finds what even strict mode changes without a word.
+func checkSilentChanges(column *engine.Column, text []byte) error {
 	var size, scale int
 	switch column.Type {
 	case "char":

@@ -64,7 +64,7 @@ func describeColumn(name, typeName string, unsigned bool, size, scale int) engin
 	return column
 }
 
-func spell(dst []byte, column *engine.Column, src driver.Value) []byte {
+func formatValue(dst []byte, column *engine.Column, src driver.Value) []byte {
 	text, _ := src.([]byte)
 	switch column.Kind {
 	case table.Float:

@@ -12,20 +12,20 @@ import (
 const (
 	// Oracle numbers its character sets of one byte below this.
 	firstMultibyte = 800
-	// pairedUTF8 is the character set named UTF8, which is CESU-8.
-	pairedUTF8 = 871
+	// cesu8Charset is the character set named UTF8, which is CESU-8.
+	cesu8Charset = 871
 )
 
 // correctedConverter returns a converter for a character set that the driver's own would garble, and else nil.
 func correctedConverter(characterSet int) converters.IStringConverter {
 	own := converters.NewStringConverter(characterSet)
-	if characterSet == pairedUTF8 {
-		return paired{own}
+	if characterSet == cesu8Charset {
+		return cesu8{own}
 	}
 	if own == nil || characterSet >= firstMultibyte {
 		return nil
 	}
-	corrected := &strict{IStringConverter: own}
+	corrected := &strictSingleByte{IStringConverter: own}
 	for b := range corrected.unassigned {
 		character := own.Decode([]byte{byte(b)})
 		owner := own.Encode(character)
@@ -37,28 +37,28 @@ func correctedConverter(characterSet int) converters.IStringConverter {
 	return corrected
 }
 
-// strict makes invalid text of bytes that are no characters, such as accents in US7ASCII.
+// strictSingleByte makes invalid text of bytes that are no characters, such as accents in US7ASCII.
 // The driver reads them all as one valid character, so that different values would be equal.
-type strict struct {
+type strictSingleByte struct {
 	converters.IStringConverter
 	unassigned [256]bool
 }
 
-func (s *strict) Clone() converters.IStringConverter { return s }
+func (s *strictSingleByte) Clone() converters.IStringConverter { return s }
 
-func (s *strict) Decode(data []byte) string {
+func (s *strictSingleByte) Decode(data []byte) string {
 	if slices.ContainsFunc(data, func(b byte) bool { return s.unassigned[b] }) {
 		return "\xff"
 	}
 	return s.IStringConverter.Decode(data)
 }
 
-// paired spells a character beyond U+FFFF as two surrogates of three bytes each. The driver takes it for plain UTF-8.
-type paired struct{ converters.IStringConverter }
+// cesu8 spells a character beyond U+FFFF as two surrogates of three bytes each. The driver takes it for plain UTF-8.
+type cesu8 struct{ converters.IStringConverter }
 
-func (p paired) Clone() converters.IStringConverter { return p }
+func (p cesu8) Clone() converters.IStringConverter { return p }
 
-func (paired) Encode(text string) []byte {
+func (cesu8) Encode(text string) []byte {
 	data := make([]byte, 0, len(text))
 	for _, r := range text {
 		if utf16.RuneLen(r) < 2 {
@@ -74,7 +74,7 @@ func (paired) Encode(text string) []byte {
 }
 
 // Decode leaves a lone surrogate as it is, which is invalid text.
-func (paired) Decode(data []byte) string {
+func (cesu8) Decode(data []byte) string {
 	if utf8.Valid(data) {
 		return string(data)
 	}

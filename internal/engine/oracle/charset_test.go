@@ -26,7 +26,7 @@ func TestBytesThatAreNoCharactersAreInvalid(t *testing.T) {
 
 func TestOraclesUTF8HasSurrogatePairs(t *testing.T) {
 	const text, stored = "é😀힣", "é\xed\xa0\xbd\xed\xb8\x80힣"
-	converter := correctedConverter(pairedUTF8).Clone()
+	converter := correctedConverter(cesu8Charset).Clone()
 	if got := string(converter.Encode(text)); got != stored {
 		t.Errorf("sent %q", got)
 	}

@@ -15,13 +15,13 @@ import (
 // Canonical text is a VARCHAR2 where the database is in UTF-8, and else an
 // NVARCHAR2, so that no character is lost before it is hashed.
 type dialect struct {
-	utf8  bool
-	doubt string
+	utf8          bool
+	cannotCompare string
 }
 
 func (d dialect) Traits() engine.Traits {
 	return engine.Traits{
-		Name: "Oracle", Script: script, FullJoin: true, JoinsFast: true, DDLCommits: true, EmptyIsNull: true, CannotCompare: d.doubt,
+		Name: "Oracle", Script: script, FullJoin: true, JoinsFast: true, DDLCommits: true, EmptyIsNull: true, CannotCompare: d.cannotCompare,
 		Syntax: engine.Syntax{
 			Limiting: engine.ByRowNumber, Savepoints: &engine.Savepoints{Set: "SAVEPOINT attempt", Rollback: "ROLLBACK TO SAVEPOINT attempt"},
 			Dual: " FROM DUAL", BareAdd: true, NoOrdinals: true, NoPercent: true, LongestList: 1000, UpperCase: true,

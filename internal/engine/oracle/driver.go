@@ -12,8 +12,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
-// grace is how long a server has to answer a break or a rollback.
-const grace = 3 * time.Second
+// breakTimeout is how long a server has to answer a break or a rollback.
+const breakTimeout = 3 * time.Second
 
 // NewConnector reaches a server through a dialer. Tests put a stand-in in its place.
 var NewConnector = func(location string, dialer configurations.DialerContext) driver.Connector {
@@ -37,8 +37,8 @@ func newLine(at server, text charsets) *line {
 	return l
 }
 
-// sever drops the connection, and so has the server roll back.
-func (l *line) sever() { l.Cut(nil) }
+// drop drops the connection, and so has the server roll back.
+func (l *line) drop() { l.Cut(nil) }
 
 // watch severs the line if a call outlasts its context, which the driver ignores while it fetches rows.
 func (l *line) watch(ctx context.Context) (done func()) {
@@ -46,8 +46,8 @@ func (l *line) watch(ctx context.Context) (done func()) {
 	stop := context.AfterFunc(ctx, func() {
 		select {
 		case <-finished:
-		case <-time.After(grace):
-			l.sever()
+		case <-time.After(breakTimeout):
+			l.drop()
 		}
 	})
 	return func() {
@@ -64,7 +64,7 @@ func (l *line) Connect(ctx context.Context) (_ driver.Conn, err error) {
 			err = fmt.Errorf("the answer is not that of an Oracle server (%v)", failure)
 		}
 		if err != nil {
-			l.sever()
+			l.drop()
 		}
 	}()
 	conn, err := l.Connector.Connect(ctx)
@@ -89,9 +89,9 @@ type connection struct {
 
 // Close never logs off with work pending, because Oracle commits it then.
 func (c connection) Close() error {
-	defer time.AfterFunc(grace, c.line.sever).Stop()
+	defer time.AfterFunc(breakTimeout, c.line.drop).Stop()
 	if _, err := c.ExecContext(context.Background(), "ROLLBACK", nil); err != nil {
-		c.line.sever()
+		c.line.drop()
 	}
 	return c.driverConn.Close()
 }

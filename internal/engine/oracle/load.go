@@ -44,7 +44,7 @@ type loader struct {
 }
 
 func (w *writer) Load(ctx context.Context, into string, columns []*engine.Column, rows source.Produce) error {
-	w.noteIdentity(into, columns)
+	w.recordIdentity(into, columns)
 	l := &loader{writer: w}
 	places := bindOrder(columns)
 	for _, place := range places {

@@ -12,15 +12,15 @@ import (
 
 // The numbers of the character sets AL32UTF8 and AL16UTF16.
 const (
-	plainUTF8 = 873
-	bigUTF16  = 2000
+	utf8Charset  = 873
+	utf16Charset = 2000
 )
 
 // charsets are the converters that the driver is given. For nil it takes its own.
 type charsets struct{ database, national converters.IStringConverter }
 
 // usualCharsets suit a database whose own character set needs no correcting.
-var usualCharsets = charsets{national: strictUTF16{converters.NewStringConverter(bigUTF16)}}
+var usualCharsets = charsets{national: strictUTF16{converters.NewStringConverter(utf16Charset)}}
 
 // charsetsFor chooses the converters for a database's two character sets.
 //
@@ -29,7 +29,7 @@ var usualCharsets = charsets{national: strictUTF16{converters.NewStringConverter
 // in UTF-8, that set can share the database's converter, so the other stays free for UTF-16.
 func charsetsFor(database, national int) charsets {
 	chosen := charsets{database: correctedConverter(database), national: usualCharsets.national}
-	if national == pairedUTF8 && database != pairedUTF8 && database != plainUTF8 {
+	if national == cesu8Charset && database != cesu8Charset && database != utf8Charset {
 		chosen.national = correctedConverter(national)
 	}
 	return chosen
@@ -48,7 +48,7 @@ var errGarbledNCLOB = errors.New("the driver garbles an NCLOB under the national
 
 // checkText makes sure that text arrives as it is. A CLOB must, because the state is one.
 func (s *session) checkText(ctx context.Context) error {
-	if err := engine.CheckSample(s.sample); err != nil || s.nationalSet == bigUTF16 {
+	if err := engine.CheckSample(s.sample); err != nil || s.nationalSet == utf16Charset {
 		return err
 	}
 	lobs, err := engine.One(ctx, s, "SELECT TO_CLOB('ok'), TO_NCLOB('ok') FROM DUAL", 2)

@@ -9,13 +9,13 @@ import (
 func TestADatabaseInUTF8KeepsAConverterForLOBs(t *testing.T) {
 	const latin1 = 31
 	for _, test := range []struct{ database, national, want int }{
-		{plainUTF8, bigUTF16, bigUTF16}, {plainUTF8, pairedUTF8, bigUTF16}, {pairedUTF8, pairedUTF8, bigUTF16}, {latin1, pairedUTF8, pairedUTF8},
+		{utf8Charset, utf16Charset, utf16Charset}, {utf8Charset, cesu8Charset, utf16Charset}, {cesu8Charset, cesu8Charset, utf16Charset}, {latin1, cesu8Charset, cesu8Charset},
 	} {
 		if got := charsetsFor(test.database, test.national).national.Clone().GetLangID(); got != test.want {
 			t.Errorf("%+v: got %d", test, got)
 		}
 	}
-	if charsetsFor(plainUTF8, bigUTF16) != usualCharsets {
+	if charsetsFor(utf8Charset, utf16Charset) != usualCharsets {
 		t.Error("the usual character sets need a second login")
 	}
 }

@@ -56,9 +56,9 @@ func widthOf(columns []engine.Column) (width int64) {
 	return width
 }
 
-// fittedTo returns the location for a new login, if the address's table needs smaller fetches than
+// locationWithPrefetch returns the location for a new login, if the address's table needs smaller fetches than
 // the session has, or is large enough to gain from larger ones. Otherwise it returns nil.
-func (s *session) fittedTo(ctx context.Context, database address.Database) *url.URL {
+func (s *session) locationWithPrefetch(ctx context.Context, database address.Database) *url.URL {
 	isGiven := slices.ContainsFunc(slices.Collect(maps.Keys(database.URL.Query())), func(name string) bool { return strings.EqualFold(name, prefetchOption) })
 	if _, every := database.EveryTable(); isGiven || every || database.Table == "" {
 		return nil

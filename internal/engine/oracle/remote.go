@@ -16,7 +16,7 @@ func (s *session) identify(ctx context.Context) {
 	s.Conn.Line.Identify(ctx, engine.Remote{
 		Address: s.scope.Server,
 		Connect: func(ctx context.Context) (engine.Session, error) { return logIn(ctx, s.server, usualCharsets) },
-		Inspect: s.own.look,
+		Inspect: s.own.inspect,
 		Kill:    s.own.kill,
 	})
 }
@@ -25,7 +25,7 @@ func (s serverSession) from() string {
 	return fmt.Sprintf(" FROM gv$session WHERE sid = %s AND audsid = %s", s.sid, s.auditID)
 }
 
-func (s serverSession) look(ctx context.Context, observer engine.Session) (wait.Activity, error) {
+func (s serverSession) inspect(ctx context.Context, observer engine.Session) (wait.Activity, error) {
 	rows, err := engine.All(ctx, observer, "SELECT status, state, event, blocking_session"+s.from(), 4)
 	if codeOf(err) == errNoObject {
 		return wait.Activity{State: wait.Unknown, Detail: "have SELECT on GV_$SESSION granted to this user"}, nil

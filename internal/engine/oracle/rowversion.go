@@ -12,7 +12,7 @@ import (
 // ChangedSince has no upper limit, because ORA_ROWSCN may be anything above a row's commit.
 func (s *session) ChangedSince(ctx context.Context, t *engine.Table, previous string) (engine.Window, error) {
 	if s.scn == 0 || !t.SharesSession {
-		if err := s.markSnapshot(ctx); err != nil {
+		if err := s.restartSnapshot(ctx); err != nil {
 			return engine.Window{}, err
 		}
 	}
@@ -46,8 +46,8 @@ var scnQueries = []string{
 	"SELECT TIMESTAMP_TO_SCN(SYSTIMESTAMP - INTERVAL '10' SECOND) FROM DUAL",
 }
 
-// markSnapshot reads the SCN first and begins the snapshot after it, so that no commit falls between the two unseen.
-func (s *session) markSnapshot(ctx context.Context) error {
+// restartSnapshot reads the SCN first and begins the snapshot after it, so that no commit falls between the two unseen.
+func (s *session) restartSnapshot(ctx context.Context) error {
 	if err := s.Exec(ctx, "ROLLBACK"); err != nil {
 		return err
 	}

@@ -16,8 +16,8 @@ type identityColumn struct {
 	name  string
 }
 
-// noteIdentity takes a table's name as SQL. Only that of a stage has no schema, and no name holds a quote.
-func (w *writer) noteIdentity(into string, columns []*engine.Column) {
+// recordIdentity takes a table's name as SQL. Only that of a stage has no schema, and no name holds a quote.
+func (w *writer) recordIdentity(into string, columns []*engine.Column) {
 	schema, table, isTarget := strings.Cut(strings.Trim(into, `"`), `"."`)
 	i := slices.IndexFunc(columns, func(c *engine.Column) bool { return c.AutoIncrement })
 	if !isTarget || i < 0 {
@@ -40,7 +40,7 @@ func (w *writer) advanceSequences(ctx context.Context) error {
 		if statement == "" {
 			continue
 		}
-		err = w.server.wait.Retry(ctx, func() error { return yielding(w.session.Exec(ctx, statement)) })
+		err = w.server.wait.Retry(ctx, func() error { return asBusyError(w.session.Exec(ctx, statement)) })
 		if err != nil {
 			return fmt.Errorf("the rows are committed, but the sequence of column %q is behind them until %s is run: %w", column.name, statement, err)
 		}

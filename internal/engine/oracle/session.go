@@ -36,13 +36,13 @@ func connectReader(ctx context.Context, database address.Database) (engine.Sessi
 	if err != nil {
 		return nil, err
 	}
-	if fitted := s.fittedTo(ctx, database); fitted != nil {
+	if fitted := s.locationWithPrefetch(ctx, database); fitted != nil {
 		s.Close()
 		if s, err = connect(ctx, server{fitted, database.Wait}); err != nil {
 			return nil, err
 		}
 	}
-	if s.dialect.doubt, err = engine.CheckAssumptions(ctx, s, s.dialect.assumptions()); err == nil {
+	if s.dialect.cannotCompare, err = engine.CheckAssumptions(ctx, s, s.dialect.assumptions()); err == nil {
 		err = s.beginSnapshot(ctx)
 	}
 	if err != nil {
@@ -73,7 +73,7 @@ func connect(ctx context.Context, at server) (*session, error) {
 }
 
 func logIn(ctx context.Context, at server, text charsets) (_ *session, err error) {
-	s := &session{SQLSession: engine.SQLSession{Format: spell, Explain: explain}, line: newLine(at, text), server: at}
+	s := &session{SQLSession: engine.SQLSession{Format: formatValue, Explain: explain}, line: newLine(at, text), server: at}
 	location := at.location
 	options := location.Query()
 	options.Del(prefetchOption)

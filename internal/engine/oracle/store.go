@@ -95,7 +95,7 @@ func (w *writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, er
 	case table.Float:
 		return append(dst, bytes.Replace(text, []byte("Infinity"), []byte("INF"), 1)...), nil
 	case table.Timestamp, table.Instant:
-		return fitMoment(dst, column, text)
+		return fitTimestamp(dst, column, text)
 	case table.Interval:
 		return fitInterval(dst, column, text)
 	case table.Binary:
@@ -118,12 +118,12 @@ func (w *writer) checkCharacters(column *engine.Column, text []byte) error {
 		return engine.FitError(column, "would be garbled by the driver under the national character set UTF8")
 	}
 	// Such a column is written with the database's converter, which makes no surrogate pairs.
-	sharesUTF8 := w.dialect.utf8 && w.nationalSet == pairedUTF8 && isNational(column) && column.Type != "NCLOB"
+	sharesUTF8 := w.dialect.utf8 && w.nationalSet == cesu8Charset && isNational(column) && column.Type != "NCLOB"
 	if sharesUTF8 && bytes.ContainsFunc(text, func(r rune) bool { return r > 0xFFFF }) {
 		return engine.FitError(column, "has a character beyond U+FFFF, which the driver cannot send in the national character set UTF8")
 	}
 	// The driver would send a question mark for it.
-	if w.narrow != nil && !isNational(column) && w.narrow.Decode(w.narrow.Encode(string(text))) != string(text) {
+	if w.lossyCharset != nil && !isNational(column) && w.lossyCharset.Decode(w.lossyCharset.Encode(string(text))) != string(text) {
 		return engine.FitError(column, "has a character that is not in the database's character set")
 	}
 	return nil
@@ -153,11 +153,11 @@ func fitNumber(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
 	// A NUMBER has twenty pairs of digits, counted from the point.
 	finest := highest + highest&1 - 40
 	if column.Type == "FLOAT" {
-		if _, bits, _ := split(column.Declared); bits > 0 {
+		if _, bits, _ := splitType(column.Declared); bits > 0 {
 			finest = highest - int(math.Ceil(float64(bits)*0.30103))
 		}
 	} else if strings.Contains(column.Declared, ",-") {
-		_, _, scale := split(column.Declared)
+		_, _, scale := splitType(column.Declared)
 		finest = -scale
 	}
 	switch {
@@ -170,7 +170,7 @@ func fitNumber(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
 	return spelled, nil
 }
 
-func fitMoment(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
+func fitTimestamp(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
 	day, clock, _ := bytes.Cut(bytes.TrimSuffix(text, []byte("Z")), []byte("T"))
 	// Oracle's calendar goes from 4 October 1582 to the 15th, and moves the days between to the latter.
 	skipped := string(day) > "1582-10-04" && string(day) < "1582-10-15"

@@ -83,8 +83,8 @@ func declarationFromDriver(described *sql.ColumnType) string {
 	return name
 }
 
-// split takes a declaration apart into a name, its first number and its last.
-func split(declared string) (name string, first, last int) {
+// splitType takes a declaration apart into a name, its first number and its last.
+func splitType(declared string) (name string, first, last int) {
 	for count := 0; ; {
 		before, rest, found := strings.Cut(declared, "(")
 		name += before
@@ -106,7 +106,7 @@ func split(declared string) (name string, first, last int) {
 func isNational(c *engine.Column) bool { return c.Kind == table.Text && c.Type[0] == 'N' }
 
 func (d dialect) describe(name, declared string) engine.Column {
-	typeName, size, scale := split(declared)
+	typeName, size, scale := splitType(declared)
 	kind, known := kinds[typeName]
 	if !known {
 		return engine.UnreadableColumn(name, declared)
@@ -135,7 +135,7 @@ func (d dialect) describe(name, declared string) engine.Column {
 	return column
 }
 
-func spell(dst []byte, column *engine.Column, src driver.Value) []byte {
+func formatValue(dst []byte, column *engine.Column, src driver.Value) []byte {
 	switch src := src.(type) {
 	case float32:
 		return value.AppendFloat(dst, float64(src), 32)
@@ -145,13 +145,13 @@ func spell(dst []byte, column *engine.Column, src driver.Value) []byte {
 		if column.KeepsEmpty && src == " " {
 			return dst
 		}
-		return spellText(dst, column, src)
+		return formatText(dst, column, src)
 	}
 	return engine.AppendPlain(dst, src)
 }
 
-// spellText takes what the driver makes of a number, or Output of a time.
-func spellText(dst []byte, column *engine.Column, text string) []byte {
+// formatText takes what the driver makes of a number, or Output of a time.
+func formatText(dst []byte, column *engine.Column, text string) []byte {
 	switch column.Kind {
 	case table.Decimal:
 		_, fraction, pointed := strings.Cut(text, ".")
@@ -172,13 +172,13 @@ func spellText(dst []byte, column *engine.Column, text string) []byte {
 		var room [40]byte
 		return engine.AppendISOTime(dst, append(room[:0], text...), column.Kind)
 	case table.Interval:
-		return spellInterval(dst, column, text)
+		return formatInterval(dst, column, text)
 	}
 	return append(dst, text...)
 }
 
-// spellInterval reads +01-02 or +01 02:03:04.500000.
-func spellInterval(dst []byte, column *engine.Column, text string) []byte {
+// formatInterval reads +01-02 or +01 02:03:04.500000.
+func formatInterval(dst []byte, column *engine.Column, text string) []byte {
 	whole, fraction, _ := strings.Cut(text, ".")
 	var parts [4]int64
 	for i, digits := range strings.FieldsFunc(whole, func(r rune) bool { return r < '0' || r > '9' }) {

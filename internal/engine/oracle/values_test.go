@@ -33,11 +33,11 @@ func TestNumbersFromTheDriver(t *testing.T) {
 			t.Fatal(err)
 		}
 		decoded, err := number.String()
-		if got := string(spell(nil, columnOf(t, c[0]), decoded)); err != nil || got != c[2] {
+		if got := string(formatValue(nil, columnOf(t, c[0]), decoded)); err != nil || got != c[2] {
 			t.Errorf("%s %s: got %s, %v", c[0], c[1], got, err)
 		}
 	}
-	if got := string(spell(nil, columnOf(t, typeSingle), converters.ConvertBinaryFloat([]byte{0xbd, 0xcc, 0xcc, 0xcd}))); got != "0.1" {
+	if got := string(formatValue(nil, columnOf(t, typeSingle), converters.ConvertBinaryFloat([]byte{0xbd, 0xcc, 0xcc, 0xcd}))); got != "0.1" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -48,7 +48,7 @@ func TestTimesFromTheServer(t *testing.T) {
 		{"TIMESTAMP(9) WITH LOCAL TIME ZONE", "2031-05-06T08:00:10.000000000", "2031-05-06T08:00:10Z"},
 		{"INTERVAL YEAR(2) TO MONTH", "-01-02", "P-1Y-2M"}, {"INTERVAL DAY(2) TO SECOND(9)", "+03 04:05:06.000000007", "P3DT4H5M6.000000007S"},
 	} {
-		if got := string(spell(nil, columnOf(t, c[0]), c[1])); got != c[2] {
+		if got := string(formatValue(nil, columnOf(t, c[0]), c[1])); got != c[2] {
 			t.Errorf("%s %s: got %s", c[0], c[1], got)
 		}
 	}
@@ -56,7 +56,7 @@ func TestTimesFromTheServer(t *testing.T) {
 
 func TestFit(t *testing.T) {
 	const western, third = 178, "0.3333333333333333333333333333333333333333"
-	w := &writer{session: &session{}, narrow: converters.NewStringConverter(western)}
+	w := &writer{session: &session{}, lossyCharset: converters.NewStringConverter(western)}
 	for _, c := range [][3]string{
 		{"NUMBER", third, third}, {"NUMBER", "1" + third[1:], "is too precise"}, {"NUMBER", "1" + strings.Repeat("0", 126), "is out of range"}, {"NUMBER", "NaN", "is not a finite"},
 		{"NUMBER(5,-2)", "1200", "1200"}, {"NUMBER(5,-2)", "1250", "is too precise"}, {"NUMBER(2,4)", "0.0012", "0.0012"}, {"NUMBER(3,0)", "-1000", "is out of range"},

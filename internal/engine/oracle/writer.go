@@ -18,14 +18,14 @@ import (
 // two sessions beside it: one holds the run's lock, and one defines the stages.
 type writer struct {
 	*session
-	locker, definer *session
-	// locked names the first table that the lock is on, and guarded has those that Guard was given.
-	locked  string
-	guarded []string
-	stages  []string
-	// narrow is set if the database's character set lacks some characters.
-	narrow     converters.IStringConverter
-	identities []identityColumn
+	lockSession, ddlSession *session
+	// runLockID names the first table that the lock is on, and guarded has those that Guard was given.
+	runLockID  string
+	tableLocks []string
+	stages     []string
+	// lossyCharset is set if the database's character set lacks some characters.
+	lossyCharset converters.IStringConverter
+	identities   []identityColumn
 }
 
 func connectWriter(ctx context.Context, database address.Database, dryRun bool) (engine.Writer, error) {
@@ -38,7 +38,7 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 		return nil, err
 	}
 	if !w.dialect.utf8 {
-		w.narrow = converters.NewStringConverter(w.characterSet)
+		w.lossyCharset = converters.NewStringConverter(w.characterSet)
 	}
 	if dryRun {
 		err = w.beginSnapshot(ctx)
@@ -73,15 +73,15 @@ func (w *writer) AcquireRunLock(ctx context.Context, name address.TableName) (er
 		return err
 	}
 	id := strings.ToUpper(name.Schema + "." + name.Name)
-	if w.locker == nil {
-		if w.locker, err = connect(ctx, w.server); err != nil {
+	if w.lockSession == nil {
+		if w.lockSession, err = connect(ctx, w.server); err != nil {
 			return err
 		}
-		w.locked = id
+		w.runLockID = id
 	}
 	insert := fmt.Sprintf("INSERT INTO %s (target, version, settings, written_at) VALUES ('lock %015x', 0, '{}', '-')",
 		state.Table(w.dialect, name), engine.SHA256.Digest([]byte(id)))
-	return w.server.wait.Await(ctx, wait.OtherRun, func(ctx context.Context) error { return w.locker.Exec(ctx, insert) })
+	return w.server.wait.Await(ctx, wait.OtherRun, func(ctx context.Context) error { return w.lockSession.Exec(ctx, insert) })
 }
 
 func (w *writer) QualifyName(ctx context.Context, name address.TableName) (address.TableName, error) {
@@ -101,19 +101,19 @@ func (w *writer) QualifyName(ctx context.Context, name address.TableName) (addre
 	return home, err
 }
 
-func guard(table string) string { return "LOCK TABLE " + table + " IN EXCLUSIVE MODE NOWAIT" }
+func lockTableSQL(table string) string { return "LOCK TABLE " + table + " IN EXCLUSIVE MODE NOWAIT" }
 
 func (w *writer) LockTable(ctx context.Context, t *engine.Table) error {
-	w.guarded = append(w.guarded, guard(t.From))
-	if err := yielding(w.session.Exec(ctx, guard(t.From))); err != nil {
+	w.tableLocks = append(w.tableLocks, lockTableSQL(t.From))
+	if err := asBusyError(w.session.Exec(ctx, lockTableSQL(t.From))); err != nil {
 		return err
 	}
 	w.Conn.Line.GuardsTargetBlindly()
 	return w.markComputedDefaults(ctx, t)
 }
 
-// yielding is for a statement that does not wait for its lock, so that nobody queues behind it.
-func yielding(err error) error {
+// asBusyError is for a statement that does not wait for its lock, so that nobody queues behind it.
+func asBusyError(err error) error {
 	if codeOf(err) == errBusy {
 		return &wait.BusyError{Lock: "an open transaction that has a lock on the table"}
 	}
@@ -127,9 +127,9 @@ func (w *writer) Alter(ctx context.Context, _, statement string) error { return 
 func (w *writer) Exec(ctx context.Context, statement string) error {
 	err := w.session.Exec(ctx, statement)
 	if err == nil && (strings.HasPrefix(statement, "CREATE ") || strings.HasPrefix(statement, "ALTER ")) {
-		err = engine.ExecAll(ctx, w.session, w.guarded...)
+		err = engine.ExecAll(ctx, w.session, w.tableLocks...)
 	}
-	return yielding(err)
+	return asBusyError(err)
 }
 
 func (*writer) CreateTableSQL(table string, definitions []string) string {
@@ -138,13 +138,13 @@ func (*writer) CreateTableSQL(table string, definitions []string) string {
 
 // CreateStage names the table after the lock, so that no other run uses it, and the next clears it away if this one is killed.
 func (w *writer) CreateStage(ctx context.Context, name string, columns, key []*engine.Column) (_ string, err error) {
-	if w.definer == nil {
-		if w.definer, err = connect(ctx, w.server); err != nil {
+	if w.ddlSession == nil {
+		if w.ddlSession, err = connect(ctx, w.server); err != nil {
 			return "", err
 		}
 	}
-	name = fmt.Sprintf("ROWDRIFT_%015X", engine.SHA256.Digest([]byte(w.locked+" "+name)))
-	if err := w.definer.Exec(ctx, "DROP TABLE "+name); err != nil && codeOf(err) != errNoObject {
+	name = fmt.Sprintf("ROWDRIFT_%015X", engine.SHA256.Digest([]byte(w.runLockID+" "+name)))
+	if err := w.ddlSession.Exec(ctx, "DROP TABLE "+name); err != nil && codeOf(err) != errNoObject {
 		return "", err
 	}
 	definitions := engine.Definitions(w.dialect, columns)
@@ -153,12 +153,12 @@ func (w *writer) CreateStage(ctx context.Context, name string, columns, key []*e
 			definitions[i] = w.dialect.Quote(column.Name) + " NUMBER(19,0)"
 		}
 	}
-	if err := w.definer.Exec(ctx, "CREATE GLOBAL TEMPORARY TABLE "+name+" ("+strings.Join(definitions, ", ")+") ON COMMIT DELETE ROWS"); err != nil {
+	if err := w.ddlSession.Exec(ctx, "CREATE GLOBAL TEMPORARY TABLE "+name+" ("+strings.Join(definitions, ", ")+") ON COMMIT DELETE ROWS"); err != nil {
 		return "", fmt.Errorf("creating a temporary table: %w", err)
 	}
 	w.stages = append(w.stages, name)
 	for ; len(key) > 0; key = key[:len(key)-1] {
-		err = w.definer.Exec(ctx, "CREATE INDEX "+name+"_KEY ON "+name+" ("+strings.Join(engine.Quoted(w.dialect, key), ", ")+")")
+		err = w.ddlSession.Exec(ctx, "CREATE INDEX "+name+"_KEY ON "+name+" ("+strings.Join(engine.Quoted(w.dialect, key), ", ")+")")
 		if codeOf(err) != errLongIndexKey {
 			return name, err
 		}
@@ -196,12 +196,12 @@ func (w *writer) Commit(ctx context.Context) error {
 // Close drops the stages once they are out of use, and while the lock still keeps other runs from them.
 func (w *writer) Close() {
 	w.session.Close()
-	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	ctx, cancel := context.WithTimeout(context.Background(), breakTimeout)
 	defer cancel()
 	for _, stage := range w.stages {
-		_ = w.definer.Exec(ctx, "DROP TABLE "+stage)
+		_ = w.ddlSession.Exec(ctx, "DROP TABLE "+stage)
 	}
-	for _, beside := range []*session{w.definer, w.locker} {
+	for _, beside := range []*session{w.ddlSession, w.lockSession} {
 		if beside != nil {
 			beside.Close()
 		}

@@ -30,7 +30,7 @@ func configure(database address.Database) (*pgconn.Config, error) {
 		config.RuntimeParams["application_name"] = "rowdrift"
 	}
 	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: cancelPatience}
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: cancelTimeout}
 	}
 	return config, nil
 }

@@ -33,7 +33,7 @@ func explainConnect(err error) error {
 		case strings.HasPrefix(refused.Code, "57P0"):
 			// The server is starting or stopping.
 			return engine.Unreachable(errors.New(refused.Message))
-		case isOfPooler(refused):
+		case isPoolerError(refused):
 			remedy = "a pooler such as PgBouncer does not pass that option on, so connect directly to the server, or leave the option out"
 		case refused.Code == "3D000":
 			remedy = "check the database's name in the URL"
@@ -46,8 +46,8 @@ func explainConnect(err error) error {
 	return engine.Unreachable(errors.New(strings.Join(strings.Fields(err.Error()), " ")))
 }
 
-// isOfPooler reports whether a pooler has refused a setting of the connection, which the server itself would take.
-func isOfPooler(err error) bool {
+// isPoolerError reports whether a pooler has refused a setting of the connection, which the server itself would take.
+func isPoolerError(err error) bool {
 	refused, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && strings.Contains(refused.Message, "unsupported startup parameter")
 }

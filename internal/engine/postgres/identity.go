@@ -7,8 +7,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// family names, as "family", a table and all that inherit from it or are its partitions.
-func (s *session) family(t *engine.Table) string {
+// withDescendants names, as "family", a table and all that inherit from it or are its partitions.
+func (s *session) withDescendants(t *engine.Table) string {
 	return "WITH RECURSIVE family (oid) AS (SELECT " + s.dialect.Text(t.From) + `::regclass::oid
 		UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = family.oid) `
 }
@@ -19,7 +19,7 @@ func (s *session) family(t *engine.Table) string {
 // A server that was restored, or lost commits in a crash, looks like any other that
 // has restarted, so a restart counts too. A crash resets the statistics.
 func (s *session) TableFingerprint(ctx context.Context, t *engine.Table) (string, error) {
-	cells, err := engine.One(ctx, s, s.family(t)+`, types (oid) AS (
+	cells, err := engine.One(ctx, s, s.withDescendants(t)+`, types (oid) AS (
 			SELECT atttypid FROM pg_attribute WHERE attrelid = `+s.dialect.Text(t.From)+`::regclass AND attnum > 0
 			UNION SELECT unnest(ARRAY[typbasetype, typelem]) FROM pg_type JOIN types USING (oid)),
 		beneath (oid) AS (SELECT `+s.dialect.Text(t.From)+`::regclass::oid

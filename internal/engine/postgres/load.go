@@ -30,8 +30,8 @@ func (w writer) Load(ctx context.Context, table string, columns []*engine.Column
 	return w.Exec(ctx, "DROP TABLE "+stage)
 }
 
-// noteInserts finds out whether Load has to insert into a target.
-func (w writer) noteInserts(ctx context.Context, t *engine.Table) error {
+// recordLoadMethod finds out whether Load has to insert into a target.
+func (w writer) recordLoadMethod(ctx context.Context, t *engine.Table) error {
 	cells, err := engine.One(ctx, w, "SELECT (relhasrules OR row_security_active(oid))::int FROM pg_class WHERE oid = "+w.dialect.Text(t.From)+"::regclass", 1)
 	if err != nil {
 		return err
@@ -86,7 +86,7 @@ func (w writer) AfterLoad(ctx context.Context, table string, columns []*engine.C
 		if !column.AutoIncrement || !engine.IsNumber(column.Kind) {
 			continue
 		}
-		_, err := w.Try(ctx, "SELECT "+moveSequence(table, column))
+		_, err := w.Try(ctx, "SELECT "+advanceSequenceSQL(table, column))
 		if err != nil && !errors.Is(err, engine.ErrRefused) {
 			return err
 		}
@@ -94,9 +94,9 @@ func (w writer) AfterLoad(ctx context.Context, table string, columns []*engine.C
 	return nil
 }
 
-// moveSequence takes the sequence that a column owns, or else the one in its default. It may count down.
+// advanceSequenceSQL takes the sequence that a column owns, or else the one in its default. It may count down.
 // The result follows SELECT or PERFORM.
-func moveSequence(table string, column *engine.Column) string {
+func advanceSequenceSQL(table string, column *engine.Column) string {
 	const query = `max(CASE WHEN sign(seqincrement::numeric) * (farthest::numeric - coalesce(pg_sequence_last_value(seqrelid), seqstart::numeric - seqincrement)) > 0
 			THEN setval(seqrelid, farthest) END)
 		FROM pg_sequence, LATERAL (SELECT (CASE WHEN seqincrement > 0 THEN (SELECT max(%[3]s) FROM %[4]s) ELSE (SELECT min(%[3]s) FROM %[4]s) END)::bigint AS farthest) f

@@ -14,7 +14,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
-func lock(name string) string {
+func advisoryLockSQL(name string) string {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte("rowdrift " + strings.ToLower(name)))
 	return fmt.Sprintf("SELECT pg_advisory_xact_lock(%d)", hash.Sum64()>>1)
@@ -29,7 +29,7 @@ func lockTimeout(limit wait.Limit) string {
 
 // AcquireRunLock goes by the name, since the table may not exist yet.
 func (w writer) AcquireRunLock(ctx context.Context, name address.TableName) error {
-	return w.Exec(ctx, lock(name.Name))
+	return w.Exec(ctx, advisoryLockSQL(name.Name))
 }
 
 // lockMode is a mode of LOCK TABLE, and those in pg_locks that do not conflict with it.
@@ -46,7 +46,7 @@ func (w writer) LockTable(ctx context.Context, t *engine.Table) error {
 		return err
 	}
 	w.line.GuardsTarget()
-	return w.noteInserts(ctx, t)
+	return w.recordLoadMethod(ctx, t)
 }
 
 func (w writer) Alter(ctx context.Context, table, statement string) error {
@@ -83,7 +83,7 @@ func (w writer) lockTable(ctx context.Context, table string, mode lockMode) erro
 				turnovers++
 			}
 			switch {
-			case now.weHoldUp:
+			case now.blocksOthers:
 				return &wait.BusyError{Lock: what}
 			case now.onlyMaintenance:
 				// Autovacuum yields only to a statement that has waited for it. No write queues behind this mode.
@@ -116,8 +116,8 @@ func (w writer) tryLock(ctx context.Context, statements string) (locked bool, er
 // holders are the transactions whose locks on a table, or on those below it, are in the way.
 type holders struct {
 	transactions, processes []string
-	// onlyMaintenance is set if they are all like VACUUM, and weHoldUp if another program waits for this session.
-	onlyMaintenance, weHoldUp bool
+	// onlyMaintenance is set if they are all like VACUUM, and blocksOthers if another program waits for this session.
+	onlyMaintenance, blocksOthers bool
 }
 
 func (w writer) holders(ctx context.Context, table string, mode lockMode) (holders, error) {
@@ -128,7 +128,7 @@ func (w writer) holders(ctx context.Context, table string, mode lockMode) (holde
 	cells, err := engine.One(ctx, w, `WITH RECURSIVE tables (oid) AS (
 			SELECT `+w.dialect.Text(table)+`::regclass::oid UNION SELECT inhrelid FROM pg_inherits JOIN tables ON inhparent = oid)
 		SELECT string_agg(DISTINCT virtualtransaction, ' '), string_agg(DISTINCT pid::text, ' '), bool_and(mode = 'ShareUpdateExclusiveLock')::int,
-			(SELECT `+holdsUp+`::int FROM pg_stat_activity a WHERE a.pid = pg_backend_pid())
+			(SELECT `+blocksOthersSQL+`::int FROM pg_stat_activity a WHERE a.pid = pg_backend_pid())
 		FROM pg_locks JOIN tables ON relation = oid
 		WHERE granted AND pid IS DISTINCT FROM pg_backend_pid() AND mode NOT IN (`+mode.compatible+`)
 			AND database = (SELECT d.oid FROM pg_database d WHERE datname = current_database())`, 4)
@@ -137,7 +137,7 @@ func (w writer) holders(ctx context.Context, table string, mode lockMode) (holde
 	}
 	return holders{
 		transactions: strings.Fields(cells[0]), processes: strings.Fields(cells[1]),
-		onlyMaintenance: cells[2] == "1", weHoldUp: cells[3] == "1",
+		onlyMaintenance: cells[2] == "1", blocksOthers: cells[3] == "1",
 	}, nil
 }
 

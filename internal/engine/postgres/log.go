@@ -49,12 +49,12 @@ func (s *session) OpenLog(ctx context.Context, _ address.Database, t *engine.Tab
 
 func (l *changeLog) Close() { l.replication.Close() }
 
-// mark describes the table and its publication as the session sees them.
-func (l *changeLog) mark(ctx context.Context, name, place string) (engine.Position, error) {
+// position describes the table and its publication as the session sees them.
+func (l *changeLog) position(ctx context.Context, name, place string) (engine.Position, error) {
 	// Any change to the publication, even if it was undone, may have kept changes out of the log.
 	publication, err := engine.All(ctx, l.session, `SELECT p.oid, p.xmin::text, r.oid FROM pg_publication p
 		JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = `+l.oid()+` WHERE p.pubname = `+l.session.dialect.Text(name), 3)
-	return engine.Position{Offset: place, Slot: name, Lineage: engine.Fingerprint(append(publication, l.system)...), Definition: l.form}, err
+	return engine.Position{Offset: place, Slot: name, Lineage: engine.Fingerprint(append(publication, l.system)...), Definition: l.digest}, err
 }
 
 func (l *changeLog) BeginSnapshot(ctx context.Context, name string, keepEarlier bool) (engine.Position, error) {
@@ -96,10 +96,10 @@ func (l *changeLog) BeginSnapshot(ctx context.Context, name string, keepEarlier 
 	if err != nil {
 		return engine.Position{}, err
 	}
-	if now.form != l.form {
+	if now.digest != l.digest {
 		return engine.Position{}, engine.ErrRebuilt
 	}
-	return l.mark(ctx, name, place)
+	return l.position(ctx, name, place)
 }
 
 func (l *changeLog) End(ctx context.Context, from engine.Position) (engine.Position, error) {
@@ -114,7 +114,7 @@ func (l *changeLog) End(ctx context.Context, from engine.Position) (engine.Posit
 	if err != nil {
 		return engine.Position{}, err
 	}
-	end, err := l.mark(ctx, from.Slot, now[0])
+	end, err := l.position(ctx, from.Slot, now[0])
 	switch {
 	case err != nil:
 	case !slices.Contains([]string{"reserved", "extended", "unreserved"}, now[2]):

@@ -14,8 +14,8 @@ type definition struct {
 	// leaves has the ids of the table itself, or of its partitions.
 	leaves map[uint32]bool
 	// types has the id of each column's type.
-	types []uint32
-	form  string
+	types  []uint32
+	digest string
 }
 
 func (l *changeLog) oid() string { return l.session.dialect.Text(l.table.From) + "::regclass" }
@@ -88,7 +88,7 @@ func (l *changeLog) inspect(ctx context.Context) (*definition, error) {
 	for _, row := range columns {
 		found.types = append(found.types, uint32(engine.Number(row[1])))
 	}
-	found.form = engine.Fingerprint(append(form, columns...)...)
+	found.digest = engine.Fingerprint(append(form, columns...)...)
 	return found, nil
 }
 

@@ -16,13 +16,13 @@ import (
 
 // The comment on a publication starts with ownMark if rowdrift made it, and so may drop it.
 const (
-	ownMark         = "Made by rowdrift sync --by log"
-	ownComment      = ownMark + ", and dropped by rowdrift detach."
-	reservedComment = ownComment + " Its target has moved."
+	ownCommentPrefix = "Made by rowdrift sync --by log"
+	ownComment       = ownCommentPrefix + ", and dropped by rowdrift detach."
+	reservedComment  = ownComment + " Its target has moved."
 )
 
-// leaveSnapshot lets a reading session write.
-const leaveSnapshot = "ROLLBACK; SET standard_conforming_strings = on; SET default_transaction_read_only = off"
+// leaveSnapshotSQL lets a reading session write.
+const leaveSnapshotSQL = "ROLLBACK; SET standard_conforming_strings = on; SET default_transaction_read_only = off"
 
 func hasCode(err error, code string) bool {
 	failed, ok := errors.AsType[*pgconn.PgError](err)
@@ -52,8 +52,8 @@ func (s *session) command(ctx context.Context, statement string) (cells []string
 	return cells, s.explain(ctx, err)
 }
 
-// whenFree tries again while a slot is in use, as it is for a moment after its reader was killed.
-func whenFree(ctx context.Context, try func() error) error {
+// retryWhileSlotInUse tries again while a slot is in use, as it is for a moment after its reader was killed.
+func retryWhileSlotInUse(ctx context.Context, try func() error) error {
 	inUse := func(err error) bool { return hasCode(err, codeInUse) }
 	err := wait.Attempts{Most: 200, Pause: 50 * time.Millisecond}.While(ctx, inUse, try)
 	return withRemedy(err, codeInUse, "stop whatever else reads that slot, and run again")
@@ -64,7 +64,7 @@ func (s *session) fromSlot(name string) string {
 }
 
 func (s *session) dropSlot(ctx context.Context, name string) error {
-	return whenFree(ctx, func() error {
+	return retryWhileSlotInUse(ctx, func() error {
 		return s.Exec(ctx, "SELECT pg_drop_replication_slot(slot_name)"+s.fromSlot(name))
 	})
 }
@@ -85,7 +85,7 @@ func (s *session) FindSlot(ctx context.Context, name string) (engine.SlotStatus,
 	}
 	slots := cells[0]
 	comment := cells[1]
-	return engine.SlotStatus{Slot: slots != "0", Publication: strings.HasPrefix(comment, ownMark), Reserved: comment == reservedComment}, nil
+	return engine.SlotStatus{Slot: slots != "0", Publication: strings.HasPrefix(comment, ownCommentPrefix), Reserved: comment == reservedComment}, nil
 }
 
 func (s *session) SlotIsPast(ctx context.Context, mark engine.Position) (bool, error) {
@@ -98,7 +98,7 @@ func (s *session) SlotIsPast(ctx context.Context, mark engine.Position) (bool, e
 }
 
 func (s *session) DropSlot(ctx context.Context, name string) error {
-	if err := s.Exec(ctx, leaveSnapshot); err != nil {
+	if err := s.Exec(ctx, leaveSnapshotSQL); err != nil {
 		return err
 	}
 	if err := s.dropSlot(ctx, name); err != nil {
@@ -113,7 +113,7 @@ func (s *session) ReserveSlot(ctx context.Context, name string) error {
 	if err != nil || !kept.Publication {
 		return err
 	}
-	return engine.ExecAll(ctx, s, leaveSnapshot, "COMMENT ON PUBLICATION "+s.dialect.Quote(name)+" IS '"+reservedComment+"'")
+	return engine.ExecAll(ctx, s, leaveSnapshotSQL, "COMMENT ON PUBLICATION "+s.dialect.Quote(name)+" IS '"+reservedComment+"'")
 }
 
 // publish makes the publication, unless one of that name has every change of the table.

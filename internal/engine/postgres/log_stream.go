@@ -29,7 +29,7 @@ func connectReplication(ctx context.Context, database address.Database) (*sessio
 			return pgproto3.NewFrontend(bufio.NewReaderSize(&pacedReader{from: from}, 1<<20), to)
 		}
 	})
-	if isOfPooler(err) {
+	if isPoolerError(err) {
 		return nil, engine.Denied("a pooler such as PgBouncer does not pass replication on", "give --by log a direct connection to the server", err)
 	}
 	if err != nil {
@@ -145,7 +145,7 @@ func await[Kind pgproto3.BackendMessage](ctx context.Context, l *changeLog) erro
 
 func (l *changeLog) startStream(ctx context.Context, name string, start lsn) error {
 	defer l.interruptBy(ctx)()
-	return whenFree(ctx, func() error {
+	return retryWhileSlotInUse(ctx, func() error {
 		err := l.send(ctx, &pgproto3.Query{String: fmt.Sprintf("START_REPLICATION SLOT %s LOGICAL %s (proto_version '1', publication_names '%[1]s')", name, start)})
 		if err == nil {
 			err = await[*pgproto3.CopyBothResponse](ctx, l)

@@ -31,7 +31,7 @@ func (l *changeLog) spellers(ctx context.Context) ([]func(dst, text []byte) []by
 			}
 			spellers[i] = moneySpeller(int(engine.Number(scale[0])))
 		default:
-			spellers[i] = speller(column)
+			spellers[i] = formatterFor(column)
 		}
 	}
 	return spellers, nil

@@ -14,16 +14,16 @@ import (
 
 const (
 	// Fewer rows are read before a second connection would pay.
-	leastRowsToShare = 100_000
-	pagesPerRange    = 512
+	minRowsForParallelScan = 100_000
+	pagesPerRange          = 512
 	// A connection passes on its rows once it has so many bytes of them.
-	bytesPerTurn = 64 << 10
+	bytesPerFlush = 64 << 10
 )
 
 // QueryLocked shares the table's pages with a second connection, since COPY keeps to one
 // of the server's cores. The guard holds the rows still, so the two need no common snapshot.
 func (w writer) QueryLocked(ctx context.Context, t *engine.Table, query string, columns []*engine.Column, emit func([]byte) error) error {
-	pages, err := w.pagesToShare(ctx, t)
+	pages, err := w.pagesForParallelScan(ctx, t)
 	if err != nil {
 		return err
 	} else if pages == 0 {
@@ -33,7 +33,7 @@ func (w writer) QueryLocked(ctx context.Context, t *engine.Table, query string, 
 	if err != nil {
 		return err
 	}
-	scan := &sharedScan{query: query, columns: columns, pages: pages, emit: emit}
+	scan := &parallelScan{query: query, columns: columns, pages: pages, emit: emit}
 	readers, ctx := errgroup.WithContext(ctx)
 	joining, tooLate := context.WithCancel(ctx)
 	readers.Go(func() error {
@@ -41,7 +41,7 @@ func (w writer) QueryLocked(ctx context.Context, t *engine.Table, query string, 
 		return scan.read(ctx, w.session)
 	})
 	readers.Go(func() error {
-		second := w.join(joining, t, engine.Number(backend[0]))
+		second := w.connectSecondReader(joining, t, engine.Number(backend[0]))
 		if second == nil {
 			return nil
 		}
@@ -51,10 +51,10 @@ func (w writer) QueryLocked(ctx context.Context, t *engine.Table, query string, 
 	return readers.Wait()
 }
 
-// pagesToShare is 0 unless all the rows are in the table's own pages, and are the same
+// pagesForParallelScan is 0 unless all the rows are in the table's own pages, and are the same
 // for any session. Before version 14 each range would scan the whole table.
-func (w writer) pagesToShare(ctx context.Context, t *engine.Table) (int64, error) {
-	if t.Rows < leastRowsToShare || t.Where != "" {
+func (w writer) pagesForParallelScan(ctx context.Context, t *engine.Table) (int64, error) {
+	if t.Rows < minRowsForParallelScan || t.Where != "" {
 		return 0, nil
 	}
 	pages, err := w.Try(ctx, `SELECT max(pg_relation_size(c.oid) / current_setting('block_size')::int) FROM pg_class c JOIN pg_am a ON a.oid = c.relam
@@ -66,9 +66,9 @@ func (w writer) pagesToShare(ctx context.Context, t *engine.Table) (int64, error
 	return engine.Number(pages), err
 }
 
-// join returns nil unless a new session finds the writer's backend guarding the table, which shows that it is on the
+// connectSecondReader returns nil unless a new session finds the writer's backend guarding the table, which shows that it is on the
 // same server. It waits for no lock, since a statement that is queued for the table waits for the writer.
-func (w writer) join(ctx context.Context, t *engine.Table, backend int64) *session {
+func (w writer) connectSecondReader(ctx context.Context, t *engine.Table, backend int64) *session {
 	s, err := connect(ctx, w.database, "BEGIN READ ONLY; LOCK TABLE "+t.From+" IN ACCESS SHARE MODE NOWAIT")
 	if err != nil {
 		return nil
@@ -82,8 +82,8 @@ func (w writer) join(ctx context.Context, t *engine.Table, backend int64) *sessi
 	return s
 }
 
-// sharedScan is a query whose ranges of pages are taken by whichever session is free.
-type sharedScan struct {
+// parallelScan is a query whose ranges of pages are taken by whichever session is free.
+type parallelScan struct {
 	query   string
 	columns []*engine.Column
 	pages   int64
@@ -93,7 +93,7 @@ type sharedScan struct {
 	emit     func([]byte) error
 }
 
-func (scan *sharedScan) read(ctx context.Context, s *session) error {
+func (scan *parallelScan) read(ctx context.Context, s *session) error {
 	var rows []byte
 	var ends []int
 	pass := func() error {
@@ -113,7 +113,7 @@ func (scan *sharedScan) read(ctx context.Context, s *session) error {
 	keep := func(row []byte) error {
 		rows = append(rows, row...)
 		ends = append(ends, len(rows))
-		if len(rows) < bytesPerTurn {
+		if len(rows) < bytesPerFlush {
 			return nil
 		}
 		return pass()

@@ -9,11 +9,11 @@ import (
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
-// whoAmI tells a backend from one that has its number on another server or at a later time.
-const whoAmI = "SELECT pg_backend_pid(), extract(epoch FROM pg_postmaster_start_time())::numeric(20,6), extract(epoch FROM now())::numeric(20,6)"
+// backendIdentitySQL tells a backend from one that has its number on another server or at a later time.
+const backendIdentitySQL = "SELECT pg_backend_pid(), extract(epoch FROM pg_postmaster_start_time())::numeric(20,6), extract(epoch FROM now())::numeric(20,6)"
 
-// holdsUp is the condition that another program waits for a lock of the backend a, or behind it.
-const holdsUp = `EXISTS (SELECT FROM pg_locks l JOIN pg_stat_activity other USING (pid)
+// blocksOthersSQL is the condition that another program waits for a lock of the backend a, or behind it.
+const blocksOthersSQL = `EXISTS (SELECT FROM pg_locks l JOIN pg_stat_activity other USING (pid)
 	WHERE NOT l.granted AND l.locktype <> 'advisory' AND other.application_name <> a.application_name AND a.pid = ANY (pg_blocking_pids(l.pid)))`
 
 // backend is a session's process on the server, in the cells of whoAmI.
@@ -25,7 +25,7 @@ type backend struct {
 
 // identify runs the session's first statements, each with its semicolon, and finds its backend in the same round trip.
 func (s *session) identify(ctx context.Context, setup string, pooled bool) error {
-	results, err := s.run(ctx, setup+" "+whoAmI)
+	results, err := s.run(ctx, setup+" "+backendIdentitySQL)
 	if err != nil {
 		return s.explain(ctx, err)
 	}
@@ -34,7 +34,7 @@ func (s *session) identify(ctx context.Context, setup string, pooled bool) error
 	s.line.Identify(ctx, engine.Remote{
 		Address: s.scope.Server,
 		Connect: func(ctx context.Context) (engine.Session, error) { return dial(ctx, s.database, nil) },
-		Inspect: b.look,
+		Inspect: b.inspect,
 		Kill:    b.kill,
 	})
 	return nil
@@ -44,10 +44,10 @@ func (b backend) from() string {
 	return fmt.Sprintf(" FROM pg_stat_activity a WHERE a.pid = %s AND extract(epoch FROM pg_postmaster_start_time())::numeric(20,6) = %s", b.pid, b.serverStart)
 }
 
-func (b backend) look(ctx context.Context, observer engine.Session) (wait.Activity, error) {
+func (b backend) inspect(ctx context.Context, observer engine.Session) (wait.Activity, error) {
 	rows, err := engine.All(ctx, observer, `SELECT (a.backend_start IS NULL)::int, a.wait_event_type,
 		(SELECT min(relation::regclass::text) FROM pg_locks WHERE pid = a.pid AND NOT granted),
-		array_to_string(pg_blocking_pids(a.pid), ', '), `+holdsUp+"::int,"+
+		array_to_string(pg_blocking_pids(a.pid), ', '), `+blocksOthersSQL+"::int,"+
 		` (SELECT count(*) FROM pg_locks WHERE pid = a.pid AND NOT granted AND locktype = 'advisory'),
 		(SELECT string_agg(DISTINCT virtualtransaction, ' ') FROM pg_locks WHERE pid IN (SELECT unnest(pg_blocking_pids(a.pid))))`+b.from(), 7)
 	if err != nil || len(rows) == 0 {

@@ -8,7 +8,7 @@ import (
 
 // MayRewrite takes a view or a foreign table for one that does, and looks at partitions and heirs too.
 func (w writer) MayRewrite(ctx context.Context, t *engine.Table) (bool, error) {
-	cells, err := engine.One(ctx, w, w.family(t)+`SELECT EXISTS (SELECT FROM pg_class c JOIN family USING (oid)
+	cells, err := engine.One(ctx, w, w.withDescendants(t)+`SELECT EXISTS (SELECT FROM pg_class c JOIN family USING (oid)
 		WHERE relhasrules OR relkind NOT IN ('r', 'p') OR row_security_active(c.oid)
 			OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal AND tgenabled <> 'D'))::int`, 1)
 	return err == nil && cells[0] == "1", err

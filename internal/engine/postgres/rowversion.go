@@ -17,7 +17,7 @@ func (s *session) ChangedSince(ctx context.Context, t *engine.Table, previous st
 		return engine.Window{}, errors.New("a query has no row versions" + remedy)
 	}
 	// age counts back from one id for the whole transaction, which the age of xmax reveals.
-	cells, err := engine.One(ctx, s, s.family(t)+`SELECT pg_snapshot_xmin(s), pg_snapshot_xmax(s), age(pg_snapshot_xmax(s)::xid),
+	cells, err := engine.One(ctx, s, s.withDescendants(t)+`SELECT pg_snapshot_xmin(s), pg_snapshot_xmax(s), age(pg_snapshot_xmax(s)::xid),
 		(SELECT max(relkind::text) FROM pg_class JOIN family USING (oid) WHERE relkind IN ('v', 'f')) FROM pg_current_snapshot() s`, 4)
 	switch {
 	case err != nil:

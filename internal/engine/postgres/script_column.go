@@ -24,7 +24,7 @@ func (d dialect) ScriptColumn(column *engine.Column) sqltext.Column {
 		scriptAsJSON(&scripted, column)
 	}
 	if column.AutoIncrement && engine.IsNumber(column.Kind) {
-		scriptCounter(&scripted, column)
+		scriptAutoIncrement(&scripted, column)
 	}
 	return scripted
 }
@@ -75,10 +75,10 @@ func scriptAsJSON(scripted *sqltext.Column, column *engine.Column) {
 	}
 }
 
-// scriptCounter moves a column's sequence, if the user may, and lifts GENERATED ALWAYS within the transaction.
-func scriptCounter(scripted *sqltext.Column, column *engine.Column) {
+// scriptAutoIncrement moves a column's sequence, if the user may, and lifts GENERATED ALWAYS within the transaction.
+func scriptAutoIncrement(scripted *sqltext.Column, column *engine.Column) {
 	moving := func(name []string) sqltext.Affixes {
-		block := "BEGIN PERFORM " + moveSequence(plainName(name...), column) + "; EXCEPTION WHEN insufficient_privilege OR numeric_value_out_of_range THEN NULL; END"
+		block := "BEGIN PERFORM " + advanceSequenceSQL(plainName(name...), column) + "; EXCEPTION WHEN insufficient_privilege OR numeric_value_out_of_range THEN NULL; END"
 		return sqltext.Affixes{After: "DO " + nameLiteral(block) + ";\n"}
 	}
 	scripted.Inserting = moving

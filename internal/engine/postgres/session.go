@@ -36,8 +36,8 @@ SET LOCAL TimeZone = 'UTC'; SET LOCAL extra_float_digits = 3; SET LOCAL bytea_ou
 SET LOCAL standard_conforming_strings = on; SET LOCAL idle_in_transaction_session_timeout = 0;
 SET LOCAL synchronize_seqscans = off; SET LOCAL jit = off;`
 
-// cancelPatience is how long the server has to answer a cancellation.
-const cancelPatience = 2 * time.Second
+// cancelTimeout is how long the server has to answer a cancellation.
+const cancelTimeout = 2 * time.Second
 
 func connectReader(ctx context.Context, database address.Database) (engine.Session, error) {
 	return connect(ctx, database, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
@@ -130,10 +130,10 @@ func (s *session) Try(ctx context.Context, query string) (string, error) {
 	return cell, err
 }
 
-func (s *session) Close() { s.line.Close(s.hangUp) }
+func (s *session) Close() { s.line.Close(s.disconnect) }
 
-func (s *session) hangUp() {
-	ctx, cancel := context.WithTimeout(context.Background(), cancelPatience)
+func (s *session) disconnect() {
+	ctx, cancel := context.WithTimeout(context.Background(), cancelTimeout)
 	defer cancel()
 	_ = s.conn.Close(ctx)
 	// After a failure, the driver cancels the query in the background.

@@ -58,8 +58,8 @@ func describeColumn(name, typeName string, modifier int) engine.Column {
 	return column
 }
 
-// speller returns nil for a column whose Output is already as its kind spells it.
-func speller(column *engine.Column) func(dst, text []byte) []byte {
+// formatterFor returns nil for a column whose Output is already as its kind spells it.
+func formatterFor(column *engine.Column) func(dst, text []byte) []byte {
 	switch {
 	case column == nil:
 	case column.Kind == table.Float:
@@ -68,7 +68,7 @@ func speller(column *engine.Column) func(dst, text []byte) []byte {
 			return value.AppendFloat(dst, number, column.Size)
 		}
 	case column.Kind == table.Date || column.Kind == table.Timestamp || column.Kind == table.Instant:
-		return func(dst, text []byte) []byte { return appendMoment(dst, text, column.Kind) }
+		return func(dst, text []byte) []byte { return appendDateTime(dst, text, column.Kind) }
 	case column.Type == "timetz":
 		return func(dst, text []byte) []byte {
 			dst = append(dst, text...)
@@ -81,7 +81,7 @@ func speller(column *engine.Column) func(dst, text []byte) []byte {
 	return nil
 }
 
-func appendMoment(dst, text []byte, kind table.Kind) []byte {
+func appendDateTime(dst, text []byte, kind table.Kind) []byte {
 	if bytes.HasSuffix(text, []byte("infinity")) {
 		return append(dst, text...)
 	}
@@ -101,22 +101,22 @@ func appendMoment(dst, text []byte, kind table.Kind) []byte {
 // rowWriter takes the output of COPY, which comes one row to a write.
 type rowWriter struct {
 	emit func([]byte) error
-	// spellers is nil when no column needs one.
-	spellers []func(dst, text []byte) []byte
-	cells    *record.Record
-	spelled  []byte
-	err      error
+	// formatters is nil when no column needs one.
+	formatters []func(dst, text []byte) []byte
+	cells      *record.Record
+	formatted  []byte
+	err        error
 }
 
 func newRowWriter(columns []*engine.Column, emit func([]byte) error) *rowWriter {
 	layout := source.TypedLayout(len(columns))
 	w := &rowWriter{emit: emit, cells: record.New(&layout)}
 	for i, column := range columns {
-		if spell := speller(column); spell != nil {
-			if w.spellers == nil {
-				w.spellers = make([]func(dst, text []byte) []byte, len(columns))
+		if spell := formatterFor(column); spell != nil {
+			if w.formatters == nil {
+				w.formatters = make([]func(dst, text []byte) []byte, len(columns))
 			}
-			w.spellers[i] = spell
+			w.formatters[i] = spell
 		}
 	}
 	return w
@@ -124,23 +124,23 @@ func newRowWriter(columns []*engine.Column, emit func([]byte) error) *rowWriter 
 
 func (w *rowWriter) Write(line []byte) (int, error) {
 	row := bytes.TrimSuffix(line, []byte{'\n'})
-	if w.spellers != nil {
+	if w.formatters != nil {
 		w.cells.Load(row)
-		w.spelled = w.spelled[:0]
+		w.formatted = w.formatted[:0]
 		copied := 0
-		for i, spell := range w.spellers {
+		for i, spell := range w.formatters {
 			if spell == nil {
 				continue
 			}
 			// None of these types needs quotes. The cells between them are copied in one piece.
 			if field := w.cells.Fields(i, i+1); len(field) > 0 {
 				end := len(w.cells.Fields(0, i+1))
-				w.spelled = spell(append(w.spelled, row[copied:end-len(field)]...), field)
+				w.formatted = spell(append(w.formatted, row[copied:end-len(field)]...), field)
 				copied = end
 			}
 		}
-		w.spelled = append(w.spelled, row[copied:]...)
-		row = w.spelled
+		w.formatted = append(w.formatted, row[copied:]...)
+		row = w.formatted
 	}
 	w.err = w.emit(row)
 	return len(line), w.err

@@ -11,8 +11,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// secondSessionPatience bounds the wait for a pool whose connections may all be this run's own.
-const secondSessionPatience = 5 * time.Second
+// secondSessionTimeout bounds the wait for a pool whose connections may all be this run's own.
+const secondSessionTimeout = 5 * time.Second
 
 // Visibility covers each table under the source that row security filters, the policies that
 // apply to it, and what those are known to depend on: the user, functions, settings and roles.
@@ -84,7 +84,7 @@ func (s *session) checkPoliciesAreCurrent(ctx context.Context, filtered [][]stri
 	if err != nil {
 		return err
 	}
-	patient, cancel := context.WithTimeout(ctx, secondSessionPatience)
+	patient, cancel := context.WithTimeout(ctx, secondSessionTimeout)
 	defer cancel()
 	other, err := connect(patient, s.database, "BEGIN READ ONLY")
 	if err != nil {

@@ -27,7 +27,7 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 		return nil, err
 	}
 	w := writer{s}
-	if err := w.Exec(ctx, w.writerSettings()+"; "+lock(database.Readings()[0].Name)); err != nil {
+	if err := w.Exec(ctx, w.writerSettings()+"; "+advisoryLockSQL(database.Readings()[0].Name)); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func (w writer) QualifyName(ctx context.Context, name address.TableName) (addres
 
 // CreateTableSQL locks first, since IF NOT EXISTS fails when two transactions both create.
 func (w writer) CreateTableSQL(table string, definitions []string) string {
-	return lock("create "+table) + "; CREATE TABLE IF NOT EXISTS " + table + " (" + strings.Join(definitions, ", ") + ")"
+	return advisoryLockSQL("create "+table) + "; CREATE TABLE IF NOT EXISTS " + table + " (" + strings.Join(definitions, ", ") + ")"
 }
 
 func (w writer) CreateStage(ctx context.Context, name string, columns, _ []*engine.Column) (string, error) {

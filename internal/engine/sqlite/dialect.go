@@ -32,9 +32,9 @@ func (dialect) Canonical(c engine.Operand, partner *engine.Column, as table.Kind
 	return fmt.Sprintf("rowdrift_canonical(%s, %d)", c.SQL, as)
 }
 
-// exact keeps a float that is beyond 2^53 from equalling an integer: SQLite takes
+// exactOperand keeps a float that is beyond 2^53 from equalling an integer: SQLite takes
 // its exact value, where the rules take its shortest spelling.
-func exact(c engine.Operand, partner *engine.Column) string {
+func exactOperand(c engine.Operand, partner *engine.Column) string {
 	// Columns with one affinity store each number in one way.
 	if c.Type == partner.Type && c.Type != "" && c.Type != "ANY" && !strings.Contains(c.Type, "BLOB") {
 		return "+" + c.SQL + " COLLATE BINARY"
@@ -49,16 +49,16 @@ func (dialect) Styled(c engine.Operand) string {
 
 // Groupable cannot stand in for Output, since 1 and 1.0 fall into one group.
 func (dialect) Groupable(c engine.Operand, partner *engine.Column, _ table.Kind) (string, bool) {
-	return exact(c, partner), false
+	return exactOperand(c, partner), false
 }
 
 // Match adds the plain condition, which is the looser one, so that the join can use an index.
 func (dialect) Match(a, b engine.Operand, _ table.Kind) string {
-	return a.SQL + " = " + b.SQL + " AND " + exact(a, b.Column) + " = " + exact(b, a.Column)
+	return a.SQL + " = " + b.SQL + " AND " + exactOperand(a, b.Column) + " = " + exactOperand(b, a.Column)
 }
 
 func (dialect) Differs(a, b engine.Operand, _ table.Kind) string {
-	return exact(a, b.Column) + " IS NOT " + exact(b, a.Column)
+	return exactOperand(a, b.Column) + " IS NOT " + exactOperand(b, a.Column)
 }
 
 func (dialect) Concat(cells []engine.Cell) string {

@@ -35,7 +35,7 @@ func tagged(args []driver.Value) driver.Value {
 	if args[0] == nil {
 		return nil
 	}
-	return appendSpelling([]byte{byte(kindOf(args[0]))}, args[0])
+	return appendValue([]byte{byte(kindOf(args[0]))}, args[0])
 }
 
 // canonical spells a cell as a column of some kind would, where that is beyond
@@ -47,7 +47,7 @@ func canonical(args []driver.Value) driver.Value {
 	wanted, _ := args[1].(int64)
 	as := table.Kind(wanted)
 	kind := kindOf(args[0])
-	text := appendSpelling([]byte{}, args[0])
+	text := appendValue([]byte{}, args[0])
 	switch {
 	case engine.IsNumber(as) && engine.IsNumber(kind):
 		return value.AppendCanonical(nil, kind, text)

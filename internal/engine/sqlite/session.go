@@ -108,5 +108,5 @@ func (s *session) Try(ctx context.Context, query string) (string, error) {
 }
 
 func (s *session) Query(ctx context.Context, query string, columns []*engine.Column, emit func([]byte) error) error {
-	return explain(ctx, s.conn.Records(ctx, query, columns, spell, emit))
+	return explain(ctx, s.conn.Records(ctx, query, columns, formatValue, emit))
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// typesFor has TEXT in each type whose values SQLite would otherwise turn into floats.
-var typesFor = map[table.Kind]string{
+// declaredTypes has TEXT in each type whose values SQLite would otherwise turn into floats.
+var declaredTypes = map[table.Kind]string{
 	table.Text: "TEXT", table.Boolean: "BOOLEAN", table.Integer: "INTEGER", table.Decimal: "DECIMAL TEXT", table.Float: "REAL",
 	table.Date: "DATE", table.Time: "TIME", table.Timestamp: "TIMESTAMP", table.Instant: "TIMESTAMPTZ", table.Interval: "INTERVAL",
 	table.UUID: "UUID", table.JSON: "JSON TEXT", table.Binary: "BLOB",
@@ -31,7 +31,7 @@ const floatDigits = 15
 func (*writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 	columns := make([]engine.Column, len(origins))
 	for i, origin := range origins {
-		declared := typesFor[origin.Kind]
+		declared := declaredTypes[origin.Kind]
 		switch {
 		case origin.Tagged:
 			declared = taggedType
@@ -41,7 +41,7 @@ func (*writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 			// Without a type, each cell keeps its own.
 			declared = ""
 		case origin.Kind == table.Integer && origin.Unsigned && origin.Size == 64:
-			declared = typesFor[table.Decimal]
+			declared = declaredTypes[table.Decimal]
 		case origin.Kind == table.Decimal && origin.Size > 0 && origin.Size <= floatDigits:
 			declared = fmt.Sprintf("DECIMAL(%d,%d)", origin.Size, origin.Scale)
 		}

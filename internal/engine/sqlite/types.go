@@ -43,7 +43,7 @@ func describeColumn(name, declared string) engine.Column {
 	return column
 }
 
-func spell(dst []byte, column *engine.Column, src driver.Value) []byte {
+func formatValue(dst []byte, column *engine.Column, src driver.Value) []byte {
 	if !column.Mixed || column.Type == taggedType {
 		return engine.AppendPlain(dst, src)
 	}
@@ -51,7 +51,7 @@ func spell(dst []byte, column *engine.Column, src driver.Value) []byte {
 	if number, ok := src.(int64); ok && column.Kind == table.Boolean && (number == 0 || number == 1) {
 		return strconv.AppendBool(source.AppendMixed(dst, table.Boolean, nil), number == 1)
 	}
-	return appendSpelling(source.AppendMixed(dst, kind, nil), src)
+	return appendValue(source.AppendMixed(dst, kind, nil), src)
 }
 
 func kindOf(src driver.Value) table.Kind {
@@ -66,7 +66,7 @@ func kindOf(src driver.Value) table.Kind {
 	return table.Text
 }
 
-func appendSpelling(dst []byte, src driver.Value) []byte {
+func appendValue(dst []byte, src driver.Value) []byte {
 	if blob, ok := src.([]byte); ok {
 		return value.AppendBinary(dst, blob)
 	}

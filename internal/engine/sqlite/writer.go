@@ -15,16 +15,16 @@ import (
 
 type writer struct {
 	*session
-	// made is the path of a file that did not exist before, and has no commit yet.
-	made string
-	// run ends a wait at the commit, whose own context cannot be cancelled.
-	run context.Context
+	// createdPath is the path of a file that did not exist before, and has no commit yet.
+	createdPath string
+	// runContext ends a wait at the commit, whose own context cannot be cancelled.
+	runContext context.Context
 }
 
 func connectWriter(ctx context.Context, database address.Database, dryRun bool) (engine.Writer, error) {
 	_, err := os.Stat(database.Path)
 	missing := errors.Is(err, fs.ErrNotExist)
-	w := &writer{run: ctx}
+	w := &writer{runContext: ctx}
 	mode := "rwc"
 	begin := "BEGIN IMMEDIATE"
 	switch {
@@ -34,7 +34,7 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 		mode = "ro"
 		begin = beginSnapshot
 	case missing:
-		w.made = database.Path
+		w.createdPath = database.Path
 	}
 	// The cache is outside the heap, and building an index takes as much again.
 	mode += fmt.Sprintf("&_pragma=cache_size(-%d)", machine.Affordable(256<<20)/8>>10)
@@ -48,7 +48,7 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 }
 
 func (w *writer) Close() {
-	if w.made != "" {
+	if w.createdPath != "" {
 		w.removeIfEmpty()
 	}
 	w.session.Close()
@@ -62,8 +62,8 @@ func (w *writer) removeIfEmpty() {
 	if w.Exec(context.Background(), "PRAGMA busy_timeout = 0; BEGIN IMMEDIATE") != nil {
 		return
 	}
-	if info, err := os.Stat(w.made); err == nil && info.Size() == 0 {
-		_ = os.Remove(w.made)
+	if info, err := os.Stat(w.createdPath); err == nil && info.Size() == 0 {
+		_ = os.Remove(w.createdPath)
 	}
 }
 
@@ -112,9 +112,9 @@ func (w *writer) ExecCount(ctx context.Context, statement string) (int64, error)
 
 // Commit waits in place for the file's readers, which no other program's write could pass either.
 func (w *writer) Commit(ctx context.Context) error {
-	err := w.wait.Retry(w.run, func() error { return w.Exec(ctx, "COMMIT") })
+	err := w.wait.Retry(w.runContext, func() error { return w.Exec(ctx, "COMMIT") })
 	if err == nil {
-		w.made = ""
+		w.createdPath = ""
 		w.wait.Target.Release()
 	}
 	return err

@@ -18,13 +18,13 @@ const (
 // zeros. So text and bytes are compared by their hashes, or after their lengths.
 type dialect struct {
 	// utf8 is set if the server has UTF-8 collations.
-	utf8  bool
-	doubt string
+	utf8          bool
+	cannotCompare string
 }
 
 func (d dialect) Traits() engine.Traits {
 	return engine.Traits{
-		Name: "SQL Server", Script: script, FullJoin: true, JoinsFast: true, NullsNotDistinct: true, CannotCompare: d.doubt,
+		Name: "SQL Server", Script: script, FullJoin: true, JoinsFast: true, NullsNotDistinct: true, CannotCompare: d.cannotCompare,
 		Syntax: engine.Syntax{
 			Limiting: engine.ByTop, Savepoints: &engine.Savepoints{Set: "SAVE TRANSACTION attempt", Rollback: "ROLLBACK TRANSACTION attempt"},
 			BareAdd: true, NoOrdinals: true, LongestList: 1000,
@@ -141,12 +141,12 @@ func (d dialect) Groupable(c engine.Operand, partner *engine.Column, as table.Ki
 	case comparesNatively(c.Column, partner):
 		return c.SQL, d.Output(c) == c.SQL
 	case c.Kind == table.Binary && partner.Kind == table.Binary:
-		return fingerprint(d.Output(c)), false
+		return hashOf(d.Output(c)), false
 	}
-	return fingerprint(d.Canonical(c, partner, as)), false
+	return hashOf(d.Canonical(c, partner, as)), false
 }
 
-func fingerprint(sql string) string { return cast("HASHBYTES('SHA2_256', "+sql+")", "binary(32)") }
+func hashOf(sql string) string { return cast("HASHBYTES('SHA2_256', "+sql+")", "binary(32)") }
 
 func (d dialect) Match(a, b engine.Operand, as table.Kind) string {
 	return engine.Compare(d, a, " = ", b, as)

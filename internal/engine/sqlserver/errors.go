@@ -31,8 +31,8 @@ const (
 
 var (
 	// denials are of a right on an object, a column or the database, or of ALTER, which IDENTITY_INSERT needs.
-	denials = []int32{229, 230, 262, 297, 916, 1088, 2760}
-	repeats = []int32{2601, 2627}
+	denials    = []int32{229, 230, 262, 297, 916, 1088, 2760}
+	duplicates = []int32{2601, 2627}
 	// rejections are the errors for a value or a row that breaks a type or a constraint.
 	rejections = []int32{220, 242, 515, errConstraint, 550, 1946, 2628, 8115, 8152}
 )
@@ -81,8 +81,8 @@ func explain(err error) error {
 	switch number := failed.Number; {
 	case number == errConstraint && !strings.Contains(failed.Message, "CHECK"):
 		return engine.ForeignKeyViolation(strings.TrimSuffix(failed.Message, "."), err)
-	case slices.Contains(repeats, number) || slices.Contains(rejections, number) || number >= firstOfUsers:
-		return engine.Rejection(strings.TrimSuffix(failed.Message, "."), slices.Contains(repeats, number), err)
+	case slices.Contains(duplicates, number) || slices.Contains(rejections, number) || number >= firstOfUsers:
+		return engine.Rejection(strings.TrimSuffix(failed.Message, "."), slices.Contains(duplicates, number), err)
 	case slices.Contains(denials, number):
 		remedy = engine.RemedyGrant
 	case number == errDeadlock || number == errLockTimeout:

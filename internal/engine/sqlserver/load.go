@@ -27,7 +27,7 @@ func (w *writer) Load(ctx context.Context, into string, columns []*engine.Column
 	for i, column := range columns {
 		name := fmt.Sprint("c", i+1)
 		names = append(names, name)
-		definitions = append(definitions, name+" "+carrier(column))
+		definitions = append(definitions, name+" "+transferType(column))
 		values = append(values, converted(name, column))
 	}
 	if err := w.Exec(ctx, w.CreateTableSQL(bulk, definitions)); err != nil {
@@ -57,8 +57,8 @@ func (w *writer) Load(ctx context.Context, into string, columns []*engine.Column
 	return cmp.Or(err, engine.ExecAll(ctx, w, after))
 }
 
-// carrier is the type in which a column's values travel.
-func carrier(column *engine.Column) string {
+// transferType is the type in which a column's values travel.
+func transferType(column *engine.Column) string {
 	switch column.Kind {
 	case table.Float:
 		return "float"
@@ -88,7 +88,7 @@ func (w *writer) checkConversion(ctx context.Context, bulk, name string, column 
 	if column.Kind != table.Text || stored == name {
 		return nil
 	}
-	changed, err := engine.All(ctx, w, "SELECT TOP 1 1 FROM "+bulk+" WHERE "+fingerprint(name)+" <> "+fingerprint(cast(stored, "nvarchar(max)")), 1)
+	changed, err := engine.All(ctx, w, "SELECT TOP 1 1 FROM "+bulk+" WHERE "+hashOf(name)+" <> "+hashOf(cast(stored, "nvarchar(max)")), 1)
 	if err == nil && len(changed) > 0 {
 		err = engine.Rejection(fmt.Sprintf("column %q, as %s, would store other characters than it is given", column.Name, strings.TrimSpace(column.Declared+" "+column.Collation)), false, nil)
 	}

@@ -26,7 +26,7 @@ func (s *session) identify(ctx context.Context, database address.Database) error
 	s.Conn.Line.Identify(ctx, engine.Remote{
 		Address: s.scope.Server,
 		Connect: func(ctx context.Context) (engine.Session, error) { return dial(ctx, database) },
-		Inspect: own.look,
+		Inspect: own.inspect,
 		Kill:    own.kill,
 	})
 	return nil
@@ -36,7 +36,7 @@ func (t tag) condition() string {
 	return fmt.Sprintf("SUBSTRING(s.context_info, 1, %d) = %s", tagSize, t)
 }
 
-func (t tag) look(ctx context.Context, observer engine.Session) (wait.Activity, error) {
+func (t tag) inspect(ctx context.Context, observer engine.Session) (wait.Activity, error) {
 	// Without the right, a session sees only itself.
 	visible, err := engine.One(ctx, observer, "SELECT COUNT(*) FROM sys.dm_exec_sessions", 1)
 	if err != nil {

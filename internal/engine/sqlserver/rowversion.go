@@ -14,7 +14,7 @@ import (
 // version when it is written. Committed rows above it are read now, and again the next time.
 func (s *session) ChangedSince(ctx context.Context, t *engine.Table, previous string) (engine.Window, error) {
 	if s.oldestActive == 0 || !t.SharesSession {
-		if err := s.markSnapshot(ctx); err != nil {
+		if err := s.restartSnapshot(ctx); err != nil {
 			return engine.Window{}, err
 		}
 	}
@@ -34,8 +34,8 @@ func (s *session) ChangedSince(ctx context.Context, t *engine.Table, previous st
 	return window, nil
 }
 
-// markSnapshot asks before the snapshot begins, because the answer is of now and not of the snapshot.
-func (s *session) markSnapshot(ctx context.Context) error {
+// restartSnapshot asks before the snapshot begins, because the answer is of now and not of the snapshot.
+func (s *session) restartSnapshot(ctx context.Context) error {
 	if err := s.end(ctx, driver.Tx.Rollback); err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func connectReader(ctx context.Context, database address.Database) (engine.Sessi
 	if err != nil {
 		return nil, err
 	}
-	if s.dialect.doubt, err = engine.CheckAssumptions(ctx, s, s.dialect.assumptions()); err == nil {
+	if s.dialect.cannotCompare, err = engine.CheckAssumptions(ctx, s, s.dialect.assumptions()); err == nil {
 		err = s.beginSnapshot(ctx)
 	}
 	if err != nil {
@@ -72,7 +72,7 @@ func dial(ctx context.Context, database address.Database) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &session{SQLSession: engine.SQLSession{Format: spell, Explain: explain}, wait: database.Wait}
+	s := &session{SQLSession: engine.SQLSession{Format: formatValue, Explain: explain}, wait: database.Wait}
 	s.scope.Server = fmt.Sprint("sqlserver ", config.User, "@", config.Host, `\`, config.Instance, ":", config.Port, " ", config.ReadOnlyIntent)
 	line := wait.NewLine(database.Wait)
 	if s.Conn, err = engine.DialSQL(ctx, NewConnector(config, line), line, database.Wait.Connecting()); err != nil {

@@ -116,9 +116,9 @@ func problemOf(column *engine.Column, text []byte) string {
 			return "is not a time of day"
 		}
 	case table.Date, table.Timestamp, table.Instant:
-		return problemOfMoment(column.Type, text)
+		return problemOfDateTime(column.Type, text)
 	case table.Binary:
-		if _, size, _ := split(column.Declared); column.Type == "binary" && len(text) != len(`\x`)+2*size || size > 0 && len(text) > len(`\x`)+2*size {
+		if _, size, _ := splitType(column.Declared); column.Type == "binary" && len(text) != len(`\x`)+2*size || size > 0 && len(text) > len(`\x`)+2*size {
 			return "has the wrong length"
 		}
 		if column.Trims && bytes.HasSuffix(text, []byte("00")) {
@@ -130,7 +130,7 @@ func problemOf(column *engine.Column, text []byte) string {
 	return ""
 }
 
-func problemOfMoment(typeName string, text []byte) string {
+func problemOfDateTime(typeName string, text []byte) string {
 	first := "0001-01-01"
 	last := "9999-12-31"
 	day, clock, _ := bytes.Cut(text, []byte("T"))

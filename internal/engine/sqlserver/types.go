@@ -27,15 +27,15 @@ var types = map[string]source.Column{
 	"hierarchyid": {}, "geometry": {Kind: table.Binary}, "geography": {Kind: table.Binary},
 }
 
-// split takes a declaration apart. The size max is 0.
-func split(declared string) (name string, size, scale int) {
+// splitType takes a declaration apart. The size max is 0.
+func splitType(declared string) (name string, size, scale int) {
 	name, numbers, _ := strings.Cut(strings.TrimSuffix(declared, ")"), "(")
 	first, second, _ := strings.Cut(numbers, ",")
 	return name, int(engine.Number(first)), int(engine.Number(second))
 }
 
 func describe(name, declared string) engine.Column {
-	typeName, size, scale := split(declared)
+	typeName, size, scale := splitType(declared)
 	known, found := types[typeName]
 	if !found {
 		return engine.UnreadableColumn(name, declared)
@@ -68,10 +68,10 @@ func isUnicode(c *engine.Column) bool {
 	return c.Type == "nvarchar" || c.Type == "nchar" || c.Type == "ntext"
 }
 
-func spell(dst []byte, column *engine.Column, src driver.Value) []byte {
+func formatValue(dst []byte, column *engine.Column, src driver.Value) []byte {
 	switch src := src.(type) {
 	case time.Time:
-		return spellTime(dst, column.Kind, src)
+		return formatTime(dst, column.Kind, src)
 	case float64:
 		return value.AppendFloat(dst, src, column.Size)
 	case int64:
@@ -89,7 +89,7 @@ func spell(dst []byte, column *engine.Column, src driver.Value) []byte {
 	return engine.AppendPlain(dst, src)
 }
 
-func spellTime(dst []byte, kind table.Kind, moment time.Time) []byte {
+func formatTime(dst []byte, kind table.Kind, moment time.Time) []byte {
 	switch kind {
 	case table.Date:
 		return value.AppendDate(dst, moment)

@@ -76,13 +76,13 @@ func (w *writer) QualifyName(ctx context.Context, name address.TableName) (addre
 func (w *writer) LockTable(ctx context.Context, t *engine.Table) error {
 	// Others queue behind a statement that waits, so it gets just the time that a short transaction takes.
 	const moment = 100 * time.Millisecond
-	w.Explain = explainYielding
+	w.Explain = explainWhileLocked
 	w.Conn.Line.GuardsTargetBlindly()
 	return engine.ExecAll(ctx, w, lockTimeout(moment), "SELECT TOP 1 1 FROM "+t.From+" WITH (TABLOCK, HOLDLOCK)", lockTimeout(time.Second))
 }
 
-// explainYielding is explain for a session that has a table to itself, and so holds up its writers while it waits.
-func explainYielding(err error) error {
+// explainWhileLocked is explain for a session that has a table to itself, and so holds up its writers while it waits.
+func explainWhileLocked(err error) error {
 	if failed, ok := causeOf(err); ok && failed.Number == errLockTimeout {
 		return &wait.BusyError{Lock: "an open transaction that has a lock which the run needs"}
 	}

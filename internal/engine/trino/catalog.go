@@ -40,7 +40,7 @@ func (s *session) list(ctx context.Context, schema, condition string) (tables []
 		return nil, nil
 	}
 	query := "SELECT table_name FROM information_schema.tables WHERE table_schema = " + dialect{}.Text(schema) + condition
-	err = engine.Each(ctx, s.outside(), query, 1, func(cells []string) error {
+	err = engine.Each(ctx, s.autocommit(), query, 1, func(cells []string) error {
 		tables = append(tables, address.TableName{Schema: schema, Name: cells[0]})
 		return nil
 	})

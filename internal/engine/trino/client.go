@@ -29,9 +29,9 @@ func (d *dialer) dial(ctx context.Context, network, address string) (net.Conn, e
 	return conn, err
 }
 
-// boundRequests gives the driver a client that waits only so long for each answer. The coordinator
+// limitRequestTime gives the driver a client that waits only so long for each answer. The coordinator
 // answers a poll within a few seconds however long the query takes, so no query is cut for running.
-func boundRequests(config *trino.Config, silence time.Duration) error {
+func limitRequestTime(config *trino.Config, silence time.Duration) error {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: new(dialer).dial, ForceAttemptHTTP2: true, IdleConnTimeout: 90 * time.Second}
 	var err error
 	if transport.TLSClientConfig, err = config.TLSConfig(); err != nil {

@@ -11,7 +11,7 @@ func (dialect) Exact(a, b *engine.Column) bool {
 	spelledOtherwise := func(c *engine.Column) bool {
 		return c.Kind == table.Float || c.Kind == table.JSON || c.Kind == table.Interval
 	}
-	return comparesAsItIs(a, b) || !spelledOtherwise(a) && !spelledOtherwise(b)
+	return comparesNatively(a, b) || !spelledOtherwise(a) && !spelledOtherwise(b)
 }
 
 // Same avoids IS NOT DISTINCT FROM, for which the server would compare each row with each.
@@ -38,5 +38,5 @@ func (dialect) Convert(c engine.Operand, to *engine.Column) string {
 }
 
 func (d dialect) Fail(message, remedy string) string {
-	return "fail(" + d.Text(ownFailure+message+remedyMark+remedy) + ")"
+	return "fail(" + d.Text(failurePrefix+message+remedySeparator+remedy) + ")"
 }

@@ -39,7 +39,7 @@ func configure(database address.Database) (*trino.Config, error) {
 			return nil, fmt.Errorf("the address has the unknown option %q; %s", name, display.Suggest(name, options))
 		}
 	}
-	if err := secure(&location, given); err != nil {
+	if err := setSchemeAndLogin(&location, given); err != nil {
 		return nil, err
 	}
 	config, err := trino.ParseDSN(location.String())
@@ -62,11 +62,11 @@ func configure(database address.Database) (*trino.Config, error) {
 	config.Source = cmp.Or(given.Get("source"), "rowdrift")
 	// The driver would end a query after ten hours.
 	config.QueryTimeout = cmp.Or(config.QueryTimeout, new(time.Duration(math.MaxInt64)))
-	return config, boundRequests(config, database.Wait.Silence())
+	return config, limitRequestTime(config, database.Wait.Silence())
 }
 
-// secure gives the location its scheme, its port and its login.
-func secure(location *url.URL, given url.Values) (err error) {
+// setSchemeAndLogin gives the location its scheme, its port and its login.
+func setSchemeAndLogin(location *url.URL, given url.Values) (err error) {
 	user := cmp.Or(location.User.Username(), os.Getenv("USER"), os.Getenv("USERNAME"))
 	password, hasPassword := location.User.Password()
 	hasSecret := hasPassword || given.Has("accessToken")

@@ -107,8 +107,8 @@ func canonicalFloat(c engine.Operand, partner *engine.Column) string {
 		wide, text(c), proves, trimFraction(asText("CAST("+digits+" AS decimal(38,22))"), 22), c.Type)
 }
 
-// comparesAsItIs reports whether the server's DISTINCT is rowdrift's own for two columns.
-func comparesAsItIs(a, b *engine.Column) bool {
+// comparesNatively reports whether the server's DISTINCT is rowdrift's own for two columns.
+func comparesNatively(a, b *engine.Column) bool {
 	switch {
 	case isNested(a) || isNested(b):
 		return storedType(a.Type) == storedType(b.Type)
@@ -122,7 +122,7 @@ func comparesAsItIs(a, b *engine.Column) bool {
 }
 
 func (d dialect) Groupable(c engine.Operand, partner *engine.Column, as table.Kind) (sql string, isOutput bool) {
-	if comparesAsItIs(c.Column, partner) {
+	if comparesNatively(c.Column, partner) {
 		return c.SQL, c.Kind == table.Integer
 	}
 	return d.Canonical(c, partner, as), false

@@ -19,7 +19,7 @@ import (
 const (
 	userError = "USER_ERROR"
 	// These start the two parts of a message from dialect.Fail.
-	ownFailure, remedyMark = "rowdrift: ", "; remedy: "
+	failurePrefix, remedySeparator = "rowdrift: ", "; remedy: "
 )
 
 func explainConnect(ctx context.Context, err error, waited time.Duration) error {
@@ -86,8 +86,8 @@ func (s *session) explain(ctx context.Context, err error) error {
 }
 
 func explainFailure(failed *trino.ErrTrino) error {
-	if own, found := strings.CutPrefix(failed.Message, ownFailure); found {
-		message, remedy, _ := strings.Cut(own, remedyMark)
+	if own, found := strings.CutPrefix(failed.Message, failurePrefix); found {
+		message, remedy, _ := strings.Cut(own, remedySeparator)
 		return &engine.ServerError{Message: message, Remedy: remedy, Cause: failed}
 	}
 	message := fmt.Sprintf("%s (%s)", strings.Join(strings.Fields(failed.Message), " "), failed.ErrorName)

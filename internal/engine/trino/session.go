@@ -31,7 +31,7 @@ func connectReader(ctx context.Context, database address.Database) (engine.Sessi
 	if err != nil {
 		return nil, err
 	}
-	if err := s.begin(ctx); err != nil {
+	if err := s.beginSnapshot(ctx); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -128,7 +128,7 @@ func (s *session) Query(ctx context.Context, query string, columns []*engine.Col
 			row = append(row, ',')
 			if cell != nil {
 				plain = engine.AppendPlain(plain[:0], cell)
-				text = appendSpelled(text[:0], columns[i], plain)
+				text = appendFormatted(text[:0], columns[i], plain)
 				row = record.AppendCell(row, text, false)
 			}
 		}
@@ -138,7 +138,7 @@ func (s *session) Query(ctx context.Context, query string, columns []*engine.Col
 
 // Try runs outside the transaction, which a failure would end.
 func (s *session) Try(ctx context.Context, query string) (string, error) {
-	cells, err := engine.One(ctx, s.outside(), query, 1)
+	cells, err := engine.One(ctx, s.autocommit(), query, 1)
 	if failed, ok := errors.AsType[*trino.ErrTrino](err); ok && failed.ErrorType == userError {
 		return "", engine.Refused(err)
 	} else if err != nil {
@@ -148,7 +148,7 @@ func (s *session) Try(ctx context.Context, query string) (string, error) {
 }
 
 func (s *session) Close() {
-	s.end()
+	s.endSnapshot()
 	_ = s.conn.Close()
 	s.config.HTTPClient.CloseIdleConnections()
 }

@@ -10,14 +10,14 @@ import (
 
 // snapshot is a read-only transaction, in which Iceberg shows a table as it was when it was first read.
 type snapshot struct {
-	outside *session
-	stop    context.CancelFunc
-	stopped chan struct{}
+	autocommit *session
+	stop       context.CancelFunc
+	stopped    chan struct{}
 	// tables holds the schemas that were listed.
 	tables map[string][]address.TableName
 }
 
-func (s *session) begin(ctx context.Context) error {
+func (s *session) beginSnapshot(ctx context.Context) error {
 	outside, err := open(ctx, s.config)
 	if err != nil {
 		return err
@@ -27,7 +27,7 @@ func (s *session) begin(ctx context.Context) error {
 		return s.explain(ctx, err)
 	}
 	alive, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s.snapshot = &snapshot{outside: outside, stop: stop, stopped: make(chan struct{}), tables: map[string][]address.TableName{}}
+	s.snapshot = &snapshot{autocommit: outside, stop: stop, stopped: make(chan struct{}), tables: map[string][]address.TableName{}}
 	go s.keepAlive(alive)
 	return nil
 }
@@ -46,15 +46,15 @@ func (s *session) keepAlive(ctx context.Context) {
 	}
 }
 
-// outside returns a session without a transaction.
-func (s *session) outside() *session {
+// autocommit returns a session without a transaction.
+func (s *session) autocommit() *session {
 	if s.snapshot == nil {
 		return s
 	}
-	return s.snapshot.outside
+	return s.snapshot.autocommit
 }
 
-func (s *session) end() {
+func (s *session) endSnapshot() {
 	const patience = 2 * time.Second
 	if s.snapshot == nil {
 		return
@@ -64,5 +64,5 @@ func (s *session) end() {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	_ = s.Exec(ctx, "ROLLBACK") // the server would drop it in time
-	s.snapshot.outside.Close()
+	s.snapshot.autocommit.Close()
 }

@@ -55,8 +55,8 @@ func describeColumn(name, typeName string, precision, scale int) engine.Column {
 	return column
 }
 
-// appendSpelled appends a column's Output as its kind spells it.
-func appendSpelled(dst []byte, column *engine.Column, text []byte) []byte {
+// appendFormatted appends a column's Output as its kind spells it.
+func appendFormatted(dst []byte, column *engine.Column, text []byte) []byte {
 	if column == nil {
 		return append(dst, text...)
 	}
