@@ -7,26 +7,27 @@ import (
 	"github.com/rowdrift/rowdrift/internal/address"
 )
 
-// Cluster is the Dialect of an engine whose tables may be too large to read, so
-// that it also counts changes and carries them out. It has no indexes, and its
-// functions do not depend on a session's database. Statements for it use the
-// standard's FILTER, windows, VALUES, MERGE and truth values.
+// Cluster is the Dialect of an engine, such as Trino, whose tables may be too large to fetch. Changes are
+// therefore counted and applied in SQL too.
+//
+// Such an engine has no indexes, and its functions do not depend on a session's database. It must support
+// standard FILTER clauses, window functions, VALUES, MERGE and boolean values.
 type Cluster interface {
 	Dialect
-	// Exact reports whether, for two columns that are compared as they are and without
-	// leniency, Differs and Groupable also take all equal values for equal.
+	// Exact reports whether Differs and Groupable never call equal values of two columns different, so that the
+	// engine's answer is final. It applies only to columns that are compared without conversion or tolerance.
 	Exact(a, b *Column) bool
-	// Same is Match for two columns of one type, which also holds between NULLs.
+	// Same is Match for two columns of one type, except that it also holds between two NULLs.
 	Same(a, b Operand) string
 	// Any is an aggregate that gives one of the values that are not NULL.
 	Any(value string) string
-	// Convert gives a value another column's type. It may round, and is NULL where it cannot convert.
+	// Convert casts a value to another column's type. It may round, and gives NULL if the cast fails.
 	Convert(c Operand, to *Column) string
-	// Fail stops a statement with a message and a remedy, once it is evaluated.
+	// Fail is an expression that, when evaluated, fails the statement with a message and a remedy.
 	Fail(message, remedy string) string
 }
 
-// TableCreator is a Session that can create tables.
+// TableCreator is the part of a Writer or a Merger that creates tables.
 type TableCreator interface {
 	Session
 	WriteAbilities() WriteAbilities
@@ -34,16 +35,16 @@ type TableCreator interface {
 	CreateTableSQL(table string, definitions []string) string
 }
 
-// Merger writes to a table of a Cluster, from tables of the same. It has no lock,
-// and each statement commits by itself, whole or not at all.
+// Merger writes to a table of a Cluster from other tables of the same cluster. It takes no lock and has no
+// transaction: each statement is atomic, and commits by itself.
 type Merger interface {
 	TableCreator
-	// QualifyName returns where a table of that name would be created, also as SQL for any session.
+	// QualifyName returns the name under which a table would be created, and that name as SQL for any session.
 	QualifyName(ctx context.Context, name address.TableName) (home address.TableName, from string, err error)
-	// ColumnsFor is that of a Writer.
+	// ColumnsFor is as in Writer.
 	ColumnsFor(origins []Origin) []Column
-	// OpenSessionLike opens a session that can write, and reads names as another with the
-	// same Scope.Server does. It must be closed.
+	// OpenSessionLike opens a session that can write, and that resolves names as other does. other must have
+	// the same Scope.Server. The result must be closed.
 	OpenSessionLike(ctx context.Context, other Session) (Session, error)
 }
 
@@ -52,5 +53,5 @@ func HasSubquery(condition string) bool {
 	return regexp.MustCompile(`(?i)\b(select|table)\b`).MatchString(condition)
 }
 
-// RemedyConflict answers a Merger's statement that lost to another's on the same table.
+// RemedyConflict is for a Merger's statement that conflicted with another write to the same table.
 const RemedyConflict = "if another program wrote to the table meanwhile, run again"

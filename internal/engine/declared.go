@@ -9,7 +9,8 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// AsDeclared returns the column for a feed's decoder. A time has the precision of its type, also where the engine does not enforce it.
+// AsDeclared returns the column as a feed's decoder needs it. A time gets the precision that its type declares,
+// even in an engine that does not enforce it.
 func (c *Column) AsDeclared() source.Column {
 	column := c.Column
 	isTime := c.Kind == table.Time || c.Kind == table.Timestamp || c.Kind == table.Instant

@@ -2,7 +2,7 @@ package engine
 
 import "regexp"
 
-// constantDefault matches a literal as catalogs spell it, as in ('gold'), ((-1)) or 'gold'::character varying.
+// constantDefault matches a literal as catalogs print it, as in ('gold'), ((-1)) or 'gold'::character varying.
 var constantDefault = regexp.MustCompile(`(?is)^[(\s]*` +
 	`(\w*'([^'\\]|''|\\.)*'|\w*'([^']|'')*'|"[^"]*"|[-+]?\s*[0-9.]+(e[-+]?[0-9]+)?|0x[0-9a-f]*|true|false|null|(date|timestamp)\s*'[^']*'|array\[\])?` +
 	`([)\s]*::[\w\s."\[\]]+(\([0-9,]+\)[\w\s\[\]]*)?)*[)\s]*$`)

@@ -7,7 +7,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Operand is a column where a statement refers to it, as SQL.
+// Operand is a column together with the SQL that refers to it, such as t."price".
 type Operand struct {
 	*Column
 	SQL string
@@ -15,26 +15,41 @@ type Operand struct {
 
 // Dialect writes the pieces of SQL that differ between engines.
 //
-// The engine only has to rule out rows that are surely equal, because the rest
-// are compared again here. So each comparison must be sound: what it takes for
-// equal is equal by the rules. It may take equal values for different, at a
-// cost in speed, except within one column of a key.
+// SQL is used only to rule out rows that are certainly equal. The remaining rows are fetched and compared again
+// in this process. So the two possible mistakes are not alike:
+//
+//   - Calling different values equal hides a change, and must never happen. MySQL's plain = would do so for
+//     'a' and 'A', which is why its Differs compares bytes.
+//   - Calling equal values different only costs a fetch, and is allowed. The exception is a column of the
+//     key, where it would split one row into a delete and an insert.
+//
+// Across two engines, rows are compared by digest. Each engine must then hash the same bytes, whatever its
+// types. For a row with the decimal 1.50, a NULL and the text 'é':
+//
+//	Canonical  1.5, NULL, é
+//	Concat     3:1.5-2:é
+//	Digest     the first 60 bits of the hash of that text
+//	Sum        the total of the digests of a range of rows
+//
+// AppendCell and Hash.Digest do the same in Go, and a server is checked against them before its digests are
+// used.
 type Dialect interface {
 	Traits() Traits
 	Abilities() DialectAbilities
 	Quote(name string) string
-	// Output selects a column for Session.Query. It must pass through MAX unchanged.
+	// Output is the expression that selects a column for Session.Query. MAX of it must give the same value.
 	Output(Operand) string
-	// Integer is a column of that kind as a number that has a remainder.
+	// Integer converts a column of that kind to a number that the remainder operator accepts.
 	Integer(Operand) string
-	// Canonical is UTF-8 text that spells the column's value as value.AppendCanonical
-	// does for the given kind. The partner may be in another engine. An instant has no
-	// Z where its partner is Zoneless.
+	// Canonical is the column's value as UTF-8 text, formatted as value.AppendCanonical does for the given
+	// kind. The partner is the column that it is compared with, which may be in another engine. An instant has
+	// no Z if its partner is Zoneless.
 	Canonical(c Operand, partner *Column, as table.Kind) string
-	// Groupable is fit for GROUP BY in a union with the partner. It reports whether
-	// it can stand in for Output.
+	// Groupable is an expression for GROUP BY over a union of the column and its partner. isOutput is true if
+	// it can also be selected in place of Output.
 	Groupable(c Operand, partner *Column, as table.Kind) (sql string, isOutput bool)
-	// Match is a join condition, which may fail for NULL. Differs is never NULL.
+	// Match is a join condition, which need not hold between two NULLs. Differs is a condition that is never
+	// NULL.
 	Match(a, b Operand, as table.Kind) string
 	Differs(a, b Operand, as table.Kind) string
 	// Concat joins canonical cells: each is its length in bytes, a colon and its
@@ -43,37 +58,39 @@ type Dialect interface {
 	Concat(cells []Cell) string
 	// Digest is the first 60 bits of a hash of text, as a number. It is NULL if the text is.
 	Digest(hash Hash, text string) string
-	// Sum adds up digests, exactly or modulo SumModulus. NULL counts as a random number.
+	// Sum adds up digests, exactly or modulo SumModulus. A NULL digest counts as a random number, so that a row
+	// which could not be hashed makes the sums differ.
 	Sum(digest string) string
-	// Text is a text constant.
+	// Text returns a string literal.
 	Text(text string) string
 }
 
-// Cell is the Canonical of a column, with something that is NULL exactly when the column is.
+// Cell is the Canonical of a column, and an expression that is NULL exactly when the column is.
 type Cell struct{ Canonical, Nullness string }
 
-// RowJoiner is a Dialect with a quicker way than Concat, which only it can reproduce.
+// RowJoiner is a faster alternative to Concat, for when both tables are in the same kind of engine.
 type RowJoiner interface {
-	// JoinRow gives different text for different cells, unless one holds the
-	// boundary: letters and digits that are chosen at random for each run.
+	// JoinRow gives different text for different rows, unless a cell contains the boundary. That is a string of
+	// letters and digits, chosen at random for each run.
 	JoinRow(cells []Cell, boundary string) string
 }
 
-// StyleFinder is a Dialect with Mixed columns.
+// StyleFinder finds the text in a Mixed column whose meaning depends on a value.Style, such as 1,5 or
+// 03/04/2026.
 type StyleFinder interface {
-	// Styled is a condition that holds for text which settles or needs a value.Style.
+	// Styled is a condition that holds for text which reveals a style, or cannot be read without one.
 	Styled(Operand) string
 }
 
-// MixedOrderer is a Dialect with Mixed columns, whose own order depends on how each cell is spelled.
+// MixedOrderer orders a Mixed column by value. The engine's own order would depend on how each cell is stored.
 type MixedOrderer interface {
-	// AsNumber is the cell as a number. AsMoment is text in UTC that compares with a
-	// constant of Syntax.Moment, or NULL for a cell that is no time.
+	// AsNumber is the cell as a number. AsTime is text in UTC that compares with a Syntax.TimeLiteral, or NULL
+	// if the cell is not a time.
 	AsNumber(Operand) string
 	AsTime(Operand) string
 }
 
-// Traits are an engine's abilities and, from measurements, its strengths.
+// Traits are fixed facts about an engine: its limits, its syntax and what it was measured to do fast.
 type Traits struct {
 	Name string
 	// Script is the dialect of --format sql.
@@ -86,23 +103,23 @@ type Traits struct {
 	Embedded bool
 	// DDLCommits is set when CREATE and ALTER end the transaction.
 	DDLCommits bool
-	// LongestName, if set, is the number of bytes to which a name is cut without a word.
+	// LongestName, if set, is the length in bytes to which the server silently truncates a name.
 	LongestName int
-	// ForFewGroups, if set, prepares a session for grouping many rows into few groups.
+	// ForFewGroups, if set, is a statement that tunes a session for grouping many rows into few groups.
 	ForFewGroups string
 	// QuickHashes are those that the server may have, the cheapest first.
 	QuickHashes []QuickHash
 	// EmptyIsNull is set when empty text is stored as NULL.
 	EmptyIsNull bool
-	// NullsNotDistinct is set when a unique index takes NULL only once.
+	// NullsNotDistinct is set when a unique index accepts only one NULL.
 	NullsNotDistinct bool
 	// CannotCompare, if set, is why this server cannot be trusted to compare values.
 	CannotCompare string
 	Syntax
 }
 
-// Nest joins operands so that no call or chain has more than some dozens, which
-// is what engines allow.
+// Nest joins operands between open and closing. It splits a long list into nested calls, as in CONCAT(CONCAT(a,
+// b), CONCAT(c, d)), because engines limit the number of arguments.
 func Nest(operands []string, open, between, closing string) string {
 	const widest = 64
 	if len(operands) > widest {

@@ -22,7 +22,7 @@ const (
 // SumModulus is a prime above every digest.
 const SumModulus = 1<<61 - 1
 
-// Digest is what Dialect.Digest must give.
+// Digest computes in Go what Dialect.Digest computes in SQL.
 func (h Hash) Digest(text []byte) int64 {
 	var start []byte
 	if h == MD5 {
@@ -35,20 +35,21 @@ func (h Hash) Digest(text []byte) int64 {
 	return int64(binary.BigEndian.Uint64(start) >> 4)
 }
 
-// AppendCell appends what Dialect.Concat must give for one cell.
+// AppendCell appends one cell as Dialect.Concat encodes it.
 func AppendCell(dst, text []byte, null bool) []byte {
 	if null {
 		return append(dst, '-')
 	}
 	if size := uint(len(text)); size < 100 {
-		// A branch on the number of digits would be mispredicted all the time.
+		// Write two digits and a colon at once, and shift out a leading zero. A branch on the number of digits
+		// would often be mispredicted.
 		skipped := uint(0)
 		if size < 10 {
 			skipped = 1
 		}
 		prefix := uint32('0'+size/10|('0'+size%10)<<8|':'<<16) >> (8 * skipped)
 		dst = binary.LittleEndian.AppendUint32(dst, prefix)[:uint(len(dst))+3-skipped]
-		// So would one on the size of a short copy.
+		// For the same reason, copy a fixed 16 bytes where both buffers have the room.
 		const short = 16
 		if size <= short && cap(text) >= short && cap(dst)-len(dst) >= short {
 			*(*[short]byte)(dst[len(dst):][:short]) = [short]byte(text[:short])

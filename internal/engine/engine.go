@@ -1,5 +1,8 @@
-// Package engine is the contract between a database engine and the algorithms,
-// which never import one or test its name.
+// Package engine is the contract between the database engines, each in a folder below this one, and the code
+// that compares and writes tables. That code never imports an engine or tests its name.
+//
+// An engine provides a [Session] to read, a [Dialect] to compare in the server, and a [Writer] or a [Merger] to
+// write. Whatever only some engines can do is a field of [Abilities], [WriteAbilities] or [DialectAbilities].
 package engine
 
 import (
@@ -9,29 +12,30 @@ import (
 	"github.com/rowdrift/rowdrift/internal/sqltext"
 )
 
-// Engine is all that package open knows of an engine.
+// Engine is what an engine registers with package open.
 type Engine struct {
-	// Schemes start its addresses, and Scripts are what --dialect can name of it.
+	// Schemes are the URL schemes of its addresses, and Scripts its choices for --dialect.
 	Schemes []string
 	Scripts sqltext.Dialects
 
 	Connect Connect
-	// ConnectWriter begins a transaction, and waits until no other writer has the
-	// table that the address names. For a dry run it is read-only and waits for none.
+	// ConnectWriter begins a transaction and takes the run lock of the table that the address names. For a dry
+	// run, the transaction is read-only and no lock is taken.
 	ConnectWriter func(ctx context.Context, database address.Database, dryRun bool) (Writer, error)
-	// ConnectMerger is set in place of that for a Cluster.
+	// ConnectMerger is set in place of ConnectWriter for a Cluster.
 	ConnectMerger func(context.Context, address.Database) (Merger, error)
-	// Peek, if a writer can keep Connect waiting, calls read with a session for a few small queries.
-	// It may call read again, in which case only the last call counts.
+	// Peek is set where a writer can block Connect. It calls read with a session that is good for a few small
+	// queries, without waiting for that writer. It may call read several times, and only the last call counts.
 	Peek func(ctx context.Context, database address.Database, read func(Session) error) error
-	// Subscribe, if the server keeps any, finds the subscription of a name whose one view an address names.
+	// Subscribe is set where the server has subscriptions of its own. It finds one by name, and fails unless
+	// the address names that subscription's only view.
 	Subscribe func(ctx context.Context, view address.Database, name string) (Subscription, error)
 }
 
 // Connect opens a read-only session, whose queries all see one snapshot.
 type Connect func(context.Context, address.Database) (Session, error)
 
-// Subscription is a server's own window on a feed of changes.
+// Subscription is a window on a feed of changes that the server maintains, as Oracle CDC does.
 type Subscription interface {
 	// Extend moves the window's end to now.
 	Extend(ctx context.Context) error

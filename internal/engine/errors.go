@@ -13,8 +13,8 @@ import (
 type ServerError struct {
 	Message, Remedy string
 	Cause           error
-	// Rejected is set when a row that was written is at fault, and Duplicate when
-	// that row has what must be unique.
+	// Rejected is set when the server refused a row that was written. Duplicate is set too if the row violates
+	// a unique constraint.
 	Rejected, Duplicate bool
 	// ViolatesForeignKey is set when a foreign key rejected it.
 	ViolatesForeignKey bool
@@ -40,11 +40,11 @@ func (e *ServerError) Error() string {
 func (e *ServerError) Unwrap() error { return e.Cause }
 
 const (
-	// RemedyGrant answers a missing privilege.
+	// RemedyGrant is for a missing privilege.
 	RemedyGrant = "have that right granted to this user"
-	// RemedyNewer answers a table that was created or redefined after the snapshot began.
+	// RemedyNewer is for a table that was created or redefined after the snapshot began.
 	RemedyNewer = "run again, for a new snapshot"
-	// RemedyLocked answers a deadlock, and a wait for a lock that the server has ended.
+	// RemedyLocked is for a deadlock, or a lock timeout in the server.
 	RemedyLocked = "run again when the other transaction has ended, or raise --timeout"
 )
 
@@ -63,7 +63,7 @@ func Unreachable(cause error) error {
 	return &ServerError{Message: "cannot connect: " + cause.Error(), Remedy: remedyUnreachable, Cause: cause}
 }
 
-// NoAnswer is why a server is Unreachable that took too long over a new connection.
+// NoAnswer is the cause to give Unreachable when connecting timed out.
 func NoAnswer(within time.Duration) error {
 	return fmt.Errorf("no answer within %s, which --timeout can raise", within)
 }
@@ -78,7 +78,7 @@ func Lost(cause error) error {
 	return &ServerError{Message: "the connection was lost: " + cause.Error(), Remedy: remedyLost, Cause: cause}
 }
 
-// Unavailable reports a server that went on asking for patience.
+// Unavailable reports a server that was still overloaded or starting when the retries ran out.
 func Unavailable(message string) error {
 	return &ServerError{Message: message, Remedy: remedyUnavailable}
 }
@@ -92,13 +92,15 @@ func IsOutage(err error) bool {
 	return ok && (failed.Remedy == remedyLost || failed.Remedy == remedyUnreachable || failed.Remedy == remedyUnavailable)
 }
 
-// IsTransient reports whether an error is that of an outage or of another's lock, and so no fault of the job.
+// IsTransient reports whether an error comes from an outage or from another session's lock, so that the same
+// job may succeed later.
 func IsTransient(err error) bool {
 	failed, ok := errors.AsType[*ServerError](err)
 	return ok && failed.Remedy == RemedyLocked || IsOutage(err) || wait.MayPass(err) || errors.Is(err, ErrRebuilt)
 }
 
-// IsInaccessible reports whether a table is kept from a session, by its rights or by its snapshot.
+// IsInaccessible reports whether a session lacks the privilege to read a table, or has a snapshot that is too
+// old for it.
 func IsInaccessible(err error) bool {
 	failed, ok := errors.AsType[*ServerError](err)
 	return ok && (failed.Remedy == RemedyGrant || failed.Remedy == RemedyNewer)
@@ -110,7 +112,7 @@ var ErrRefused = errors.New("the server refused the query")
 // Refused is ErrRefused with the server's reason.
 func Refused(reason error) error { return fmt.Errorf("%w: %w", ErrRefused, reason) }
 
-// TryOnce is Session.Try for an engine whose transactions outlive a failed query.
+// TryOnce implements Session.Try for an engine in which a failed query does not abort the transaction.
 func TryOnce(ctx context.Context, session Session, query string) (string, error) {
 	cells, err := One(ctx, session, query, 1)
 	if failed, ok := errors.AsType[*ServerError](err); ok && failed.Remedy != remedyLost {

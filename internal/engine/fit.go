@@ -15,8 +15,8 @@ func FitError(column *Column, problem string) error {
 	return fmt.Errorf("%s for the target's %s; correct the value, or change the column's type", problem, column.Declared)
 }
 
-// CheckSize fails for a value that is beyond a column's Size or Scale, which
-// servers tend to cut or round without a word.
+// CheckSize fails for a value that exceeds a column's Size or Scale. Servers tend to truncate or round those
+// silently.
 func CheckSize(column *Column, text []byte) error {
 	switch column.Kind {
 	case table.Text:

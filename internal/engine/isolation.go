@@ -2,13 +2,13 @@ package engine
 
 import "context"
 
-// IsolationInspector is a Session that may have to read without a snapshot.
+// IsolationInspector is for engines that may have to read without a snapshot.
 type IsolationInspector interface {
-	// MayMissRows reports whether a scan can pass over a row that is updated meanwhile.
+	// MayMissRows reports whether a scan can miss a row that is updated while it runs.
 	MayMissRows(ctx context.Context) (bool, error)
 }
 
-// MayMissRows is that of the table's session, if it has one.
+// MayMissRows asks the session's IsolationInspector. It is false if there is none.
 func (t *Table) MayMissRows(ctx context.Context) (bool, error) {
 	if inspector := t.Session.Abilities().IsolationInspector; inspector != nil {
 		return inspector.MayMissRows(ctx)

@@ -6,23 +6,25 @@ import (
 	"github.com/rowdrift/rowdrift/internal/address"
 )
 
-// Location tells a table from its copies, which have the same rows and state.
+// Location distinguishes a table from its copies, which have the same rows and the same stored state.
 //
-// No one fact does that: an address also reaches a restored dump, and a server's own ids
-// survive a clone of its disks. Two locations are the same if they agree in Database
-// and in at least one of Signs.
+// No single fact can do that. A restored dump may be at the same address, and a clone of a server's disks has
+// the same ids. So two locations are the same if they have the same Database and share at least one of their
+// Identifiers.
 type Location struct {
-	// Server tells apart servers that have one address on different machines, such as localhost. It may be empty.
+	// Server distinguishes servers that have the same address on different machines, such as localhost. It may
+	// be empty.
 	Server string
 	// Database stays the same for as long as the database stays where it is.
 	Database string
-	// Identifiers are facts of which an ordinary event, such as a restart or a new host name, changes only some.
+	// Identifiers are chosen so that an ordinary event, such as a restart or a new host name, changes only some
+	// of them.
 	Identifiers []string
 }
 
-// Locator is a Session that knows more of where it is than its Scope says.
+// Locator gives a more exact Location than a session's Scope does.
 type Locator interface {
-	// Locate has Signs that hold only for a table that is made once, and never altered.
+	// Locate may use the table's creation time, so pass a table that is created once and never altered.
 	Locate(ctx context.Context, table address.TableName) (Location, error)
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Assumption is SQL whose value a dialect relies on.
+// Assumption is an expression whose result a dialect relies on. About names the subject, for a message.
 type Assumption struct{ About, SQL, Want string }
 
 // AssumeDistinct assumes that a dialect tells two values apart, in a join and in a grouping.
@@ -22,7 +22,8 @@ func AssumeCanonical(dialect Dialect, about string, column Column, sql, canonica
 	return Assumption{about, dialect.Canonical(Operand{&column, sql}, &column, column.Kind), canonical}
 }
 
-// CheckAssumptions returns Traits.Doubt for a server that does not bear out some assumptions.
+// CheckAssumptions evaluates assumptions in one query. It returns the reason for Traits.CannotCompare if one
+// fails, and otherwise an empty string.
 func CheckAssumptions(ctx context.Context, session Session, assumptions []Assumption) (string, error) {
 	var list []string
 	for _, assumed := range assumptions {
@@ -41,7 +42,8 @@ func CheckAssumptions(ctx context.Context, session Session, assumptions []Assump
 	return "", err
 }
 
-// CheckSample fails unless a server has given the characters U+00E9 and U+6771, which it was asked for by number.
+// CheckSample detects a garbled character set. It takes the server's answer to a query for the code points
+// U+00E9 and U+6771.
 func CheckSample(given string) error {
 	if want := "é東"; given != want {
 		return fmt.Errorf("text from this server arrives garbled, as %q for %q, so nothing that is read could be trusted; export the table to a file", given, want)

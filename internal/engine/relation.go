@@ -10,16 +10,17 @@ import (
 
 // Relation is a table, a view or a query.
 type Relation struct {
-	// From can follow FROM.
+	// From is the SQL that names it after FROM.
 	From    string
 	Columns []Column
-	// Key is the primary key. Unique holds each set of columns that a constraint
-	// keeps from repeating or being NULL, and that has an index.
+	// Key is the primary key. Unique holds each set of columns that is indexed, unique and NOT NULL, and so
+	// could serve as a key.
 	Key    []string
 	Unique [][]string
-	// UniqueIndexes holds the columns of every unique index.
+	// UniqueIndexes holds the columns of every unique index, also of those that allow NULL.
 	UniqueIndexes [][]string
-	// OwnRows, if set, is a condition that leaves out the rows of the tables which inherit from this one. Its column can take a prefix.
+	// OwnRows, if set, is a condition that leaves out the rows of inheriting tables. It starts with a column's
+	// name, so an alias can be put before it.
 	OwnRows string
 	// Rows is the engine's estimate, or 0.
 	Rows int64
@@ -33,13 +34,13 @@ type Column struct {
 	// Declared is the type as CREATE TABLE takes it. Custom is set if only this database has it.
 	Declared string
 	Custom   bool
-	// Generated is set for a column that cannot be written, and AutoIncrement for one that numbers new rows.
+	// Generated is set for a column that cannot be written, and AutoIncrement for an identity or serial column.
 	NotNull, Generated, AutoIncrement bool
-	// ComputesDefault is set if its default is an expression, such as the time of day, and no constant.
+	// ComputesDefault is set if the default is an expression, such as now(), rather than a constant.
 	ComputesDefault bool
-	// AutoUpdated is set if an update that does not name the column changes it.
+	// AutoUpdated is set if any update of the row changes it, as under ON UPDATE CURRENT_TIMESTAMP.
 	AutoUpdated bool
-	// IdentityAlways is set if it Counts, and no update may set it.
+	// IdentityAlways is set for an AutoIncrement column that an update may not set.
 	IdentityAlways bool
 	// WriteStamp is set for a generated column that says when its row was written, and so differs between copies of the row.
 	WriteStamp bool
@@ -47,17 +48,19 @@ type Column struct {
 	Trims bool
 	// Rounds is set for a Float that is stored with a fixed number of decimals, and read as it is printed with those.
 	Rounds bool
-	// Digits, if set, is the most that an Integer has.
+	// Digits, if set, is the most decimal digits that an Integer may have.
 	Digits int
-	// Step, if set, is a span whose multiples a Timestamp holds exactly. Other times may be rounded, whatever its Scale.
+	// Step, if set, is the resolution of a Timestamp that is coarser than its Scale says. Multiples of it are
+	// stored exactly, and other times may be rounded.
 	Step time.Duration
-	// Unreadable is set for a column of whose type nothing is known but how it is Declared. No Table has one.
+	// Unreadable is set for a column of an unsupported type, which has only a Name and Declared. Describe drops
+	// such a column or fails, so a Table never has one.
 	Unreadable bool
 	// Opaque is set for a column that can be read, but not compared or grouped in SQL.
 	Opaque bool
 	// AltKinds holds other kinds as which the column can be read, to suit its partner.
 	AltKinds []table.Kind
-	// Elements describes those of an Array.
+	// Elements describes the elements of an Array.
 	Elements *Column
 }
 
@@ -71,7 +74,8 @@ func (c *Column) Zoneless() bool {
 	return !c.Mixed && (c.Kind == table.Date || c.Kind == table.Timestamp)
 }
 
-// ReadsTextAs returns the kind in which a Mixed column is given text that can be read as one.
+// ReadsTextAs returns the kind to which text is converted, where it can be, before it is stored in a Mixed
+// column.
 func (c *Column) ReadsTextAs() table.Kind {
 	switch {
 	case strings.Contains(c.Type, "TEXT"):
@@ -89,9 +93,13 @@ func IsNumber(kind table.Kind) bool {
 	return kind == table.Boolean || kind == table.Integer || kind == table.Decimal || kind == table.Float
 }
 
-// AddIndexes fills in Key and Unique from a row for each column of each unique
-// index, in order: the index, the column, "1" for the primary key, and "1" if the
-// column is indexed whole and cannot be NULL.
+// AddIndexes fills in Key, Unique and UniqueIndexes. It takes one row for each column of each unique index, in
+// order. Its cells are:
+//
+//	0  the index's name or id
+//	1  the column's name
+//	2  "1" if the index is the primary key
+//	3  "1" if the column is NOT NULL and the index covers all its values
 func (r *Relation) AddIndexes(rows [][]string) {
 	for start := 0; start < len(rows); {
 		var columns []string

@@ -7,21 +7,24 @@ import (
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
-// Remote is a wait.Remote that asks in SQL, over a new connection each time.
+// Remote implements wait.Remote. When a session falls silent, it opens a second connection to find out what the
+// first is doing, or to end it.
 type Remote struct {
-	// Address is what wait.Remote calls the server.
+	// Address names the server.
 	Address string
-	// Connect opens a session that is not identified itself.
+	// Connect opens that second connection, which must not have a Remote of its own.
 	Connect func(context.Context) (Session, error)
-	// Inspect finds the session's activity, and Kill ends the session. Neither may take another for it.
+	// Inspect finds the silent session's activity, and Kill ends it. Servers reuse session ids, so both must
+	// make sure that they have the right session.
 	Inspect func(context.Context, Session) (wait.Activity, error)
 	Kill    func(context.Context, Session) error
 }
 
-// Server is wait.Remote's.
+// Server returns Address.
 func (r Remote) Server() string { return r.Address }
 
-// Activity is wait.Remote's. A server that refuses to be asked is alive.
+// Activity asks what the session is doing. A server that refuses the question is alive, so the state is then
+// Unknown.
 func (r Remote) Activity(ctx context.Context) wait.Activity {
 	var activity wait.Activity
 	err := r.ask(ctx, func(ctx context.Context, session Session) (err error) {
@@ -37,7 +40,7 @@ func (r Remote) Activity(ctx context.Context) wait.Activity {
 	return wait.Activity{State: wait.Absent}
 }
 
-// End is wait.Remote's.
+// End kills the session, and reports whether the server answered.
 func (r Remote) End(ctx context.Context) bool {
 	err := r.ask(ctx, r.Kill)
 	return err == nil || !IsOutage(err) && ctx.Err() == nil

@@ -6,9 +6,9 @@ import (
 	"github.com/rowdrift/rowdrift/internal/address"
 )
 
-// ReplicationInspector is a Writer whose server can itself copy changes into a table that others may write too.
+// ReplicationInspector finds out whether the server's own replication writes to a table.
 type ReplicationInspector interface {
-	// RunningReplication names what does so now, as in "the subscription orders", or else is
-	// empty. The table need not exist.
+	// RunningReplication describes the replication that does so now, as in "the subscription orders". It is
+	// empty if there is none. The table need not exist.
 	RunningReplication(ctx context.Context, name address.TableName) (string, error)
 }

@@ -2,7 +2,8 @@ package engine
 
 import "context"
 
-// RetentionInspector is a Session whose change tables lose their records by age, whoever has read them.
+// RetentionInspector is for engines that purge their change tables by age, whether or not the changes were
+// read.
 type RetentionInspector interface {
 	// Retention returns what a change table still has. It is the zero value if the server cannot tell.
 	Retention(ctx context.Context, t *Table) (Retention, error)

@@ -6,29 +6,29 @@ import (
 	"github.com/rowdrift/rowdrift/internal/address"
 )
 
-// TriggerInspector is a Writer that can tell which tables store exactly what they are sent.
+// TriggerInspector finds the tables that may store something other than what they are sent.
 type TriggerInspector interface {
 	// MayRewrite reports whether a table has triggers or the like, or may have some that the user cannot see.
 	MayRewrite(ctx context.Context, t *Table) (bool, error)
 }
 
-// IdentityOverrider is a Writer that can update a column which OnlyCounts.
+// IdentityOverrider lets an update set a column that is IdentityAlways.
 type IdentityOverrider interface {
-	// OverrideIdentity allows that within the transaction, and returns the statement that ends it before the commit.
+	// OverrideIdentity allows that within the transaction. Run the statement that it returns before the commit.
 	OverrideIdentity(ctx context.Context, table string, column *Column) (restore string, err error)
 }
 
-// AutoUpdateSuppressor is a Writer whose tables can have a column that UpdatesItself.
+// AutoUpdateSuppressor is for engines that have AutoUpdated columns.
 type AutoUpdateSuppressor interface {
-	// UpdateKeepingSQL is Update, and keeps some such columns as they are.
+	// UpdateKeepingSQL is Writer.UpdateSQL, but the AutoUpdated columns in kept do not change.
 	UpdateKeepingSQL(table, stage string, columns, kept []string, condition string) string
 }
 
-// ParentTableLister is a Session whose tables can show the rows of others that inherit from them.
+// ParentTableLister is for engines with table inheritance, where a parent also shows its children's rows.
 type ParentTableLister interface {
-	// ParentTables lists those tables.
+	// ParentTables lists the tables that others inherit from.
 	ParentTables(ctx context.Context) ([]address.TableName, error)
 }
 
-// OwnRowsOption leaves the inherited rows out, if it is true in the address of such a table.
+// OwnRowsOption is the option of an address that leaves out a parent table's inherited rows, as in ?only=true.
 const OwnRowsOption = "only"

@@ -10,7 +10,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/source"
 )
 
-// Each runs a query of so many plain cells, and passes each row to visit. NULL reads as "".
+// Each runs a query whose rows have width cells of numbers or plain text, and passes each row to visit. NULL
+// reads as "".
 func Each(ctx context.Context, session Session, query string, width int, visit func(cells []string) error) error {
 	layout := source.TypedLayout(width)
 	row := record.New(&layout)
@@ -46,7 +47,7 @@ func One(ctx context.Context, session Session, query string, width int) ([]strin
 	return rows[0], nil
 }
 
-// Count returns the result of a query for one number of rows.
+// Count runs a query that gives a single number.
 func Count(ctx context.Context, session Session, query string) (int64, error) {
 	cells, err := One(ctx, session, query, 1)
 	if err != nil {

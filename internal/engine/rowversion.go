@@ -5,34 +5,36 @@ import (
 	"strconv"
 )
 
-// RowVersioner is a Session whose engine stamps a row whenever it is written.
+// RowVersioner is for engines that give a row a new version whenever it is written.
 type RowVersioner interface {
-	// ChangedSince finds the rows that may have been written since an earlier
-	// Window's Next, which is empty at first. It comes before any row is read,
-	// and may begin the session's snapshot anew.
+	// ChangedSince selects the rows that may have been written since the Next of an earlier Window. For the
+	// first pass, previous is empty. Call it before reading any row, because it may restart the session's
+	// snapshot.
 	ChangedSince(ctx context.Context, t *Table, previous string) (Window, error)
 }
 
-// Window is the rows of a snapshot that an earlier one may not have had as they are.
+// Window selects the rows that may have changed between an earlier snapshot and this one.
 type Window struct {
 	// Condition selects at least those rows. If it is empty, every row must be
 	// read, and Reason says why unless this is the first window.
 	Condition, Reason string
-	// Next is stored once the rows are. No commit that this snapshot misses is before it.
+	// Next is the checkpoint to commit with the rows. Every commit that this snapshot does not see is at or
+	// after it.
 	Next string
 	// Note, if set, is a hint about the table for the first run.
 	Note string
 }
 
-// TableFingerprinter is a Session that can tell when a table's rows may have changed without being written.
+// TableFingerprinter detects the changes to a table that row versions and watermark columns do not show.
 type TableFingerprinter interface {
-	// TableFingerprint tells a table, but no query, from those of any server. It differs
-	// once the table is another, as after a restore or a swap of names.
+	// TableFingerprint identifies a table, which must not be a query, among those of all servers. It changes
+	// when the table is replaced, as by a restore or a swap of names.
 	TableFingerprint(ctx context.Context, t *Table) (string, error)
 }
 
-// CounterWindow is the Window of an engine whose row versions only grow. Each
-// commit that the snapshot misses has a version from next on.
+// CounterWindow returns the Window of an engine whose row versions only increase. Every commit that the
+// snapshot does not see must have a version of at least next. from writes the condition for rows from a version
+// on.
 func CounterWindow(previous string, next uint64, from func(version uint64) string) Window {
 	window := Window{Next: strconv.FormatUint(next, 10)}
 	switch version, err := strconv.ParseUint(previous, 10, 64); {

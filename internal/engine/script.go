@@ -2,9 +2,9 @@ package engine
 
 import "github.com/rowdrift/rowdrift/internal/sqltext"
 
-// ColumnScripter is a Dialect with columns that a script must treat in their own way.
+// ColumnScripter is for engines with types that need special treatment in a --format sql script.
 type ColumnScripter interface {
-	// ScriptColumn leaves to the caller what is the same in every engine.
+	// ScriptColumn fills in only what is particular to the engine. Table.ForScript adds the rest.
 	ScriptColumn(*Column) sqltext.Column
 }
 
@@ -26,12 +26,12 @@ func (t *Table) ForScript() *sqltext.Table {
 	return described
 }
 
-// ScriptCheck returns the sqltext.Column's Fit for a column that stores each value as it is, if it passes a check.
+// ScriptCheck returns a sqltext.Column.Fit that validates each value and leaves it unchanged.
 func ScriptCheck(column *Column, check func(*Column, []byte) error) func(sqltext.Value) (sqltext.Value, error) {
 	return func(v sqltext.Value) (sqltext.Value, error) { return v, check(column, v.Text) }
 }
 
-// ScriptFit is CheckedBy for a Writer's Fit.
+// ScriptFit is ScriptCheck with a Writer's Fit as the check.
 func ScriptFit(column *Column, fit func(dst []byte, column *Column, text []byte) ([]byte, error)) func(sqltext.Value) (sqltext.Value, error) {
 	var fitted []byte
 	return ScriptCheck(column, func(column *Column, text []byte) (err error) {

@@ -27,8 +27,8 @@ func AppendPlain(dst []byte, src driver.Value) []byte {
 	return fmt.Append(dst, src)
 }
 
-// AppendISOTime appends a date, a time or both from SQL's spelling, with a T for
-// its space and no trailing zeros in its fraction.
+// AppendISOTime converts a date or a time from SQL's format to ISO 8601. It appends 2026-01-05 10:00:00.500 as
+// 2026-01-05T10:00:00.5, followed by Z for an Instant.
 func AppendISOTime(dst, text []byte, kind table.Kind) []byte {
 	fraction := false
 	for _, b := range text {

@@ -42,7 +42,8 @@ func DialSQL(ctx context.Context, connector driver.Connector, line *wait.Line, t
 	return conn, nil
 }
 
-// openWithin gives up by itself, since a driver's wait for the greeting may outlast both its own timeout and its context.
+// openWithin enforces the timeout itself, because some drivers wait for the server's greeting beyond both their
+// own timeout and their context.
 func openWithin(ctx context.Context, connector driver.Connector, timeout time.Duration) (*SQLConn, error) {
 	greeting, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -85,7 +86,7 @@ func (c *SQLConn) disconnect() {
 	_ = c.db.Close()
 }
 
-// Affected runs a statement, and returns how many rows it found.
+// Affected runs a statement, and returns the number of rows that it matched.
 func (c *SQLConn) Affected(ctx context.Context, statement string) (int64, error) {
 	result, err := c.ExecContext(ctx, statement)
 	if err != nil {
@@ -108,7 +109,7 @@ func (c *SQLConn) ColumnTypes(ctx context.Context, query string) ([]*sql.ColumnT
 	return types, rows.Err()
 }
 
-// Formatter appends a value from the driver, which is not NULL, as the column's kind spells it.
+// Formatter appends a value from the driver, which is never NULL, in the format of the column's kind.
 type Formatter func(dst []byte, column *Column, src driver.Value) []byte
 
 // Records runs a query as Session.Query does.
@@ -148,7 +149,7 @@ type rowBuilder struct {
 	err          error
 }
 
-// cellScanner takes a cell without the copy that other destinations get.
+// cellScanner is a sql.Scanner, which unlike other destinations gets the driver's bytes without a copy.
 type cellScanner struct {
 	row    *rowBuilder
 	column *Column

@@ -16,7 +16,7 @@ type SQLSession struct {
 	Explain func(error) error
 }
 
-// Failure returns what to report of a call to the driver.
+// Failure turns the result of a call to the driver into the error to report, or nil.
 func (s *SQLSession) Failure(ctx context.Context, err error) error {
 	// A driver may end a cancelled call as if it were complete.
 	if ctx.Err() != nil {
@@ -28,13 +28,13 @@ func (s *SQLSession) Failure(ctx context.Context, err error) error {
 	return cmp.Or(s.Conn.Line.Err(), s.Explain(err))
 }
 
-// Exec is Session's.
+// Exec implements Session.Exec.
 func (s *SQLSession) Exec(ctx context.Context, statement string) error {
 	_, err := s.Conn.ExecContext(ctx, statement)
 	return s.Failure(ctx, err)
 }
 
-// Query is Session's.
+// Query implements Session.Query.
 func (s *SQLSession) Query(ctx context.Context, query string, columns []*Column, emit func([]byte) error) (stopped error) {
 	err := s.Conn.Records(ctx, query, columns, s.Format, func(row []byte) error {
 		stopped = emit(row)
@@ -46,7 +46,8 @@ func (s *SQLSession) Query(ctx context.Context, query string, columns []*Column,
 	return s.Failure(ctx, err)
 }
 
-// Begin starts a transaction in the driver alone, so that the connection stays in use as it is.
+// Begin starts a transaction in the driver, bypassing database/sql, so that statements can still be run on
+// Conn.
 func (s *SQLSession) Begin(ctx context.Context, options driver.TxOptions) (tx driver.Tx, err error) {
 	err = s.Conn.Raw(func(conn any) (err error) {
 		// A driver keeps this context for the commit.

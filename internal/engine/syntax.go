@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-// Syntax is where an engine's SQL departs from that of PostgreSQL, MySQL and SQLite, which is the zero value.
+// Syntax lists how an engine's SQL differs from that of PostgreSQL, MySQL and SQLite. The zero value suits
+// those three.
 type Syntax struct {
 	Limiting Limiting
 	// Savepoints is nil for the standard statements.
@@ -16,15 +17,16 @@ type Syntax struct {
 	Dual string
 	// BareAdd is set when ALTER TABLE adds a column without the word COLUMN.
 	BareAdd bool
-	// NoOrdinals is set when GROUP BY takes no place in the select list.
+	// NoOrdinals is set when GROUP BY 1 is not supported.
 	NoOrdinals bool
 	// NoPercent is set when a remainder is written with MOD.
 	NoPercent bool
 	// LongestList, if set, is the most values that IN takes.
 	LongestList int
-	// TimeLiteralFormat puts a date and a time, as 2026-01-05 10:00:00, into a constant.
+	// TimeLiteralFormat is a format with one %s, which makes a literal of text such as 2026-01-05 10:00:00.
 	TimeLiteralFormat string
-	// NameType holds a table's name exactly, and DocumentType text of any length.
+	// NameType is a column type that compares tables' names exactly, and DocumentType one for text of any
+	// length.
 	NameType, DocumentType string
 	// UpperCase is set when a name without quotes stands for its capitals.
 	UpperCase bool
@@ -42,16 +44,17 @@ const (
 	ByTop
 )
 
-// Savepoints are the statements around an attempt. Release may be empty, and so
-// may all three in an engine that rejects no row after changing another.
+// Savepoints are the statements around a write that may be rejected. Release may be empty. All three may be
+// empty in an engine where a rejected statement changes nothing.
 type Savepoints struct{ Set, Rollback, Release string }
 
-// SavepointSQL returns the statements around an attempt.
+// SavepointSQL returns the engine's Savepoints, or the standard ones.
 func (s Syntax) SavepointSQL() Savepoints {
 	return *cmp.Or(s.Savepoints, &Savepoints{"SAVEPOINT attempt", "ROLLBACK TO SAVEPOINT attempt", "RELEASE SAVEPOINT attempt"})
 }
 
-// Limit keeps a query, which starts with SELECT and a space and names no column twice, to so many rows.
+// Limit restricts a query to a number of rows. The query must start with "SELECT ", and its columns must have
+// distinct names.
 func (s Syntax) Limit(query string, rows int) string {
 	switch s.Limiting {
 	case ByRowNumber:
@@ -78,7 +81,7 @@ func (s Syntax) GroupByFirst(expression string) string {
 	return "GROUP BY 1"
 }
 
-// Remainder has the sign of the number.
+// Remainder returns the SQL for number modulo modulus. The result has the sign of the number.
 func (s Syntax) Remainder(number string, modulus int64) string {
 	if s.NoPercent {
 		return fmt.Sprintf("MOD(%s, %d)", number, modulus)
@@ -98,8 +101,8 @@ func (s Syntax) In(expression string, numbers []int64) string {
 	return expression + " IN (" + string(list[1:]) + ")"
 }
 
-// TimeLiteral is a constant to compare with a date, a timestamp or an instant. It takes
-// a date, which a space and a time in UTC may follow.
+// TimeLiteral returns a literal that compares with a date, a timestamp or an instant. The text is a date,
+// optionally followed by a space and a time in UTC.
 func (s Syntax) TimeLiteral(text string) string {
 	if s.TimeLiteralFormat == "" {
 		return "'" + text + "'"

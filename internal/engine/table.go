@@ -23,7 +23,7 @@ type Table struct {
 	Where string
 	// HasPrimaryKey is false if Key is empty, or that of a unique index.
 	HasPrimaryKey bool
-	// SharesSession is set when the session outlives the table.
+	// SharesSession is set when the session outlives the table, so that Close leaves it open.
 	SharesSession bool
 	// Managed names the columns that rowdrift fills, if they were left out. Where may then refer to them.
 	Managed []string
@@ -103,7 +103,8 @@ func (t *Table) dropUnreadable() error {
 	return nil
 }
 
-// setRelation takes a table's description. Its only unique index without NULLs is as good a key as a primary one.
+// setRelation stores a table's description. Without a primary key, a sole unique index on NOT NULL columns is
+// the key.
 func (t *Table) setRelation(relation *Relation) {
 	t.Relation = *relation
 	t.HasPrimaryKey = len(t.Key) > 0
@@ -115,7 +116,7 @@ func (t *Table) setRelation(relation *Relation) {
 	}
 }
 
-// Adapt reads each column that can be read in several ways as the kind that its partner has.
+// Adapt gives each column its partner's kind, if that is among its AltKinds.
 func (t *Table) Adapt(partnerOf func(name string) *source.Column) {
 	for i := range t.Columns {
 		column := &t.Columns[i]

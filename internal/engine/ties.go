@@ -6,37 +6,37 @@ import (
 	"github.com/rowdrift/rowdrift/internal/address"
 )
 
-// BaseTableLister is a Session that can tell the tables which hold rows of their own
-// from views, partitions and the like.
+// BaseTableLister distinguishes the tables that store rows from views, partitions and the like.
 type BaseTableLister interface {
-	// BaseTables lists at least those among the Tables of a schema, and none of the others.
+	// BaseTables lists the base tables of a schema. It may include those of other schemas.
 	BaseTables(ctx context.Context, schema string) ([]address.TableName, error)
 }
 
-// VirtualTableLister is a Session with tables that are neither BaseTables nor views, and that may hold rows of their own.
+// VirtualTableLister lists the tables that are neither base tables nor views, and may still store rows.
 type VirtualTableLister interface {
 	VirtualTables(ctx context.Context) ([]address.TableName, error)
 }
 
-// ForeignKeyLister is a Writer whose engine has foreign keys.
+// ForeignKeyLister lists foreign keys, so that tables can be written in an order that satisfies them.
 type ForeignKeyLister interface {
-	// ForeignKeys lists at least those between the Tables of a schema.
+	// ForeignKeys lists the foreign keys between the tables of a schema. It may include others.
 	ForeignKeys(ctx context.Context, schema string) ([]ForeignKey, error)
 }
 
-// RunLocker is a Writer that can change several tables in one transaction.
+// RunLocker lets one transaction write several tables.
 type RunLocker interface {
-	// AcquireRunLock waits for one more table, as ConnectWriter did for the first. It comes before any table is read.
+	// AcquireRunLock takes the run lock of one more table, as ConnectWriter did for the first. Call it before
+	// reading any table.
 	AcquireRunLock(ctx context.Context, name address.TableName) error
 }
 
-// ReferenceLister is a Writer whose deletes can reach other tables.
+// ReferenceLister is for engines in which a delete can cascade to other tables.
 type ReferenceLister interface {
-	// ForeignKeysTo lists those that refer to a table, from any schema.
+	// ForeignKeysTo lists the foreign keys that refer to a table, from any schema.
 	ForeignKeysTo(ctx context.Context, parent address.TableName) ([]ForeignKey, error)
 }
 
-// ConstraintDeferrer is a Writer that can put some constraints off until the commit.
+// ConstraintDeferrer postpones the checks of deferrable constraints until the commit.
 type ConstraintDeferrer interface {
 	DeferConstraints(ctx context.Context) error
 }
@@ -45,14 +45,18 @@ type ConstraintDeferrer interface {
 type ForeignKey struct {
 	Child, Parent       address.TableName
 	Columns, Referenced []string
-	// Cascades is set when deleting a parent deletes or changes its children, and is not refused.
-	// Deletes is set too if it deletes them.
+	// Cascades is set when deleting a parent row deletes or updates its children, and Deletes too if it deletes
+	// them.
 	Cascades, Deletes bool
 }
 
-// QueryForeignKeys reads a row for each column of each key, in order: the child's
-// schema and name, the key's name, the parent's schema and name, the column, the
-// one that it refers to, and "2" if a delete deletes children, "1" if it changes them, or else "0".
+// QueryForeignKeys runs a query that has one row for each column of each foreign key, in order. Its cells are:
+//
+//	0, 1  the child's schema and name
+//	2     the key's name or id
+//	3, 4  the parent's schema and name
+//	5, 6  the child's column, and the one that it refers to
+//	7     "2" if a delete deletes the children, "1" if it updates them, else "0"
 func QueryForeignKeys(ctx context.Context, session Session, query string) (keys []ForeignKey, err error) {
 	var last [3]string
 	err = Each(ctx, session, query, 8, func(cells []string) error {

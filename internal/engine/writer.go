@@ -8,44 +8,73 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Writer is a Session that can change tables. Closing it undoes what was not committed.
+// Writer is a Session that changes tables, in one transaction. Close rolls back what was not committed.
+//
+// Inserts are loaded straight into the table. Updates and deletes are loaded into a stage, a temporary table,
+// and applied by one join. Without its error checks, an update is:
+//
+//	w, _ := registered.ConnectWriter(ctx, at, false)
+//	defer w.Close()
+//	t, _ := engine.Describe(ctx, w, at, "", info)
+//	w.LockTable(ctx, t)
+//	stage, _ := w.CreateStage(ctx, "changed", columns, key)
+//	w.Load(ctx, stage, columns, rows) // each cell has passed through w.Fit
+//	w.AfterLoad(ctx, stage, columns, true)
+//	match := w.KeyMatch(engine.Operand{id, "t.id"}, engine.Operand{id, "s.id"})
+//	count, _ := w.ExecCount(ctx, w.UpdateSQL(t.From, stage, []string{"price"}, match))
+//	w.Commit(ctx)
+//
+// # Locks
+//
+// A writer holds two locks on its target, which keep out different parties:
+//
+//   - The run lock keeps out other rowdrift runs. ConnectWriter takes it, by the table's name, so it also
+//     covers a table that does not exist yet. Runs queue for it.
+//   - The table lock keeps out other programs' writes. LockTable takes it, once the table is described. MySQL
+//     has none, and locks only the rows that are written.
+//
+// A writer does not stay in the queue for a table lock, because every later statement on that table would queue
+// behind it. Any call may fail with a *wait.BusyError instead. The caller must then close the writer, which
+// frees its locks, and start over after a pause.
+//
+// The source's snapshot must begin after the run lock is taken. Otherwise a run that had to wait would
+// overwrite the other run's rows with older ones.
 type Writer interface {
 	Session
 	WriteAbilities() WriteAbilities
-	// QualifyName returns where a table of that name would be created.
+	// QualifyName returns the schema and the name under which a table would be created.
 	QualifyName(ctx context.Context, name address.TableName) (address.TableName, error)
-	// LockTable keeps other programs from writing to a table, where the engine can, and
-	// fails if a failed run could not be undone there.
-	//
-	// Like any later call, it fails with a *wait.BusyError rather than have other
-	// programs queue behind it. The writer must then be closed.
+	// LockTable keeps other programs from writing to a table, where the engine can. It fails for a table whose
+	// changes cannot be rolled back, such as one in MyISAM.
 	LockTable(ctx context.Context, t *Table) error
-	// Alter runs an ALTER TABLE on a table that is guarded.
+	// Alter runs an ALTER TABLE on a table that LockTable has locked.
 	Alter(ctx context.Context, table, statement string) error
 
-	// ColumnsFor returns the columns that would hold others faithfully, as they
-	// would be described once created.
+	// ColumnsFor chooses a column of this engine for each origin, to hold its values without loss. Each is as
+	// DescribeTable would return it once the table is created.
 	ColumnsFor(origins []Origin) []Column
 	// CreateTableSQL takes the definitions of columns and constraints.
 	CreateTableSQL(table string, definitions []string) string
-	// CreateStage makes a temporary table, with any index that a join on its key needs, and
-	// returns its name as SQL. The transaction goes on.
+	// CreateStage creates a temporary table, with any index that a join on the key needs, and returns its name
+	// as SQL. It does not end the transaction.
 	CreateStage(ctx context.Context, name string, columns, key []*Column) (string, error)
 
-	// Fit appends a value, in its column's spelling, as Load takes it. It fails if the
-	// column would store anything else.
+	// Fit converts a value from the format of the column's kind to the one that Load takes, and appends it. It
+	// fails if the column would not store the value exactly: 1.005 does not fit DECIMAL(5,2), where the server
+	// would silently round it.
 	Fit(dst []byte, column *Column, text []byte) ([]byte, error)
-	// Load inserts records of such values in bulk.
+	// Load inserts records in bulk. Each of their cells is NULL or comes from Fit.
 	Load(ctx context.Context, table string, columns []*Column, rows source.Produce) error
 	// AfterLoad follows a Load, to bring statistics and sequences up to date.
 	AfterLoad(ctx context.Context, table string, columns []*Column, isStage bool) error
 
 	// KeyMatch is Dialect.Match for two columns of one type, in a form that can use an index.
 	KeyMatch(a, b Operand) string
-	// UpdateSQL and Delete join a table, as t, to a stage, as s. Update copies the named columns.
+	// UpdateSQL and DeleteSQL join a table, aliased t, to a stage, aliased s. UpdateSQL copies the columns,
+	// whose names are already quoted, from s to t.
 	UpdateSQL(table, stage string, columns []string, condition string) string
 	DeleteSQL(table, stage, condition string) string
-	// ExecCount returns the number of rows that a statement found.
+	// ExecCount runs a statement and returns the number of rows that it matched, changed or not.
 	ExecCount(ctx context.Context, statement string) (int64, error)
 	Commit(ctx context.Context) error
 }
@@ -53,25 +82,25 @@ type Writer interface {
 // StageNumber names a column of every stage, which is never NULL and differs from row to row.
 const StageNumber = "rowdrift_number"
 
-// LockedTableReader is a Writer with a faster way to read a table that it guards and has not yet changed.
+// LockedTableReader has a faster way to read a table that the writer has locked and not yet changed.
 type LockedTableReader interface {
 	// QueryLocked is Query for a Select of that table with a condition. The rows come in any order.
 	QueryLocked(ctx context.Context, t *Table, query string, columns []*Column, emit func(record []byte) error) error
 }
 
-// CreateSerializer is a Writer whose CreateTable is not safe for a table that several runs may create at once.
+// CreateSerializer is for engines in which two runs cannot safely create the same table at once.
 type CreateSerializer interface {
-	// SerializeCreate calls create while no other run does for that table, and then commits.
+	// SerializeCreate calls create under a lock on the table's name, and then commits.
 	SerializeCreate(ctx context.Context, name address.TableName, create func() error) error
 }
 
-// Origin is a column that is to be copied.
+// Origin is a source column, for which a column of the target is to be created.
 type Origin struct {
 	Column
-	// Engine is the name of the engine that it is in, if any.
+	// Engine is the Traits.Name of the source, or empty for a file.
 	Engine string
 	Key    bool
-	// Tagged asks SQLite for a column that gives each cell back with its kind and spelling. Only rowdrift can read it.
+	// Tagged asks SQLite for a column that keeps each cell's kind and exact text. Only rowdrift can read it.
 	Tagged bool
 }
 
@@ -106,7 +135,8 @@ func Definitions(dialect Dialect, columns []*Column) []string {
 	return definitions
 }
 
-// Assignments copies the named columns from s, to the same names after a prefix.
+// Assignments returns a SET list that copies columns from the alias s, as in "t.a = s.a, t.b = s.b" for the
+// prefix "t.".
 func Assignments(prefix string, columns []string) (list string) {
 	for i, name := range columns {
 		if i > 0 {
@@ -117,7 +147,8 @@ func Assignments(prefix string, columns []string) (list string) {
 	return list
 }
 
-// LongKeys counts the key columns that must share the room of an index entry. It is at least 1.
+// LongKeys counts the key columns of variable length, which must share the engine's limit on the size of an
+// index entry. It is at least 1, so that it can be a divisor.
 func LongKeys(origins []Origin) int {
 	count := 0
 	for _, origin := range origins {

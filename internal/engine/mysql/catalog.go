@@ -29,7 +29,7 @@ func (s *session) whereNamed(name address.TableName) string {
 
 func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*engine.Relation, error) {
 	relation := &engine.Relation{From: mysqlScript.Name(name.Schema, name.Name)}
-	// The catalog leaves out the columns that the user may not read, where this fails.
+	// The catalog silently leaves out the columns that the user may not read. This query fails instead.
 	if _, err := s.DescribeQuery(ctx, "SELECT * FROM "+relation.From); err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 		column.Declared = c[2]
 		column.Collation = c[3]
 		column.NotNull = c[6] == "NO"
-		// MySQL spells a constant without quotes, and marks an expression.
+		// MySQL prints a constant default without quotes, and flags an expression in "extra".
 		column.ComputesDefault = s.dialect.mariaDB && engine.IsExpression(c[8]) || strings.Contains(c[7], "DEFAULT_GENERATED") || strings.HasPrefix(c[8], "CURRENT_TIMESTAMP")
 		column.AutoUpdated = strings.Contains(strings.ToLower(c[7]), "on update")
 		column.AutoIncrement = strings.Contains(c[7], "auto_increment")

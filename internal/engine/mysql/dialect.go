@@ -8,8 +8,8 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// A string function gives NULL, and only a warning, where its result would pass
-// max_allowed_packet. So nothing here takes a computed NULL for a stored one.
+// dialect never infers from a NULL result that a column is NULL. A string function also returns NULL, with only
+// a warning, if its result would exceed max_allowed_packet.
 type dialect struct{ mariaDB bool }
 
 func (d dialect) Traits() engine.Traits {
@@ -79,7 +79,8 @@ func (d dialect) Canonical(c engine.Operand, partner *engine.Column, _ table.Kin
 	switch c.Kind {
 	case table.Float:
 		if c.Size == 32 && (partner.Kind != table.Float || partner.Size != 32) {
-			// The shortest spelling is not to be had here, so this equals nothing.
+			// The server cannot print a FLOAT's shortest form. The prefix keeps the value from equalling
+			// anything.
 			return "CONCAT('float ', " + text + ")"
 		}
 	case table.Date:
@@ -97,7 +98,7 @@ func (d dialect) Canonical(c engine.Operand, partner *engine.Column, _ table.Kin
 	return text
 }
 
-// comparesNatively reports whether = on the two columns is rowdrift's own.
+// comparesNatively reports whether = on the two columns agrees with rowdrift's equality.
 func comparesNatively(a, b *engine.Column) bool {
 	exact := func(c *engine.Column) bool {
 		return (c.Kind == table.Integer || c.Kind == table.Decimal) && c.Type != "year" && c.Type != "bit"
@@ -106,7 +107,8 @@ func comparesNatively(a, b *engine.Column) bool {
 	return exact(a) && exact(b) || a.Type == b.Type && isTime
 }
 
-// sameFloats compare by their Output, since = rounds those that declare a scale.
+// sameFloats reports whether both columns have the same float type. Those are compared by their Output, because
+// = rounds a float that declares a scale.
 func sameFloats(a, b *engine.Column) bool { return a.Kind == table.Float && a.Type == b.Type }
 
 // exact is the column as bytes, which no collation can fold or pad.
@@ -117,8 +119,8 @@ func (d dialect) exact(c engine.Operand, partner *engine.Column, as table.Kind) 
 	return "CAST(" + d.Canonical(c, partner, as) + " AS BINARY)"
 }
 
-// longestGrouped is the most characters that fit max_sort_length, past which
-// MariaDB takes different values for one.
+// longestGrouped is the most characters that fit in max_sort_length. MariaDB's GROUP BY ignores whatever comes
+// after that.
 const longestGrouped = 255
 
 func (d dialect) Groupable(c engine.Operand, partner *engine.Column, as table.Kind) (sql string, isOutput bool) {

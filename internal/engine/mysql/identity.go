@@ -9,7 +9,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// TableFingerprint goes by the server, by when the table was created or last altered, and by the text of a view and of those beneath it.
+// TableFingerprint covers the server, the time when the table was created or last altered, and the definitions
+// of a view and of the views that it uses.
 func (s *session) TableFingerprint(ctx context.Context, t *engine.Table) (string, error) {
 	named := s.whereNamed(t.Name)
 	rows, err := engine.All(ctx, s, "SELECT CONCAT_WS(' ', @@hostname, @@port, @@server_id, CONCAT(create_time)), "+

@@ -30,9 +30,10 @@ type loader struct {
 	cells      *record.Record
 	head       string
 	statement  []byte
-	// maxRecordBytes is the most bytes of records whose literals are sure to fit one packet.
+	// maxRecordBytes is the size of records whose literals are sure to fit in one packet.
 	maxRecordBytes int
-	// errorValues counts the cells of the statement that are '' in such an ENUM.
+	// errorValues counts the statement's cells that are '' in such an ENUM. MySQL calls that the ENUM's error
+	// value.
 	errorValues int64
 }
 
@@ -42,7 +43,7 @@ func (w writer) Load(ctx context.Context, table string, columns []*engine.Column
 	l := &loader{writer: w, columns: columns, cells: record.New(&layout)}
 	l.head = "INSERT INTO " + table + " (" + strings.Join(engine.Quoted(w.dialect, columns), ", ") + ") VALUES "
 	l.statement = []byte(l.head)
-	// Text may be spelled in hex, and each cell has some bytes around it.
+	// Text may be written in hex, which doubles its size, and each cell has some bytes around it.
 	const aroundCell = 16
 	l.maxRecordBytes = max(min(w.packetBytes, driverPacket)-len(l.head)-aroundCell*(len(columns)+8), 2) / 2
 	for _, column := range columns {
@@ -125,8 +126,9 @@ func (l *loader) flush(ctx context.Context) error {
 	return err
 }
 
-// writeErrorValues leaves strict mode, which refuses an ENUM's error value, for one statement.
-// Each such value gives one warning, so any further warning is of something that strict mode would have refused.
+// writeErrorValues turns off strict mode for one statement, because that mode rejects an ENUM's error value.
+// Each error value gives one warning. Any further warning is for a value that strict mode would have rejected,
+// and fails the load.
 func (l *loader) writeErrorValues(ctx context.Context, statement string) error {
 	const lenient = "SET @rowdrift_mode = @@sql_mode, sql_mode = REPLACE(@@sql_mode, 'STRICT_ALL_TABLES', 'ALLOW_INVALID_DATES'), sql_notes = 0"
 	expected := l.errorValues
@@ -171,7 +173,7 @@ func (l *loader) isErrorValueWarning(warning string) bool {
 	return false
 }
 
-// appendLiteral takes what Fit gave, which has checked the digits of whatever is not quoted.
+// appendLiteral takes a cell from Fit, which has validated whatever is appended here without quotes.
 func appendLiteral(dst []byte, column *engine.Column, text []byte, null bool) []byte {
 	switch {
 	case null:

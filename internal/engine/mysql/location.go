@@ -7,8 +7,9 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// Locate asks for two of three: the address, the server's own name, and when the table was created.
-// Each can change by itself. MariaDB takes that time from a file, so even a chown changes it.
+// Locate uses three facts, of which any two must match: the address, the server's own name, and the table's
+// creation time. Each can change alone. MariaDB takes the creation time from a file, so even a chown changes
+// it.
 func (s *session) Locate(ctx context.Context, table address.TableName) (engine.Location, error) {
 	cells, err := engine.One(ctx, s, "SELECT CONCAT_WS(' ', @@hostname, @@port), "+
 		"(SELECT CONCAT(MAX(create_time)) FROM information_schema.tables"+s.whereNamed(table)+")", 2)

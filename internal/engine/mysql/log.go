@@ -16,14 +16,14 @@ type changeLog struct {
 	session *session
 	table   *engine.Table
 	key     []int
-	// server tells this one from others. foldsNames is set if it ignores the case of a table's name.
+	// server identifies the server. foldsNames is set if it ignores the case of tables' names.
 	server     string
 	foldsNames bool
 	*definition
 }
 
-// place is an offset in a file of the binlog. The time at which the file was begun tells
-// it from one of the same name after a reset or a restore.
+// place is an offset in a binlog file. begun is the file's creation time, which distinguishes it from a file of
+// the same name after a reset or a restore.
 type place struct {
 	file          string
 	offset, begun uint32
@@ -105,7 +105,7 @@ func (l *changeLog) BeginSnapshot(ctx context.Context, _ string, _ bool) (engine
 	return l.position(at), err
 }
 
-// mariaDBSnapshot is for MariaDB, which knows where a snapshot stands in the binlog.
+// mariaDBSnapshot needs no lock, because MariaDB reports a snapshot's position in the binlog.
 func (l *changeLog) mariaDBSnapshot(ctx context.Context) (at place, err error) {
 	if err := l.session.Exec(ctx, beginSnapshot); err != nil {
 		return at, err
@@ -121,7 +121,8 @@ func (l *changeLog) mariaDBSnapshot(ctx context.Context) (at place, err error) {
 	return at, err
 }
 
-// snapshotUnderLock keeps writers off this one table for the moment that it takes to begin a snapshot and ask for the place.
+// snapshotUnderLock blocks writes to the table while it begins a snapshot and reads the end of the binlog, so
+// that no change to the table falls between the two.
 func (l *changeLog) snapshotUnderLock(ctx context.Context) (place, error) {
 	database := l.session.database
 	// The server frees the table if this process falls silent.

@@ -113,7 +113,7 @@ type definition struct {
 type columnTraits struct {
 	// hasDefault is set for any default but NULL, and isComputed for one that is not a constant.
 	hasDefault, isComputed bool
-	// isFickle is set for a column that can change without being in a partial image.
+	// isFickle is set for a virtual column, which can change without appearing in a partial row image.
 	isFickle bool
 }
 
@@ -182,7 +182,8 @@ func (l *changeLog) inspect(ctx context.Context) (_ *definition, err error) {
 	return found, err
 }
 
-// checkKey makes sure that every image names its row, and that no two rows share a key even within a transaction.
+// checkKey requires a unique index within the key, so that every row image identifies its row. Two rows could
+// otherwise share a key within a transaction.
 func (l *changeLog) checkKey() error {
 	var key []string
 	for _, place := range l.key {

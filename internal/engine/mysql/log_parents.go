@@ -11,11 +11,11 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// parent is a table whose changes foreign keys can carry on to the followed one, which InnoDB does not log.
+// parent is a table whose changes can cascade to the followed table. InnoDB does not log cascaded changes.
 type parent struct {
 	name     address.TableName
 	onDelete bool
-	// onUpdate has the places of the columns whose change is carried on.
+	// onUpdate has the indexes of the columns whose updates cascade.
 	onUpdate []int
 }
 

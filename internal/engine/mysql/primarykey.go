@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// rowNumber is the primary key of a created table whose own key may be NULL, on a server that
-// wants a primary key in every table. It is no part of the table's description.
+// rowNumber is a surrogate primary key, for a server that requires a primary key in every table. It is added to
+// a created table whose own key may be NULL. DescribeTable leaves it out.
 const (
 	rowNumber     = "rowdrift_row"
 	rowNumberType = "BIGINT UNSIGNED NOT NULL AUTO_INCREMENT INVISIBLE"

@@ -18,8 +18,8 @@ import (
 // Adding them would not do either: a CRC is linear, so two rows that swap a value would often
 // leave the sum as it was.
 type quickHash struct {
-	// hasCRC32C is set where the second is that function, as from MariaDB 10.8 on. Otherwise it
-	// is the CRC-32 of the hex digits.
+	// hasCRC32C makes CRC32C the second checksum, which MariaDB has from 10.8 on. Otherwise the second is the
+	// CRC-32 of the text in hex.
 	hasCRC32C bool
 }
 
@@ -59,8 +59,8 @@ func countFreeText(columns []*engine.Column) (count int) {
 	return count
 }
 
-// separatorsOf returns what goes between two cells, and what stands for NULL. Each byte costs the
-// server time, and with one free text among numbers and times, a bare bar leaves no doubt.
+// separatorsOf returns the separator between cells, and the text that stands for NULL. Each byte costs the
+// server time, so the separator is salted only if two columns of free text could make it ambiguous.
 func separatorsOf(columns []*engine.Column, salt string) (separator, null string) {
 	if countFreeText(columns) <= 1 {
 		return "|", "-" + salt
@@ -154,7 +154,8 @@ func (h quickHash) newOtherChecksum() func([]byte) uint32 {
 	}
 }
 
-// appendLatin1 encodes text in what the server means by that name. A character that it lacks becomes the substitute.
+// appendLatin1 encodes text in Windows-1252, which the server calls latin1. A character that it lacks becomes
+// the substitute.
 func appendLatin1(dst, text []byte, substitute string) []byte {
 	for _, character := range string(text) {
 		if b, ok := charmap.Windows1252.EncodeRune(character); ok {
@@ -166,7 +167,7 @@ func appendLatin1(dst, text []byte, substitute string) []byte {
 	return dst
 }
 
-// appendHashed spells a value as quickHash.SQL does.
+// appendHashed formats a value as quickHash.SQL does.
 func appendHashed(dst []byte, column *engine.Column, text []byte) []byte {
 	if column.Kind == table.Date {
 		return append(dst, text...)

@@ -16,7 +16,7 @@ const serverIdentitySQL = "CONCAT_WS(' ', @@hostname, @@port, @@server_id)"
 // thread is a session on the server.
 type thread struct {
 	id, server string
-	// started tells it from one that got its number after a restart.
+	// started distinguishes it from a thread that got the same id after a restart.
 	started time.Time
 }
 
@@ -76,9 +76,9 @@ func (t thread) kill(ctx context.Context, observer engine.Session) error {
 	return observer.Exec(ctx, "KILL "+t.id)
 }
 
-// withoutQueueing runs a statement that needs a whole table to itself. While that waits for
-// the table, so does everyone after it, and the least that the server can be told to wait is
-// a second. So a second connection stops it as soon as it has waited for a moment.
+// withoutQueueing runs a statement that locks a whole table, and returns a *wait.BusyError if the table is in
+// use. While such a statement waits, every later one on that table waits behind it. The server's shortest lock
+// timeout is a second, so a second connection interrupts the statement sooner.
 func (s *session) withoutQueueing(ctx context.Context, statement string) error {
 	if err := s.Exec(ctx, "SET @rowdrift_timeout = @@lock_wait_timeout, lock_wait_timeout = 1"); err != nil {
 		return err

@@ -90,8 +90,9 @@ func (c channel) isRunning() bool {
 	return c["replica_sql_running"] == "Yes" || c["slave_sql_running"] == "Yes"
 }
 
-// replicates applies the filters in the server's order. Whether a server ignores the case of names
-// varies, so only a rule that takes tables is matched in any case.
+// replicates applies the channel's filters in the server's order. Servers differ in whether they ignore the
+// case of names. To err towards true, the rules that include tables match in any case, and those that exclude
+// them only exactly.
 func (c channel) replicates(name address.TableName) bool {
 	full := name.Schema + "." + name.Name
 	doDatabases := c.rules("do_db")

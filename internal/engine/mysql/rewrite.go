@@ -14,7 +14,8 @@ func (w writer) UpdateKeepingSQL(table, stage string, columns, kept []string, co
 	return statement
 }
 
-// MayRewrite takes a view for one that does. MySQL, unlike MariaDB, shows triggers only to those with the right to create them.
+// MayRewrite is true for any view. MySQL, unlike MariaDB, shows triggers only to users with the TRIGGER
+// privilege, so it is also true for a user without that.
 func (w writer) MayRewrite(ctx context.Context, t *engine.Table) (bool, error) {
 	schema := w.dialect.Text(t.Name.Schema)
 	name := w.dialect.Text(t.Name.Name)

@@ -12,8 +12,9 @@ import (
 // maxKeyListBytes is the most bytes of keys that are worth looking up one by one.
 const maxKeyListBytes = 1 << 18
 
-// NoteRows lists the keys after the length at which the server cuts such a list, with only a warning.
-// The hint raises that length on MySQL, where it is 1,024 by default.
+// NoteRows returns the value of group_concat_max_len, a colon, and the keys. The server truncates the list at
+// that length with only a warning, and NotedRows must detect that. The hint raises the limit on MySQL, where it
+// is 1,024 by default.
 func (d dialect) NoteRows(indexed engine.Operand, condition string) string {
 	var constant string
 	switch {

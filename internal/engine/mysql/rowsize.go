@@ -24,8 +24,8 @@ const (
 	smallBytes = 12
 )
 
-// fitRow turns short strings into long ones, from the last to the first, until any row fits both limits.
-// It leaves alone the columns for which isKey is true.
+// fitRow changes short string types to LONGTEXT or LONGBLOB, from the last column to the first, until the
+// largest possible row is within both limits. It skips the columns for which isKey is true.
 func fitRow(columns []engine.Column, isKey func(i int) bool) {
 	var inRow, inPage int
 	for i := range columns {

@@ -17,7 +17,7 @@ var (
 	mariaDBScript = newScript("mariadb", "")
 )
 
-// The modes are those of a sync: 0 is an id like any other, and no value is cut without a word.
+// These are the SQL modes of a sync: 0 is an ordinary id, and no value is silently truncated.
 const (
 	lenientMode    = "NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES"
 	strictMode     = "STRICT_ALL_TABLES," + lenientMode
@@ -70,8 +70,8 @@ func (d dialect) ScriptColumn(column *engine.Column) sqltext.Column {
 	return scripted
 }
 
-// allowWarnings leaves strict mode for one statement. If that gives more warnings than expected,
-// the mode that follows is no valid one, which fails the script.
+// allowWarnings turns off strict mode for one statement. If that gives more warnings than expected, the next
+// SET has an invalid mode, which fails the script.
 func allowWarnings(warnings int) sqltext.Affixes {
 	return sqltext.Affixes{
 		Before: "SET sql_mode = '" + lenientMode + "';\n",

@@ -61,7 +61,7 @@ func dial(ctx context.Context, database address.Database) (*session, error) {
 	return s, nil
 }
 
-// prepare fixes how values are spelled and compared, whatever the server's defaults.
+// prepare fixes how values are formatted and compared, whatever the server's defaults.
 func (s *session) prepare(ctx context.Context, begin []string) error {
 	facts, err := engine.One(ctx, s, "SELECT CONNECTION_ID(), VERSION(), @@sql_mode, "+serverIdentitySQL+", @@lock_wait_timeout", 5)
 	if err != nil {
@@ -74,11 +74,11 @@ func (s *session) prepare(ctx context.Context, begin []string) error {
 	modes := slices.DeleteFunc(strings.Split(facts[2], ","), func(mode string) bool {
 		return !slices.Contains([]string{"ANSI_QUOTES", "PIPES_AS_CONCAT", "NO_BACKSLASH_ESCAPES"}, mode)
 	})
-	// The new table waits, unread, while the old one is loaded.
+	// One table's result waits, unread, while the other table is loaded.
 	const patience = "86400"
 	settings := "SET NAMES utf8mb4, time_zone = '+00:00', sql_select_limit = 18446744073709551615, sql_big_selects = 1" +
 		", net_write_timeout = " + patience + ", wait_timeout = " + patience +
-		// This is for a wait that the line cannot watch, for lack of a second connection.
+		// A fallback for when wait.Line cannot open a second connection to watch the wait.
 		fmt.Sprintf(", lock_wait_timeout = %d", min(engine.Number(facts[4]), seconds(s.database.Wait.Lock())+2)) +
 		", max_sort_length = 4096, sql_mode = '" + strings.Join(append(modes, "ALLOW_INVALID_DATES"), ",") + "'"
 	if s.dialect.mariaDB {
@@ -88,7 +88,7 @@ func (s *session) prepare(ctx context.Context, begin []string) error {
 	return engine.ExecAll(ctx, s, append([]string{settings}, begin...)...)
 }
 
-// seconds is a length of time as a setting takes it.
+// seconds rounds a duration up, within the range that a setting accepts.
 func seconds(length time.Duration) int64 {
 	const longest = 24 * 24 * time.Hour
 	return int64((min(length, longest) + time.Second - 1) / time.Second)

@@ -139,7 +139,7 @@ func storedBytes(column *engine.Column, text []byte) int {
 	return len(text)
 }
 
-// checkSilentChanges finds what even strict mode changes without a word.
+// checkSilentChanges fails for a value that the server would silently change, even in strict mode.
 func checkSilentChanges(column *engine.Column, text []byte) error {
 	var size, scale int
 	switch column.Type {
@@ -178,7 +178,8 @@ func checkSilentChanges(column *engine.Column, text []byte) error {
 	return nil
 }
 
-// checkMembers wants the exact spelling and order, where the server would also take another case, or a number.
+// checkMembers requires the exact labels of an ENUM or SET, in their declared order. The server would also
+// accept another case or a number, and store something else.
 func checkMembers(column *engine.Column, text string) error {
 	// Every SET can be empty, and every ENUM has '' as its error value.
 	if text == "" {

@@ -27,7 +27,7 @@ func (w writer) ForeignKeys(ctx context.Context, schema string) ([]engine.Foreig
 
 // ForeignKeysTo finds only those of tables on which the user has some right.
 func (w writer) ForeignKeysTo(ctx context.Context, parent address.TableName) ([]engine.ForeignKey, error) {
-	// MariaDB opens every table that it is not told to pass over by its name alone.
+	// MariaDB opens every table that the query does not exclude by name.
 	const ofUsers = " NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
 	schema := w.dialect.Text(parent.Schema)
 	name := w.dialect.Text(parent.Name)
@@ -38,7 +38,8 @@ func (w writer) ForeignKeysTo(ctx context.Context, parent address.TableName) ([]
 	return slices.DeleteFunc(keys, func(key engine.ForeignKey) bool { return key.Parent != parent }), err
 }
 
-// foreignKeys takes a condition for each of two views. A key whose rule the user may not see counts as one that deletes.
+// foreignKeys takes one condition for referential_constraints, and one for key_column_usage. A key whose rule
+// the user may not see counts as ON DELETE CASCADE.
 func (w writer) foreignKeys(ctx context.Context, ofRules, ofColumns string) ([]engine.ForeignKey, error) {
 	return engine.QueryForeignKeys(ctx, w, `SELECT k.table_schema, k.table_name, k.constraint_name, k.referenced_table_schema, k.referenced_table_name,
 			k.column_name, k.referenced_column_name,

@@ -21,8 +21,8 @@ type writer struct {
 }
 
 func connectWriter(ctx context.Context, database address.Database, dryRun bool) (engine.Writer, error) {
-	// DDL commits, so a transaction must start by itself after it. The server ends
-	// the session, and so frees the target, once it has not heard from this process.
+	// DDL commits, so autocommit is off and the next transaction starts by itself. The timeouts make the server
+	// end the session, and so release the target, if this process falls silent.
 	begin := fmt.Sprintf("SET sql_mode = CONCAT(@@sql_mode, ',STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'), sql_safe_updates = 0, autocommit = 0,"+
 		" innodb_lock_wait_timeout = 1, wait_timeout = %d, net_write_timeout = %[1]d", seconds(database.Wait.Silence()))
 	if dryRun {
@@ -53,8 +53,9 @@ func (w writer) Exec(ctx context.Context, statement string) error {
 	return w.allowingWideRows(ctx, func() error { return w.session.Exec(ctx, statement) })
 }
 
-// allowingWideRows defines a table even if InnoDB can think of a row that would not fit it, as it
-// does from about 200 text columns. Only a row that really is too large is then rejected.
+// allowingWideRows retries DDL without innodb_strict_mode. That mode refuses a table whose largest possible row
+// would not fit a page, as with about 200 text columns. Without it, only a row that really is too large is
+// rejected.
 func (w writer) allowingWideRows(ctx context.Context, define func() error) error {
 	err := define()
 	if !hasNumber(err, errRowTooLarge) {
@@ -72,7 +73,7 @@ func (w writer) allowingWideRows(ctx context.Context, define func() error) error
 	return define()
 }
 
-// AcquireRunLock outlives the commits that DDL makes, and ends with the connection.
+// AcquireRunLock uses GET_LOCK, which survives the commits that DDL makes, and ends with the connection.
 func (w writer) AcquireRunLock(ctx context.Context, name address.TableName) error {
 	if name.Schema == "" {
 		name.Schema = w.scope.Database
@@ -97,8 +98,9 @@ func lockName(name address.TableName) string {
 	return fmt.Sprintf("'rowdrift %x'", digest[:16])
 }
 
-// SerializeCreate locks, since two of MySQL's CREATE TABLE IF NOT EXISTS can deadlock. It commits also where
-// another run made the table, since MariaDB reads no table that is newer than the transaction.
+// SerializeCreate takes a lock because two concurrent CREATE TABLE IF NOT EXISTS can deadlock in MySQL. It
+// commits even if another run created the table, because MariaDB cannot read a table that is newer than the
+// transaction.
 func (w writer) SerializeCreate(ctx context.Context, name address.TableName, create func() error) error {
 	if err := w.AcquireRunLock(ctx, name); err != nil {
 		return err
@@ -116,6 +118,8 @@ func (w writer) QualifyName(_ context.Context, name address.TableName) (address.
 	return name, nil
 }
 
+// LockTable takes no lock: InnoDB locks the rows as they are written. It only checks that the table has
+// transactions.
 func (w writer) LockTable(ctx context.Context, t *engine.Table) error {
 	unsafe, err := engine.All(ctx, w, "SELECT t.engine FROM information_schema.tables t JOIN information_schema.engines e ON e.engine = t.engine"+
 		" WHERE e.transactions <> 'YES' AND t.table_schema = "+w.dialect.Text(t.Name.Schema)+" AND t.table_name = "+w.dialect.Text(t.Name.Name), 1)
@@ -125,7 +129,7 @@ func (w writer) LockTable(ctx context.Context, t *engine.Table) error {
 	return err
 }
 
-// Alter may wait in place, since it commits first, and so holds no row.
+// Alter can retry without ending the run, because DDL commits first, and so holds no row locks while it waits.
 func (w writer) Alter(ctx context.Context, _, statement string) error {
 	return w.allowingWideRows(ctx, func() error {
 		return w.database.Wait.Retry(ctx, func() error { return w.withoutQueueing(ctx, statement) })
@@ -150,7 +154,7 @@ func (w writer) CreateTableSQL(table string, definitions []string) string {
 	return "CREATE TABLE IF NOT EXISTS " + table + " (" + strings.Join(definitions, ", ") + ")" + tableOptions + ", CHARACTER SET utf8mb4 COLLATE " + w.exactCollation()
 }
 
-// CreateStage indexes the key, since a join that writes never hashes.
+// CreateStage indexes the key, because UPDATE and DELETE never use a hash join.
 func (w writer) CreateStage(ctx context.Context, name string, columns, key []*engine.Column) (string, error) {
 	fitted := make([]engine.Column, len(columns))
 	for i, column := range columns {

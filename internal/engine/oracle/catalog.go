@@ -14,7 +14,8 @@ func (s *session) Tables(ctx context.Context, schema string) ([]address.TableNam
 	return engine.QueryNames(ctx, s, s.selectTables(schema)+" UNION ALL SELECT owner, view_name FROM all_views WHERE "+s.isSchema("owner", schema)+" ORDER BY 2")
 }
 
-// selectTables leaves out the tables that only serve others.
+// selectTables leaves out temporary tables, and those that store another table's indexes, overflow or nested
+// rows.
 func (s *session) selectTables(schema string) string {
 	return "SELECT owner, table_name FROM all_tables WHERE " + s.isSchema("owner", schema) +
 		" AND temporary = 'N' AND secondary = 'N' AND nested = 'NO' AND NVL(iot_type, 'IOT') = 'IOT'"
@@ -34,7 +35,8 @@ func (s *session) isTable(prefix string, name address.TableName) string {
 func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*engine.Relation, error) {
 	relation := &engine.Relation{From: script.Name(name.Schema, name.Name)}
 	isTable := s.isTable("", name)
-	// ALL_TAB_COLUMNS has the invisible columns, which have no place, but not those that the server hides for itself.
+	// ALL_TAB_COLUMNS includes invisible columns, which have no column_id, but not the server's own hidden
+	// ones.
 	columns, err := engine.All(ctx, s, "SELECT column_name, data_type, data_precision, data_scale, data_length, char_length, char_used, nullable, virtual_column"+
 		" FROM all_tab_cols WHERE "+isTable+" AND column_name IN (SELECT column_name FROM all_tab_columns WHERE "+isTable+") ORDER BY column_id NULLS LAST, column_name", 9)
 	if err != nil {
@@ -65,7 +67,8 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 	return relation, nil
 }
 
-// addConstraints takes a key as proven only if the server has checked the rows that were there before it.
+// addConstraints trusts a constraint as a key only if it is enabled and validated, and so holds for older rows
+// too.
 func (s *session) addConstraints(ctx context.Context, name address.TableName, relation *engine.Relation) error {
 	rows, err := engine.All(ctx, s, "SELECT k.constraint_name, c.column_name, CASE WHEN k.constraint_type = 'P' THEN 1 ELSE 0 END,"+
 		" CASE WHEN k.status = 'ENABLED' AND k.validated = 'VALIDATED' THEN 1 ELSE 0 END"+

@@ -37,8 +37,9 @@ func correctedConverter(characterSet int) converters.IStringConverter {
 	return corrected
 }
 
-// strictSingleByte makes invalid text of bytes that are no characters, such as accents in US7ASCII.
-// The driver reads them all as one valid character, so that different values would be equal.
+// strictSingleByte decodes a byte that is not in the character set, such as an accent in US7ASCII, as invalid
+// UTF-8, which stops the read. The driver decodes all such bytes as the same character, so that different
+// values would be equal.
 type strictSingleByte struct {
 	converters.IStringConverter
 	unassigned [256]bool
@@ -53,7 +54,8 @@ func (s *strictSingleByte) Decode(data []byte) string {
 	return s.IStringConverter.Decode(data)
 }
 
-// cesu8 spells a character beyond U+FFFF as two surrogates of three bytes each. The driver takes it for plain UTF-8.
+// cesu8 encodes a character beyond U+FFFF as two surrogates of three bytes each. The driver mistakes that
+// character set for plain UTF-8.
 type cesu8 struct{ converters.IStringConverter }
 
 func (p cesu8) Clone() converters.IStringConverter { return p }
@@ -91,7 +93,7 @@ func (cesu8) Decode(data []byte) string {
 	return string(text)
 }
 
-// surrogate returns what the first three bytes spell if that may be a surrogate, and else 0.
+// surrogate decodes the first three bytes if they may be a surrogate, and otherwise returns 0.
 func surrogate(data []byte) rune {
 	if len(data) < 3 || data[0] != 0xed || utf8.RuneStart(data[1]) || utf8.RuneStart(data[2]) {
 		return 0

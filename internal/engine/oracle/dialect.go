@@ -12,8 +12,8 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Canonical text is a VARCHAR2 where the database is in UTF-8, and else an
-// NVARCHAR2, so that no character is lost before it is hashed.
+// dialect makes canonical text a VARCHAR2 if the database is in UTF-8, and otherwise an NVARCHAR2, so that no
+// character is lost before it is hashed.
 type dialect struct {
 	utf8          bool
 	cannotCompare string
@@ -40,15 +40,15 @@ func (d dialect) Text(text string) string {
 	return "TO_CHAR(" + sql + ")"
 }
 
-// Output has the server spell times: the driver puts them in the server's zone,
-// where some do not exist, and cuts intervals to microseconds.
+// Output has the server format times and intervals. The driver would put a time in the server's zone, where it
+// may not exist, and truncate an interval to microseconds.
 func (dialect) Output(c engine.Operand) string {
 	if format, found := serializers[c.Type]; found {
 		return fmt.Sprintf(format, c.SQL)
 	}
 	switch c.Type {
 	case "CHAR", "NCHAR":
-		// A blank would be trimmed to NULL, so it keeps one space, which spell drops.
+		// An all-blank value would be trimmed to NULL, so it keeps one space, which formatValue drops.
 		return fmt.Sprintf("COALESCE(RTRIM(%[1]s), SUBSTR(%[1]s, 1, 1))", c.SQL)
 	case "DATE":
 		return `LTRIM(TO_CHAR(` + c.SQL + `, 'SYYYY-MM-DD"T"HH24:MI:SS'))`
@@ -81,7 +81,7 @@ func (d dialect) Canonical(c engine.Operand, partner *engine.Column, _ table.Kin
 		text = fmt.Sprintf("CASE WHEN %[1]s > 0 AND %[1]s < 1 THEN '0' || TO_CHAR(%[1]s, 'TM9') WHEN %[1]s < 0 AND %[1]s > -1 THEN '-0' || TO_CHAR(-%[1]s, 'TM9')"+
 			" ELSE TO_CHAR(%[1]s, 'TM9') END", c.SQL)
 	case table.Float, table.Interval:
-		// The usual spelling is not to be had here, so this equals only its like.
+		// The server cannot print the canonical form, so this equals only a value of the same type.
 		text = "TO_CHAR(" + c.SQL + ")"
 		text = between("'"+c.Type+" ' || ", "")
 	case table.Timestamp, table.Instant:
@@ -105,7 +105,7 @@ func (d dialect) Canonical(c engine.Operand, partner *engine.Column, _ table.Kin
 	return text
 }
 
-// comparesNatively reports whether = on the two columns is rowdrift's own.
+// comparesNatively reports whether = on the two columns agrees with rowdrift's equality.
 func comparesNatively(a, b *engine.Column) bool {
 	isExact := func(c *engine.Column) bool { return c.Kind == table.Integer || c.Kind == table.Decimal }
 	return isExact(a) && isExact(b) || a.Type == b.Type && a.Kind != table.Text && a.Kind != table.Instant && a.Kind != table.Boolean
@@ -137,7 +137,7 @@ const longestRaw = 2000
 
 func inUTF8(text string) string { return "UTL_I18N.STRING_TO_RAW(" + text + ", 'AL32UTF8')" }
 
-// Concat measures first, because a result that is too long is an error.
+// Concat checks the length first and gives NULL for a long row, because a result that is too long is an error.
 func (d dialect) Concat(cells []engine.Cell) string {
 	var sizes, parts []string
 	for _, cell := range cells {
@@ -154,7 +154,7 @@ func (d dialect) Concat(cells []engine.Cell) string {
 		engine.Nest(sizes, "(", " + ", ")"), longestRaw-len("2000:")*len(cells), inUTF8(engine.Nest(parts, "(", " || ", ")")))
 }
 
-// Digest knows NULL by its hash, which is that of no bytes.
+// Digest gives NULL for NULL, which STANDARD_HASH hashes as zero bytes.
 func (dialect) Digest(hash engine.Hash, text string) string {
 	name := "MD5"
 	ofNothing := fmt.Sprintf("%X", md5.Sum(nil))
@@ -169,7 +169,8 @@ func (dialect) Sum(digest string) string {
 	return fmt.Sprintf("SUM(NVL(%s, %d))", digest, 1<<59+rand.Int64N(1<<59))
 }
 
-// assumptions are what comparing in the server rests on. Digests are tried where they are used.
+// assumptions must hold for comparing in the server to be sound. Digests are checked separately, before their
+// first use.
 func (d dialect) assumptions() []engine.Assumption {
 	of := func(declared string) engine.Column { return d.describe("", declared) }
 	text := engine.Column{Column: source.Column{Kind: table.Text}, Type: "VARCHAR2"}

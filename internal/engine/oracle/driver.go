@@ -22,7 +22,7 @@ var NewConnector = func(location string, dialer configurations.DialerContext) dr
 	return connector
 }
 
-// line makes one connection, and keeps hold of its socket.
+// line is a connector for one connection, whose socket it can close.
 type line struct {
 	driver.Connector
 	*wait.Line
@@ -40,7 +40,7 @@ func newLine(at server, text charsets) *line {
 // drop drops the connection, and so has the server roll back.
 func (l *line) drop() { l.Cut(nil) }
 
-// watch severs the line if a call outlasts its context, which the driver ignores while it fetches rows.
+// watch drops the connection if a call outlasts its context, which the driver ignores while it fetches rows.
 func (l *line) watch(ctx context.Context) (done func()) {
 	finished := make(chan struct{})
 	stop := context.AfterFunc(ctx, func() {

@@ -55,7 +55,7 @@ func codeOf(err error) int {
 	return 0
 }
 
-// message leaves out the place in a statement that the user has not seen.
+// message leaves out the error's position, which refers to a statement that the user has not seen.
 func message(failed *network.OracleError) string {
 	text, _, _ := strings.Cut(failed.Error(), " error occur at position")
 	return strings.Join(strings.Fields(text), " ")

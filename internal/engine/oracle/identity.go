@@ -8,9 +8,9 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// TableFingerprint has the time of the last DDL, since a new default or an exchanged partition
-// changes rows without stamping them. A restore shows only to a user who may see V$DATABASE or,
-// for that of one pluggable database, V$PDB_INCARNATION.
+// TableFingerprint covers the time of the last DDL, because a new default or an exchanged partition changes
+// rows without changing their SCN. It covers a restore only if the user may read V$DATABASE or, for a pluggable
+// database, V$PDB_INCARNATION.
 func (s *session) TableFingerprint(ctx context.Context, t *engine.Table) (string, error) {
 	incarnation, err := s.Try(ctx, "SELECT resetlogs_change# FROM v$database")
 	if err != nil && !errors.Is(err, engine.ErrRefused) {

@@ -17,7 +17,8 @@ import (
 // A batch ends at so many rows, or when its values' bytes come to so many.
 const batchRows, batchBytes = 2000, 1 << 20
 
-// placeholders has the server read each value from text, so that the driver rounds and shifts none.
+// placeholders make the server parse each value from text, so that the driver cannot round it or shift its
+// zone.
 var placeholders = map[string]string{
 	"NUMBER": "TO_NUMBER(:%d)", "FLOAT": "TO_NUMBER(:%d)", typeSingle: "TO_BINARY_FLOAT(:%d)", typeDouble: "TO_BINARY_DOUBLE(:%d)",
 	"DATE": "TO_DATE(:%d, 'YYYY-MM-DD HH24:MI:SS')", "TIMESTAMP": "TO_TIMESTAMP(:%d, 'YYYY-MM-DD HH24:MI:SS.FF')",

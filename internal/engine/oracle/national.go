@@ -35,7 +35,7 @@ func charsetsFor(database, national int) charsets {
 	return chosen
 }
 
-// strictUTF16 makes invalid text of half of a surrogate pair.
+// strictUTF16 decodes half of a surrogate pair as invalid UTF-8, which stops the read.
 type strictUTF16 struct{ converters.IStringConverter }
 
 func (s strictUTF16) Clone() converters.IStringConverter { return s }
@@ -46,7 +46,7 @@ func (strictUTF16) Decode(data []byte) string {
 
 var errGarbledNCLOB = errors.New("the driver garbles an NCLOB under the national character set UTF8; name a query that converts it with TO_CLOB, or leaves it out")
 
-// checkText makes sure that text arrives as it is. A CLOB must, because the state is one.
+// checkText fails if the driver garbles text. That includes a CLOB, because the state table has one.
 func (s *session) checkText(ctx context.Context) error {
 	if err := engine.CheckSample(s.sample); err != nil || s.nationalSet == utf16Charset {
 		return err

@@ -26,7 +26,7 @@ func rowsPerFetch(memory, width int64) int64 {
 	const (
 		usualMemory = 512 << 20
 		most        = 5000
-		// leftToDriver is the number that the driver takes for none.
+		// leftToDriver is the driver's default, which it treats as not set.
 		leftToDriver = 25
 	)
 	rows := min(max(cmp.Or(memory, usualMemory)/16/max(width, 1), 1), most)
@@ -56,8 +56,8 @@ func widthOf(columns []engine.Column) (width int64) {
 	return width
 }
 
-// locationWithPrefetch returns the location for a new login, if the address's table needs smaller fetches than
-// the session has, or is large enough to gain from larger ones. Otherwise it returns nil.
+// locationWithPrefetch returns the URL for a second login with another number of rows per fetch. It returns nil
+// unless the address's table needs smaller fetches, or is large enough to gain from larger ones.
 func (s *session) locationWithPrefetch(ctx context.Context, database address.Database) *url.URL {
 	isGiven := slices.ContainsFunc(slices.Collect(maps.Keys(database.URL.Query())), func(name string) bool { return strings.EqualFold(name, prefetchOption) })
 	if _, every := database.EveryTable(); isGiven || every || database.Table == "" {

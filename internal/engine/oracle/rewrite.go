@@ -6,7 +6,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// MayRewrite takes a view for a table that does.
+// MayRewrite is true for any view.
 func (w *writer) MayRewrite(ctx context.Context, t *engine.Table) (bool, error) {
 	owner := w.dialect.Text(t.Name.Schema)
 	name := w.dialect.Text(t.Name.Name)

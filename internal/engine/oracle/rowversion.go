@@ -9,7 +9,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// ChangedSince has no upper limit, because ORA_ROWSCN may be anything above a row's commit.
+// ChangedSince sets no upper bound, because ORA_ROWSCN may be any SCN at or after the row's commit.
 func (s *session) ChangedSince(ctx context.Context, t *engine.Table, previous string) (engine.Window, error) {
 	if s.scn == 0 || !t.SharesSession {
 		if err := s.restartSnapshot(ctx); err != nil {
@@ -38,8 +38,8 @@ func (s *session) ChangedSince(ctx context.Context, t *engine.Table, previous st
 	return window, nil
 }
 
-// scnQueries each give an SCN that is not ahead of the server's. The last needs no grant. Its
-// answer is some seconds old, which only has the rows of those seconds read twice.
+// scnQueries each give an SCN that is not ahead of the server's. The last needs no privilege. Its answer is a
+// few seconds old, so the rows of those seconds are read twice.
 var scnQueries = []string{
 	"SELECT DBMS_FLASHBACK.GET_SYSTEM_CHANGE_NUMBER FROM DUAL",
 	"SELECT current_scn FROM v$database",

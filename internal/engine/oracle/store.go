@@ -79,7 +79,7 @@ func (w *writer) declareText(origin engine.Origin, room int) string {
 	return fmt.Sprintf("VARCHAR2(%d BYTE)", min(room, longest))
 }
 
-// Fit spells a value as its placeholder reads it.
+// Fit formats a value as its placeholder parses it.
 func (w *writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
 	if serializers[column.Type] != "" {
 		return dst, engine.FitError(column, "cannot be written in that type, which rowdrift only reads")
@@ -137,7 +137,7 @@ func fitNumber(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
 		return dst, engine.FitError(column, "is not a finite number")
 	}
 	whole, fraction, _ := bytes.Cut(mantissa, []byte("."))
-	// The number has digits from below ten to the power of highest down to that of lowest.
+	// The number's digits are for the powers of ten from lowest up to, but not including, highest.
 	highest := len(whole)
 	lowest := -len(fraction)
 	if string(whole) == "0" {

@@ -150,7 +150,7 @@ func formatValue(dst []byte, column *engine.Column, src driver.Value) []byte {
 	return engine.AppendPlain(dst, src)
 }
 
-// formatText takes what the driver makes of a number, or Output of a time.
+// formatText formats what arrives as a string: a number from the driver, or a time or an interval from Output.
 func formatText(dst []byte, column *engine.Column, text string) []byte {
 	switch column.Kind {
 	case table.Decimal:

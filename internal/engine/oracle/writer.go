@@ -14,16 +14,17 @@ import (
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
-// All DDL commits, and so ends any lock. The run's own transaction therefore has
-// two sessions beside it: one holds the run's lock, and one defines the stages.
+// writer uses up to three sessions, because in Oracle all DDL commits and so releases every lock. Beside the
+// run's own transaction, lockSession holds the run lock, and ddlSession creates the stages.
 type writer struct {
 	*session
 	lockSession, ddlSession *session
-	// runLockID names the first table that the lock is on, and guarded has those that Guard was given.
+	// runLockID names the first table whose run lock was taken. tableLocks has the statements that LockTable
+	// ran.
 	runLockID  string
 	tableLocks []string
 	stages     []string
-	// lossyCharset is set if the database's character set lacks some characters.
+	// lossyCharset is the database's converter, if its character set lacks some characters.
 	lossyCharset converters.IStringConverter
 	identities   []identityColumn
 }
@@ -64,7 +65,8 @@ func (w *writer) lockAddress(ctx context.Context, database address.Database) err
 	return w.AcquireRunLock(ctx, name)
 }
 
-// AcquireRunLock inserts a row that is never committed, on whose key any other run waits. Unlike DBMS_LOCK this needs no grant.
+// AcquireRunLock inserts a row into the state table and never commits it. Any other run blocks on that row's
+// key. Unlike DBMS_LOCK, this needs no privilege.
 func (w *writer) AcquireRunLock(ctx context.Context, name address.TableName) (err error) {
 	if name, err = w.QualifyName(ctx, name); err != nil {
 		return err
@@ -112,7 +114,7 @@ func (w *writer) LockTable(ctx context.Context, t *engine.Table) error {
 	return w.markComputedDefaults(ctx, t)
 }
 
-// asBusyError is for a statement that does not wait for its lock, so that nobody queues behind it.
+// asBusyError turns the failure of a NOWAIT statement into a *wait.BusyError.
 func asBusyError(err error) error {
 	if codeOf(err) == errBusy {
 		return &wait.BusyError{Lock: "an open transaction that has a lock on the table"}
@@ -120,10 +122,10 @@ func asBusyError(err error) error {
 	return err
 }
 
-// Alter holds nobody up: it commits first, and Oracle lets writes pass a new column that waits.
+// Alter blocks no other program: DDL commits first, and Oracle lets writes pass an ADD COLUMN that is waiting.
 func (w *writer) Alter(ctx context.Context, _, statement string) error { return w.Exec(ctx, statement) }
 
-// Exec takes the guards again after DDL.
+// Exec locks the tables again after DDL, whose commit released them.
 func (w *writer) Exec(ctx context.Context, statement string) error {
 	err := w.session.Exec(ctx, statement)
 	if err == nil && (strings.HasPrefix(statement, "CREATE ") || strings.HasPrefix(statement, "ALTER ")) {
@@ -136,7 +138,8 @@ func (*writer) CreateTableSQL(table string, definitions []string) string {
 	return "CREATE TABLE " + table + " (" + strings.Join(definitions, ", ") + ")"
 }
 
-// CreateStage names the table after the lock, so that no other run uses it, and the next clears it away if this one is killed.
+// CreateStage derives the table's name from the run lock. So no concurrent run uses the same name, and the next
+// run drops the table if this one is killed.
 func (w *writer) CreateStage(ctx context.Context, name string, columns, key []*engine.Column) (_ string, err error) {
 	if w.ddlSession == nil {
 		if w.ddlSession, err = connect(ctx, w.server); err != nil {
@@ -168,10 +171,12 @@ func (w *writer) CreateStage(ctx context.Context, name string, columns, key []*e
 
 func (*writer) AfterLoad(context.Context, string, []*engine.Column, bool) error { return nil }
 
-// KeyMatch follows a column's own collation, if it has one. A statement then finds too many rows, and the run stops.
+// KeyMatch uses the column's own collation, if it has one. A statement may then match too many rows, which the
+// caller detects by their count.
 func (*writer) KeyMatch(a, b engine.Operand) string { return a.SQL + " = " + b.SQL }
 
-// UpdateSQL is no MERGE, which may not set a column that its condition names, as closing a version does.
+// UpdateSQL avoids MERGE, which may not set a column that its condition names. Closing a version of a history
+// does that.
 func (*writer) UpdateSQL(table, stage string, columns []string, condition string) string {
 	found := "FROM " + stage + " s WHERE " + condition
 	return fmt.Sprintf("UPDATE %s t SET (%s) = (SELECT s.%s %s) WHERE EXISTS (SELECT 1 %[4]s)", table, strings.Join(columns, ", "), strings.Join(columns, ", s."), found)

@@ -24,7 +24,8 @@ func describeElements(array *engine.Column, typeName string, modifier int) {
 	array.Elements = &element
 }
 
-// checkElements finds an element that the server would round or cut. It refuses other faults by itself.
+// checkElements fails for an element that the server would silently round or truncate. The server itself
+// rejects other bad elements.
 func checkElements(element *engine.Column, literal []byte) error {
 	isTime := element.Kind == table.Time || element.Kind == table.Timestamp || element.Kind == table.Instant
 	if element.Kind == table.Integer || element.Type == "float8" || element.Size == 0 && !isTime {

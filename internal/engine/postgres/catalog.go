@@ -30,7 +30,8 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 	if relation.Columns, err = s.DescribeQuery(ctx, "SELECT * FROM "+relation.From); err != nil {
 		return nil, err
 	}
-	// Describing needs no rights, so a lack of them would show only later, in a statement on both tables.
+	// Describing needs no privilege, so check SELECT now. Otherwise its lack would show in a statement on both
+	// tables, where it is unclear which is at fault.
 	if err := s.Exec(ctx, "SELECT * FROM "+relation.From+" LIMIT 0"); err != nil {
 		return nil, err
 	}

@@ -79,10 +79,11 @@ func (d dialect) Canonical(c engine.Operand, partner *engine.Column, _ table.Kin
 
 func canonicalFloat(c engine.Operand, partner *engine.Column) string {
 	if partner.Kind == table.Float && partner.Size == c.Size && !partner.Mixed {
-		// Not every engine can spell a narrow float, but all can widen it.
+		// Engines print a 32-bit float differently, but all can widen it to 64 bits.
 		return fmt.Sprintf("(CASE WHEN abs(%[1]s) = 'Infinity' THEN %[1]s::text ELSE %[1]s::text::numeric::text END)", c.SQL+"::float8")
 	}
-	// Where a float skips integers, the server's spelling is not always the shortest, so it equals nothing.
+	// Beyond the range of exact integers, the server does not always print the shortest form. The type's name
+	// as a prefix keeps such a value from equalling anything.
 	firstGap := int64(1) << 53
 	if c.Size == 32 {
 		firstGap = 1 << 24
@@ -90,7 +91,7 @@ func canonicalFloat(c engine.Operand, partner *engine.Column) string {
 	return fmt.Sprintf("(CASE WHEN abs(%[1]s) > %[2]d THEN '%[3]s ' || %[1]s::text ELSE %[1]s::text::numeric::text END)", c.SQL, firstGap, c.Type)
 }
 
-// exactTypes have an = that is rowdrift's own.
+// exactTypes are those for which = agrees with rowdrift's equality.
 var exactTypes = []string{"bool", "int2", "int4", "int8", "numeric", "float4", "float8", "date", "time", "timestamp", "timestamptz", "uuid", "bytea"}
 
 func (d dialect) Groupable(c engine.Operand, partner *engine.Column, as table.Kind) (sql string, isOutput bool) {
@@ -126,8 +127,8 @@ func (d dialect) Concat(cells []engine.Cell) string {
 	return engine.Nest(parts, "concat(", ", ", ")")
 }
 
-// JoinRow spares the server from spelling a length for each cell. The marks
-// before the boundary keep it from overlapping itself.
+// JoinRow saves the server from printing a length for each cell. The punctuation before the boundary keeps two
+// boundaries from overlapping.
 func (d dialect) JoinRow(cells []engine.Cell, boundary string) string {
 	var parts []string
 	for _, cell := range cells {

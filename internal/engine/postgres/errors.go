@@ -107,7 +107,8 @@ func rejection(failed *pgconn.PgError) error {
 	return engine.Rejection(message, failed.Code == uniqueViolation || failed.Code == exclusionViolation, failed)
 }
 
-// explainWrite also blames the row for bad data, a limit that it passes, or a trigger's refusal.
+// explainWrite is explain for a statement that writes. It also reports invalid data, an exceeded limit and an
+// exception from a trigger as a rejected row.
 func (s *session) explainWrite(ctx context.Context, err error) error {
 	if failed, ok := errors.AsType[*pgconn.PgError](err); ok && slices.Contains([]string{"22", "54", "P0"}, failed.Code[:2]) {
 		return rejection(failed)

@@ -7,17 +7,19 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// withDescendants names, as "family", a table and all that inherit from it or are its partitions.
+// withDescendants returns a WITH clause that defines "family": the table, its partitions and the tables that
+// inherit from it.
 func (s *session) withDescendants(t *engine.Table) string {
 	return "WITH RECURSIVE family (oid) AS (SELECT " + s.dialect.Text(t.From) + `::regclass::oid
 		UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = family.oid) `
 }
 
-// TableFingerprint covers what changes a table's rows and leaves their xmin: another table
-// under its name, a partition, a column added anew, a renamed label of an enum, or the
-// text of a view or of one beneath it.
-// A server that was restored, or lost commits in a crash, looks like any other that
-// has restarted, so a restart counts too. A crash resets the statistics.
+// TableFingerprint covers what can change a table's rows without changing their xmin: another table under its
+// name, its set of partitions, a column that was dropped and added again, a renamed enum label, and the
+// definitions of views.
+//
+// It also covers the server's start time, because a restore or a crash that lost commits cannot be told from a
+// plain restart. Recovery from a crash keeps the start time, but resets the statistics.
 func (s *session) TableFingerprint(ctx context.Context, t *engine.Table) (string, error) {
 	cells, err := engine.One(ctx, s, s.withDescendants(t)+`, types (oid) AS (
 			SELECT atttypid FROM pg_attribute WHERE attrelid = `+s.dialect.Text(t.From)+`::regclass AND attnum > 0

@@ -11,7 +11,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/source"
 )
 
-// Load goes through a stage for a table that COPY refuses, or whose rules it would pass over.
+// Load uses COPY. For a table with row security, which COPY refuses, or with rules, which COPY ignores, it
+// copies into a stage and inserts from there.
 func (w writer) Load(ctx context.Context, table string, columns []*engine.Column, rows source.Produce) error {
 	if !w.needsInserts[table] {
 		return w.copyIn(ctx, table, columns, rows)
@@ -76,7 +77,8 @@ func (w writer) copyIn(ctx context.Context, table string, columns []*engine.Colu
 	return w.explainWrite(ctx, err)
 }
 
-// AfterLoad moves a sequence past the values that were given to its column, if the user may.
+// AfterLoad analyzes a stage. For a target, it advances each sequence past the values that were loaded, if the
+// user may.
 func (w writer) AfterLoad(ctx context.Context, table string, columns []*engine.Column, isStage bool) error {
 	if isStage {
 		// The planner needs only the size, and ANALYZE takes its time for each column.
@@ -94,8 +96,8 @@ func (w writer) AfterLoad(ctx context.Context, table string, columns []*engine.C
 	return nil
 }
 
-// advanceSequenceSQL takes the sequence that a column owns, or else the one in its default. It may count down.
-// The result follows SELECT or PERFORM.
+// advanceSequenceSQL advances the sequence that a column owns, or else the one in its default, past the
+// column's values. The sequence may count down. The result must follow SELECT or PERFORM.
 func advanceSequenceSQL(table string, column *engine.Column) string {
 	const query = `max(CASE WHEN sign(seqincrement::numeric) * (farthest::numeric - coalesce(pg_sequence_last_value(seqrelid), seqstart::numeric - seqincrement)) > 0
 			THEN setval(seqrelid, farthest) END)

@@ -8,8 +8,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// Locate goes by the ids of the cluster and the database, which a dump or a template does not keep.
-// A clone of the disks keeps them, but has both another address and another start time.
+// Locate uses the ids of the cluster and the database, which a copy by dump or template does not keep. A clone
+// of the disks keeps them, but has both another address and another start time.
 func (s *session) Locate(ctx context.Context, _ address.TableName) (engine.Location, error) {
 	cluster, err := s.Try(ctx, "SELECT system_identifier FROM pg_control_system()")
 	if err != nil && !errors.Is(err, engine.ErrRefused) {

@@ -20,19 +20,20 @@ func advisoryLockSQL(name string) string {
 	return fmt.Sprintf("SELECT pg_advisory_xact_lock(%d)", hash.Sum64()>>1)
 }
 
-// lockTimeout ends a wait that the line cannot watch, for lack of a second connection. It comes a
-// little later than the line would, which can say more. A shorter limit that the session has stays.
+// lockTimeout returns a statement that sets lock_timeout, unless the session has a shorter one. It is a
+// fallback for when wait.Line cannot open a second connection to watch the wait. It is two seconds longer than
+// the line's limit, because the line's error says more.
 func lockTimeout(limit wait.Limit) string {
 	return fmt.Sprintf("SELECT set_config('lock_timeout', '%d', true) WHERE current_setting('lock_timeout')::interval NOT BETWEEN '1 ms' AND '%[1]d ms'",
 		milliseconds(limit.Lock()+2*time.Second))
 }
 
-// AcquireRunLock goes by the name, since the table may not exist yet.
+// AcquireRunLock takes an advisory lock on the name, since the table may not exist yet.
 func (w writer) AcquireRunLock(ctx context.Context, name address.TableName) error {
 	return w.Exec(ctx, advisoryLockSQL(name.Name))
 }
 
-// lockMode is a mode of LOCK TABLE, and those in pg_locks that do not conflict with it.
+// lockMode is a mode of LOCK TABLE, with the list of modes in pg_locks that are compatible with it.
 type lockMode struct{ name, compatible string }
 
 var (
@@ -56,11 +57,15 @@ func (w writer) Alter(ctx context.Context, table, statement string) error {
 	return w.Exec(ctx, statement)
 }
 
-// lockTable stays out of the table's queue while a transaction holds on to the table,
-// because everyone who came later would have to wait for that transaction too.
+// lockTable locks a table without blocking other programs while it waits.
 //
-// A table with many short transactions is never free, though. Once its holders have
-// twice been replaced by others, it joins the queue for half a second.
+// PostgreSQL grants locks in the order of the requests. If a transaction that wrote to the table stays open for
+// an hour, a plain LOCK TABLE waits that long, and so does every write that arrives after it. So lockTable
+// polls with NOWAIT, which does not join the queue.
+//
+// A table with many short, overlapping transactions is never free, and polling would never succeed. Once its
+// holders have twice been replaced entirely, they are known to be short, and lockTable joins the queue for half
+// a second.
 func (w writer) lockTable(ctx context.Context, table string, mode lockMode) error {
 	statement := "LOCK TABLE " + table + " IN " + mode.name + " MODE"
 	locked, err := w.tryLock(ctx, statement+" NOWAIT")
@@ -113,10 +118,11 @@ func (w writer) tryLock(ctx context.Context, statements string) (locked bool, er
 	return err == nil, err
 }
 
-// holders are the transactions whose locks on a table, or on those below it, are in the way.
+// holders are the transactions that have a conflicting lock on a table or on one of its descendants.
 type holders struct {
 	transactions, processes []string
-	// onlyMaintenance is set if they are all like VACUUM, and blocksOthers if another program waits for this session.
+	// onlyMaintenance is set if they are all like VACUUM. blocksOthers is set if another program waits for this
+	// session.
 	onlyMaintenance, blocksOthers bool
 }
 

@@ -16,10 +16,11 @@ type changeLog struct {
 	session *session
 	table   *engine.Table
 	key     []int
-	// replication is a connection that can also stream. streaming is set while it does.
+	// replication is a connection in replication mode. streaming is set while it streams.
 	replication *session
 	streaming   bool
-	// system tells this server from its copies and successors.
+	// system is the system identifier and the timeline, which distinguish this server from its copies and
+	// successors.
 	system []string
 	*definition
 }
@@ -49,7 +50,8 @@ func (s *session) OpenLog(ctx context.Context, _ address.Database, t *engine.Tab
 
 func (l *changeLog) Close() { l.replication.Close() }
 
-// position describes the table and its publication as the session sees them.
+// position returns the position at an LSN, with digests of the table and its publication as the session sees
+// them.
 func (l *changeLog) position(ctx context.Context, name, place string) (engine.Position, error) {
 	// Any change to the publication, even if it was undone, may have kept changes out of the log.
 	publication, err := engine.All(ctx, l.session, `SELECT p.oid, p.xmin::text, r.oid FROM pg_publication p
@@ -107,7 +109,7 @@ func (l *changeLog) End(ctx context.Context, from engine.Position) (engine.Posit
 	if err != nil {
 		return engine.Position{}, &engine.Gap{Reason: "the stored position is damaged"}
 	}
-	// The snapshot does not reach these.
+	// These values are current, whatever the snapshot.
 	now, err := engine.One(ctx, l.session, `SELECT pg_current_wal_insert_lsn(), pg_current_wal_flush_lsn(), wal_status,
 			(confirmed_flush_lsn > '`+start.String()+`')::int, (pg_current_wal_insert_lsn() < '`+start.String()+`')::int
 		FROM (SELECT) one LEFT JOIN pg_replication_slots ON database = current_database() AND slot_name = `+l.session.dialect.Text(from.Slot), 5)
@@ -124,7 +126,8 @@ func (l *changeLog) End(ctx context.Context, from engine.Position) (engine.Posit
 	case end.Lineage != from.Lineage || now[4] == "1":
 		err = &engine.Gap{Reason: "the server, the table or publication " + from.Slot + " was replaced or changed"}
 	case now[0] != now[1]:
-		// Only what is on disk is decoded, and an asynchronous commit need not be yet. Any commit sees to that.
+		// Only flushed WAL is decoded, and an asynchronous commit may not be flushed yet. Committing any
+		// transaction flushes it.
 		_, err = l.replication.command(ctx, "SELECT pg_current_xact_id()")
 	}
 	return end, err
@@ -141,7 +144,7 @@ func (l *changeLog) Acknowledge(ctx context.Context, mark engine.Position) error
 	return l.endStream(ctx, place)
 }
 
-// lsn is a place in the write-ahead log.
+// lsn is a log sequence number: an offset in the write-ahead log.
 type lsn uint64
 
 func (n lsn) String() string { return fmt.Sprintf("%X/%X", uint32(n>>32), uint32(n)) }

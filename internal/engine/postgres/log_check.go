@@ -147,7 +147,8 @@ func (l *changeLog) checkKey(ctx context.Context) error {
 	return err
 }
 
-// checkFormulas refuses partitions with formulas of their own, since generated columns are worked out by the table's.
+// checkFormulas refuses partitions that define a generated column differently. The decoder computes such
+// columns by the parent's expression.
 func (l *changeLog) checkFormulas(ctx context.Context) error {
 	columns, err := engine.All(ctx, l.session, `SELECT attname FROM pg_attribute JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
 		WHERE attrelid IN `+l.tree()+` AND attgenerated <> '' GROUP BY 1 HAVING count(DISTINCT pg_get_expr(adbin, adrelid)) > 1`, 1)

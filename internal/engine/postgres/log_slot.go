@@ -14,14 +14,14 @@ import (
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
-// The comment on a publication starts with ownMark if rowdrift made it, and so may drop it.
+// A publication's comment starts with ownCommentPrefix if rowdrift created it, and so may drop it.
 const (
 	ownCommentPrefix = "Made by rowdrift sync --by log"
 	ownComment       = ownCommentPrefix + ", and dropped by rowdrift detach."
 	reservedComment  = ownComment + " Its target has moved."
 )
 
-// leaveSnapshotSQL lets a reading session write.
+// leaveSnapshotSQL ends a read-only session's transaction, and lets it write.
 const leaveSnapshotSQL = "ROLLBACK; SET standard_conforming_strings = on; SET default_transaction_read_only = off"
 
 func hasCode(err error, code string) bool {
@@ -52,7 +52,7 @@ func (s *session) command(ctx context.Context, statement string) (cells []string
 	return cells, s.explain(ctx, err)
 }
 
-// retryWhileSlotInUse tries again while a slot is in use, as it is for a moment after its reader was killed.
+// retryWhileSlotInUse waits for a slot that is still active, as it is for a moment after its reader was killed.
 func retryWhileSlotInUse(ctx context.Context, try func() error) error {
 	inUse := func(err error) bool { return hasCode(err, codeInUse) }
 	err := wait.Attempts{Most: 200, Pause: 50 * time.Millisecond}.While(ctx, inUse, try)
@@ -116,8 +116,8 @@ func (s *session) ReserveSlot(ctx context.Context, name string) error {
 	return engine.ExecAll(ctx, s, leaveSnapshotSQL, "COMMENT ON PUBLICATION "+s.dialect.Quote(name)+" IS '"+reservedComment+"'")
 }
 
-// publish makes the publication, unless one of that name has every change of the table.
-// Partitions go under their own names, since truncating one would otherwise not be published.
+// publish creates the publication, unless one of that name already publishes every change of the table.
+// Partitions are published under their own names, because a TRUNCATE of one would otherwise be left out.
 func (l *changeLog) publish(ctx context.Context, name string) error {
 	s := l.replication
 	fit, err := s.command(ctx, `SELECT (pubinsert AND pubupdate AND pubdelete AND pubtruncate AND NOT pubviaroot AND EXISTS (
@@ -138,7 +138,8 @@ func (l *changeLog) publish(ctx context.Context, name string) error {
 	} else if len(fit) > 0 && !own {
 		return engine.LogUnusable("publication "+name+" leaves out some changes of the table", "drop it, and run "+create)
 	}
-	// The lock in the way may be this run's own, on its target, which would keep writers out for good.
+	// If the target is this same table, the conflicting lock is this run's own. Without a timeout it would
+	// wait, and block writers, for ever.
 	err = s.Exec(ctx, fmt.Sprintf("SET LOCAL lock_timeout = '4s'; %s; COMMENT ON PUBLICATION %s IS '%s'", create, name, ownComment))
 	err = withRemedy(err, codeLocked, "check that the target is another table, and run again when no VACUUM or DDL holds this one")
 	return withRemedy(err, codeNoRight, "have the table's owner run "+create)

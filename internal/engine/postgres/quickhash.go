@@ -12,9 +12,9 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// quickHash chains hashtextextended, the function behind hash partitions, over the cells: each
-// result is the seed for the next cell. An integer is mixed into the seed, which spares spelling it.
-// A last round without text scatters the results for cells that differ only near their end.
+// quickHash chains hashtextextended, the function behind hash partitions, over the cells: each result is the
+// seed for the next cell. An integer is XORed into the seed, which saves converting it to text. A last round on
+// empty text scatters the results for cells that differ only near their end.
 type quickHash struct{}
 
 // quickHashes has none for a database in another encoding, where the server would hash other bytes.
@@ -85,7 +85,7 @@ func hashInteger(text []byte, seed uint64) uint64 {
 	return hashText(nil, seed^uint64(number))
 }
 
-// appendHashed spells a value as quickHash.SQL does.
+// appendHashed formats a value as quickHash.SQL does.
 func appendHashed(dst []byte, kind table.Kind, text []byte) []byte {
 	if value.Family(kind) != table.Timestamp {
 		return value.AppendCanonical(dst, kind, text)

@@ -13,15 +13,15 @@ import (
 )
 
 const (
-	// Fewer rows are read before a second connection would pay.
+	// A smaller table is read in less time than a second connection would save.
 	minRowsForParallelScan = 100_000
 	pagesPerRange          = 512
-	// A connection passes on its rows once it has so many bytes of them.
+	// A connection emits its rows once it has buffered this many bytes.
 	bytesPerFlush = 64 << 10
 )
 
-// QueryLocked shares the table's pages with a second connection, since COPY keeps to one
-// of the server's cores. The guard holds the rows still, so the two need no common snapshot.
+// QueryLocked splits the table's pages between two connections, because one COPY uses only one of the server's
+// cores. The table lock keeps the rows from changing, so the two need no shared snapshot.
 func (w writer) QueryLocked(ctx context.Context, t *engine.Table, query string, columns []*engine.Column, emit func([]byte) error) error {
 	pages, err := w.pagesForParallelScan(ctx, t)
 	if err != nil {
@@ -51,8 +51,9 @@ func (w writer) QueryLocked(ctx context.Context, t *engine.Table, query string, 
 	return readers.Wait()
 }
 
-// pagesForParallelScan is 0 unless all the rows are in the table's own pages, and are the same
-// for any session. Before version 14 each range would scan the whole table.
+// pagesForParallelScan returns the table's number of pages, or 0 if it must be read by one connection: it is
+// small or filtered, its rows are not all in its own heap, or they depend on the session. Before version 14,
+// each range would scan the whole table.
 func (w writer) pagesForParallelScan(ctx context.Context, t *engine.Table) (int64, error) {
 	if t.Rows < minRowsForParallelScan || t.Where != "" {
 		return 0, nil
@@ -66,8 +67,9 @@ func (w writer) pagesForParallelScan(ctx context.Context, t *engine.Table) (int6
 	return engine.Number(pages), err
 }
 
-// connectSecondReader returns nil unless a new session finds the writer's backend guarding the table, which shows that it is on the
-// same server. It waits for no lock, since a statement that is queued for the table waits for the writer.
+// connectSecondReader returns nil unless the new session sees the writer's lock on the table, which proves that
+// both are on the same server. It must not wait for its own lock, because it could be queued behind a statement
+// that waits for the writer.
 func (w writer) connectSecondReader(ctx context.Context, t *engine.Table, backend int64) *session {
 	s, err := connect(ctx, w.database, "BEGIN READ ONLY; LOCK TABLE "+t.From+" IN ACCESS SHARE MODE NOWAIT")
 	if err != nil {

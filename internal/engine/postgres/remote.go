@@ -9,17 +9,18 @@ import (
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
-// backendIdentitySQL tells a backend from one that has its number on another server or at a later time.
+// backendIdentitySQL distinguishes a backend from one with the same pid on another server or at a later time.
 const backendIdentitySQL = "SELECT pg_backend_pid(), extract(epoch FROM pg_postmaster_start_time())::numeric(20,6), extract(epoch FROM now())::numeric(20,6)"
 
 // blocksOthersSQL is the condition that another program waits for a lock of the backend a, or behind it.
 const blocksOthersSQL = `EXISTS (SELECT FROM pg_locks l JOIN pg_stat_activity other USING (pid)
 	WHERE NOT l.granted AND l.locktype <> 'advisory' AND other.application_name <> a.application_name AND a.pid = ANY (pg_blocking_pids(l.pid)))`
 
-// backend is a session's process on the server, in the cells of whoAmI.
+// backend is a session's process on the server, as backendIdentitySQL describes it.
 type backend struct {
 	pid, serverStart, since string
-	// pooled is set unless the session replicates. A connection pool may then have given the backend to another client.
+	// pooled is set if a connection pool may have given the backend to another client. Only a replication
+	// connection rules that out.
 	pooled bool
 }
 
@@ -68,7 +69,8 @@ func (b backend) inspect(ctx context.Context, observer engine.Session) (wait.Act
 	case rows[0][5] != "0":
 		activity.State = wait.Blocked
 		activity.Detail = fmt.Sprintf("%s (server process %s)", wait.OtherRun, holders)
-		// Runs take turns whoever else waits, since one that reads a pipe could not start over.
+		// Keep waiting for another run even if that blocks others, because a run that reads a pipe could not
+		// start over.
 		activity.HoldsUp = false
 	case relation != "":
 		activity.State = wait.Blocked

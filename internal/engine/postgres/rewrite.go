@@ -6,7 +6,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// MayRewrite takes a view or a foreign table for one that does, and looks at partitions and heirs too.
+// MayRewrite is true for any view or foreign table. It also checks partitions and inheriting tables.
 func (w writer) MayRewrite(ctx context.Context, t *engine.Table) (bool, error) {
 	cells, err := engine.One(ctx, w, w.withDescendants(t)+`SELECT EXISTS (SELECT FROM pg_class c JOIN family USING (oid)
 		WHERE relhasrules OR relkind NOT IN ('r', 'p') OR row_security_active(c.oid)
@@ -14,7 +14,7 @@ func (w writer) MayRewrite(ctx context.Context, t *engine.Table) (bool, error) {
 	return err == nil && cells[0] == "1", err
 }
 
-// OverrideIdentity needs the table's owner. Other sessions never see the change.
+// OverrideIdentity requires the user to own the table. Other sessions never see the change.
 func (w writer) OverrideIdentity(ctx context.Context, table string, column *engine.Column) (string, error) {
 	alter := "ALTER TABLE " + table + " ALTER " + w.dialect.Quote(column.Name) + " SET GENERATED "
 	// A table with checks that are still deferred cannot be altered.

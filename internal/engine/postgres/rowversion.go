@@ -9,14 +9,14 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// ChangedSince resumes from the oldest transaction that was running, since that
-// and its savepoints hold lower ids than rows that were already seen.
+// ChangedSince uses the snapshot's oldest running transaction as the checkpoint. That transaction may commit
+// later, with a lower id than rows which were already read.
 func (s *session) ChangedSince(ctx context.Context, t *engine.Table, previous string) (engine.Window, error) {
 	const remedy = "; use --by column:NAME or --by diff"
 	if t.Name.Name == "" {
 		return engine.Window{}, errors.New("a query has no row versions" + remedy)
 	}
-	// age counts back from one id for the whole transaction, which the age of xmax reveals.
+	// age() counts back from an id that is fixed for the transaction. The age of xmax reveals that id.
 	cells, err := engine.One(ctx, s, s.withDescendants(t)+`SELECT pg_snapshot_xmin(s), pg_snapshot_xmax(s), age(pg_snapshot_xmax(s)::xid),
 		(SELECT max(relkind::text) FROM pg_class JOIN family USING (oid) WHERE relkind IN ('v', 'f')) FROM pg_current_snapshot() s`, 4)
 	switch {
@@ -33,8 +33,8 @@ func (s *session) ChangedSince(ctx context.Context, t *engine.Table, previous st
 	return window, err
 }
 
-// windowOf takes ids with their epoch. A row's xmin has none, so a row from an earlier
-// epoch may be selected too, and is then found unchanged.
+// windowOf takes 64-bit transaction ids, which include the epoch. A row's xmin has only 32 bits, so a row from
+// an earlier epoch may be selected too. It is then found to be unchanged.
 func windowOf(previous string, xmax, ageOfXmax int64) engine.Window {
 	const oldest = 1<<31 - 1<<24
 	from, err := strconv.ParseInt(previous, 10, 64)

@@ -29,7 +29,7 @@ func (d dialect) ScriptColumn(column *engine.Column) sqltext.Column {
 	return scripted
 }
 
-// scriptMatch compares by text where = is missing, as for xml, or takes different values for one, as for box.
+// scriptMatch compares by text where a type has no =, as xml, or where its = is too loose, as that of box.
 func (d dialect) scriptMatch(scripted *sqltext.Column, column *engine.Column) {
 	sameText := d.Output(engine.Operand{Column: column, SQL: "@"}) + ` = ? COLLATE "C"`
 	switch {
@@ -57,7 +57,8 @@ func appendBit(dst []byte, v sqltext.Value) ([]byte, error) {
 	return append(dst, "B'0'"...), nil
 }
 
-// scriptAsJSON is for an array that was read as JSON, and so is found by that, but stored from a literal.
+// scriptAsJSON is for an array that was read as JSON. The script matches it as JSON, but stores it as an array
+// literal.
 func scriptAsJSON(scripted *sqltext.Column, column *engine.Column) {
 	scripted.IsSame = scripted.IsExactly
 	fit := scripted.Fit

@@ -23,14 +23,15 @@ type session struct {
 	database address.Database
 	dialect  dialect
 	scope    engine.Scope
-	// needsInserts has the targets of a writer, as SQL, that cannot be loaded by COPY.
+	// needsInserts is true for each target of a writer, by its name as SQL, that COPY cannot load.
 	needsInserts map[string]bool
 }
 
-// settings fix how values are spelled, whatever the server's defaults. They are
-// local to the transaction, so that a connection pool can sit in between.
-// A reader may be idle for as long as the other side takes, and holds nothing that a write needs.
-// Compiling wide expressions takes longer than it saves.
+// settings fix how values are formatted, whatever the server's defaults. They are local to the transaction, so
+// that they work through a connection pooler.
+//
+// The idle timeout is off because a reader is idle while the other table is read, and it blocks no write. JIT
+// is off because compiling wide expressions takes longer than it saves.
 const settings = `SET LOCAL client_encoding = 'UTF8'; SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'iso_8601';
 SET LOCAL TimeZone = 'UTC'; SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex';
 SET LOCAL standard_conforming_strings = on; SET LOCAL idle_in_transaction_session_timeout = 0;

@@ -7,8 +7,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// LockForRead compares each locked table's file with the one in the snapshot, to which a
-// table that was truncated or rewritten since would seem empty.
+// LockForRead locks the tables, and then checks that each still has the file that it had in the snapshot. A
+// table that was truncated or rewritten has a new file, and would seem empty.
 func (s *session) LockForRead(ctx context.Context, query string) error {
 	timeout, err := engine.One(ctx, s, "SELECT current_setting('lock_timeout')", 1)
 	if err != nil {

@@ -84,7 +84,7 @@ func (writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, error
 	return append(dst, text...), err
 }
 
-// appendEra is the reverse of appendMoment for the years before 1.
+// appendEra is the reverse of appendDateTime for the years before 1 AD.
 func appendEra(dst, text []byte) []byte {
 	digits := bytes.TrimPrefix(text, []byte("-"))
 	if len(digits) < len("0000-") || len(digits) == len(text) && !bytes.HasPrefix(text, []byte("0000-")) {

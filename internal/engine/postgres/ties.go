@@ -21,7 +21,7 @@ func (w writer) ForeignKeysTo(ctx context.Context, parent address.TableName) ([]
 	return w.foreignKeys(ctx, "k.confrelid IN (SELECT "+oid+" UNION ALL SELECT relid FROM pg_partition_tree("+oid+") UNION ALL SELECT relid FROM pg_partition_ancestors("+oid+"))")
 }
 
-// foreignKeys takes a key of a partition for one of its whole table.
+// foreignKeys reports a partition's foreign key as one of the whole partitioned table.
 func (w writer) foreignKeys(ctx context.Context, condition string) ([]engine.ForeignKey, error) {
 	return engine.QueryForeignKeys(ctx, w, `SELECT cn.nspname, c.relname, k.oid, pn.nspname, p.relname, ca.attname, pa.attname,
 			CASE WHEN k.confdeltype = 'c' THEN 2 WHEN k.confdeltype IN ('a', 'r') THEN 0 ELSE 1 END

@@ -58,7 +58,8 @@ func describeColumn(name, typeName string, modifier int) engine.Column {
 	return column
 }
 
-// formatterFor returns nil for a column whose Output is already as its kind spells it.
+// formatterFor returns the function that converts a column's Output to the format of its kind, or nil if none
+// is needed.
 func formatterFor(column *engine.Column) func(dst, text []byte) []byte {
 	switch {
 	case column == nil:

@@ -70,10 +70,10 @@ func (s *session) filteredTables(ctx context.Context, t *engine.Table) ([][]stri
 		ORDER BY c.relname, c.relnamespace::regnamespace::text, r.rolname`, 3)
 }
 
-// checkPoliciesAreCurrent fails if a policy was changed between the start of the snapshot and the
-// lock on its table, as when the run waited for a migration. The server then filters by the new
-// policies, while this session's catalog has the old ones. Only another session can tell, so
-// the check is left out if the server has none to give.
+// checkPoliciesAreCurrent fails if a policy changed between the start of the snapshot and the lock on its
+// table, as when the run waited for a migration. The server then filters by the new policies, while this
+// session's catalog shows the old ones. Only a second session can detect that, so the check is skipped if none
+// can be opened.
 func (s *session) checkPoliciesAreCurrent(ctx context.Context, filtered [][]string) error {
 	var oids []string
 	for _, table := range filtered {

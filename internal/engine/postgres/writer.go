@@ -35,19 +35,19 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 	return w, nil
 }
 
-// writerSettings have the server end the session, and so free the target, once it has not heard from this process.
+// writerSettings make the server end the session, and so release the target, if this process falls silent.
 func (w writer) writerSettings() string {
 	silence := w.database.Wait.Silence()
 	// The idle limit does not hold within a statement. The system's longest time between probes is 32,767 seconds.
 	probes := min(max(int(silence.Seconds())/4, 5), 3600)
 	return fmt.Sprintf("SET LOCAL idle_in_transaction_session_timeout = %d; SET LOCAL tcp_keepalives_idle = %d; SET LOCAL tcp_keepalives_interval = %[2]d; ",
 		milliseconds(silence), probes) +
-		// The pages that a stage joins to were just read, so looking each row up beats another
-		// scan, up to about a fifth of the table.
+		// The target's pages were just read and are cached, so index lookups beat another scan for a stage of
+		// up to about a fifth of the table.
 		"SET LOCAL random_page_cost = 1; SET LOCAL seq_page_cost = 3"
 }
 
-// milliseconds is a length of time as a setting takes it.
+// milliseconds converts a duration to the range that a setting accepts.
 func milliseconds(length time.Duration) int64 {
 	return min(max(length.Milliseconds(), 1), math.MaxInt32)
 }

@@ -22,8 +22,9 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 	if relation.Columns, err = s.DescribeQuery(ctx, "SELECT * FROM "+relation.From); err != nil {
 		return nil, err
 	}
-	// A primary key may hold NULL many times, unless it is the rowid, which has no
-	// index. A column without an affinity may hold both 7 and '7', which are one key here.
+	// Two kinds of unique index do not make a key. A primary key may hold NULL many times, unless it is the
+	// rowid. And a column without an affinity may hold both 7 and '7', which rowdrift takes for one key. The
+	// rowid has no index, so the second SELECT lists it under an empty name.
 	indexes, err := engine.All(ctx, s, strings.ReplaceAll(`
 		SELECT i.name, c.name, i.origin = 'pk', t."notnull" AND t.type <> '' AND upper(t.type) NOT IN ('BLOB', 'ANY'), c.seqno
 		FROM pragma_index_list(?) i JOIN pragma_index_info(i.name) c LEFT JOIN pragma_table_xinfo(?) t ON t.cid = c.cid

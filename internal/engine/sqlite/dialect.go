@@ -9,8 +9,8 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// A unary plus takes a column's affinity away, so that nothing is converted for
-// a comparison, and its declared type, by which the driver would parse dates.
+// dialect often puts a unary plus before a column. That removes its affinity, so that a comparison converts
+// nothing, and its declared type, by which the driver would parse dates.
 type dialect struct{}
 
 func (dialect) Traits() engine.Traits {
@@ -32,8 +32,8 @@ func (dialect) Canonical(c engine.Operand, partner *engine.Column, as table.Kind
 	return fmt.Sprintf("rowdrift_canonical(%s, %d)", c.SQL, as)
 }
 
-// exactOperand keeps a float that is beyond 2^53 from equalling an integer: SQLite takes
-// its exact value, where the rules take its shortest spelling.
+// exactOperand is the column in a form that = compares exactly. It keeps a float beyond 2^53 from equalling an
+// integer: SQLite would compare the float's exact value, but rowdrift compares its shortest decimal form.
 func exactOperand(c engine.Operand, partner *engine.Column) string {
 	// Columns with one affinity store each number in one way.
 	if c.Type == partner.Type && c.Type != "" && c.Type != "ANY" && !strings.Contains(c.Type, "BLOB") {

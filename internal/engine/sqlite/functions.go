@@ -13,7 +13,8 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// registerFunctions adds what SQLite lacks. They return blobs, which no encoding touches.
+// registerFunctions adds the SQL functions that the dialect calls. They return text as blobs, which the
+// database's encoding does not affect.
 var registerFunctions = sync.OnceValue(func() error {
 	scalar := func(name string, arguments int32, f func([]driver.Value) driver.Value) error {
 		return sqlite.RegisterDeterministicScalarFunction(name, arguments, func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
@@ -30,7 +31,7 @@ var registerFunctions = sync.OnceValue(func() error {
 	)
 })
 
-// tagged is for two columns that both have a kind in each cell.
+// tagged is the canonical form for comparing two Mixed columns: the cell's kind, followed by its text.
 func tagged(args []driver.Value) driver.Value {
 	if args[0] == nil {
 		return nil
@@ -38,8 +39,8 @@ func tagged(args []driver.Value) driver.Value {
 	return appendValue([]byte{byte(kindOf(args[0]))}, args[0])
 }
 
-// canonical spells a cell as a column of some kind would, where that is beyond
-// doubt. Otherwise it gives bytes that are not UTF-8, and so equal no other engine's.
+// canonical formats a cell as a column of the given kind would, if there is only one way to read it as that
+// kind. Otherwise it returns bytes that are not UTF-8, and so cannot equal another engine's.
 func canonical(args []driver.Value) driver.Value {
 	if args[0] == nil {
 		return nil
@@ -99,7 +100,7 @@ func digest(args []driver.Value) driver.Value {
 	return engine.Hash(hash).Digest(engine.AppendPlain(nil, args[1]))
 }
 
-// sum cannot overflow, as SQLite's own would.
+// sum adds modulo engine.SumModulus, because SQLite's own sum fails on overflow.
 type sum int64
 
 func (s *sum) Step(_ *sqlite.FunctionContext, args []driver.Value) error {

@@ -8,7 +8,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/machine"
 )
 
-// TableFingerprint goes by the file, and by a counter that any definition in it raises.
+// TableFingerprint covers the file and its schema version, which any DDL in the file raises.
 func (s *session) TableFingerprint(ctx context.Context, _ *engine.Table) (string, error) {
 	cells, err := engine.One(ctx, s, "SELECT file, schema_version FROM pragma_database_list, pragma_schema_version WHERE name = 'main'", 2)
 	if err != nil {

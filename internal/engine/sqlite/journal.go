@@ -22,11 +22,13 @@ var errJournalEnded = errors.New("the transaction has ended")
 // journal finds the pages of a file as they were before the transaction that is writing it.
 type journal struct {
 	file *os.File
-	// fixed is that part of the first header, which tells this transaction from the next.
+	// fixed is the part of the first header that never changes. It distinguishes this transaction from the
+	// next.
 	fixed                       []byte
 	pages, sectorSize, pageSize int64
 
-	// offsets has the old content of each page in the records before next, of which left are in the same segment.
+	// offsets maps a page's number to where the journal has its old content. next is the offset of the first
+	// unread record, and left the number of unread records in its segment.
 	offsets    map[int64]int64
 	next, left int64
 }
@@ -47,8 +49,9 @@ func openJournal(database string) (*journal, error) {
 	return j, nil
 }
 
-// restore takes part of one page, just read from the file at an offset, and undoes any change to it.
-// In that order no change is missed, since a page is in the journal before it is overwritten.
+// restore undoes any uncommitted change to data, which is part of one page and was just read from the database
+// at an offset. The database must be read first: a page is journaled before it is overwritten, so in that order
+// no change is missed.
 func (j *journal) restore(data []byte, offset int64) error {
 	if err := j.catchUp(); err != nil {
 		return err
@@ -64,7 +67,7 @@ func (j *journal) restore(data []byte, offset int64) error {
 	return nil
 }
 
-// catchUp notes the records that have been completed since the last call.
+// catchUp indexes the records that have been completed since the last call.
 func (j *journal) catchUp() error {
 	recordSize := 4 + j.pageSize + 4
 	info, err := j.file.Stat()

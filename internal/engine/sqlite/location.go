@@ -10,8 +10,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/machine"
 )
 
-// Locate goes by the path, in which SQLite has resolved any links. The host's name changes with each
-// container, and the file's number with a restore in place, but both only on another machine.
+// Locate identifies the database by its path, in which SQLite has resolved any links. The host name changes
+// with each container, and the inode with a restore in place. Both change together only on another machine.
 func (s *session) Locate(ctx context.Context, _ address.TableName) (engine.Location, error) {
 	cells, err := engine.One(ctx, s, "SELECT file FROM pragma_database_list WHERE name = 'main'", 1)
 	if err != nil {

@@ -16,8 +16,9 @@ import (
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
-// peek does not wait for a writer. Outside WAL mode, one whose changes outgrow its cache locks all
-// readers out until it commits, but the file with its journal laid over it is still what was last committed.
+// peek reads without waiting for a writer. Outside WAL mode, a writer whose changes outgrow its cache locks out
+// all readers until it commits. The last committed state can still be read, by overlaying the file with the old
+// pages in its rollback journal.
 func peek(ctx context.Context, database address.Database, read func(engine.Session) error) error {
 	if err := checkExists(database.Path); err != nil {
 		return err
@@ -35,7 +36,8 @@ func peek(ctx context.Context, database address.Database, read func(engine.Sessi
 	})
 }
 
-// readCommitted returns busy if there is no open transaction to read around, or if it ends meanwhile.
+// readCommitted reads the file through its journal. It returns the error busy if there is no journal, or if the
+// writer's transaction ends meanwhile.
 func readCommitted(ctx context.Context, path string, read func(engine.Session) error, busy error) error {
 	// The journal lies beside the file itself.
 	path, err := filepath.EvalSymlinks(path)
@@ -69,7 +71,8 @@ func readCommitted(ctx context.Context, path string, read func(engine.Session) e
 	return err
 }
 
-// committedFile is a read-only file, and a file system that has only that.
+// committedFile is the database as it was last committed. It is both a read-only vfs.File, and the file system
+// that holds that one file.
 type committedFile struct {
 	file    *os.File
 	changes *journal

@@ -33,7 +33,7 @@ var script = &sqltext.Dialect{
 	},
 }
 
-// ScriptColumn has each value converted here, so that the column's affinity finds nothing left to round.
+// ScriptColumn converts each value beforehand, so that the column's affinity has nothing left to round.
 func (dialect) ScriptColumn(column *engine.Column) sqltext.Column {
 	if !column.Mixed {
 		return sqltext.Column{}

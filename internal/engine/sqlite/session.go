@@ -25,7 +25,7 @@ type session struct {
 	wait  wait.Limit
 }
 
-// beginSnapshot reads, since a transaction takes its snapshot only then.
+// beginSnapshot includes a query, because a transaction takes its snapshot at its first read.
 const beginSnapshot = "BEGIN; SELECT count(*) FROM sqlite_schema"
 
 func connectReader(ctx context.Context, database address.Database) (engine.Session, error) {
@@ -42,11 +42,12 @@ func checkExists(path string) error {
 	return nil
 }
 
-// Locks belong to their connection, where the system can do that. Otherwise the process loses them whenever
-// it closes the file anywhere, as after a look at its first bytes. This must come before the program opens any database.
+// Use open file description locks where the system has them. A process loses its plain POSIX locks on a file
+// whenever it closes any descriptor of it, as it does after detecting the file's format. This must run before
+// any database is opened.
 func init() { _, _ = sqlite.OFDLocking(true) }
 
-// connect waits by trying again, since SQLite's own wait cannot be cancelled.
+// connect retries while the file is locked, because SQLite's own busy wait cannot be cancelled.
 func connect(ctx context.Context, database address.Database, mode, begin string) (*session, error) {
 	var s *session
 	err := database.Wait.Retry(ctx, func() (err error) {
@@ -60,7 +61,8 @@ func connect(ctx context.Context, database address.Database, mode, begin string)
 	return s, nil
 }
 
-// connectRecovering first undoes what a writer that was killed has left, which a reader may not do.
+// connectRecovering rolls back the journal of a writer that was killed, which a read-only connection cannot do,
+// and then connects.
 func connectRecovering(ctx context.Context, path, mode, begin string) (*session, error) {
 	s, err := connectOnce(ctx, path, mode, begin)
 	if failed, ok := errors.AsType[*sqlite.Error](err); !ok || failed.Code() != codes.SQLITE_READONLY_ROLLBACK {

@@ -15,7 +15,8 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// declaredTypes has TEXT in each type whose values SQLite would otherwise turn into floats.
+// declaredTypes has the type to create for each kind. The word TEXT in a type keeps SQLite from converting its
+// values to floats.
 var declaredTypes = map[table.Kind]string{
 	table.Text: "TEXT", table.Boolean: "BOOLEAN", table.Integer: "INTEGER", table.Decimal: "DECIMAL TEXT", table.Float: "REAL",
 	table.Date: "DATE", table.Time: "TIME", table.Timestamp: "TIMESTAMP", table.Instant: "TIMESTAMPTZ", table.Interval: "INTERVAL",
@@ -123,7 +124,7 @@ func looksNumeric(text []byte) bool {
 	return err == nil || strings.Contains(err.Error(), "range")
 }
 
-// bind takes what Fit gave.
+// bind converts a cell from Fit to the driver's value.
 func bind(column *engine.Column, cell []byte) driver.Value {
 	if column.Type == taggedType {
 		return string(cell)

@@ -7,7 +7,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// BaseTables leaves out virtual tables too, and those that hold their indexes.
+// BaseTables leaves out virtual tables and their shadow tables.
 func (s *session) BaseTables(ctx context.Context, _ string) ([]address.TableName, error) {
 	return engine.QueryNames(ctx, s, "SELECT schema, name FROM pragma_table_list WHERE type = 'table'")
 }
@@ -16,7 +16,7 @@ func (s *session) VirtualTables(ctx context.Context) ([]address.TableName, error
 	return engine.QueryNames(ctx, s, "SELECT schema, name FROM pragma_table_list WHERE type = 'virtual'")
 }
 
-// ForeignKeys has none that cascade, since a connection enforces them only if it asks to.
+// ForeignKeys reports no key as cascading, because this connection does not turn on their enforcement.
 func (w *writer) ForeignKeys(ctx context.Context, _ string) ([]engine.ForeignKey, error) {
 	return engine.QueryForeignKeys(ctx, w, `SELECT 'main', c.name, k.id, 'main', p.name, k."from", k."to", 0
 		FROM sqlite_schema c JOIN pragma_foreign_key_list(c.name) k JOIN sqlite_schema p ON p.type = 'table' AND p.name = k."table" COLLATE NOCASE

@@ -15,9 +15,9 @@ import (
 
 type writer struct {
 	*session
-	// createdPath is the path of a file that did not exist before, and has no commit yet.
+	// createdPath is set if this writer created the file, until its first commit.
 	createdPath string
-	// runContext ends a wait at the commit, whose own context cannot be cancelled.
+	// runContext ends the wait for readers in Commit, whose own context cannot be cancelled.
 	runContext context.Context
 }
 
@@ -55,8 +55,8 @@ func (w *writer) Close() {
 	w.wait.Target.Release()
 }
 
-// removeIfEmpty removes a file that was made for nothing. It takes the lock anew,
-// since a failed write may have dropped it, and only a rollback empties the file.
+// removeIfEmpty removes a file that was created but never committed to. Only a rollback empties the file. The
+// lock is then taken again, so as not to remove a file that another run has begun to write.
 func (w *writer) removeIfEmpty() {
 	_ = w.Exec(context.Background(), "ROLLBACK")
 	if w.Exec(context.Background(), "PRAGMA busy_timeout = 0; BEGIN IMMEDIATE") != nil {
@@ -92,7 +92,8 @@ func (w *writer) CreateStage(ctx context.Context, name string, columns, key []*e
 
 func (*writer) AfterLoad(context.Context, string, []*engine.Column, bool) error { return nil }
 
-// KeyMatch compares both ways round, since each index has its own column's collation.
+// KeyMatch compares in both directions, so that either table's index can be used: = takes the collation of its
+// left operand.
 func (*writer) KeyMatch(a, b engine.Operand) string {
 	return dialect{}.Match(b, a, a.Kind) + " AND " + a.SQL + " = " + b.SQL
 }
@@ -110,7 +111,7 @@ func (w *writer) ExecCount(ctx context.Context, statement string) (int64, error)
 	return rows, explain(ctx, err)
 }
 
-// Commit waits in place for the file's readers, which no other program's write could pass either.
+// Commit waits for the file's readers without giving up its lock. They would block any other writer too.
 func (w *writer) Commit(ctx context.Context) error {
 	err := w.wait.Retry(w.runContext, func() error { return w.Exec(ctx, "COMMIT") })
 	if err == nil {

@@ -81,7 +81,7 @@ func (s *session) addStorage(ctx context.Context, name address.TableName, column
 
 // DescribeQuery asks the server, since the driver gives no collation, and panics on a type that it does not know.
 func (s *session) DescribeQuery(ctx context.Context, query string) (columns []engine.Column, err error) {
-	// Only running it shows a missing right.
+	// Only running the query reveals a missing privilege.
 	if err := s.Exec(ctx, s.dialect.Traits().Limit(query, 0)); err != nil {
 		return nil, err
 	}

@@ -14,8 +14,8 @@ const (
 	utf8Collation  = "Latin1_General_100_CI_AS_SC_UTF8"
 )
 
-// Under any collation = ignores trailing spaces, and on binary data trailing
-// zeros. So text and bytes are compared by their hashes, or after their lengths.
+// dialect compares text and bytes by their hashes, or together with their lengths. Under any collation =
+// ignores trailing spaces, and on binary data it ignores trailing zeros.
 type dialect struct {
 	// utf8 is set if the server has UTF-8 collations.
 	utf8          bool
@@ -57,7 +57,7 @@ func (dialect) Output(c engine.Operand) string {
 	return "CONVERT(varbinary(max), " + valueOf(c) + ")"
 }
 
-// valueOf has the server convert code pages, and spell a GUID, whose first bytes the driver gives in reverse.
+// valueOf has the server convert code pages and format a GUID, whose first bytes the driver would reverse.
 func valueOf(c engine.Operand) string {
 	switch c.Type {
 	case "bit":
@@ -113,7 +113,8 @@ func (dialect) Canonical(c engine.Operand, partner *engine.Column, _ table.Kind)
 			return trimFraction(text)
 		}
 	case table.Float:
-		// The shortest spelling is not to be had here, so this equals only its like.
+		// The server cannot print a float's shortest form, so this equals only a float of the same type and
+		// bits.
 		return fmt.Sprintf("(N'%s bits ' + CONVERT(nvarchar(16), CAST(%s AS binary(%d)), 2))", c.Type, text, c.Size/8)
 	case table.Time:
 		return trimFraction("CONVERT(nvarchar(16), " + cast(text, "time(7)") + ", 121)")
@@ -131,7 +132,8 @@ func (dialect) Canonical(c engine.Operand, partner *engine.Column, _ table.Kind)
 	return text
 }
 
-// comparesNatively reports whether = on the two columns is rowdrift's own. Decimals of two sizes may be rounded to meet.
+// comparesNatively reports whether = on the two columns agrees with rowdrift's equality. Decimals of different
+// sizes do not qualify, because the server may round them to a common type.
 func comparesNatively(a, b *engine.Column) bool {
 	return a.Kind == table.Integer && b.Kind == table.Integer || a.Declared == b.Declared && a.Kind != table.Text && a.Kind != table.Binary
 }
@@ -169,7 +171,7 @@ func (dialect) JoinRow(cells []engine.Cell, _ string) string {
 	return join(cells, exactCollation, func(text string) string { return "CONVERT(varbinary(max), " + text + ")" })
 }
 
-// join starts each CONCAT with a long value, without which it is cut at 8,000 bytes.
+// join starts each CONCAT with an nvarchar(max), without which the result is truncated at 8,000 bytes.
 func join(cells []engine.Cell, collation string, encoded func(string) string) string {
 	var parts []string
 	for _, cell := range cells {
@@ -188,7 +190,8 @@ func (dialect) Sum(digest string) string {
 	return fmt.Sprintf("SUM(CAST(ISNULL(%s, %d) AS decimal(38,0)))", digest, 1<<59+rand.Int64N(1<<59))
 }
 
-// assumptions are what comparing in the server rests on. Digests are tried where they are used.
+// assumptions must hold for comparing in the server to be sound. Digests are checked separately, before their
+// first use.
 func (d dialect) assumptions() []engine.Assumption {
 	spelling := func(about, declared, constant, canonical string) engine.Assumption {
 		column := describe("", declared)

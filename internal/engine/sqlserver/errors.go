@@ -30,7 +30,8 @@ const (
 )
 
 var (
-	// denials are of a right on an object, a column or the database, or of ALTER, which IDENTITY_INSERT needs.
+	// denials are the errors for a missing privilege on an object, a column or the database. IDENTITY_INSERT
+	// needs ALTER.
 	denials    = []int32{229, 230, 262, 297, 916, 1088, 2760}
 	duplicates = []int32{2601, 2627}
 	// rejections are the errors for a value or a row that breaks a type or a constraint.
@@ -61,7 +62,7 @@ func explainConnect(err error) error {
 	return engine.Denied(refused.Message, remedy, err)
 }
 
-// explainHandshake goes by the text, since neither the driver nor package x509 has a type for these.
+// explainHandshake matches the error's text, since neither the driver nor package x509 has a type for these.
 func explainHandshake(err error) error {
 	switch text := err.Error(); {
 	case strings.Contains(text, "x509: negative serial number"):

@@ -17,9 +17,9 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Load copies the rows in bulk into a temporary table of Unicode text, from which the server
-// converts them. Copied straight in, a varchar would get UTF-8 whatever its code page,
-// an identity column would be numbered anew, and constraints and triggers would be passed by.
+// Load bulk-copies the rows into a temporary table of Unicode text, and inserts them from there. A direct bulk
+// copy would put UTF-8 into a varchar whatever its code page, renumber an identity column, and skip constraints
+// and triggers.
 func (w *writer) Load(ctx context.Context, into string, columns []*engine.Column, rows source.Produce) error {
 	w.loads++
 	bulk := fmt.Sprint("#rowdrift_load_", w.loads)
@@ -57,7 +57,7 @@ func (w *writer) Load(ctx context.Context, into string, columns []*engine.Column
 	return cmp.Or(err, engine.ExecAll(ctx, w, after))
 }
 
-// transferType is the type in which a column's values travel.
+// transferType is the column's type in that temporary table.
 func transferType(column *engine.Column) string {
 	switch column.Kind {
 	case table.Float:
@@ -70,7 +70,8 @@ func transferType(column *engine.Column) string {
 	return "nvarchar(64)"
 }
 
-// converted casts nothing to a length, which would cut it without a word.
+// converted is the SQL that converts a transferred value for its column. It never casts to a type with a
+// length, which would silently truncate.
 func converted(name string, column *engine.Column) string {
 	switch {
 	case column.Type == "char" || column.Type == "varchar" || column.Type == "text":

@@ -11,7 +11,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
-// tag is a random binary constant that a session has as its CONTEXT_INFO. Its number would soon be another's.
+// tag is a random binary literal that identifies a session, as its CONTEXT_INFO. A session id would not do,
+// because the server soon reuses it.
 type tag string
 
 const tagSize = 16

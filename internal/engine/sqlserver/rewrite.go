@@ -6,7 +6,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// MayRewrite takes a view for a table that does.
+// MayRewrite is true for any view.
 func (w *writer) MayRewrite(ctx context.Context, t *engine.Table) (bool, error) {
 	id := w.objectID(t.Name)
 	found, err := engine.All(ctx, w, "SELECT 1 FROM sys.triggers WHERE parent_id = "+id+" AND is_disabled = 0"+

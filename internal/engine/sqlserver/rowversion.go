@@ -10,8 +10,9 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// ChangedSince goes on from the oldest version that was not committed, since a row gets its
-// version when it is written. Committed rows above it are read now, and again the next time.
+// ChangedSince uses the oldest uncommitted version as the checkpoint, because a row gets its version when it is
+// written and not when it is committed. Committed rows above the checkpoint are read now, and again in the next
+// pass.
 func (s *session) ChangedSince(ctx context.Context, t *engine.Table, previous string) (engine.Window, error) {
 	if s.oldestActive == 0 || !t.SharesSession {
 		if err := s.restartSnapshot(ctx); err != nil {
@@ -34,7 +35,9 @@ func (s *session) ChangedSince(ctx context.Context, t *engine.Table, previous st
 	return window, nil
 }
 
-// restartSnapshot asks before the snapshot begins, because the answer is of now and not of the snapshot.
+// restartSnapshot reads the oldest uncommitted version, and then begins a new snapshot. The order matters:
+// MIN_ACTIVE_ROWVERSION ignores the snapshot, so read afterwards it could be past a commit that the snapshot
+// does not see.
 func (s *session) restartSnapshot(ctx context.Context) error {
 	if err := s.end(ctx, driver.Tx.Rollback); err != nil {
 		return err

@@ -30,7 +30,7 @@ type session struct {
 	// schema is the user's default.
 	schema       string
 	hasSnapshots bool
-	// tx has the driver refuse statements once the server has rolled the transaction back.
+	// tx makes the driver refuse statements once the server has rolled the transaction back.
 	tx driver.Tx
 	// oldestActive, if set, is the row version that was read just before the snapshot began.
 	oldestActive uint64
@@ -102,7 +102,7 @@ func (s *session) prepare(ctx context.Context) error {
 	s.schema = facts[1]
 	s.hasSnapshots = facts[2] == "1"
 	s.dialect.utf8 = facts[3] == "65001"
-	// A name has only a schema before it, so a session reaches the tables of one database.
+	// Table names are qualified only by their schema, so a session reaches one database.
 	s.scope.Server += "/" + s.scope.Database
 	return engine.CheckSample(facts[4])
 }

@@ -6,8 +6,8 @@ import (
 	"database/sql/driver"
 )
 
-// beginSnapshot reads what is committed where the database allows no snapshots, because
-// any stricter level would keep its writers waiting. A snapshot dates from its first read of a table.
+// beginSnapshot falls back to READ COMMITTED if the database does not allow snapshots, because any stricter
+// level would block its writers. A snapshot is taken at the first read of a table.
 func (s *session) beginSnapshot(ctx context.Context) error {
 	if s.hasSnapshots {
 		return s.begin(ctx, sql.LevelSnapshot)

@@ -38,7 +38,7 @@ func (w *writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 	return columns
 }
 
-// declare returns a type for a column, which in a key has at most so many bytes.
+// declare chooses a type for a column. A key column gets at most room bytes.
 func declare(origin engine.Origin, room int) string {
 	switch kind := origin.Kind; {
 	case kind == table.Boolean:
@@ -99,7 +99,8 @@ func (*writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, erro
 	return append(dst, text...), nil
 }
 
-// problemOf finds what the server would change without a word, or refuse by ending the transaction.
+// problemOf describes a value that the server would silently change, or would reject by aborting the
+// transaction. It is empty for a value that fits.
 func problemOf(column *engine.Column, text []byte) string {
 	switch column.Kind {
 	case table.Decimal:

@@ -13,7 +13,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// types has what a type's name tells. The rest is in its parentheses.
+// types has what a type's name alone determines. Sizes in parentheses are added by describe.
 var types = map[string]source.Column{
 	"bit": {Kind: table.Boolean}, "tinyint": {Kind: table.Integer, Size: 8, Unsigned: true},
 	"smallint": {Kind: table.Integer, Size: 16}, "int": {Kind: table.Integer, Size: 32}, "bigint": {Kind: table.Integer, Size: 64},
@@ -63,7 +63,7 @@ func describe(name, declared string) engine.Column {
 	return column
 }
 
-// isUnicode reports whether a column holds any units of UTF-16, also half of a surrogate pair.
+// isUnicode reports whether a column stores raw UTF-16 code units, which may include half of a surrogate pair.
 func isUnicode(c *engine.Column) bool {
 	return c.Type == "nvarchar" || c.Type == "nchar" || c.Type == "ntext"
 }

@@ -41,7 +41,7 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 	return w, nil
 }
 
-// AcquireRunLock goes by the table's name alone, since users with different default schemas may mean the same table by it.
+// AcquireRunLock ignores the schema, because one run may name a table with its schema and another without.
 func (w *writer) AcquireRunLock(ctx context.Context, name address.TableName) error {
 	return w.wait.Await(ctx, wait.OtherRun, func(ctx context.Context) error {
 		taken, err := engine.One(ctx, w, "DECLARE @taken int;\nEXEC @taken = "+applicationLock(name.Name, -1)+";\nSELECT @taken", 1)
@@ -74,14 +74,15 @@ func (w *writer) QualifyName(ctx context.Context, name address.TableName) (addre
 
 // LockTable takes a shared lock, so that others may read until the run writes.
 func (w *writer) LockTable(ctx context.Context, t *engine.Table) error {
-	// Others queue behind a statement that waits, so it gets just the time that a short transaction takes.
+	// Other statements queue behind one that waits, so wait only as long as a short transaction takes.
 	const moment = 100 * time.Millisecond
 	w.Explain = explainWhileLocked
 	w.Conn.Line.GuardsTargetBlindly()
 	return engine.ExecAll(ctx, w, lockTimeout(moment), "SELECT TOP 1 1 FROM "+t.From+" WITH (TABLOCK, HOLDLOCK)", lockTimeout(time.Second))
 }
 
-// explainWhileLocked is explain for a session that has a table to itself, and so holds up its writers while it waits.
+// explainWhileLocked is explain for a session that holds a table lock. Its waits block that table's writers, so
+// a lock timeout makes the run give way.
 func explainWhileLocked(err error) error {
 	if failed, ok := causeOf(err); ok && failed.Number == errLockTimeout {
 		return &wait.BusyError{Lock: "an open transaction that has a lock which the run needs"}
@@ -89,10 +90,10 @@ func explainWhileLocked(err error) error {
 	return explain(err)
 }
 
-// Alter waits no longer than Guard allows.
+// Alter is bound by the lock timeout that LockTable set.
 func (w *writer) Alter(ctx context.Context, _, statement string) error { return w.Exec(ctx, statement) }
 
-// CreateTableSQL has runs take turns at the state table, which their locks on their own targets do not cover.
+// CreateTableSQL takes a lock before it creates the state table, which runs on different targets share.
 func (w *writer) CreateTableSQL(table string, definitions []string) string {
 	statement := "CREATE TABLE " + table + " (" + strings.Join(definitions, ", ") + ")"
 	if !strings.HasSuffix(table, "."+w.dialect.Quote(state.TableName)) {

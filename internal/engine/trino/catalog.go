@@ -75,7 +75,8 @@ func (s *session) DescribeQuery(ctx context.Context, query string) (columns []en
 	return columns, err
 }
 
-// checkType marks a type that cannot be read. It gives a nested one its name with the case of its fields.
+// checkType marks a column as unreadable if its type is not supported. For a nested type it asks the server for
+// the name, with its fields in their own case.
 func (s *session) checkType(ctx context.Context, column *engine.Column, empty string) (err error) {
 	if isNested(column) {
 		one := engine.Operand{Column: column, SQL: "arbitrary(" + dialect{}.Quote(column.Name) + ")"}

@@ -14,7 +14,7 @@ import (
 	"github.com/trinodb/trino-go-client/trino"
 )
 
-// dialer has the driver try again only a server that was reached before, so that a wrong address fails at once.
+// dialer lets the driver retry only a server that was reached before, so that a wrong address fails at once.
 type dialer struct{ wasReached atomic.Bool }
 
 func (d *dialer) dial(ctx context.Context, network, address string) (net.Conn, error) {
@@ -23,14 +23,14 @@ func (d *dialer) dial(ctx context.Context, network, address string) (net.Conn, e
 	case err == nil:
 		d.wasReached.Store(true)
 	case !d.wasReached.Load() && ctx.Err() == nil:
-		// The driver goes by the error's type.
+		// The driver decides whether to retry by the error's type, so hide the type.
 		err = errors.New(err.Error())
 	}
 	return conn, err
 }
 
-// limitRequestTime gives the driver a client that waits only so long for each answer. The coordinator
-// answers a poll within a few seconds however long the query takes, so no query is cut for running.
+// limitRequestTime gives the driver an HTTP client with a timeout for each request. That does not limit a
+// query's running time, because the coordinator answers each poll within a few seconds.
 func limitRequestTime(config *trino.Config, silence time.Duration) error {
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: new(dialer).dial, ForceAttemptHTTP2: true, IdleConnTimeout: 90 * time.Second}
 	var err error

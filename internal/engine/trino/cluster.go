@@ -14,7 +14,7 @@ func (dialect) Exact(a, b *engine.Column) bool {
 	return comparesNatively(a, b) || !spelledOtherwise(a) && !spelledOtherwise(b)
 }
 
-// Same avoids IS NOT DISTINCT FROM, for which the server would compare each row with each.
+// Same avoids IS NOT DISTINCT FROM, which the server would run as a nested loop join.
 func (d dialect) Same(a, b engine.Operand) string {
 	filled := func(c engine.Operand) string {
 		if c.Kind == table.Integer {

@@ -22,7 +22,8 @@ import (
 // secretOptions are those whose values an error must not repeat.
 var secretOptions = []string{"accessToken", "extra_credentials"}
 
-// options are ssl and the driver's. It would pass over a misspelled one, and connect without TLS.
+// options lists ssl and the driver's own options. The driver would ignore a misspelled one, and might then
+// connect without TLS.
 var options = append([]string{
 	"ssl", "schema", "source", "session_properties", "roles", "clientTags", "client_info", "trace_token", "resourceEstimates",
 	"SSLCertPath", "SSLClientCertPath", "SSLClientKeyPath", "SSLVerification", "httpProxy", "socksProxy",
@@ -65,7 +66,7 @@ func configure(database address.Database) (*trino.Config, error) {
 	return config, limitRequestTime(config, database.Wait.Silence())
 }
 
-// setSchemeAndLogin gives the location its scheme, its port and its login.
+// setSchemeAndLogin chooses between HTTP and HTTPS, and fills in the port, the user and the password.
 func setSchemeAndLogin(location *url.URL, given url.Values) (err error) {
 	user := cmp.Or(location.User.Username(), os.Getenv("USER"), os.Getenv("USERNAME"))
 	password, hasPassword := location.User.Password()

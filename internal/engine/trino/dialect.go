@@ -25,7 +25,7 @@ func (dialect) Text(text string) string { return "'" + strings.ReplaceAll(text, 
 
 func asText(sql string) string { return "CAST(" + sql + " AS varchar)" }
 
-// text spells a value without loss, in the server's way.
+// text converts a value to varchar without loss, in the server's own format.
 func text(c engine.Operand) string {
 	switch {
 	case c.Type == "varchar":
@@ -33,7 +33,7 @@ func text(c engine.Operand) string {
 	case c.Type == "char":
 		return "rtrim(" + asText(c.SQL) + ", ' ')"
 	case c.Kind == table.Float:
-		// The server spells a real with too few digits.
+		// The server prints a real with too few digits.
 		return asText("CAST(" + c.SQL + " AS double)")
 	case c.Kind == table.Instant:
 		return asText(fmt.Sprintf("CAST(at_timezone(%s, 'UTC') AS timestamp(%d))", c.SQL, c.Scale))
@@ -92,13 +92,15 @@ func (dialect) Canonical(c engine.Operand, partner *engine.Column, _ table.Kind)
 	return text(c)
 }
 
-// canonicalFloat gives digits only where they prove a value, and else bits, which equal nothing in another type.
+// canonicalFloat gives decimal digits only where they identify the value. Otherwise it gives the bits, which
+// equal no value of another type.
 func canonicalFloat(c engine.Operand, partner *engine.Column) string {
 	wide := "CAST(" + c.SQL + " AS double)"
 	digits := text(c)
 	proves := "true"
 	if partner.Kind != table.Float || partner.Size != c.Size || partner.Mixed {
-		// Java's spelling is not always the shortest. One of so few digits is, if it reads back.
+		// Java does not always print the shortest form. A form with this few digits is the shortest, if it
+		// parses back to the same value.
 		digits = fmt.Sprintf("format('%%.%de', %s)", map[int]int{32: 5, 64: 14}[c.Size], wide)
 		proves = fmt.Sprintf("CAST(%s AS %s) = %s", digits, c.Type, c.SQL)
 	}
@@ -107,7 +109,7 @@ func canonicalFloat(c engine.Operand, partner *engine.Column) string {
 		wide, text(c), proves, trimFraction(asText("CAST("+digits+" AS decimal(38,22))"), 22), c.Type)
 }
 
-// comparesNatively reports whether the server's DISTINCT is rowdrift's own for two columns.
+// comparesNatively reports whether the server's DISTINCT agrees with rowdrift's equality for two columns.
 func comparesNatively(a, b *engine.Column) bool {
 	switch {
 	case isNested(a) || isNested(b):

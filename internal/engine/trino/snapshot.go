@@ -32,8 +32,8 @@ func (s *session) beginSnapshot(ctx context.Context) error {
 	return nil
 }
 
-// keepAlive lasts until ctx is done. By default the server drops a transaction that
-// is idle for five minutes, as this one may be while the other side is read.
+// keepAlive pings until ctx is done. By default the server drops a transaction after five idle minutes, and
+// this one is idle while the other table is read.
 func (s *session) keepAlive(ctx context.Context) {
 	defer close(s.snapshot.stopped)
 	for {

@@ -41,7 +41,8 @@ func (writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 		}
 		columns[i] = describeColumn(origin.Name, typeName, precision, origin.Scale)
 		if isNested(&origin.Column) {
-			// Times and the case of fields would change without a word. A type that says so is not Exact.
+			// Iceberg silently changes the precision of times and the case of field names. Record that in Type,
+			// so that the column is not taken for Exact.
 			widened := regexp.MustCompile(`\b(time|timestamp)\(\d+\)`)
 			columns[i] = describeColumn(origin.Name, widened.ReplaceAllString(storedType(origin.Declared), "$1(6)"), 0, 0)
 			columns[i].Type = widened.ReplaceAllString(storedType(strings.ToLower(origin.Type)), "$1(6)")

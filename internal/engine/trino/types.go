@@ -55,7 +55,7 @@ func describeColumn(name, typeName string, precision, scale int) engine.Column {
 	return column
 }
 
-// appendFormatted appends a column's Output as its kind spells it.
+// appendFormatted converts a column's Output to the format of its kind.
 func appendFormatted(dst []byte, column *engine.Column, text []byte) []byte {
 	if column == nil {
 		return append(dst, text...)
