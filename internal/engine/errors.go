@@ -21,8 +21,8 @@ type ServerError struct {
 }
 
 // Rejection reports a row that the target will not take.
-func Rejection(message string, repeats bool, cause error) error {
-	return &ServerError{Message: message, Remedy: remedyRejected, Cause: cause, Rejected: true, Duplicate: repeats}
+func Rejection(message string, duplicate bool, cause error) error {
+	return &ServerError{Message: message, Remedy: remedyRejected, Cause: cause, Rejected: true, Duplicate: duplicate}
 }
 
 // ForeignKeyViolation is the Rejection by a foreign key.

@@ -24,7 +24,7 @@ type SlotManager interface {
 	// FindSlot reports what exists on the server under a name.
 	FindSlot(ctx context.Context, name string) (SlotStatus, error)
 	// SlotIsPast reports whether a position's slot has been acknowledged beyond that position.
-	SlotIsPast(ctx context.Context, mark Position) (bool, error)
+	SlotIsPast(ctx context.Context, position Position) (bool, error)
 	// DropSlot drops the slot, and the publication if rowdrift created it. It ends the session's snapshot.
 	DropSlot(ctx context.Context, name string) error
 	// ReserveSlot sets SlotStatus.Reserved, if rowdrift created the publication. It ends the session's
@@ -73,7 +73,7 @@ type Log interface {
 	// them. After a *Gap, the caller must discard the events that it was given.
 	Read(ctx context.Context, from, to Position, emit func(*feed.Event) error) error
 	// Acknowledge lets the server discard the log before a position.
-	Acknowledge(ctx context.Context, mark Position) error
+	Acknowledge(ctx context.Context, position Position) error
 	Close()
 }
 

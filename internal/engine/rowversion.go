@@ -37,7 +37,8 @@ type TableFingerprinter interface {
 // on.
 func CounterWindow(previous string, next uint64, from func(version uint64) string) Window {
 	window := Window{Next: strconv.FormatUint(next, 10)}
-	switch version, err := strconv.ParseUint(previous, 10, 64); {
+	version, err := strconv.ParseUint(previous, 10, 64)
+	switch {
 	case previous == "":
 	case err != nil:
 		window.Reason = "the stored position cannot be read"

@@ -47,12 +47,6 @@ type Session interface {
 	Close()
 }
 
-// TableFinder searches all schemas, and not only those that Tables lists by default.
-type TableFinder interface {
-	// TablesNamed lists the tables of that name which the user may read.
-	TablesNamed(ctx context.Context, name string) ([]address.TableName, error)
-}
-
 // Scope says whether one session can run another's queries. Sessions with the same Server reach the same tables
 // by qualified names. If their Database is the same too, unqualified names also mean the same in both.
 type Scope struct{ Server, Database string }

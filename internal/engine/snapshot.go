@@ -28,8 +28,8 @@ type ReadLocker interface {
 
 // LockForRead makes sure that a session reads the table as its snapshot had it, or fails with ErrRebuilt.
 func (t *Table) LockForRead(ctx context.Context, session Session) error {
-	if pinner := session.Abilities().ReadLocker; pinner != nil {
-		return pinner.LockForRead(ctx, session.Dialect().Traits().Limit(t.Select([]string{"1"}, ""), 0))
+	if locker := session.Abilities().ReadLocker; locker != nil {
+		return locker.LockForRead(ctx, session.Dialect().Traits().Limit(t.Select([]string{"1"}, ""), 0))
 	}
 	return nil
 }

@@ -113,7 +113,7 @@ func (c *SQLConn) ColumnTypes(ctx context.Context, query string) ([]*sql.ColumnT
 type Formatter func(dst []byte, column *Column, src driver.Value) []byte
 
 // Records runs a query as Session.Query does.
-func (c *SQLConn) Records(ctx context.Context, query string, columns []*Column, spell Formatter, emit func([]byte) error) error {
+func (c *SQLConn) Records(ctx context.Context, query string, columns []*Column, format Formatter, emit func([]byte) error) error {
 	// Closing the rows would otherwise read them to their end.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -122,14 +122,15 @@ func (c *SQLConn) Records(ctx context.Context, query string, columns []*Column, 
 		return err
 	}
 	defer rows.Close() //nolint:errcheck // Err reports it
-	row := &rowBuilder{format: spell}
+	row := &rowBuilder{format: format}
 	cells := make([]any, len(columns))
 	for i, column := range columns {
 		cells[i] = &cellScanner{row, column}
 	}
 	for err == nil && rows.Next() {
 		row.record = row.record[:0]
-		if err = rows.Scan(cells...); err == nil {
+		err = rows.Scan(cells...)
+		if err == nil {
 			err = row.err
 		}
 		if err == nil {

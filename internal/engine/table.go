@@ -53,18 +53,8 @@ func Describe(ctx context.Context, session Session, database address.Database, w
 	return t, nil
 }
 
-func (t *Table) describe(ctx context.Context, database address.Database) (err error) {
-	if database.Query != "" {
-		// The line end closes a comment at the end of the user's text.
-		t.From = "(" + database.Query + "\n) q"
-		t.Columns, err = t.Session.DescribeQuery(ctx, "SELECT * FROM "+t.From)
-	} else if t.Name, err = Resolve(ctx, t.Session, database); err == nil {
-		var relation *Relation
-		if relation, err = t.Session.DescribeTable(ctx, t.Name); err == nil {
-			t.setRelation(relation)
-		}
-	}
-	if err != nil {
+func (t *Table) describe(ctx context.Context, database address.Database) error {
+	if err := t.readCatalog(ctx, database); err != nil {
 		return err
 	}
 	if err := t.dropUnreadable(); err != nil {
@@ -85,6 +75,26 @@ func (t *Table) describe(ctx context.Context, database address.Database) (err er
 		}
 	}
 	return t.LockForRead(ctx, t.Session)
+}
+
+// readCatalog fills in the Relation of the table or the query that an address names.
+func (t *Table) readCatalog(ctx context.Context, database address.Database) (err error) {
+	if database.Query != "" {
+		// The line end closes a comment at the end of the user's text.
+		t.From = "(" + database.Query + "\n) q"
+		t.Columns, err = t.Session.DescribeQuery(ctx, "SELECT * FROM "+t.From)
+		return err
+	}
+	t.Name, err = Resolve(ctx, t.Session, database)
+	if err != nil {
+		return err
+	}
+	relation, err := t.Session.DescribeTable(ctx, t.Name)
+	if err != nil {
+		return err
+	}
+	t.setRelation(relation)
+	return nil
 }
 
 // dropUnreadable fails for a column whose type cannot be read, unless the run leaves it out.

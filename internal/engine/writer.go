@@ -82,6 +82,13 @@ type Writer interface {
 // StageNumber names a column of every stage, which is never NULL and differs from row to row.
 const StageNumber = "rowdrift_number"
 
+// RunLocker lets one transaction write several tables.
+type RunLocker interface {
+	// AcquireRunLock takes the run lock of one more table, as ConnectWriter did for the first. Call it before
+	// reading any table.
+	AcquireRunLock(ctx context.Context, name address.TableName) error
+}
+
 // LockedTableReader has a faster way to read a table that the writer has locked and not yet changed.
 type LockedTableReader interface {
 	// QueryLocked is Query for a Select of that table with a condition. The rows come in any order.

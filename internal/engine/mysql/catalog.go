@@ -108,3 +108,16 @@ func (s *session) DescribeQuery(ctx context.Context, query string) ([]engine.Col
 	}
 	return columns, nil
 }
+
+func (s *session) BaseTables(ctx context.Context, schema string) ([]address.TableName, error) {
+	return engine.QueryNames(ctx, s, "SELECT table_schema, table_name FROM information_schema.tables"+
+		" WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') AND "+s.isSchema("table_schema", schema))
+}
+
+// isSchema is a condition on a column of the catalog. Its form lets the server open one database only.
+func (s *session) isSchema(column, schema string) string {
+	if schema == "" {
+		return column + " = DATABASE()"
+	}
+	return column + " = " + s.dialect.Text(schema)
+}

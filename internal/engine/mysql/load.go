@@ -94,10 +94,10 @@ func canBeLong(column *engine.Column) bool {
 
 // sendInVariable puts a cell into a variable of the session, in pieces that each fit a packet, and returns
 // the SQL for its value. CONCAT would give NULL beyond max_allowed_packet, which Fit has ruled out.
-func (l *loader) sendInVariable(ctx context.Context, place int, text []byte) (reference string, err error) {
-	variable := fmt.Sprint("@rowdrift_", place)
+func (l *loader) sendInVariable(ctx context.Context, index int, text []byte) (reference string, err error) {
+	variable := fmt.Sprint("@rowdrift_", index)
 	reference = asText(variable)
-	if l.columns[place].Kind == table.Binary {
+	if l.columns[index].Kind == table.Binary {
 		reference = variable
 		if text, err = hex.AppendDecode(nil, text[len(`\x`):]); err != nil {
 			return "", err

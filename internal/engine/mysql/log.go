@@ -43,10 +43,14 @@ func parsePlace(text string) (p place, err error) {
 
 func (s *session) OpenLog(ctx context.Context, _ address.Database, t *engine.Table, key []int) (_ engine.Log, err error) {
 	l := &changeLog{session: s, table: t, key: key}
-	if err = l.checkServer(ctx); err == nil {
-		l.definition, err = l.inspect(ctx)
+	if err := l.checkServer(ctx); err != nil {
+		return nil, err
 	}
-	return l, err
+	l.definition, err = l.inspect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return l, nil
 }
 
 func (*changeLog) Close()                                             {}

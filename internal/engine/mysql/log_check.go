@@ -49,7 +49,9 @@ func (l *changeLog) newest(ctx context.Context) (place, error) {
 	lists := func(list string) bool {
 		return slices.ContainsFunc(strings.Split(list, ","), func(name string) bool { return l.isNamed([]byte(name), l.table.Name.Schema) })
 	}
-	if only, never := status[2].String, status[3].String; only != "" && !lists(only) || only == "" && lists(never) {
+	only := status[2].String
+	never := status[3].String
+	if only != "" && !lists(only) || only == "" && lists(never) {
 		return place{}, engine.LogUnusable("binlog-do-db or binlog-ignore-db keeps this database out of the binlog", "change that option and restart the server")
 	}
 	return place{file: status[0].String, offset: uint32(engine.Number(status[1].String))}, nil
@@ -90,7 +92,8 @@ func (l *changeLog) checkServer(ctx context.Context) error {
 	l.foldsNames = set["lower_case_table_names"] != "0"
 	if set["log_slave_updates"] == "OFF" || set["log_replica_updates"] == "OFF" {
 		// Not every user may ask.
-		if replica, _ := l.session.show(ctx, "SHOW REPLICA STATUS"); replica != nil || set["gtid_slave_pos"] != "" && l.isReplicating(ctx) {
+		replica, _ := l.session.show(ctx, "SHOW REPLICA STATUS")
+		if replica != nil || set["gtid_slave_pos"] != "" && l.isReplicating(ctx) {
 			return engine.LogUnusable("the server is a replica that leaves its primary's changes out of its binlog", "start it with --log-slave-updates, or name the primary")
 		}
 	}
@@ -135,7 +138,8 @@ func (l *changeLog) inspect(ctx context.Context) (_ *definition, err error) {
 	columns = slices.DeleteFunc(columns, isOther)
 	// The decoder passes over columns that it does not know only at the end of a row.
 	last := len(columns) - 1
-	switch i := slices.IndexFunc(columns, func(row []string) bool { return isRowNumber(row[2], row[8]) }); {
+	i := slices.IndexFunc(columns, func(row []string) bool { return isRowNumber(row[2], row[8]) })
+	switch {
 	case i < 0:
 	case i == last:
 		columns = columns[:last]
@@ -186,8 +190,8 @@ func (l *changeLog) inspect(ctx context.Context) (_ *definition, err error) {
 // otherwise share a key within a transaction.
 func (l *changeLog) checkKey() error {
 	var key []string
-	for _, place := range l.key {
-		key = append(key, l.table.Columns[place].Name)
+	for _, i := range l.key {
+		key = append(key, l.table.Columns[i].Name)
 	}
 	isWithin := func(index []string) bool {
 		return !slices.ContainsFunc(index, func(name string) bool { return !slices.Contains(key, name) })
@@ -204,7 +208,8 @@ func (l *changeLog) checkHiddenKey(ctx context.Context) error {
 	if l.table.HasPrimaryKey || slices.ContainsFunc(l.table.Columns, func(c engine.Column) bool { return strings.EqualFold(c.Name, name) }) {
 		return nil
 	}
-	switch _, err := l.session.Try(ctx, "SELECT COUNT("+name+") FROM "+l.table.From+" WHERE FALSE"); {
+	_, err := l.session.Try(ctx, "SELECT COUNT("+name+") FROM "+l.table.From+" WHERE FALSE")
+	switch {
 	case err == nil:
 		return engine.LogUnusable("the catalog hides its generated primary key, which the binlog has", "run SET GLOBAL show_gipk_in_create_table_and_information_schema = ON")
 	case !errors.Is(err, engine.ErrRefused):

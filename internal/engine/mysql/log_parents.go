@@ -53,10 +53,10 @@ func (l *changeLog) findParents(ctx context.Context) (parents []*parent, err err
 				children = append(children, named)
 			}
 			parents[i].onDelete = parents[i].onDelete || acts("DELETE")
-			for place, column := range described.Columns {
+			for index, column := range described.Columns {
 				isIt := func(quoted string) bool { return strings.EqualFold(bareName(quoted), column.Name) }
 				if acts("UPDATE") && slices.ContainsFunc(names.FindAllString(match[3], -1), isIt) {
-					parents[i].onUpdate = append(parents[i].onUpdate, place)
+					parents[i].onUpdate = append(parents[i].onUpdate, index)
 				}
 			}
 		}

@@ -75,9 +75,9 @@ func (s *session) prepare(ctx context.Context, begin []string) error {
 		return !slices.Contains([]string{"ANSI_QUOTES", "PIPES_AS_CONCAT", "NO_BACKSLASH_ESCAPES"}, mode)
 	})
 	// One table's result waits, unread, while the other table is loaded.
-	const patience = "86400"
+	const oneDay = "86400"
 	settings := "SET NAMES utf8mb4, time_zone = '+00:00', sql_select_limit = 18446744073709551615, sql_big_selects = 1" +
-		", net_write_timeout = " + patience + ", wait_timeout = " + patience +
+		", net_write_timeout = " + oneDay + ", wait_timeout = " + oneDay +
 		// A fallback for when wait.Line cannot open a second connection to watch the wait.
 		fmt.Sprintf(", lock_wait_timeout = %d", min(engine.Number(facts[4]), seconds(s.database.Wait.Lock())+2)) +
 		", max_sort_length = 4096, sql_mode = '" + strings.Join(append(modes, "ALLOW_INVALID_DATES"), ",") + "'"

@@ -59,7 +59,8 @@ func columnFor(origin engine.Origin) engine.Column {
 	size := 0
 	scale := 0
 	unsigned := false
-	switch kind := origin.Kind; {
+	kind := origin.Kind
+	switch {
 	case kind == table.Boolean:
 		name = "tinyint"
 		size = 1
@@ -77,8 +78,10 @@ func columnFor(origin engine.Origin) engine.Column {
 		name = "decimal"
 		size = 65
 		scale = 30
+	case kind == table.Float && origin.Size == 32:
+		name = "float"
 	case kind == table.Float:
-		name = map[bool]string{true: "float", false: "double"}[origin.Size == 32]
+		name = "double"
 	case kind == table.Date:
 		name = "date"
 	case kind == table.Time && origin.Type != "timetz":
@@ -124,7 +127,7 @@ func (w writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, err
 	}
 	switch column.Kind {
 	case table.Boolean:
-		return append(dst, map[bool]byte{true: '1', false: '0'}[text[0] == 't']), nil
+		return engine.AppendBit(dst, text), nil
 	case table.Timestamp, table.Instant:
 		day, clock, _ := bytes.Cut(bytes.TrimSuffix(text, []byte("Z")), []byte("T"))
 		return append(append(append(dst, day...), ' '), clock...), nil

@@ -61,7 +61,8 @@ func (w writer) allowingWideRows(ctx context.Context, define func() error) error
 	if !hasNumber(err, errRowTooLarge) {
 		return err
 	}
-	switch settingErr := w.session.Exec(ctx, "SET innodb_strict_mode = 0"); {
+	settingErr := w.session.Exec(ctx, "SET innodb_strict_mode = 0")
+	switch {
 	case hasNumber(settingErr, errNeedsRight):
 		return &engine.ServerError{
 			Message: "innodb_strict_mode refuses a table with so many text columns, and this user may not turn it off",
@@ -176,7 +177,8 @@ func (w writer) CreateStage(ctx context.Context, name string, columns, key []*en
 	var indexed []string
 	for _, column := range key[:min(len(key), 8)] {
 		const prefix = 64
-		switch quoted := w.dialect.Quote(column.Name); {
+		quoted := w.dialect.Quote(column.Name)
+		switch {
 		case strings.HasSuffix(column.Type, "text") || strings.HasSuffix(column.Type, "blob") || column.Kind == table.Text && column.Size > prefix:
 			indexed = append(indexed, fmt.Sprintf("%s(%d)", quoted, prefix))
 		case column.Type != "json":

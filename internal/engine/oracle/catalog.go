@@ -112,3 +112,7 @@ func (s *session) DescribeQuery(ctx context.Context, query string) ([]engine.Col
 func (s *session) TablesNamed(ctx context.Context, name string) ([]address.TableName, error) {
 	return engine.QueryNames(ctx, s, "SELECT owner, table_name FROM all_tables WHERE table_name = "+s.dialect.Text(name)+" ORDER BY 1")
 }
+
+func (s *session) BaseTables(ctx context.Context, schema string) ([]address.TableName, error) {
+	return engine.QueryNames(ctx, s, s.selectTables(schema))
+}

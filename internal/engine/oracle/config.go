@@ -26,7 +26,8 @@ func configure(database address.Database) (*url.URL, error) {
 	prefetch := strconv.FormatInt(rowsPerFetch(database.Memory, assumedWidth), 10)
 	named := strings.Trim(location.Path, "/") != ""
 	for name, settings := range location.Query() {
-		switch upper := strings.ToUpper(name); upper {
+		upper := strings.ToUpper(name)
+		switch upper {
 		case "ENABLE_OOB", "USE_OOB", "ENABLE URGENT DATA TRANSPORT":
 			// The driver sends urgent data only on a bare socket, which could not be watched.
 		case "CHARSET", "CLIENT CHARSET", "LANGUAGE", "TERRITORY", "LOB FETCH":

@@ -96,7 +96,8 @@ func (d dialect) Canonical(c engine.Operand, partner *engine.Column, _ table.Kin
 		text = fmt.Sprintf("LOWER(SUBSTR(RAWTOHEX(%s), 1, %d))", c.SQL, longestRaw)
 		text = between(`'\x' || `, "")
 	}
-	switch mayDiffer := c.Kind == table.Text && (c.Declared == "" || isNational(c.Column) == d.utf8); {
+	mayDiffer := c.Kind == table.Text && (c.Declared == "" || isNational(c.Column) == d.utf8)
+	switch {
 	case d.utf8 && mayDiffer:
 		return "TO_CHAR(" + text + ")"
 	case !d.utf8 && (mayDiffer || c.Kind != table.Text):

@@ -14,8 +14,11 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// A batch ends at so many rows, or when its values' bytes come to so many.
-const batchRows, batchBytes = 2000, 1 << 20
+// A batch is sent when it reaches either limit.
+const (
+	batchRows  = 2000
+	batchBytes = 1 << 20
+)
 
 // placeholders make the server parse each value from text, so that the driver cannot round it or shift its
 // zone.
@@ -47,9 +50,9 @@ type loader struct {
 func (w *writer) Load(ctx context.Context, into string, columns []*engine.Column, rows source.Produce) error {
 	w.recordIdentity(into, columns)
 	l := &loader{writer: w}
-	places := bindOrder(columns)
-	for _, place := range places {
-		l.columns = append(l.columns, columns[place])
+	order := bindOrder(columns)
+	for _, i := range order {
+		l.columns = append(l.columns, columns[i])
 	}
 	l.head = "INSERT INTO " + into + " (" + strings.Join(engine.Quoted(w.dialect, l.columns), ", ") + ") VALUES ("
 	layout := source.TypedLayout(len(columns))
@@ -59,7 +62,7 @@ func (w *writer) Load(ctx context.Context, into string, columns []*engine.Column
 		row := make([]string, len(columns))
 		alone := false
 		for i, column := range l.columns {
-			text, _ := cells.Cell(places[i])
+			text, _ := cells.Cell(order[i])
 			row[i] = string(text)
 			alone = alone || needsLocator(column, row[i])
 		}
@@ -138,7 +141,7 @@ func arrayOf[T any](rows [][]string, column int, convert func(string) T) []T {
 }
 
 func unhex(text string) []byte {
-	data, _ := hex.DecodeString(strings.TrimPrefix(text, `\x`)) // it is spelled as its kind prescribes
+	data, _ := hex.DecodeString(strings.TrimPrefix(text, `\x`)) // a Binary cell is always valid hex
 	return data
 }
 

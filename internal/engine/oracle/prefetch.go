@@ -60,7 +60,8 @@ func widthOf(columns []engine.Column) (width int64) {
 // unless the address's table needs smaller fetches, or is large enough to gain from larger ones.
 func (s *session) locationWithPrefetch(ctx context.Context, database address.Database) *url.URL {
 	isGiven := slices.ContainsFunc(slices.Collect(maps.Keys(database.URL.Query())), func(name string) bool { return strings.EqualFold(name, prefetchOption) })
-	if _, every := database.EveryTable(); isGiven || every || database.Table == "" {
+	_, every := database.EveryTable()
+	if isGiven || every || database.Table == "" {
 		return nil
 	}
 	// Whoever opens the table reports what is wrong with it.

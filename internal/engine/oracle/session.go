@@ -42,7 +42,8 @@ func connectReader(ctx context.Context, database address.Database) (engine.Sessi
 			return nil, err
 		}
 	}
-	if s.dialect.cannotCompare, err = engine.CheckAssumptions(ctx, s, s.dialect.assumptions()); err == nil {
+	s.dialect.cannotCompare, err = engine.CheckAssumptions(ctx, s, s.dialect.assumptions())
+	if err == nil {
 		err = s.beginSnapshot(ctx)
 	}
 	if err != nil {
@@ -89,7 +90,7 @@ func logIn(ctx context.Context, at server, text charsets) (_ *session, err error
 	return s, nil
 }
 
-// prepare fixes how values are spelled and compared, whatever the server's defaults.
+// prepare fixes how values are formatted and compared, whatever the server's defaults.
 func (s *session) prepare(ctx context.Context) error {
 	// This only stops the driver from committing each statement. COMMIT is sent as SQL, so that it stays so.
 	if _, err := s.Begin(ctx, driver.TxOptions{}); err != nil {

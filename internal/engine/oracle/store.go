@@ -18,9 +18,13 @@ const keyBytes = 6000
 
 func (w *writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 	columns := make([]engine.Column, len(origins))
-	room := keyBytes / engine.LongKeys(origins)
+	keyRoom := keyBytes / engine.LongKeys(origins)
 	for i, origin := range origins {
-		declared := w.declare(origin, map[bool]int{true: room, false: math.MaxInt32}[origin.Key])
+		room := math.MaxInt32
+		if origin.Key {
+			room = keyRoom
+		}
+		declared := w.declare(origin, room)
 		// Text is declared anew, because the origin's database may have another character set.
 		anew := origin.Kind == table.Text || origin.Kind == table.Binary || origin.Key && origin.Type == typeZoned || serializers[origin.Type] != ""
 		if origin.Engine == w.dialect.Traits().Name && origin.Declared != "" && !anew {
@@ -33,7 +37,9 @@ func (w *writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 
 // declare returns a type for a column, of at most so many bytes.
 func (w *writer) declare(origin engine.Origin, room int) string {
-	switch kind := origin.Kind; {
+	kind := origin.Kind
+	timestamp := fmt.Sprintf("TIMESTAMP(%d)", min(max(origin.Scale, 6), 9))
+	switch {
 	case kind == table.Boolean:
 		return "NUMBER(1,0)"
 	case kind == table.Integer && origin.Digits > 0:
@@ -46,15 +52,19 @@ func (w *writer) declare(origin engine.Origin, room int) string {
 		return fmt.Sprintf("NUMBER(%d,%d)", origin.Size, origin.Scale)
 	case kind == table.Decimal:
 		return "NUMBER"
+	case kind == table.Float && origin.Size == 32:
+		return typeSingle
 	case kind == table.Float:
-		return map[bool]string{true: typeSingle, false: typeDouble}[origin.Size == 32]
+		return typeDouble
 	case kind == table.Date:
 		return "DATE"
 	case kind == table.Timestamp:
-		return fmt.Sprintf("TIMESTAMP(%d)", min(max(origin.Scale, 6), 9))
-	case kind == table.Instant:
+		return timestamp
+	case kind == table.Instant && origin.Key:
 		// A timestamp with a zone of its own cannot be in a primary key.
-		return fmt.Sprintf("TIMESTAMP(%d) WITH %sTIME ZONE", min(max(origin.Scale, 6), 9), map[bool]string{true: "LOCAL "}[origin.Key])
+		return timestamp + " WITH LOCAL TIME ZONE"
+	case kind == table.Instant:
+		return timestamp + " WITH TIME ZONE"
 	case kind == table.Time || kind == table.Interval || kind == table.UUID:
 		return "VARCHAR2(64 CHAR)"
 	case kind == table.Binary && (origin.Key || origin.Type == "RAW"):
@@ -67,10 +77,16 @@ func (w *writer) declare(origin engine.Origin, room int) string {
 
 // declareText avoids LOBs where it can: they are slow, and SQL cannot compare them.
 func (w *writer) declareText(origin engine.Origin, room int) string {
-	longest := map[bool]int{true: longestVarchar, false: longestVarchar / 2}[w.dialect.utf8]
-	switch isLong := origin.Kind == table.JSON || origin.Size > longest || origin.Opaque && origin.Size == 0; {
+	longest := longestVarchar
+	lob := "CLOB"
+	if !w.dialect.utf8 {
+		longest = longestVarchar / 2
+		lob = "NCLOB"
+	}
+	isLong := origin.Kind == table.JSON || origin.Size > longest || origin.Opaque && origin.Size == 0
+	switch {
 	case isLong && !origin.Key:
-		return map[bool]string{true: "CLOB", false: "NCLOB"}[w.dialect.utf8]
+		return lob
 	case !w.dialect.utf8:
 		return fmt.Sprintf("NVARCHAR2(%d)", min(cmp.Or(2*origin.Size, longest), longest, room/2))
 	case origin.Size > 0 && 4*origin.Size <= min(room, longest):
@@ -131,8 +147,8 @@ func (w *writer) checkCharacters(column *engine.Column, text []byte) error {
 
 // fitNumber finds what Oracle would round. What is too large, the server rejects.
 func fitNumber(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
-	spelled := value.AppendCanonical(dst, column.Kind, text)
-	mantissa, exponent, _ := bytes.Cut(bytes.TrimPrefix(spelled[len(dst):], []byte("-")), []byte("e"))
+	formatted := value.AppendCanonical(dst, column.Kind, text)
+	mantissa, exponent, _ := bytes.Cut(bytes.TrimPrefix(formatted[len(dst):], []byte("-")), []byte("e"))
 	if mantissa[0] > '9' {
 		return dst, engine.FitError(column, "is not a finite number")
 	}
@@ -167,7 +183,7 @@ func fitNumber(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
 	case lowest < finest || highest < -129:
 		return dst, engine.FitError(column, "is too precise")
 	}
-	return spelled, nil
+	return formatted, nil
 }
 
 func fitTimestamp(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
@@ -194,7 +210,8 @@ func fitInterval(dst []byte, column *engine.Column, text []byte) ([]byte, error)
 	parts := bytes.FieldsFunc(text, func(r rune) bool { return r >= 'A' })
 	isZero := string(text) == "PT0S"
 	negatives := bytes.Count(text, []byte("-"))
-	switch hasMonths := bytes.ContainsAny(days, "YM"); {
+	hasMonths := bytes.ContainsAny(days, "YM")
+	switch {
 	case isZero && column.Type == typeMonths:
 		return append(dst, "P0M"...), nil
 	case hasMonths != (column.Type == typeMonths) || hasMonths && bytes.ContainsAny(text, "DT") || negatives > 0 && negatives < len(parts):

@@ -85,9 +85,10 @@ func (s *subscription) currentEnd(ctx context.Context) (string, error) {
 }
 
 func (s *subscription) Extend(ctx context.Context) (err error) {
-	if err = s.call(ctx, "EXTEND_WINDOW"); err == nil {
-		s.end, err = s.currentEnd(ctx)
+	if err := s.call(ctx, "EXTEND_WINDOW"); err != nil {
+		return err
 	}
+	s.end, err = s.currentEnd(ctx)
 	return err
 }
 

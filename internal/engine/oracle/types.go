@@ -58,7 +58,10 @@ func declarationOf(name, precision, scale, length, characters, unit string) stri
 	case name == "NCHAR" || name == "NVARCHAR2":
 		return name + "(" + characters + ")"
 	case name == "CHAR" || name == "VARCHAR2":
-		return name + "(" + characters + map[bool]string{true: " CHAR)", false: " BYTE)"}[unit == "C"]
+		if unit == "C" {
+			return name + "(" + characters + " CHAR)"
+		}
+		return name + "(" + characters + " BYTE)"
 	}
 	return name
 }
@@ -115,13 +118,18 @@ func (d dialect) describe(name, declared string) engine.Column {
 	switch {
 	case typeName == "NUMBER" && size > 0 && size <= 18 && scale == 0:
 		column.Kind = table.Integer
-		column.Size = map[bool]int{true: 32, false: 64}[size <= 9]
+		column.Size = 64
+		if size <= 9 {
+			column.Size = 32
+		}
 		column.Digits = size
 	case typeName == "NUMBER" && size > 0:
 		column.Size = max(size, size-scale, scale)
 		column.Scale = max(scale, 0)
-	case kind == table.Float:
-		column.Size = map[bool]int{true: 32, false: 64}[typeName == typeSingle]
+	case typeName == typeSingle:
+		column.Size = 32
+	case typeName == typeDouble:
+		column.Size = 64
 	case kind == table.Timestamp || kind == table.Instant || typeName == typeSeconds:
 		column.Scale = scale
 	case strings.Contains(typeName, "CHAR"):

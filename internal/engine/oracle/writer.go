@@ -87,9 +87,9 @@ func (w *writer) AcquireRunLock(ctx context.Context, name address.TableName) (er
 }
 
 func (w *writer) QualifyName(ctx context.Context, name address.TableName) (address.TableName, error) {
-	home := address.TableName{Schema: w.scope.Database, Name: w.dialect.Traits().Fold(name.Name)}
+	qualified := address.TableName{Schema: w.scope.Database, Name: w.dialect.Traits().Fold(name.Name)}
 	if name.Schema == "" {
-		return home, nil
+		return qualified, nil
 	}
 	users, err := engine.All(ctx, w, "SELECT username FROM all_users WHERE UPPER(username) = UPPER("+w.dialect.Text(name.Schema)+")", 1)
 	if err == nil && len(users) == 0 {
@@ -97,10 +97,10 @@ func (w *writer) QualifyName(ctx context.Context, name address.TableName) (addre
 	}
 	for i, user := range users {
 		if i == 0 || user[0] == name.Schema {
-			home.Schema = user[0]
+			qualified.Schema = user[0]
 		}
 	}
-	return home, err
+	return qualified, err
 }
 
 func lockTableSQL(table string) string { return "LOCK TABLE " + table + " IN EXCLUSIVE MODE NOWAIT" }
@@ -206,9 +206,9 @@ func (w *writer) Close() {
 	for _, stage := range w.stages {
 		_ = w.ddlSession.Exec(ctx, "DROP TABLE "+stage)
 	}
-	for _, beside := range []*session{w.ddlSession, w.lockSession} {
-		if beside != nil {
-			beside.Close()
+	for _, helper := range []*session{w.ddlSession, w.lockSession} {
+		if helper != nil {
+			helper.Close()
 		}
 	}
 }

@@ -36,8 +36,8 @@ func checkElements(element *engine.Column, literal []byte) error {
 		return nil
 	}
 	return array.Respell(func(text []byte) ([]byte, error) {
-		if spelled, err := value.Parse(nil, element.Kind, text, value.Style{Decimal: value.DecimalPoint}); err == nil {
-			text = spelled
+		if parsed, err := value.Parse(nil, element.Kind, text, value.Style{Decimal: value.DecimalPoint}); err == nil {
+			text = parsed
 		}
 		if isPrintedReal(element, text) {
 			return text, nil

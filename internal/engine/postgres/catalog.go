@@ -119,3 +119,8 @@ func (s *session) TablesNamed(ctx context.Context, name string) ([]address.Table
 	return engine.QueryNames(ctx, s, `SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'r'
 		AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') AND c.relname = `+s.dialect.Text(name))
 }
+
+func (s *session) BaseTables(ctx context.Context, _ string) ([]address.TableName, error) {
+	return engine.QueryNames(ctx, s, `SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+		WHERE c.relkind IN ('r', 'p', 'f') AND NOT c.relispartition`)
+}

@@ -52,11 +52,11 @@ func (l *changeLog) Close() { l.replication.Close() }
 
 // position returns the position at an LSN, with digests of the table and its publication as the session sees
 // them.
-func (l *changeLog) position(ctx context.Context, name, place string) (engine.Position, error) {
+func (l *changeLog) position(ctx context.Context, name, offset string) (engine.Position, error) {
 	// Any change to the publication, even if it was undone, may have kept changes out of the log.
 	publication, err := engine.All(ctx, l.session, `SELECT p.oid, p.xmin::text, r.oid FROM pg_publication p
 		JOIN pg_publication_rel r ON r.prpubid = p.oid AND r.prrelid = `+l.oid()+` WHERE p.pubname = `+l.session.dialect.Text(name), 3)
-	return engine.Position{Offset: place, Slot: name, Lineage: engine.Fingerprint(append(publication, l.system)...), Definition: l.digest}, err
+	return engine.Position{Offset: offset, Slot: name, Lineage: engine.Fingerprint(append(publication, l.system)...), Definition: l.digest}, err
 }
 
 func (l *changeLog) BeginSnapshot(ctx context.Context, name string, keepEarlier bool) (engine.Position, error) {
@@ -82,7 +82,7 @@ func (l *changeLog) BeginSnapshot(ctx context.Context, name string, keepEarlier 
 	if err != nil {
 		return engine.Position{}, explainSlot(err)
 	}
-	place := created[1]
+	offset := created[1]
 	snapshot := created[2]
 	err = l.session.Exec(ctx, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT '"+snapshot+"'; "+settings+lockTimeout(l.session.database.Wait))
 	if err == nil && keepEarlier {
@@ -101,7 +101,7 @@ func (l *changeLog) BeginSnapshot(ctx context.Context, name string, keepEarlier 
 	if now.digest != l.digest {
 		return engine.Position{}, engine.ErrRebuilt
 	}
-	return l.position(ctx, name, place)
+	return l.position(ctx, name, offset)
 }
 
 func (l *changeLog) End(ctx context.Context, from engine.Position) (engine.Position, error) {
@@ -133,15 +133,15 @@ func (l *changeLog) End(ctx context.Context, from engine.Position) (engine.Posit
 	return end, err
 }
 
-func (l *changeLog) Acknowledge(ctx context.Context, mark engine.Position) error {
-	place, err := parseLSN(mark.Offset)
+func (l *changeLog) Acknowledge(ctx context.Context, position engine.Position) error {
+	offset, err := parseLSN(position.Offset)
 	if err == nil && !l.streaming {
-		err = l.startStream(ctx, mark.Slot, place)
+		err = l.startStream(ctx, position.Slot, offset)
 	}
 	if err != nil {
 		return err
 	}
-	return l.endStream(ctx, place)
+	return l.endStream(ctx, offset)
 }
 
 // lsn is a log sequence number: an offset in the write-ahead log.

@@ -57,12 +57,12 @@ func (l *changeLog) inspect(ctx context.Context) (*definition, error) {
 		return nil, err
 	}
 	found := &definition{leaves: map[uint32]bool{}}
-	var form [][]string
+	var facts [][]string
 	for _, row := range relations {
 		if err := l.checkRelation(row); err != nil {
 			return nil, err
 		}
-		form = append(form, []string{row[0], row[10]})
+		facts = append(facts, []string{row[0], row[10]})
 		if row[2] == "r" {
 			found.leaves[uint32(engine.Number(row[0]))] = true
 		}
@@ -88,7 +88,7 @@ func (l *changeLog) inspect(ctx context.Context) (*definition, error) {
 	for _, row := range columns {
 		found.types = append(found.types, uint32(engine.Number(row[1])))
 	}
-	found.digest = engine.Fingerprint(append(form, columns...)...)
+	found.digest = engine.Fingerprint(append(facts, columns...)...)
 	return found, nil
 }
 
@@ -126,16 +126,16 @@ func (l *changeLog) checkRelation(row []string) error {
 
 func (l *changeLog) keyNames() string {
 	var names []string
-	for _, place := range l.key {
-		names = append(names, l.session.dialect.Text(l.table.Columns[place].Name))
+	for _, i := range l.key {
+		names = append(names, l.session.dialect.Text(l.table.Columns[i].Name))
 	}
 	return strings.Join(names, ", ")
 }
 
 // checkKey makes sure that no two rows share a key even within a transaction, where one would be taken for the other.
 func (l *changeLog) checkKey(ctx context.Context) error {
-	for _, place := range l.key {
-		if column := l.table.Columns[place]; column.Generated {
+	for _, i := range l.key {
+		if column := l.table.Columns[i]; column.Generated {
 			return engine.LogUnusable(fmt.Sprintf("key column %q is generated, so the log lacks it", column.Name), "choose another key")
 		}
 	}

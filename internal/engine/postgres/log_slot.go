@@ -70,8 +70,8 @@ func (s *session) dropSlot(ctx context.Context, name string) error {
 }
 
 func (s *session) dropPublication(ctx context.Context, name string) (found bool, err error) {
-	kept, err := s.FindSlot(ctx, name)
-	if err != nil || !kept.Publication {
+	status, err := s.FindSlot(ctx, name)
+	if err != nil || !status.Publication {
 		return false, err
 	}
 	return true, s.Exec(ctx, "DROP PUBLICATION IF EXISTS "+s.dialect.Quote(name))
@@ -88,12 +88,12 @@ func (s *session) FindSlot(ctx context.Context, name string) (engine.SlotStatus,
 	return engine.SlotStatus{Slot: slots != "0", Publication: strings.HasPrefix(comment, ownCommentPrefix), Reserved: comment == reservedComment}, nil
 }
 
-func (s *session) SlotIsPast(ctx context.Context, mark engine.Position) (bool, error) {
-	place, err := parseLSN(mark.Offset)
+func (s *session) SlotIsPast(ctx context.Context, position engine.Position) (bool, error) {
+	offset, err := parseLSN(position.Offset)
 	if err != nil {
 		return false, err
 	}
-	cells, err := s.command(ctx, "SELECT count(*)"+s.fromSlot(mark.Slot)+" AND confirmed_flush_lsn > '"+place.String()+"'")
+	cells, err := s.command(ctx, "SELECT count(*)"+s.fromSlot(position.Slot)+" AND confirmed_flush_lsn > '"+offset.String()+"'")
 	return err == nil && cells[0] != "0", err
 }
 
@@ -109,8 +109,8 @@ func (s *session) DropSlot(ctx context.Context, name string) error {
 }
 
 func (s *session) ReserveSlot(ctx context.Context, name string) error {
-	kept, err := s.FindSlot(ctx, name)
-	if err != nil || !kept.Publication {
+	status, err := s.FindSlot(ctx, name)
+	if err != nil || !status.Publication {
 		return err
 	}
 	return engine.ExecAll(ctx, s, leaveSnapshotSQL, "COMMENT ON PUBLICATION "+s.dialect.Quote(name)+" IS '"+reservedComment+"'")

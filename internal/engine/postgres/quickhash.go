@@ -134,8 +134,8 @@ func hashText(text []byte, seed uint64) uint64 {
 
 // mix has six steps, in which the three words take turns.
 func mix(a, b, c uint32) (_, _, _ uint32) {
-	for _, turn := range [...]int{4, 6, 8, 16, 19, 4} {
-		a = (a - c) ^ bits.RotateLeft32(c, turn)
+	for _, rotation := range [...]int{4, 6, 8, 16, 19, 4} {
+		a = (a - c) ^ bits.RotateLeft32(c, rotation)
 		c += b
 		a, b, c = b, c, a
 	}

@@ -38,7 +38,8 @@ func (s *session) ChangedSince(ctx context.Context, t *engine.Table, previous st
 func windowOf(previous string, xmax, ageOfXmax int64) engine.Window {
 	const oldest = 1<<31 - 1<<24
 	from, err := strconv.ParseInt(previous, 10, 64)
-	switch age := xmax - from + ageOfXmax; {
+	age := xmax - from + ageOfXmax
+	switch {
 	case previous == "":
 		return engine.Window{}
 	case err != nil || from > xmax:

@@ -30,7 +30,8 @@ func (w writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 		if origin.Unsigned {
 			bits++
 		}
-		switch isInteger := origin.Kind == table.Integer; {
+		isInteger := origin.Kind == table.Integer
+		switch {
 		case isInteger && bits > 64:
 			names = typesFor[table.Decimal]
 		case isInteger && (bits == 0 || bits > 32):
@@ -77,7 +78,7 @@ func (writer) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, error
 	case column.Type == "money":
 		err = engine.CheckDigits(column, text, 19, 2)
 	case column.Type == "bit" && column.Kind == table.Boolean:
-		return append(dst, map[bool]byte{true: '1', false: '0'}[text[0] == 't']), nil
+		return engine.AppendBit(dst, text), nil
 	case column.Kind == table.Date || column.Kind == table.Timestamp || column.Kind == table.Instant:
 		return appendEra(dst, text), engine.CheckCalendar(column, text)
 	}

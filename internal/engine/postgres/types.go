@@ -30,13 +30,18 @@ var knownTypes = map[string]source.Column{
 }
 
 func describeColumn(name, typeName string, modifier int) engine.Column {
-	const header, microseconds = 4, 6
+	const (
+		// The server adds the size of a header to the modifiers of some types.
+		header       = 4
+		microseconds = 6
+	)
 	column := engine.Column{Column: knownTypes[typeName], Type: typeName}
 	column.Name = name
 	switch typeName {
 	case "numeric":
 		// The scale is 11 bits with a sign.
-		if scale := ((modifier-header)&0x7ff ^ 0x400) - 0x400; modifier >= header && scale >= 0 {
+		scale := ((modifier-header)&0x7ff ^ 0x400) - 0x400
+		if modifier >= header && scale >= 0 {
 			column.Size = max((modifier-header)>>16, scale)
 			column.Scale = scale
 		}
@@ -113,11 +118,11 @@ func newRowWriter(columns []*engine.Column, emit func([]byte) error) *rowWriter 
 	layout := source.TypedLayout(len(columns))
 	w := &rowWriter{emit: emit, cells: record.New(&layout)}
 	for i, column := range columns {
-		if spell := formatterFor(column); spell != nil {
+		if format := formatterFor(column); format != nil {
 			if w.formatters == nil {
 				w.formatters = make([]func(dst, text []byte) []byte, len(columns))
 			}
-			w.formatters[i] = spell
+			w.formatters[i] = format
 		}
 	}
 	return w
@@ -129,14 +134,14 @@ func (w *rowWriter) Write(line []byte) (int, error) {
 		w.cells.Load(row)
 		w.formatted = w.formatted[:0]
 		copied := 0
-		for i, spell := range w.formatters {
-			if spell == nil {
+		for i, format := range w.formatters {
+			if format == nil {
 				continue
 			}
 			// None of these types needs quotes. The cells between them are copied in one piece.
 			if field := w.cells.Fields(i, i+1); len(field) > 0 {
 				end := len(w.cells.Fields(0, i+1))
-				w.formatted = spell(append(w.formatted, row[copied:end-len(field)]...), field)
+				w.formatted = format(append(w.formatted, row[copied:end-len(field)]...), field)
 				copied = end
 			}
 		}

@@ -84,9 +84,9 @@ func (s *session) checkPoliciesAreCurrent(ctx context.Context, filtered [][]stri
 	if err != nil {
 		return err
 	}
-	patient, cancel := context.WithTimeout(ctx, secondSessionTimeout)
+	bounded, cancel := context.WithTimeout(ctx, secondSessionTimeout)
 	defer cancel()
-	other, err := connect(patient, s.database, "BEGIN READ ONLY")
+	other, err := connect(bounded, s.database, "BEGIN READ ONLY")
 	if err != nil {
 		return ctx.Err()
 	}

@@ -46,8 +46,10 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 		relation.Columns[i].ComputesDefault = engine.IsExpression(row[2])
 	}
 	for i := range relation.Columns {
+		column := &relation.Columns[i]
+		isRowID := len(indexes) > 0 && indexes[0][0] == "" && indexes[0][1] == column.Name
 		// The rowid is the one column whose type is certain.
-		if column := &relation.Columns[i]; len(indexes) > 0 && indexes[0][0] == "" && indexes[0][1] == column.Name && column.Kind == table.Integer {
+		if isRowID && column.Kind == table.Integer {
 			column.Mixed = false
 			column.Untyped = false
 			column.NotNull = true
@@ -67,4 +69,13 @@ func (s *session) DescribeQuery(ctx context.Context, query string) ([]engine.Col
 		columns[i] = describeColumn(described.Name(), described.DatabaseTypeName())
 	}
 	return columns, nil
+}
+
+// BaseTables leaves out virtual tables and their shadow tables.
+func (s *session) BaseTables(ctx context.Context, _ string) ([]address.TableName, error) {
+	return engine.QueryNames(ctx, s, "SELECT schema, name FROM pragma_table_list WHERE type = 'table'")
+}
+
+func (s *session) VirtualTables(ctx context.Context) ([]address.TableName, error) {
+	return engine.QueryNames(ctx, s, "SELECT schema, name FROM pragma_table_list WHERE type = 'virtual'")
 }

@@ -23,8 +23,8 @@ func explain(ctx context.Context, err error) error {
 	var remedy string
 	switch failed.Code() & 0xff {
 	case codes.SQLITE_CONSTRAINT, codes.SQLITE_MISMATCH:
-		repeats := failed.Code() == codes.SQLITE_CONSTRAINT_UNIQUE || failed.Code() == codes.SQLITE_CONSTRAINT_PRIMARYKEY
-		return engine.Rejection(strings.TrimPrefix(failed.Error(), "constraint failed: "), repeats, failed)
+		duplicate := failed.Code() == codes.SQLITE_CONSTRAINT_UNIQUE || failed.Code() == codes.SQLITE_CONSTRAINT_PRIMARYKEY
+		return engine.Rejection(strings.TrimPrefix(failed.Error(), "constraint failed: "), duplicate, failed)
 	case codes.SQLITE_BUSY:
 		return &wait.BusyError{Lock: "another run or program that has a transaction open on the file"}
 	case codes.SQLITE_LOCKED:

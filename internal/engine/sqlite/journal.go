@@ -14,7 +14,8 @@ const (
 	journalHeaderSize = 28
 	// In a header, the count of records follows the magic. Both are filled in before any of those
 	// pages is overwritten. The rest never changes: a random number, and the sizes of the file, a sector and a page.
-	countOffset, fixedOffset = 8, 12
+	countOffset = 8
+	fixedOffset = 12
 )
 
 var errJournalEnded = errors.New("the transaction has ended")

@@ -102,10 +102,12 @@ func (*writer) Fit(dst []byte, column *engine.Column, cell []byte) ([]byte, erro
 	if kind != table.Boolean {
 		number, err = value.Read(room[:0], table.Decimal, text, value.Style{Decimal: value.DecimalPoint})
 	}
-	if _, rangeErr := strconv.ParseInt(string(number), 10, 64); err == nil && rangeErr == nil && stores != realAffinity {
+	_, rangeErr := strconv.ParseInt(string(number), 10, 64)
+	if err == nil && rangeErr == nil && stores != realAffinity {
 		return source.AppendMixed(dst, table.Integer, number), nil
 	}
-	if float, floatErr := value.Parse(shortest[:0], table.Float, number, value.Style{Decimal: value.DecimalPoint}); err == nil && floatErr == nil {
+	float, floatErr := value.Parse(shortest[:0], table.Float, number, value.Style{Decimal: value.DecimalPoint})
+	if err == nil && floatErr == nil {
 		return source.AppendMixed(dst, table.Float, float), nil
 	}
 	if stores == noAffinity {

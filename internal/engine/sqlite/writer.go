@@ -74,6 +74,9 @@ func (*writer) QualifyName(_ context.Context, name address.TableName) (address.T
 	return address.TableName{Schema: "main", Name: name.Name}, nil
 }
 
+// AcquireRunLock has nothing to add: the transaction locks the whole file.
+func (*writer) AcquireRunLock(context.Context, address.TableName) error { return nil }
+
 // LockTable has nothing to add: the transaction locks the whole file.
 func (*writer) LockTable(context.Context, *engine.Table) error { return nil }
 

@@ -109,3 +109,7 @@ func (s *session) TablesNamed(ctx context.Context, name string) ([]address.Table
 	return engine.QueryNames(ctx, s, "SELECT s.name, o.name FROM sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id"+
 		" WHERE o.type = 'U' AND o.name = "+s.dialect.Text(name)+" ORDER BY 1")
 }
+
+func (s *session) BaseTables(ctx context.Context, schema string) ([]address.TableName, error) {
+	return s.list(ctx, schema, "o.type = 'U' AND o.is_ms_shipped = 0")
+}

@@ -193,7 +193,7 @@ func (dialect) Sum(digest string) string {
 // assumptions must hold for comparing in the server to be sound. Digests are checked separately, before their
 // first use.
 func (d dialect) assumptions() []engine.Assumption {
-	spelling := func(about, declared, constant, canonical string) engine.Assumption {
+	canonicalOf := func(about, declared, constant, canonical string) engine.Assumption {
 		column := describe("", declared)
 		return engine.AssumeCanonical(d, about, column, cast(constant, declared), canonical)
 	}
@@ -201,14 +201,14 @@ func (d dialect) assumptions() []engine.Assumption {
 	data := describe("", "varbinary(2)")
 	const long = "REPLICATE(CAST(N'm' AS nvarchar(max)), 9000)"
 	return []engine.Assumption{
-		spelling("fractions", "decimal(9,4)", "-0.25", "-0.25"),
-		spelling("whole decimals", "decimal(9,4)", "100", "100"),
-		spelling("datetime", "datetime", "'2031-05-06T08:00:10.007'", "2031-05-06T08:00:10.007"),
-		spelling("time zones", "datetimeoffset(7)", "'2031-05-06T01:00:10+03:00'", "2031-05-05T22:00:10Z"),
-		spelling("times", "time(3)", "'08:00:10.5'", "08:00:10.5"),
-		spelling("GUIDs", "uniqueidentifier", "'00112233-4455-6677-8899-AABBCCDDEEFF'", "00112233-4455-6677-8899-aabbccddeeff"),
-		spelling("floats", "float", "0.30000000000000004e0", "float bits 3FD3333333333334"),
-		spelling("binary data", "varbinary(2)", "0x00FF", `\x00ff`),
+		canonicalOf("fractions", "decimal(9,4)", "-0.25", "-0.25"),
+		canonicalOf("whole decimals", "decimal(9,4)", "100", "100"),
+		canonicalOf("datetime", "datetime", "'2031-05-06T08:00:10.007'", "2031-05-06T08:00:10.007"),
+		canonicalOf("time zones", "datetimeoffset(7)", "'2031-05-06T01:00:10+03:00'", "2031-05-05T22:00:10Z"),
+		canonicalOf("times", "time(3)", "'08:00:10.5'", "08:00:10.5"),
+		canonicalOf("GUIDs", "uniqueidentifier", "'00112233-4455-6677-8899-AABBCCDDEEFF'", "00112233-4455-6677-8899-aabbccddeeff"),
+		canonicalOf("floats", "float", "0.30000000000000004e0", "float bits 3FD3333333333334"),
+		canonicalOf("binary data", "varbinary(2)", "0x00FF", `\x00ff`),
 		engine.AssumeDistinct(d, "letter case", text, "N'a'", "N'A'"),
 		engine.AssumeDistinct(d, "trailing spaces", text, "N'a'", "N'a '"),
 		engine.AssumeDistinct(d, "trailing zero bytes", data, "0x01", "0x0100"),

@@ -64,7 +64,8 @@ func explainConnect(err error) error {
 
 // explainHandshake matches the error's text, since neither the driver nor package x509 has a type for these.
 func explainHandshake(err error) error {
-	switch text := err.Error(); {
+	text := err.Error()
+	switch {
 	case strings.Contains(text, "x509: negative serial number"):
 		return engine.Denied(text, "give the server another certificate, or run with GODEBUG=x509negativeserial=1", err)
 	case strings.Contains(text, "server does not support encryption"):
@@ -79,7 +80,8 @@ func explain(err error) error {
 		return engine.Lost(err)
 	}
 	var remedy string
-	switch number := failed.Number; {
+	number := failed.Number
+	switch {
 	case number == errConstraint && !strings.Contains(failed.Message, "CHECK"):
 		return engine.ForeignKeyViolation(strings.TrimSuffix(failed.Message, "."), err)
 	case slices.Contains(duplicates, number) || slices.Contains(rejections, number) || number >= firstOfUsers:

@@ -41,7 +41,8 @@ func connectReader(ctx context.Context, database address.Database) (engine.Sessi
 	if err != nil {
 		return nil, err
 	}
-	if s.dialect.cannotCompare, err = engine.CheckAssumptions(ctx, s, s.dialect.assumptions()); err == nil {
+	s.dialect.cannotCompare, err = engine.CheckAssumptions(ctx, s, s.dialect.assumptions())
+	if err == nil {
 		err = s.beginSnapshot(ctx)
 	}
 	if err != nil {
@@ -56,7 +57,8 @@ func connect(ctx context.Context, database address.Database) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = s.prepare(ctx); err == nil {
+	err = s.prepare(ctx)
+	if err == nil {
 		err = s.identify(ctx, database)
 	}
 	if err != nil {

@@ -40,7 +40,8 @@ func (w *writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 
 // declare chooses a type for a column. A key column gets at most room bytes.
 func declare(origin engine.Origin, room int) string {
-	switch kind := origin.Kind; {
+	kind := origin.Kind
+	switch {
 	case kind == table.Boolean:
 		return "bit"
 	case kind == table.Integer && origin.Size > 0 && origin.Size <= 32 && (!origin.Unsigned || origin.Size < 32):
@@ -53,8 +54,10 @@ func declare(origin engine.Origin, room int) string {
 		return fmt.Sprintf("decimal(%d,%d)", origin.Size, origin.Scale)
 	case kind == table.Decimal:
 		return "decimal(38,12)"
+	case kind == table.Float && origin.Size == 32:
+		return "real"
 	case kind == table.Float:
-		return map[bool]string{true: "real", false: "float"}[origin.Size == 32]
+		return "float"
 	case kind == table.Date:
 		return "date"
 	case kind == table.Time && origin.Type != "timetz":
@@ -72,8 +75,11 @@ func declare(origin engine.Origin, room int) string {
 	case kind == table.Binary:
 		return "varbinary(max)"
 	}
-	// Another engine's character may take two units.
-	units := map[bool]int{true: origin.Size, false: 2 * origin.Size}[origin.Engine == dialect{}.Traits().Name]
+	units := origin.Size
+	if origin.Engine != (dialect{}).Traits().Name {
+		// Another engine's character may take two UTF-16 units.
+		units *= 2
+	}
 	if origin.Key {
 		units = min(cmp.Or(units, room), room/2)
 	}
@@ -108,8 +114,13 @@ func problemOf(column *engine.Column, text []byte) string {
 			return "is not a finite number"
 		}
 	case table.Float:
-		least := map[bool]float64{true: 0x1p-126, false: 0x1p-1022}[column.Size == 32]
-		if number, _ := strconv.ParseFloat(string(text), column.Size); number != 0 && !(math.Abs(number) >= least) || math.IsInf(number, 0) {
+		// The server has no subnormal numbers.
+		least := 0x1p-1022
+		if column.Size == 32 {
+			least = 0x1p-126
+		}
+		number, _ := strconv.ParseFloat(string(text), column.Size)
+		if number != 0 && !(math.Abs(number) >= least) || math.IsInf(number, 0) {
 			return "is out of range"
 		}
 	case table.Time:
@@ -119,7 +130,8 @@ func problemOf(column *engine.Column, text []byte) string {
 	case table.Date, table.Timestamp, table.Instant:
 		return problemOfDateTime(column.Type, text)
 	case table.Binary:
-		if _, size, _ := splitType(column.Declared); column.Type == "binary" && len(text) != len(`\x`)+2*size || size > 0 && len(text) > len(`\x`)+2*size {
+		_, size, _ := splitType(column.Declared)
+		if column.Type == "binary" && len(text) != len(`\x`)+2*size || size > 0 && len(text) > len(`\x`)+2*size {
 			return "has the wrong length"
 		}
 		if column.Trims && bytes.HasSuffix(text, []byte("00")) {
@@ -135,7 +147,8 @@ func problemOfDateTime(typeName string, text []byte) string {
 	first := "0001-01-01"
 	last := "9999-12-31"
 	day, clock, _ := bytes.Cut(text, []byte("T"))
-	switch _, fraction, _ := bytes.Cut(clock, []byte(".")); typeName {
+	_, fraction, _ := bytes.Cut(clock, []byte("."))
+	switch typeName {
 	case "datetime":
 		first = "1753-01-01"
 		if len(fraction) == 3 && fraction[2] != '3' && fraction[2] != '7' {

@@ -31,14 +31,21 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 	w := &writer{session: s}
 	if dryRun {
 		err = s.beginSnapshot(ctx)
-	} else if err = s.begin(ctx, sql.LevelReadCommitted); err == nil {
-		err = w.AcquireRunLock(ctx, database.Readings()[0])
+	} else {
+		err = w.beginWriting(ctx, database.Readings()[0])
 	}
 	if err != nil {
 		s.Close()
 		return nil, err
 	}
 	return w, nil
+}
+
+func (w *writer) beginWriting(ctx context.Context, name address.TableName) error {
+	if err := w.begin(ctx, sql.LevelReadCommitted); err != nil {
+		return err
+	}
+	return w.AcquireRunLock(ctx, name)
 }
 
 // AcquireRunLock ignores the schema, because one run may name a table with its schema and another without.

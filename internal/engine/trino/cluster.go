@@ -8,10 +8,10 @@ import (
 )
 
 func (dialect) Exact(a, b *engine.Column) bool {
-	spelledOtherwise := func(c *engine.Column) bool {
+	hasOwnFormat := func(c *engine.Column) bool {
 		return c.Kind == table.Float || c.Kind == table.JSON || c.Kind == table.Interval
 	}
-	return comparesNatively(a, b) || !spelledOtherwise(a) && !spelledOtherwise(b)
+	return comparesNatively(a, b) || !hasOwnFormat(a) && !hasOwnFormat(b)
 }
 
 // Same avoids IS NOT DISTINCT FROM, which the server would run as a nested loop join.

@@ -19,7 +19,8 @@ import (
 const (
 	userError = "USER_ERROR"
 	// These start the two parts of a message from dialect.Fail.
-	failurePrefix, remedySeparator = "rowdrift: ", "; remedy: "
+	failurePrefix   = "rowdrift: "
+	remedySeparator = "; remedy: "
 )
 
 func explainConnect(ctx context.Context, err error, waited time.Duration) error {

@@ -53,9 +53,9 @@ func connect(ctx context.Context, database address.Database) (*session, error) {
 		Server:   fmt.Sprint("trino", []string{database.URL.User.Username(), database.URL.Host, given.Encode()}),
 		Database: dialect{}.Quote(config.Catalog) + dialect{}.Quote(config.Schema),
 	}
-	patient, cancel := context.WithTimeout(ctx, database.Wait.Connecting())
+	bounded, cancel := context.WithTimeout(ctx, database.Wait.Connecting())
 	defer cancel()
-	if err := s.conn.(driver.Pinger).Ping(patient); err != nil {
+	if err := s.conn.(driver.Pinger).Ping(bounded); err != nil {
 		s.Close()
 		return nil, explainConnect(ctx, err, database.Wait.Connecting())
 	}

@@ -18,16 +18,16 @@ type snapshot struct {
 }
 
 func (s *session) beginSnapshot(ctx context.Context) error {
-	outside, err := open(ctx, s.config)
+	autocommit, err := open(ctx, s.config)
 	if err != nil {
 		return err
 	}
 	if _, err := s.conn.(driver.ConnBeginTx).BeginTx(ctx, driver.TxOptions{ReadOnly: true}); err != nil {
-		outside.Close()
+		autocommit.Close()
 		return s.explain(ctx, err)
 	}
 	alive, stop := context.WithCancel(context.WithoutCancel(ctx))
-	s.snapshot = &snapshot{autocommit: outside, stop: stop, stopped: make(chan struct{}), tables: map[string][]address.TableName{}}
+	s.snapshot = &snapshot{autocommit: autocommit, stop: stop, stopped: make(chan struct{}), tables: map[string][]address.TableName{}}
 	go s.keepAlive(alive)
 	return nil
 }
@@ -55,13 +55,13 @@ func (s *session) autocommit() *session {
 }
 
 func (s *session) endSnapshot() {
-	const patience = 2 * time.Second
+	const timeout = 2 * time.Second
 	if s.snapshot == nil {
 		return
 	}
 	s.snapshot.stop()
 	<-s.snapshot.stopped
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	_ = s.Exec(ctx, "ROLLBACK") // the server would drop it in time
 	s.snapshot.autocommit.Close()

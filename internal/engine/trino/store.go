@@ -25,12 +25,18 @@ func (writer) ColumnsFor(origins []engine.Origin) []engine.Column {
 		case table.Boolean, table.Date, table.UUID:
 			typeName = origin.Kind.String()
 		case table.Integer:
-			typeName = map[bool]string{true: "integer", false: "bigint"}[origin.Size > 0 && origin.Size <= 32]
+			typeName = "bigint"
+			if origin.Size > 0 && origin.Size <= 32 {
+				typeName = "integer"
+			}
 		case table.Decimal:
 			typeName = "decimal"
 			precision = origin.Size
 		case table.Float:
-			typeName = map[bool]string{true: "real", false: "double"}[origin.Size == 32]
+			typeName = "double"
+			if origin.Size == 32 {
+				typeName = "real"
+			}
 		case table.Time, table.Timestamp, table.Instant:
 			if origin.Type != typeZonedTime {
 				typeName = strings.Replace(origin.Kind.String(), "instant", typeInstant, 1)

@@ -38,7 +38,8 @@ func isNested(column *engine.Column) bool { return strings.Contains(column.Type,
 func describeColumn(name, typeName string, precision, scale int) engine.Column {
 	column := engine.Column{Column: knownTypes[typeName], Type: typeName, Declared: typeName}
 	column.Name = strings.ToLower(name)
-	switch base, zone, _ := strings.Cut(typeName, " "); {
+	base, zone, _ := strings.Cut(typeName, " ")
+	switch {
 	case isNested(&column):
 		column.Kind = table.JSON
 	case base == "decimal":

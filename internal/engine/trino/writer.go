@@ -77,9 +77,9 @@ func (writer) OpenSessionLike(ctx context.Context, other engine.Session) (engine
 	if !ok {
 		return nil, errors.New("the source is not in Trino")
 	}
-	beside, err := open(ctx, source.config)
+	opened, err := open(ctx, source.config)
 	if err != nil {
 		return nil, err
 	}
-	return beside, nil
+	return opened, nil
 }

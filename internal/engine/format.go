@@ -47,3 +47,11 @@ func AppendISOTime(dst, text []byte, kind table.Kind) []byte {
 	}
 	return dst
 }
+
+// AppendBit appends the boolean true as 1, and false as 0.
+func AppendBit(dst, boolean []byte) []byte {
+	if boolean[0] == 't' {
+		return append(dst, '1')
+	}
+	return append(dst, '0')
+}

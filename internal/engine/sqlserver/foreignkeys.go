@@ -7,10 +7,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-func (s *session) BaseTables(ctx context.Context, schema string) ([]address.TableName, error) {
-	return s.list(ctx, schema, "o.type = 'U' AND o.is_ms_shipped = 0")
-}
-
 func (w *writer) ForeignKeys(ctx context.Context, schema string) ([]engine.ForeignKey, error) {
 	return w.foreignKeys(ctx, w.isSchema(schema))
 }

@@ -7,11 +7,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-func (s *session) BaseTables(ctx context.Context, _ string) ([]address.TableName, error) {
-	return engine.QueryNames(ctx, s, `SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-		WHERE c.relkind IN ('r', 'p', 'f') AND NOT c.relispartition`)
-}
-
 func (w writer) ForeignKeys(ctx context.Context, _ string) ([]engine.ForeignKey, error) {
 	return w.foreignKeys(ctx, "true")
 }

@@ -1,10 +1,6 @@
 package engine
 
-import (
-	"context"
-
-	"github.com/rowdrift/rowdrift/internal/address"
-)
+import "context"
 
 // TriggerInspector finds the tables that may store something other than what they are sent.
 type TriggerInspector interface {
@@ -23,12 +19,3 @@ type AutoUpdateSuppressor interface {
 	// UpdateKeepingSQL is Writer.UpdateSQL, but the AutoUpdated columns in kept do not change.
 	UpdateKeepingSQL(table, stage string, columns, kept []string, condition string) string
 }
-
-// ParentTableLister is for engines with table inheritance, where a parent also shows its children's rows.
-type ParentTableLister interface {
-	// ParentTables lists the tables that others inherit from.
-	ParentTables(ctx context.Context) ([]address.TableName, error)
-}
-
-// OwnRowsOption is the option of an address that leaves out a parent table's inherited rows, as in ?only=true.
-const OwnRowsOption = "only"

@@ -75,9 +75,9 @@ func (w writer) connectSecondReader(ctx context.Context, t *engine.Table, backen
 	if err != nil {
 		return nil
 	}
-	guards, err := engine.All(ctx, s, fmt.Sprintf("SELECT 1 FROM pg_locks WHERE pid = %d AND relation = %s::regclass AND mode = 'ShareRowExclusiveLock' AND granted",
+	locks, err := engine.All(ctx, s, fmt.Sprintf("SELECT 1 FROM pg_locks WHERE pid = %d AND relation = %s::regclass AND mode = 'ShareRowExclusiveLock' AND granted",
 		backend, s.dialect.Text(t.From)), 1)
-	if err != nil || len(guards) == 0 {
+	if err != nil || len(locks) == 0 {
 		s.Close()
 		return nil
 	}
@@ -98,7 +98,7 @@ type parallelScan struct {
 func (scan *parallelScan) read(ctx context.Context, s *session) error {
 	var rows []byte
 	var ends []int
-	pass := func() error {
+	flush := func() error {
 		scan.emitting.Lock()
 		defer scan.emitting.Unlock()
 		start := 0
@@ -118,12 +118,12 @@ func (scan *parallelScan) read(ctx context.Context, s *session) error {
 		if len(rows) < bytesPerFlush {
 			return nil
 		}
-		return pass()
+		return flush()
 	}
 	for {
 		end := scan.taken.Add(pagesPerRange)
 		if end-pagesPerRange >= scan.pages {
-			return pass()
+			return flush()
 		}
 		within := fmt.Sprintf(" AND ctid >= '(%d,0)' AND ctid < '(%d,0)'", end-pagesPerRange, end)
 		if err := s.Query(ctx, scan.query+within, scan.columns, keep); err != nil {

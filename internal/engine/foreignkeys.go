@@ -6,28 +6,10 @@ import (
 	"github.com/rowdrift/rowdrift/internal/address"
 )
 
-// BaseTableLister distinguishes the tables that store rows from views, partitions and the like.
-type BaseTableLister interface {
-	// BaseTables lists the base tables of a schema. It may include those of other schemas.
-	BaseTables(ctx context.Context, schema string) ([]address.TableName, error)
-}
-
-// VirtualTableLister lists the tables that are neither base tables nor views, and may still store rows.
-type VirtualTableLister interface {
-	VirtualTables(ctx context.Context) ([]address.TableName, error)
-}
-
 // ForeignKeyLister lists foreign keys, so that tables can be written in an order that satisfies them.
 type ForeignKeyLister interface {
 	// ForeignKeys lists the foreign keys between the tables of a schema. It may include others.
 	ForeignKeys(ctx context.Context, schema string) ([]ForeignKey, error)
-}
-
-// RunLocker lets one transaction write several tables.
-type RunLocker interface {
-	// AcquireRunLock takes the run lock of one more table, as ConnectWriter did for the first. Call it before
-	// reading any table.
-	AcquireRunLock(ctx context.Context, name address.TableName) error
 }
 
 // ReferenceLister is for engines in which a delete can cascade to other tables.

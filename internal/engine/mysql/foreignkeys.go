@@ -8,19 +8,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-func (s *session) BaseTables(ctx context.Context, schema string) ([]address.TableName, error) {
-	return engine.QueryNames(ctx, s, "SELECT table_schema, table_name FROM information_schema.tables"+
-		" WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') AND "+s.isSchema("table_schema", schema))
-}
-
-// isSchema is a condition on a column of the catalog. Its form lets the server open one database only.
-func (s *session) isSchema(column, schema string) string {
-	if schema == "" {
-		return column + " = DATABASE()"
-	}
-	return column + " = " + s.dialect.Text(schema)
-}
-
 func (w writer) ForeignKeys(ctx context.Context, schema string) ([]engine.ForeignKey, error) {
 	return w.foreignKeys(ctx, w.isSchema("constraint_schema", schema), w.isSchema("k.table_schema", schema))
 }

@@ -45,7 +45,8 @@ func CheckAssumptions(ctx context.Context, session Session, assumptions []Assump
 // CheckSample detects a garbled character set. It takes the server's answer to a query for the code points
 // U+00E9 and U+6771.
 func CheckSample(given string) error {
-	if want := "é東"; given != want {
+	const want = "é東"
+	if given != want {
 		return fmt.Errorf("text from this server arrives garbled, as %q for %q, so nothing that is read could be trusted; export the table to a file", given, want)
 	}
 	return nil
