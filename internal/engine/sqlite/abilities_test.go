@@ -1,0 +1,12 @@
+package sqlite
+
+import (
+	"testing"
+
+	"github.com/rowdrift/rowdrift/internal/enginetest/abilities"
+)
+
+func TestAbilitiesAreThosePromised(t *testing.T) {
+	s := &session{}
+	abilities.Check(t, "sqlite", s, &writer{session: s}, dialect{})
+}
