@@ -2,10 +2,12 @@ package sqlite
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -56,7 +58,29 @@ func (s *session) DescribeTable(ctx context.Context, name address.TableName) (*e
 			column.AutoIncrement = true
 		}
 	}
+	if err := s.resolveAnyType(ctx, name, relation.Columns); err != nil {
+		return nil, err
+	}
 	return relation, nil
+}
+
+// resolveAnyType corrects the columns that are declared ANY outside a STRICT table. Only in such a table does that
+// type keep values as they are given. Elsewhere it has numeric affinity, like any unknown type.
+func (s *session) resolveAnyType(ctx context.Context, name address.TableName, columns []engine.Column) error {
+	if !slices.ContainsFunc(columns, func(c engine.Column) bool { return c.Type == "ANY" }) {
+		return nil
+	}
+	notStrict, err := engine.All(ctx, s, "SELECT 1 FROM pragma_table_list("+dialect{}.Text(name.Name)+") WHERE schema = 'main' AND type = 'table' AND NOT strict", 1)
+	if err != nil || len(notStrict) == 0 {
+		return err
+	}
+	for i := range columns {
+		if columns[i].Type == "ANY" {
+			columns[i].Type = "NUMERIC"
+			columns[i].Storage = source.Converted
+		}
+	}
+	return nil
 }
 
 func (s *session) DescribeQuery(ctx context.Context, query string) ([]engine.Column, error) {

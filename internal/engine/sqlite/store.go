@@ -60,7 +60,7 @@ const (
 	numericAffinity
 )
 
-// affinityOf follows SQLite's rules, in their order.
+// affinityOf follows SQLite's rules, in their order. It takes ANY as a STRICT table does; see resolveAnyType.
 func affinityOf(declared string) affinity {
 	has := func(words ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(declared, word) })
@@ -74,7 +74,7 @@ func affinityOf(declared string) affinity {
 		return textAffinity
 	case has("BLOB") || declared == "" || declared == "ANY":
 		return noAffinity
-	case has("REAL", "FLOA", "DOUBLE"):
+	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // SQLite looks for only these letters
 		return realAffinity
 	}
 	return numericAffinity

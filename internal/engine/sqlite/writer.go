@@ -87,8 +87,15 @@ func (*writer) CreateTableSQL(table string, definitions []string) string {
 }
 
 func (w *writer) CreateStage(ctx context.Context, name string, columns, key []*engine.Column) (string, error) {
+	definitions := engine.Definitions(dialect{}, columns)
+	for i, column := range columns {
+		if column.Type == "ANY" {
+			// The stage is not STRICT, so that type would convert text to numbers.
+			definitions[i] = dialect{}.Quote(column.Name)
+		}
+	}
 	return name, engine.ExecAll(ctx, w,
-		"CREATE TEMPORARY TABLE "+name+" ("+strings.Join(engine.Definitions(dialect{}, columns), ", ")+")",
+		"CREATE TEMPORARY TABLE "+name+" ("+strings.Join(definitions, ", ")+")",
 		"CREATE INDEX temp."+name+"_key ON "+name+" ("+strings.Join(engine.Quoted(dialect{}, key), ", ")+")",
 	)
 }

@@ -83,6 +83,8 @@ func TestValueIsStoredAsFitSaysOrRefused(t *testing.T) {
 		{"REAL", table.Decimal, "0.1", "real 0.1"},
 		{"REAL", table.Integer, "9007199254740993", refused},
 		{"DOUBLE PRECISION", table.Integer, "9007199254740993", refused},
+		{"DOUB", table.Integer, "9007199254740993", refused}, //nolint:misspell // it is enough for SQLite
+		{"ANY", table.Text, "0.12345678901234567890", refused},
 		{"NUMERIC", table.Decimal, "0.12345678901234567890", refused},
 		{"DECIMAL TEXT", table.Decimal, "0.12345678901234567890", "text 0.12345678901234567890"},
 		{"TEXT", table.Binary, `\x4142`, "blob AB"},
@@ -123,5 +125,21 @@ func TestStageMatchesKeysExactlyUnderAnyCollation(t *testing.T) {
 	must(t, err)
 	if left := answer(t, w, 1, "SELECT group_concat(id ORDER BY id) FROM t"); deleted != 1 || left != "A,b" {
 		t.Errorf("deleted %d rows, and left %s", deleted, left)
+	}
+}
+
+func TestUpdateKeepsTextInTheAnyColumnOfAStrictTable(t *testing.T) {
+	w := openWriter(t, newDatabase(t, "CREATE TABLE t (code ANY) STRICT; INSERT INTO t VALUES ('old')"))
+	code := &describe(t, w).Columns[0]
+	columns := []*engine.Column{code}
+	stage, err := w.CreateStage(t.Context(), "updated", columns, columns)
+	must(t, err)
+	cell, err := w.Fit(nil, code, source.AppendMixed(nil, table.Text, []byte("007")))
+	must(t, err)
+	must(t, load(t.Context(), w, stage, code, cell))
+	must(t, w.Exec(t.Context(), w.UpdateSQL("t", stage, []string{"code"}, "true")))
+
+	if got := answer(t, w, 2, "SELECT typeof(code), code FROM t"); got != "text 007" {
+		t.Errorf("got %s", got)
 	}
 }
