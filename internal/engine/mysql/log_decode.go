@@ -16,12 +16,12 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// watched is the followed table, a parent of it, or both.
-type watched struct {
+// watchedTable is the followed table, a table whose foreign keys cascade to it, or both.
+type watchedTable struct {
 	parent
-	isOwn  bool
-	fields []binlog.Field
-	// id, if isMapped, is its number in this transaction.
+	isFollowed bool
+	fields     []binlog.Field
+	// id is the number that row events use for the table. It holds for one transaction, while isMapped is set.
 	id       uint64
 	isMapped bool
 }
@@ -32,17 +32,23 @@ type imageBuffer struct {
 	unsent []bool
 }
 
+// The indexes of decoder.cells and decoder.images.
+const (
+	oldRow = iota
+	newRow
+)
+
 // decoder turns the binlog into events.
 type decoder struct {
 	*changeLog
-	values *valueSpeller
-	// tables starts with the followed one.
-	tables []*watched
+	values *valueFormatter
+	// tables[0] is the followed table.
+	tables []*watchedTable
 	emit   func(*feed.Event) error
 
-	// at is after the last event, and begin before the transaction.
+	// at is the position after the last event, begin that before the current transaction, and end where to stop.
 	at, begin, end place
-	// wrote is set once the transaction has changed the table, and isXA if its fate is logged later.
+	// wrote is set once the transaction has changed the table. isXA is set if it is only prepared, and commits later.
 	wrote, isXA bool
 	// harmless has the prepared transactions that did not change the table.
 	harmless map[string]bool
@@ -54,13 +60,22 @@ type decoder struct {
 }
 
 func (l *changeLog) newDecoder(ctx context.Context, start, end place, emit func(*feed.Event) error) *decoder {
-	d := &decoder{event: feed.NewEvent(), changeLog: l, values: newValueSpeller(ctx, l), at: start, begin: start, end: end, emit: emit, harmless: map[string]bool{}}
-	d.tables = []*watched{{parent: parent{name: l.table.Name}, isOwn: true}}
+	d := &decoder{
+		changeLog: l,
+		values:    newValueFormatter(ctx, l),
+		emit:      emit,
+		at:        start,
+		begin:     start,
+		end:       end,
+		harmless:  map[string]bool{},
+		event:     feed.NewEvent(),
+	}
+	d.tables = []*watchedTable{{parent: parent{name: l.table.Name}, isFollowed: true}}
 	for _, p := range l.parents {
 		if p.name == l.table.Name {
 			d.tables[0].parent = *p
 		} else {
-			d.tables = append(d.tables, &watched{parent: *p})
+			d.tables = append(d.tables, &watchedTable{parent: *p})
 		}
 	}
 	for i := range d.images {
@@ -102,7 +117,7 @@ func (d *decoder) decode(e *binlog.Event) (err error) {
 	case binlog.Table:
 		err = d.describe(e)
 	case binlog.Insert, binlog.Update, binlog.Delete, binlog.PartialUpdate:
-		if i := slices.IndexFunc(d.tables, func(t *watched) bool { return t.isMapped && t.id == e.TableID() }); i >= 0 {
+		if i := slices.IndexFunc(d.tables, func(t *watchedTable) bool { return t.isMapped && t.id == e.TableID() }); i >= 0 {
 			err = d.change(e, d.tables[i])
 		}
 	case binlog.Unknown:
@@ -110,7 +125,7 @@ func (d *decoder) decode(e *binlog.Event) (err error) {
 	}
 	d.at.offset = max(d.at.offset, e.End)
 	if err == nil && d.at.file == d.end.file && d.at.offset >= d.end.offset {
-		return errEnough
+		return errStopDump
 	}
 	return err
 }
@@ -127,25 +142,25 @@ func (d *decoder) describe(e *binlog.Event) error {
 		}
 		t.id = e.TableID()
 		t.isMapped = true
-		if !t.isOwn && t.onUpdate == nil {
+		if !t.isFollowed && t.onUpdate == nil {
 			continue
 		}
 		if t.fields, err = e.AppendFields(t.fields[:0]); err != nil {
 			return d.gap(fmt.Sprintf("in the binlog's %s, %v", t.name.Name, err))
 		}
-		// Columns that the server adds for its indexes come last.
-		if t.isOwn && len(t.fields) < len(d.table.Columns) || t.onUpdate != nil && len(t.fields) <= slices.Max(t.onUpdate) {
+		// The binlog can have more columns than the catalog: hidden ones for indexes, which come last.
+		if t.isFollowed && len(t.fields) < len(d.table.Columns) || t.onUpdate != nil && len(t.fields) <= slices.Max(t.onUpdate) {
 			return d.gap(t.name.Name + " had other columns")
 		}
 	}
 	return nil
 }
 
-func (d *decoder) change(e *binlog.Event, t *watched) error {
+func (d *decoder) change(e *binlog.Event, t *watchedTable) error {
 	switch {
 	case e.Kind == binlog.Delete && t.onDelete:
 		return d.cascade(t.name)
-	case !t.isOwn && (e.Kind == binlog.Insert || e.Kind == binlog.Delete || t.onUpdate == nil):
+	case !t.isFollowed && (e.Kind == binlog.Insert || e.Kind == binlog.Delete || t.onUpdate == nil):
 		return nil
 	case e.Kind == binlog.PartialUpdate:
 		return d.gap("a session logged only part of a document, under binlog_row_value_options")
@@ -153,9 +168,10 @@ func (d *decoder) change(e *binlog.Event, t *watched) error {
 	for i := range d.cells {
 		d.cells[i] = slices.Grow(d.cells[i][:0], len(t.fields))[:len(t.fields)]
 	}
-	before := d.cells[0]
-	after := d.cells[1]
-	for rows, more := e.Rows(t.fields), true; more; more = rows.More() {
+	before := d.cells[oldRow]
+	after := d.cells[newRow]
+	rows := e.Rows(t.fields)
+	for more := true; more; more = rows.More() {
 		var err error
 		if e.Kind != binlog.Insert {
 			err = rows.Next(before)
@@ -166,13 +182,11 @@ func (d *decoder) change(e *binlog.Event, t *watched) error {
 		if err != nil {
 			return err
 		}
-		if e.Kind == binlog.Update && slices.ContainsFunc(t.onUpdate, func(i int) bool {
-			return after[i].Sent && (!before[i].Sent || before[i].Null != after[i].Null || !bytes.Equal(before[i].Data, after[i].Data))
-		}) {
+		if e.Kind == binlog.Update && mayDiffer(before, after, t.onUpdate) {
 			return d.cascade(t.name)
 		}
-		d.wrote = d.wrote || t.isOwn
-		if t.isOwn && !d.isXA {
+		d.wrote = d.wrote || t.isFollowed
+		if t.isFollowed && !d.isXA {
 			if err := d.emitRow(e.Kind, t.fields); err != nil {
 				return err
 			}
@@ -181,7 +195,15 @@ func (d *decoder) change(e *binlog.Event, t *watched) error {
 	return nil
 }
 
-// cascade puts the gap of a prepared transaction off until it commits, since a comparison would not see it before.
+// mayDiffer reports whether an update may have changed any of the columns.
+func mayDiffer(before, after []binlog.Cell, columns []int) bool {
+	return slices.ContainsFunc(columns, func(i int) bool {
+		return after[i].Sent && (!before[i].Sent || before[i].Null != after[i].Null || !bytes.Equal(before[i].Data, after[i].Data))
+	})
+}
+
+// cascade reports a gap, because InnoDB does not log the rows that a foreign key changes. For a prepared
+// transaction the gap is reported at its commit, since a comparison would not see the changes before that.
 func (d *decoder) cascade(from address.TableName) error {
 	d.wrote = true
 	if d.isXA {
@@ -196,15 +218,15 @@ func (d *decoder) emitRow(kind binlog.Kind, fields []binlog.Field) (err error) {
 	if kind == binlog.Insert {
 		e.Op = table.Insert
 	} else {
-		if slices.ContainsFunc(d.key, func(place int) bool { return !d.cells[0][place].Sent }) {
+		if slices.ContainsFunc(d.key, func(index int) bool { return !d.cells[oldRow][index].Sent }) {
 			return d.gap("a row was logged without this key, which needs binlog_row_image = FULL,")
 		}
-		e.Before, e.Meta.UnsentBefore, err = d.image(0, fields)
+		e.Before, e.Meta.UnsentBefore, err = d.image(oldRow, fields)
 	}
 	if kind == binlog.Delete {
 		e.Op = table.Delete
 	} else if err == nil {
-		e.After, e.Meta.UnsentAfter, err = d.image(1, fields)
+		e.After, e.Meta.UnsentAfter, err = d.image(newRow, fields)
 	}
 	if err != nil {
 		return err
@@ -220,35 +242,36 @@ func (d *decoder) send() error {
 	return d.emit(&d.event)
 }
 
-// image spells the row before a change, which is 0, or after it.
+// image formats d.cells[which] as a record. It also returns which columns the binlog left out, or nil if none.
 func (d *decoder) image(which int, fields []binlog.Field) ([]byte, []bool, error) {
 	image := &d.images[which]
 	row := image.row[:0]
 	partial := false
-	for place := range d.table.Columns {
-		if place > 0 {
+	for index := range d.table.Columns {
+		if index > 0 {
 			row = append(row, ',')
 		}
 		var err error
-		cell := d.cells[which][place]
-		image.unsent[place] = false
+		cell := d.cells[which][index]
+		image.unsent[index] = false
 		switch {
 		case cell.Null:
 		case cell.Sent:
-			if d.text, err = d.values.spell(d.text[:0], place, &fields[place], cell.Data); err == nil && !utf8.Valid(d.text) {
-				err = errUnspelled
+			d.text, err = d.values.format(d.text[:0], index, &fields[index], cell.Data)
+			if err == nil && !utf8.Valid(d.text) {
+				err = errUnknownValue
 			}
 			row = record.AppendCell(row, d.text, false)
 		case d.event.Op == table.Insert:
-			row, err = d.values.appendDefault(row, place)
-		case which == 1 && d.traits[place].isFickle:
-			err = errUnspelled
+			row, err = d.values.appendDefault(row, index)
+		case which == newRow && d.traits[index].isFickle:
+			err = errUnknownValue
 		default:
-			image.unsent[place] = true
+			image.unsent[index] = true
 			partial = true
 		}
-		if err == errUnspelled { //nolint:errorlint // it is never wrapped
-			err = d.gap(fmt.Sprintf("the binlog does not spell out column %q", d.table.Columns[place].Name))
+		if err == errUnknownValue { //nolint:errorlint // it is never wrapped
+			err = d.gap(fmt.Sprintf("the binlog does not spell out column %q", d.table.Columns[index].Name))
 		}
 		if err != nil {
 			return nil, nil, err

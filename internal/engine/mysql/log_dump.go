@@ -19,16 +19,16 @@ import (
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
-// errEnough ends a dump that has given what was wanted.
-var errEnough = errors.New("enough of the binlog was read")
+// errStopDump is returned by a visitor to end a dump without an error.
+var errStopDump = errors.New("enough of the binlog was read")
 
-// dial connects with another driver, since the usual one cannot ask for the binlog.
+// dial connects with go-mysql, because go-sql-driver cannot request the binlog.
 func (l *changeLog) dial(ctx context.Context, line *wait.Line) (*client.Conn, error) {
 	config, err := configure(l.session.database)
 	if err != nil {
 		return nil, err
 	}
-	// This gives the session's own answer to "preferred".
+	// Use TLS exactly if the session does, which resolves the mode "preferred" in the same way.
 	cipher, err := l.session.show(ctx, "SHOW SESSION STATUS LIKE 'Ssl_cipher'")
 	if err != nil {
 		return nil, err
@@ -36,7 +36,7 @@ func (l *changeLog) dial(ctx context.Context, line *wait.Line) (*client.Conn, er
 	if len(cipher) < 2 || cipher[1].String == "" {
 		config.TLS = nil
 	} else if config.TLS == nil {
-		// Parsing resolves the driver's own option tls.
+		// Only parsing a DSN turns the driver's option tls into a TLS configuration.
 		if config, err = mysql.ParseDSN(config.FormatDSN()); err != nil {
 			return nil, errors.New("the address has an invalid TLS option; correct it")
 		}
@@ -61,10 +61,10 @@ func asDriverError(err error) error {
 	return err
 }
 
-// dump passes on events from a place until visit returns errEnough. At the end of the binlog it returns io.EOF.
+// dump calls visit for each event from a position on, until it returns errStopDump. At the end of the binlog it returns io.EOF.
 func (l *changeLog) dump(ctx context.Context, from place, visit func(*binlog.Event) error) error {
 	const errorPacket, endPacket = 0xff, 0xfe
-	// A dump sends all that it reads, so a server that is silent is not at work, and need not be asked.
+	// The server sends events as fast as it reads them. So silence means a stall, and there is no need to ask whether it is busy.
 	line := wait.NewLine(l.session.database.Wait)
 	line.MindSilence()
 	defer line.Close(func() {})
@@ -86,7 +86,7 @@ func (l *changeLog) dump(ctx context.Context, from place, visit func(*binlog.Eve
 		case packet.Bytes()[0] == errorPacket:
 			err = conn.HandleErrorPacket(bytes.Clone(packet.Bytes()))
 		default:
-			if err := splitter.Split(packet.Bytes()[1:], visit); errors.Is(err, errEnough) {
+			if err := splitter.Split(packet.Bytes()[1:], visit); errors.Is(err, errStopDump) {
 				return nil
 			} else if err != nil {
 				return err
@@ -105,10 +105,10 @@ func (l *changeLog) dump(ctx context.Context, from place, visit func(*binlog.Eve
 	return explain(err)
 }
 
-// requestDump goes by the server id 0, which displaces no replica and does not wait for more events.
+// requestDump uses the server id 0, which disconnects no replica, and makes the dump stop at the end of the binlog.
 func requestDump(conn *client.Conn, from place) error {
 	const withoutWaiting = 1
-	// These say that checksums and MariaDB's own events are understood.
+	// These variables tell the server that the client understands checksums and MariaDB's own events.
 	if _, err := conn.Execute("SET @master_binlog_checksum = 'NONE', @source_binlog_checksum = 'NONE', @mariadb_slave_capability = 4, net_write_timeout = 86400"); err != nil {
 		return err
 	}
@@ -117,12 +117,12 @@ func requestDump(conn *client.Conn, from place) error {
 	return conn.WritePacket(append(append(request, withoutWaiting, 0, 0, 0, 0, 0), from.file...))
 }
 
-// begun returns when the file of a place was begun.
+// begun returns the creation time of the file that a position is in.
 func (l *changeLog) begun(ctx context.Context, at place) (seconds uint32, err error) {
 	err = l.dump(ctx, at, func(e *binlog.Event) error {
 		seconds = e.Seconds
 		if e.Kind == binlog.Header {
-			return errEnough
+			return errStopDump
 		}
 		return nil
 	})

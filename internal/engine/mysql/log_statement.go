@@ -13,7 +13,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine/mysql/binlog"
 )
 
-// statement judges SQL in the binlog. Whatever is not known to leave the table alone is a gap.
+// statement handles SQL text in the binlog. A statement is a gap unless it is known to leave the table
+// unchanged, or is a plain TRUNCATE of it.
 func (d *decoder) statement(e *binlog.Event) error {
 	raw, database, err := e.Statement()
 	if err != nil || string(raw) == "BEGIN" {
@@ -47,16 +48,16 @@ func (d *decoder) statement(e *binlog.Event) error {
 		if object != "OR" {
 			return nil
 		}
-		return d.define(sql, string(database))
+		return d.ddl(sql, string(database))
 	case "TRUNCATE":
 		if name, ok := truncated(sql, string(database)); ok && !e.UsesTemporary() &&
 			d.isNamed([]byte(name.Schema), d.table.Name.Schema) && d.isNamed([]byte(name.Name), d.table.Name.Name) {
 			d.event.Begin(change.Truncate)
 			return d.send()
 		}
-		return d.define(sql, string(database))
+		return d.ddl(sql, string(database))
 	case "ALTER", "DROP", "RENAME", "REPAIR":
-		return d.define(sql, string(database))
+		return d.ddl(sql, string(database))
 	}
 	// A trigger, a view or a function can reach the table without its name.
 	return d.gap("a session logged a statement and not its rows, under its own binlog_format,")
@@ -97,12 +98,12 @@ func (d *decoder) xa(step, id string) error {
 	return nil
 }
 
-// define judges a statement that changes only what it names.
-func (d *decoder) define(sql, database string) error {
+// ddl handles a statement that changes only the objects that it names. It is a gap if it may name a watched table.
+func (d *decoder) ddl(sql, database string) error {
 	upper := strings.ToUpper(sql)
 	isOfDatabase := mentions(upper, "DATABASE") || mentions(upper, "SCHEMA")
 	for _, t := range d.tables {
-		// The statement is in its session's character set.
+		// The statement is in its session's character set, where a name that is not ASCII may have other bytes.
 		isHidden := !utf8.ValidString(sql) && !isASCII([]byte(t.name.Schema+t.name.Name))
 		if isHidden || namesTable(sql, database, t.name) || isOfDatabase && mentions(upper, strings.ToUpper(t.name.Schema)) {
 			return d.gap(t.name.Name + " may have been altered, emptied or replaced")
@@ -133,8 +134,8 @@ func isOfName(r rune) bool {
 	return r == '_' || r == '$' || r >= utf8.RuneSelf || unicode.IsLetter(r) || unicode.IsDigit(r)
 }
 
-// before returns the text before each place at which a word stands alone.
-func before(sql, word string) (heads []string) {
+// textBefore returns, for each occurrence of a whole word, the text before it.
+func textBefore(sql, word string) (heads []string) {
 	for start := 0; ; start++ {
 		i := strings.Index(sql[start:], word)
 		if i < 0 {
@@ -143,7 +144,7 @@ func before(sql, word string) (heads []string) {
 		start += i
 		head := sql[:start]
 		tail := sql[start+len(word):]
-		// A version can run into the word, as in /*!50000name.
+		// A version comment's number can touch the word, as in /*!50000name.
 		lead := strings.TrimRight(head, "0123456789")
 		if (lead == "" || !isOfName(rune(lead[len(lead)-1]))) && (tail == "" || !isOfName(rune(tail[0]))) {
 			heads = append(heads, head)
@@ -151,9 +152,10 @@ func before(sql, word string) (heads []string) {
 	}
 }
 
-func mentions(sql, word string) bool { return len(before(sql, word)) > 0 }
+func mentions(sql, word string) bool { return len(textBefore(sql, word)) > 0 }
 
-// namesTable errs on the side of yes: it does not tell names from strings, or tables from columns.
+// namesTable reports whether a statement may name a table. It can be wrong only by saying yes,
+// since it does not tell names from strings, or tables from columns.
 func namesTable(sql, database string, name address.TableName) bool {
 	sql = strings.ToUpper(sql)
 	schema := strings.ToUpper(name.Schema)
@@ -165,8 +167,8 @@ func namesTable(sql, database string, name address.TableName) bool {
 	if !strings.EqualFold(database, name.Schema) && !mentions(sql, schema) {
 		return false
 	}
-	// Only a qualifier right before the name rules it out.
-	return slices.ContainsFunc(before(sql, own), func(head string) bool {
+	// An occurrence is ruled out only if it is qualified with another schema.
+	return slices.ContainsFunc(textBefore(sql, own), func(head string) bool {
 		qualifier, isQualified := strings.CutSuffix(strings.TrimRight(head, "`\""), ".")
 		qualifier = strings.TrimRight(qualifier, "`\"")
 		return !isQualified || strings.HasSuffix(qualifier, schema) || qualifier == "" || !isOfName(rune(qualifier[len(qualifier)-1]))

@@ -20,42 +20,44 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// errUnspelled means that a value cannot be told from the binlog and the table's definition.
-var errUnspelled = errors.New("the binlog does not spell out a value")
+// errUnknownValue means that the binlog and the table's definition do not determine a value.
+var errUnknownValue = errors.New("the binlog does not determine a value")
 
-// valueSpeller spells stored values as Query spells their Output. It asks the server for what only that knows.
-type valueSpeller struct {
+// valueFormatter turns the stored form of a value into the text that Session.Query returns for it,
+// so that rows from the log compare equal to rows from a query. It asks the server for what only
+// the server knows: character sets, defaults, and labels that the catalog garbles.
+type valueFormatter struct {
 	*changeLog
-	// ask returns the one row of a query, as a record, or errUnspelled.
-	ask func(query string, column *engine.Column) ([]byte, error)
-	// These are filled in on first use.
-	labels    [][]string
-	defaults  [][]byte
-	alphabets map[string][]rune
-	choices   map[choice][]byte
-	scratch   []byte
+	// queryRow returns the one row of a query as a record, or errUnknownValue if there is none.
+	queryRow func(query string, column *engine.Column) ([]byte, error)
+	// These caches are filled on first use.
+	labels       [][]string
+	defaults     [][]byte
+	alphabets    map[string][]rune
+	storedLabels map[labelKey][]byte
+	scratch      []byte
 }
 
-func newValueSpeller(ctx context.Context, l *changeLog) *valueSpeller {
+func newValueFormatter(ctx context.Context, l *changeLog) *valueFormatter {
 	width := len(l.table.Columns)
-	v := &valueSpeller{changeLog: l, labels: make([][]string, width), defaults: make([][]byte, width), alphabets: map[string][]rune{}, choices: map[choice][]byte{}}
-	v.ask = func(query string, column *engine.Column) (row []byte, err error) {
+	v := &valueFormatter{changeLog: l, labels: make([][]string, width), defaults: make([][]byte, width), alphabets: map[string][]rune{}, storedLabels: map[labelKey][]byte{}}
+	v.queryRow = func(query string, column *engine.Column) (row []byte, err error) {
 		err = l.session.Query(ctx, query, []*engine.Column{column}, func(found []byte) error {
 			row = append([]byte{}, found...)
 			return nil
 		})
 		if err == nil && row == nil {
-			err = errUnspelled
+			err = errUnknownValue
 		}
 		return row, err
 	}
 	return v
 }
 
-func (v *valueSpeller) appendAnswer(dst []byte, query string) ([]byte, error) {
-	row, err := v.ask("SELECT "+asText("("+query+")"), nil)
+func (v *valueFormatter) appendQueried(dst []byte, query string) ([]byte, error) {
+	row, err := v.queryRow("SELECT "+asText("("+query+")"), nil)
 	if err != nil || len(row) == 0 {
-		return nil, cmp.Or(err, errUnspelled)
+		return nil, cmp.Or(err, errUnknownValue)
 	}
 	layout := source.TypedLayout(1)
 	cells := record.New(&layout)
@@ -64,12 +66,12 @@ func (v *valueSpeller) appendAnswer(dst []byte, query string) ([]byte, error) {
 	return append(dst, text...), nil
 }
 
-func (v *valueSpeller) spell(dst []byte, place int, field *binlog.Field, data []byte) ([]byte, error) {
-	column := &v.table.Columns[place]
+func (v *valueFormatter) format(dst []byte, index int, field *binlog.Field, data []byte) ([]byte, error) {
+	column := &v.table.Columns[index]
 	switch field.Type {
 	case binlog.Tiny, binlog.Short, binlog.Medium, binlog.Long, binlog.LongLong:
 		if column.Unsigned {
-			return strconv.AppendUint(dst, binlog.Little(data), 10), nil
+			return strconv.AppendUint(dst, binlog.LittleEndian(data), 10), nil
 		}
 		return strconv.AppendInt(dst, binlog.Signed(data), 10), nil
 	case binlog.Year:
@@ -80,9 +82,9 @@ func (v *valueSpeller) spell(dst []byte, place int, field *binlog.Field, data []
 		return strconv.AppendInt(dst, year, 10), nil
 	// As in Output, adding 0 drops the sign of a zero.
 	case binlog.Float:
-		return value.AppendFloat(dst, float64(math.Float32frombits(uint32(binlog.Little(data))))+0, 32), nil
+		return value.AppendFloat(dst, float64(math.Float32frombits(uint32(binlog.LittleEndian(data))))+0, 32), nil
 	case binlog.Double:
-		number := math.Float64frombits(binlog.Little(data))
+		number := math.Float64frombits(binlog.LittleEndian(data))
 		if column.Rounds {
 			number = asPrinted(number, column.Declared)
 		}
@@ -90,10 +92,10 @@ func (v *valueSpeller) spell(dst []byte, place int, field *binlog.Field, data []
 	case binlog.Decimal:
 		return binlog.AppendDecimal(dst, data, field.Precision, field.Scale), nil
 	case binlog.Date, binlog.Time, binlog.Datetime, binlog.Timestamp:
-		v.scratch = binlog.AppendMoment(v.scratch[:0], data, field.Type)
+		v.scratch = binlog.AppendTemporal(v.scratch[:0], data, field.Type)
 		return engine.AppendISOTime(dst, v.scratch, column.Kind), nil
 	case binlog.Bit:
-		bits := binlog.Big(data)
+		bits := binlog.BigEndian(data)
 		if column.Kind == table.Boolean {
 			return strconv.AppendBool(dst, bits != 0), nil
 		}
@@ -102,7 +104,7 @@ func (v *valueSpeller) spell(dst []byte, place int, field *binlog.Field, data []
 		}
 		return dst, nil
 	case binlog.Enum, binlog.Set:
-		return v.appendLabels(dst, place, binlog.Little(data), field.Type == binlog.Set)
+		return v.appendLabels(dst, index, binlog.LittleEndian(data), field.Type == binlog.Set)
 	case binlog.JSON:
 		return binlog.AppendJSON(dst, data)
 	}
@@ -117,7 +119,7 @@ func (v *valueSpeller) spell(dst []byte, place int, field *binlog.Field, data []
 	case column.Type == "uuid" && len(data) == 16:
 		return value.AppendUUID(dst, [16]byte(data)), nil
 	case strings.HasPrefix(column.Type, "inet"):
-		return v.appendAnswer(dst, fmt.Sprintf("CAST(x'%x' AS %s)", data, column.Type))
+		return v.appendQueried(dst, fmt.Sprintf("CAST(x'%x' AS %s)", data, column.Type))
 	}
 	return v.appendText(dst, column, data)
 }
@@ -126,17 +128,18 @@ func isASCII(text []byte) bool {
 	return !slices.ContainsFunc(text, func(b byte) bool { return b >= utf8.RuneSelf })
 }
 
-// appendText has the server convert from any character set but UTF-8: once for all, if it has a byte to a character.
-func (v *valueSpeller) appendText(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
+// appendText converts text to UTF-8. For a single-byte character set, the server converts all 256 bytes
+// once, and that table is cached. For the others it converts each value that is not plain ASCII.
+func (v *valueFormatter) appendText(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
 	charset, _, _ := strings.Cut(column.Collation, "_")
 	if charset == "" {
-		return nil, errUnspelled
+		return nil, errUnknownValue
 	} else if strings.HasPrefix(charset, "utf8") {
 		return append(dst, text...), nil
 	}
 	alphabet, known := v.alphabets[charset]
 	if !known {
-		width, err := v.ask("SELECT maxlen FROM information_schema.character_sets WHERE character_set_name = "+v.session.dialect.Text(charset), nil)
+		width, err := v.queryRow("SELECT maxlen FROM information_schema.character_sets WHERE character_set_name = "+v.session.dialect.Text(charset), nil)
 		if err != nil {
 			return nil, err
 		}
@@ -145,7 +148,7 @@ func (v *valueSpeller) appendText(dst []byte, column *engine.Column, text []byte
 			for b := range all {
 				all[b] = byte(b)
 			}
-			// If some byte is no character, each value is converted by itself.
+			// This fails if some byte is not a character. Each value is then converted separately.
 			letters, _ := v.appendConverted(nil, all, charset)
 			alphabet = bytes.Runes(letters)
 		}
@@ -163,26 +166,26 @@ func (v *valueSpeller) appendText(dst []byte, column *engine.Column, text []byte
 	return v.appendConverted(dst, text, charset)
 }
 
-// appendConverted does not send what is too long for a packet, at which the server would hang up.
-func (v *valueSpeller) appendConverted(dst, text []byte, charset string) ([]byte, error) {
+// appendConverted has the server convert text. A query beyond max_allowed_packet is not sent, since the server would disconnect.
+func (v *valueFormatter) appendConverted(dst, text []byte, charset string) ([]byte, error) {
 	const alwaysFits, driverLimit, spare = 16 << 10, 64 << 20, 256
 	query := fmt.Sprintf("CONVERT(x'%x' USING %s)", text, charset)
 	if len(query) > alwaysFits {
-		limit, err := v.ask("SELECT @@max_allowed_packet", nil)
+		limit, err := v.queryRow("SELECT @@max_allowed_packet", nil)
 		if err != nil || int64(len(query)+spare) > min(engine.Number(string(limit)), driverLimit) {
-			return nil, cmp.Or(err, errUnspelled)
+			return nil, cmp.Or(err, errUnknownValue)
 		}
 	}
-	return v.appendAnswer(dst, query)
+	return v.appendQueried(dst, query)
 }
 
-func (v *valueSpeller) appendLabels(dst []byte, place int, number uint64, isSet bool) ([]byte, error) {
-	column := &v.table.Columns[place]
+func (v *valueFormatter) appendLabels(dst []byte, index int, number uint64, isSet bool) ([]byte, error) {
+	column := &v.table.Columns[index]
 	start := len(dst)
-	if v.labels[place] == nil {
-		v.labels[place] = parseLabels(column.Declared)
+	if v.labels[index] == nil {
+		v.labels[index] = parseLabels(column.Declared)
 	}
-	labels := v.labels[place]
+	labels := v.labels[index]
 	switch {
 	case isSet:
 		for i, label := range labels {
@@ -195,33 +198,33 @@ func (v *valueSpeller) appendLabels(dst []byte, place int, number uint64, isSet 
 			dst = append(dst, label...)
 		}
 	case number > uint64(len(labels)):
-		return nil, errUnspelled
+		return nil, errUnknownValue
 	case number > 0:
 		dst = append(dst, labels[number-1]...)
 	}
-	// The catalog shows a character of four bytes as a question mark, so only a row can tell.
+	// The catalog shows a four-byte character as "?", so the real label has to be read from a row.
 	if bytes.IndexByte(dst[start:], '?') >= 0 || column.Collation == "binary" {
-		return v.appendStored(dst[:start], place, number)
+		return v.appendStored(dst[:start], index, number)
 	}
 	return dst, nil
 }
 
-type choice struct {
-	place  int
+type labelKey struct {
+	index  int
 	number uint64
 }
 
-func (v *valueSpeller) appendStored(dst []byte, place int, number uint64) (_ []byte, err error) {
-	text := v.choices[choice{place, number}]
+func (v *valueFormatter) appendStored(dst []byte, index int, number uint64) (_ []byte, err error) {
+	text := v.storedLabels[labelKey{index, number}]
 	if text == nil {
-		name := v.session.dialect.Quote(v.table.Columns[place].Name)
-		text, err = v.appendAnswer(nil, fmt.Sprintf("SELECT %s FROM %s WHERE CAST(%[1]s AS UNSIGNED) = %[3]d LIMIT 1", name, v.table.From, number))
-		v.choices[choice{place, number}] = text
+		name := v.session.dialect.Quote(v.table.Columns[index].Name)
+		text, err = v.appendQueried(nil, fmt.Sprintf("SELECT %s FROM %s WHERE CAST(%[1]s AS UNSIGNED) = %[3]d LIMIT 1", name, v.table.From, number))
+		v.storedLabels[labelKey{index, number}] = text
 	}
 	return append(dst, text...), err
 }
 
-// asPrinted does to the value of a DOUBLE(M,D) what Output does.
+// asPrinted rounds the value of a DOUBLE(M,D) to D digits, as dialect.Output does.
 func asPrinted(number float64, declared string) float64 {
 	_, rest, _ := strings.Cut(declared, ",")
 	digits, _, _ := strings.Cut(rest, ")")
@@ -258,37 +261,37 @@ func parseLabels(declared string) (labels []string) {
 }
 
 // appendDefault appends the cell of a column that a minimal image of an insert leaves out.
-func (v *valueSpeller) appendDefault(row []byte, place int) (_ []byte, err error) {
-	if v.defaults[place] == nil {
-		v.defaults[place], err = v.findDefault(place)
+func (v *valueFormatter) appendDefault(row []byte, index int) (_ []byte, err error) {
+	if v.defaults[index] == nil {
+		v.defaults[index], err = v.findDefault(index)
 	}
-	return append(row, v.defaults[place]...), err
+	return append(row, v.defaults[index]...), err
 }
 
-func (v *valueSpeller) findDefault(place int) ([]byte, error) {
-	column := &v.table.Columns[place]
-	traits := v.traits[place]
+func (v *valueFormatter) findDefault(index int) ([]byte, error) {
+	column := &v.table.Columns[index]
+	traits := v.traits[index]
 	dialect := v.session.dialect
 	switch {
 	case column.Generated || column.AutoIncrement || traits.isComputed:
-		return nil, errUnspelled
+		return nil, errUnknownValue
 	case traits.hasDefault:
 	case !column.NotNull:
 		return []byte{}, nil
 	case column.Type == "enum":
-		first, err := v.appendLabels(nil, place, 1, false)
+		first, err := v.appendLabels(nil, index, 1, false)
 		return record.AppendCell(nil, first, false), err
 	default:
-		return nil, errUnspelled
+		return nil, errUnknownValue
 	}
-	// DEFAULT needs a row. The one that an outer join makes up does for some columns.
+	// DEFAULT() needs a row. If the table is empty, the NULL row of an outer join works for some columns.
 	output := "SELECT " + dialect.Output(engine.Operand{Column: column, SQL: "DEFAULT(t." + dialect.Quote(column.Name) + ")"})
-	cell, err := v.ask(output+" FROM "+v.table.From+" t LIMIT 1", column)
-	if errors.Is(err, errUnspelled) {
-		cell, err = v.ask(output+" FROM (SELECT 1) one LEFT JOIN "+v.table.From+" t ON TRUE", column)
+	cell, err := v.queryRow(output+" FROM "+v.table.From+" t LIMIT 1", column)
+	if errors.Is(err, errUnknownValue) {
+		cell, err = v.queryRow(output+" FROM (SELECT 1) one LEFT JOIN "+v.table.From+" t ON TRUE", column)
 	}
 	if err == nil && len(cell) == 0 {
-		return nil, errUnspelled
+		return nil, errUnknownValue
 	}
 	return cell, err
 }

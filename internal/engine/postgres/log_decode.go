@@ -1,10 +1,7 @@
 package postgres
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -16,42 +13,10 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// epoch is the server's, 2000-01-01, in Unix microseconds.
+// epoch is PostgreSQL's epoch, 2000-01-01, in Unix microseconds.
 const epoch = 946_684_800_000_000
 
-// message is what is left of one from the server. Past its end it gives zeros, and is short.
-type message struct {
-	data  []byte
-	short bool
-}
-
-var zeros [8]byte
-
-func (m *message) take(size int) []byte {
-	if size < 0 || size > len(m.data) {
-		m.data = nil
-		m.short = true
-		return zeros[:]
-	}
-	taken := m.data[:size]
-	m.data = m.data[size:]
-	return taken
-}
-
-func (m *message) byte() byte     { return m.take(1)[0] }
-func (m *message) uint16() int    { return int(binary.BigEndian.Uint16(m.take(2))) }
-func (m *message) uint32() uint32 { return binary.BigEndian.Uint32(m.take(4)) }
-func (m *message) uint64() uint64 { return binary.BigEndian.Uint64(m.take(8)) }
-
-func (m *message) name() string {
-	name := m.take(bytes.IndexByte(m.data, 0))
-	m.take(1)
-	return string(name)
-}
-
-var errMalformed = errors.New("the server sent a malformed log message; check what lies between it and rowdrift")
-
-// The states of a cell in a tuple.
+// The states of a cell in a tuple. An unchanged value that is stored out of line (TOAST) is not sent.
 const (
 	cellNull   = 'n'
 	cellUnsent = 'u'
@@ -65,11 +30,11 @@ type cell struct {
 
 // relation is how the tuples of a table or a partition are laid out.
 type relation struct {
-	// places has the table's column for each cell, and identity says which of the cells an old key has.
-	places   []int
+	// indexes has the table's column for each cell, and identity says which cells are in the replica identity.
+	indexes  []int
 	identity []bool
-	// lacking are the generated columns that the log leaves out.
-	lacking []*formula
+	// generated has the generated columns that the log leaves out.
+	generated []*formula
 }
 
 // imageBuffer is the memory that the old or the new row of every event reuses.
@@ -87,7 +52,7 @@ type decoder struct {
 	relations map[uint32]*relation
 	emit      func(*feed.Event) error
 
-	// end is the first place at which a commit is not wanted, and commit that of the last transaction.
+	// Decoding stops before the first transaction that commits at or after end. commit is where the current one commits.
 	end, commit lsn
 	// open is set within a transaction.
 	open, done bool
@@ -95,14 +60,17 @@ type decoder struct {
 	event         feed.Event
 	before, after []cell
 	images        [2]imageBuffer
-	spelled       []byte
+	converted     []byte
 }
 
-func (l *changeLog) newDecoder(ctx context.Context, end lsn, emit func(*feed.Event) error) (_ *decoder, err error) {
+func (l *changeLog) newDecoder(ctx context.Context, end lsn, emit func(*feed.Event) error) (*decoder, error) {
 	d := newDecoder(l.table.Columns, l.definition, end, emit)
-	if d.spellers, err = l.spellers(ctx); err == nil {
-		d.formulas, err = l.formulas(ctx)
+	var err error
+	d.spellers, err = l.spellers(ctx)
+	if err != nil {
+		return nil, err
 	}
+	d.formulas, err = l.formulas(ctx)
 	return d, err
 }
 
@@ -129,7 +97,7 @@ func (d *decoder) decode(ctx context.Context, m *message) (err error) {
 		d.event.Meta.At = time.UnixMicro(int64(m.uint64()) + epoch).UTC()
 		d.event.Meta.Position = []byte(d.commit.String())
 	case 'C':
-		m.take(1 + 8)
+		m.take(1 + 8) // flags and the start of the commit record
 		d.open = false
 		d.done = lsn(m.uint64()) >= d.end
 	case 'R':
@@ -145,30 +113,31 @@ func (d *decoder) decode(ctx context.Context, m *message) (err error) {
 	return err
 }
 
-// describe notes a relation, unless it is not laid out as the table is now.
+// describe records a Relation message. If its columns differ from the table's current ones,
+// the relation is left unknown, and a change to it is reported as a gap.
 func (d *decoder) describe(m *message) {
 	id := m.uint32()
 	r := &relation{}
 	delete(d.relations, id)
-	_ = m.name()
-	_ = m.name()
-	_ = m.byte()
+	m.name() // schema
+	m.name() // table
+	m.byte() // replica identity
 	for range m.uint16() {
 		flags := m.byte()
 		name := m.name()
 		typeID := m.uint32()
-		_ = m.uint32()
-		place := slices.IndexFunc(d.columns, func(column engine.Column) bool { return column.Name == name })
-		if place < 0 || d.types[place] != typeID {
+		m.uint32() // type modifier
+		index := slices.IndexFunc(d.columns, func(column engine.Column) bool { return column.Name == name })
+		if index < 0 || d.types[index] != typeID {
 			return
 		}
-		r.places = append(r.places, place)
+		r.indexes = append(r.indexes, index)
 		r.identity = append(r.identity, flags&1 != 0)
 	}
-	for place := range d.columns {
-		if !slices.Contains(r.places, place) {
-			r.lacking = append(r.lacking, d.formulas[place])
-			if d.formulas[place] == nil {
+	for index := range d.columns {
+		if !slices.Contains(r.indexes, index) {
+			r.generated = append(r.generated, d.formulas[index])
+			if d.formulas[index] == nil {
 				return
 			}
 		}
@@ -178,8 +147,9 @@ func (d *decoder) describe(m *message) {
 
 func (d *decoder) truncate(m *message) error {
 	count := m.uint32()
+	m.byte() // options
 	own := 0
-	for m.byte(); count > 0 && !m.short; count-- {
+	for ; count > 0 && !m.short; count-- {
 		if d.leaves[m.uint32()] {
 			own++
 		}
@@ -200,33 +170,21 @@ func (d *decoder) change(ctx context.Context, op table.Op, m *message) error {
 	r := d.relations[id]
 	if !d.leaves[id] {
 		return d.gap("a table that is not a partition now was written")
-	} else if r == nil {
+	}
+	if r == nil {
 		return d.gap("the table had other columns")
 	}
 	d.event.Begin(op)
-	kind := m.byte()
-	hasOld := false
-	if kind != 'N' {
-		r.read(m, d.before, kind == 'K')
+	// A tuple is tagged N if it is the new row, K if it is the old key, and O if it is the whole old row.
+	tag := m.byte()
+	hasOld := tag != 'N'
+	if hasOld {
+		r.read(m, d.before, tag == 'K')
 		d.event.Before, d.event.Meta.UnsentBefore = d.image(0, d.before)
-		hasOld = true
 	}
 	if op != table.Delete {
-		if hasOld {
-			m.byte()
-		}
-		r.read(m, d.after, false)
-		for place := 0; hasOld && place < len(d.after); place++ {
-			if d.after[place].state == cellUnsent {
-				d.after[place] = d.before[place]
-			}
-		}
-		for _, f := range r.lacking {
-			if known, err := f.evaluate(ctx, d.after); err != nil {
-				return err
-			} else if !known {
-				return d.gap(fmt.Sprintf("generated column %q needs a value that is logged only under REPLICA IDENTITY FULL", d.columns[f.place].Name))
-			}
+		if err := d.readNewRow(ctx, m, r, hasOld); err != nil {
+			return err
 		}
 		d.event.After, d.event.Meta.UnsentAfter = d.image(1, d.after)
 	}
@@ -237,41 +195,66 @@ func (d *decoder) change(ctx context.Context, op table.Op, m *message) error {
 	return d.emit(&d.event)
 }
 
-// read takes a tuple. In an old key, the other cells are NULL only as filler.
+// readNewRow fills d.after. What the log leaves out is taken from the old row, or computed.
+func (d *decoder) readNewRow(ctx context.Context, m *message, r *relation, hasOld bool) error {
+	if hasOld {
+		m.byte() // the tag N
+	}
+	r.read(m, d.after, false)
+	for i, c := range d.after {
+		if hasOld && c.state == cellUnsent {
+			d.after[i] = d.before[i]
+		}
+	}
+	for _, f := range r.generated {
+		known, err := f.evaluate(ctx, d.after)
+		if err != nil {
+			return err
+		}
+		if !known {
+			return d.gap(fmt.Sprintf("generated column %q needs a value that is logged only under REPLICA IDENTITY FULL", d.columns[f.place].Name))
+		}
+	}
+	return nil
+}
+
+// read reads a tuple into cells. In an old key, the server sends NULL for the columns outside the
+// replica identity. Those are marked as unsent, since their real values are not known.
 func (r *relation) read(m *message, cells []cell, keyOnly bool) {
-	for _, f := range r.lacking {
+	for _, f := range r.generated {
 		cells[f.place] = cell{state: cellUnsent}
 	}
-	if m.uint16() != len(r.places) {
-		m.take(-1)
+	if m.uint16() != len(r.indexes) {
+		m.fail()
 	}
-	for i, place := range r.places {
+	for i, index := range r.indexes {
 		c := cell{state: m.byte()}
 		if c.state == cellText {
 			c.text = m.take(int(m.uint32()))
 		} else if c.state != cellNull && c.state != cellUnsent {
-			m.take(-1)
+			m.fail()
 		}
 		if m.short || keyOnly && !r.identity[i] {
 			c.state = cellUnsent
 		}
-		cells[place] = c
+		cells[index] = c
 	}
 }
 
+// image formats cells as a record. It also returns which columns the log left out, or nil if none.
 func (d *decoder) image(which int, cells []cell) (row []byte, unsent []bool) {
 	image := &d.images[which]
 	row = image.row[:0]
 	partial := false
-	for place, c := range cells {
-		if place > 0 {
+	for index, c := range cells {
+		if index > 0 {
 			row = append(row, ',')
 		}
-		image.unsent[place] = c.state == cellUnsent
+		image.unsent[index] = c.state == cellUnsent
 		partial = partial || c.state == cellUnsent
-		if spell := d.spellers[place]; spell != nil && c.state == cellText {
-			d.spelled = spell(d.spelled[:0], c.text)
-			c.text = d.spelled
+		if convert := d.spellers[index]; convert != nil && c.state == cellText {
+			d.converted = convert(d.converted[:0], c.text)
+			c.text = d.converted
 		}
 		row = record.AppendCell(row, c.text, c.state != cellText)
 	}

@@ -1,12 +1,12 @@
-// Package binlog takes apart the binary log of MySQL and MariaDB, without allocating for a row.
 package binlog
 
 import "errors"
 
-// ErrMalformed is the answer to bytes that no server should have written.
+// ErrMalformed is returned for an event that is truncated, inconsistent, or fails its checksum.
 var ErrMalformed = errors.New("an event is malformed")
 
-// cursor is what is left of some bytes. Past their end it gives nothing, and is short.
+// cursor reads through a byte slice. A read past the end returns nothing and sets short,
+// so a caller can make several reads and check for an error once.
 type cursor struct {
 	data  []byte
 	short bool
@@ -27,10 +27,10 @@ func (c *cursor) take(size int) []byte {
 	return taken
 }
 
-// number reads so many bytes, the least significant first.
-func (c *cursor) number(size int) int { return int(Little(c.take(size))) }
+// number reads a little-endian integer of size bytes.
+func (c *cursor) number(size int) int { return int(LittleEndian(c.take(size))) }
 
-// packed reads a number that states its own size.
+// packed reads a length-encoded integer of MySQL's protocol.
 func (c *cursor) packed() int {
 	switch first := c.number(1); first {
 	case 0xfc:
@@ -51,24 +51,24 @@ func (c *cursor) err() error {
 	return nil
 }
 
-// Little reads up to 8 bytes, the least significant first.
-func Little(data []byte) (number uint64) {
+// LittleEndian decodes an unsigned integer of up to 8 bytes.
+func LittleEndian(data []byte) (number uint64) {
 	for i, b := range data {
 		number |= uint64(b) << (8 * i)
 	}
 	return number
 }
 
-// Big reads up to 8 bytes, the most significant first.
-func Big(data []byte) (number uint64) {
+// BigEndian decodes an unsigned integer of up to 8 bytes.
+func BigEndian(data []byte) (number uint64) {
 	for _, b := range data {
 		number = number<<8 | uint64(b)
 	}
 	return number
 }
 
-// Signed is Little in two's complement.
+// Signed decodes a little-endian integer of up to 8 bytes, in two's complement.
 func Signed(data []byte) int64 {
 	spare := uint(64-8*len(data)) & 63
-	return int64(Little(data)<<spare) >> spare
+	return int64(LittleEndian(data)<<spare) >> spare
 }

@@ -11,27 +11,26 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// Kind is what an event is for.
+// Kind groups the event type codes of both servers by their meaning.
 type Kind byte
 
-// Begin starts a transaction, or a statement that stands alone. Header starts a file.
-// Unknown may have changed any table, and Other has changed none.
+// The kinds of event.
 const (
-	Unknown Kind = iota
-	Other
-	Header
-	Rotate
-	Begin
-	Statement
-	Table
-	Insert
-	Update
-	Delete
-	PartialUpdate
-	Prepare
+	Unknown       Kind = iota // may have changed any table
+	Other                     // changes no table
+	Header                    // starts a file
+	Rotate                    // names the next file
+	Begin                     // starts a transaction, or a statement outside one
+	Statement                 // SQL text
+	Table                     // describes a table for the row events that follow
+	Insert                    // new row images
+	Update                    // pairs of an old and a new row image
+	Delete                    // old row images
+	PartialUpdate             // an update that has only the changed parts of JSON documents
+	Prepare                   // ends the first phase of an XA transaction
 )
 
-// The codes that need more than their kind.
+// The type codes that need handling beyond their Kind.
 const (
 	codeLoad            = 18
 	codePayload         = 40
@@ -41,6 +40,7 @@ const (
 	codeZippedStatement = 165
 )
 
+// kinds is indexed by type code: MySQL's Log_event_type, and from 160 MariaDB's additions.
 var kinds = [256]Kind{
 	15: Header, 4: Rotate, 19: Table, 38: Prepare,
 	codeMySQLBegin: Begin, codeAnonymousBegin: Begin, 42: Begin, codeMariaDBBegin: Begin,
@@ -54,17 +54,17 @@ var kinds = [256]Kind{
 
 const headerSize = 19
 
-// Event borrows its bytes.
+// Event is one event of the binlog. It borrows its bytes, and is valid only during the visit.
 type Event struct {
 	Kind Kind
-	// Seconds is when it happened, in Unix time. End is the offset after it in its file, or 0.
+	// Seconds is the event's Unix time. End is the offset after it in its file, or 0 inside a compressed transaction.
 	Seconds, End uint32
 	code         byte
 	flags        int
 	body         []byte
 }
 
-// Splitter checks events, and unpacks those that hold others. It must be closed.
+// Splitter verifies checksums, and unpacks compressed transactions. It must be closed.
 type Splitter struct {
 	hasChecksums bool
 	unzip        *zstd.Decoder
@@ -79,7 +79,7 @@ func (s *Splitter) Close() {
 	}
 }
 
-// Split passes on an event, after any that it holds.
+// Split calls visit for a raw event. For a compressed transaction it first calls visit for each event inside.
 func (s *Splitter) Split(raw []byte, visit func(*Event) error) error {
 	const checksumSize = 4
 	if len(raw) < headerSize {
@@ -89,7 +89,7 @@ func (s *Splitter) Split(raw []byte, visit func(*Event) error) error {
 	if kinds[raw[4]] == Header {
 		s.hasChecksums = raw[end-1] == 1
 	} else if s.hasChecksums {
-		if end < headerSize || crc32.ChecksumIEEE(raw[:end]) != uint32(Little(raw[end:])) {
+		if end < headerSize || crc32.ChecksumIEEE(raw[:end]) != uint32(LittleEndian(raw[end:])) {
 			return ErrMalformed
 		}
 		raw = raw[:end]
@@ -105,7 +105,14 @@ func (s *Splitter) Split(raw []byte, visit func(*Event) error) error {
 
 func parse(raw []byte) Event {
 	const ignorable = 0x80
-	e := Event{Kind: kinds[raw[4]], code: raw[4], Seconds: uint32(Little(raw[:4])), End: uint32(Little(raw[13:17])), flags: int(Little(raw[17:19])), body: raw[headerSize:]}
+	e := Event{
+		Kind:    kinds[raw[4]],
+		Seconds: uint32(LittleEndian(raw[:4])),
+		End:     uint32(LittleEndian(raw[13:17])),
+		code:    raw[4],
+		flags:   int(LittleEndian(raw[17:19])),
+		body:    raw[headerSize:],
+	}
 	if e.Kind == Unknown && e.flags&ignorable != 0 {
 		e.Kind = Other
 	}
@@ -113,45 +120,63 @@ func parse(raw []byte) Event {
 }
 
 // unpack streams a transaction that MySQL compressed, which can be far larger than memory.
-func (s *Splitter) unpack(body []byte, visit func(*Event) error) (err error) {
+func (s *Splitter) unpack(body []byte, visit func(*Event) error) error {
+	events, err := s.openPayload(body)
+	if err != nil {
+		return ErrMalformed
+	}
+	for {
+		s.inner.Reset()
+		read, err := io.CopyN(&s.inner, events, headerSize)
+		if read == 0 && errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return ErrMalformed
+		}
+		size := int64(LittleEndian(s.inner.Bytes()[9:13]))
+		if _, err := io.CopyN(&s.inner, events, size-headerSize); err != nil {
+			return ErrMalformed
+		}
+		s.event = parse(s.inner.Bytes())
+		s.event.End = 0
+		if err := visit(&s.event); err != nil {
+			return err
+		}
+	}
+}
+
+// openPayload reads the settings at the start of a payload event, and returns a reader of the events after them.
+func (s *Splitter) openPayload(body []byte) (io.Reader, error) {
 	const fieldMethod, methodZstd = 2, 0
 	c := cursor{data: body}
-	zipped := true
+	compressed := true
 	for field := c.packed(); field != 0; field = c.packed() {
 		setting := cursor{data: c.take(c.packed())}
 		if field == fieldMethod {
-			zipped = setting.packed() == methodZstd
+			compressed = setting.packed() == methodZstd
 		}
 	}
-	var events io.Reader = bytes.NewReader(c.data)
-	if zipped && s.unzip == nil {
-		s.unzip, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+	if err := c.err(); err != nil {
+		return nil, err
 	}
-	if zipped && err == nil {
-		err = s.unzip.Reset(events)
-		events = s.unzip
+	events := bytes.NewReader(c.data)
+	if !compressed {
+		return events, nil
 	}
-	for err == nil && !c.short {
-		s.inner.Reset()
-		if read, err := io.CopyN(&s.inner, events, headerSize); read == 0 && errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			break
+	if s.unzip == nil {
+		unzip, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+		if err != nil {
+			return nil, err
 		}
-		if _, err = io.CopyN(&s.inner, events, int64(Little(s.inner.Bytes()[9:13]))-headerSize); err == nil {
-			s.event = parse(s.inner.Bytes())
-			s.event.End = 0
-			if err := visit(&s.event); err != nil {
-				return err
-			}
-		}
+		s.unzip = unzip
 	}
-	return ErrMalformed
+	return s.unzip, s.unzip.Reset(events)
 }
 
 // inflate undoes MariaDB's compression.
 func inflate(c *cursor) {
-	size := Big(c.take(c.number(1) & 7))
+	size := BigEndian(c.take(c.number(1) & 7))
 	var plain []byte
 	reader, err := zlib.NewReader(bytes.NewReader(c.data))
 	if err == nil {
@@ -163,7 +188,7 @@ func inflate(c *cursor) {
 	}
 }
 
-// Rotation returns where the events after a Rotate are.
+// Rotation returns the position at which the log continues after a Rotate.
 func (e *Event) Rotation() (file string, offset uint32, err error) {
 	c := cursor{data: e.body}
 	offset = uint32(c.number(8))
@@ -174,36 +199,36 @@ func (e *Event) Rotation() (file string, offset uint32, err error) {
 func (e *Event) Commit() time.Time {
 	const start, size = 42, 7
 	if (e.code == codeMySQLBegin || e.code == codeAnonymousBegin) && len(e.body) >= start+size {
-		return time.UnixMicro(int64(Little(e.body[start:start+size]) &^ (1 << 55))).UTC()
+		return time.UnixMicro(int64(LittleEndian(e.body[start:start+size]) &^ (1 << 55))).UTC()
 	}
 	return time.Unix(int64(e.Seconds), 0).UTC()
 }
 
-// IsPrepared reports whether a Begin of MariaDB is that of an XA transaction, whose fate comes later.
+// IsPrepared reports whether a Begin of MariaDB starts an XA transaction, whose commit or rollback is logged later.
 func (e *Event) IsPrepared() bool {
 	const flags, prepared = 12, 64
 	return e.code == codeMariaDBBegin && len(e.body) > flags && e.body[flags]&prepared != 0
 }
 
-// Commits reports whether a Prepare is a commit as well.
+// Commits reports whether a Prepare also commits, as XA COMMIT ... ONE PHASE does.
 func (e *Event) Commits() bool { return len(e.body) == 0 || e.body[0] != 0 }
 
-// UsesTemporary reports whether a Statement may name a table that only its session has.
+// UsesTemporary reports whether a Statement may name a temporary table.
 func (e *Event) UsesTemporary() bool { return e.flags&4 != 0 }
 
 // Statement returns the SQL of a Statement, and its session's database.
 func (e *Event) Statement() (sql, database []byte, err error) {
 	c := cursor{data: e.body}
-	c.take(8)
+	c.take(8) // thread id and duration
 	nameSize := c.number(1)
-	c.take(2)
+	c.take(2) // error code
 	settingsSize := c.number(2)
 	if e.code == codeLoad {
-		c.take(13)
+		c.take(13) // the file of LOAD DATA
 	}
 	c.take(settingsSize)
 	database = c.take(nameSize)
-	c.take(1)
+	c.take(1) // terminator
 	if e.code == codeZippedStatement {
 		inflate(&c)
 	}

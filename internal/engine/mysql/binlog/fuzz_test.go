@@ -22,8 +22,8 @@ var (
 	sampleRow   = fromHex("010000000000 0000 03 07 00 feffffff 7ecd 7fffffce")
 )
 
-// spellRows returns the cells of an event, as far as it can be read.
-func spellRows(table []byte, code byte, body []byte) (spelled []string, err error) {
+// formatRows returns the cells of an event, as far as it can be read.
+func formatRows(table []byte, code byte, body []byte) (texts []string, err error) {
 	described := parse(event(19, table))
 	fields, err := described.AppendFields(nil)
 	if err != nil {
@@ -46,25 +46,25 @@ func spellRows(table []byte, code byte, body []byte) (spelled []string, err erro
 				switch f := fields[i]; {
 				case !cell.Sent || cell.Null:
 				case f.Type == Decimal:
-					spelled = append(spelled, string(AppendDecimal(nil, cell.Data, f.Precision, f.Scale)))
+					texts = append(texts, string(AppendDecimal(nil, cell.Data, f.Precision, f.Scale)))
 				case f.Type == Date || f.Type == Time || f.Type == Datetime || f.Type == Timestamp:
-					spelled = append(spelled, string(AppendMoment(nil, cell.Data, f.Type)))
+					texts = append(texts, string(AppendTemporal(nil, cell.Data, f.Type)))
 				default:
-					spelled = append(spelled, hex.EncodeToString(cell.Data))
+					texts = append(texts, hex.EncodeToString(cell.Data))
 				}
 			}
 		}
 		return nil
 	})
-	return spelled, err
+	return texts, err
 }
 
 func TestRowsAreReadWholeOrRefused(t *testing.T) {
 	const want = "feffffff -1.50 -00:00:00.500000"
-	if got, err := spellRows(sampleTable, 23, sampleRow); err != nil || strings.Join(got, " ") != want {
+	if got, err := formatRows(sampleTable, 23, sampleRow); err != nil || strings.Join(got, " ") != want {
 		t.Errorf("got %q, %v; want %s", got, err, want)
 	}
-	if got, err := spellRows(sampleTable, 23, sampleRow[:len(sampleRow)-1]); err == nil {
+	if got, err := formatRows(sampleTable, 23, sampleRow[:len(sampleRow)-1]); err == nil {
 		t.Errorf("a row that is cut short gave %q", got)
 	}
 }
@@ -74,7 +74,7 @@ func FuzzEvents(f *testing.F) {
 		f.Add(sampleTable, code, sampleRow)
 	}
 	f.Fuzz(func(t *testing.T, table []byte, code byte, body []byte) {
-		if cells, _ := spellRows(table, code, body); code == 23 && len(cells) > 8*len(body) {
+		if cells, _ := formatRows(table, code, body); code == 23 && len(cells) > 8*len(body) {
 			t.Errorf("%d bytes gave %d cells", len(body), len(cells))
 		}
 	})

@@ -27,13 +27,13 @@ const (
 	opaqueTag = 15
 )
 
-// AppendJSON spells a document as MySQL does.
+// AppendJSON turns MySQL's binary JSON into the text that a query returns.
 func AppendJSON(dst, data []byte) ([]byte, error) {
 	if len(data) == 0 {
-		// This is what a column that cannot be NULL gets for one.
+		// Outside strict mode, the server stores this when a NOT NULL column is given NULL.
 		return append(dst, "null"...), nil
 	}
-	// No spelling is so much longer, unless offsets share their values.
+	// In a damaged document many offsets can point at one value. The limit keeps the text from exploding.
 	w := jsonWriter{text: dst, limit: len(dst) + 64*len(data)}
 	w.value(int(data[0]), data[1:], 0)
 	if w.failed {
@@ -62,9 +62,9 @@ func (w *jsonWriter) value(tag int, data []byte, depth int) {
 	case int16Tag, int32Tag, int64Tag:
 		w.text = strconv.AppendInt(w.text, Signed(c.take(2<<((tag-int16Tag)/2))), 10)
 	case uint16Tag, uint32Tag, uint64Tag:
-		w.text = strconv.AppendUint(w.text, Little(c.take(2<<((tag-uint16Tag)/2))), 10)
+		w.text = strconv.AppendUint(w.text, LittleEndian(c.take(2<<((tag-uint16Tag)/2))), 10)
 	case doubleTag:
-		w.text = appendDouble(w.text, math.Float64frombits(Little(c.take(8))))
+		w.text = appendDouble(w.text, math.Float64frombits(LittleEndian(c.take(8))))
 	case stringTag:
 		w.quote(c.counted())
 	case opaqueTag:
@@ -75,7 +75,8 @@ func (w *jsonWriter) value(tag int, data []byte, depth int) {
 	w.failed = w.failed || c.short || len(w.text) > w.limit
 }
 
-// container spells an object or an array: a count, a size, entries for the keys, and entries for the values.
+// container writes an object or an array. That is stored as a count, a size, an entry for each key and
+// an entry for each value. Counts, sizes and the offsets in the entries have width bytes.
 func (w *jsonWriter) container(c *cursor, isObject bool, width, depth int) {
 	whole := c.data
 	from := func(offset int) []byte { return whole[min(uint(offset), uint(len(whole))):] }
@@ -100,16 +101,16 @@ func (w *jsonWriter) container(c *cursor, isObject bool, width, depth int) {
 		}
 		tag := c.number(1)
 		entry := c.take(width)
-		// A value that fits in its entry stands there.
+		// A small value is stored in its entry. For any other, the entry has an offset.
 		if tag < literal || tag > uint32Tag || tag > uint16Tag && width == 2 {
-			entry = from(int(Little(entry)))
+			entry = from(int(LittleEndian(entry)))
 		}
 		w.value(tag, entry, depth+1)
 	}
 	w.text = append(w.text, brackets[1])
 }
 
-// counted takes bytes after their count, which has 7 bits to a byte.
+// counted reads a varint length, and then that many bytes.
 func (c *cursor) counted() []byte {
 	size := 0
 	for shift, more := 0, true; more && shift < 35; shift += 7 {
@@ -134,7 +135,7 @@ func (w *jsonWriter) quote(text []byte) {
 	w.text = append(w.text, '"')
 }
 
-// opaque spells a value of one of SQL's own types.
+// opaque writes a value of an SQL type that JSON lacks, such as a decimal or a date.
 func (w *jsonWriter) opaque(stored Type, data []byte) {
 	const timestamp, clock, datetime, lineSize = 7, 11, 12, 57
 	if stored == Decimal {
@@ -162,7 +163,7 @@ func (w *jsonWriter) opaque(stored Type, data []byte) {
 	w.text = append(w.text, '"')
 }
 
-// appendDouble has an exponent below 1e-15, and from 1e15 if there is no fraction.
+// appendDouble follows MySQL, which uses an exponent below 1e-15, and for whole numbers from 1e15.
 func appendDouble(dst []byte, number float64) []byte {
 	size := math.Abs(number)
 	isWhole := number == math.Trunc(number)

@@ -36,14 +36,15 @@ var fixedSizes = [256]int{Tiny: 1, Short: 2, Medium: 3, Long: 4, LongLong: 8, Fl
 // Field is a column of a table.
 type Field struct {
 	Type Type
-	// Size is that of a value in bytes: always, or at most if a prefix of some bytes states it.
+	// Size is the length of a value in bytes. If prefix is not 0, each value starts with its own
+	// length in that many bytes, and Size is only the maximum of a Char or a Varchar.
 	Size, prefix int
 	// Precision and Scale are those of a Decimal.
 	Precision, Scale int
 }
 
-// TableID returns the number by which a Table, and the rows after it, go.
-func (e *Event) TableID() uint64 { return Little(e.body[:min(len(e.body), 6)]) }
+// TableID returns the number that links a Table to the row events after it.
+func (e *Event) TableID() uint64 { return LittleEndian(e.body[:min(len(e.body), 6)]) }
 
 func (e *Event) names() (schema, name []byte, rest cursor) {
 	c := cursor{data: e.body}
@@ -55,7 +56,7 @@ func (e *Event) names() (schema, name []byte, rest cursor) {
 	return schema, name, c
 }
 
-// TableName returns what a Table describes.
+// TableName returns the name in a Table.
 func (e *Event) TableName() (schema, name []byte, err error) {
 	schema, name, rest := e.names()
 	return schema, name, rest.err()
@@ -105,25 +106,27 @@ func (e *Event) AppendFields(fields []Field) ([]Field, error) {
 	return fields, details.err()
 }
 
-// Cell is a column of a row. Data is set if it is sent and not NULL.
+// Cell is one column of a row image. Sent is false if binlog_row_image left the column out.
+// Data is the stored form of a value that is sent and not NULL.
 type Cell struct {
 	Sent, Null bool
 	Data       []byte
 }
 
-// Rows is the images of an Insert, an Update or a Delete. Those of an Update come in pairs.
+// Rows iterates over the row images of an Insert, an Update or a Delete. An Update alternates old and new images.
 type Rows struct {
 	cursor
 	fields []Field
-	// sent has a bit for each column, for the next image and the one after it.
+	// sent has the bitmaps of the columns that are present, in the next image and in the one after it.
 	sent [2][]byte
 }
 
-// Rows starts on the images of an event.
+// Rows returns an iterator over an event's images, given the fields of its Table.
 func (e *Event) Rows(fields []Field) Rows {
 	r := Rows{cursor: cursor{data: e.body}, fields: fields}
-	r.take(8)
+	r.take(8) // table id and flags
 	if e.code >= 30 && e.code <= 39 || e.code >= 169 {
+		// Version 2 of the row events has extra data, whose length includes itself.
 		r.take(r.number(2) - 2)
 	}
 	if r.packed() != len(fields) {
@@ -135,6 +138,7 @@ func (e *Event) Rows(fields []Field) Rows {
 		r.sent[1] = r.take((len(fields) + 7) / 8)
 	}
 	if e.code >= 166 {
+		// These are MariaDB's compressed row events.
 		inflate(&r.cursor)
 	}
 	return r

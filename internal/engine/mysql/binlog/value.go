@@ -14,7 +14,10 @@ func digitsSize(digits int) int {
 	return digits/groupDigits*4 + [groupDigits]int{0, 1, 1, 2, 2, 3, 3, 4, 4}[digits%groupDigits]
 }
 
-// AppendDecimal spells a Decimal with all the digits of its scale.
+// AppendDecimal formats a Decimal with all the digits of its scale.
+//
+// The groups of digits are big-endian. The first bit is inverted, and for a negative number all the
+// bits are inverted as well. In a DECIMAL(4,2), 1.50 is 81 32 and -1.50 is 7e cd.
 func AppendDecimal(dst, data []byte, precision, scale int) []byte {
 	digits := make([]byte, 0, 96)
 	mask := byte(0)
@@ -44,25 +47,32 @@ func AppendDecimal(dst, data []byte, precision, scale int) []byte {
 }
 
 func appendPadded(dst []byte, number, width int) []byte {
-	for limit := 10; width > 1; limit, width = limit*10, width-1 {
+	limit := 10
+	for range width - 1 {
 		if number < limit {
 			dst = append(dst, '0')
 		}
+		limit *= 10
 	}
 	return strconv.AppendInt(dst, int64(number), 10)
 }
 
 func appendDate(dst []byte, year, month, day int) []byte {
-	return appendPadded(append(appendPadded(append(appendPadded(dst, year, 4), '-'), month, 2), '-'), day, 2)
+	dst = appendPadded(dst, year, 4)
+	dst = appendPadded(append(dst, '-'), month, 2)
+	return appendPadded(append(dst, '-'), day, 2)
 }
 
 func appendClock(dst []byte, hour, minute, second, microsecond int) []byte {
-	dst = appendPadded(append(appendPadded(append(appendPadded(dst, hour, 2), ':'), minute, 2), ':'), second, 2)
+	dst = appendPadded(dst, hour, 2)
+	dst = appendPadded(append(dst, ':'), minute, 2)
+	dst = appendPadded(append(dst, ':'), second, 2)
 	return appendPadded(append(dst, '.'), microsecond, 6)
 }
 
-// The server packs a time into a number: 24 bits of microseconds, 6 each of seconds and
-// minutes, and then the hours. After 5 bits of those come 5 of the day, and months.
+// appendPackedTime formats the server's packed form of a time. From the lowest bit, that has 24 bits
+// of microseconds, 6 of seconds, 6 of minutes, and then the hours. A packed date and time has
+// 5 bits of hours, then 5 of the day, and then year*13 + month.
 func appendPackedTime(dst []byte, packed int64) []byte {
 	if packed < 0 {
 		dst = append(dst, '-')
@@ -80,24 +90,24 @@ func appendPackedDatetime(dst []byte, packed int64) []byte {
 	return appendPackedTime(append(appendPackedDate(dst, packed), ' '), packed&(1<<41-1))
 }
 
-// microseconds is the unit of a fraction of so many bytes.
+// microseconds has the unit of a fraction of a second, by the length of the fraction in bytes.
 var microseconds = [...]int64{0, 10_000, 100, 1}
 
-// AppendMoment spells a Date, Time, Datetime or Timestamp as SQL does, in UTC and with six digits of fraction.
-func AppendMoment(dst, data []byte, stored Type) []byte {
-	whole := int64(Big(data[:fixedSizes[stored]]))
+// AppendTemporal formats a Date, Time, Datetime or Timestamp as SQL does, in UTC and with six digits of fraction.
+func AppendTemporal(dst, data []byte, stored Type) []byte {
+	whole := int64(BigEndian(data[:fixedSizes[stored]]))
 	fraction := data[fixedSizes[stored]:]
-	micros := int64(Big(fraction)) * microseconds[len(fraction)]
+	micros := int64(BigEndian(fraction)) * microseconds[len(fraction)]
 	switch {
 	case stored == Date:
-		packed := int(Little(data))
+		packed := int(LittleEndian(data))
 		return appendDate(dst, packed>>9, packed>>5&15, packed&31)
 	case stored == Datetime:
 		return appendPackedDatetime(dst, (whole&^(1<<39))<<24+micros)
 	case stored == Time:
 		// The sign covers the fraction too.
 		bits := 8 * len(fraction)
-		size := int64(Big(data)) - 1<<(23+bits)
+		size := int64(BigEndian(data)) - 1<<(23+bits)
 		if size < 0 {
 			dst = append(dst, '-')
 			size = -size
