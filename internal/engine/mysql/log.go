@@ -22,19 +22,19 @@ type changeLog struct {
 	*definition
 }
 
-// place is an offset in a binlog file. begun is the file's creation time, which distinguishes it from a file of
-// the same name after a reset or a restore.
-type place struct {
-	file          string
-	offset, begun uint32
+// binlogOffset is an offset in a binlog file. The file's creation time distinguishes it from a file of the same
+// name after a reset or a restore.
+type binlogOffset struct {
+	file                string
+	offset, fileCreated uint32
 }
 
-func (p place) short() string  { return p.file + ":" + strconv.FormatUint(uint64(p.offset), 10) }
-func (p place) String() string { return fmt.Sprintf("%s@%d", p.short(), p.begun) }
+func (p binlogOffset) short() string  { return p.file + ":" + strconv.FormatUint(uint64(p.offset), 10) }
+func (p binlogOffset) String() string { return fmt.Sprintf("%s@%d", p.short(), p.fileCreated) }
 
-func parsePlace(text string) (p place, err error) {
+func parseOffset(text string) (p binlogOffset, err error) {
 	colon := max(strings.LastIndexByte(text, ':'), 0)
-	if _, err := fmt.Sscanf(text[colon:], ":%d@%d", &p.offset, &p.begun); err != nil {
+	if _, err := fmt.Sscanf(text[colon:], ":%d@%d", &p.offset, &p.fileCreated); err != nil {
 		return p, &engine.Gap{Reason: "the stored position is damaged"}
 	}
 	p.file = text[:colon]
@@ -56,29 +56,29 @@ func (s *session) OpenLog(ctx context.Context, _ address.Database, t *engine.Tab
 func (*changeLog) Close()                                             {}
 func (*changeLog) Acknowledge(context.Context, engine.Position) error { return nil }
 
-func (l *changeLog) position(at place) engine.Position {
+func (l *changeLog) position(at binlogOffset) engine.Position {
 	return engine.Position{Offset: at.String(), Lineage: engine.Fingerprint([]string{l.server, l.digest})}
 }
 
 func (l *changeLog) End(ctx context.Context, from engine.Position) (engine.Position, error) {
-	start, err := parsePlace(from.Offset)
+	start, err := parseOffset(from.Offset)
 	if err != nil {
 		return engine.Position{}, err
 	}
 	if l.position(start).Lineage != from.Lineage {
 		return engine.Position{}, &engine.Gap{Reason: "the server was replaced, or the table's definition has changed"}
 	}
-	begun, err := l.begun(ctx, start)
+	created, err := l.fileCreated(ctx, start)
 	if err != nil {
 		return engine.Position{}, err
 	}
-	if begun != start.begun {
+	if created != start.fileCreated {
 		return engine.Position{}, &engine.Gap{Reason: "the binlog was reset or replaced"}
 	}
 	end, err := l.newest(ctx)
-	end.begun = begun
+	end.fileCreated = created
 	if err == nil && end.file != start.file {
-		end.begun, err = l.begun(ctx, end)
+		end.fileCreated, err = l.fileCreated(ctx, end)
 	}
 	return l.position(end), err
 }
@@ -105,12 +105,12 @@ func (l *changeLog) BeginSnapshot(ctx context.Context, _ string, _ bool) (engine
 	if now.digest != l.digest {
 		return engine.Position{}, engine.ErrRebuilt
 	}
-	at.begun, err = l.begun(ctx, at)
+	at.fileCreated, err = l.fileCreated(ctx, at)
 	return l.position(at), err
 }
 
 // mariaDBSnapshot needs no lock, because MariaDB reports a snapshot's position in the binlog.
-func (l *changeLog) mariaDBSnapshot(ctx context.Context) (at place, err error) {
+func (l *changeLog) mariaDBSnapshot(ctx context.Context) (at binlogOffset, err error) {
 	if err := l.session.Exec(ctx, beginSnapshot); err != nil {
 		return at, err
 	}
@@ -127,24 +127,24 @@ func (l *changeLog) mariaDBSnapshot(ctx context.Context) (at place, err error) {
 
 // snapshotUnderLock blocks writes to the table while it begins a snapshot and reads the end of the binlog, so
 // that no change to the table falls between the two.
-func (l *changeLog) snapshotUnderLock(ctx context.Context) (place, error) {
+func (l *changeLog) snapshotUnderLock(ctx context.Context) (binlogOffset, error) {
 	database := l.session.database
 	// The server frees the table if this process falls silent.
 	locker, err := connect(ctx, database, fmt.Sprintf("SET wait_timeout = %d", seconds(database.Wait.Silence())))
 	if err != nil {
-		return place{}, err
+		return binlogOffset{}, err
 	}
 	defer locker.Close()
 	err = locker.withoutQueueing(ctx, "LOCK TABLES "+l.table.From+" READ")
 	if hasNumber(err, errDatabaseDenied) {
-		return place{}, engine.LogUnusable("a copy joins MySQL's binlog under a brief lock on the table, which this user may not take",
+		return binlogOffset{}, engine.LogUnusable("a copy joins MySQL's binlog under a brief lock on the table, which this user may not take",
 			"run GRANT LOCK TABLES ON "+l.session.dialect.Quote(l.table.Name.Schema)+".* for it")
 	}
 	if err != nil {
-		return place{}, err
+		return binlogOffset{}, err
 	}
 	if err := l.session.Exec(ctx, beginSnapshot); err != nil {
-		return place{}, err
+		return binlogOffset{}, err
 	}
 	at, err := l.newest(ctx)
 	// This fails if the lock was lost with its connection.

@@ -33,18 +33,18 @@ func (s *session) show(ctx context.Context, statement string) (cells []sql.NullS
 }
 
 // newest returns the end of the binlog, unless the table's database is kept out of it.
-func (l *changeLog) newest(ctx context.Context) (place, error) {
+func (l *changeLog) newest(ctx context.Context) (binlogOffset, error) {
 	status, err := l.session.show(ctx, "SHOW BINARY LOG STATUS")
 	if hasNumber(err, errSyntax) {
 		status, err = l.session.show(ctx, "SHOW MASTER STATUS")
 	}
 	switch {
 	case hasNumber(err, errNeedsRight):
-		return place{}, errNoRights()
+		return binlogOffset{}, errNoRights()
 	case err != nil:
-		return place{}, err
+		return binlogOffset{}, err
 	case len(status) < 4:
-		return place{}, errNoBinlog()
+		return binlogOffset{}, errNoBinlog()
 	}
 	lists := func(list string) bool {
 		return slices.ContainsFunc(strings.Split(list, ","), func(name string) bool { return l.isNamed([]byte(name), l.table.Name.Schema) })
@@ -52,9 +52,9 @@ func (l *changeLog) newest(ctx context.Context) (place, error) {
 	only := status[2].String
 	never := status[3].String
 	if only != "" && !lists(only) || only == "" && lists(never) {
-		return place{}, engine.LogUnusable("binlog-do-db or binlog-ignore-db keeps this database out of the binlog", "change that option and restart the server")
+		return binlogOffset{}, engine.LogUnusable("binlog-do-db or binlog-ignore-db keeps this database out of the binlog", "change that option and restart the server")
 	}
-	return place{file: status[0].String, offset: uint32(engine.Number(status[1].String))}, nil
+	return binlogOffset{file: status[0].String, offset: uint32(engine.Number(status[1].String))}, nil
 }
 
 func errNoRights() error {
@@ -116,8 +116,8 @@ type definition struct {
 type columnTraits struct {
 	// hasDefault is set for any default but NULL, and isComputed for one that is not a constant.
 	hasDefault, isComputed bool
-	// isFickle is set for a virtual column, which can change without appearing in a partial row image.
-	isFickle bool
+	// isVirtual is set for a virtual column, which can change without appearing in a partial row image.
+	isVirtual bool
 }
 
 // inspect refuses a table that cannot be followed.
@@ -168,12 +168,12 @@ func (l *changeLog) inspect(ctx context.Context) (_ *definition, err error) {
 		if s.dialect.mariaDB {
 			traits.hasDefault = traits.hasDefault && fallback != "NULL"
 			traits.isComputed = traits.hasDefault && !strings.HasPrefix(fallback, "'") && strings.ContainsAny(fallback, "(`@")
-			traits.isFickle = strings.Contains(extra, "VIRTUAL")
+			traits.isVirtual = strings.Contains(extra, "VIRTUAL")
 		}
 		switch {
 		case strings.HasSuffix(declared, "COMPRESSED*/"), strings.HasSuffix(declared, "mariadb-5.3 */"):
 			return nil, engine.LogUnusable(fmt.Sprintf("column %q is %s, which --by log cannot read", name, declared), "redefine it with ALTER TABLE, or use --by diff")
-		case traits.isFickle && set["binlog_row_image"] != "FULL":
+		case traits.isVirtual && set["binlog_row_image"] != "FULL":
 			return nil, engine.LogUnusable(fmt.Sprintf("binlog_row_image is %s, which leaves out the virtual column %q", set["binlog_row_image"], name), "run SET GLOBAL binlog_row_image = FULL")
 		}
 		found.traits = append(found.traits, traits)

@@ -47,7 +47,7 @@ type decoder struct {
 	emit   func(*feed.Event) error
 
 	// at is the position after the last event, begin that before the current transaction, and end where to stop.
-	at, begin, end place
+	at, begin, end binlogOffset
 	// wrote is set once the transaction has changed the table. isXA is set if it is only prepared, and commits later.
 	wrote, isXA bool
 	// harmless has the prepared transactions that did not change the table.
@@ -59,7 +59,7 @@ type decoder struct {
 	text   []byte
 }
 
-func (l *changeLog) newDecoder(ctx context.Context, start, end place, emit func(*feed.Event) error) *decoder {
+func (l *changeLog) newDecoder(ctx context.Context, start, end binlogOffset, emit func(*feed.Event) error) *decoder {
 	d := &decoder{
 		changeLog: l,
 		values:    newValueFormatter(ctx, l),
@@ -98,7 +98,7 @@ func (d *decoder) decode(e *binlog.Event) (err error) {
 		d.at.file, d.at.offset, err = e.Rotation()
 		return err
 	case binlog.Header:
-		d.at.begun = e.Seconds
+		d.at.fileCreated = e.Seconds
 	case binlog.Begin:
 		d.begin = d.at
 		d.wrote = false
@@ -264,7 +264,7 @@ func (d *decoder) image(which int, fields []binlog.Field) ([]byte, []bool, error
 			row = record.AppendCell(row, d.text, false)
 		case d.event.Op == table.Insert:
 			row, err = d.values.appendDefault(row, index)
-		case which == newRow && d.traits[index].isFickle:
+		case which == newRow && d.traits[index].isVirtual:
 			err = errUnknownValue
 		default:
 			image.unsent[index] = true

@@ -62,7 +62,7 @@ func asDriverError(err error) error {
 }
 
 // dump calls visit for each event from a position on, until it returns errStopDump. At the end of the binlog it returns io.EOF.
-func (l *changeLog) dump(ctx context.Context, from place, visit func(*binlog.Event) error) error {
+func (l *changeLog) dump(ctx context.Context, from binlogOffset, visit func(*binlog.Event) error) error {
 	const errorPacket, endPacket = 0xff, 0xfe
 	// The server sends events as fast as it reads them. So silence means a stall, and there is no need to ask whether it is busy.
 	line := wait.NewLine(l.session.database.Wait)
@@ -106,7 +106,7 @@ func (l *changeLog) dump(ctx context.Context, from place, visit func(*binlog.Eve
 }
 
 // requestDump uses the server id 0, which disconnects no replica, and makes the dump stop at the end of the binlog.
-func requestDump(conn *client.Conn, from place) error {
+func requestDump(conn *client.Conn, from binlogOffset) error {
 	const withoutWaiting = 1
 	// These variables tell the server that the client understands checksums and MariaDB's own events.
 	if _, err := conn.Execute("SET @master_binlog_checksum = 'NONE', @source_binlog_checksum = 'NONE', @mariadb_slave_capability = 4, net_write_timeout = 86400"); err != nil {
@@ -117,8 +117,8 @@ func requestDump(conn *client.Conn, from place) error {
 	return conn.WritePacket(append(append(request, withoutWaiting, 0, 0, 0, 0, 0), from.file...))
 }
 
-// begun returns the creation time of the file that a position is in.
-func (l *changeLog) begun(ctx context.Context, at place) (seconds uint32, err error) {
+// fileCreated returns the creation time of the file that a position is in.
+func (l *changeLog) fileCreated(ctx context.Context, at binlogOffset) (seconds uint32, err error) {
 	err = l.dump(ctx, at, func(e *binlog.Event) error {
 		seconds = e.Seconds
 		if e.Kind == binlog.Header {
@@ -133,8 +133,8 @@ func (l *changeLog) begun(ctx context.Context, at place) (seconds uint32, err er
 }
 
 func (l *changeLog) Read(ctx context.Context, from, to engine.Position, emit func(*feed.Event) error) error {
-	start, startErr := parsePlace(from.Offset)
-	end, endErr := parsePlace(to.Offset)
+	start, startErr := parseOffset(from.Offset)
+	end, endErr := parseOffset(to.Offset)
 	if err := errors.Join(startErr, endErr); err != nil || start == end {
 		return err
 	}

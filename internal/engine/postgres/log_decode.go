@@ -45,9 +45,9 @@ type imageBuffer struct {
 
 // decoder turns the messages of pgoutput into events.
 type decoder struct {
-	columns  []engine.Column
-	spellers []func(dst, text []byte) []byte
-	formulas map[int]*formula
+	columns    []engine.Column
+	formatters []func(dst, text []byte) []byte
+	formulas   map[int]*formula
 	*definition
 	relations map[uint32]*relation
 	emit      func(*feed.Event) error
@@ -66,7 +66,7 @@ type decoder struct {
 func (l *changeLog) newDecoder(ctx context.Context, end lsn, emit func(*feed.Event) error) (*decoder, error) {
 	d := newDecoder(l.table.Columns, l.definition, end, emit)
 	var err error
-	d.spellers, err = l.spellers(ctx)
+	d.formatters, err = l.formatters(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func newDecoder(columns []engine.Column, defined *definition, end lsn, emit func
 	width := len(columns)
 	return &decoder{
 		columns: columns, definition: defined, relations: map[uint32]*relation{}, end: end, emit: emit,
-		spellers: make([]func(dst, text []byte) []byte, width), before: make([]cell, width), after: make([]cell, width),
+		formatters: make([]func(dst, text []byte) []byte, width), before: make([]cell, width), after: make([]cell, width),
 		event:  feed.NewEvent(),
 		images: [2]imageBuffer{{row: []byte{}, unsent: make([]bool, width)}, {row: []byte{}, unsent: make([]bool, width)}},
 	}
@@ -212,7 +212,7 @@ func (d *decoder) readNewRow(ctx context.Context, m *message, r *relation, hasOl
 			return err
 		}
 		if !known {
-			return d.gap(fmt.Sprintf("generated column %q needs a value that is logged only under REPLICA IDENTITY FULL", d.columns[f.place].Name))
+			return d.gap(fmt.Sprintf("generated column %q needs a value that is logged only under REPLICA IDENTITY FULL", d.columns[f.column].Name))
 		}
 	}
 	return nil
@@ -222,7 +222,7 @@ func (d *decoder) readNewRow(ctx context.Context, m *message, r *relation, hasOl
 // replica identity. Those are marked as unsent, since their real values are not known.
 func (r *relation) read(m *message, cells []cell, keyOnly bool) {
 	for _, f := range r.generated {
-		cells[f.place] = cell{state: cellUnsent}
+		cells[f.column] = cell{state: cellUnsent}
 	}
 	if m.uint16() != len(r.indexes) {
 		m.fail()
@@ -252,7 +252,7 @@ func (d *decoder) image(which int, cells []cell) (row []byte, unsent []bool) {
 		}
 		image.unsent[index] = c.state == cellUnsent
 		partial = partial || c.state == cellUnsent
-		if convert := d.spellers[index]; convert != nil && c.state == cellText {
+		if convert := d.formatters[index]; convert != nil && c.state == cellText {
 			d.converted = convert(d.converted[:0], c.text)
 			c.text = d.converted
 		}

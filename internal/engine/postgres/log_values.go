@@ -13,32 +13,32 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// spellers turn what a type prints, which the log has, into what Query gives for its Output.
-func (l *changeLog) spellers(ctx context.Context) ([]func(dst, text []byte) []byte, error) {
-	spellers := make([]func(dst, text []byte) []byte, len(l.table.Columns))
-	for i := range spellers {
+// formatters turn what a type prints, which the log has, into what Query gives for its Output.
+func (l *changeLog) formatters(ctx context.Context) ([]func(dst, text []byte) []byte, error) {
+	formatters := make([]func(dst, text []byte) []byte, len(l.table.Columns))
+	for i := range formatters {
 		switch column := &l.table.Columns[i]; {
 		case column.Kind == table.Boolean:
-			spellers[i] = func(dst, text []byte) []byte {
+			formatters[i] = func(dst, text []byte) []byte {
 				return strconv.AppendBool(dst, string(text) == "t" || string(text) == "1")
 			}
 		case column.Type == "bpchar":
-			spellers[i] = func(dst, text []byte) []byte { return append(dst, bytes.TrimRight(text, " ")...) }
+			formatters[i] = func(dst, text []byte) []byte { return append(dst, bytes.TrimRight(text, " ")...) }
 		case column.Type == "money":
 			scale, err := engine.One(ctx, l.session, "SELECT scale(0::money::numeric)", 1)
 			if err != nil {
 				return nil, err
 			}
-			spellers[i] = moneySpeller(int(engine.Number(scale[0])))
+			formatters[i] = moneyFormatter(int(engine.Number(scale[0])))
 		default:
-			spellers[i] = formatterFor(column)
+			formatters[i] = formatterFor(column)
 		}
 	}
-	return spellers, nil
+	return formatters, nil
 }
 
-// moneySpeller reads an amount in any locale, by its digits and its sign.
-func moneySpeller(scale int) func(dst, text []byte) []byte {
+// moneyFormatter reads an amount in any locale, by its digits and its sign.
+func moneyFormatter(scale int) func(dst, text []byte) []byte {
 	var digits []byte
 	return func(dst, text []byte) []byte {
 		digits = digits[:0]
@@ -58,7 +58,7 @@ func moneySpeller(scale int) func(dst, text []byte) []byte {
 type formula struct {
 	session   *session
 	statement string
-	place     int
+	column    int
 	inputs    []int
 	arguments [][]byte
 }
@@ -79,17 +79,17 @@ func (l *changeLog) formulas(ctx context.Context) (map[int]*formula, error) {
 	if err != nil {
 		return nil, err
 	}
-	placeOf := func(name string) int {
+	indexOf := func(name string) int {
 		return slices.IndexFunc(columns, func(column engine.Column) bool { return column.Name == name })
 	}
 	formulas := map[int]*formula{}
 	for len(rows) > 0 {
 		name := rows[0][0]
 		expression := rows[0][1]
-		f := &formula{session: s, statement: fmt.Sprint("formula", len(formulas)), place: placeOf(name)}
+		f := &formula{session: s, statement: fmt.Sprint("formula", len(formulas)), column: indexOf(name)}
 		var list []string
 		for ; len(rows) > 0 && rows[0][0] == name; rows = rows[1:] {
-			if input, collation := placeOf(rows[0][2]), rows[0][3]; input >= 0 {
+			if input, collation := indexOf(rows[0][2]), rows[0][3]; input >= 0 {
 				f.inputs = append(f.inputs, input)
 				if collation != "" {
 					collation = " COLLATE " + collation
@@ -97,11 +97,11 @@ func (l *changeLog) formulas(ctx context.Context) (map[int]*formula, error) {
 				list = append(list, fmt.Sprintf("$%d::%s%s AS %s", len(f.inputs), columns[input].Declared, collation, s.dialect.Quote(columns[input].Name)))
 			}
 		}
-		query := fmt.Sprintf("SELECT (%s)::%s FROM (SELECT %s) inputs", expression, columns[f.place].Declared, strings.Join(list, ", "))
+		query := fmt.Sprintf("SELECT (%s)::%s FROM (SELECT %s) inputs", expression, columns[f.column].Declared, strings.Join(list, ", "))
 		if _, err := s.conn.Prepare(ctx, f.statement, query, nil); err != nil {
 			return nil, s.explain(ctx, err)
 		}
-		formulas[f.place] = f
+		formulas[f.column] = f
 	}
 	return formulas, nil
 }
@@ -121,9 +121,9 @@ func (f *formula) evaluate(ctx context.Context, cells []cell) (known bool, err e
 	if result.Err != nil {
 		return false, f.session.explain(ctx, result.Err)
 	}
-	cells[f.place] = cell{cellText, result.Rows[0][0]}
+	cells[f.column] = cell{cellText, result.Rows[0][0]}
 	if result.Rows[0][0] == nil {
-		cells[f.place].state = cellNull
+		cells[f.column].state = cellNull
 	}
 	return true, nil
 }
