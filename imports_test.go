@@ -25,6 +25,7 @@ var layers = [][]string{
 	{"change", "source", "stream", "feed", "format"},
 	{"engine", "state", "equality"},
 	{"diff", "dedup", "rebuild", "output"},
+	{"scd"},
 	{"apply"},
 	{"capture"},
 	{"subscription"},
