@@ -20,7 +20,7 @@ func (s Stream) total(ctx context.Context, sink Sink) (*Totals, error) {
 	}
 	var rows [256]int64
 	cells := make([]int64, len(s.Shape.Schema.Columns))
-	err := s.Run(ctx, Sink{NewEncoder: sink.NewEncoder, Consume: func(batch *Batch) error {
+	err := s.Run(ctx, Sink{NewEncoder: sink.NewEncoder, NewBatchEncoder: sink.NewBatchEncoder, Consume: func(batch *Batch) error {
 		rows[table.Unchanged] += batch.Omitted
 		for i := range batch.Changes {
 			change := &batch.Changes[i]

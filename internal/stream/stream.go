@@ -60,6 +60,8 @@ type Batch struct {
 	Omitted int64
 	// Encoded is what the sink's encoder made of Changes.
 	Encoded []byte
+	// Err is the failure of a BatchEncoder. It is left to Consume, so that the first in the order of the changes is reported.
+	Err error
 
 	changed []int32
 	metas   []change.Meta
@@ -89,13 +91,13 @@ func (b *Batch) AddChange(c *change.Change) {
 // Encoder appends its form of a change to dst. It belongs to one goroutine.
 type Encoder func(dst []byte, change *change.Change) []byte
 
-// Encode fills Encoded. A nil encoder leaves it empty.
-func (b *Batch) Encode(encode Encoder) {
-	if encode == nil {
-		return
-	}
-	for i := range b.Changes {
-		b.Encoded = encode(b.Encoded, &b.Changes[i])
+// BatchEncoder fills a batch's Encoded, or fails. It belongs to one goroutine.
+type BatchEncoder func(*Batch) error
+
+// Encode fills Encoded and Err. A nil encoder leaves them empty.
+func (b *Batch) Encode(encode BatchEncoder) {
+	if encode != nil {
+		b.Err = encode(b)
 	}
 }
 
@@ -103,6 +105,8 @@ func (b *Batch) Encode(encode Encoder) {
 type Sink struct {
 	// NewEncoder, if set, lets the source's workers format batches in parallel.
 	NewEncoder func() Encoder
+	// NewBatchEncoder takes its place for work that can fail.
+	NewBatchEncoder func() BatchEncoder
 	// Consume takes the batches in order, on the goroutine that called Run.
 	Consume func(*Batch) error
 
@@ -110,11 +114,20 @@ type Sink struct {
 }
 
 // Encoder returns an encoder for one goroutine, or nil if the sink has none.
-func (s Sink) Encoder() Encoder {
+func (s Sink) Encoder() BatchEncoder {
+	if s.NewBatchEncoder != nil {
+		return s.NewBatchEncoder()
+	}
 	if s.NewEncoder == nil {
 		return nil
 	}
-	return s.NewEncoder()
+	encode := s.NewEncoder()
+	return func(b *Batch) error {
+		for i := range b.Changes {
+			b.Encoded = encode(b.Encoded, &b.Changes[i])
+		}
+		return nil
+	}
 }
 
 // NotSent is the position of a column that a side's records lack.
