@@ -1,198 +1,102 @@
-// Package capture keeps a target in step with a source, a pass at a time, by one
-// of the methods of --by.
+// Package capture is the contract of a source of changes. The packages below it fulfil it:
+// compare for --by diff, watermark for --by column and rowversion, dblog for --by log, and feeds for apply.
 package capture
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"time"
 
-	"github.com/rowdrift/rowdrift/internal/apply"
-	"github.com/rowdrift/rowdrift/internal/apply/layout"
-	"github.com/rowdrift/rowdrift/internal/apply/write"
-	"github.com/rowdrift/rowdrift/internal/engine"
-	"github.com/rowdrift/rowdrift/internal/source"
-	"github.com/rowdrift/rowdrift/internal/wait"
+	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/open"
+	"github.com/rowdrift/rowdrift/internal/plan"
+	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/target"
 )
 
-// Job is a source, a target and the way to carry changes between them.
-type Job struct {
-	// By and Overlap are the values of those flags.
-	By, Overlap string
-	// OpenTarget locks the target, and OpenSource takes a new snapshot of the source.
-	OpenTarget func(context.Context) (write.Target, error)
-	OpenSource func(context.Context) (source.Table, error)
-	// StartOver, if set, makes each pass, and may repeat one that fails with a *wait.BusyError.
-	StartOver func(ctx context.Context, pass func() error) error
-	// Hold is what OpenTarget must tell of its lock, so that the source's connections can give way.
-	Hold *wait.Target
-	// Connect, for a source in a database, opens a session that needs no table.
-	Connect func(context.Context) (engine.Session, error)
-	// Address is the source's, with any password, for a method that needs a connection of its own.
-	Address string
-	// Where is the filter that both are opened with.
-	Where string
-	// Moved and Copied say what a target is whose replication slot was made for a target in another place.
-	Moved, Copied bool
-	// Options has Reset and Reconcile for the first pass that succeeds, and not for later ones.
-	Options layout.Options
+// Source gives changes in batches. For each, the loop in package replicate locks the target and calls Next,
+// reads the batch into plans, commits those, and calls Ack. It then unlocks the target and calls Cleanup.
+//
+// A source keeps no position of its own. It resumes from the checkpoint that the locked target has, so a
+// run that is killed at any point neither loses a change nor makes one twice.
+type Source interface {
+	// Next returns the changes of each table since its checkpoint, or the first of them.
+	Next(ctx context.Context, tables []Table) (*Batch, error)
+	// Ack says that the last batch has committed, with a checkpoint for each table. What the source
+	// keeps for the target may now go. Nothing depends on it: the next Ack covers one that is missed.
+	Ack(ctx context.Context, committed []state.Checkpoint)
+	// Cleanup follows each pass, with that pass's failure if it had one. It may lock the target again.
+	Cleanup(ctx context.Context, lock target.Locker, failure error) error
+	// Close ends what is kept from one batch to the next. It also follows each failure, and Next may be called after it.
+	Close()
 }
 
-// Result is what a pass did.
-type Result struct {
-	apply.Result
-	// Lag is how old the source's state was when the target had taken it on. A
-	// method that leaves it 0 has read a snapshot, so it is the length of the pass.
-	Lag time.Duration
-	// Backlog asks for another pass at once.
-	Backlog bool
+// ErrAgain, from Next or from Changes.Read, has the loop lock the target anew and call Next again. A
+// source returns it when it has had to change its mind, and must make sure that this comes to an end.
+var ErrAgain = errors.New("the pass must start again")
+
+// Table is a table of the source, and the locked one that it goes into.
+type Table struct {
+	From    open.Request
+	Target  *target.Table
+	Options mapping.Options
 }
 
-// Follower runs the passes of a job. It must be closed.
-type Follower struct {
-	job    Job
-	method method
-	// followsLog is set once a pass by log has committed.
-	followsLog bool
+// Batch is changes that commit together. It spills to disk, so it may be larger than memory.
+type Batch struct {
+	// Changes has an entry for each table.
+	Changes []Changes
+	// More is set if the source has further changes waiting.
+	More bool
+	// Release, if set, ends what the Changes share. It comes before the commit, which may write to the same database.
+	Release func()
 }
 
-// New checks a job, and connects to nothing.
-func New(job Job) (*Follower, error) {
-	if job.Options.Notify == nil {
-		job.Options.Notify = func(string) {}
-	}
-	job.Options.WritesReplica = job.Options.Force
-	if job.Moved && job.Copied {
-		return nil, errMovedAndCopied
-	}
-	chosen, err := newMethod(&job)
-	if err = errors.Join(err, job.Options.Check()); err != nil {
-		return nil, err
-	}
-	return &Follower{job: job, method: chosen}, nil
-}
-
-// Close ends what the method keeps between passes.
-func (f *Follower) Close() { f.method.close() }
-
-// Pass commits the changes since the last pass, or some of them, with the position after them.
-// After an error it may be called again.
-func (f *Follower) Pass(ctx context.Context) (result Result, err error) {
-	// last is the latest try that got as far as the target's slots.
-	last := &pass{}
-	try := func() (err error) {
-		var p *pass
-		result, p, err = f.pass(ctx)
-		if p.slots != nil {
-			last = p
-		}
-		return err
-	}
-	if f.job.StartOver == nil {
-		err = try()
-	} else {
-		err = f.job.StartOver(ctx, try)
-	}
-	if !engine.IsOutage(err) && !wait.GaveWayToSilence(err) {
-		last.dropUnusedSlots(ctx)
-	}
-	return result, err
-}
-
-// pass also returns its last attempt.
-func (f *Follower) pass(ctx context.Context) (Result, *pass, error) {
-	const mostAttempts = 4
-	for attempt := range mostAttempts {
-		p := &pass{Job: f.job, relocked: attempt > 0}
-		result, err := f.attempt(ctx, p)
-		if !errors.Is(err, errRelock) {
-			return result, p, err
+// Close closes the Changes that have not been taken out of the batch, and releases it.
+func (b *Batch) Close() {
+	for _, changes := range b.Changes {
+		if changes != nil {
+			_ = changes.Close() // they were not read
 		}
 	}
-	return Result{}, &pass{}, errors.New("the target's record of its replication slot keeps changing; check that its address always reaches the same server")
+	if b.Release != nil {
+		b.Release()
+	}
 }
 
-// attempt makes a pass under one lock on the target.
-func (f *Follower) attempt(ctx context.Context, p *pass) (Result, error) {
-	// The lock comes first, so that a run which had to wait does not apply a stale source.
-	target, err := f.job.OpenTarget(ctx)
-	if err != nil {
-		return Result{}, err
-	}
-	defer target.Close()
-	start := time.Now()
-	// A slot that is dropped cannot be had back, so a run that is bound to be refused must not get that far.
-	if f.job.Options.Reset {
-		if err := write.CheckSettings(target, f.job.Options); err != nil {
-			return Result{}, err
-		}
-	}
-	p.Options.Recall(target.Describe())
-	// A new first copy would undo all that was written to the target after a cutover.
-	if found := target.Describe(); f.followsLog && found.State != nil && found.State.Capture.By == "" {
-		return Result{}, found.Info.ErrorAt(0, errors.New("it was detached while this sync was running; stop the sync, or start it again to follow anew"))
-	}
-	if err := p.begin(ctx, target); err != nil {
-		return Result{}, err
-	}
-	result, err := f.method.run(ctx, p)
-	if err != nil {
-		f.method.close()
-		return Result{}, err
-	}
-	if !f.job.Options.DryRun {
-		f.followsLog = f.job.By == byLog
-		f.job.Options.Force = f.job.Options.Force && result.Backlog
-		// A backlog may hold the comparison, which a failure of the next pass would otherwise call off.
-		f.job.Options.Reset = false
-		f.job.Options.Reconcile = f.job.Options.Reconcile && result.Backlog
-	}
-	if result.Lag == 0 {
-		result.Lag = time.Since(start)
-	}
-	return result, nil
+// Changes is one table's part of a batch. It is read at most once, and must be closed.
+//
+// The changes are not a list, since most sources need the target's rows to know them: a comparison finds
+// them there, and a log copies the cells that it lacks from there. So Read looks those rows up, and hands each
+// key with its stored row and its changes to one of the planner's workers. A comparison does that on every core.
+type Changes interface {
+	// Input has no Table if there is nothing to plan. Read then gets no planner.
+	Input() mapping.Input
+	Read(ctx context.Context, planner *plan.Planner) (Summary, error)
+	// Close fails if the input has changed while it was read.
+	Close() error
 }
 
-// Run brings the target up to date, in as many passes as its backlog takes, and adds them up.
-func Run(ctx context.Context, job Job) (Result, error) {
-	f, err := New(job)
-	if err != nil {
-		return Result{}, err
-	}
-	defer f.Close()
-	total, err := f.Pass(ctx)
-	for err == nil && total.Backlog && !job.Options.DryRun {
-		var next Result
-		if next, err = f.Pass(ctx); err != nil {
-			return Result{}, fmt.Errorf("%w (the changes before these are committed)", err)
-		}
-		total.add(next)
-	}
-	return total, err
+// Summary is what is known of a table's changes once they have been read.
+type Summary struct {
+	// Checkpoint is where the source stands after them.
+	Checkpoint state.Checkpoint
+	// Strategy names the way in which they were found.
+	Strategy string
+	Order    plan.Order
+	// Statements are set if the changes stay in their engine.
+	Statements []string
+	// Rejected counts the records that were set aside.
+	Rejected int64
 }
 
-func (r *Result) add(next Result) {
-	if next.Strategy != byLog {
-		// A comparison counts every row, and finds those unchanged that the log has just written.
-		next.Unchanged = max(next.Unchanged-r.Inserted-r.Updated, 0)
-		r.Unchanged = 0
-	}
-	r.Inserted += next.Inserted
-	r.Updated += next.Updated
-	r.Deleted += next.Deleted
-	r.Unchanged += next.Unchanged
-	r.ColumnsAdded = append(r.ColumnsAdded, next.ColumnsAdded...)
-	for name, count := range next.Columns {
-		r.Columns[name] += count
-	}
-	for name, count := range next.Cascaded {
-		if r.Cascaded == nil {
-			r.Cascaded = map[string]int64{}
-		}
-		r.Cascaded[name] += count
-	}
-	r.Strategy = next.Strategy
-	r.Lag = next.Lag
-	r.Backlog = next.Backlog
-}
+// None is the Changes of an input without any, which leaves the target and its state as they are.
+type None Summary
+
+// Input has no Table.
+func (None) Input() mapping.Input { return mapping.Input{} }
+
+// Read returns the summary.
+func (n None) Read(context.Context, *plan.Planner) (Summary, error) { return Summary(n), nil }
+
+// Close does nothing.
+func (None) Close() error { return nil }

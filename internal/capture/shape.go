@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/mapping"
 )
 
 // shape is all that decides which rows the target should hold, and how. Its digest is stored, and
@@ -38,7 +38,7 @@ type shape struct {
 	Deletes string `json:"deletes,omitempty"`
 }
 
-func shapeOf(source string, identity []string, t *engine.Table, options *layout.Options) string {
+func shapeOf(source string, identity []string, t *engine.Table, options *mapping.Options) string {
 	rules := &options.Equality
 	s := shape{
 		Source: source, Identity: identity, Table: t.From, Where: t.Where,
@@ -46,7 +46,7 @@ func shapeOf(source string, identity []string, t *engine.Table, options *layout.
 		Rename: rules.Rename, Types: map[string]string{}, Tolerance: rules.Tolerance, Tolerances: rules.Tolerances,
 		Trim: rules.Trim, IgnoreCase: rules.IgnoreCase, Normalize: rules.Normalize,
 		TimePrecision: rules.TimePrecision.Nanoseconds(), ZeroDatesAreNull: rules.ZeroDatesAreNull,
-		SCD: max(options.SCD, 1), Deletes: strings.TrimPrefix(options.Deletes, "apply"),
+		SCD: max(options.Table.SCD, 1), Deletes: strings.TrimPrefix(options.Table.Deletes, "apply"),
 	}
 	for _, column := range t.Columns {
 		s.Declared = append(s.Declared, [3]string{column.Name, column.Declared, column.Collation})

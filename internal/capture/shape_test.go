@@ -5,29 +5,29 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rowdrift/rowdrift/internal/apply/layout"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/equality"
+	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/table"
 )
 
-func shapeWith(options layout.Options) string {
+func shapeWith(options mapping.Options) string {
 	t := &engine.Table{}
 	t.From = "s"
 	t.Columns = []engine.Column{{Column: source.Column{Name: "id"}, Declared: "integer"}}
-	return shapeOf(byLog, []string{"[0]"}, t, &options)
+	return shapeOf("log", []string{"[0]"}, t, &options)
 }
 
 func TestStoredShapesStayValid(t *testing.T) {
 	const want = "6f04cd68a6600cc3a8cde3db4d9719ab"
-	for _, options := range []layout.Options{{}, {SCD: 1, Deletes: "apply", Equality: equality.Options{Ignore: []string{}}}} {
+	for _, options := range []mapping.Options{{}, {Table: mapping.TableOptions{SCD: 1, Deletes: "apply"}, Equality: equality.Options{Ignore: []string{}}}} {
 		if got := shapeWith(options); got != want {
 			t.Errorf("got %s; want %s", got, want)
 		}
 	}
 	ignoring := func(names ...string) string {
-		return shapeWith(layout.Options{Equality: equality.Options{Ignore: names}})
+		return shapeWith(mapping.Options{Equality: equality.Options{Ignore: names}})
 	}
 	if ignoring("a", "b") != ignoring("b", "a") {
 		t.Error("the order of --ignore counts")
@@ -45,10 +45,10 @@ func TestShapeCoversEveryRule(t *testing.T) {
 		Tolerance: "1", Tolerances: pairs, TimePrecision: time.Second, Timezone: time.UTC, ZeroDatesAreNull: true,
 	})
 	for i := range all.NumField() {
-		var options layout.Options
+		var options mapping.Options
 		reflect.ValueOf(&options.Equality).Elem().Field(i).Set(all.Field(i))
 		// The key is stored by itself.
-		if name := all.Type().Field(i).Name; name != "Key" && shapeWith(options) == shapeWith(layout.Options{}) {
+		if name := all.Type().Field(i).Name; name != "Key" && shapeWith(options) == shapeWith(mapping.Options{}) {
 			t.Errorf("%s leaves the shape as it is", name)
 		}
 	}

@@ -1,100 +1,154 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
-	"github.com/rowdrift/rowdrift/internal/apply/layout"
-	"github.com/rowdrift/rowdrift/internal/apply/write"
 	"github.com/rowdrift/rowdrift/internal/capture"
-	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/capture/compare"
+	"github.com/rowdrift/rowdrift/internal/capture/dblog"
+	"github.com/rowdrift/rowdrift/internal/capture/feeds"
+	"github.com/rowdrift/rowdrift/internal/capture/watermark"
+	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/machine"
+	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/open"
+	"github.com/rowdrift/rowdrift/internal/replicate"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/target"
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // checkWrite is the part of [Spec.Check] for Target, By, Overlap, MaxDeletes, Moved and Copied. It looks at no table.
 func checkWrite(spec Spec) error {
-	follower, err := capture.New(capture.Job{By: spec.By, Overlap: spec.Overlap, Moved: spec.Moved, Copied: spec.Copied, Options: writeOptions(spec)})
-	if err != nil {
-		return err
+	if spec.Moved && spec.Copied {
+		return dblog.ErrMovedAndCopied
 	}
-	follower.Close()
-	return nil
+	options := writeOptions(spec)
+	_, err := syncSource(spec)
+	return errors.Join(err, options.Check())
 }
 
-// syncOnce makes one pass of a sync.
-func syncOnce(ctx context.Context, spec Spec) (Result, error) {
-	job, err := captureJob(spec)
-	if err != nil {
-		return Result{}, err
+// syncSource returns the source for --by. It connects to nothing.
+func syncSource(spec Spec) (capture.Source, error) {
+	methods := []string{"column", "diff", "log", "rowversion"}
+	by := cmp.Or(spec.By, "diff")
+	method, column, hasColumn := strings.Cut(by, ":")
+	switch {
+	case !slices.Contains(methods, method) || hasColumn && method != "column":
+		return nil, fmt.Errorf("unknown --by %q; %s", by, display.Suggest(by, methods))
+	case method == "column":
+		finder, err := watermark.ByColumn(column, spec.Overlap)
+		return capture.Snapshots{Finder: finder}, err
+	case spec.Overlap != "":
+		return nil, fmt.Errorf("--overlap is for --by column:NAME, not %s; leave it out", method)
+	case method == "rowversion":
+		return capture.Snapshots{Finder: watermark.ByRowVersion()}, nil
+	case method == "diff":
+		return capture.Snapshots{Finder: compare.Finder{}}, nil
+	case spec.Where != "":
+		return nil, errors.New("--where cannot be applied to a log; leave it out, or use --by rowversion or --by column:NAME")
 	}
-	result, err := capture.Run(ctx, job)
-	return resultOf(result), err
+	return dblog.New(spec.Moved, spec.Copied), nil
 }
 
-// isNoKey reports whether a run failed because no key is known.
-func isNoKey(err error) bool { return errors.Is(err, layout.ErrNoKey) }
-
-func resultOf(result capture.Result) Result {
-	return Result{Stats: result.Stats, Target: result.Target, Created: result.Created, Rejected: result.Rejected, Lag: result.Lag}
-}
-
-func writeOptions(spec Spec) layout.Options {
+// writeOptions has those that need no table.
+func writeOptions(spec Spec) mapping.Options {
 	o := spec.Target
 	names := o.HistoryColumns
-	return layout.Options{
-		SCD: o.SCD, Track: o.Track, OpenEnd: o.OpenEnd, AsOf: o.AsOf, Deletes: o.Deletes, HashColumn: o.HashColumn,
-		History:    state.History{From: names.From, To: names.To, Current: names.Current, Version: names.Version, Surrogate: o.SurrogateKey},
-		AddColumns: o.AddColumns, Reset: o.Reset, DryRun: spec.DryRun,
-		MaxDeletes: spec.MaxDeletes, Reconcile: spec.Reconcile, Force: spec.Force, Whole: spec.Whole, Rejects: spec.Feed.Rejects,
+	return mapping.Options{
+		Equality: spec.Rules, Reconcile: spec.Reconcile,
+		Table: mapping.TableOptions{
+			SCD: o.SCD, Track: o.Track, OpenEnd: o.OpenEnd, Deletes: o.Deletes, HashColumn: o.HashColumn, AddColumns: o.AddColumns, Reset: o.Reset,
+			History: state.History{From: names.From, To: names.To, Current: names.Current, Version: names.Version, Surrogate: o.SurrogateKey},
+		},
+		Run: mapping.RunOptions{AsOf: o.AsOf, MaxDeletes: spec.MaxDeletes, DryRun: spec.DryRun, Force: spec.Force, Whole: spec.Whole},
 	}
 }
 
-// prepare completes the settings of a run that writes, and names its two tables.
-func prepare(spec Spec, side string) (settings layout.Options, reading, writing open.Request, err error) {
-	settings = writeOptions(spec)
-	settings.Equality = spec.Rules
-	settings.Limits = spec.Resources.limits()
-	settings.CacheSize = machine.CacheSize() / 2
-	settings.Notify = synchronized(spec.Notify)
-	reading = spec.request(spec.From, side, settings.Notify, settings.Limits)
-	writing = spec.request(spec.To, "target", settings.Notify, settings.Limits)
-	reading.Wait.Target = new(wait.Target)
-	writing.Wait = reading.Wait
-	if spec.Where != "" && (!reading.InDatabase() || !writing.InDatabase()) {
-		err = errWhereWithFile
-	}
-	return settings, reading, writing, err
+// writeTable returns a table's part in a job, and the request for its target. side names its input in messages.
+// The connections of both tell hold what they wait for, so that a slow source can make the run let go of its target.
+func writeTable(spec Spec, side string, hold *wait.Target) (replicate.Table, open.Request) {
+	options := writeOptions(spec)
+	options.Run.Limits = spec.Resources.limits()
+	options.Run.CacheSize = machine.CacheSize() / 2
+	options.Run.Notify = synchronized(spec.Notify)
+	from := spec.request(spec.From, side, options.Run.Notify, options.Run.Limits)
+	to := spec.request(spec.To, "target", options.Run.Notify, options.Run.Limits)
+	from.Wait.Target = hold
+	to.Wait.Target = hold
+	return replicate.Table{From: from, Options: options}, to
 }
 
-func captureJob(spec Spec) (capture.Job, error) {
-	settings, reading, writing, err := prepare(spec, "source")
-	job := capture.Job{
-		By: spec.By, Overlap: spec.Overlap, Address: spec.From.Address, Where: spec.Where, Options: settings,
-		Moved: spec.Moved, Copied: spec.Copied,
-		OpenSource: func(ctx context.Context) (source.Table, error) { return open.Source(ctx, reading) },
-		StartOver:  startingOver(reading, writing),
-		Hold:       writing.Wait.Target,
-		OpenTarget: func(ctx context.Context) (write.Target, error) { return open.Target(ctx, writing, settings.DryRun) },
+// writeJob returns a job for one table, which lacks only its Source.
+func writeJob(spec Spec, side string) (replicate.Job, error) {
+	table, to := writeTable(spec, side, new(wait.Target))
+	if spec.Where != "" && (!table.From.InDatabase() || !to.InDatabase()) {
+		return replicate.Job{}, errWhereWithFile
 	}
-	if reading.InDatabase() {
-		job.Connect = func(ctx context.Context) (engine.Session, error) { return open.Session(ctx, reading) }
+	job := replicate.Job{Tables: []replicate.Table{table}, Wait: to.Wait, IsRepeatable: table.From.CanBeReadAgain()}
+	job.Wait.Place = open.NameOf(to.Address)
+	job.Lock = func(ctx context.Context) (target.Target, error) { return open.Target(ctx, to, spec.DryRun) }
+	return job, nil
+}
+
+func syncJob(spec Spec) (replicate.Job, error) {
+	job, err := writeJob(spec, "source")
+	if err != nil {
+		return job, err
 	}
+	job.Source, err = syncSource(spec)
 	return job, err
 }
 
-// startingOver returns what makes a run on a target. If the run gives way to another
-// program, and its input can be read again, it is repeated until it gets through.
-func startingOver(reading, writing open.Request) func(context.Context, func() error) error {
-	limit := writing.Wait
-	limit.Place = open.NameOf(writing.Address)
-	return func(ctx context.Context, run func() error) error {
-		if !reading.CanBeReadAgain() {
-			return run()
-		}
-		return limit.StartOver(ctx, run)
+// syncOnce brings the target up to date.
+func syncOnce(ctx context.Context, spec Spec) (Result, error) {
+	job, err := syncJob(spec)
+	if err != nil {
+		return Result{}, err
 	}
+	outcome, err := replicate.Run(ctx, job)
+	return resultOf(outcome, 0), err
 }
+
+// applyOnce carries a change file or a feed into the target.
+func applyOnce(ctx context.Context, spec Spec) (Result, error) {
+	job, err := writeJob(spec, "changes")
+	if err != nil {
+		return Result{}, err
+	}
+	from := job.Tables[0].From
+	if spec.OracleSubscription != "" {
+		if err := open.CheckOracleSubscription(from); err != nil {
+			return Result{}, err
+		}
+	}
+	// Starting over would write the rejected records twice.
+	job.IsRepeatable = job.IsRepeatable && spec.Feed.Rejects == nil
+	job.Source = &feeds.Source{
+		Decoding: func(known []source.Column) feed.Options { return spec.feedOptions(from, known) },
+		Rejects:  spec.Feed.Rejects, Subscription: spec.OracleSubscription,
+	}
+	outcome, err := replicate.Run(ctx, job)
+	// How old the changes were is unknown.
+	outcome.Lag = 0
+	return resultOf(outcome, 0), err
+}
+
+// resultOf is the zero Result for a run that has failed.
+func resultOf(outcome replicate.Outcome, table int) Result {
+	if len(outcome.Tables) == 0 {
+		return Result{}
+	}
+	result := outcome.Tables[table]
+	return Result{Stats: result.Stats, Target: result.Target, Created: result.Created, Rejected: result.Rejected, Lag: outcome.Lag}
+}
+
+// isNoKey reports whether a run failed because no key is known.
+func isNoKey(err error) bool { return errors.Is(err, mapping.ErrNoKey) }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/rowdrift/rowdrift/internal/capture"
+	"github.com/rowdrift/rowdrift/internal/capture/dblog"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/open"
 	"github.com/rowdrift/rowdrift/internal/state"
@@ -23,7 +23,7 @@ func detach(ctx context.Context, spec Spec) ([]DetachResult, error) {
 	var results []DetachResult
 	var failures []error
 	for _, entry := range entries {
-		var done capture.Detached
+		var done dblog.Detached
 		name, err := open.UpdateState(ctx, request, entry.Name, spec.DryRun, func(writer engine.Writer) (err error) {
 			done, err = detacher.Detach(ctx, writer, entry.Name)
 			return err
@@ -39,12 +39,9 @@ func detach(ctx context.Context, spec Spec) ([]DetachResult, error) {
 	return results, errors.Join(failures...)
 }
 
-func newDetacher(spec Spec, limit wait.Limit) capture.Detacher {
-	connect := func(ctx context.Context, source string) (engine.Session, error) {
-		return open.Session(ctx, open.Request{Address: source, Side: "source", Wait: limit})
-	}
-	return capture.Detacher{Connect: connect, Source: spec.From.Address, Force: spec.Force, Moved: spec.Moved, Copied: spec.Copied, DryRun: spec.DryRun}
+func newDetacher(spec Spec, limit wait.Limit) dblog.Detacher {
+	return dblog.Detacher{Wait: limit, Source: spec.From.Address, Force: spec.Force, Moved: spec.Moved, Copied: spec.Copied, DryRun: spec.DryRun}
 }
 
 // sourceOfSlot names the table that a slot follows, without a password.
-func sourceOfSlot(slot state.Slot) string { return capture.SourceOf(slot) }
+func sourceOfSlot(slot state.Slot) string { return dblog.SourceOf(slot) }

@@ -5,16 +5,16 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
-	"github.com/rowdrift/rowdrift/internal/capture"
 	"github.com/rowdrift/rowdrift/internal/open"
+	"github.com/rowdrift/rowdrift/internal/replicate"
 )
 
 // NewBackoff returns the pauses after passes that fail one after another.
-func NewBackoff() backoff.BackOff { return capture.NewBackoff() }
+func NewBackoff() backoff.BackOff { return replicate.NewBackoff() }
 
 // newSchedule returns a function that waits after a pass, and reports whether another is to be made.
 func newSchedule(spec Spec) (func(ctx context.Context, failure error) bool, error) {
-	schedule, err := capture.NewSchedule(spec.Every)
+	schedule, err := replicate.NewSchedule(spec.Every)
 	if err != nil {
 		return nil, err
 	}
@@ -24,33 +24,29 @@ func newSchedule(spec Spec) (func(ctx context.Context, failure error) bool, erro
 // follow is the loop of [Follow].
 func follow(ctx context.Context, spec Spec, yield func(Result, error) bool) {
 	failed := Result{Target: open.NameOf(spec.To.Address)}
-	follower, schedule, err := newFollower(spec)
+	schedule, err := replicate.NewSchedule(spec.Every)
 	if err != nil {
 		yield(failed, err)
 		return
 	}
-	defer follower.Close()
+	job, err := syncJob(spec)
+	if err != nil {
+		yield(failed, err)
+		return
+	}
+	loop := replicate.New(job)
+	defer loop.Close()
 	for {
-		passed, err := follower.Pass(ctx)
-		result := resultOf(passed)
+		outcome, err := loop.Pass(ctx)
+		result := resultOf(outcome, 0)
 		if err != nil {
 			result = failed
 		}
-		if err != nil && ctx.Err() != nil || !yield(result, err) || !schedule.Wait(ctx, passed.Backlog && !spec.DryRun, err) {
+		if err != nil && ctx.Err() != nil {
+			return
+		}
+		if !yield(result, err) || !schedule.Wait(ctx, outcome.More, err) {
 			return
 		}
 	}
-}
-
-func newFollower(spec Spec) (*capture.Follower, *capture.Schedule, error) {
-	schedule, err := capture.NewSchedule(spec.Every)
-	if err != nil {
-		return nil, nil, err
-	}
-	job, err := captureJob(spec)
-	if err != nil {
-		return nil, nil, err
-	}
-	follower, err := capture.New(job)
-	return follower, schedule, err
 }

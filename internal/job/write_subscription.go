@@ -3,7 +3,7 @@ package job
 import (
 	"context"
 
-	"github.com/rowdrift/rowdrift/internal/capture"
+	"github.com/rowdrift/rowdrift/internal/replicate"
 	"github.com/rowdrift/rowdrift/internal/subscription"
 )
 
@@ -21,7 +21,8 @@ func extendSubscription(ctx context.Context, store subscription.Store, stored *s
 	if err != nil {
 		return Result{}, err
 	}
-	result, err := store.Extend(ctx, stored, amendment, job)
+	outcome, err := store.Extend(ctx, stored, amendment, job)
+	result := resultOf(outcome, 0)
 	return Result{Stats: result.Stats, Lag: result.Lag}, err
 }
 
@@ -30,11 +31,19 @@ func dropSubscription(ctx context.Context, store subscription.Store, spec Spec) 
 	return store.Drop(ctx, spec.Subscription.Name, newDetacher(spec, store.Wait))
 }
 
-func subscriptionJob(stored *subscription.Subscription, sync Spec) (capture.Job, error) {
-	job, err := captureJob(sync)
-	if err == nil {
-		job.Options.Equality, err = stored.Rules.Options()
-		job.Options.Equality.Key = stored.Layout.Key
+// subscriptionJob finds changes in the way that the subscription has stored.
+func subscriptionJob(stored *subscription.Subscription, sync Spec) (_ replicate.Job, err error) {
+	sync.By = stored.By
+	sync.Overlap = stored.Overlap
+	if err := checkWrite(sync); err != nil {
+		return replicate.Job{}, err
 	}
+	job, err := syncJob(sync)
+	if err != nil {
+		return job, err
+	}
+	rules := &job.Tables[0].Options.Equality
+	*rules, err = stored.Rules.Options()
+	rules.Key = stored.Layout.Key
 	return job, err
 }

@@ -111,15 +111,24 @@ func peek(ctx context.Context, request Request, read func(engine.Session, addres
 	return nil
 }
 
+// CheckOracleSubscription fails unless the request names a view of an engine that has subscriptions.
+func CheckOracleSubscription(request Request) error {
+	registered, _, _, err := request.engine()
+	if !request.InDatabase() || err == nil && registered.Subscribe == nil {
+		return errors.New("--oracle-subscription is for changes in a subscriber view, named as in oracle://user@host/service#view; name one, or leave it out")
+	}
+	return err
+}
+
 // OracleSubscription opens the subscription whose view the request names. It must be closed.
 func OracleSubscription(ctx context.Context, request Request, name string) (engine.Subscription, error) {
-	registered, database, info, err := request.engine()
-	if !request.InDatabase() || err == nil && registered.Subscribe == nil {
-		return nil, errors.New("--oracle-subscription is for changes in a subscriber view, named as in oracle://user@host/service#view; name one, or leave it out")
-	} else if err != nil {
+	if err := CheckOracleSubscription(request); err != nil {
 		return nil, err
 	}
-	subscription, err := registered.Subscribe(ctx, database, name)
+	registered, database, info, _ := request.engine() // it has been checked
+	subscription, err := wait.Connect(ctx, database.Wait, func(ctx context.Context) (engine.Subscription, error) {
+		return registered.Subscribe(ctx, database, name)
+	})
 	if err != nil {
 		return nil, info.ErrorAt(0, err)
 	}

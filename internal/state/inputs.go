@@ -10,6 +10,10 @@ import (
 
 // Inputs is what a target notes of its inputs, to catch one that does not belong after them.
 type Inputs struct {
+	// Visibility says which rows row security let the last sync see. It is empty if no source has told it.
+	Visibility string `json:"visibility,omitempty"`
+	// CreatedOn names the replica on which rowdrift created the table, which its replication therefore does not feed.
+	CreatedOn string `json:"created_on,omitempty"`
 	// Origin is the source of the last sync.
 	Origin source.Origin `json:"origin,omitzero"`
 	// ExtractEnding and ChangesEnding say how the last plain CSV input of a sync ended, and that of an apply.
@@ -20,8 +24,6 @@ type Inputs struct {
 	// KeyOnly is set if the source of the last sync had nothing but the key in common with the target.
 	KeyOnly bool  `json:"key_only,omitempty"`
 	Times   Times `json:"times,omitzero"`
-	// SetAside is dropped by a sync of the whole table.
-	SetAside SetAside `json:"set_aside,omitzero"`
 }
 
 // Ending is how a text ended, or empty if there was none.

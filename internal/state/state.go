@@ -24,8 +24,19 @@ const TableName = "rowdrift_state"
 // DeletedAt is the column of --deletes flag.
 const DeletedAt = "deleted_at"
 
-// State is one target's. Columns go by the target's names.
+// State is one target's. Columns go by the target's names. The parts are stored as one flat JSON object.
 type State struct {
+	Settings
+	Checkpoint
+	Inputs
+	// Last is what the last write did.
+	Last Counts `json:"last,omitzero"`
+	// Upgraded is set if Load had to fill in fields that the first release did not store.
+	Upgraded bool `json:"-"`
+}
+
+// Settings say how a target keeps its rows. They are the options that it remembers.
+type Settings struct {
 	SCD   int      `json:"scd"`
 	Key   []string `json:"key"`
 	Track []string `json:"track,omitempty"`
@@ -34,30 +45,27 @@ type State struct {
 	// Deletes is the last value of --deletes, and MaxDeletes the strictest of --max-deletes.
 	Deletes    string `json:"deletes,omitempty"`
 	MaxDeletes string `json:"max_deletes,omitempty"`
-	// Flags and Leaves are set once a run has flagged deleted rows, or left them.
-	Flags  bool `json:"flags,omitempty"`
-	Leaves bool `json:"leaves,omitempty"`
-	Hash   Hash `json:"hash,omitzero"`
+	// HasFlags is set once a run has flagged deleted rows, and HasStaleRows once one has left them unmarked.
+	HasFlags     bool `json:"flags,omitempty"`
+	HasStaleRows bool `json:"leaves,omitempty"`
+	Hash         Hash `json:"hash,omitzero"`
 	// Kinds has the kinds that their columns' types do not show, as of a UUID in a text column.
 	Kinds map[string]string `json:"kinds,omitempty"`
+}
+
+// Checkpoint is how far a target has come in its input. It commits together with the rows,
+// so a run that is killed resumes exactly where the rows are. Each kind of source fills its own fields.
+type Checkpoint struct {
 	// Applied is the digest of the change file that the last write came from.
 	Applied string `json:"applied,omitempty"`
 	// Windows are those of the feeds, and of the change files with positions, that were applied since the last sync.
 	Windows []Window `json:"windows,omitempty"`
 	// ReadThrough is the position in its log up to which a change table was read. A sync drops it.
 	ReadThrough string `json:"read_through,omitempty"`
+	// SetAside is dropped by a sync of the whole table.
+	SetAside SetAside `json:"set_aside,omitzero"`
 	// Capture is set while a sync follows its source by anything but a comparison.
 	Capture Capture `json:"capture,omitzero"`
-	// Visibility is that of engine.RowSecurityInspector at the last sync. It is empty if no source has told it.
-	Visibility string `json:"visibility,omitempty"`
-	// CreatedOn names the replica on which rowdrift created the table, which its replication therefore does not feed.
-	CreatedOn string `json:"created_on,omitempty"`
-	Inputs
-	// Last is what the last write did.
-	Last Counts `json:"last,omitzero"`
-
-	// Upgraded is set if Load had to fill in fields that the first release did not store.
-	Upgraded bool `json:"-"`
 }
 
 // Counts are numbers of rows.
@@ -94,9 +102,9 @@ func Previous(tracked string) string { return tracked + "_previous" }
 func ChangedAt(tracked string) string { return tracked + "_changed_at" }
 
 // Managed returns the columns that rowdrift fills itself.
-func (s *State) Managed() []string {
+func (s *Settings) Managed() []string {
 	names := []string{s.History.From, s.History.To, s.History.Current, s.History.Version, s.History.Surrogate, s.Hash.Column}
-	if s.Flags {
+	if s.HasFlags {
 		names = append(names, DeletedAt)
 	}
 	for i := 0; i < len(s.Track) && s.SCD == 3; i++ {

@@ -17,9 +17,9 @@ const (
 func (s *State) upgrade(writtenAt string) {
 	s.Upgraded = true
 	switch {
-	case s.Leaves:
+	case s.HasStaleRows:
 		s.Deletes = IgnoreDeletes
-	case s.Flags:
+	case s.HasFlags:
 		s.Deletes = FlagDeletes
 	default:
 		s.Deletes = ApplyDeletes
@@ -31,7 +31,7 @@ func (s *State) upgrade(writtenAt string) {
 	}
 	// Only the last reading of the clock is known, to the second. Any other time counts as stated.
 	written, err := time.Parse(time.RFC3339, writtenAt)
-	if err == nil && (s.SCD > 1 || s.Flags) {
+	if err == nil && (s.SCD > 1 || s.HasFlags) {
 		s.Times.Clock = []Span{{written.UnixMicro(), written.Add(time.Second).UnixMicro() - 1}}
 	}
 }

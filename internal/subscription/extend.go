@@ -10,33 +10,39 @@ import (
 	"unicode/utf8"
 
 	"github.com/rowdrift/rowdrift/internal/address"
-	"github.com/rowdrift/rowdrift/internal/apply/write"
 	"github.com/rowdrift/rowdrift/internal/capture"
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/plan"
+	"github.com/rowdrift/rowdrift/internal/replicate"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/state"
 	"github.com/rowdrift/rowdrift/internal/stream"
+	"github.com/rowdrift/rowdrift/internal/target"
+	"github.com/rowdrift/rowdrift/internal/target/database"
 )
 
 // Create stores a subscription with its source as it is now, and returns the number
 // of rows. The job says how to read the source, and is given its target here.
-func (s Store) Create(ctx context.Context, fresh *Subscription, job capture.Job) (int64, error) {
+func (s Store) Create(ctx context.Context, fresh *Subscription, job replicate.Job) (int64, error) {
 	if fresh.Name == "" || !utf8.ValidString(fresh.Name) || strings.ContainsFunc(fresh.Name, unicode.IsControl) || strings.Contains(fresh.Name, "://") {
 		return 0, errors.New("a subscription needs a plain name, such as orders, before its source")
 	}
 	fresh.ID = strings.ToLower(rand.Text()[:8])
 	e := &extension{store: s, Subscription: fresh, creates: true}
-	result, err := capture.Run(ctx, e.complete(job))
-	return result.Inserted - result.Deleted, err
+	outcome, err := replicate.Run(ctx, e.complete(job))
+	if err != nil {
+		return 0, err
+	}
+	return outcome.Tables[0].Inserted - outcome.Tables[0].Deleted, nil
 }
 
 // Extend adds the changes since the last extension to the window, and stores the amendment with them.
-func (s Store) Extend(ctx context.Context, known *Subscription, amendment Amendment, job capture.Job) (capture.Result, error) {
+func (s Store) Extend(ctx context.Context, known *Subscription, amendment Amendment, job replicate.Job) (replicate.Outcome, error) {
 	e := &extension{store: s, Subscription: known, amendment: amendment, exists: true}
-	return capture.Run(ctx, e.complete(job))
+	return replicate.Run(ctx, e.complete(job))
 }
 
-// extension is a run of a capture job into the mirror.
+// extension is a run of a job into the mirror.
 type extension struct {
 	*Subscription
 	store     Store
@@ -48,26 +54,49 @@ type extension struct {
 	notify func(string)
 }
 
-func (e *extension) complete(job capture.Job) capture.Job {
-	job.By = e.By
-	job.Overlap = e.Overlap
-	job.OpenTarget = e.openMirror
-	job.Options.AddColumns = true
-	job.Options.Record = e.record
-	e.notify = job.Options.Notify
-	e.store.Wait.Target = job.Hold
-	open := job.OpenSource
-	job.OpenSource = func(ctx context.Context) (source.Table, error) {
-		from, err := open(ctx)
-		if err == nil && len(from.Info().Columns) == 0 {
-			e.lend(from.Info())
-		}
-		return from, err
-	}
+func (e *extension) complete(job replicate.Job) replicate.Job {
+	table := job.Tables[0]
+	table.Options.Table.AddColumns = true
+	table.Options.Run.KeepsJournal = true
+	e.notify = table.Options.Run.Notify
+	e.store.Wait.Target = job.Wait.Target
+	job.Tables = []replicate.Table{table}
+	job.Source = lendingSource{job.Source, e}
+	job.Lock = e.lockMirror
 	return job
 }
 
-func (e *extension) openMirror(ctx context.Context) (write.Target, error) {
+// lendingSource gives a table that shows no columns those of the subscription.
+type lendingSource struct {
+	capture.Source
+	extension *extension
+}
+
+func (s lendingSource) Next(ctx context.Context, tables []capture.Table) (*capture.Batch, error) {
+	batch, err := s.Source.Next(ctx, tables)
+	if err != nil {
+		return nil, err
+	}
+	if info := batch.Changes[0].Input().Table.Info(); len(info.Columns) == 0 {
+		s.extension.lend(info)
+	}
+	return batch, nil
+}
+
+// recordingTarget is the mirror. It adds each plan's changes to the window, in the same transaction.
+type recordingTarget struct {
+	target.Target
+	extension *extension
+}
+
+func (t recordingTarget) Commit(ctx context.Context, plans []*plan.Plan) (target.Receipt, error) {
+	if err := t.extension.record(ctx, plans[0].Journal); err != nil {
+		return target.Receipt{}, err
+	}
+	return t.Target.Commit(ctx, plans)
+}
+
+func (e *extension) lockMirror(ctx context.Context) (target.Target, error) {
 	watched := e.store.Engine
 	watched.ConnectWriter = func(ctx context.Context, at address.Database, dryRun bool) (_ engine.Writer, err error) {
 		if e.writer, err = e.store.Engine.ConnectWriter(ctx, at, dryRun); err != nil {
@@ -79,12 +108,16 @@ func (e *extension) openMirror(ctx context.Context) (write.Target, error) {
 		}
 		return e.writer, nil
 	}
-	target, err := write.OpenDatabase(ctx, watched, e.store.at(e.mirrorTable()), "", source.Info{Name: e.Name, Side: "subscription"}, false)
-	if err == nil && e.exists && write.Stored(target).Key == nil {
-		target.Close()
+	location := database.Location{At: e.store.at(e.mirrorTable()), Info: source.Info{Name: e.Name, Side: "subscription"}}
+	mirror, err := database.OpenTable(ctx, watched, location, "", false)
+	if err != nil {
+		return nil, err
+	}
+	if e.exists && mirror.Tables()[0].Stored().Key == nil {
+		mirror.Close()
 		return nil, e.store.fail(fmt.Errorf("the copy of the rows of %q is gone; restore the file, or drop the subscription with --force and create it again", e.Name))
 	}
-	return target, err
+	return recordingTarget{mirror, e}, nil
 }
 
 // begin looks at the catalog under the lock.

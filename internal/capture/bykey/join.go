@@ -1,0 +1,179 @@
+package bykey
+
+import (
+	"bytes"
+	"context"
+	"hash/maphash"
+	"slices"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/change"
+	"github.com/rowdrift/rowdrift/internal/equality"
+	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/plan"
+	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/internal/target"
+	"github.com/rowdrift/rowdrift/table"
+)
+
+// Join is a Sorter for changes whose rows are the source's records. It finds their keys by the
+// rules of the comparison, and looks their rows up in the target. It must be closed.
+type Join struct {
+	mapping *mapping.Mapping
+	rows    target.Rows
+	sorter  *Sorter
+	matcher *equality.Matcher
+	records [2]*record.Record
+	// keys are those of the changes. filter has a bit for the hash of each, to drop most of the other rows that a lookup gives.
+	keys   *plan.Keys
+	filter []uint64
+	seed   maphash.Seed
+
+	key, current []byte
+}
+
+// NewJoin spills beyond some memory.
+func NewJoin(planner *plan.Planner, rows target.Rows, memory int64) *Join {
+	m := planner.Mapping()
+	return &Join{
+		mapping: m, rows: rows, sorter: NewSorter(m, memory), matcher: m.Comparison.NewMatcher(),
+		records: [2]*record.Record{m.Comparison.NewRecord(equality.Old), m.Comparison.NewRecord(equality.New)},
+		keys:    planner.NewKeys(), filter: make([]uint64, min(memory/64, 1<<19)+1), seed: maphash.MakeSeed(),
+	}
+}
+
+// Close releases the disk space.
+func (j *Join) Close() {
+	j.sorter.Close()
+	j.keys.Close()
+}
+
+// AddStated takes a change from a file. One that moves a row to another key is a delete and an insert.
+func (j *Join) AddStated(c *change.Change) error {
+	j.key = j.appendKey(j.key[:0], equality.New, c.Row())
+	if c.Op == table.Update && c.Before != nil && !bytes.Equal(j.key, j.appendKey(nil, equality.New, c.Before)) {
+		if err := j.AddStated(&change.Change{Op: table.Delete, Before: c.Before, Meta: c.Meta}); err != nil {
+			return err
+		}
+		return j.AddStated(&change.Change{Op: table.Insert, After: c.After, Meta: c.Meta})
+	}
+	if err := j.keys.Add(c.Row()); err != nil {
+		return err
+	}
+	return j.add(c)
+}
+
+// AddFound takes a change from a comparison that has read only part of the target's row, its Before.
+func (j *Join) AddFound(found *change.Change) error {
+	if found.Op == table.Delete {
+		j.key = j.appendKey(j.key[:0], equality.Old, found.Before)
+	} else {
+		j.key = j.appendKey(j.key[:0], equality.New, found.After)
+	}
+	if found.Op != table.Insert {
+		if err := j.keys.AddStored(found.Before); err != nil {
+			return err
+		}
+	}
+	return j.add(&change.Change{Op: found.Op, After: found.After, Meta: &change.Meta{}})
+}
+
+func (j *Join) appendKey(dst []byte, side equality.Side, row []byte) []byte {
+	j.records[side].Load(row)
+	return j.matcher.AppendKey(dst, side, j.records[side])
+}
+
+// The byte after a key sorts its stored row before its changes.
+const storedRank, changeRank = 0, 1
+
+// add sorts a change under j.key.
+func (j *Join) add(c *change.Change) error {
+	word, bit := j.filterBit()
+	*word |= bit
+	return j.sorter.Add(append(j.key, changeRank), j.key, c)
+}
+
+func (j *Join) filterBit() (word *uint64, bit uint64) {
+	hash := maphash.Bytes(j.seed, j.key)
+	return &j.filter[hash>>6%uint64(len(j.filter))], 1 << (hash & 63)
+}
+
+// EachKey follows the last change. It looks the target's rows up, and is then as in Sorter.
+func (j *Join) EachKey(ctx context.Context, worker *plan.Worker, apply func(*Changes) error) error {
+	if err := j.addStoredRows(ctx); err != nil {
+		return err
+	}
+	return j.sorter.EachKey(ctx, worker, func(changes *Changes) error {
+		if changes.Count() == 0 && !j.mapping.Target.IsFile {
+			// The filter has let a row through that no change is about.
+			worker.Uncount()
+		}
+		return apply(changes)
+	})
+}
+
+// addStoredRows sorts in the rows that the changes touch or, from a file, all.
+func (j *Join) addStoredRows(ctx context.Context) error {
+	m := j.mapping
+	var which target.Selection
+	if j.canLookUp() {
+		which.Keys = j.keys
+	}
+	current, err := j.rows.Lookup(ctx, m, which)
+	if err != nil {
+		return err
+	}
+	defer current.Close() //nolint:errcheck // it was only read
+	rows, done := m.Comparison.Read(equality.Old, current, m.Run.Limits)
+	defer done()
+	return m.EachRow(ctx, rows, func(row *record.Record, line int64) error {
+		j.key = j.matcher.AppendKey(j.key[:0], equality.Old, row)
+		word, bit := j.filterBit()
+		if *word&bit == 0 && !m.Target.IsFile {
+			return nil
+		}
+		return j.sorter.AddStored(append(j.key, storedRank), j.key, row.Raw, line)
+	})
+}
+
+// canLookUp is false where the target's engine cannot tell which rows the keys stand for.
+func (j *Join) canLookUp() bool {
+	if j.mapping.Input.Kind != mapping.Comparison {
+		return j.mapping.KeysCanBeLookedUp()
+	}
+	// These keys are the target's own, so only one that the engine cannot compare at all is in the way.
+	return !slices.ContainsFunc(j.mapping.Comparison.Pairs(), func(pair equality.Pair) bool { return pair.Key && pair.Kind == table.JSON })
+}
+
+// Differences makes a row of the source the worker's incoming one, and returns where it differs
+// from the key's present row. The result is valid until the next call. line is for messages.
+func (j *Join) Differences(worker *plan.Worker, row []byte, line int64) ([]int32, error) {
+	worker.Incoming.Load(row)
+	if !worker.Exists() {
+		return nil, nil
+	}
+	j.current = j.mapping.AppendRow(j.current[:0], worker.Last())
+	j.records[equality.Old].Load(j.current)
+	j.records[equality.New].Load(row)
+	changed, fault := j.matcher.Changed(j.records[equality.Old], j.records[equality.New])
+	switch {
+	case fault == nil:
+		return worker.Storable(changed), nil
+	case fault.Side == equality.Old:
+		return nil, j.mapping.Comparison.Tables[equality.Old].ErrorAt(0, fault.Err)
+	}
+	return nil, j.mapping.Source().ErrorAt(line, fault.Err)
+}
+
+// Apply gives the worker a change of the key that it is on.
+func (j *Join) Apply(worker *plan.Worker, c *change.Change, at time.Time) error {
+	if c.Op == table.Delete {
+		worker.Remove(at)
+		return nil
+	}
+	changed, err := j.Differences(worker, c.After, c.Meta.Line)
+	if err == nil {
+		worker.Upsert(changed, at)
+	}
+	return err
+}

@@ -1,0 +1,212 @@
+package dblog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/open"
+	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/wait"
+)
+
+// Detacher ends the following of targets. It touches only their state, and what their sources keep for them.
+type Detacher struct {
+	// Wait bounds the waits for the source.
+	Wait wait.Limit
+	// Source, if set, is tried before the address on record, which has no password.
+	Source string
+	// Force forgets a slot that cannot be dropped.
+	Force, DryRun bool
+	// Moved drops a slot that was made for a target in another place, and Copied leaves it to that target.
+	Moved, Copied bool
+}
+
+// Detached is what became of a target's position and slots.
+type Detached struct {
+	// By and Source are empty if the target followed nothing.
+	By, Source string
+	// Slots and Publications name what was dropped.
+	Slots, Publications []string
+	// Left has a sentence for each slot that stays on its source.
+	Left []string
+}
+
+// Detach drops a target's slots and forgets its position. The writer holds the target's lock, and the caller commits.
+func (d Detacher) Detach(ctx context.Context, writer engine.Writer, table address.TableName) (Detached, error) {
+	if d.Moved && d.Copied {
+		return Detached{}, ErrMovedAndCopied
+	}
+	stored, err := state.Load(ctx, writer, table)
+	if err != nil {
+		return Detached{}, err
+	}
+	followed := cmp.Or(stored, &state.State{}).Capture
+	record := &slotRecord{writer: writer, table: table}
+	if err := record.load(ctx, followed, stored != nil); err != nil {
+		return Detached{}, err
+	}
+	result := Detached{By: followed.By, Source: followed.Source}
+	if len(record.all) > 0 {
+		if followed.By != state.ByLog {
+			result = Detached{By: state.ByLog, Source: SourceOf(record.all[0])}
+		}
+		if err := d.releaseSlots(ctx, record, &result); err != nil {
+			return Detached{}, err
+		}
+	}
+	if followed.By != "" && !d.DryRun {
+		err = stored.ForgetCapture(ctx, writer, table)
+	}
+	return result, err
+}
+
+func (d Detacher) releaseSlots(ctx context.Context, record *slotRecord, result *Detached) error {
+	if err := record.locate(ctx); err != nil {
+		return err
+	}
+	overtaken, checkErr := d.isOvertaken(ctx, record)
+	if overtaken {
+		// Another target is reading the slot, whatever the user believes.
+		d.Moved = false
+		d.Copied = true
+		if slot := record.find(record.inUse); record.owns(slot) {
+			slot.Owner = state.Owner{Name: unknownOwner}
+		}
+	}
+	// Force is for a source that is gone, and does not say what became of the target.
+	mayLeave := d.Copied || d.Force && checkErr != nil
+	for _, slot := range record.all {
+		err := d.releaseSlot(ctx, record, slot, result)
+		switch {
+		case err == nil:
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.Is(err, errNotOwner):
+			// A target that has since got a slot of its own has answered before.
+			isSettled := slot.Owner.Name == unknownOwner || record.isUnused(slot) && record.ownsAny()
+			if !mayLeave && !isSettled {
+				return movedOrCopied(&slot, "drop the slot", "leave the slot to the original")
+			}
+			result.Left = append(result.Left, leftToOwner(slot))
+		case d.Force:
+			result.Left = append(result.Left, fmt.Sprintf("replication slot %s could not be dropped (%v); if that server still exists, %s",
+				slot.Name, err, dropByHand(slot)))
+		default:
+			return fmt.Errorf("cannot drop replication slot %s: %w; give the source's password or new address with --source URL, "+
+				"or pass --force if it is gone for good", slot.Name, err)
+		}
+	}
+	if d.DryRun {
+		return nil
+	}
+	record.all = nil
+	return record.save(ctx)
+}
+
+// isOvertaken reports whether a slot that was made in another place has moved past the target's position, which proves the target a copy.
+func (d Detacher) isOvertaken(ctx context.Context, record *slotRecord) (bool, error) {
+	slot := record.find(record.inUse)
+	if slot == nil || record.owns(slot) && !slot.Inherited || d.Copied && !record.owns(slot) {
+		return false, nil
+	}
+	session, err := d.connect(ctx, cmp.Or(d.Source, slot.Source))
+	if err != nil {
+		return false, err
+	}
+	defer session.Close()
+	manager := session.Abilities().SlotManager
+	if manager == nil {
+		return false, nil
+	}
+	return manager.SlotIsPast(ctx, record.position)
+}
+
+var errNotOwner = errors.New("the slot is another target's")
+
+func (d Detacher) releaseSlot(ctx context.Context, record *slotRecord, slot state.Slot, result *Detached) error {
+	if slot.Owner.Name == unknownOwner || hasOwner(&slot) && !record.owns(&slot) && !d.Moved {
+		return errNotOwner
+	}
+	sources := []string{cmp.Or(d.Source, slot.Source)}
+	// That another server lacks the slot does not show that it is gone.
+	if !sameDatabase(sources[0], slot.Source) {
+		sources = append(sources, slot.Source)
+	}
+	for _, source := range sources {
+		kept, err := d.dropOn(ctx, source, record, slot)
+		if err != nil {
+			return err
+		}
+		if kept.Publication {
+			result.Publications = append(result.Publications, slot.Name)
+		}
+		if kept.Slot {
+			result.Slots = append(result.Slots, slot.Name)
+			return nil
+		}
+	}
+	if slot.Name == record.inUse {
+		result.Left = append(result.Left, fmt.Sprintf("replication slot %s was not found; if the address has since passed to another server, drop it on the old one: %s",
+			slot.Name, dropStatements(slot)))
+	}
+	return nil
+}
+
+func (d Detacher) dropOn(ctx context.Context, source string, record *slotRecord, slot state.Slot) (engine.SlotStatus, error) {
+	session, err := d.connect(ctx, source)
+	if err != nil {
+		return engine.SlotStatus{}, err
+	}
+	defer session.Close()
+	if !hasOwner(&slot) && !d.Moved {
+		at, _, _ := address.ParseDatabase(slot.Source)
+		from, err := tableAsSQL(ctx, session, at)
+		if err != nil {
+			return engine.SlotStatus{}, err
+		}
+		if !record.isNamedAfter(&slot, at, from) {
+			return engine.SlotStatus{}, errNotOwner
+		}
+	}
+	return dropNamedSlot(ctx, session, slot.Name, d.DryRun)
+}
+
+// tableAsSQL names a source's table as engine.Table.From does. It guesses the schema of one that was dropped.
+func tableAsSQL(ctx context.Context, session engine.Session, at address.Database) (string, error) {
+	name, err := engine.Resolve(ctx, session, at)
+	if errors.Is(err, engine.ErrNoTable) {
+		name = at.Readings()[0]
+		name.Schema = cmp.Or(name.Schema, "public")
+	} else if err != nil {
+		return "", err
+	}
+	return session.Dialect().Quote(name.Schema) + "." + session.Dialect().Quote(name.Name), nil
+}
+
+// dropNamedSlot returns what the server kept under a name.
+func dropNamedSlot(ctx context.Context, session engine.Session, name string, dryRun bool) (engine.SlotStatus, error) {
+	manager := session.Abilities().SlotManager
+	if manager == nil {
+		return engine.SlotStatus{}, nil
+	}
+	kept, err := manager.FindSlot(ctx, name)
+	if err != nil || dryRun {
+		return kept, err
+	}
+	return kept, manager.DropSlot(ctx, name)
+}
+
+// sameDatabase reports whether two addresses name one host and database, for whatever user and table.
+func sameDatabase(first, second string) bool {
+	a, _, _ := address.ParseDatabase(first)
+	b, _, _ := address.ParseDatabase(second)
+	return a.URL != nil && b.URL != nil && a.URL.Host == b.URL.Host && a.URL.Path == b.URL.Path
+}
+
+func (d Detacher) connect(ctx context.Context, source string) (engine.Session, error) {
+	return open.Session(ctx, open.Request{Address: source, Side: "source", Wait: d.Wait})
+}

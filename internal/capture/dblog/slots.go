@@ -1,0 +1,168 @@
+package dblog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+
+	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/target"
+)
+
+// slotRecord is the replication slots that a locked target has on record.
+//
+// A slot goes on record before it is made, and comes off after it is dropped, so that no kill
+// can leave one that nobody knows of. A target reads and drops only the slots that it owns.
+type slotRecord struct {
+	writer engine.Writer
+	table  address.TableName
+	// label is the target's name in messages.
+	label string
+	// stored is as it was loaded, and all has the changes since.
+	stored, all []state.Slot
+	// position is the stored one, even under --reset.
+	position engine.Position
+	// inUse names the slot that the committed position is in, if any.
+	inUse string
+	// here and server are set by locate.
+	here   state.Owner
+	server string
+}
+
+// loadRecord returns a target's position and its slots. Those are nil for a target that is not in a database.
+func loadRecord(ctx context.Context, t *target.Table) (state.Capture, *slotRecord, error) {
+	followed, err := t.Position(ctx)
+	if err != nil || t.Database == nil {
+		return followed, nil, err
+	}
+	record := &slotRecord{writer: t.Database.Writer(), table: t.Name, label: t.Info.Name}
+	if err := record.load(ctx, followed, t.State != nil); err != nil {
+		return followed, nil, t.Info.ErrorAt(0, err)
+	}
+	return followed, record, nil
+}
+
+func (r *slotRecord) load(ctx context.Context, followed state.Capture, hasState bool) (err error) {
+	if r.stored, err = state.LoadSlots(ctx, r.writer, r.table, hasState); err != nil {
+		return err
+	}
+	r.all = slices.Clone(r.stored)
+	r.position, _ = parsePosition(followed)
+	r.inUse = r.position.Slot
+	if r.inUse != "" && r.find(r.inUse) == nil {
+		r.all = append(r.all, state.Slot{Name: r.inUse, Source: followed.Source})
+	}
+	return nil
+}
+
+func (r *slotRecord) changed() bool { return !reflect.DeepEqual(r.all, r.stored) }
+
+func (r *slotRecord) save(ctx context.Context) error {
+	return state.SaveSlots(ctx, r.writer, r.table, r.all)
+}
+
+func (r *slotRecord) find(name string) *state.Slot {
+	for i := range r.all {
+		if r.all[i].Name == name {
+			return &r.all[i]
+		}
+	}
+	return nil
+}
+
+// locate finds out where the target is now.
+func (r *slotRecord) locate(ctx context.Context) error {
+	location, err := engine.Locate(ctx, r.writer, address.TableName{Schema: r.table.Schema, Name: state.TableName})
+	if err != nil {
+		return err
+	}
+	r.server = location.Server
+	r.here = state.Owner{Name: r.label, Place: engine.Fingerprint([]string{location.Database, r.table.Schema, r.table.Name})}
+	for _, sign := range location.Identifiers {
+		r.here.Signs = append(r.here.Signs, engine.Fingerprint([]string{sign}))
+	}
+	return nil
+}
+
+func (r *slotRecord) owns(slot *state.Slot) bool { return slot.Owner.Is(r.here) }
+
+// unfinishedElsewhere returns the slot of a first copy that began in another place, unless the target has one of its own.
+func (r *slotRecord) unfinishedElsewhere() *state.Slot {
+	if r.inUse != "" || len(r.all) == 0 || r.ownsAny() {
+		return nil
+	}
+	return &r.all[0]
+}
+
+func (r *slotRecord) ownsAny() bool {
+	return slices.ContainsFunc(r.all, func(slot state.Slot) bool { return r.owns(&slot) })
+}
+
+// isNamedAfter reports whether a slot without an owner on record was made for this target. Its
+// name is then a digest of the two tables, of which from is the source's, as SQL.
+func (r *slotRecord) isNamedAfter(slot *state.Slot, source address.Database, from string) bool {
+	return !hasOwner(slot) && source.URL != nil && slot.Name == r.slotName(source, from)
+}
+
+// slotName is the same for the same two tables, so that their owner can make the publication
+// beforehand, and a target that is deleted and made again takes the place of its old slot.
+// Stored positions depend on this digest, so it must not change.
+func (r *slotRecord) slotName(source address.Database, from string, more ...string) string {
+	var host string
+	if r.writer.Dialect().Traits().Embedded {
+		host, _ = os.Hostname() // a path alone must then do
+	}
+	target := fmt.Sprintf("%q %q %q", host, r.writer.Scope(), r.table)
+	return "rowdrift_" + engine.Fingerprint(append([]string{source.URL.Path, from, target}, more...))
+}
+
+func hasOwner(slot *state.Slot) bool { return slot.Owner.Name != "" }
+
+// unknownOwner names an owner that has no place, so that no target is it.
+const unknownOwner = "another target"
+
+func ownerOf(slot *state.Slot) string {
+	switch slot.Owner.Name {
+	case "":
+		return "the original"
+	case unknownOwner:
+		return unknownOwner
+	}
+	return "the original (" + slot.Owner.Name + ")"
+}
+
+// ErrMovedAndCopied is for a run that is given both flags.
+var ErrMovedAndCopied = errors.New("--moved and --copied contradict each other; pass one")
+
+// movedOrCopied asks what only the user knows, and says what each answer does.
+func movedOrCopied(slot *state.Slot, ifMoved, ifCopied string) error {
+	return fmt.Errorf("it was moved or copied here, and replication slot %s belongs to %s; "+
+		"if it was moved, pass --moved to %s; if it is a copy, pass --copied to %s", slot.Name, ownerOf(slot), ifMoved, ifCopied)
+}
+
+// leftToOwner says that a target has forgotten a slot that is not its own.
+func leftToOwner(slot state.Slot) string {
+	return fmt.Sprintf("replication slot %s is left to %s; if that no longer exists, %s", slot.Name, ownerOf(&slot), dropByHand(slot))
+}
+
+// SourceOf returns the address of a slot's table, as messages give it.
+func SourceOf(slot state.Slot) string {
+	at, _, _ := address.ParseDatabase(slot.Source)
+	return at.String()
+}
+
+// dropByHand says how to drop a slot without rowdrift.
+func dropByHand(slot state.Slot) string {
+	at, _, _ := address.ParseDatabase(slot.Source)
+	at.Table = ""
+	return "run on " + at.String() + ": " + dropStatements(slot)
+}
+
+func dropStatements(slot state.Slot) string {
+	return fmt.Sprintf("SELECT pg_drop_replication_slot('%[1]s'); DROP PUBLICATION IF EXISTS %[1]s;", slot.Name)
+}

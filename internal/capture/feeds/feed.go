@@ -1,0 +1,203 @@
+package feeds
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/rowdrift/rowdrift/internal/capture"
+	"github.com/rowdrift/rowdrift/internal/dedup"
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/feed"
+	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/plan"
+	"github.com/rowdrift/rowdrift/internal/rebuild"
+	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/target"
+)
+
+const feedStrategy = "feed"
+
+// feedChanges is the capture.Changes in a feed or a log. The cells that were not sent are copied down from the target's rows.
+type feedChanges struct {
+	input  mapping.Input
+	events feed.Feed
+	target *target.Table
+	// rejects may be nil.
+	rejects *rebuild.Rejects
+	// position is where a log ends.
+	position state.Capture
+}
+
+// FromLog returns the changes in a table's log, up to a position. Nothing of a log is skipped or conflicts, and
+// its events that share a position are one transaction, which makes at most one version of a key.
+func FromLog(events feed.Feed, from source.Table, t *target.Table, end state.Capture) capture.Changes {
+	return &feedChanges{input: mapping.Input{Kind: mapping.Log, Table: from}, events: events, target: t, position: end}
+}
+
+// fromFeed closes the feed, unless the changes that it returns will.
+func fromFeed(ctx context.Context, events feed.Feed, t *target.Table, rejects *rebuild.Rejects) (capture.Changes, error) {
+	isEmpty := events.Properties().IsEmpty
+	if !isEmpty && len(events.Info().Columns) > 0 {
+		input := mapping.Input{Kind: mapping.Feed, Table: source.NewProduced(events.Info(), source.NoRows)}
+		return &feedChanges{input: input, events: events, target: t, rejects: rejects}, nil
+	}
+	defer events.Close() //nolint:errcheck // nothing of it is written
+	if !isEmpty {
+		if err := rebuild.RejectRowless(ctx, events, rejects); err != nil {
+			return nil, err
+		}
+	}
+	return capture.None{Strategy: feedStrategy, Rejected: rejects.Count()}, nil
+}
+
+func (c *feedChanges) Input() mapping.Input { return c.input }
+
+func (c *feedChanges) Close() error { return c.events.Close() }
+
+// Read spools the events while their keys are looked up, replays them on the rows that were found, and plans the whole rows that result.
+func (c *feedChanges) Read(ctx context.Context, planner *plan.Planner) (summary capture.Summary, err error) {
+	m := planner.Mapping()
+	base := newPrefetcher(planner, c.target)
+	defer base.close()
+	rebuilder := rebuild.New(c.rebuildOptions(planner, func(image []byte) error { return base.want(ctx, image) }))
+	defer rebuilder.Close()
+	var duplicates *dedup.Result
+	if m.Input.Kind == mapping.Log {
+		summary, err = c.readLog(ctx, m, rebuilder)
+	} else {
+		detector := dedup.NewForFeed(m.Checkpoint.Windows, c.events, m.Run.Limits.WithMemory(m.Run.Limits.Memory/3))
+		defer detector.Close()
+		summary, duplicates, err = c.readFeed(ctx, m, rebuilder, detector)
+	}
+	if err != nil {
+		return summary, err
+	}
+	worker := planner.NewWorker(summary.Order)
+	if err := loadBase(ctx, rebuilder, base, worker); err != nil {
+		return summary, err
+	}
+	rows := newWholeRows(m)
+	defer rows.close()
+	replay := rebuild.ReplayOptions{Emit: rows.add}
+	if duplicates != nil {
+		replay.Skip = duplicates.IsDuplicate
+	}
+	replayed, err := rebuilder.Replay(ctx, replay)
+	if err != nil && wasAppliedToFile(ctx, m, rebuilder, err) {
+		m.Run.Notify(m.Info.Name + ": it is already as the feed leaves it")
+		planner.CountUnchanged(rebuilder.KeyCount())
+		return summary, nil
+	}
+	if err != nil {
+		return summary, err
+	}
+	planner.CountUnchanged(replayed.AbsentDeletes)
+	summary.Rejected = replayed.Rejected
+	if duplicates != nil {
+		planner.CountUnchanged(duplicates.Duplicates)
+		summary.Checkpoint.Windows = duplicates.Windows(replayed.Rejected)
+		summary.Checkpoint.SetAside = replayed.SetAside
+	}
+	return summary, rows.plan(ctx, rebuilder, worker)
+}
+
+func (c *feedChanges) rebuildOptions(planner *plan.Planner, onKey func(image []byte) error) rebuild.Options {
+	m := planner.Mapping()
+	isLog := m.Input.Kind == mapping.Log
+	options := rebuild.Options{
+		Plan: m.Comparison, Converter: planner.NewFeedConverter(), Limits: m.Run.Limits.WithMemory(m.Run.Limits.Memory / 3 * 2),
+		OnKey: onKey, Notify: m.Run.Notify, KeepsDeleted: true, DeletesUnmarked: m.Settings.HasStaleRows, Rejects: c.rejects,
+		// A log is never wrong about its own rows.
+		Force:  m.Run.Force || isLog,
+		Remedy: "check that no earlier window is missing, set the record aside with --rejects FILE, or pass --force",
+	}
+	if !isLog && !m.Target.IsFile {
+		options.SetAside = new(m.Checkpoint.SetAside)
+	}
+	for i, column := range m.Columns {
+		if column.Missing && m.Target.Exists {
+			options.Unchecked = append(options.Unchecked, i)
+		}
+	}
+	return options
+}
+
+func (c *feedChanges) readLog(ctx context.Context, m *mapping.Mapping, rebuilder *rebuild.Rebuilder) (capture.Summary, error) {
+	summary := capture.Summary{Checkpoint: m.Checkpoint, Strategy: state.ByLog}
+	summary.Checkpoint.Capture = c.position
+	isToBeAdded := func(column mapping.Column) bool { return column.Missing && column.SourceIndex != mapping.None }
+	if m.Target.State != nil && slices.ContainsFunc(m.Columns, isToBeAdded) {
+		return summary, &engine.Gap{Reason: "the target lacks a column, which the log would fill only in the rows that changed"}
+	}
+	return summary, rebuilder.ReadFeed(ctx, c.events, nil)
+}
+
+// readFeed also finds the records that were applied before.
+func (c *feedChanges) readFeed(ctx context.Context, m *mapping.Mapping, rebuilder *rebuild.Rebuilder, detector *dedup.FeedDetector) (capture.Summary, *dedup.Result, error) {
+	summary := capture.Summary{Checkpoint: m.Checkpoint, Strategy: feedStrategy}
+	retention, err := watchRetention(ctx, c.events)
+	if err != nil {
+		return summary, nil, err
+	}
+	if err := rebuilder.ReadFeed(ctx, c.events, detector.AddEvent); err != nil {
+		return summary, nil, err
+	}
+	found, err := detectDuplicates(ctx, m, detector.Detector)
+	if err != nil {
+		return summary, nil, err
+	}
+	// Without windows on record, as after a sync, an old record cannot be told from a new one.
+	keysContinue := c.events.Properties().KeysArriveInOrder && len(m.Checkpoint.Windows) > 0
+	summary.Order = plan.Order{IsLog: true, Continues: found.Continues, KeysContinue: keysContinue}
+	if retention != nil {
+		summary.Checkpoint.ReadThrough = cmp.Or(retention.newest, m.Checkpoint.ReadThrough)
+		err = retention.check(ctx, m, found.Duplicates > 0)
+	}
+	return summary, found, err
+}
+
+// loadBase gives the rebuilder the target's rows that the events touch. The other rows of a file go to the worker, to be kept.
+func loadBase(ctx context.Context, rebuilder *rebuild.Rebuilder, from *prefetcher, worker *plan.Worker) error {
+	m := from.mapping
+	if err := from.wait(); err != nil {
+		return err
+	}
+	if m.Target.Table != nil {
+		if err := rebuilder.SampleBase(ctx, m.Target.Table); err != nil {
+			return m.Info.ErrorAt(0, err)
+		}
+	}
+	current, err := from.rows(ctx, rebuilder.Truncates())
+	if err != nil {
+		return err
+	}
+	defer current.Close() //nolint:errcheck // it was only read
+	base := rebuild.Base{Rows: current}
+	if m.DeletedAt != mapping.None {
+		base.IsDeleted = func(row *record.Record) bool {
+			_, isNull := row.Cell(m.DeletedAt)
+			return !isNull
+		}
+	}
+	if m.Target.IsFile {
+		base.Untouched = func(row []byte, line int64) error {
+			worker.Begin(row, true)
+			return worker.Finish(line)
+		}
+	}
+	return rebuilder.LoadBase(ctx, base)
+}
+
+// wasAppliedToFile reports whether a conflict only shows that the feed is a replay. A file remembers no
+// position, so only its rows can tell. One that lacks a column of the feed has not had it.
+func wasAppliedToFile(ctx context.Context, m *mapping.Mapping, rebuilder *rebuild.Rebuilder, failure error) bool {
+	if _, conflicts := errors.AsType[*rebuild.ConflictError](failure); !conflicts || !m.Target.IsFile || m.Target.Exists && m.LacksColumns() {
+		return false
+	}
+	applied, err := rebuilder.AlreadyApplied(ctx)
+	return applied && err == nil
+}

@@ -1,0 +1,105 @@
+package feeds
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/capture/bykey"
+	"github.com/rowdrift/rowdrift/internal/change"
+	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/plan"
+	"github.com/rowdrift/rowdrift/internal/rebuild"
+	"github.com/rowdrift/rowdrift/table"
+)
+
+// wholeRows groups the rebuilt changes of a feed by key. Their rows are in the mapping's layout, and their Line numbers their transaction.
+type wholeRows struct {
+	sorter *bykey.Sorter
+	// isLog is set if events that share a position are one transaction. Otherwise each is its own.
+	isLog       bool
+	transaction int64
+	position    []byte
+	// sortBy and key are room for those of an entry.
+	sortBy, key [8]byte
+}
+
+func newWholeRows(m *mapping.Mapping) *wholeRows {
+	return &wholeRows{sorter: bykey.NewSorter(m, m.Run.Limits.Memory/4), isLog: m.Input.Kind == mapping.Log}
+}
+
+func (w *wholeRows) close() { w.sorter.Close() }
+
+// The lowest bit sorts a key's stored row before its changes.
+const storedRank, changeRank = 0, 1
+
+// setKey fills sortBy and key. Keys that the rebuilder has in memory thus keep their order of arrival.
+func (w *wholeRows) setKey(key rebuild.Key, rank uint64) {
+	binary.BigEndian.PutUint64(w.sortBy[:], uint64(key)<<1|rank)
+	binary.BigEndian.PutUint64(w.key[:], uint64(key))
+}
+
+func (w *wholeRows) add(key rebuild.Key, c *change.Change) error {
+	if !w.isLog || len(c.Meta.Position) == 0 || !bytes.Equal(c.Meta.Position, w.position) {
+		w.transaction++
+		w.position = append(w.position[:0], c.Meta.Position...)
+	}
+	meta := change.Meta{Line: w.transaction, At: c.Meta.At.Truncate(time.Microsecond), OldValuesMatched: c.Meta.OldValuesMatched}
+	whole := change.Change{Op: c.Op, After: c.After, Meta: &meta}
+	if c.Op == table.Unchanged {
+		// The worker counts it, and may have a column to refresh.
+		whole.Op = table.Update
+	}
+	w.setKey(key, changeRank)
+	return w.sorter.Add(w.sortBy[:], w.key[:], &whole)
+}
+
+// plan follows the replay, and gives the worker each key with the row that it had before.
+func (w *wholeRows) plan(ctx context.Context, rebuilder *rebuild.Rebuilder, worker *plan.Worker) error {
+	err := rebuilder.EachKey(ctx, func(key rebuild.Key, row []byte, line int64) error {
+		if row == nil {
+			return nil
+		}
+		w.setKey(key, storedRank)
+		return w.sorter.AddStored(w.sortBy[:], w.key[:], row, line)
+	})
+	if err != nil {
+		return err
+	}
+	last := lastOfTransaction{worker: worker}
+	take := last.take
+	return w.sorter.EachKey(ctx, worker, func(changes *bykey.Changes) error {
+		if err := changes.Each(ctx, take); err != nil {
+			return err
+		}
+		last.flush()
+		return nil
+	})
+}
+
+// lastOfTransaction gives a worker only the last change of a key within each transaction, since no other state was ever committed.
+type lastOfTransaction struct {
+	worker *plan.Worker
+	// op is 0 while no change is pending.
+	op   table.Op
+	row  []byte
+	meta change.Meta
+}
+
+func (l *lastOfTransaction) take(c *change.Change) error {
+	if c.Meta.Line != l.meta.Line {
+		l.flush()
+	}
+	l.op = c.Op
+	l.row = append(l.row[:0], c.After...)
+	l.meta = *c.Meta
+	return nil
+}
+
+func (l *lastOfTransaction) flush() {
+	if l.op != 0 {
+		l.worker.TakeWhole(l.op, l.row, l.meta.Line, plan.Timing{Committed: l.meta.At, HasOldValues: l.meta.OldValuesMatched})
+	}
+	l.op = 0
+}

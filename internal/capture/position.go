@@ -1,0 +1,110 @@
+package capture
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/open"
+	"github.com/rowdrift/rowdrift/internal/state"
+)
+
+// CheckReset fails if a target that follows a log is reset with options that contradict it. A slot that
+// is dropped cannot be had back, so such a run must neither get that far nor be told to detach.
+func (t Table) CheckReset() error {
+	if !t.Options.Table.Reset || t.Target.Stored().Capture.By != state.ByLog {
+		return nil
+	}
+	if _, err := t.Options.Table.Resolve(t.Target.Target); err != nil {
+		return t.Target.Info.ErrorAt(0, err)
+	}
+	return nil
+}
+
+// PositionWithoutLog returns the stored position for a sync that is not by log, or none after --reset.
+// It refuses a target that follows a log, since the sync would lose the only record of its replication slot.
+func (t Table) PositionWithoutLog(ctx context.Context) (state.Capture, error) {
+	if err := t.CheckReset(); err != nil {
+		return state.Capture{}, err
+	}
+	stored, err := t.Target.Position(ctx)
+	if err != nil {
+		return stored, err
+	}
+	info := &t.Target.Info
+	var slots []state.Slot
+	if t.Target.Database != nil {
+		if slots, err = state.LoadSlots(ctx, t.Target.Session, t.Target.Name, t.Target.State != nil); err != nil {
+			return stored, info.ErrorAt(0, err)
+		}
+	}
+	switch {
+	case t.Options.Run.DryRun && !t.Options.Table.Reset:
+	case stored.By == state.ByLog:
+		return stored, info.ErrorAt(0, fmt.Errorf("it follows %s --by log; pass that, or stop following with rowdrift detach", stored.Source))
+	case len(slots) > 0:
+		return stored, info.ErrorAt(0, fmt.Errorf("an unfinished first copy by log has left replication slot %s; pass --by log, or drop the slot with rowdrift detach", slots[0].Name))
+	case t.Options.Table.Reset:
+		return state.Capture{}, nil
+	}
+	return stored, nil
+}
+
+// OpenInDatabase opens the source for a --by that keeps a position, and so needs a database on both sides. The table must be closed.
+func (t Table) OpenInDatabase(ctx context.Context, by string) (*engine.Table, error) {
+	if err := t.Target.CheckTakesRows(); err != nil {
+		return nil, err
+	}
+	from, err := open.Source(ctx, t.From)
+	if err != nil {
+		return nil, err
+	}
+	opened, inDatabase := from.(*engine.Table)
+	switch {
+	case !inDatabase:
+		err = from.Info().ErrorAt(0, fmt.Errorf("--by %s needs a source in a database; for a file, use --by diff", by))
+	case t.Target.IsFile:
+		err = fmt.Errorf("--by %s keeps its position in the target, which a file cannot; name a table, or use --by diff", by)
+	default:
+		return opened, nil
+	}
+	return nil, errors.Join(err, from.Close())
+}
+
+// Identity is what a position belongs to, beside the table's columns and the options.
+type Identity struct {
+	// By is the value of --by.
+	By string
+	// Source, if set, tells the source table from any other, by whatever address it is reached.
+	Source string
+	// More is whatever else the position depends on.
+	More []string
+}
+
+// Resume returns what the target is to store of the source as it is now. That has the stored
+// Position if it still holds. Otherwise it has none, and the user is told why.
+func (t Table) Resume(from *engine.Table, identity Identity, stored state.Capture) state.Capture {
+	name := from.Info().Name
+	now := state.Capture{By: identity.By, Source: name, Shape: shapeOf(cmp.Or(identity.Source, name), identity.More, from, &t.Options)}
+	switch {
+	case stored.By == "":
+	case stored.By != now.By:
+		t.FallBack("the last run was --by " + stored.By)
+	case stored.Shape == "":
+		t.FallBack("the target was dropped, emptied or partly altered since the last run")
+	case stored.Shape != now.Shape && stored.Source != now.Source:
+		t.FallBack("the last run followed " + stored.Source)
+	case stored.Shape != now.Shape:
+		t.FallBack("the source, its columns or the options have changed since the last run")
+	default:
+		now.Position = stored.Position
+	}
+	return now
+}
+
+// FallBack tells the user why a pass reads every row.
+func (t Table) FallBack(reason string) {
+	t.Options.Run.Notify(reason + ", so the whole table is compared")
+}

@@ -1,0 +1,86 @@
+package guard
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/plan"
+	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/target"
+)
+
+// CheckHistory refuses a run that a table of versions cannot take. It comes before any row is read.
+func CheckHistory(ctx context.Context, m *mapping.Mapping, history target.History) error {
+	if m.Columns[m.To].NotNull && !m.OpenEndCell().Set {
+		return fmt.Errorf("its column %q cannot be NULL; say what stands there in a current version, as in --open-end 9999-12-31", m.Settings.History.To)
+	}
+	if m.Run.AsOf.IsZero() {
+		return nil
+	}
+	newest, err := history.Newest(ctx, m)
+	if err != nil || !m.Run.AsOf.Before(newest) {
+		return err
+	}
+	return fmt.Errorf("--as-of %s is before its newest version, of %s; load extracts in the order of their times",
+		m.Run.AsOf.UTC().Format(time.RFC3339Nano), newest.Format(time.RFC3339Nano))
+}
+
+// isExtract reports whether the run compares the target with a table, at a stated time.
+func isExtract(p *plan.Plan) bool { return p.Input.Kind == mapping.Comparison && !p.Run.AsOf.IsZero() }
+
+// checkAsOf refuses an extract that would take the target back in time.
+func checkAsOf(p *plan.Plan) error {
+	times := p.Inputs.Times
+	reached := times.Latest()
+	if p.IsPartial {
+		// Extracts of other scopes say nothing of this one's rows.
+		reached = max(times.Extract, times.Feed)
+	}
+	if !isExtract(p) || p.Run.Force || reached == 0 || p.Run.AsOf.UnixMicro() >= reached || p.Tally.Changed() == 0 {
+		return nil
+	}
+	return p.Info.ErrorAt(0, fmt.Errorf("--as-of %s is before %s, which it has reached; load extracts in the order of their times, or pass --force to go back",
+		p.Run.AsOf.UTC().Format(time.RFC3339Nano), time.UnixMicro(reached).UTC().Format(time.RFC3339Nano)))
+}
+
+// timesAfter returns how far in time a plan takes its target.
+func timesAfter(p *plan.Plan) state.Times {
+	times := p.Inputs.Times
+	asOf := p.Run.AsOf.UnixMicro()
+	switch {
+	case isExtract(p) && p.IsPartial:
+		times.Changes = max(times.Changes, asOf)
+	case isExtract(p) && p.Run.Force:
+		times = state.Times{Extract: asOf, Clock: times.Clock}
+	case isExtract(p):
+		times.Extract = max(times.Extract, asOf)
+	case p.Tally.Latest.IsZero():
+	case p.Order.IsLog || p.Input.Kind == mapping.Log:
+		times.Feed = max(times.Feed, p.Tally.Latest.UnixMicro())
+	default:
+		times.Changes = max(times.Changes, p.Tally.Latest.UnixMicro())
+	}
+	times.Keys = slices.Clone(times.Keys)
+	for _, key := range p.Tally.Recent {
+		times.Keys = times.Keys.With(key)
+	}
+	if p.Actions.Changes() == 0 {
+		return times
+	}
+	isReload := p.Input.Kind == mapping.Comparison && p.Run.AsOf.IsZero()
+	if (p.Tally.UsesClock || isReload) && len(p.TimeColumns()) > 0 {
+		times = times.WithClock(p.TimeOf(time.Time{}))
+	}
+	if !isReload || p.IsPartial {
+		return times
+	}
+	// Changes may be applied again after their base was reloaded. In a history, the versions that stay still show their times.
+	times.Keys = nil
+	if p.Settings.SCD == 2 {
+		times.Feed = 0
+	}
+	return times
+}

@@ -1,0 +1,162 @@
+// Package mapping pairs a source's columns with a target's, and says what part each column has
+// in a run: key, data, or one that rowdrift fills itself, such as valid_from.
+package mapping
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/equality"
+	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/spill"
+	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/table"
+)
+
+// None is the index of a column that a mapping lacks.
+const None = -1
+
+// Mapping is how one table's changes go into its target. Nothing changes it once New has returned it, so goroutines share it.
+//
+// Columns are referred to by their index in Columns. A row "in the mapping's layout" is a record with a cell for each.
+type Mapping struct {
+	Input  Input
+	Target *Target
+	Run    RunOptions
+	// Equality has the rules of the comparison, with the target's names for the columns.
+	Equality equality.Options
+	// Comparison has the target as its old table and the source as its new one.
+	Comparison *equality.Plan
+	// Settings are those that the run goes by, and that it stores.
+	Settings state.Settings
+	// Checkpoint and Inputs are what earlier runs left, less what --reset drops. The Checkpoint
+	// has no Capture: a write by any other source makes that position meaningless.
+	Checkpoint state.Checkpoint
+	Inputs     state.Inputs
+	// Now is the run's one reading of the clock.
+	Now time.Time
+	// IsPartial is set for a run that does not see every row of the target.
+	IsPartial bool
+	// SourceIsBlank is set for a source that shows no columns, and so passes for an empty table.
+	SourceIsBlank bool
+
+	// Columns are those of the target that the run reads or writes, and Info describes their records.
+	Columns []Column
+	Info    source.Info
+	// IndexOf gives the column for each of the Comparison's schema, or None.
+	IndexOf []int
+	Key     []int
+	// KeyIsPrimary is set when the source's own primary key is the key, which then is never NULL.
+	KeyIsPrimary bool
+	// These are the columns that rowdrift fills. Each may be None.
+	From, To, Current, Version, Surrogate, DeletedAt, Hash int
+	// Watermark is the column of Input.Watermark, or None if there is none or the target generates it.
+	Watermark int
+	// OldFlag is deleted_at in a file, if the run was given no --deletes. A file cannot remember that it flags its rows.
+	OldFlag int
+	// UsesDigests is set if the run was given --hash-column. Without that, it only keeps the digests of its own writes current.
+	UsesDigests bool
+	// Covered are the columns of the digest. DigestsHold is set when the stored digests are of those.
+	Covered     []int
+	DigestsHold bool
+	// TimeUnit is the finest that all the columns for times can hold.
+	TimeUnit time.Duration
+	// JournalLimits is the share of the memory that Run.Limits has given up for a journal.
+	JournalLimits spill.Limits
+}
+
+// Column is one of the target's, and its part in the run.
+type Column struct {
+	engine.Column
+	// Missing is set for one that has yet to be added.
+	Missing bool
+	// SourceIndex is the column's index in the Comparison's schema, or None if the source lacks it.
+	SourceIndex int
+	// A change in a column that is Tracked makes a version under SCD 2.
+	IsKey, Compared, Tracked bool
+	// Previous and ChangedAt are the columns that keep its last value and the time of that change, or None.
+	Previous, ChangedAt int
+	// IsSpare is set for a column that the source lacks, and whose cell is copied from the row's previous version.
+	IsSpare bool
+	// Copies is the source's cell, if its text is stored as it is, or else None.
+	Copies int
+	// GivenKind is what --type says, if HasGivenKind.
+	GivenKind    table.Kind
+	HasGivenKind bool
+}
+
+// TimeColumns returns the places of the times that a run fills in.
+func (m *Mapping) TimeColumns() []int {
+	places := []int{m.From, m.To, m.DeletedAt}
+	for _, column := range m.Columns {
+		places = append(places, column.ChangedAt)
+	}
+	return slices.DeleteFunc(places, func(place int) bool { return place == None })
+}
+
+// Described returns the engine's view of some columns.
+func (m *Mapping) Described(places []int) []*engine.Column {
+	columns := make([]*engine.Column, len(places))
+	for i, place := range places {
+		columns[i] = &m.Columns[place].Column
+	}
+	return columns
+}
+
+// All returns the place of every column.
+func (m *Mapping) All() []int {
+	places := make([]int, len(m.Columns))
+	for i := range places {
+		places[i] = i
+	}
+	return places
+}
+
+// LacksColumns reports whether any has yet to be added.
+func (m *Mapping) LacksColumns() bool {
+	return slices.ContainsFunc(m.Columns, func(own Column) bool { return own.Missing })
+}
+
+// TimeOf returns when a change took effect, given its commit time if it has one.
+func (m *Mapping) TimeOf(committed time.Time) time.Time {
+	if !m.Run.AsOf.IsZero() {
+		return m.Run.AsOf.UTC()
+	}
+	return cmp.Or(committed, m.Now).UTC().Truncate(m.TimeUnit)
+}
+
+// WithHistory returns a mapping that differs only in how current versions end.
+func (m *Mapping) WithHistory(history state.History) *Mapping {
+	changed := *m
+	changed.Settings.History = history
+	return &changed
+}
+
+// Source describes the source's rows, under the target's names.
+func (m *Mapping) Source() *source.Info { return m.Comparison.Tables[equality.New] }
+
+// RefreshesWatermark reports whether the comparison may pass over a change in the column of --by column.
+func (m *Mapping) RefreshesWatermark() bool {
+	if m.Watermark == None {
+		return false
+	}
+	column := &m.Columns[m.Watermark]
+	return !column.IsKey && (!column.Compared || m.Equality.Tolerance != "" || len(m.Equality.Tolerances) > 0)
+}
+
+// CompareOnly pairs the target with rows of the source by the key, and compares only some columns, without any tolerance.
+func (m *Mapping) CompareOnly(from *source.Info, columns []string) (*equality.Plan, error) {
+	rules := m.Equality
+	rules.Columns = columns
+	rules.Ignore = nil
+	rules.Tolerance = ""
+	rules.Tolerances = nil
+	return equality.NewPlan(&m.Info, from, rules)
+}
+
+// MissingColumns returns those that have yet to be added.
+func (m *Mapping) MissingColumns() []*engine.Column {
+	return m.Described(slices.DeleteFunc(m.All(), func(index int) bool { return !m.Columns[index].Missing }))
+}

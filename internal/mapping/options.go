@@ -1,0 +1,75 @@
+package mapping
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/equality"
+	"github.com/rowdrift/rowdrift/internal/spill"
+	"github.com/rowdrift/rowdrift/internal/state"
+)
+
+// DeletePolicies are the values of --deletes.
+var DeletePolicies = []string{state.ApplyDeletes, state.IgnoreDeletes, state.FlagDeletes}
+
+// Options are the flags of sync and apply, for one table. Zero values mean the defaults.
+type Options struct {
+	Equality equality.Options
+	Table    TableOptions
+	Run      RunOptions
+	// Reconcile asks the source to compare whole rows, whatever the stored position and digests say.
+	Reconcile bool
+}
+
+// TableOptions say how the target keeps its rows. A Mapping does not hold them: it
+// holds the Settings that result from them and from what the target remembers.
+type TableOptions struct {
+	SCD   int
+	Track []string
+	// History has the names that were given, and not the open end.
+	History           state.History
+	OpenEnd           time.Time
+	Deletes           string
+	HashColumn        string
+	AddColumns, Reset bool
+}
+
+// RunOptions hold for one run, as they were given.
+type RunOptions struct {
+	Limits     spill.Limits
+	CacheSize  int64
+	Notify     func(string)
+	AsOf       time.Time
+	MaxDeletes string
+	DryRun     bool
+	// Force lifts the checks for conflicts, and those for a run that looks like a mistake.
+	Force bool
+	// WritesReplica is a --force that outlasts the first pass. It only allows a target that the server's own replication feeds.
+	WritesReplica bool
+	// Whole vouches for an input that lacks its last line end.
+	Whole bool
+	// KeepsJournal has a mirror store each value as its source wrote it, and each plan list its changes.
+	KeepsJournal bool
+}
+
+// Check fails for options that are wrong whatever the tables are.
+func (o *Options) Check() error {
+	table := &o.Table
+	switch {
+	case table.SCD < 0 || table.SCD > 3:
+		return fmt.Errorf("--scd %d is unknown; give 1 for a mirror, 2 for a row for each version, or 3 for previous values", table.SCD)
+	case table.Deletes != "" && !slices.Contains(DeletePolicies, table.Deletes):
+		return fmt.Errorf("unknown --deletes %q; %s", table.Deletes, display.Suggest(table.Deletes, DeletePolicies))
+	case table.SCD < 2 && len(table.Track) > 0:
+		return errors.New("--track needs history; add --scd 2 or --scd 3")
+	case table.SCD != 2 && (table.History != state.History{} || !table.OpenEnd.IsZero()):
+		return errors.New("--history-columns, --surrogate-key and --open-end are for versions; add --scd 2")
+	case !table.OpenEnd.IsZero() && (!table.OpenEnd.After(time.Now()) || !table.OpenEnd.After(o.Run.AsOf)):
+		return errors.New("--open-end must be later than any version; give a date such as 9999-12-31")
+	}
+	_, err := ParseDeleteLimit(o.Run.MaxDeletes)
+	return err
+}

@@ -1,0 +1,53 @@
+package mapping
+
+import (
+	"context"
+	"strings"
+
+	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/internal/source"
+)
+
+// ReadRow fills row from a record of the layout. The cells borrow from it.
+func ReadRow(row []Cell, from *record.Record) {
+	for i := range row {
+		text, isNull := from.Cell(i)
+		row[i] = Cell{text, !isNull}
+	}
+}
+
+// AppendRow spells a row in the layout's records.
+func (m *Mapping) AppendRow(dst []byte, row []Cell) []byte {
+	spelling := &m.Info.Layout
+	for i, c := range row {
+		if i > 0 {
+			dst = append(dst, spelling.Delimiter)
+		}
+		dst = spelling.AppendCell(dst, c.Text, !c.Set)
+	}
+	return dst
+}
+
+// ShowKey names a row's key in a message.
+func (m *Mapping) ShowKey(row []Cell) string {
+	var parts []string
+	for _, place := range m.Key {
+		parts = append(parts, m.Columns[place].Name+"="+row[place].Show(&m.Columns[place].Column))
+	}
+	return "key " + strings.Join(parts, ", ")
+}
+
+// NullsOf has a bit for each column of the key that is NULL.
+func (m *Mapping) NullsOf(row []Cell) (nulls int64) {
+	for bit, place := range m.Key {
+		if !row[place].Set {
+			nulls |= 1 << bit
+		}
+	}
+	return nulls
+}
+
+// EachRow visits a table's rows in their order, within the run's limits.
+func (m *Mapping) EachRow(ctx context.Context, t source.Table, visit func(row *record.Record, line int64) error) error {
+	return source.EachRow(ctx, t, m.Run.Limits.Workers, m.Run.Limits.BlockSize, visit)
+}

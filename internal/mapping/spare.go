@@ -1,0 +1,96 @@
+package mapping
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/equality"
+	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/state"
+)
+
+// A spare column is one of the target's that the source lacks, and whose cell a run copies: into a
+// row's next version, or down a feed like any cell that was not sent. In a new row it is left to
+// the target's default.
+
+// DataColumns returns the columns that a source may fill.
+func (t *Target) DataColumns(options TableOptions) (columns []source.Column) {
+	// New reports options that contradict the target.
+	settings, _ := options.Resolve(t)
+	managed := settings.Managed()
+	if t.State == nil || options.Reset {
+		managed = append(managed, "valid_from", "valid_to", "dbt_valid_from", "dbt_valid_to", "is_current", "row_version", state.DeletedAt)
+	}
+	for _, column := range t.Columns {
+		if isData(&column, managed) {
+			columns = append(columns, column.AsDeclared())
+		}
+	}
+	return columns
+}
+
+func isData(column *engine.Column, managed []string) bool {
+	return !column.Generated && !column.AutoIncrement && source.FindName(column.Name, managed) == None
+}
+
+// OwnColumns names the target's columns that hold data, and that the source lacks.
+func (m *Mapping) OwnColumns() (names []string) {
+	managed := m.Settings.Managed()
+	for i := range m.Target.Columns {
+		own := &m.Target.Columns[i]
+		if isData(own, managed) && !m.isOfDbt(own) {
+			names = append(names, own.Name)
+		}
+	}
+	inSource := source.IndexNames(source.Names(m.Comparison.Tables[equality.New].Columns))
+	return slices.DeleteFunc(names, inSource.Has)
+}
+
+// addSpare follows all the other columns.
+func (b *builder) addSpare(from *source.Info) {
+	managed := b.Settings.Managed()
+	inSource := source.IndexNames(source.Names(from.Columns))
+	for i := range b.Target.Columns {
+		own := &b.Target.Columns[i]
+		if isData(own, managed) && !inSource.Has(own.Name) && b.canCopy(own) {
+			b.Columns[b.use(i)].IsSpare = true
+		}
+	}
+}
+
+func (b *builder) canCopy(own *engine.Column) bool {
+	if b.Settings.SCD != 2 {
+		// A feed may move a row to another key, which must not take part of the primary key along.
+		return b.Input.Kind == Feed && !slices.Contains(b.Target.Key, own.Name)
+	}
+	// A column that a feed never mentions may yet be one of its source's, whatever its default.
+	if own.ComputesDefault && b.Input.Kind != Feed {
+		return false
+	}
+	return !b.isOfDbt(own) && !b.isUniqueAmongVersions(own)
+}
+
+// isOfDbt recognises the columns with which a dbt snapshot describes a version.
+func (m *Mapping) isOfDbt(own *engine.Column) bool {
+	return m.Settings.SCD == 2 && strings.HasPrefix(strings.ToLower(own.Name), "dbt_")
+}
+
+// isUniqueAmongVersions reports whether a column is in a unique index that has no other way to tell a key's versions apart.
+func (b *builder) isUniqueAmongVersions(own *engine.Column) bool {
+	if b.Target.Table == nil {
+		return false
+	}
+	history := b.Settings.History
+	tellsVersions := func(name string) bool {
+		return name != "" && slices.Contains([]string{history.From, history.To, history.Current, history.Version, history.Surrogate}, name)
+	}
+	return slices.ContainsFunc(b.Target.Table.UniqueIndexes, func(index []string) bool {
+		return slices.Contains(index, own.Name) && !slices.ContainsFunc(index, tellsVersions)
+	})
+}
+
+// Spare returns the places of those columns, ascending.
+func (m *Mapping) Spare() []int {
+	return slices.DeleteFunc(m.All(), func(place int) bool { return !m.Columns[place].IsSpare })
+}

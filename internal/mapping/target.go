@@ -1,0 +1,63 @@
+package mapping
+
+import (
+	"cmp"
+
+	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/state"
+)
+
+// Storage says how a target stores values. Any goroutine may call Fit.
+type Storage interface {
+	// ColumnsFor returns the columns that it would create for some of a source's.
+	ColumnsFor(origins []engine.Origin) []engine.Column
+	// Fit appends a value as a column takes it, or fails if the column would change it.
+	Fit(dst []byte, column *engine.Column, text []byte) ([]byte, error)
+}
+
+// Target describes a table that is written, as it was found once it was locked.
+type Target struct {
+	Storage Storage
+	// Info has the name and the record layout, but not the columns.
+	Info    source.Info
+	Exists  bool
+	Columns []engine.Column
+	Key     []string
+	State   *state.State
+	// Session and Name are set for a table in a database, and Table if that exists.
+	Session engine.Session
+	Name    address.TableName
+	Table   *engine.Table
+	// Engine is the name of the engine, if any.
+	Engine string
+	// IsFile is set for a target that is written anew, and so needs every row and column.
+	IsFile bool
+	// Styles is set for a file. Its first call reads the whole file, and any goroutine may make it.
+	Styles func() (Styles, error)
+	// IsScoped is set when --where hides some of the rows.
+	IsScoped bool
+	// LongestName, if set, is the number of bytes to which the engine cuts a name.
+	LongestName int
+	Syntax      engine.Syntax
+	// names is made when a column is first looked for, after which Columns must stay.
+	names *source.NameIndex
+}
+
+// Has reports whether the target has a column.
+func (t *Target) Has(name string) bool { return t.existing(name) != None }
+
+func (t *Target) existing(name string) int {
+	if t.names == nil {
+		names := make([]string, len(t.Columns))
+		for i := range t.Columns {
+			names[i] = t.Columns[i].Name
+		}
+		t.names = source.IndexNames(names)
+	}
+	return t.names.Find(name)
+}
+
+// Stored returns what earlier runs stored, which is nothing for a new target.
+func (t *Target) Stored() state.State { return *cmp.Or(t.State, &state.State{}) }

@@ -1,0 +1,116 @@
+package plan
+
+import (
+	"context"
+	"encoding/binary"
+
+	"github.com/rowdrift/rowdrift/internal/spill"
+)
+
+// Operation is what a target has to do with a row.
+type Operation uint8
+
+// The operations.
+const (
+	Insert Operation = iota
+	// Reopen inserts a version of a key that may have closed ones, which its number and start must follow.
+	Reopen
+	Update
+	Remove
+	// keep is for a file, which is written anew.
+	keep
+	operations
+)
+
+// Action is an operation on a row.
+type Action struct {
+	Op Operation
+	// Detail is the row's order in a file, and else the NullsOf its key.
+	Detail int64
+	Row    []byte
+}
+
+// AppendAction appends an action as Actions.Add takes it.
+func AppendAction(dst []byte, op Operation, detail int64, row []byte) []byte {
+	return spill.AppendField(binary.AppendVarint(append(dst, byte(op)), detail), row)
+}
+
+func cutAction(data []byte) (a Action, rest []byte) {
+	var size int
+	a.Op = Operation(data[0])
+	a.Detail, size = binary.Varint(data[1:])
+	a.Row, rest = spill.Field(data[1+size:])
+	return a, rest
+}
+
+// Actions holds all that a run is going to do, mostly on disk.
+type Actions struct {
+	Buffer *spill.Buffer
+	Counts [operations]int64
+	// Nulls holds the patterns of NULL that the keys have. In a file it is not kept.
+	Nulls map[int64]bool
+}
+
+// NewActions returns none yet. It must be closed.
+func NewActions(tempDir string) *Actions {
+	return &Actions{Buffer: spill.NewBuffer(tempDir), Nulls: map[int64]bool{}}
+}
+
+// Close releases the disk space.
+func (a *Actions) Close() { a.Buffer.Close() }
+
+// Changes counts the actions that write.
+func (a *Actions) Changes() int64 {
+	return a.Counts[Insert] + a.Counts[Reopen] + a.Counts[Update] + a.Counts[Remove]
+}
+
+// Add takes whole actions. keepsNulls says that their Detail is a pattern of NULL.
+func (a *Actions) Add(encoded []byte, keepsNulls bool) error {
+	last := int64(-1)
+	for rest := encoded; len(rest) > 0; {
+		var next Action
+		next, rest = cutAction(rest)
+		a.Counts[next.Op]++
+		if keepsNulls && next.Detail != last {
+			a.Nulls[next.Detail] = true
+			last = next.Detail
+		}
+	}
+	return a.Buffer.Add(encoded)
+}
+
+// Span is some of the actions of one operation, which are numbered from 0.
+type Span struct {
+	Op       Operation
+	From, To int64
+}
+
+// Whole is all the actions of an operation.
+func (a *Actions) Whole(op Operation) Span { return Span{op, 0, a.Counts[op]} }
+
+// Each visits the actions of a span, in order.
+func (a *Actions) Each(ctx context.Context, s Span, visit func(number int64, a Action) error) error {
+	var number int64
+	return a.EachOfAll(ctx, func(next Action) error {
+		if next.Op != s.Op {
+			return nil
+		}
+		number++
+		if number <= s.From || number > s.To {
+			return nil
+		}
+		return visit(number-1, next)
+	})
+}
+
+// EachOfAll visits the actions of all operations, in order.
+func (a *Actions) EachOfAll(ctx context.Context, visit func(Action) error) error {
+	return a.Buffer.Each(ctx, func(chunk []byte) (err error) {
+		for len(chunk) > 0 && err == nil {
+			var next Action
+			next, chunk = cutAction(chunk)
+			err = visit(next)
+		}
+		return err
+	})
+}

@@ -1,0 +1,164 @@
+package plan
+
+import (
+	"errors"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/scd"
+	"github.com/rowdrift/rowdrift/table"
+)
+
+// Upsert makes the incoming row the key's current one. changed are the columns of
+// the comparison's schema in which it differs from that.
+func (w *Worker) Upsert(changed []int32, at time.Time) {
+	w.checkOldFlag(false)
+	facts := scd.Facts{HasRow: w.Exists(), IsFlagged: w.IsFlagged(), InSource: true, Differs: len(changed) > 0}
+	for _, i := range changed {
+		facts.TrackedDiffers = facts.TrackedDiffers || w.Columns[w.IndexOf[i]].Tracked
+	}
+	op, step := w.planner.policy.Decide(facts)
+	w.countUpsert(op, changed)
+	if step == scd.Keep {
+		w.refreshWatermark()
+		return
+	}
+	w.refuseLate(changed)
+	w.noteOpenRecord()
+	w.journalBefore(op, changed)
+	w.write(step, changed, at)
+	if step == scd.Overwrite {
+		w.refreshWatermark()
+	}
+	w.journalAfter(at)
+}
+
+func (w *Worker) countUpsert(op table.Op, changed []int32) {
+	switch op {
+	case table.Insert:
+		w.tally.Inserted++
+	case table.Update:
+		w.tally.Updated++
+		for _, i := range changed {
+			w.tally.Cells[w.IndexOf[i]]++
+		}
+	default:
+		w.tally.Unchanged++
+	}
+}
+
+// Remove deletes the key, in the way that --deletes says.
+func (w *Worker) Remove(at time.Time) {
+	_, step := w.planner.policy.Decide(scd.Facts{HasRow: w.Exists(), IsFlagged: w.IsFlagged()})
+	if step == scd.Keep {
+		return
+	}
+	w.tally.Deleted++
+	w.checkOldFlag(true)
+	if w.OnDelete != nil && w.err == nil {
+		w.err = w.OnDelete(w.storedRow.Raw)
+	}
+	w.refuseLate(nil)
+	w.journalBefore(table.Delete, nil)
+	w.journalAfter(at)
+	w.write(step, nil, at)
+	w.ended = step != scd.Flag
+}
+
+// operands are what the values of one step are made of.
+type operands struct {
+	// stored is nil for a key without any row.
+	stored       []mapping.Cell
+	at, boundary time.Time
+}
+
+// write carries out a step on the key's rows.
+func (w *Worker) write(step scd.Step, changed []int32, at time.Time) {
+	write := &w.planner.writes[step]
+	from := operands{at: at, boundary: at}
+	if w.count > 0 {
+		from.stored = w.Last()
+	}
+	if w.count > 0 && (step == scd.AddVersion || step == scd.Close) {
+		from.boundary = mapping.Later(at, w.lastBoundary())
+	}
+	if w.Exists() {
+		w.markChanged(changed, true)
+		w.assign(write.Update, &from)
+		w.markChanged(changed, false)
+	}
+	if len(write.Insert) == 0 {
+		return
+	}
+	// A key that is deleted and inserted again keeps its one row, which is then updated.
+	if step == scd.AddVersion || w.count == 0 {
+		w.addVersion()
+	}
+	w.ended = false
+	w.assign(write.Insert, &from)
+}
+
+// lastBoundary is when the key's current version began or, without one, when its last ended.
+func (w *Worker) lastBoundary() time.Time {
+	if w.ended {
+		return w.timeIn(w.To)
+	}
+	return w.timeIn(w.From)
+}
+
+func (w *Worker) markChanged(changed []int32, isChanged bool) {
+	for _, i := range changed {
+		w.isChanged[w.IndexOf[i]] = isChanged
+	}
+}
+
+// assign sets cells of the last version.
+func (w *Worker) assign(list []scd.Assignment, from *operands) {
+	for i := range list {
+		a := &list[i]
+		switch {
+		case a.When != scd.Always && !w.isChanged[a.From]:
+		case a.When == scd.IfReplaced && !from.stored[a.From].Set:
+		case a.Value == scd.Incoming, a.Value == scd.StoredKey && from.stored == nil:
+			w.take(a.Column)
+		default:
+			w.set(a.Column, w.valueOf(a, from))
+		}
+	}
+}
+
+func (w *Worker) valueOf(a *scd.Assignment, from *operands) mapping.Cell {
+	column := &w.Columns[a.Column].Column
+	stored := mapping.Null
+	if from.stored != nil {
+		stored = from.stored[a.From]
+	}
+	switch a.Value {
+	case scd.Stored, scd.StoredKey:
+		return stored
+	case scd.ChangeTime:
+		return mapping.TimeCell(&w.arena, column, from.at)
+	case scd.Boundary:
+		return mapping.TimeCell(&w.arena, column, from.boundary)
+	case scd.OpenEnd:
+		return w.openEnd
+	case scd.True, scd.False:
+		return mapping.FlagCell(&w.arena, column, a.Value == scd.True)
+	case scd.NextVersion:
+		number := int64(1)
+		if stored.Set {
+			number += stored.Number(column)
+		}
+		return mapping.NumberCell(&w.arena, column, number)
+	}
+	return mapping.Null
+}
+
+var errOldFlag = errors.New("marks the rows that --deletes flag keeps, but a file cannot remember that policy; pass it again, or --deletes apply to drop deleted rows")
+
+// checkOldFlag fails a run without --deletes that would drop a row from a file with flags, or leave a flag on a row that has returned.
+func (w *Worker) checkOldFlag(deletes bool) {
+	if w.OldFlag != mapping.None && w.Exists() && (deletes || len(w.Last()[w.OldFlag].Text) > 0) {
+		w.fail(w.OldFlag, errOldFlag)
+	}
+}

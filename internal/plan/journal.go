@@ -1,0 +1,97 @@
+package plan
+
+import (
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/change"
+	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/stream"
+	"github.com/rowdrift/rowdrift/table"
+)
+
+// newJournal also returns the mapping's column for each of the journal's.
+func newJournal(m *mapping.Mapping) (j *stream.Journal, columns []int) {
+	after := &m.Comparison.Shape.After
+	j = stream.NewJournal(m.JournalLimits)
+	j.Key = m.Settings.Key
+	j.NullIsEmpty = after.Layout.NullIsEmpty
+	for i, mapped := range m.Columns {
+		if mapped.SourceIndex == mapping.None {
+			continue
+		}
+		column := after.Columns[after.Cells[mapped.SourceIndex]]
+		if mapped.HasGivenKind && mapped.GivenKind != column.Kind {
+			column = source.Column{Name: column.Name, Kind: mapped.GivenKind, Mixed: column.Mixed}
+		}
+		j.Columns = append(j.Columns, column)
+		columns = append(columns, i)
+	}
+	return j, columns
+}
+
+// journalEntry is the change that a worker is writing into the journal.
+type journalEntry struct {
+	// transaction numbers that of the change at hand, where the source has them.
+	transaction           int64
+	change                change.Change
+	appendOrder           stream.Encoder
+	tagged, row, ordering []byte
+	sortable              []byte
+}
+
+// journalBefore begins a change, which journalAfter ends.
+func (w *Worker) journalBefore(op table.Op, changed []int32) {
+	if w.planner.journal == nil {
+		return
+	}
+	c := &w.entry.change
+	c.Op = op
+	c.Before = c.Before[:0]
+	c.After = c.After[:0]
+	c.Changed = c.Changed[:0]
+	if op != table.Insert {
+		c.Before = w.appendTagged(c.Before)
+	}
+	for _, i := range changed {
+		if op == table.Update {
+			c.Changed = append(c.Changed, int32(slices.Index(w.planner.journaled, w.IndexOf[i])))
+		}
+	}
+}
+
+func (w *Worker) journalAfter(at time.Time) {
+	j := w.planner.journal
+	s := &w.entry
+	if j == nil || w.err != nil {
+		return
+	}
+	if s.appendOrder == nil {
+		s.appendOrder = w.Comparison.NewOrder()
+		s.change.Meta = &change.Meta{}
+	}
+	s.change.Meta.At = at
+	if s.change.Op != table.Delete {
+		s.change.After = w.appendTagged(s.change.After)
+	}
+	// Only a delete is ordered by a row in the target's layout.
+	s.row = w.AppendRow(s.row[:0], w.Last())
+	s.ordering = s.appendOrder(binary.BigEndian.AppendUint64(s.ordering[:0], uint64(s.transaction)), &change.Change{Op: table.Delete, Before: s.row})
+	s.sortable = stream.AppendSortable(s.sortable[:0], s.ordering, &s.change)
+	j.Add(s.sortable)
+}
+
+func (w *Worker) appendTagged(dst []byte) []byte {
+	for i, place := range w.planner.journaled {
+		c := w.Last()[place]
+		if own := &w.Columns[place]; c.Set && !own.Mixed {
+			w.entry.tagged = source.AppendMixed(w.entry.tagged[:0], own.Kind, c.Text)
+			c.Text = w.entry.tagged
+		}
+		dst = record.AppendCell(append(dst, ","[:min(i, 1)]...), c.Text, !c.Set)
+	}
+	return dst
+}

@@ -1,0 +1,211 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/state"
+)
+
+// A change is late if its stated time is before the stated time of what it would overwrite.
+// Times that were read from the clock never count, since they say when a row was loaded and
+// not when it changed.
+//
+// A history knows that time for each key, and refuses a late change. A mirror knows only the
+// latest time of the whole table. It takes an earlier change if that provably comes next for
+// its key: its old values are the row's, or its input delivers each key's changes in order.
+
+// Order is what is known of the order of a run's stated changes.
+type Order struct {
+	// IsLog is set if they are in the order of their source's log, whatever their times.
+	IsLog bool
+	// Continues is set if all their positions follow those that the target has reached.
+	Continues bool
+	// KeysContinue is set if they are new records of a feed that delivers each key's changes in order.
+	KeysContinue bool
+}
+
+// Timing is when a stated change took effect.
+type Timing struct {
+	// Committed is the zero time if the change has none.
+	Committed time.Time
+	// HasOldValues is set if it states old values, which have been found to be the row's.
+	HasOldValues bool
+}
+
+// keyTimes is what a policy knows of the times of the key that it is on.
+type keyTimes struct {
+	// stated and hasOldValues are of the change at hand. stated is zero for one that gets the clock's time.
+	stated       time.Time
+	hasOldValues bool
+	// previous is the latest stated time of the key's earlier changes in this run.
+	previous time.Time
+	// hasChanged is set once one of those has changed the row.
+	hasChanged bool
+	// stored is when the stored row began, changed or was flagged, as far as it shows, and isFirst is set if that is the key's first version.
+	stored          time.Time
+	isFirst, isRead bool
+}
+
+// Expect comes before the Upsert or the Remove of a stated change, and returns the time for it.
+func (w *Worker) Expect(timing Timing) time.Time {
+	times := &w.times
+	if !times.isRead && w.isStored {
+		times.stored = mapping.Later(w.timeIn(w.From), w.timeIn(w.DeletedAt))
+		for i := 0; i < len(w.Columns) && w.Settings.SCD == 3; i++ {
+			times.stored = mapping.Later(times.stored, w.timeIn(w.Columns[i].ChangedAt))
+		}
+		times.isFirst = w.Version != mapping.None && !w.IsFlagged() && w.Last()[w.Version].Number(&w.Columns[w.Version].Column) == 1
+	}
+	times.isRead = true
+	times.previous = mapping.Later(times.previous, times.stated)
+	times.hasOldValues = timing.HasOldValues
+	times.stated = timing.Committed
+	if !w.Run.AsOf.IsZero() {
+		times.stated = w.Run.AsOf
+	}
+	w.tally.Latest = mapping.Later(w.tally.Latest, times.stated)
+	w.tally.UsesClock = w.tally.UsesClock || times.stated.IsZero()
+	return w.TimeOf(timing.Committed)
+}
+
+func (w *Worker) timeIn(place int) time.Time {
+	if place == mapping.None || !w.Last()[place].Set {
+		return time.Time{}
+	}
+	return w.Last()[place].Time(&w.Columns[place].Column)
+}
+
+// refuseLate fails the key if the expected change, which is about to change these columns or the whole row, is late.
+func (w *Worker) refuseLate(changed []int32) {
+	if w.times.stated.IsZero() || !w.Input.Kind.IsApply() || w.Run.Force || w.err != nil {
+		return
+	}
+	stated := w.times.stated
+	switch {
+	case w.order.IsLog && w.times.hasChanged:
+		// It comes next after a change that was not late.
+	case !w.order.IsLog && !w.times.hasOldValues && stated.Before(w.times.previous):
+		w.err = lateError(stated, "an earlier line's", w.times.previous)
+	case w.Settings.SCD == 2:
+		w.err = w.lateForHistory(changed)
+	default:
+		w.err = cmp.Or(w.order.LateForVersion(w.Mapping, stated.Truncate(w.TimeUnit), w.times.stored), w.lateForTable())
+	}
+	w.times.hasChanged = true
+}
+
+func (w *Worker) lateForHistory(changed []int32) error {
+	times := &w.times
+	if extract := w.Inputs.Times.Extract; isBefore(times.stated, extract) {
+		return lateError(times.stated, "the last extract's", time.UnixMicro(extract))
+	}
+	at := times.stated.Truncate(w.TimeUnit)
+	if err := w.order.LateForVersion(w.Mapping, at, times.stored); err != nil {
+		return err
+	}
+	// A version does not show every stated time: not one that was moved up to a reading of
+	// the clock, one that its column has cut, or that of a column which is not tracked.
+	maybeClock, surelyClock := w.Inputs.Times.FromClock(times.stored)
+	hidesMoved := maybeClock && !at.After(times.stored) && (!surelyClock || !times.isFirst)
+	hidesCut := w.TimeUnit > time.Microsecond && at.Equal(times.stored)
+	isUntracked := func(column int32) bool { return !w.Columns[w.IndexOf[column]].Tracked }
+	if hidesMoved || hidesCut || slices.ContainsFunc(changed, isUntracked) {
+		return w.lateForTable()
+	}
+	return nil
+}
+
+// LateForVersion fails if a stated time is before the one at which its key's newest version began or ended.
+func (o Order) LateForVersion(m *mapping.Mapping, at, newest time.Time) error {
+	if !m.Input.Kind.IsApply() || m.Run.Force || !at.Before(newest) {
+		return nil
+	}
+	if maybeClock, _ := m.Inputs.Times.FromClock(newest); maybeClock {
+		return nil
+	}
+	// Commit times step back a little within one log.
+	if o.Continues && !isBefore(at, m.Inputs.Times.Changes) {
+		return nil
+	}
+	return lateError(at, "its row's", newest)
+}
+
+// lateForTable is the rule for a row whose own time is unknown.
+func (w *Worker) lateForTable() error {
+	stated := w.times.stated
+	reached := w.Inputs.Times
+	if !isBefore(stated, reached.Latest()) {
+		return nil
+	}
+	if ofKey := reached.OfKey(w.keyHash()); isBefore(stated, ofKey) && !w.order.Continues {
+		return lateError(stated, "that of the key's last change", time.UnixMicro(ofKey))
+	}
+	switch {
+	case w.times.hasOldValues:
+		return nil
+	case !w.IsLive() && isBefore(stated, reached.Extract):
+		// The extract has shown that the key was gone by then.
+		return lateError(stated, "the last extract's", time.UnixMicro(reached.Extract))
+	case !w.IsLive():
+		// An insert expects no row, and finds none.
+		return nil
+	}
+	limit := max(reached.Extract, reached.Changes)
+	if !w.order.Continues && !w.order.KeysContinue {
+		limit = max(limit, reached.Feed)
+	}
+	if !isBefore(stated, limit) {
+		return nil
+	}
+	return fmt.Errorf("the change's time, %s, is before %s, which the target has reached, and it has no old values to show that it comes next; %s",
+		showTime(stated), showTime(time.UnixMicro(limit)), remedyLate)
+}
+
+// noteKeyTime keeps the key that has just ended, if it is among those that were changed last.
+func (w *Worker) noteKeyTime() {
+	latest := mapping.Later(w.times.previous, w.times.stated)
+	if latest.IsZero() || w.count == 0 || !w.Input.Kind.IsApply() || !w.tally.Recent.Takes(latest.UnixMicro()) {
+		return
+	}
+	w.tally.Recent = w.tally.Recent.With(state.KeyTime{Key: w.keyHash(), At: latest.UnixMicro()})
+}
+
+// keyHash is stored, so it must not change.
+func (w *Worker) keyHash() uint32 {
+	hash := fnv.New32a()
+	for _, place := range w.Key {
+		_, _ = hash.Write(w.keyCell(place).Plain(&w.Columns[place].Column))
+		_, _ = hash.Write([]byte{0})
+	}
+	return hash.Sum32()
+}
+
+// keyCell takes a cell of the key from its row or, before it has one, from the incoming row.
+func (w *Worker) keyCell(place int) mapping.Cell {
+	if w.count > 0 {
+		return w.Last()[place]
+	}
+	if w.whole != nil {
+		text, isNull := w.whole.Cell(place)
+		return mapping.Cell{Text: text, Set: !isNull}
+	}
+	// A key that cannot be converted fails when its row is made.
+	cell, _ := w.convert(place)
+	return cell
+}
+
+// isBefore takes 0 for no time at all.
+func isBefore(at time.Time, micros int64) bool { return micros != 0 && at.UnixMicro() < micros }
+
+const remedyLate = "apply changes in the order of their times, or pass --force to overwrite the newer row"
+
+func lateError(stated time.Time, whose string, newer time.Time) error {
+	return fmt.Errorf("the change is late: its time, %s, is before %s, %s; %s", showTime(stated), whose, showTime(newer), remedyLate)
+}
+
+func showTime(at time.Time) string { return at.UTC().Format(time.RFC3339Nano) }

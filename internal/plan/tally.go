@@ -1,0 +1,57 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/state"
+)
+
+// Tally is what workers have seen: the rows by what happens to them, and what the guards ask about.
+type Tally struct {
+	Inserted, Updated, Deleted, Unchanged int64
+	// Live counts the target's rows that were there and not flagged.
+	Live int64
+	// Cells counts the changes in each column.
+	Cells []int64
+	// WritesOpenRecord is set if the last record of a text without a last line end is written.
+	// The others are set if its last cell is only the start of the one that it replaces, or is empty.
+	WritesOpenRecord, ShortensOpenRecord, EmptiesOpenRecord bool
+	// Latest is the latest time that a change has stated, and Recent has the keys of the latest.
+	// UsesClock is set if a change that could have stated a time had none.
+	Latest    time.Time
+	Recent    state.KeyTimes
+	UsesClock bool
+	// updated is set for each column in which a stored row gets another value.
+	updated []bool
+}
+
+func newTally(m *mapping.Mapping) Tally {
+	return Tally{Cells: make([]int64, len(m.Columns)), updated: make([]bool, len(m.Columns))}
+}
+
+func (t *Tally) add(more *Tally) {
+	t.Inserted += more.Inserted
+	t.Updated += more.Updated
+	t.Deleted += more.Deleted
+	t.Unchanged += more.Unchanged
+	t.Live += more.Live
+	t.WritesOpenRecord = t.WritesOpenRecord || more.WritesOpenRecord
+	t.ShortensOpenRecord = t.ShortensOpenRecord || more.ShortensOpenRecord
+	t.EmptiesOpenRecord = t.EmptiesOpenRecord || more.EmptiesOpenRecord
+	t.Latest = mapping.Later(t.Latest, more.Latest)
+	t.Recent = append(t.Recent, more.Recent...)
+	t.UsesClock = t.UsesClock || more.UsesClock
+	for i, count := range more.Cells {
+		t.Cells[i] += count
+	}
+	for i, isUpdated := range more.updated {
+		t.updated[i] = t.updated[i] || isUpdated
+	}
+}
+
+// Changed counts the rows that are inserted, updated or deleted.
+func (t *Tally) Changed() int64 { return t.Inserted + t.Updated + t.Deleted }
+
+// InSource counts the rows that the input has, other than deletes.
+func (t *Tally) InSource() int64 { return t.Inserted + t.Updated + t.Unchanged }

@@ -1,0 +1,30 @@
+package plan
+
+import (
+	"bytes"
+
+	"github.com/rowdrift/rowdrift/internal/mapping"
+)
+
+// refreshWatermark brings the column of --by column up to date where the comparison passed over
+// it, as under --ignore or --tolerance. That is a write, but no change: it makes no version.
+func (w *Worker) refreshWatermark() {
+	if !w.RefreshesWatermark() {
+		return
+	}
+	place := w.Watermark
+	incoming, err := w.convert(place)
+	if err != nil || !w.storesAlike(place, incoming, w.Last()[place]) {
+		w.take(place)
+	}
+}
+
+// storesAlike reports whether two cells are one value once a column holds them, as 1.5 and 1.50 are.
+func (w *Worker) storesAlike(place int, a, b mapping.Cell) bool {
+	column := &w.Columns[place].Column
+	w.joined = w.joined[:0]
+	w.add(w.Mapping, column, a)
+	first := len(w.joined)
+	w.add(w.Mapping, column, b)
+	return bytes.Equal(w.joined[:first], w.joined[first:])
+}

@@ -1,0 +1,201 @@
+package plan
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/internal/source"
+)
+
+// Worker turns the changes of one key at a time into actions. It belongs to one goroutine.
+//
+// A key starts with Begin, gets any number of changes, and ends with End or Finish:
+//
+//	w.Begin(stored, true)
+//	w.Incoming.Load(row)
+//	w.Upsert(changed, at)
+//	w.Remove(later)
+//	err := w.Finish(0)
+//
+// The changes are played on the key's rows in memory, so only their outcome becomes actions. In a
+// mirror the above is one delete. A value that cannot be stored fails the key, and End reports it.
+type Worker struct {
+	converter
+	digester
+	planner *Planner
+	order   Order
+	tally   Tally
+	// CopiesRows must be set if a key may have several changes, since each reuses the memory of the incoming row.
+	CopiesRows bool
+	// OnDelete, if set, is given the stored row of each key that is deleted.
+	OnDelete func(stored []byte) error
+	openEnd  mapping.Cell
+	// whole, if set, is the incoming row, already in the mapping's layout. spare are the columns that only such a row fills.
+	whole *record.Record
+	spare []int
+
+	keyState
+	storedRow *record.Record
+	// versions has the key's rows, and room for more. Only SCD 2 has more than one.
+	versions [][]mapping.Cell
+
+	// The rest is room that is reused from key to key.
+	entry          journalEntry
+	formatted      []byte
+	text           []byte
+	encoded, freed []byte
+	changed        []int32
+	isChanged      []bool
+}
+
+// keyState is what a Worker knows of the key that it is on.
+type keyState struct {
+	// count is the number of its versions.
+	count int
+	// isStored is set when the first version is in the target, and altered when that has to be written.
+	isStored, altered bool
+	// ended is set when the last version is deleted or closed.
+	ended bool
+	// wasStored is isStored as the key began, and kept is the bytes that it held after its last Flush.
+	wasStored bool
+	kept      int
+	times     keyTimes
+	err       error
+}
+
+// NewWorker returns a Worker whose counts go into the plan. Any goroutine may call it.
+func (p *Planner) NewWorker(order Order) *Worker {
+	m := p.mapping
+	w := &Worker{
+		converter: p.styler.newConverter(), planner: p, order: order, tally: newTally(m), openEnd: m.OpenEndCell(),
+		storedRow: record.New(&m.Info.Layout), isChanged: make([]bool, len(m.Columns)),
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.tallies = append(p.tallies, &w.tally)
+	return w
+}
+
+// Begin starts on a key, with its current row in the target if it has one.
+func (w *Worker) Begin(stored []byte, exists bool) {
+	w.arena = w.arena[:0]
+	w.keyState = keyState{isStored: exists, wasStored: exists}
+	if !exists {
+		return
+	}
+	w.storedRow.Load(stored)
+	mapping.ReadRow(w.addVersion(), w.storedRow)
+	if !w.IsFlagged() {
+		w.tally.Live++
+	}
+}
+
+// Uncount takes the key that has begun out of the count of live rows, for a caller who has counted it before.
+func (w *Worker) Uncount() {
+	if w.IsLive() {
+		w.tally.Live--
+	}
+}
+
+// CountApplied counts changes of the key that the target has had already.
+func (w *Worker) CountApplied(changes int) { w.tally.Unchanged += int64(changes) }
+
+func (w *Worker) addVersion() []mapping.Cell {
+	if w.count == len(w.versions) {
+		w.versions = append(w.versions, make([]mapping.Cell, len(w.Columns)))
+	}
+	w.count++
+	clear(w.Last())
+	return w.Last()
+}
+
+// Last returns the key's latest version.
+func (w *Worker) Last() []mapping.Cell { return w.versions[w.count-1] }
+
+// Exists reports whether the key has a row, if only a flagged one.
+func (w *Worker) Exists() bool { return w.count > 0 && !w.ended }
+
+// IsLive reports whether the key has a row that is not flagged.
+func (w *Worker) IsLive() bool { return w.Exists() && !w.IsFlagged() }
+
+// IsFlagged reports whether the key's row is only kept after its deletion.
+func (w *Worker) IsFlagged() bool {
+	return w.Exists() && w.DeletedAt != mapping.None && w.Last()[w.DeletedAt].Set
+}
+
+// set changes a cell of the last version.
+func (w *Worker) set(index int, c mapping.Cell) { w.setIn(w.count-1, index, c) }
+
+// setIn notes what an update has to write, if the version is the stored one.
+func (w *Worker) setIn(version, index int, c mapping.Cell) {
+	cell := &w.versions[version][index]
+	if w.isStored && version == 0 {
+		if cell.Set == c.Set && bytes.Equal(cell.Text, c.Text) {
+			return
+		}
+		w.altered = true
+		w.tally.updated[index] = true
+	}
+	*cell = c
+}
+
+// take sets a cell from the incoming row.
+func (w *Worker) take(place int) {
+	var c mapping.Cell
+	var err error
+	if w.whole != nil {
+		text, isNull := w.whole.Cell(place)
+		c = mapping.Cell{Text: text, Set: !isNull}
+	} else if c, err = w.convert(place); err != nil {
+		w.fail(place, err)
+	}
+	// The incoming row's own memory is reused for the key's next change.
+	if w.CopiesRows && c.Set {
+		start := len(w.arena)
+		w.arena = append(w.arena, c.Text...)
+		c.Text = w.arena[start:]
+	}
+	w.set(place, c)
+}
+
+func (w *Worker) fail(place int, err error) {
+	if w.err == nil {
+		w.err = fmt.Errorf("column %q: %w", w.Columns[place].Name, err)
+	}
+}
+
+// Storable leaves out the changes of kind alone that the target would store as
+// what it has, as SQLite does with a number in a text column. Every run would
+// find them again. The result is valid until the next call.
+func (w *Worker) Storable(changed []int32) []int32 {
+	if !w.Exists() {
+		return changed
+	}
+	w.changed = w.changed[:0]
+	for _, i := range changed {
+		if place := w.IndexOf[i]; !w.Columns[place].Mixed || !w.storesAsBefore(place) {
+			w.changed = append(w.changed, i)
+		}
+	}
+	return w.changed
+}
+
+func (w *Worker) storesAsBefore(place int) bool {
+	own := &w.Columns[place]
+	before := w.Last()[place]
+	kind, _, isNull := w.Incoming.Typed(own.SourceIndex)
+	if !before.Set || isNull {
+		return false
+	}
+	if stored, _ := source.CutMixed(before.Text); stored == kind {
+		return false
+	}
+	after, err := w.convert(place)
+	if err != nil || !after.Set {
+		return false
+	}
+	w.text, err = w.Target.Storage.Fit(w.text[:0], &own.Column, after.Text)
+	return err == nil && bytes.Equal(w.text, before.Text)
+}

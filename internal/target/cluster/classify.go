@@ -1,0 +1,137 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/scd"
+)
+
+// merge makes the statements for a sync within a cluster. It is the scd.Operands of one key's row in keysSQL.
+type merge struct {
+	*mapping.Mapping
+	policy  scd.Policy
+	cluster *Target
+	rows    *engine.Table
+}
+
+func (m *merge) fedPlaces() []int {
+	return slices.DeleteFunc(m.All(), func(place int) bool { return m.Columns[place].SourceIndex == mapping.None })
+}
+
+func (m *merge) comparedPlaces() []int {
+	return slices.DeleteFunc(m.All(), func(place int) bool { return !m.Columns[place].Compared })
+}
+
+// sourceCell is the place in the source of what feeds a column.
+func (m *merge) sourceCell(place int) int {
+	return m.Comparison.Shape.After.Cells[m.Columns[place].SourceIndex]
+}
+
+// incoming and held are a key's cell in the source and in the target.
+func (m *merge) incoming(place int) engine.Operand {
+	return engine.Operand{Column: &m.rows.Columns[m.sourceCell(place)], SQL: fmt.Sprint("n", place)}
+}
+
+func (m *merge) held(place int) engine.Operand {
+	return engine.Operand{Column: &m.Columns[place].Column, SQL: fmt.Sprint("o", place)}
+}
+
+func changedName(place int) string { return fmt.Sprint("d", place) }
+
+// quoted is a column of the target as SQL.
+func (m *merge) quoted(place int) string { return m.cluster.dialect.Quote(m.Columns[place].Name) }
+
+// keysSQL has a row for each key, of what the source and the target hold for it. Grouping reads
+// each table once, and unlike a join it pairs NULL keys, counts repeats and sees closed versions.
+func (m *merge) keysSQL() string {
+	dialect := m.cluster.dialect
+	inScope := "true"
+	isCurrent := "true"
+	if m.cluster.Exists && m.cluster.Table.Where != "" {
+		inScope = "COALESCE((" + m.cluster.Table.Where + "\n), false)"
+	}
+	if m.Settings.SCD == 2 {
+		isCurrent = m.Settings.History.IsCurrent(dialect, "")
+	}
+	newer := []string{"'new' AS part"}
+	older := []string{"CASE WHEN NOT " + isCurrent + " THEN 'closed' WHEN " + inScope + " THEN 'old' ELSE 'outside' END"}
+	grouped := []string{"COUNT(*) FILTER (WHERE part = 'new') AS in_new", "COUNT(*) FILTER (WHERE part = 'old') AS in_old", "COUNT(*) FILTER (WHERE part = 'outside') AS outside"}
+	add := func(name, inSource, inTarget, aggregate string) {
+		newer = append(newer, inSource+" AS "+name)
+		older = append(older, inTarget)
+		grouped = append(grouped, aggregate+" AS "+name)
+	}
+	var key []string
+	for place := range m.Columns {
+		own := &m.Columns[place]
+		name := m.held(place).SQL
+		absent := "NULL"
+		inTarget := m.quoted(place)
+		if own.Missing {
+			absent = "CAST(NULL AS " + own.Declared + ")"
+			inTarget = "NULL"
+		}
+		aggregate := dialect.Any(name) + " FILTER (WHERE part = 'old')"
+		if place == m.Version {
+			aggregate = "MAX(" + name + ")"
+		}
+		add(name, absent, inTarget, aggregate)
+		if own.SourceIndex == mapping.None {
+			continue
+		}
+		fed := m.rows.Operand(m.sourceCell(place))
+		add(m.incoming(place).SQL, fed.SQL, "NULL", dialect.Any(m.incoming(place).SQL))
+		if own.IsKey {
+			inSource, _ := dialect.Groupable(fed, &own.Column, own.Kind)
+			inTarget, _ = dialect.Groupable(engine.Operand{Column: &own.Column, SQL: inTarget}, fed.Column, own.Kind)
+			key = append(key, fmt.Sprint("g", place))
+			add(key[len(key)-1], inSource, inTarget, key[len(key)-1])
+		}
+	}
+	if m.Settings.SCD == 2 {
+		grouped = append(grouped, fmt.Sprintf("COALESCE(%s FILTER (WHERE part = 'old'), MAX(%s) FILTER (WHERE part = 'closed')) AS latest",
+			dialect.Any(m.held(m.From).SQL), m.held(m.To).SQL))
+	}
+	both := m.rows.Select(newer, "")
+	if m.cluster.Exists {
+		both += "\nUNION ALL\nSELECT " + strings.Join(older, ", ") + "\nFROM " + m.cluster.from
+	}
+	return "SELECT " + strings.Join(grouped, ", ") + "\nFROM (" + both + ") both_tables\nGROUP BY " + strings.Join(key, ", ")
+}
+
+// anyChanged is the condition that one of some compared columns differs.
+func (m *merge) anyChanged(among func(own *mapping.Column) bool) string {
+	names := []string{"false"}
+	for _, place := range m.comparedPlaces() {
+		if among(&m.Columns[place]) {
+			names = append(names, changedName(place))
+		}
+	}
+	return engine.Nest(names, "(", " OR ", ")")
+}
+
+// classifiedSQL adds to each key what differs, its operation and its step by the policy, and the number of its first fault.
+func (m *merge) classifiedSQL() string {
+	facts := scd.SQLFacts{
+		InSource: "in_new > 0", HasRow: "in_old > 0", IsFlagged: "false",
+		Differs:        m.anyChanged(func(*mapping.Column) bool { return true }),
+		TrackedDiffers: m.anyChanged(func(column *mapping.Column) bool { return column.Tracked }),
+	}
+	if m.DeletedAt != mapping.None {
+		facts.IsFlagged = m.Stored(m.DeletedAt) + " IS NOT NULL"
+	}
+	list := []string{"*", facts.HasRow + " AND NOT (" + facts.IsFlagged + ") AS live"}
+	for _, place := range m.comparedPlaces() {
+		list = append(list, m.cluster.dialect.Differs(m.held(place), m.incoming(place), m.Columns[place].Kind)+" AS "+changedName(place))
+	}
+	firstFault := "CASE"
+	for i, f := range m.faults() {
+		firstFault += fmt.Sprintf(" WHEN %s THEN %d", f.condition, i)
+	}
+	return fmt.Sprintf("SELECT *, %s END AS fault\nFROM (SELECT *, %s AS op, %s AS step\nFROM (SELECT %s\nFROM (%s) by_key) compared) decided",
+		firstFault, m.policy.OpSQL(facts), m.policy.StepSQL(facts), strings.Join(list, ", "), m.keysSQL())
+}

@@ -1,0 +1,200 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/equality"
+	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/plan"
+	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/table"
+)
+
+// checkOptions fails for what a cluster cannot do by the rules.
+func (m *merge) checkOptions() error {
+	c := m.cluster
+	unit := m.TimeUnit
+	switch {
+	case m.Hash != mapping.None:
+		return errors.New("--hash-column spares reading rows, but here the cluster compares them; leave it out")
+	case m.Settings.History.Surrogate != "":
+		return errors.New("--surrogate-key needs a lock to number versions, and a cluster has none; leave it out, and use the key with row_version")
+	case !m.Run.AsOf.Equal(m.Run.AsOf.Truncate(unit)) || !m.openEnd().Equal(m.openEnd().Truncate(unit)):
+		return errors.New("--as-of or --open-end is more precise than its columns for times, and would be cut; give a coarser time")
+	case c.Exists && engine.HasSubquery(c.Table.Where) && m.rows.Session.Scope() != c.merger.Scope():
+		return errors.New("a subquery in --where could mean another table for each side; give both addresses the same catalog, and name the source's table in a query")
+	}
+	for _, pair := range m.Comparison.Pairs() {
+		own := &m.Columns[pair.Cells[equality.Old]]
+		fed := &m.rows.Columns[pair.Cells[equality.New]]
+		if pair.Lenient || pair.Declared && pair.Kind != fed.Kind {
+			return fmt.Errorf("column %q is compared in the cluster, which cannot follow --trim, --ignore-case, --normalize, --tolerance, --time-precision, --zero-dates or --type; "+
+				"leave that out, and convert the column in a query, as in #(select …)", own.Name)
+		}
+		if pair.Key && pair.Kind == table.JSON {
+			return fmt.Errorf("column %q is %s, which the cluster cannot match as a key; choose another key", own.Name, fed.Declared)
+		}
+	}
+	for _, place := range m.fedPlaces() {
+		own := &m.Columns[place]
+		fed := m.incoming(place)
+		if !storesAsItIs(fed.Column, &own.Column) || !c.dialect.Exact(fed.Column, &own.Column) {
+			return fmt.Errorf("column %q is %s in %s, which the cluster cannot compare exactly with the target's %s; cast it in a query, as in #(select …)",
+				own.Name, fed.Declared, m.rows.Info().Name, own.Declared)
+		}
+		// The server would round a value to fit, without a word.
+		if own.Previous != mapping.None && m.Columns[own.Previous].Declared != own.Declared {
+			return fmt.Errorf("its column %q is %s, but is to hold the earlier values of %q; give it that column's type, %s",
+				m.Columns[own.Previous].Name, m.Columns[own.Previous].Declared, own.Name, own.Declared)
+		}
+	}
+	return checkTimeColumns(m.Mapping)
+}
+
+// storesAsItIs reports whether a value needs no other reading to go from one column to another.
+func storesAsItIs(from, to *engine.Column) bool {
+	return from.Kind == to.Kind || engine.IsNumber(from.Kind) && engine.IsNumber(to.Kind) || from.Zoneless() && to.Zoneless()
+}
+
+// fault is a condition on a key's row in classifiedSQL that stops the run.
+type fault struct {
+	condition string
+	// shown is the value at fault, if there is one.
+	shown *engine.Operand
+	// explain takes a row with the key, and that value.
+	explain func(key []mapping.Cell, shown string) error
+}
+
+func (m *merge) faults() []fault {
+	about := func(format string, arguments ...any) func([]mapping.Cell, string) error {
+		return func(key []mapping.Cell, _ string) error {
+			return m.Info.ErrorAt(0, fmt.Errorf("%s: %w", m.ShowKey(key), fmt.Errorf(format, arguments...)))
+		}
+	}
+	faults := []fault{
+		{condition: "in_new > 1", explain: m.repeatedIn(m.rows.Info())},
+		{condition: "in_old > 1", explain: m.repeatedIn(&m.Info)},
+		{condition: "outside > 0 AND in_new + in_old > 0", explain: about("it has a row in the target that is outside --where; widen --where")},
+	}
+	if m.Settings.SCD == 2 {
+		faults = append(faults, fault{
+			condition: "op = 'I' AND in_old = 0 AND latest > " + m.moment(mapping.Later(m.Now, m.Run.AsOf).AddDate(10, 0, 0)),
+			explain:   about("its last version ends so late that it looks like an open end; say so with --open-end"),
+		})
+	}
+	const written = "op IN ('I', 'U') AND "
+	for _, place := range m.fedPlaces() {
+		own := &m.Columns[place].Column
+		fed := m.incoming(place)
+		if own.NotNull {
+			faults = append(faults, fault{
+				condition: written + fed.SQL + " IS NULL",
+				explain:   about("column %q is NULL, which the target does not allow; correct the row or change the column", own.Name),
+			})
+		}
+		if stored := m.Incoming(place); stored != fed.SQL {
+			faults = append(faults, fault{
+				condition: written + m.cluster.dialect.Differs(fed, engine.Operand{Column: own, SQL: stored}, own.Kind), shown: &fed,
+				explain: func(key []mapping.Cell, shown string) error {
+					return about("column %q: %s %w", own.Name, shown, engine.FitError(own, "is too precise or too large"))(key, "")
+				},
+			})
+		}
+	}
+	return faults
+}
+
+func (m *merge) repeatedIn(info *source.Info) func([]mapping.Cell, string) error {
+	return func(row []mapping.Cell, _ string) error {
+		repeated := &table.DuplicateKeyError{Table: info.Name, Side: info.Side, Columns: m.Settings.Key, InHistory: info.IsHistoryBy(m.Settings.Key)}
+		for _, place := range m.Key {
+			value := table.Null()
+			if row[place].Set {
+				value = table.NewValue(m.Columns[place].Kind, string(row[place].Text))
+			}
+			repeated.Key = append(repeated.Key, value)
+		}
+		return repeated
+	}
+}
+
+// count counts the changes, and fails if any key has a fault.
+func (m *merge) count(ctx context.Context) (plan.Tally, error) {
+	conditions := []string{"op = 'I'", "op = 'U'", "op = 'D'", "op = 'S'", "live", "fault IS NOT NULL"}
+	compared := m.comparedPlaces()
+	for _, place := range compared {
+		conditions = append(conditions, "op = 'U' AND "+changedName(place))
+	}
+	query := "SELECT COUNT(*) FILTER (WHERE " + strings.Join(conditions, "), COUNT(*) FILTER (WHERE ") + ")\nFROM (" + m.classifiedSQL() + ") classified"
+	cells, err := engine.One(ctx, m.cluster.beside, query, len(conditions))
+	if err != nil {
+		return plan.Tally{}, m.errorOfBoth(err)
+	}
+	if cells[5] != "0" {
+		return plan.Tally{}, m.explainFault(ctx)
+	}
+	number := func(i int) int64 { return engine.Number(cells[i]) }
+	found := plan.Tally{Inserted: number(0), Updated: number(1), Deleted: number(2), Unchanged: number(3), Live: number(4), Cells: make([]int64, len(m.Columns))}
+	for i, place := range compared {
+		found.Cells[place] = number(6 + i)
+	}
+	return found, nil
+}
+
+func (m *merge) errorOfBoth(err error) error {
+	return m.Info.ErrorAt(0, fmt.Errorf("read together with %s (%s): %w", m.rows.Info().Name, m.rows.Info().Side, err))
+}
+
+// explainFault fetches one key that has a fault.
+func (m *merge) explainFault(ctx context.Context) error {
+	dialect := m.cluster.dialect
+	faults := m.faults()
+	list := []string{"fault", "in_new"}
+	columns := []*engine.Column{nil, nil}
+	add := func(operand engine.Operand) {
+		list = append(list, dialect.Output(operand))
+		columns = append(columns, operand.Column)
+	}
+	for _, place := range m.Key {
+		add(m.held(place))
+		add(m.incoming(place))
+	}
+	shownAt := make([]int, len(faults))
+	for i, f := range faults {
+		if f.shown != nil {
+			shownAt[i] = len(list)
+			add(*f.shown)
+		}
+	}
+	spelling := source.TypedLayout(len(list))
+	cells := record.New(&spelling)
+	found := make([]mapping.Cell, len(list))
+	key := make([]mapping.Cell, len(m.Columns))
+	explained := m.Info.ErrorAt(0, errors.New("a table changed while it was read; run again"))
+	query := dialect.Traits().Limit("SELECT "+strings.Join(list, ", ")+"\nFROM ("+m.classifiedSQL()+") classified\nWHERE fault IS NOT NULL", 1)
+	err := m.cluster.beside.Query(ctx, query, columns, func(raw []byte) error {
+		cells.Load(slices.Clone(raw))
+		mapping.ReadRow(found, cells)
+		for i, place := range m.Key {
+			key[place] = found[2+2*i+int(min(found[1].Number(&mapping.PlainColumn), 1))]
+		}
+		i := found[0].Number(&mapping.PlainColumn)
+		explained = faults[i].explain(key, found[shownAt[i]].Show(&mapping.PlainColumn))
+		return nil
+	})
+	if err != nil {
+		return m.errorOfBoth(err)
+	}
+	return explained
+}
+
+func (m *merge) moment(at time.Time) string {
+	return m.cluster.dialect.Traits().TimeLiteral(at.UTC().Format("2006-01-02 15:04:05.000000"))
+}

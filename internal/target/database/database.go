@@ -1,0 +1,131 @@
+// Package database is tables of a SQL database as a target. Their rows and their state commit in one transaction.
+//
+// Deletes and updates go through staging tables, and inserts straight into the table. Each statement runs under a
+// savepoint, so one that a constraint rejects can be tried again in another order, or halved until its row is found.
+package database
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/target"
+)
+
+// Target is a target.Target.
+type Target struct {
+	writer engine.Writer
+	// keys are the foreign keys that tie the tables. A table that is written by itself has none.
+	keys []engine.ForeignKey
+	// tables is in the order in which they were named.
+	tables []*lockedTable
+}
+
+// Request names tables that are to be written together, all in one database.
+type Request struct {
+	Engine engine.Engine
+	Tables []Location
+	// Keys are the foreign keys that tie them. With any, the tables must exist.
+	Keys   []engine.ForeignKey
+	Where  string
+	DryRun bool
+}
+
+// Location is where a table is, and how messages name it.
+type Location struct {
+	At   address.Database
+	Info source.Info
+}
+
+func (l Location) name() address.TableName { return l.At.Readings()[0] }
+
+// Open connects, waits for the locks, and only then looks at the tables. Its error is a *target.TableError.
+func Open(ctx context.Context, request Request) (*Target, error) {
+	for i, location := range request.Tables {
+		if err := target.CheckName(location.At); err != nil {
+			return nil, request.errorAt(i, err)
+		}
+	}
+	order := request.lockOrder()
+	writer, err := request.Engine.ConnectWriter(ctx, request.Tables[order[0]].At, request.DryRun)
+	if err != nil {
+		return nil, request.errorAt(order[0], err)
+	}
+	t := &Target{writer: writer, keys: request.Keys, tables: make([]*lockedTable, len(order))}
+	if err := t.lockAndDescribe(ctx, request, order); err != nil {
+		writer.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+// OpenTable is Open for one table, whose errors it returns as they are.
+func OpenTable(ctx context.Context, registered engine.Engine, table Location, where string, dryRun bool) (*Target, error) {
+	t, err := Open(ctx, Request{Engine: registered, Tables: []Location{table}, Where: where, DryRun: dryRun})
+	if failed, isOfTable := errors.AsType[*target.TableError](err); isOfTable {
+		return nil, failed.Err
+	}
+	return t, err
+}
+
+func (r Request) errorAt(index int, err error) error {
+	return &target.TableError{Index: index, Err: r.Tables[index].Info.ErrorAt(0, err)}
+}
+
+// lockOrder is the same in every run, so that none waits for another in a circle.
+func (r Request) lockOrder() []int {
+	order := make([]int, len(r.Tables))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int {
+		return cmp.Compare(strings.ToLower(r.Tables[a].name().Name), strings.ToLower(r.Tables[b].name().Name))
+	})
+	return order
+}
+
+// lockAndDescribe follows the writer's connection, which has locked the first table.
+func (t *Target) lockAndDescribe(ctx context.Context, request Request, order []int) error {
+	if locker := t.writer.WriteAbilities().RunLocker; locker != nil && !request.DryRun {
+		for _, i := range order[1:] {
+			if err := locker.AcquireRunLock(ctx, request.Tables[i].name()); err != nil {
+				return request.errorAt(i, err)
+			}
+		}
+	}
+	var names []address.TableName
+	for _, i := range order {
+		described, err := describe(ctx, t.writer, request.Tables[i], request)
+		if err != nil {
+			return &target.TableError{Index: i, Err: err}
+		}
+		t.tables[i] = described
+		names = append(names, described.Name)
+	}
+	if len(t.keys) == 0 {
+		return nil
+	}
+	stages := new(int)
+	for _, described := range t.tables {
+		described.tiedTo = names
+		described.stages = stages
+	}
+	return nil
+}
+
+// Tables returns them in the order of the request.
+func (t *Target) Tables() []*target.Table {
+	tables := make([]*target.Table, len(t.tables))
+	for i, d := range t.tables {
+		tables[i] = &target.Table{Target: &d.Target, Rows: d, History: d, Database: d}
+	}
+	return tables
+}
+
+// Close undoes what was not committed.
+func (t *Target) Close() { t.writer.Close() }

@@ -1,0 +1,149 @@
+package database
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/plan"
+	"github.com/rowdrift/rowdrift/internal/state"
+)
+
+// prepare does all that comes before the rows, which may commit.
+func (w *tableWrite) prepare(ctx context.Context) (err error) {
+	if w.State == nil {
+		if err := state.Create(ctx, w.writer, w.Name); err != nil {
+			return err
+		}
+	}
+	if w.plan.LacksColumns() {
+		if w.closing, err = w.define(ctx, w.plan); err != nil {
+			return err
+		}
+	}
+	if w.plan.Actions.Counts[plan.Update] == 0 {
+		return nil
+	}
+	restoring, err := w.overrideIdentities(ctx, w.plan)
+	w.closing = append(w.closing, restoring...)
+	return err
+}
+
+// overrideIdentities lets the updates set the identity columns that they change.
+func (d *lockedTable) overrideIdentities(ctx context.Context, r *plan.Plan) (restoring []string, err error) {
+	overrider, canOverride := d.writer.(engine.IdentityOverrider)
+	for i := range r.Columns {
+		own := &r.Columns[i]
+		if !own.IdentityAlways || !slices.Contains(r.Updated, i) || !canOverride {
+			continue
+		}
+		restore, err := overrider.OverrideIdentity(ctx, d.from, &own.Column)
+		if err != nil {
+			return nil, fmt.Errorf("column %q is GENERATED ALWAYS, which has to be lifted to update it: %w", own.Name, err)
+		}
+		restoring = append(restoring, restore)
+	}
+	return restoring, nil
+}
+
+// complete does all that comes between the rows and the commit.
+func (w *tableWrite) complete(ctx context.Context) (err error) {
+	if err := engine.ExecAll(ctx, w.writer, w.closing...); err != nil {
+		return err
+	}
+	if err := w.readBack(ctx, w.plan); err != nil {
+		return err
+	}
+	next := w.plan.State
+	if next.Capture.By == state.ByLog {
+		if next.Capture.HasRows, err = w.hasRows(ctx); err != nil {
+			return err
+		}
+	}
+	tally := &w.plan.Tally
+	next.Last = state.Counts{Inserted: tally.Inserted, Updated: tally.Updated, Deleted: tally.Deleted}
+	return next.Save(ctx, w.writer, w.Name, w.plan.Now.Format(time.RFC3339))
+}
+
+// stateWithoutRows is stored before a definition that commits by itself. Should the run then fail, the next must
+// know what the new columns are for. All that describes the run's input stays as it was, since none of that is written.
+func stateWithoutRows(p *plan.Plan) state.State {
+	early := p.Target.Stored()
+	remembered := early.Settings
+	early.Settings = p.Settings
+	early.Deletes = cmp.Or(remembered.Deletes, p.Settings.Deletes)
+	early.MaxDeletes = remembered.MaxDeletes
+	early.CreatedOn = p.State.CreatedOn
+	early.Applied = ""
+	early.Capture = early.Capture.Void()
+	early.Last = state.Counts{}
+	if p.Target.Exists {
+		early.Hash.Version = 0
+	}
+	return early
+}
+
+// define creates the table or adds its missing columns. It returns the indexes
+// that are built faster after the rows are in.
+func (d *lockedTable) define(ctx context.Context, r *plan.Plan) (indexes []string, err error) {
+	commits := d.dialect.Traits().DDLCommits
+	if commits {
+		early := stateWithoutRows(r)
+		if err := early.Save(ctx, d.writer, d.Name, r.Now.Format(time.RFC3339)); err != nil {
+			return nil, err
+		}
+	}
+	definitions := engine.Definitions(d.dialect, r.MissingColumns())
+	if d.Exists {
+		for _, definition := range definitions {
+			if err := d.writer.Alter(ctx, d.from, d.Syntax.AddColumn(d.from, definition)); err != nil {
+				return nil, err
+			}
+		}
+		return nil, nil
+	}
+	for _, place := range []int{r.From, r.Current, r.Version, r.Surrogate} {
+		if place != mapping.None {
+			definitions[place] += " NOT NULL"
+		}
+	}
+	primary, unique := constraints(r)
+	list := func(places []int) string {
+		return "(" + strings.Join(engine.Quoted(d.dialect, r.Described(places)), ", ") + ")"
+	}
+	if primary != nil {
+		definitions = append(definitions, "PRIMARY KEY "+list(primary))
+	}
+	switch {
+	case unique == nil:
+	case commits:
+		definitions = append(definitions, "UNIQUE "+list(unique))
+	default:
+		// The name must be new in the schema, also after a table of this name was renamed.
+		name := sha256.Sum256([]byte(d.from + r.Now.String()))
+		indexes = []string{fmt.Sprintf("CREATE UNIQUE INDEX rowdrift_key_%x ON %s %s", name[:6], d.from, list(unique))}
+	}
+	return indexes, d.writer.Exec(ctx, d.writer.CreateTableSQL(d.from, definitions))
+}
+
+// constraints returns a new table's primary key and unique index, either of which
+// may be nil. Only a key that is primary in the source is sure never to be NULL.
+func constraints(r *plan.Plan) (primary, unique []int) {
+	unique = r.Key
+	if r.Settings.SCD == 2 {
+		unique = append(slices.Clone(r.Key), r.Version)
+	}
+	switch {
+	case r.Surrogate != mapping.None:
+		return []int{r.Surrogate}, unique
+	case r.KeyIsPrimary && len(r.Actions.Nulls) <= 1 && (len(r.Actions.Nulls) == 0 || r.Actions.Nulls[0]):
+		return unique, nil
+	}
+	return nil, unique
+}

@@ -1,0 +1,64 @@
+package database
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/plan"
+	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/internal/target"
+)
+
+// checkScope fails if a mirror already has a key that is to be inserted, in a row that --where hides.
+// A history finds such a key when it reads the key's past.
+func (d *lockedTable) checkScope(ctx context.Context, r *plan.Plan) error {
+	if !d.IsScoped || r.Settings.SCD == 2 || r.Actions.Counts[plan.Insert] == 0 {
+		return nil
+	}
+	key, err := d.findStaged(ctx, r, target.ScopedStage, plan.Insert)
+	if err != nil || key == "" {
+		return err
+	}
+	return fmt.Errorf("%s is new within --where, but has a row outside it; widen --where", key)
+}
+
+// findStaged names a key among an operation's actions that has a row in the table, or returns "".
+func (d *lockedTable) findStaged(ctx context.Context, r *plan.Plan, name string, op plan.Operation) (string, error) {
+	stage, err := d.stage(ctx, r.Mapping, r.Actions, name, op, nil)
+	if err != nil {
+		return "", err
+	}
+	for _, nulls := range slices.Sorted(maps.Keys(r.Actions.Nulls)) {
+		query := fmt.Sprintf("SELECT %s FROM %s s JOIN %s t ON %s", d.operand("s.", numberColumn).SQL, stage, d.from, d.match(r.Mapping, "t.", nulls))
+		found, err := engine.All(ctx, d.writer, d.Syntax.Limit(query, 1), 1)
+		if err != nil {
+			return "", err
+		}
+		if len(found) > 0 {
+			return keyAt(ctx, r.Mapping, r.Actions, op, engine.Number(found[0][0]))
+		}
+	}
+	return "", nil
+}
+
+// keyAt names the key of an action, given its number.
+func keyAt(ctx context.Context, l *mapping.Mapping, from *plan.Actions, op plan.Operation, number int64) (key string, err error) {
+	err = from.Each(ctx, plan.Span{Op: op, From: number, To: number + 1}, func(_ int64, a plan.Action) error {
+		key = keyOf(l, a.Row)
+		return nil
+	})
+	return key, err
+}
+
+// keyOf names the key of an action's row.
+func keyOf(l *mapping.Mapping, raw []byte) string {
+	cells := record.New(&l.Info.Layout)
+	cells.Load(raw)
+	row := make([]mapping.Cell, len(l.Columns))
+	mapping.ReadRow(row, cells)
+	return l.ShowKey(row)
+}

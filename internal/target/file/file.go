@@ -1,0 +1,253 @@
+// Package file is a CSV file as a target. It can only be a mirror, and each commit writes it anew.
+package file
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/text/transform"
+
+	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/atomicfile"
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/format/csv"
+	"github.com/rowdrift/rowdrift/internal/format/textfile"
+	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/plan"
+	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/spill"
+	"github.com/rowdrift/rowdrift/internal/target"
+	"github.com/rowdrift/rowdrift/internal/wait"
+)
+
+// Target is a target.Target.
+type Target struct {
+	mapping.Target
+	path    string
+	lineEnd string
+	// rows is nil if the file does not exist.
+	rows   source.Table
+	unlock func()
+}
+
+// Open locks a CSV file and, if it exists, reads its header with open.
+func Open(ctx context.Context, at address.File, limit wait.Limit, info source.Info, open func() (source.Table, error)) (*Target, error) {
+	var unlock func()
+	err := limit.Await(ctx, "another rowdrift run that writes a file in its directory", func(ctx context.Context) (err error) {
+		unlock, err = atomicfile.Lock(ctx, at.Path)
+		return err
+	})
+	if wait.MayPass(err) {
+		return nil, info.ErrorAt(0, err)
+	}
+	if err != nil {
+		return nil, info.ErrorAt(0, fmt.Errorf("cannot use its directory: %w; check the path", err))
+	}
+	f := &Target{path: at.Path, lineEnd: "\n", unlock: unlock, Target: mapping.Target{Info: info, Storage: asText{}, IsFile: true}}
+	if _, err := os.Stat(at.Path); errors.Is(err, fs.ErrNotExist) {
+		f.Styles = func() (mapping.Styles, error) { return nil, nil }
+		if err := describeNew(&f.Info, at); err != nil {
+			f.Close()
+			return nil, info.ErrorAt(0, err)
+		}
+		return f, nil
+	}
+	f.Styles = sync.OnceValues(func() (mapping.Styles, error) { return readStyles(ctx, open) })
+	if f.rows, err = open(); err != nil {
+		f.Close()
+		return nil, err
+	}
+	f.Exists = true
+	f.Info = *f.rows.Info()
+	headerLines := int64(1)
+	for _, own := range f.Info.Columns {
+		f.Columns = append(f.Columns, engine.Column{Column: own})
+		headerLines += int64(record.CountLines([]byte(own.Name)))
+	}
+	if bytes.Contains(f.Info.Sample[:record.SkipLines(f.Info.Sample, 1)], []byte("\r\n")) {
+		f.lineEnd = "\r\n"
+	}
+	f.Info.Columns = nil
+	f.Info.Sample = nil
+	if f.Info.FirstLine > headerLines+1 {
+		f.Close()
+		return nil, info.ErrorAt(0, errors.New("it has lines above its header, which writing it anew would lose; remove them"))
+	}
+	return f, nil
+}
+
+// describeNew says how a file that does not exist yet is written: in UTF-8, and so that the same flags read it.
+func describeNew(info *source.Info, at address.File) error {
+	delimiter, err := csv.ParseDelimiter(at.Delimiter)
+	if err != nil {
+		return err
+	}
+	if at.Format == "tsv" || at.Format == "tab" {
+		delimiter = cmp.Or(delimiter, '\t')
+	}
+	if info.Layout, err = csv.NewLayout(cmp.Or(delimiter, ','), at.Null); err != nil {
+		return err
+	}
+	info.FirstLine = 1
+	named, err := textfile.NamedCharset(at.Encoding)
+	if named.Encoding != nil {
+		// The mark overrules the named encoding when the file is read again.
+		info.Charset.Mark = "\ufeff"
+	}
+	return err
+}
+
+// Tables returns the one.
+func (f *Target) Tables() []*target.Table { return []*target.Table{{Target: &f.Target, Rows: f}} }
+
+// asText stores every value as it is written.
+type asText struct{}
+
+func (asText) ColumnsFor(origins []engine.Origin) []engine.Column {
+	columns := make([]engine.Column, len(origins))
+	for i, origin := range origins {
+		columns[i].Column = source.Column{Name: origin.Name, Untyped: true}
+	}
+	return columns
+}
+
+func (asText) Fit(dst []byte, _ *engine.Column, text []byte) ([]byte, error) {
+	return append(dst, text...), nil
+}
+
+// unclosed keeps the file open, to be verified before it is replaced.
+type unclosed struct{ source.Table }
+
+func (unclosed) Close() error { return nil }
+
+// Lookup returns all rows, since all are written anew.
+func (f *Target) Lookup(_ context.Context, l *mapping.Mapping, _ target.Selection) (source.Table, error) {
+	added := l.Info.Columns[len(f.Columns):]
+	switch {
+	case !f.Exists:
+		return source.NewProduced(&l.Info, source.NoRows), nil
+	case len(added) == 0:
+		return unclosed{f.rows}, nil
+	}
+	nulls := strings.Join(slices.Repeat([]string{l.Info.Layout.Null}, len(added)), string(l.Info.Layout.Delimiter))
+	return unclosed{source.Extend(f.rows, added, func() source.Appender {
+		return func(dst []byte, _ *record.Record) []byte { return append(dst, nulls...) }
+	})}, nil
+}
+
+// Commit replaces the file. It stores no state.
+func (f *Target) Commit(ctx context.Context, plans []*plan.Plan) (target.Receipt, error) {
+	if plans[0] == nil {
+		return target.Receipt{}, nil
+	}
+	return target.Receipt{}, f.write(ctx, plans[0])
+}
+
+func (f *Target) write(ctx context.Context, r *plan.Plan) error {
+	if f.Exists && r.Actions.Changes() == 0 && len(r.Columns) == len(f.Columns) {
+		atomicfile.Sweep(f.path)
+		return nil
+	}
+	sorter := spill.NewSorter(r.Run.Limits)
+	defer sorter.Close()
+	var order [8]byte
+	err := r.Actions.EachOfAll(ctx, func(a plan.Action) error {
+		if a.Op == plan.Remove {
+			return nil
+		}
+		if len(r.Columns) > 1 && r.Info.Layout.SkipsEmptyRows && len(bytes.Trim(a.Row, `"`+string(r.Info.Layout.Delimiter))) == 0 && !bytes.Contains(a.Row, []byte(`"""`)) {
+			return errors.New("a row of empty cells would be read back as a blank line; pass --null '' to make it a row of NULLs")
+		}
+		binary.BigEndian.PutUint64(order[:], uint64(a.Detail))
+		return sorter.Add(order[:], a.Row)
+	})
+	if err != nil {
+		return err
+	}
+	sorted, err := sorter.Sorted(ctx)
+	if err != nil {
+		return err
+	}
+	return f.replace(ctx, r, sorted)
+}
+
+func (f *Target) replace(ctx context.Context, r *plan.Plan, rows *spill.Merge) error {
+	header := make([]mapping.Cell, len(r.Columns))
+	for i, own := range r.Columns {
+		header[i] = mapping.Cell{Text: []byte(own.Name), Set: true}
+		if !f.Info.Charset.CanHold(header[i].Text) {
+			return fmt.Errorf("its encoding, %s, lacks a character in the name of column %q; give it another with --rename", f.Info.Charset.Name, own.Name)
+		}
+	}
+	out, err := atomicfile.Create(f.path)
+	if err != nil {
+		return explainWrite(err)
+	}
+	defer out.Discard()
+	styles := r.NewStyleCheck()
+	if err := f.writeLines(ctx, out, r.AppendRow(nil, header), rows, styles); err != nil {
+		return explainWrite(err)
+	}
+	if err := styles.Check(); err != nil {
+		return err
+	}
+	if f.Exists {
+		err = errors.Join(f.rows.Verify(), f.rows.Close())
+		f.rows = nil
+	}
+	if err != nil {
+		return err
+	}
+	return explainWrite(out.Commit())
+}
+
+// writeLines writes in the encoding that the file was read in. Even if that was
+// the wrong one, the rows that the run leaves alone keep their bytes.
+func (f *Target) writeLines(ctx context.Context, out io.Writer, header []byte, rows *spill.Merge, styles *plan.StyleCheck) error {
+	if _, err := io.WriteString(out, f.Info.Charset.Mark); err != nil {
+		return err
+	}
+	finish := func() error { return nil }
+	if f.Info.Charset.Encoding != nil {
+		encoded := transform.NewWriter(out, f.Info.Charset.Encoding.NewEncoder())
+		out = encoded
+		finish = encoded.Close
+	}
+	// Flush reports the first failure of any write.
+	buffered := bufio.NewWriterSize(out, 1<<20)
+	_, _ = buffered.Write(header)
+	_, _ = buffered.WriteString(f.lineEnd)
+	for ctx.Err() == nil && rows.Next() {
+		styles.Add(rows.Value())
+		_, _ = buffered.Write(rows.Value())
+		_, _ = buffered.WriteString(f.lineEnd)
+	}
+	return cmp.Or(ctx.Err(), rows.Err(), buffered.Flush(), finish())
+}
+
+func explainWrite(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write it: %w; check its directory's permissions and free space", err)
+}
+
+// Close releases the lock.
+func (f *Target) Close() {
+	if f.rows != nil {
+		_ = f.rows.Close()
+	}
+	f.unlock()
+}

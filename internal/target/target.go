@@ -1,0 +1,123 @@
+// Package target is the contract of a place that plans are committed to. The packages
+// below it fulfil it for a SQL database, a CSV file, and a table in a cluster.
+package target
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/plan"
+	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/state"
+)
+
+// Target is one or more tables that are locked for a pass, and that commit together. It must be closed.
+type Target interface {
+	Tables() []*Table
+	// Commit writes every plan with its State, or else nothing. It takes a plan for each of Tables, or nil
+	// for one that is left alone, and is called at most once. Its error is a *TableError if one table is at fault.
+	Commit(ctx context.Context, plans []*plan.Plan) (Receipt, error)
+	// Close undoes what was not committed, and releases the locks.
+	Close()
+}
+
+// Locker waits for other runs, and only then looks at the tables.
+type Locker func(context.Context) (Target, error)
+
+// Receipt is what a commit has to tell.
+type Receipt struct {
+	// NeedsRepair is set if it changed values that its tables refer to. An ON UPDATE action may then have changed
+	// rows that the source has otherwise, which a second comparison puts right. The positions and digests that
+	// would hide those rows are void, so any later run does that too.
+	NeedsRepair bool
+}
+
+// TableError says which of a target's tables an error is about.
+type TableError struct {
+	Index int
+	Err   error
+}
+
+func (e *TableError) Error() string { return e.Err.Error() }
+
+func (e *TableError) Unwrap() error { return e.Err }
+
+// Table is one of a target's, with its abilities. One that it lacks is nil.
+type Table struct {
+	*mapping.Target
+	// Rows is nil in a cluster, whose rows stay where they are.
+	Rows Rows
+	// History is nil for a file, which can only be a mirror.
+	History  History
+	Database Database
+	Cluster  Cluster
+}
+
+// Rows is the ability to give a table's rows to a source, which compares them or copies cells down from them.
+type Rows interface {
+	// Lookup returns the current rows, in the mapping's layout. The table must be closed.
+	Lookup(ctx context.Context, m *mapping.Mapping, which Selection) (source.Table, error)
+}
+
+// Selection narrows what is looked up. It only saves work: more rows and more cells may come.
+type Selection struct {
+	DigestsOnly bool
+	// Keys, if set, are those of the rows that are wanted.
+	Keys *plan.Keys
+	// Stage names their temporary table, in a run that asks more than once.
+	Stage string
+}
+
+// History is the ability to keep versions.
+type History interface {
+	// Newest returns the latest time at which a version began or ended.
+	Newest(ctx context.Context, m *mapping.Mapping) (time.Time, error)
+}
+
+// Database is the abilities of a table in a transaction.
+type Database interface {
+	// Writer is the session that holds the lock.
+	Writer() engine.Writer
+	// Position returns how far the table has followed its source. A log would not bring back
+	// the rows of a table that was dropped or emptied, so its position is void then.
+	Position(ctx context.Context) (state.Capture, error)
+	// LooksUp reports whether Lookup goes by so many keys, rather than read all rows.
+	LooksUp(keys int64) bool
+	// LiveRows is the rows that are neither closed nor flagged, in the mapping's layout.
+	LiveRows(m *mapping.Mapping) *engine.Table
+	// Cascades finds what a plan's deletes would do through foreign keys, and writes nothing.
+	// It leaves out the tables of the same target, which see to their own rows.
+	Cascades(ctx context.Context, p *plan.Plan) (plan.Cascades, error)
+}
+
+// Cluster is the ability to take changes from a table of the same engine, without any row leaving it.
+type Cluster interface {
+	// Reaches reports whether a table is such.
+	Reaches(from *engine.Table) bool
+	// PlanMerge counts and checks the changes from it, and returns the statements that carry them out.
+	PlanMerge(ctx context.Context, m *mapping.Mapping, from *engine.Table) (plan.Tally, []string, error)
+}
+
+// Position is Database.Position for any table.
+func (t *Table) Position(ctx context.Context) (state.Capture, error) {
+	if t.Database == nil {
+		return t.Stored().Capture, nil
+	}
+	position, err := t.Database.Position(ctx)
+	if err != nil {
+		return position, t.Info.ErrorAt(0, err)
+	}
+	return position, nil
+}
+
+// CheckTakesRows fails for a table that cannot be sent any.
+func (t *Table) CheckTakesRows() error {
+	if t.Rows != nil {
+		return nil
+	}
+	return t.Info.ErrorAt(0, fmt.Errorf("a table in %s is written only by a sync --by diff from the same cluster, with the same user, host and options in both addresses; "+
+		"make the source a catalog of that cluster, or run the script that diff --format sql writes", t.Engine))
+}
