@@ -60,7 +60,7 @@ type decoder struct {
 	event         feed.Event
 	before, after []cell
 	images        [2]imageBuffer
-	converted     []byte
+	text          []byte
 }
 
 func (l *changeLog) newDecoder(ctx context.Context, end lsn, emit func(*feed.Event) error) (*decoder, error) {
@@ -252,9 +252,9 @@ func (d *decoder) image(which int, cells []cell) (row []byte, unsent []bool) {
 		}
 		image.unsent[index] = c.state == cellUnsent
 		partial = partial || c.state == cellUnsent
-		if convert := d.formatters[index]; convert != nil && c.state == cellText {
-			d.converted = convert(d.converted[:0], c.text)
-			c.text = d.converted
+		if format := d.formatters[index]; format != nil && c.state == cellText {
+			d.text = format(d.text[:0], c.text)
+			c.text = d.text
 		}
 		row = record.AppendCell(row, c.text, c.state != cellText)
 	}

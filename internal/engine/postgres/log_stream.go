@@ -23,7 +23,8 @@ func connectReplication(ctx context.Context, database address.Database) (*sessio
 	var user string
 	s, err := dial(ctx, database, func(config *pgconn.Config) {
 		user = config.User
-		// The stream waits, unread, while the target is written. Keepalives free the slot if this machine goes away.
+		// The stream is not read while the target is written, so the server must not time it out.
+		// TCP keepalives free the slot instead, if this machine goes away.
 		maps.Copy(config.RuntimeParams, map[string]string{"replication": "database", "wal_sender_timeout": "0", "tcp_keepalives_idle": "30", "tcp_keepalives_interval": "10"})
 		config.BuildFrontend = func(from io.Reader, to io.Writer) *pgproto3.Frontend {
 			return pgproto3.NewFrontend(bufio.NewReaderSize(&pacedReader{from: from}, 1<<20), to)
@@ -60,7 +61,7 @@ func (l *changeLog) Read(ctx context.Context, from, to engine.Position, emit fun
 		return err
 	}
 	defer l.interruptBy(ctx)()
-	// The server says how far it is when it runs out of log, and says so again only after an answer.
+	// When it runs out of log, the server sends a keepalive with its position. It sends the next only after a reply.
 	for !d.done {
 		received, err := l.receive(ctx)
 		if err != nil {
@@ -89,8 +90,9 @@ func (l *changeLog) Read(ctx context.Context, from, to engine.Position, emit fun
 	return nil
 }
 
-// pacedReader lets a stream gather. The server sends each change by itself, and
-// waking a reader for each costs both of them more than the change does.
+// pacedReader pauses between small reads, so that data collects in the socket. The server sends each
+// change separately, and waking the reader for each costs both sides more than the change itself.
+// The first small reads are not delayed, since they are replies to commands.
 type pacedReader struct {
 	from       io.Reader
 	smallReads int
@@ -110,7 +112,7 @@ func (r *pacedReader) Read(into []byte) (int, error) {
 	return size, err
 }
 
-// interruptBy stands in for the driver's watch on a context, which costs too much for each message.
+// interruptBy makes reads and writes fail once ctx is done. The driver would watch the context anew for each message, which costs too much.
 func (l *changeLog) interruptBy(ctx context.Context) (stop func() bool) {
 	return context.AfterFunc(ctx, func() { _ = l.replication.conn.Conn().SetDeadline(time.Now()) })
 }
@@ -133,7 +135,7 @@ func (l *changeLog) receive(ctx context.Context) (pgproto3.BackendMessage, error
 	}
 }
 
-// await discards messages up to one of a kind.
+// await discards messages until one of the given type arrives.
 func await[Kind pgproto3.BackendMessage](ctx context.Context, l *changeLog) error {
 	for {
 		received, err := l.receive(ctx)
@@ -158,7 +160,8 @@ func (l *changeLog) startStream(ctx context.Context, name string, start lsn) err
 	})
 }
 
-// report tells the server what has arrived, and what is safe in the target. Only that moves the slot.
+// report sends a standby status update. seen is how far the log was received, and safe how far it is
+// committed in the target. Only safe moves the slot, and 0 leaves it where it is.
 func (l *changeLog) report(ctx context.Context, seen, safe lsn) error {
 	status := []byte{'r'}
 	for _, field := range []uint64{uint64(seen), uint64(safe), uint64(safe), uint64(time.Now().UnixMicro() - epoch)} {
@@ -167,7 +170,7 @@ func (l *changeLog) report(ctx context.Context, seen, safe lsn) error {
 	return l.send(ctx, &pgproto3.CopyData{Data: append(status, 0)})
 }
 
-// endStream returns once the server has taken note.
+// endStream acknowledges a position, and returns once the server has processed that and ended the stream.
 func (l *changeLog) endStream(ctx context.Context, safe lsn) error {
 	defer l.interruptBy(ctx)()
 	l.streaming = false

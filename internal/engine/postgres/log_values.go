@@ -54,7 +54,7 @@ func moneyFormatter(scale int) func(dst, text []byte) []byte {
 	}
 }
 
-// formula has the server work out a generated column, which the log leaves out, from the row's other cells.
+// formula computes a generated column, which the log leaves out, by a query on the row's other cells.
 type formula struct {
 	session   *session
 	statement string
@@ -69,7 +69,7 @@ func (l *changeLog) formulas(ctx context.Context) (map[int]*formula, error) {
 	if !slices.ContainsFunc(columns, func(column engine.Column) bool { return column.Generated }) {
 		return nil, nil
 	}
-	// Before version 15 it is the column that depends on others, and since then its default.
+	// Before version 15, pg_depend records the inputs for the column. Since then it records them for its default.
 	rows, err := engine.All(ctx, s, `SELECT g.attname, pg_get_expr(adbin, adrelid), i.attname, nullif(i.attcollation, 0)::regcollation
 		FROM pg_attribute g JOIN pg_attrdef d ON adrelid = g.attrelid AND adnum = g.attnum
 		LEFT JOIN pg_attribute i ON i.attrelid = g.attrelid AND i.attnum > 0 AND i.attnum <> g.attnum AND i.attnum IN (
@@ -106,7 +106,8 @@ func (l *changeLog) formulas(ctx context.Context) (map[int]*formula, error) {
 	return formulas, nil
 }
 
-// evaluate fills in the column, unless no input has changed. It reports false if it would need an unsent one.
+// evaluate fills in the column. If all its inputs are unsent they are unchanged, and it stays unsent too.
+// If only some are, it cannot be computed, and known is false.
 func (f *formula) evaluate(ctx context.Context, cells []cell) (known bool, err error) {
 	f.arguments = f.arguments[:0]
 	for _, input := range f.inputs {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/format/formattest"
 	"github.com/rowdrift/rowdrift/internal/format/json"
+	"github.com/rowdrift/rowdrift/internal/spill"
 )
 
 // read returns the rows as "a|b / 1|2" or the error, which must be the same under all limits.
@@ -101,19 +102,30 @@ func TestErrors(t *testing.T) {
 	}
 }
 
-// Long files of JSON Lines are cut into blocks without being scanned from the start.
-func TestErrorsInLongFiles(t *testing.T) {
-	rows := strings.Repeat("{\"a\":{\"b\":\"}{\"},\"c\":[\n{}]}\r\n", 500)
-	if got, ok := read(t, rows); !ok || strings.Count(got, `json {"b":"}{"}|json [{}]`) != 500 {
-		t.Errorf("got %.200q", got)
-	}
-	for damaged, want := range map[string]string{
-		`{"a":{}`:  `line 1002: expected "," or "}", found '{'`,
-		`{"a":"x}`: `line 1001: a string holds the control character '\n'`,
-		`{"a":1,`:  `line 1002: expected a field's name in double quotes, found '{'`,
+// A block of JSON Lines is cut by scanning only its tail. Each row here falls at every place near a block's end.
+func TestRowsNearTheEndOfABlock(t *testing.T) {
+	const filler = "{\"a\":1}\n"
+	limits := spill.Limits{Memory: 64 << 20, Workers: 1, BlockSize: 1024}
+	for row, want := range map[string]string{
+		"{\"a\":[{},\n{}]}":          "<nil>",
+		"{\"a\":\"}\",\"b\":\n{}}\r": "<nil>",
+		`{"a":{}`:                    `line 102: expected "," or "}", found '{'`,
+		`{"a":"x}`:                   `line 101: a string holds the control character '\n'`,
+		`{"a":1,`:                    `line 102: expected a field's name in double quotes, found '{'`,
 	} {
-		if got, ok := read(t, rows+damaged+"\n"+rows); ok || !strings.Contains(got, want) {
-			t.Errorf("%s: got %.200q, want %q", damaged, got, want)
+		for indent := range 240 {
+			content := strings.Repeat(" ", indent) + strings.Repeat(filler, 100) + row + "\n" + strings.Repeat(filler, 100)
+			table, err := json.Read(t.Context(), formattest.Info, formattest.Pipe(t, []byte(content), false), limits, nil)
+			if !strings.Contains(fmt.Sprint(err), want) {
+				t.Fatalf("%q after %d spaces: got %v, want %s", row, indent, err, want)
+			}
+			if err != nil {
+				continue
+			}
+			rows, err := formattest.Rows(t, table, limits)
+			if err != nil || len(rows) != 1+201 {
+				t.Fatalf("%q after %d spaces: got a header and %d rows, %v", row, indent, len(rows)-1, err)
+			}
 		}
 	}
 }
