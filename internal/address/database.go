@@ -154,9 +154,9 @@ func (d Database) String() string {
 // TableName is a table's name and, unless the engine is to choose, its schema.
 type TableName struct{ Schema, Name string }
 
-// Readings returns the ways to read the table's name, the likeliest first. For example, a.b is the table b in the
+// CandidateNames returns the ways to read the table's name, the likeliest first. For example, a.b is the table b in the
 // schema a, or else a table named "a.b". Quoting a part keeps its dots from being taken for separators.
-func (d Database) Readings() []TableName {
+func (d Database) CandidateNames() []TableName {
 	var parts []string
 	rest := d.Table
 	for more := true; more; {

@@ -20,8 +20,8 @@ func TestDatabaseAddresses(t *testing.T) {
 	}
 	for _, test := range tests {
 		database, found, err := address.ParseDatabase(test.address)
-		if !found || err != nil || database.String() != test.shown || fmt.Sprint(database.Readings()) != test.readings {
-			t.Errorf("%s: got %s, %v, %v", test.address, database, database.Readings(), err)
+		if !found || err != nil || database.String() != test.shown || fmt.Sprint(database.CandidateNames()) != test.readings {
+			t.Errorf("%s: got %s, %v, %v", test.address, database, database.CandidateNames(), err)
 		}
 	}
 	if _, found, _ := address.ParseDatabase("book.xlsx#Sheet"); found {

@@ -9,10 +9,10 @@ import (
 	"github.com/rowdrift/rowdrift/internal/source"
 )
 
-// DropStamps leaves out each column that both servers set by themselves on every write, such as a rowversion, unless
+// DropRowVersions leaves out each column that both servers set by themselves on every write, such as a rowversion, unless
 // the user named it or it is in a key. Such a column would make every row differ, and no change could be written to
 // it.
-func DropStamps(older, newer source.Table, named []string, notify func(string)) {
+func DropRowVersions(older, newer source.Table, named []string, notify func(string)) {
 	a, oldIsServed := older.(*engine.Table)
 	b, newIsServed := newer.(*engine.Table)
 	if !oldIsServed || !newIsServed {

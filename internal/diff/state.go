@@ -10,12 +10,12 @@ import (
 	"github.com/rowdrift/rowdrift/internal/state"
 )
 
-// FollowState makes a table that a sync maintains comparable with its source, by the state that is stored beside it.
+// ApplyStoredState makes a table that a sync maintains comparable with its source, by the state that is stored beside it.
 //
 // The table is keyed by its stored key. Columns that rowdrift fills, such as valid_to, are hidden unless the other
 // table has them too. If that hides the end of validity or the flag of deleted rows, only the current rows are read.
 // A history that is read whole is keyed by its key and its version.
-func FollowState(ctx context.Context, older, newer source.Table, notify func(string)) error {
+func ApplyStoredState(ctx context.Context, older, newer source.Table, notify func(string)) error {
 	tables := [2]source.Table{older, newer}
 	columns := [2][]source.Column{older.Info().Columns, newer.Info().Columns}
 	for side, t := range tables {

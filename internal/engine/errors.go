@@ -96,7 +96,7 @@ func IsOutage(err error) bool {
 // job may succeed later.
 func IsTransient(err error) bool {
 	failed, ok := errors.AsType[*ServerError](err)
-	return ok && failed.Remedy == RemedyLocked || IsOutage(err) || wait.MayPass(err) || errors.Is(err, ErrRebuilt)
+	return ok && failed.Remedy == RemedyLocked || IsOutage(err) || wait.IsTransient(err) || errors.Is(err, ErrRebuilt)
 }
 
 // IsInaccessible reports whether a session lacks the privilege to read a table, or has a snapshot that is too

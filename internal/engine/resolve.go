@@ -16,7 +16,7 @@ var ErrNoTable = errors.New("there is no such table, or the user may not see it"
 // Resolve finds the table that an address names: exactly, or else in another case.
 func Resolve(ctx context.Context, session Session, database address.Database) (address.TableName, error) {
 	var names []string
-	for _, wanted := range database.Readings() {
+	for _, wanted := range database.CandidateNames() {
 		tables, err := session.Tables(ctx, wanted.Schema)
 		if err != nil {
 			return address.TableName{}, err

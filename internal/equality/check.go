@@ -127,14 +127,14 @@ func (r *rule) explain(side Side, c cell, err error) error {
 func (r *rule) explainUnreadable(side Side, c cell) string {
 	problem := fmt.Sprintf("cannot read %s as %s", quoted(c.text), r.kind)
 	style := r.sides[side].style()
-	if only, _ := value.Survey(r.kind, c.text); only.Dates != value.AnyOrder && only.Dates != style.Dates {
+	if only, _ := value.DetectStyle(r.kind, c.text); only.Dates != value.AnyOrder && only.Dates != style.Dates {
 		return problem + ", since the column has its day and month the other way round; correct the cell, or check --date-order"
 	} else if only.Decimal != value.AnyMark && only.Decimal != style.Decimal {
 		return problem + ", since the column has the other decimal mark; correct the cell, or check --decimal-comma"
 	}
 	name := r.sides[side].Name
 	_, err := value.Read(nil, r.kind, c.text, style)
-	_, ambiguous := value.Survey(r.kind, c.text)
+	_, ambiguous := value.DetectStyle(r.kind, c.text)
 	family := value.Family(r.kind)
 	switch {
 	case family == table.Timestamp && err != nil && readings(table.Decimal, c.text) != nil:

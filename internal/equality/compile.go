@@ -53,7 +53,7 @@ func (p *Plan) compileRules(options Options) (err error) {
 	p.Shape.Before.Style = p.styles(Old)
 	p.Shape.After.Style = p.styles(New)
 	p.Shape.Zone = options.Timezone
-	p.Shape.Storing = stream.Storing{Trim: options.Trim, ZeroDatesAreNull: options.ZeroDatesAreNull, TimePrecision: options.TimePrecision, Types: c.types}
+	p.Shape.StoreOptions = stream.StoreOptions{Trim: options.Trim, ZeroDatesAreNull: options.ZeroDatesAreNull, TimePrecision: options.TimePrecision, Types: c.types}
 	return nil
 }
 
@@ -68,7 +68,7 @@ func (p *Plan) styles(side Side) func(column int) value.Style {
 		if rules[column] != nil {
 			style = rules[column].sides[side].style()
 		}
-		style.DoubtsPoint = p.doubts[side] != noDoubt
+		style.PointIsAmbiguous = p.doubts[side] != noDoubt
 		return style
 	}
 }

@@ -56,7 +56,7 @@ func (p *Plan) detectStyles(side Side, data []byte, open []question) []finding {
 				continue
 			}
 			if c := open[i].rule.cell(side, row); c.kind == table.Text {
-				answer, ambiguous := value.Survey(open[i].kind, c.text)
+				answer, ambiguous := value.DetectStyle(open[i].kind, c.text)
 				found.answer = answer
 				found.ambiguous = found.ambiguous || ambiguous
 				if answer != (value.Style{}) {
@@ -106,7 +106,7 @@ func (t *detectingTable) Next(ctx context.Context, block *source.Block, size int
 		if len(t.open) == 0 {
 			return t.Table.Next(ctx, block, size)
 		}
-		t.readAhead(ctx, block.Frugal, size)
+		t.readAhead(ctx, block.LowMemory, size)
 	}
 	if len(t.held) == 0 {
 		return t.end
@@ -134,7 +134,7 @@ func (t *detectingTable) readAhead(ctx context.Context, frugal bool, size int) {
 	for {
 		first := len(t.held)
 		for range t.workers {
-			block := source.Block{Frugal: frugal}
+			block := source.Block{LowMemory: frugal}
 			if last := len(t.spare) - 1; last >= 0 {
 				block.Buffer = t.spare[last]
 				t.spare = t.spare[:last]
@@ -207,7 +207,7 @@ func (q *question) isOpen(side Side) bool { return q.rule.sides[side].style().Op
 
 func (t *detectingTable) spoolFrom(first int) error {
 	for i := first; i < len(t.held); i++ {
-		if block := t.held[i]; !block.Lasting {
+		if block := t.held[i]; !block.Stable {
 			extent, err := t.spool.Append(block.Data)
 			if err != nil {
 				return err

@@ -70,7 +70,7 @@ type side struct {
 
 func (s *side) style() value.Style {
 	both := s.styleBits.Load()
-	return value.Style{Dates: value.DateOrder(both >> 8), Decimal: value.DecimalMark(both & 0xff), DoubtsPoint: s.doubtsPoint}
+	return value.Style{Dates: value.DateOrder(both >> 8), Decimal: value.DecimalMark(both & 0xff), PointIsAmbiguous: s.doubtsPoint}
 }
 
 // addStyle fills in the parts of the style that are still unknown. It must not be given another value for a known

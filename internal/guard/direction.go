@@ -13,17 +13,17 @@ import (
 
 // checkDirection refuses a sync whose source is on record as a copy of its target. It returns what the target is to note of the source.
 //
-// After a reversal with --force each table names the other. The one with the higher Turn is the copy.
+// After a reversal with --force each table names the other. The one with the higher Reversals is the copy.
 func checkDirection(ctx context.Context, from source.Table, found *mapping.Target, force bool) (source.Origin, error) {
 	origin, err := originOf(ctx, from)
 	if err != nil {
 		return origin, from.Info().ErrorAt(0, err)
 	}
 	if stored := found.Stored().Origin; stored.Is(origin) {
-		origin.Turn = stored.Turn
+		origin.Reversals = stored.Reversals
 	}
 	copyOf := from.Info().CopyOf
-	if copyOf.Name == "" || origin.Turn > copyOf.Turn {
+	if copyOf.Name == "" || origin.Reversals > copyOf.Reversals {
 		return origin, nil
 	}
 	written, err := identify(ctx, &found.Info, found.Session, found.Name)
@@ -40,7 +40,7 @@ func checkDirection(ctx context.Context, from source.Table, found *mapping.Targe
 	if found.Exists && !force {
 		return origin, found.Info.ErrorAt(0, fmt.Errorf("%s is on record as a copy of it, so the arguments look swapped; %s", from.Info().Name, remedySwap))
 	}
-	origin.Turn = copyOf.Turn + 1
+	origin.Reversals = copyOf.Reversals + 1
 	return origin, nil
 }
 

@@ -69,8 +69,8 @@ func (c *Changes) compare(older, newer source.Table, spec Spec) error {
 		return err
 	}
 	rules := spec.Rules
-	diff.DropStamps(older, newer, slices.Concat(rules.Key, rules.Columns, rules.Ignore), c.notify)
-	if err := diff.FollowState(c.ctx, older, newer, c.notify); err != nil {
+	diff.DropRowVersions(older, newer, slices.Concat(rules.Key, rules.Columns, rules.Ignore), c.notify)
+	if err := diff.ApplyStoredState(c.ctx, older, newer, c.notify); err != nil {
 		return err
 	}
 	diff.Adapt(older, newer, rules.Rename)

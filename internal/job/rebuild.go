@@ -39,7 +39,7 @@ func (c *Changes) rebuild(spec Spec) error {
 		return err
 	}
 	// If the base is a target of rowdrift, read only its current rows.
-	if err := diff.FollowState(c.ctx, base, source.NewProduced(&source.Info{}, source.NoRows), func(string) {}); err != nil {
+	if err := diff.ApplyStoredState(c.ctx, base, source.NewProduced(&source.Info{}, source.NoRows), func(string) {}); err != nil {
 		return err
 	}
 	events, err := open.Feed(c.ctx, feedRequest, spec.feedOptions(feedRequest, declaredColumns(base)))

@@ -64,7 +64,7 @@ func statesIn(ctx context.Context, session engine.Session, database address.Data
 
 // stateWithoutTable finds a target that was dropped or never finished, but may still have a replication slot.
 func stateWithoutTable(ctx context.Context, session engine.Session, database address.Database, missing error) ([]state.Entry, error) {
-	for _, wanted := range database.Readings() {
+	for _, wanted := range database.CandidateNames() {
 		entries, err := statesInSchema(ctx, session, wanted.Schema)
 		if err != nil {
 			return nil, err

@@ -51,7 +51,7 @@ func (c *converter) convert(place int) (mapping.Cell, error) {
 		after := &c.Comparison.Shape.After
 		sent := mapping.Cell{Text: text, Set: true}
 		var err error
-		if kind, text, err = column.Bridge(&after.Columns[after.Cells[column.SourceIndex]], kind, text); err != nil {
+		if kind, text, err = column.ConvertArray(&after.Columns[after.Cells[column.SourceIndex]], kind, text); err != nil {
 			return mapping.Null, fmt.Errorf("%s %w, %s; correct the value, or change the column to jsonb", sent.Show(&mapping.PlainColumn), err, column.Declared)
 		}
 	}
@@ -99,7 +99,7 @@ func (c *converter) convert(place int) (mapping.Cell, error) {
 
 // hasDoubtfulFraction is true of text such as 1.500, which is a whole number only if its point separates thousands.
 func hasDoubtfulFraction(text []byte) bool {
-	return value.HasDoubtfulPoint(text) && !bytes.Contains(text, []byte(".000"))
+	return value.HasAmbiguousPoint(text) && !bytes.Contains(text, []byte(".000"))
 }
 
 // wantedBy returns the kind that a column takes a value of some kind as, and whether it takes no other.

@@ -186,7 +186,7 @@ func (s *styler) remedyForMark() string {
 
 // restyleDateText keeps a date's spelling if its day and month are in the column's order, and else writes it as ISO 8601.
 func (c *converter) restyleDateText(place int, kind table.Kind, text []byte) ([]byte, error) {
-	only, doubtful := value.Survey(kind, text)
+	only, doubtful := value.DetectStyle(kind, text)
 	if only.Dates == value.AnyOrder && !doubtful {
 		return text, nil
 	}
@@ -217,7 +217,7 @@ func (c *converter) restyleDateText(place int, kind table.Kind, text []byte) ([]
 // checkUntyped refuses text that looks like a number or a date in another style than that of
 // a column full of them. Nothing says that the text is one, so it cannot just be converted.
 func (c *converter) checkUntyped(place int, kind table.Kind, text []byte) error {
-	shown, doubtful := value.Survey(kind, text)
+	shown, doubtful := value.DetectStyle(kind, text)
 	if doubtful {
 		shown = c.likelyStyle(place, kind, text)
 	}
@@ -249,7 +249,7 @@ func (c *converter) likelyStyle(place int, kind table.Kind, text []byte) value.S
 	stated := c.Comparison.Tables[equality.New].Style
 	after := &c.Comparison.Shape.After
 	fed := c.Columns[place].SourceIndex
-	doubtsPoint := after.Style(fed).DoubtsPoint || after.Columns[after.Cells[fed]].Mark == value.DecimalComma
+	doubtsPoint := after.Style(fed).PointIsAmbiguous || after.Columns[after.Cells[fed]].Mark == value.DecimalComma
 	switch {
 	case kind == table.Timestamp:
 		return value.Style{Dates: stated.Dates}

@@ -96,7 +96,7 @@ func (r *StyleCheck) Check() error {
 	doubtsPoint := r.styler.Comparison.WouldShowDecimalComma(equality.Old, r.sample)
 	for _, column := range r.columns {
 		found := column.evidence
-		found.Style.DoubtsPoint = doubtsPoint
+		found.Style.PointIsAmbiguous = doubtsPoint
 		for _, cell := range []string{found.WithPoint, found.WithComma, found.Date} {
 			if cell == "" {
 				continue

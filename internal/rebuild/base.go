@@ -57,7 +57,7 @@ func (r *Rebuilder) LoadBase(ctx context.Context, base Base) error {
 	var key []byte
 	isFirst := true
 	err = source.Scan(ctx, rows, source.Pass[[]candidate]{
-		Workers: r.options.Limits.Workers, BlockSize: r.options.Limits.BlockSize, Frugal: true,
+		Workers: r.options.Limits.Workers, BlockSize: r.options.Limits.BlockSize, LowMemory: true,
 		NewWorker: func() func(*record.Scanner, *[]candidate) error {
 			return r.newRowFilter(keys, r.truncates || base.Untouched != nil)
 		},

@@ -52,7 +52,7 @@ func (c *converter) typed(column int) (kind table.Kind, text []byte, null bool, 
 	if sent.Mixed {
 		kind, text = source.CutMixed(text)
 	}
-	kind, text, err = base.Bridge(sent, kind, text)
+	kind, text, err = base.ConvertArray(sent, kind, text)
 	if err != nil {
 		return kind, nil, false, fmt.Errorf("%s %w in the base; correct it", showCell(sent, c.image, column), err)
 	}

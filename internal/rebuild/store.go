@@ -85,7 +85,7 @@ func newStore(limits spill.Limits) *store {
 func (s *store) newIndex(bits int) {
 	s.index = spill.NewSpace(s.limits.WithMemory(s.limits.Memory / 5))
 	s.bits = bits
-	s.start = s.index.Allot(slotSize << bits)
+	s.start = s.index.Allocate(slotSize << bits)
 }
 
 func (s *store) close() {
@@ -129,7 +129,7 @@ func (s *store) intern(text []byte) (key Key, isNew bool) {
 	if key != 0 {
 		return key, false
 	}
-	key = s.entries.Allot(entrySize + 4 + len(text))
+	key = s.entries.Allocate(entrySize + 4 + len(text))
 	s.scratch = append(le.AppendUint32(s.scratch[:0], uint32(len(text))), text...)
 	s.entries.Write(key+entrySize, s.scratch)
 	s.fill(slot, hash, key)
@@ -229,7 +229,7 @@ func (s *store) write(b *blob, data []byte) {
 	b.size = uint32(len(data))
 	if b.size > b.capacity || b.capacity == 0 {
 		b.capacity = b.size + b.size/8 + 8
-		b.at = s.rows.Allot(int(b.capacity))
+		b.at = s.rows.Allocate(int(b.capacity))
 	}
 	s.rows.Write(b.at, data)
 }

@@ -5,10 +5,10 @@ import (
 	"unicode/utf8"
 )
 
-// Survey reports in one pass whether data holds a quote, and a byte outside ASCII.
-func Survey(data []byte) (quotes, nonASCII bool) {
+// Classify reports in one pass whether data holds a quote, and a byte outside ASCII.
+func Classify(data []byte) (quotes, nonASCII bool) {
 	if hasVector {
-		quotes, nonASCII = surveyVector(data)
+		quotes, nonASCII = classifyVector(data)
 		data = data[len(data)&^127:]
 	}
 	var all byte

@@ -52,7 +52,7 @@ func withRoom(data []byte) []byte {
 	return append(slices.Clone(data), strings.Repeat("\",\n", 50)...)[:len(data)]
 }
 
-// checkScanner holds the vector code, Cut, Survey and AppendCell to the portable split.
+// checkScanner holds the vector code, Cut, Classify and AppendCell to the portable split.
 func checkScanner(t *testing.T, data []byte) {
 	data = withRoom(data)
 	layout := &Layout{Delimiter: ',', Columns: 100}
@@ -86,9 +86,9 @@ func checkScanner(t *testing.T, data []byte) {
 		}
 		at = afterLineEnd(data, at)
 	}
-	quotes, nonASCII := Survey(data)
+	quotes, nonASCII := Classify(data)
 	if quotes != bytes.Contains(data, []byte(`"`)) || nonASCII != slices.ContainsFunc(data, func(b byte) bool { return b > 127 }) {
-		t.Fatalf("%q: Survey gave %t, %t", data, quotes, nonASCII)
+		t.Fatalf("%q: Classify gave %t, %t", data, quotes, nonASCII)
 	}
 	if cut := Cut(data, ',', quotes); valid && cut != ends[len(ends)-1] {
 		t.Fatalf("%q: cut at %d, but records end at %v", data, cut, ends)

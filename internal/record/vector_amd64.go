@@ -14,10 +14,10 @@ var hasVector = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && cpu.X86
 //go:noescape
 func splitVector(data []byte, delimiter byte, ends []int32) (count, size, saw int)
 
-// surveyVector is Survey on the whole 128-byte steps of data.
+// classifyVector is Classify on the whole 128-byte steps of data.
 //
 //go:noescape
-func surveyVector(data []byte) (quotes, nonASCII bool)
+func classifyVector(data []byte) (quotes, nonASCII bool)
 
 // suspectsVector is Suspects on the cell ends of two records. It reads up to 32
 // bytes from the start of each cell.

@@ -182,8 +182,8 @@ decline:
 	VPCMPEQB Y0, Y7, Y0;     \
 	VPOR     Y0, Y3, Y3
 
-// func surveyVector(data []byte) (quotes, nonASCII bool)
-TEXT ·surveyVector(SB), NOSPLIT, $0-26
+// func classifyVector(data []byte) (quotes, nonASCII bool)
+TEXT ·classifyVector(SB), NOSPLIT, $0-26
 	MOVQ  data_base+0(FP), SI
 	MOVQ  data_len+8(FP), CX
 	BROADCAST($0x22, X7, Y7)

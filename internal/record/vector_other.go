@@ -6,6 +6,6 @@ const hasVector = false
 
 func splitVector([]byte, byte, []int32) (count, size, saw int) { return 0, 0, 0 }
 
-func surveyVector([]byte) (quotes, nonASCII bool) { return false, false }
+func classifyVector([]byte) (quotes, nonASCII bool) { return false, false }
 
 func suspectsVector(*byte, *int32, *byte, *int32, []Pair, *int32) int { return 0 }

@@ -15,9 +15,9 @@ func (c *Column) MeetsArray(other *Column) bool {
 	return c.Array && !other.Array && (other.Kind == table.JSON || other.Mixed || other.Untyped)
 }
 
-// Bridge converts a cell of the column from for storing in c: JSON to an array literal if c is an array, and an
+// ConvertArray converts a cell of the column from for storing in c: JSON to an array literal if c is an array, and an
 // array literal to JSON if c holds JSON. It returns any other cell unchanged.
-func (c *Column) Bridge(from *Column, kind table.Kind, text []byte) (table.Kind, []byte, error) {
+func (c *Column) ConvertArray(from *Column, kind table.Kind, text []byte) (table.Kind, []byte, error) {
 	if !c.MeetsArray(from) || len(text) == 0 {
 		return kind, text, nil
 	}

@@ -12,8 +12,8 @@ import (
 type Charset struct {
 	// Name is for messages.
 	Name string
-	// Mark is the bytes of the byte-order mark that the file starts with, if any.
-	Mark string
+	// BOM is the bytes of the byte-order mark that the file starts with, if any.
+	BOM string
 	// Encoding is nil for UTF-8.
 	Encoding encoding.Encoding
 }

@@ -68,7 +68,7 @@ func (e *extended) rewrite(block *Block) (line int, err error) {
 		data = append(data, '\n')
 	}
 	block.Data = data
-	block.Lasting = false
+	block.Stable = false
 	return rows.Line, rows.Err()
 }
 

@@ -9,8 +9,8 @@ type Origin struct {
 	// Server is the table's name together with the server's own identity, and so does not depend on the host name
 	// used.
 	Server string `json:"server,omitempty"`
-	// Turn counts how often the direction between the two tables was reversed.
-	Turn int `json:"turn,omitempty"`
+	// Reversals counts how often the direction between the two tables was reversed.
+	Reversals int `json:"turn,omitempty"`
 	// IsUnknown is set for a copy whose original was not recorded.
 	IsUnknown bool `json:"unknown,omitempty"`
 }

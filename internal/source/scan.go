@@ -13,8 +13,8 @@ import (
 // block; results are reused.
 type Pass[Result any] struct {
 	Workers, BlockSize int
-	// Frugal sets Block.Frugal on each block.
-	Frugal bool
+	// LowMemory sets Block.LowMemory on each block.
+	LowMemory bool
 	// NewWorker returns a function that reads all the rows of one block.
 	NewWorker func() func(rows *record.Scanner, result *Result) error
 	// Deliver takes the blocks in order, each with the line on which it starts.
@@ -36,7 +36,7 @@ func Scan[Result any](ctx context.Context, t Table, pass Pass[Result]) error {
 	line := info.FirstLine
 	return pipeline.Run(ctx, pass.Workers, pipeline.Stages[scanJob[Result]]{
 		Read: func(ctx context.Context, job *scanJob[Result]) error {
-			job.block.Frugal = pass.Frugal
+			job.block.LowMemory = pass.LowMemory
 			err := t.Next(ctx, &job.block, pass.BlockSize)
 			if err == nil || err == io.EOF { //nolint:errorlint // a failed read may wrap io.EOF
 				return err

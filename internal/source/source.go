@@ -112,7 +112,7 @@ func (i *Info) ErrorAt(line int64, err error) error {
 // Block is a run of whole records.
 //
 // The reader owns the Block and passes it to [Table.Next] again and again, so that the table can reuse its Buffer.
-// Data, and every record and cell taken from it, is therefore borrowed until the next such call. Only if Lasting is
+// Data, and every record and cell taken from it, is therefore borrowed until the next such call. Only if Stable is
 // set, as for a mapped file, may the reader keep Data without copying it.
 //
 // Next is called by one goroutine at a time, so a table leaves expensive decoding to Finish, which runs on a worker.
@@ -124,11 +124,11 @@ func (i *Info) ErrorAt(line int64, err error) error {
 //	}
 type Block struct {
 	Data []byte
-	// Lasting is set when Data stays valid until the table is closed. Otherwise
+	// Stable is set when Data stays valid until the table is closed. Otherwise
 	// it is valid until the block is filled again.
-	Lasting bool
-	// Frugal is set by a reader that prefers a small resident set to speed.
-	Frugal bool
+	Stable bool
+	// LowMemory is set by a reader that prefers a small resident set to speed.
+	LowMemory bool
 	// Buffer is storage that the table may reuse when it fills the block again.
 	Buffer []byte
 	// Finish, if set, is the part of reading that can run in parallel. Data is

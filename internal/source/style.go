@@ -26,7 +26,7 @@ func (i *Info) MarksIn(records []byte) []value.DecimalMark {
 			if kind != table.Text || marks[position] == value.DecimalComma {
 				continue
 			}
-			only, _ := value.Survey(table.Decimal, text)
+			only, _ := value.DetectStyle(table.Decimal, text)
 			// An IP address can pass for a number whose points separate thousands.
 			hasComma := only.Decimal == value.DecimalComma && bytes.IndexByte(text, ',') >= 0
 			if hasComma || only.Decimal == value.DecimalPoint {

@@ -24,12 +24,12 @@ func NewSpace(limits Limits) *Space { return &Space{arena: NewArena(limits)} }
 // Close releases the disk space.
 func (s *Space) Close() { s.arena.Close() }
 
-// Err returns a failure to create a mapped file. Allot then falls back on the heap, beyond the memory limit, so the
+// Err returns a failure to create a mapped file. Allocate then falls back on the heap, beyond the memory limit, so the
 // caller must check Err regularly and stop.
 func (s *Space) Err() error { return s.err }
 
-// Allot allocates size zeroed bytes and returns their address, which is never 0.
-func (s *Space) Allot(size int) Address {
+// Allocate allocates size zeroed bytes and returns their address, which is never 0.
+func (s *Space) Allocate(size int) Address {
 	last := len(s.chunks) - 1
 	if last < 0 || cap(s.chunks[last])-len(s.chunks[last]) < size {
 		room := max(size, min(smallestChunk<<min(len(s.chunks), 16), largestChunk))

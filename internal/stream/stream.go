@@ -37,16 +37,16 @@ type Shape struct {
 	Schema        table.Schema
 	Before, After Side
 	// Zone, if set, is that of the timestamps which have none.
-	Zone    *time.Location
-	Storing Storing
+	Zone         *time.Location
+	StoreOptions StoreOptions
 	// Commits is set when the changes have a commit time or a position, which the output then has fields for.
 	Commits bool
 	// Terms are printed in every report, beside the columns that are not compared.
 	Terms Terms
 }
 
-// Storing has the options of a comparison that also bear on how a new value is stored.
-type Storing struct {
+// StoreOptions has the options of a comparison that also bear on how a new value is stored.
+type StoreOptions struct {
 	Trim, ZeroDatesAreNull bool
 	TimePrecision          time.Duration
 	// Types has the kinds that the user named, by their columns' indexes in the schema.

@@ -35,7 +35,7 @@ func CheckName(at address.Database) error {
 	if at.Table == "" {
 		return errors.New("a target must be a table; name one after a #, as in #customers")
 	}
-	name := at.Readings()[0].Name
+	name := at.CandidateNames()[0].Name
 	if slices.Contains(reservedNames, strings.ToLower(name)) {
 		return fmt.Errorf("rowdrift needs the name %s for a table of its own; choose another", name)
 	}

@@ -149,14 +149,14 @@ func UnquoteJSON(quoted []byte) ([]byte, bool) {
 	return unquoted, bytes.Equal(AppendCanonical(nil, table.JSON, again), AppendCanonical(nil, table.JSON, quoted))
 }
 
-// Respell replaces the text of each element that is not NULL. It stops at the first error.
-func (a *Array) Respell(replace func(text []byte) ([]byte, error)) (err error) {
+// MapElements replaces the text of each element that is not NULL. It stops at the first error.
+func (a *Array) MapElements(replace func(text []byte) ([]byte, error)) (err error) {
 	if a.shape == arrayElement {
 		a.text, err = replace(a.text)
 		return err
 	}
 	for i := range a.items {
-		if err := a.items[i].Respell(replace); err != nil {
+		if err := a.items[i].MapElements(replace); err != nil {
 			return err
 		}
 	}
@@ -219,7 +219,7 @@ func AppendCanonicalArray(dst []byte, kind table.Kind, text []byte, element tabl
 		return append(dst, literal...), literal != nil
 	}
 	// An element that cannot be read equals only the same text.
-	_ = array.Respell(func(text []byte) ([]byte, error) {
+	_ = array.MapElements(func(text []byte) ([]byte, error) {
 		if canonical, err := Read(nil, element, text, Style{Decimal: DecimalPoint}); err == nil {
 			return canonical, nil
 		}
@@ -248,7 +248,7 @@ func JSONToArray(document []byte, element table.Kind) ([]byte, error) {
 	if !ok {
 		return nil, ErrNoArray
 	}
-	err := array.Respell(func(text []byte) ([]byte, error) { return Parse(nil, element, text, Style{Decimal: DecimalPoint}) })
+	err := array.MapElements(func(text []byte) ([]byte, error) { return Parse(nil, element, text, Style{Decimal: DecimalPoint}) })
 	if err != nil {
 		return nil, ErrNoArray
 	}
@@ -261,7 +261,7 @@ func ArrayToJSON(literal []byte, element table.Kind) []byte {
 	if !ok {
 		return jsonwrite.AppendString(nil, literal)
 	}
-	_ = array.Respell(func(text []byte) ([]byte, error) {
+	_ = array.MapElements(func(text []byte) ([]byte, error) {
 		if formatted, err := Parse(nil, element, text, Style{Decimal: DecimalPoint}); err == nil {
 			return formatted, nil
 		}

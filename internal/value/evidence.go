@@ -24,7 +24,7 @@ func (e *Evidence) Add(kind table.Kind, text []byte) {
 	if len(text) == 0 {
 		return
 	}
-	only, ambiguous := Survey(kind, text)
+	only, ambiguous := DetectStyle(kind, text)
 	switch {
 	case ambiguous:
 		e.keepAmbiguous(kind, text)

@@ -43,7 +43,7 @@ func FuzzParse(f *testing.F) {
 
 // checkSurvey fails if a text in which a survey sees nothing depends on the style.
 func checkSurvey(t *testing.T, kind table.Kind, text []byte) {
-	if only, ambiguous := Survey(kind, text); only != (Style{}) || ambiguous {
+	if only, ambiguous := DetectStyle(kind, text); only != (Style{}) || ambiguous {
 		return
 	}
 	want, wantErr := Read(nil, kind, text, Style{})

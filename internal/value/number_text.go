@@ -181,8 +181,8 @@ func LooksLikeCode(text []byte) bool {
 	return (c.skip('E') || c.skip('e')) && IsDigits(c)
 }
 
-// HasDoubtfulPoint reports whether text is a number such as 1.234, whose point could separate thousands.
-func HasDoubtfulPoint(text []byte) bool {
+// HasAmbiguousPoint reports whether text is a number such as 1.234, whose point could separate thousands.
+func HasAmbiguousPoint(text []byte) bool {
 	if bytes.IndexByte(text, '.') < 0 {
 		return false
 	}

@@ -30,14 +30,14 @@ const (
 type Style struct {
 	Dates   DateOrder
 	Decimal DecimalMark
-	// DoubtsPoint is set for a table in which 1.234 may well mean 1234. Under AnyMark, such a number is then an
+	// PointIsAmbiguous is set for a table in which 1.234 may well mean 1234. Under AnyMark, such a number is then an
 	// error.
-	DoubtsPoint bool
+	PointIsAmbiguous bool
 }
 
 // ReadsPoint reports whether 1.234 has a fraction.
 func (s Style) ReadsPoint() bool {
-	return s.Decimal == DecimalPoint || s.Decimal == AnyMark && !s.DoubtsPoint
+	return s.Decimal == DecimalPoint || s.Decimal == AnyMark && !s.PointIsAmbiguous
 }
 
 // Open reports whether the part of the style that a kind depends on is still unknown.
@@ -45,13 +45,13 @@ func (s Style) Open(kind table.Kind) bool {
 	return Family(kind) == table.Decimal && s.Decimal == AnyMark || Family(kind) == table.Timestamp && s.Dates == AnyOrder
 }
 
-// Survey returns what one cell shows about its column's style. If text is a value of the kind in only one style, it
+// DetectStyle returns what one cell shows about its column's style. If text is a value of the kind in only one style, it
 // returns that style. Otherwise it reports whether the value depends on the style:
 //
 //	13/04/2026   DayFirst
 //	03/04/2026   no style, ambiguous
 //	2026-04-03   no style, not ambiguous
-func Survey(kind table.Kind, text []byte) (only Style, ambiguous bool) {
+func DetectStyle(kind table.Kind, text []byte) (only Style, ambiguous bool) {
 	text = bytes.TrimSpace(text)
 	switch Family(kind) {
 	case table.Decimal:

@@ -92,7 +92,7 @@ func Read(dst []byte, kind table.Kind, text []byte, style Style) ([]byte, error)
 	text = bytes.TrimSpace(text)
 	switch Family(kind) {
 	case table.Decimal:
-		if style.DoubtsPoint && style.Decimal == AnyMark && HasDoubtfulPoint(text) {
+		if style.PointIsAmbiguous && style.Decimal == AnyMark && HasAmbiguousPoint(text) {
 			return dst, ErrPoint
 		}
 		return readNumber(dst, kind, text, style.Decimal)

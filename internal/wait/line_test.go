@@ -123,7 +123,7 @@ func TestAwaitTellsATimeoutFromACancellation(t *testing.T) {
 			<-ctx.Done()
 			return ctx.Err()
 		}
-		if err := limit.Await(t.Context(), "a lock", neverFree); !wait.MayPass(err) {
+		if err := limit.Await(t.Context(), "a lock", neverFree); !wait.IsTransient(err) {
 			t.Errorf("got %v; want a timeout", err)
 		}
 		ctx, cancel := context.WithCancel(t.Context())

@@ -89,8 +89,8 @@ func Pause(ctx context.Context, length time.Duration) error {
 	}
 }
 
-// MayPass reports whether an error is the end of a wait, after which another try may succeed.
-func MayPass(err error) bool {
+// IsTransient reports whether an error is the end of a wait, after which another try may succeed.
+func IsTransient(err error) bool {
 	_, timedOut := errors.AsType[*TimeoutError](err)
 	return timedOut || busyIn(err) != nil
 }

@@ -179,7 +179,7 @@ func (d Detacher) dropOn(ctx context.Context, source string, record *slotRecord,
 func tableAsSQL(ctx context.Context, session engine.Session, at address.Database) (string, error) {
 	name, err := engine.Resolve(ctx, session, at)
 	if errors.Is(err, engine.ErrNoTable) {
-		name = at.Readings()[0]
+		name = at.CandidateNames()[0]
 		name.Schema = cmp.Or(name.Schema, "public")
 	} else if err != nil {
 		return "", err

@@ -107,16 +107,16 @@ func (r *recentRows) compare(ctx context.Context) (found outcome, err error) {
 	// Where the target is sure to have every key of the source, equal counts rule out a delete, and no sums are needed.
 	// Rows can enter and leave --where without being written.
 	countsSuffice := r.finder.isComplete && !m.IsPartial && (ignoresDeletes || r.sums.NewKeysAreDistinct())
-	survey := pushdown.Survey{Recent: r.window.Condition}
+	scanned := pushdown.ScanResult{Recent: r.window.Condition}
 	if !countsSuffice {
-		if survey, err = r.sums.Survey(ctx, r.window.Condition); err != nil {
+		if scanned, err = r.sums.Scan(ctx, r.window.Condition); err != nil {
 			return found, err
 		}
 	}
 	found = outcome{r.finder.strategy, r.window.Next}
-	if !survey.Same {
+	if !scanned.Same {
 		var wentBack bool
-		if found.position, wentBack, err = r.advance(ctx, survey.Recent); err != nil {
+		if found.position, wentBack, err = r.advance(ctx, scanned.Recent); err != nil {
 			return found, err
 		}
 		if wentBack {
@@ -124,13 +124,13 @@ func (r *recentRows) compare(ctx context.Context) (found outcome, err error) {
 			return found, err
 		}
 	}
-	counts, inserted, err := r.upsert(ctx, survey.Recent, target.RecentStage, countsSuffice)
+	counts, inserted, err := r.upsert(ctx, scanned.Recent, target.RecentStage, countsSuffice)
 	if err != nil {
 		return found, err
 	}
 	surplus := counts[equality.Old] + inserted - counts[equality.New]
 	if !countsSuffice || surplus < 0 || surplus > 0 && !ignoresDeletes {
-		if counts, err = r.compareKeys(ctx, survey.Recent); err != nil {
+		if counts, err = r.compareKeys(ctx, scanned.Recent); err != nil {
 			return found, err
 		}
 	}

@@ -41,7 +41,7 @@ func (c *comparison) diffPartitioned(ctx context.Context, started *store) error 
 
 func (c *comparison) partition(ctx context.Context, side equality.Side, t source.Table, into *spill.Partitions) error {
 	return source.Scan(ctx, t, source.Pass[entryBatch]{
-		Workers: c.Limits.Workers, BlockSize: c.Limits.BlockSize, Frugal: true,
+		Workers: c.Limits.Workers, BlockSize: c.Limits.BlockSize, LowMemory: true,
 		NewWorker: func() func(*record.Scanner, *entryBatch) error {
 			matcher := c.plan.NewMatcher()
 			row := c.plan.NewRecord(side)

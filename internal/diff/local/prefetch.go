@@ -11,7 +11,7 @@ import (
 )
 
 // prefetchedTable reads a table in the background until its first block is asked for, so that the new table's server
-// need not wait for the old one's. Blocks that are not Lasting are kept in a temporary file.
+// need not wait for the old one's. Blocks that are not Stable are kept in a temporary file.
 type prefetchedTable struct {
 	source.Table
 	spool *spill.File
@@ -56,7 +56,7 @@ func (e *prefetchedTable) read(ctx context.Context, size int) error {
 				return nil
 			}
 		}
-		if block.Lasting {
+		if block.Stable {
 			e.held = append(e.held, heldBlock{lasting: block.Data})
 			continue
 		}
@@ -76,7 +76,7 @@ func (e *prefetchedTable) Next(ctx context.Context, block *source.Block, size in
 	e.reading.Wait()
 	switch {
 	case len(e.held) > 0 && e.held[0].lasting != nil:
-		*block = source.Block{Data: e.held[0].lasting, Lasting: true, Buffer: block.Buffer}
+		*block = source.Block{Data: e.held[0].lasting, Stable: true, Buffer: block.Buffer}
 		e.held = e.held[1:]
 		return nil
 	case len(e.held) > 0:

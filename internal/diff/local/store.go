@@ -131,7 +131,7 @@ func (s *store) add(block *source.Block, firstLine int64, loaded *loadedBlock, h
 	stored := storedBlock{firstLine: firstLine, firstRow: s.rows, rowPerLine: loaded.lines == len(loaded.locations)}
 	size := int64(len(block.Data))
 	switch {
-	case block.Lasting:
+	case block.Stable:
 		stored.data = block.Data
 	case s.onHeap+size <= heapLimit && s.arena.Reserve(size):
 		stored.data = slices.Clone(block.Data)

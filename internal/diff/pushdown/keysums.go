@@ -63,18 +63,18 @@ func (k *KeySums) NewKeysAreDistinct() bool {
 	})
 }
 
-// Survey is what a first scan of both tables shows.
-type Survey struct {
+// ScanResult is what a first scan of both tables shows.
+type ScanResult struct {
 	// Same is set if their sums agree.
 	Same bool
 	// Recent selects the same rows of the new table as the condition that was given, if possible by an index.
 	Recent string
 }
 
-// Survey sums both tables, as a whole where that is cheaper than by bucket. It is optional, and must come before
+// Scan sums both tables, as a whole where that is cheaper than by bucket. It is optional, and must come before
 // ExpectInsert, ExpectUpdate and Compare.
-func (k *KeySums) Survey(ctx context.Context, recent string) (Survey, error) {
-	found := Survey{Recent: recent}
+func (k *KeySums) Scan(ctx context.Context, recent string) (ScanResult, error) {
+	found := ScanResult{Recent: recent}
 	if k.hash == nil {
 		return found, nil
 	}
@@ -122,7 +122,7 @@ func (k *KeySums) readTotal(ctx context.Context, side equality.Side, more ...str
 	return cells[:len(more)], err
 }
 
-// readNewTotal returns Survey.Recent.
+// readNewTotal returns ScanResult.Recent.
 func (k *KeySums) readNewTotal(ctx context.Context, recent string) (string, error) {
 	t := k.tables[equality.New]
 	finder := t.Session.Dialect().Abilities().RowFinder

@@ -41,7 +41,7 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 	if dryRun {
 		return w, nil
 	}
-	if err := w.AcquireRunLock(ctx, database.Readings()[0]); err != nil {
+	if err := w.AcquireRunLock(ctx, database.CandidateNames()[0]); err != nil {
 		s.Close()
 		return nil, err
 	}

@@ -56,7 +56,7 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 func (w *writer) lockAddress(ctx context.Context, database address.Database) error {
 	name, err := engine.Resolve(ctx, w, database)
 	if errors.Is(err, engine.ErrNoTable) {
-		name = database.Readings()[0]
+		name = database.CandidateNames()[0]
 		err = nil
 	}
 	if err != nil {

@@ -35,7 +35,7 @@ func checkElements(element *engine.Column, literal []byte) error {
 	if !ok {
 		return nil
 	}
-	return array.Respell(func(text []byte) ([]byte, error) {
+	return array.MapElements(func(text []byte) ([]byte, error) {
 		if parsed, err := value.Parse(nil, element.Kind, text, value.Style{Decimal: value.DecimalPoint}); err == nil {
 			text = parsed
 		}

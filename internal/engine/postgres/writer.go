@@ -27,7 +27,7 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 		return nil, err
 	}
 	w := writer{s}
-	if err := w.Exec(ctx, w.writerSettings()+"; "+advisoryLockSQL(database.Readings()[0].Name)); err != nil {
+	if err := w.Exec(ctx, w.writerSettings()+"; "+advisoryLockSQL(database.CandidateNames()[0].Name)); err != nil {
 		s.Close()
 		return nil, err
 	}

@@ -68,7 +68,7 @@ func canonical(args []driver.Value) driver.Value {
 func styled(args []driver.Value) driver.Value {
 	text := engine.AppendPlain(nil, args[0])
 	for _, kind := range []table.Kind{table.Decimal, table.Timestamp} {
-		if only, doubtful := value.Survey(kind, text); doubtful || only != (value.Style{}) {
+		if only, doubtful := value.DetectStyle(kind, text); doubtful || only != (value.Style{}) {
 			return int64(1)
 		}
 	}

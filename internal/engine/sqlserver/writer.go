@@ -32,7 +32,7 @@ func connectWriter(ctx context.Context, database address.Database, dryRun bool) 
 	if dryRun {
 		err = s.beginSnapshot(ctx)
 	} else {
-		err = w.beginWriting(ctx, database.Readings()[0])
+		err = w.beginWriting(ctx, database.CandidateNames()[0])
 	}
 	if err != nil {
 		s.Close()

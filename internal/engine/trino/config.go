@@ -54,7 +54,7 @@ func configure(database address.Database) (*trino.Config, error) {
 		return nil, fmt.Errorf("the address has an invalid setting: %s; correct it", strings.TrimPrefix(err.Error(), "trino: "))
 	case config.Catalog == "":
 		return nil, errors.New("the address names no catalog; write it as trino://user@host:8080/catalog#schema.table")
-	case config.Schema == "" && database.Query == "" && database.Readings()[0].Schema == "":
+	case config.Schema == "" && database.Query == "" && database.CandidateNames()[0].Schema == "":
 		return nil, errors.New("the address names no schema; write it as trino://user@host:8080/catalog#schema.table")
 	}
 	config.Catalog = strings.ToLower(config.Catalog)

@@ -75,7 +75,7 @@ func (f *Feed) Read(ctx context.Context, emit func(*feed.Event) error) error {
 	line := all.FirstLine
 	err := pipeline.Run(ctx, limits.Workers, pipeline.Stages[blockJob]{
 		Read: func(ctx context.Context, j *blockJob) error {
-			j.block.Frugal = true
+			j.block.LowMemory = true
 			j.line = 0
 			j.fault = f.Next(ctx, &j.block, limits.BlockSize)
 			if j.fault == io.EOF { //nolint:errorlint // a failed read may wrap io.EOF

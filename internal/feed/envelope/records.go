@@ -58,7 +58,7 @@ func continues(start, rest []byte) bool {
 // InFile returns the records of a file.
 func InFile(info source.Info, file *textfile.File, limits spill.Limits) Records {
 	return func(ctx context.Context, visit func([]byte, int64) error) error {
-		block := source.Block{Frugal: true}
+		block := source.Block{LowMemory: true}
 		line := int64(1)
 		var visited error
 		err := pipeline.Guard(func() error {

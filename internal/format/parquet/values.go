@@ -162,7 +162,7 @@ func (p *page) readPlainBytes(in *input, count int) error {
 }
 
 func isBare(text []byte) bool {
-	quotes, nonASCII := record.Survey(text)
+	quotes, nonASCII := record.Classify(text)
 	return !quotes && bytes.IndexByte(text, ',') < 0 && bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') < 0 &&
 		(!nonASCII || utf8.Valid(text))
 }

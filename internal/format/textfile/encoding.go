@@ -23,11 +23,11 @@ import (
 // marked are the charsets that a byte-order mark selects. UTF-32LE comes before UTF-16LE, whose mark is a prefix of its own.
 // unicode.BOMOverride knows no UTF-32, and does not tell which mark it found, which a rewritten CSV target must keep.
 var marked = []source.Charset{
-	{Name: "UTF-8", Mark: "\xef\xbb\xbf"},
-	{Name: "UTF-32", Mark: "\xff\xfe\x00\x00", Encoding: utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
-	{Name: "UTF-32", Mark: "\x00\x00\xfe\xff", Encoding: utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
-	{Name: "UTF-16", Mark: "\xff\xfe", Encoding: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
-	{Name: "UTF-16", Mark: "\xfe\xff", Encoding: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+	{Name: "UTF-8", BOM: "\xef\xbb\xbf"},
+	{Name: "UTF-32", BOM: "\xff\xfe\x00\x00", Encoding: utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)},
+	{Name: "UTF-32", BOM: "\x00\x00\xfe\xff", Encoding: utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
+	{Name: "UTF-16", BOM: "\xff\xfe", Encoding: unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+	{Name: "UTF-16", BOM: "\xfe\xff", Encoding: unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
 }
 
 var errNoByteOrder = errors.New("the file has no byte-order mark to tell the two kinds of UTF-16 apart; name its encoding as utf-16le or utf-16be")
@@ -39,7 +39,7 @@ func chooseCharset(head []byte, name string) (source.Charset, error) {
 		return named, err
 	}
 	for _, charset := range marked {
-		if bytes.HasPrefix(head, []byte(charset.Mark)) {
+		if bytes.HasPrefix(head, []byte(charset.BOM)) {
 			return charset, nil
 		}
 	}
@@ -148,7 +148,7 @@ func (f *File) explainInvalid() string {
 	const ownEncoding = "UTF-8; name the file's encoding by adding it to its name, as in ?encoding=windows-1252"
 	charset := f.charset
 	switch {
-	case charset.Mark != "":
+	case charset.BOM != "":
 		return charset.Name + ", the encoding that the file's byte-order mark names; repair the line"
 	case charset.Encoding != nil:
 		return charset.Name + "; name the right encoding by adding ?encoding=NAME to the file's name, or repair the line"

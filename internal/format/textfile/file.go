@@ -90,7 +90,7 @@ func (f *File) open(options Options) error {
 		// Some file systems cannot map; streaming works on all.
 		f.mapped, err = mmap.Map(f.file, mmap.RDONLY, 0)
 		if err == nil {
-			f.unread = f.mapped[min(len(f.charset.Mark), len(f.mapped)):len(f.mapped):len(f.mapped)]
+			f.unread = f.mapped[min(len(f.charset.BOM), len(f.mapped)):len(f.mapped):len(f.mapped)]
 			f.consumed.Store(0)
 			return nil
 		}
@@ -143,7 +143,7 @@ type Cutter func(data []byte, quotes bool) int
 
 // Next fills block with about size bytes that end where cut says, or returns io.EOF.
 func (f *File) Next(ctx context.Context, block *source.Block, size int, cut Cutter) error {
-	if f.mapped != nil && block.Frugal {
+	if f.mapped != nil && block.LowMemory {
 		f.releasePassed()
 	}
 	buffer := block.Buffer[:0]
@@ -158,7 +158,7 @@ func (f *File) Next(ctx context.Context, block *source.Block, size int, cut Cutt
 		if len(data) == 0 {
 			return io.EOF
 		}
-		quotes, nonASCII := record.Survey(data)
+		quotes, nonASCII := record.Classify(data)
 		end := len(data)
 		if end == size {
 			end = cut(data, quotes)
@@ -170,7 +170,7 @@ func (f *File) Next(ctx context.Context, block *source.Block, size int, cut Cutt
 			continue
 		}
 		f.consume(data, end)
-		*block = source.Block{Data: data[:end], Lasting: f.stream == nil, Buffer: buffer}
+		*block = source.Block{Data: data[:end], Stable: f.stream == nil, Buffer: buffer}
 		if nonASCII {
 			block.Finish = f.validateBlock
 		}

@@ -43,7 +43,7 @@ func (w *utf8Watch) check(data []byte) {
 			w.unchecked = w.unchecked[:0]
 		}
 	}
-	if _, nonASCII := record.Survey(data); !nonASCII {
+	if _, nonASCII := record.Classify(data); !nonASCII {
 		return
 	}
 	w.beyondASCII = true

@@ -53,13 +53,13 @@ func unwrap(reader io.Reader, options Options) (*text, error) {
 	if err := refuseKnownBinary(head); err != nil {
 		return nil, err
 	}
-	if charset.Mark == "" && options.Encoding == "" && looksBinary(head) {
+	if charset.BOM == "" && options.Encoding == "" && looksBinary(head) {
 		return nil, errNotText
 	}
-	_, _ = buffered.Discard(len(charset.Mark)) // head holds the mark
+	_, _ = buffered.Discard(len(charset.BOM)) // head holds the mark
 	content := &text{Reader: buffered, plain: decompressed == nil, charset: charset, compressed: decompressed != nil}
 	if charset.Encoding != nil {
-		if options.SharesEncoding && charset.Mark == "" {
+		if options.SharesEncoding && charset.BOM == "" {
 			content.Reader = &utf8Watch{Reader: buffered, encoding: options.Encoding}
 		}
 		content.Reader = transform.NewReader(content.Reader, newStrictDecoder(charset))

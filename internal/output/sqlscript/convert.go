@@ -21,8 +21,8 @@ func (s *statements) newValue(column int) (v sqltext.Value, null bool, err error
 	target := s.oldColumn(column)
 	own := &after.Columns[after.Cells[column]]
 	kind, text, null := s.rows.After.Typed(column)
-	takesNoText := hasType(target) && target.Kind != table.Text || target.Mixed && s.shape.Storing.Types[column] != table.Text
-	if s.shape.Storing.Trim && (takesNoText || target.Mixed && s.columns[column].ReadsTextAs != table.Text) {
+	takesNoText := hasType(target) && target.Kind != table.Text || target.Mixed && s.shape.StoreOptions.Types[column] != table.Text
+	if s.shape.StoreOptions.Trim && (takesNoText || target.Mixed && s.columns[column].ReadsTextAs != table.Text) {
 		text = bytes.TrimSpace(text)
 	}
 	// In a column of numbers or dates, the comparison treated empty text as NULL.
@@ -32,10 +32,10 @@ func (s *statements) newValue(column int) (v sqltext.Value, null bool, err error
 	if v, err = s.forTarget(after, column, kind, s.padded(column, text, false)); err != nil {
 		return v, false, err
 	}
-	if value.Family(v.Kind) == table.Timestamp && s.shape.Storing.ZeroDatesAreNull && value.IsZeroDate(value.AppendCanonical(nil, v.Kind, v.Text)) {
+	if value.Family(v.Kind) == table.Timestamp && s.shape.StoreOptions.ZeroDatesAreNull && value.IsZeroDate(value.AppendCanonical(nil, v.Kind, v.Text)) {
 		return v, true, nil
 	}
-	if precision := s.shape.Storing.TimePrecision; precision > 0 && (v.Kind == table.Time || v.Kind == table.Timestamp || v.Kind == table.Instant) {
+	if precision := s.shape.StoreOptions.TimePrecision; precision > 0 && (v.Kind == table.Time || v.Kind == table.Timestamp || v.Kind == table.Instant) {
 		v.Text = value.CutFraction(bytes.Clone(v.Text), value.SecondDigits(precision))
 	}
 	fit := s.columns[column].Fit
@@ -60,7 +60,7 @@ func (s *statements) forTarget(side *stream.Side, column int, kind table.Kind, t
 	target := s.oldColumn(column)
 	v := sqltext.Value{Single: isSingle(own) && isSingle(target)}
 	var err error
-	if v.Kind, v.Text, err = target.Bridge(own, kind, text); err != nil {
+	if v.Kind, v.Text, err = target.ConvertArray(own, kind, text); err != nil {
 		return v, fmt.Errorf("%s %w", show(text), err)
 	}
 	style := value.Style{Decimal: value.DecimalPoint}
@@ -88,7 +88,7 @@ func (s *statements) forTarget(side *stream.Side, column int, kind table.Kind, t
 func (s *statements) wantedKind(side *stream.Side, column int, v sqltext.Value, style value.Style) (wanted table.Kind, must bool) {
 	own := &side.Columns[side.Cells[column]]
 	target := s.oldColumn(column)
-	given, isGiven := s.shape.Storing.Types[column]
+	given, isGiven := s.shape.StoreOptions.Types[column]
 	switch {
 	case target.Array && v.Kind == table.Text:
 		return table.Text, true

@@ -56,7 +56,7 @@ func (c *Target) describe(ctx context.Context, at address.Database, where string
 	c.Table, err = engine.Describe(ctx, c.merger, at, where, info)
 	switch {
 	case errors.Is(err, engine.ErrNoTable):
-		c.Name, c.from, err = c.merger.QualifyName(ctx, at.Readings()[0])
+		c.Name, c.from, err = c.merger.QualifyName(ctx, at.CandidateNames()[0])
 	case err != nil:
 		return err
 	default:

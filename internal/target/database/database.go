@@ -42,7 +42,7 @@ type Location struct {
 	Info source.Info
 }
 
-func (l Location) name() address.TableName { return l.At.Readings()[0] }
+func (l Location) name() address.TableName { return l.At.CandidateNames()[0] }
 
 // Open connects, waits for the locks, and only then looks at the tables. Its error is a *target.TableError.
 func Open(ctx context.Context, request Request) (*Target, error) {

@@ -49,7 +49,7 @@ func Open(ctx context.Context, at address.File, limit wait.Limit, info source.In
 		unlock, err = atomicfile.Lock(ctx, at.Path)
 		return err
 	})
-	if wait.MayPass(err) {
+	if wait.IsTransient(err) {
 		return nil, info.ErrorAt(0, err)
 	}
 	if err != nil {
@@ -104,7 +104,7 @@ func describeNew(info *source.Info, at address.File) error {
 	named, err := textfile.NamedCharset(at.Encoding)
 	if named.Encoding != nil {
 		// The mark overrules the named encoding when the file is read again.
-		info.Charset.Mark = "\ufeff"
+		info.Charset.BOM = "\ufeff"
 	}
 	return err
 }
@@ -216,7 +216,7 @@ func (f *Target) replace(ctx context.Context, r *plan.Plan, rows *spill.Merge) e
 // writeLines writes in the encoding that the file was read in. Even if that was
 // the wrong one, the rows that the run leaves alone keep their bytes.
 func (f *Target) writeLines(ctx context.Context, out io.Writer, header []byte, rows *spill.Merge, styles *plan.StyleCheck) error {
-	if _, err := io.WriteString(out, f.Info.Charset.Mark); err != nil {
+	if _, err := io.WriteString(out, f.Info.Charset.BOM); err != nil {
 		return err
 	}
 	finish := func() error { return nil }
