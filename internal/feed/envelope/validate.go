@@ -38,7 +38,8 @@ func (f *Feed) MayBeEncoded(column int) bool { return f.untyped[column] }
 
 // Validate refuses a count in place of a date or a time, and base64 in place of a number or of bytes.
 func (f *Feed) Validate(column int, stored, sent []byte) error {
-	if !f.untyped[column] || len(sent) == 0 {
+	// A JSON boolean is never encoded, although "true" is valid base64 and SQLite stores it as a number.
+	if !f.untyped[column] || len(sent) == 0 || f.info.Columns[column].Kind == table.Boolean {
 		return nil
 	}
 	name := f.info.Columns[column].Name
