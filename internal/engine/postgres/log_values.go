@@ -13,7 +13,8 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// formatters turn what a type prints, which the log has, into what Query gives for its Output.
+// formatters returns, for each column, a function from the type's text form, which the log has,
+// to the text that Session.Query returns. It is nil where the two are the same.
 func (l *changeLog) formatters(ctx context.Context) ([]func(dst, text []byte) []byte, error) {
 	formatters := make([]func(dst, text []byte) []byte, len(l.table.Columns))
 	for i := range formatters {
@@ -37,7 +38,7 @@ func (l *changeLog) formatters(ctx context.Context) ([]func(dst, text []byte) []
 	return formatters, nil
 }
 
-// moneyFormatter reads an amount in any locale, by its digits and its sign.
+// moneyFormatter uses only the digits and the sign of an amount, so that it works in any locale.
 func moneyFormatter(scale int) func(dst, text []byte) []byte {
 	var digits []byte
 	return func(dst, text []byte) []byte {
