@@ -30,14 +30,14 @@ func checkCascade(ctx context.Context, p *plan.Plan, cascade plan.Cascade, total
 	l := limitsOf(p.Mapping)
 	limit := l.explicit()
 	switch {
-	case cascade.IsHidden && limit.LiftsAll():
+	case cascade.IsHidden && limit.AllowsAll():
 		p.Run.Notify(fmt.Sprintf("%s: its deletes cascade to %s, whose rows the user may not count", p.Info.Name, cascade.Table))
 		return nil
 	case cascade.IsHidden:
 		return fmt.Errorf("its deletes cascade to %s, whose rows the user may not count; grant SELECT on that table, or pass --max-deletes 100%%", cascade.Table)
-	case cascade.Deleted == 0 || limit.LiftsAll():
+	case cascade.Deleted == 0 || limit.AllowsAll():
 		return nil
-	case !limit.IsShare && limit.IsPassedBy(total, 0):
+	case !limit.IsShare && limit.IsExceededBy(total, 0):
 		return fmt.Errorf("its deletes cascade to %s of %s, which makes %s in all, %s; check the source and the key, or pass --max-deletes 100%%",
 			display.Counted(cascade.Deleted, "row"), cascade.Table, display.Count(total), l.excess(total, 0, true))
 	case l.excess(cascade.Deleted, 0, false) == "":

@@ -48,15 +48,15 @@ func (l limits) explicit() mapping.DeleteLimit { return cmp.Or(l.given, l.rememb
 
 // excess says why so many of a table's rows may not be deleted, or returns "". Deletes that
 // an input states one by one are held only to an explicit limit.
-func (l limits) excess(deleted, rows int64, areStated bool) string {
+func (l limits) excess(deleted, rows int64, areExplicit bool) string {
 	switch {
-	case l.given.IsPassedBy(deleted, rows):
+	case l.given.IsExceededBy(deleted, rows):
 		return "which is over --max-deletes " + l.given.Text
 	case l.given.IsSet():
 		return ""
-	case l.remembered.IsPassedBy(deleted, rows):
+	case l.remembered.IsExceededBy(deleted, rows):
 		return "which is over the --max-deletes " + l.remembered.Text + " of an earlier run"
-	case !areStated && deleted > l.byDefault.of(rows):
+	case !areExplicit && deleted > l.byDefault.of(rows):
 		return "which is over " + l.byDefault.name
 	}
 	return ""
@@ -65,11 +65,11 @@ func (l limits) excess(deleted, rows int64, areStated bool) string {
 // needsSize reports whether a limit has to be held against the size of the target.
 func (l limits) needsSize(deleted int64) bool {
 	limit := l.explicit()
-	if !limit.IsSet() || limit.LiftsAll() {
+	if !limit.IsSet() || limit.AllowsAll() {
 		return false
 	}
 	mustBeCompared := l.given.IsSet() && l.remembered.IsSet() && l.given != l.remembered
-	return mustBeCompared || deleted > 0 && (limit.IsShare || limit.IsPassedBy(deleted, 0))
+	return mustBeCompared || deleted > 0 && (limit.IsShare || limit.IsExceededBy(deleted, 0))
 }
 
 // toRemember returns the given limit if that is stricter, for a table of so many
@@ -79,7 +79,7 @@ func (l limits) toRemember(rows int64, hasDefault bool) string {
 	var beatsDefault bool
 	switch {
 	case !hasDefault:
-		beatsDefault = !l.given.LiftsAll()
+		beatsDefault = !l.given.AllowsAll()
 	case l.given.IsShare:
 		beatsDefault = l.given.Amount*float64(l.byDefault.part) <= 100
 	default:

@@ -40,11 +40,11 @@ func checkEnding(p *plan.Plan) (state.Ending, error) {
 	case p.Run.Whole, before == state.NoLineEnd:
 	case before == "":
 		// Only the row itself can show a cut.
-		looksCut = tally.ShortensOpenRecord || tally.EmptiesOpenRecord && tally.Deleted > 0
+		looksCut = tally.ShortensUnterminated || tally.EmptiesUnterminated && tally.Deleted > 0
 	case isApply:
 		looksCut = p.Actions.Changes() > 0
 	default:
-		looksCut = tally.Deleted > 0 || tally.WritesOpenRecord
+		looksCut = tally.Deleted > 0 || tally.WritesUnterminated
 	}
 	if looksCut {
 		return "", info.ErrorAt(0, errCut)
@@ -78,7 +78,7 @@ func checkKeyOnly(p *plan.Plan) (isKeyOnly bool, err error) {
 	if !isKeyOnly || p.Inputs.KeyOnly || p.Run.Force || p.Tally.Live == 0 {
 		return isKeyOnly, nil
 	}
-	others := p.OwnColumns()
+	others := p.TargetOnlyColumns()
 	if len(others) == 0 {
 		return true, nil
 	}

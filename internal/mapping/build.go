@@ -71,7 +71,7 @@ func newBuilder(input Input, target *Target, options Options) (*builder, error) 
 		Settings: settings, Checkpoint: remembered.Checkpoint, Inputs: remembered.Inputs,
 		Now: time.Now().UTC(), Info: target.Info, TimeUnit: time.Microsecond,
 		IsPartial: input.Kind != Comparison || target.IsScoped, UsesDigests: options.Table.HashColumn != "",
-		From: None, To: None, Current: None, Version: None, Surrogate: None, DeletedAt: None, Hash: None, Watermark: None, OldFlag: None,
+		From: None, To: None, Current: None, Version: None, Surrogate: None, DeletedAt: None, Hash: None, Watermark: None, LeftoverFlag: None,
 	}
 	if m.Run.KeepsJournal {
 		m.JournalLimits = m.Run.Limits.WithMemory(m.Run.Limits.Memory / 4)
@@ -105,7 +105,7 @@ func (b *builder) addColumns() error {
 		return err
 	}
 	if b.Target.IsFile && b.options.Deletes == "" && source.FindName(state.DeletedAt, source.Names(from.Columns)) == None {
-		b.OldFlag = b.Target.existing(state.DeletedAt)
+		b.LeftoverFlag = b.Target.existing(state.DeletedAt)
 	}
 	if err := b.addManaged(from); err != nil {
 		return b.Info.ErrorAt(0, err)
@@ -133,11 +133,11 @@ func (b *builder) describe() error {
 // use adds a column that the target has, unless it is there already, and returns its place.
 func (b *builder) use(existing int) int {
 	described := b.Target.Columns[existing]
-	if place, isUsed := b.used[existing]; isUsed {
-		return place
+	if index, isUsed := b.used[existing]; isUsed {
+		return index
 	}
 	b.used[existing] = len(b.Columns)
-	b.Columns = append(b.Columns, Column{Column: described, SourceIndex: None, Copies: None, Previous: None, ChangedAt: None})
+	b.Columns = append(b.Columns, Column{Column: described, SourceIndex: None, CopiedFrom: None, Previous: None, ChangedAt: None})
 	return len(b.Columns) - 1
 }
 
@@ -148,7 +148,7 @@ func (b *builder) need(name string, origin engine.Origin) int {
 	}
 	origin.Name = b.Target.Syntax.Fold(name)
 	b.origins[len(b.Columns)] = origin
-	b.Columns = append(b.Columns, Column{Column: origin.Column, Missing: true, SourceIndex: None, Copies: None, Previous: None, ChangedAt: None})
+	b.Columns = append(b.Columns, Column{Column: origin.Column, Missing: true, SourceIndex: None, CopiedFrom: None, Previous: None, ChangedAt: None})
 	return len(b.Columns) - 1
 }
 
@@ -159,47 +159,47 @@ func (b *builder) addData(from source.Table) error {
 	named := func(names []string, name string) bool {
 		return source.FindName(name, names) != None
 	}
-	for i, own := range info.Columns {
-		isKey := named(rules.Key, own.Name)
-		leftOut := named(rules.Ignore, own.Name) || len(rules.Columns) > 0 && !isKey && !named(rules.Columns, own.Name)
-		isWatermark := b.Input.Watermark != "" && own.Name == b.Input.Watermark
-		existing := b.Target.existing(own.Name)
+	for i, column := range info.Columns {
+		isKey := named(rules.Key, column.Name)
+		leftOut := named(rules.Ignore, column.Name) || len(rules.Columns) > 0 && !isKey && !named(rules.Columns, column.Name)
+		isWatermark := b.Input.Watermark != "" && column.Name == b.Input.Watermark
+		existing := b.Target.existing(column.Name)
 		switch {
 		case existing == None && leftOut && isWatermark:
 			// It is added without --add-columns, as a column that rowdrift needs for itself.
 		case existing != None && b.Target.Columns[existing].Generated && isKey:
-			return &table.ColumnError{Option: "key", Column: own.Name, Reason: "is generated in the target, so it cannot be written; choose another key"}
-		case IsField(own.Name), existing != None && b.Target.Columns[existing].Generated, existing == None && b.Target.Exists && leftOut:
-			rules.Ignore = append(slices.Clip(rules.Ignore), own.Name)
+			return &table.ColumnError{Option: "key", Column: column.Name, Reason: "is generated in the target, so it cannot be written; choose another key"}
+		case IsField(column.Name), existing != None && b.Target.Columns[existing].Generated, existing == None && b.Target.Exists && leftOut:
+			rules.Ignore = append(slices.Clip(rules.Ignore), column.Name)
 			continue
 		case existing == None && b.Target.Exists && (isKey || !b.options.AddColumns):
 			return b.Info.ErrorAt(0, fmt.Errorf("it has no column %q, which %s has; add it with --add-columns, pair it with --rename, or leave it out with --ignore",
-				own.Name, info.Name))
+				column.Name, info.Name))
 		}
-		origin := engine.Origin{Column: engine.Column{Column: own}, Key: isKey}
+		origin := engine.Origin{Column: engine.Column{Column: column}, Key: isKey}
 		if inDatabase, ok := from.(*engine.Table); ok {
 			origin.Column = inDatabase.Columns[i]
 			origin.Engine = inDatabase.Session.Dialect().Traits().Name
 		}
 		types := slices.Sorted(maps.Keys(rules.Types))
-		typed := source.FindName(own.Name, types)
-		if typed != None && (rules.Types[types[typed]] != own.Kind || own.Mixed) {
+		typed := source.FindName(column.Name, types)
+		if typed != None && (rules.Types[types[typed]] != column.Kind || column.Mixed) {
 			origin = engine.Origin{Column: engine.Column{Column: source.Column{Kind: rules.Types[types[typed]]}}, Key: isKey}
 		}
 		if b.Run.KeepsJournal {
 			origin = verbatim(origin)
 		}
-		place := b.need(own.Name, origin)
+		index := b.need(column.Name, origin)
 		if isWatermark {
-			b.Watermark = place
+			b.Watermark = index
 		}
-		if kept := &b.Columns[place]; origin.Tagged && kept.Mixed && kept.Storage == source.AsGiven {
+		if mapped := &b.Columns[index]; origin.Tagged && mapped.Mixed && mapped.Storage == source.AsGiven {
 			// It holds this source's own cells, so a cell that changes only its kind has changed.
-			kept.Kind = own.Kind
+			mapped.Kind = column.Kind
 		}
 		if typed != None {
-			b.Columns[place].GivenKind = rules.Types[types[typed]]
-			b.Columns[place].HasGivenKind = true
+			b.Columns[index].GivenKind = rules.Types[types[typed]]
+			b.Columns[index].HasGivenKind = true
 		}
 	}
 	return nil
@@ -207,10 +207,10 @@ func (b *builder) addData(from source.Table) error {
 
 // makeMissing gives the missing columns their types.
 func (b *builder) makeMissing() {
-	places := slices.Sorted(maps.Keys(b.origins))
+	indexes := slices.Sorted(maps.Keys(b.origins))
 	var origins []engine.Origin
-	for _, place := range places {
-		origin := b.origins[place]
+	for _, index := range indexes {
+		origin := b.origins[index]
 		origin.Untyped = false
 		origins = append(origins, origin)
 	}
@@ -221,10 +221,10 @@ func (b *builder) makeMissing() {
 			}
 			b.Settings.Kinds[made.Name] = origins[i].Kind.String()
 		}
-		b.Columns[places[i]].Column = made
+		b.Columns[indexes[i]].Column = made
 	}
-	for _, place := range b.TimeColumns() {
-		b.TimeUnit = max(b.TimeUnit, unitOf(&b.Columns[place].Column))
+	for _, index := range b.TimeColumns() {
+		b.TimeUnit = max(b.TimeUnit, unitOf(&b.Columns[index].Column))
 	}
 }
 

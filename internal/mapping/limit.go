@@ -31,8 +31,8 @@ func ParseDeleteLimit(text string) (DeleteLimit, error) {
 // IsSet is false for the zero value.
 func (l DeleteLimit) IsSet() bool { return l.Text != "" }
 
-// LiftsAll reports whether the limit is 100%.
-func (l DeleteLimit) LiftsAll() bool { return l.IsShare && l.Amount == 100 }
+// AllowsAll reports whether the limit is 100%.
+func (l DeleteLimit) AllowsAll() bool { return l.IsShare && l.Amount == 100 }
 
 // Of returns the most rows that may go from a table of a size.
 func (l DeleteLimit) Of(rows int64) float64 {
@@ -42,8 +42,8 @@ func (l DeleteLimit) Of(rows int64) float64 {
 	return l.Amount
 }
 
-// IsPassedBy reports whether a limit is set, and too many of a table's rows are deleted for it.
-func (l DeleteLimit) IsPassedBy(deleted, rows int64) bool {
+// IsExceededBy reports whether a limit is set, and too many of a table's rows are deleted for it.
+func (l DeleteLimit) IsExceededBy(deleted, rows int64) bool {
 	const rounding = 1e-6
 	return l.IsSet() && float64(deleted) > l.Of(rows)+rounding
 }

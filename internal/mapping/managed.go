@@ -44,19 +44,19 @@ func (b *builder) addManaged(from *source.Info) error {
 	}
 	for i := 0; i < len(b.Settings.Track) && b.Settings.SCD == 3; i++ {
 		name := b.Settings.Track[i]
-		place := slices.IndexFunc(b.Columns, func(c Column) bool { return c.Name == name })
-		if place < 0 {
+		index := slices.IndexFunc(b.Columns, func(c Column) bool { return c.Name == name })
+		if index < 0 {
 			continue
 		}
-		like, isNew := b.origins[place]
+		like, isNew := b.origins[index]
 		if !isNew {
-			like = engine.Origin{Column: b.Columns[place].Column, Engine: b.Target.Engine}
+			like = engine.Origin{Column: b.Columns[index].Column, Engine: b.Target.Engine}
 			like.Custom = false
 		}
 		previous := b.need(state.Previous(name), like)
 		changedAt := b.need(state.ChangedAt(name), originOf(table.Instant, 0))
-		b.Columns[place].Previous = previous
-		b.Columns[place].ChangedAt = changedAt
+		b.Columns[index].Previous = previous
+		b.Columns[index].ChangedAt = changedAt
 	}
 	if b.Settings.HasFlags {
 		b.DeletedAt = b.need(state.DeletedAt, originOf(table.Instant, 0))
@@ -73,7 +73,7 @@ func (b *builder) addManaged(from *source.Info) error {
 			}
 		}
 	}
-	b.addSpare(from)
+	b.addCarried(from)
 	return nil
 }
 
@@ -99,7 +99,7 @@ func (b *builder) addHistory() error {
 	history := &b.Settings.History
 	for _, part := range []struct {
 		name   *string
-		place  *int
+		index  *int
 		origin engine.Origin
 	}{
 		{&history.From, &b.From, originOf(table.Instant, 0)}, {&history.To, &b.To, originOf(table.Instant, 0)},
@@ -114,11 +114,11 @@ func (b *builder) addHistory() error {
 			return fmt.Errorf("it has no column %q for its history; name its own with --history-columns from=…,to=…, or let rowdrift create a new table", *part.name)
 		}
 		// The engine fills one that is generated, or that numbers its rows.
-		if existing != None && (b.Target.Columns[existing].Generated || b.Target.Columns[existing].AutoIncrement) && part.place != &b.From && part.place != &b.To {
+		if existing != None && (b.Target.Columns[existing].Generated || b.Target.Columns[existing].AutoIncrement) && part.index != &b.From && part.index != &b.To {
 			continue
 		}
-		*part.place = b.need(*part.name, part.origin)
-		*part.name = b.Columns[*part.place].Name
+		*part.index = b.need(*part.name, part.origin)
+		*part.name = b.Columns[*part.index].Name
 	}
 	return nil
 }

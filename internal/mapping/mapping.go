@@ -54,13 +54,13 @@ type Mapping struct {
 	From, To, Current, Version, Surrogate, DeletedAt, Hash int
 	// Watermark is the column of Input.Watermark, or None if there is none or the target generates it.
 	Watermark int
-	// OldFlag is deleted_at in a file, if the run was given no --deletes. A file cannot remember that it flags its rows.
-	OldFlag int
+	// LeftoverFlag is deleted_at in a file, if the run was given no --deletes. A file cannot remember that it flags its rows.
+	LeftoverFlag int
 	// UsesDigests is set if the run was given --hash-column. Without that, it only keeps the digests of its own writes current.
 	UsesDigests bool
-	// Covered are the columns of the digest. DigestsHold is set when the stored digests are of those.
-	Covered     []int
-	DigestsHold bool
+	// Covered are the columns of the digest. DigestsAreValid is set when the stored digests are of those.
+	DigestColumns   []int
+	DigestsAreValid bool
 	// TimeUnit is the finest that all the columns for times can hold.
 	TimeUnit time.Duration
 	// JournalLimits is the share of the memory that Run.Limits has given up for a journal.
@@ -81,7 +81,7 @@ type Column struct {
 	// IsSpare is set for a column that the source lacks, and whose cell is copied from the row's previous version.
 	IsSpare bool
 	// Copies is the source's cell, if its text is stored as it is, or else None.
-	Copies int
+	CopiedFrom int
 	// GivenKind is what --type says, if HasGivenKind.
 	GivenKind    table.Kind
 	HasGivenKind bool
@@ -89,34 +89,34 @@ type Column struct {
 
 // TimeColumns returns the places of the times that a run fills in.
 func (m *Mapping) TimeColumns() []int {
-	places := []int{m.From, m.To, m.DeletedAt}
+	indexes := []int{m.From, m.To, m.DeletedAt}
 	for _, column := range m.Columns {
-		places = append(places, column.ChangedAt)
+		indexes = append(indexes, column.ChangedAt)
 	}
-	return slices.DeleteFunc(places, func(place int) bool { return place == None })
+	return slices.DeleteFunc(indexes, func(index int) bool { return index == None })
 }
 
 // Described returns the engine's view of some columns.
-func (m *Mapping) Described(places []int) []*engine.Column {
-	columns := make([]*engine.Column, len(places))
-	for i, place := range places {
-		columns[i] = &m.Columns[place].Column
+func (m *Mapping) Described(indexes []int) []*engine.Column {
+	columns := make([]*engine.Column, len(indexes))
+	for i, index := range indexes {
+		columns[i] = &m.Columns[index].Column
 	}
 	return columns
 }
 
 // All returns the place of every column.
 func (m *Mapping) All() []int {
-	places := make([]int, len(m.Columns))
-	for i := range places {
-		places[i] = i
+	indexes := make([]int, len(m.Columns))
+	for i := range indexes {
+		indexes[i] = i
 	}
-	return places
+	return indexes
 }
 
 // LacksColumns reports whether any has yet to be added.
 func (m *Mapping) LacksColumns() bool {
-	return slices.ContainsFunc(m.Columns, func(own Column) bool { return own.Missing })
+	return slices.ContainsFunc(m.Columns, func(column Column) bool { return column.Missing })
 }
 
 // TimeOf returns when a change took effect, given its commit time if it has one.

@@ -39,17 +39,17 @@ func (b *builder) matchNames(info *source.Info) error {
 	var after []string
 	isTaken := map[string]bool{}
 	for i := range info.Columns {
-		own := &info.Columns[i]
-		if existing := b.Target.existing(own.Name); existing != None {
-			own.Name = b.Target.Columns[existing].Name
+		column := &info.Columns[i]
+		if existing := b.Target.existing(column.Name); existing != None {
+			column.Name = b.Target.Columns[existing].Name
 		} else {
-			own.Name = b.Target.Syntax.Fold(own.Name)
+			column.Name = b.Target.Syntax.Fold(column.Name)
 		}
-		if isTaken[own.Name] {
-			return info.ErrorAt(0, fmt.Errorf("two of its columns would go into %q; give one another name with --rename", own.Name))
+		if isTaken[column.Name] {
+			return info.ErrorAt(0, fmt.Errorf("two of its columns would go into %q; give one another name with --rename", column.Name))
 		}
-		isTaken[own.Name] = true
-		after = append(after, own.Name)
+		isTaken[column.Name] = true
+		after = append(after, column.Name)
 	}
 	renamed := func(name string) string {
 		if i := source.FindName(name, after); i != None {
@@ -72,8 +72,8 @@ func (b *builder) matchNames(info *source.Info) error {
 	rules.Ignore = slices.DeleteFunc(rules.Ignore, func(name string) bool { return !slices.Contains(after, name) && b.Target.Has(name) })
 	b.options.Track = renamedList(b.options.Track, renamed)
 	b.Settings.Track = renamedList(b.Settings.Track, renamed)
-	if own := find(b.Input.Watermark); b.Input.Watermark != "" && own != None {
-		b.Input.Watermark = after[own]
+	if column := find(b.Input.Watermark); b.Input.Watermark != "" && column != None {
+		b.Input.Watermark = after[column]
 	}
 	if err := b.chooseKey(primary); err != nil {
 		return err

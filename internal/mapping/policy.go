@@ -34,7 +34,7 @@ func (c *Column) dataRole() scd.Role {
 	case c.SourceIndex != None:
 		return scd.Ignored
 	case c.IsSpare:
-		return scd.Spare
+		return scd.Carried
 	}
 	return scd.NoRole
 }

@@ -21,8 +21,8 @@ func (b *builder) assignRoles() error {
 		column := &b.Columns[b.IndexOf[i]]
 		column.SourceIndex = i
 		column.IsKey = slices.Contains(shape.Schema.Key, i)
-		if own := shape.After.Columns[shape.After.Cells[i]]; !own.Mixed && !column.Mixed && column.Kind == table.Text && !b.Target.IsFile && !own.MeetsArray(&column.Column.Column) {
-			column.Copies = shape.After.Cells[i]
+		if incoming := shape.After.Columns[shape.After.Cells[i]]; !incoming.Mixed && !column.Mixed && column.Kind == table.Text && !b.Target.IsFile && !incoming.MeetsArray(&column.Column.Column) {
+			column.CopiedFrom = shape.After.Cells[i]
 		}
 		column.Compared = !paired.Ignored && !column.IsKey
 		if column.Compared {
@@ -39,7 +39,7 @@ func (b *builder) assignRoles() error {
 		return err
 	}
 	if b.Hash != None {
-		b.cover(compared)
+		b.chooseDigestColumns(compared)
 	}
 	return nil
 }
@@ -62,19 +62,19 @@ func (b *builder) checkKey() error {
 }
 
 // cover decides which columns the digests are of. Only a run that sees every row can change that.
-func (b *builder) cover(compared []string) {
+func (b *builder) chooseDigestColumns(compared []string) {
 	hash := &b.Settings.Hash
 	slices.Sort(compared)
-	placeOf := func(name string) int {
+	indexOf := func(name string) int {
 		return slices.IndexFunc(b.Columns, func(c Column) bool { return c.Name == name })
 	}
 	// Digests that cover a column which was dropped describe values that are gone.
-	if slices.ContainsFunc(hash.Covers, func(name string) bool { return placeOf(name) == None || b.Columns[placeOf(name)].Missing }) {
+	if slices.ContainsFunc(hash.Covers, func(name string) bool { return indexOf(name) == None || b.Columns[indexOf(name)].Missing }) {
 		hash.Version = 0
 	}
 	isNew := b.Columns[b.Hash].Missing
-	b.DigestsHold = hash.Version == digestVersion && slices.Equal(hash.Covers, compared) && !isNew
-	if b.UsesDigests && !b.DigestsHold || hash.Version != digestVersion {
+	b.DigestsAreValid = hash.Version == digestVersion && slices.Equal(hash.Covers, compared) && !isNew
+	if b.UsesDigests && !b.DigestsAreValid || hash.Version != digestVersion {
 		// A row that this run does not see keeps its digest, unless there are none yet.
 		hash.Version = 0
 		hash.Covers = compared
@@ -83,17 +83,17 @@ func (b *builder) cover(compared []string) {
 		}
 	}
 	for _, name := range hash.Covers {
-		b.Covered = append(b.Covered, placeOf(name))
+		b.DigestColumns = append(b.DigestColumns, indexOf(name))
 	}
 }
 
 // KeysCanBeLookedUp reports whether the target has only one spelling for each key.
 func (m *Mapping) KeysCanBeLookedUp() bool {
 	return !slices.ContainsFunc(m.Comparison.Pairs(), func(pair equality.Pair) bool {
-		own := &m.Columns[m.IndexOf[pair.Column]]
-		spelledHere := own.Untyped && !own.Mixed
-		settled := own.Kind == pair.Kind && own.Storage == source.Converted && (own.Kind == table.Text || own.Kind == table.Integer)
-		return pair.Key && (pair.Lenient || pair.Kind == table.JSON || own.Mixed && !settled || own.Kind == table.Text && pair.Kind != table.Text && !spelledHere)
+		column := &m.Columns[m.IndexOf[pair.Column]]
+		isFormattedByRun := column.Untyped && !column.Mixed
+		hasOneForm := column.Kind == pair.Kind && column.Storage == source.Converted && (column.Kind == table.Text || column.Kind == table.Integer)
+		return pair.Key && (pair.Lenient || pair.Kind == table.JSON || column.Mixed && !hasOneForm || column.Kind == table.Text && pair.Kind != table.Text && !isFormattedByRun)
 	})
 }
 

@@ -18,12 +18,12 @@ func ReadRow(row []Cell, from *record.Record) {
 
 // AppendRow spells a row in the layout's records.
 func (m *Mapping) AppendRow(dst []byte, row []Cell) []byte {
-	spelling := &m.Info.Layout
+	layout := &m.Info.Layout
 	for i, c := range row {
 		if i > 0 {
-			dst = append(dst, spelling.Delimiter)
+			dst = append(dst, layout.Delimiter)
 		}
-		dst = spelling.AppendCell(dst, c.Text, !c.Set)
+		dst = layout.AppendCell(dst, c.Text, !c.Set)
 	}
 	return dst
 }
@@ -31,16 +31,16 @@ func (m *Mapping) AppendRow(dst []byte, row []Cell) []byte {
 // ShowKey names a row's key in a message.
 func (m *Mapping) ShowKey(row []Cell) string {
 	var parts []string
-	for _, place := range m.Key {
-		parts = append(parts, m.Columns[place].Name+"="+row[place].Show(&m.Columns[place].Column))
+	for _, index := range m.Key {
+		parts = append(parts, m.Columns[index].Name+"="+row[index].Show(&m.Columns[index].Column))
 	}
 	return "key " + strings.Join(parts, ", ")
 }
 
 // NullsOf has a bit for each column of the key that is NULL.
 func (m *Mapping) NullsOf(row []Cell) (nulls int64) {
-	for bit, place := range m.Key {
-		if !row[place].Set {
+	for bit, index := range m.Key {
+		if !row[index].Set {
 			nulls |= 1 << bit
 		}
 	}

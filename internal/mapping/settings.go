@@ -75,27 +75,27 @@ func (o TableOptions) remembered(target *Target) state.State {
 	if target.State != nil && !o.Reset {
 		return stored
 	}
-	var kept state.State
-	kept.SCD = max(o.SCD, 1)
-	kept.Kinds = stored.Kinds
-	kept.HasFlags = stored.HasFlags && target.Has(state.DeletedAt)
-	kept.HasStaleRows = stored.HasStaleRows
-	if stored.Deletes != state.FlagDeletes || kept.HasFlags {
-		kept.Deletes = stored.Deletes
+	var afterReset state.State
+	afterReset.SCD = max(o.SCD, 1)
+	afterReset.Kinds = stored.Kinds
+	afterReset.HasFlags = stored.HasFlags && target.Has(state.DeletedAt)
+	afterReset.HasStaleRows = stored.HasStaleRows
+	if stored.Deletes != state.FlagDeletes || afterReset.HasFlags {
+		afterReset.Deletes = stored.Deletes
 	}
-	kept.SetAside = stored.SetAside
-	kept.Inputs = stored.Inputs
-	kept.Visibility = ""
-	kept.Times = state.Times{Clock: stored.Times.Clock}
+	afterReset.SetAside = stored.SetAside
+	afterReset.Inputs = stored.Inputs
+	afterReset.Visibility = ""
+	afterReset.Times = state.Times{Clock: stored.Times.Clock}
 	if stored.SCD != 2 || !target.Has(stored.History.From) || !target.Has(stored.History.To) {
-		return kept
+		return afterReset
 	}
-	kept.SCD = 2
-	kept.History = stored.History
-	for _, name := range []*string{&kept.History.Current, &kept.History.Version, &kept.History.Surrogate} {
+	afterReset.SCD = 2
+	afterReset.History = stored.History
+	for _, name := range []*string{&afterReset.History.Current, &afterReset.History.Version, &afterReset.History.Surrogate} {
 		if !target.Has(*name) {
 			*name = ""
 		}
 	}
-	return kept
+	return afterReset
 }

@@ -12,7 +12,7 @@ import (
 // Upsert makes the incoming row the key's current one. changed are the columns of
 // the comparison's schema in which it differs from that.
 func (w *Worker) Upsert(changed []int32, at time.Time) {
-	w.checkOldFlag(false)
+	w.checkLeftoverFlag(false)
 	facts := scd.Facts{HasRow: w.Exists(), IsFlagged: w.IsFlagged(), InSource: true, Differs: len(changed) > 0}
 	for _, i := range changed {
 		facts.TrackedDiffers = facts.TrackedDiffers || w.Columns[w.IndexOf[i]].Tracked
@@ -24,7 +24,7 @@ func (w *Worker) Upsert(changed []int32, at time.Time) {
 		return
 	}
 	w.refuseLate(changed)
-	w.noteOpenRecord()
+	w.noteUnterminated()
 	w.journalBefore(op, changed)
 	w.write(step, changed, at)
 	if step == scd.Overwrite {
@@ -54,7 +54,7 @@ func (w *Worker) Remove(at time.Time) {
 		return
 	}
 	w.tally.Deleted++
-	w.checkOldFlag(true)
+	w.checkLeftoverFlag(true)
 	if w.OnDelete != nil && w.err == nil {
 		w.err = w.OnDelete(w.storedRow.Raw)
 	}
@@ -83,9 +83,9 @@ func (w *Worker) write(step scd.Step, changed []int32, at time.Time) {
 		from.boundary = mapping.Later(at, w.lastBoundary())
 	}
 	if w.Exists() {
-		w.markChanged(changed, true)
+		w.setChanged(changed, true)
 		w.assign(write.Update, &from)
-		w.markChanged(changed, false)
+		w.setChanged(changed, false)
 	}
 	if len(write.Insert) == 0 {
 		return
@@ -106,7 +106,7 @@ func (w *Worker) lastBoundary() time.Time {
 	return w.timeIn(w.From)
 }
 
-func (w *Worker) markChanged(changed []int32, isChanged bool) {
+func (w *Worker) setChanged(changed []int32, isChanged bool) {
 	for _, i := range changed {
 		w.isChanged[w.IndexOf[i]] = isChanged
 	}
@@ -154,11 +154,11 @@ func (w *Worker) valueOf(a *scd.Assignment, from *operands) mapping.Cell {
 	return mapping.Null
 }
 
-var errOldFlag = errors.New("marks the rows that --deletes flag keeps, but a file cannot remember that policy; pass it again, or --deletes apply to drop deleted rows")
+var errLeftoverFlag = errors.New("marks the rows that --deletes flag keeps, but a file cannot remember that policy; pass it again, or --deletes apply to drop deleted rows")
 
-// checkOldFlag fails a run without --deletes that would drop a row from a file with flags, or leave a flag on a row that has returned.
-func (w *Worker) checkOldFlag(deletes bool) {
-	if w.OldFlag != mapping.None && w.Exists() && (deletes || len(w.Last()[w.OldFlag].Text) > 0) {
-		w.fail(w.OldFlag, errOldFlag)
+// checkLeftoverFlag fails a run without --deletes that would drop a row from a file with flags, or leave a flag on a row that has returned.
+func (w *Worker) checkLeftoverFlag(deletes bool) {
+	if w.LeftoverFlag != mapping.None && w.Exists() && (deletes || len(w.Last()[w.LeftoverFlag].Text) > 0) {
+		w.fail(w.LeftoverFlag, errLeftoverFlag)
 	}
 }

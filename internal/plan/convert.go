@@ -27,25 +27,25 @@ func (s *styler) newConverter() converter {
 	return converter{styler: s, Incoming: &stream.NewRows(&s.Comparison.Shape).After, values: value.Converter{Zone: s.Equality.Timezone}}
 }
 
-func (c *converter) storesEmptyAsNull(place int) bool {
-	cell := c.Comparison.Shape.After.Cells[c.Columns[place].SourceIndex]
-	return !c.Target.IsFile && (c.Comparison.Tables[equality.New].NullIsEmptyIn(cell) || c.Info.NullIsEmptyIn(place))
+func (c *converter) storesEmptyAsNull(index int) bool {
+	cell := c.Comparison.Shape.After.Cells[c.Columns[index].SourceIndex]
+	return !c.Target.IsFile && (c.Comparison.Tables[equality.New].NullIsEmptyIn(cell) || c.Info.NullIsEmptyIn(index))
 }
 
 // copied is convert for a column that takes the source's text as it is.
-func (c *converter) copied(place int, text []byte, isNull bool) mapping.Cell {
-	if isNull || len(text) == 0 && c.storesEmptyAsNull(place) {
+func (c *converter) copied(index int, text []byte, isNull bool) mapping.Cell {
+	if isNull || len(text) == 0 && c.storesEmptyAsNull(index) {
 		return mapping.Null
 	}
 	return mapping.Cell{Text: text, Set: true}
 }
 
 // convert returns the incoming row's value for a column. It never rounds.
-func (c *converter) convert(place int) (mapping.Cell, error) {
-	column := &c.Columns[place]
+func (c *converter) convert(index int) (mapping.Cell, error) {
+	column := &c.Columns[index]
 	kind, text, isNull := c.Incoming.Typed(column.SourceIndex)
-	if column.Copies != mapping.None || c.written[place].verbatim {
-		return c.copied(place, text, isNull), nil
+	if column.CopiedFrom != mapping.None || c.written[index].verbatim {
+		return c.copied(index, text, isNull), nil
 	}
 	if column.Array || column.Kind == table.JSON {
 		after := &c.Comparison.Shape.After
@@ -60,10 +60,10 @@ func (c *converter) convert(place int) (mapping.Cell, error) {
 		text = bytes.TrimSpace(text)
 	}
 	switch {
-	case isNull, len(text) == 0 && (must && wanted != table.Text || c.storesEmptyAsNull(place)):
+	case isNull, len(text) == 0 && (must && wanted != table.Text || c.storesEmptyAsNull(index)):
 		return mapping.Null, nil
 	case c.Target.IsFile:
-		return c.cellForFile(place, kind, text)
+		return c.cellForFile(index, kind, text)
 	case wanted == table.Text && !column.Mixed:
 		return mapping.Cell{Text: text, Set: true}, nil
 	case wanted != kind && wanted != table.Text:
@@ -72,7 +72,7 @@ func (c *converter) convert(place int) (mapping.Cell, error) {
 			style = c.Comparison.Shape.After.Style(column.SourceIndex)
 		}
 		converted, err := c.values.Convert(wanted, kind, text, style)
-		if column.Kind == table.Integer && style.Decimal == value.AnyMark && hasDoubtfulFraction(text) {
+		if column.Kind == table.Integer && style.Decimal == value.AnyMark && hasAmbiguousFraction(text) {
 			err = value.ErrPoint
 		}
 		if err == nil && wanted == table.Float && column.Size == 32 && kind != table.Float {
@@ -97,8 +97,8 @@ func (c *converter) convert(place int) (mapping.Cell, error) {
 	return made, nil
 }
 
-// hasDoubtfulFraction is true of text such as 1.500, which is a whole number only if its point separates thousands.
-func hasDoubtfulFraction(text []byte) bool {
+// hasAmbiguousFraction is true of text such as 1.500, which is a whole number only if its point separates thousands.
+func hasAmbiguousFraction(text []byte) bool {
 	return value.HasAmbiguousPoint(text) && !bytes.Contains(text, []byte(".000"))
 }
 

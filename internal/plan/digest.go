@@ -17,8 +17,8 @@ type digester struct{ joined, canonical, fitted []byte }
 
 func (g *digester) appendDigest(dst []byte, m *mapping.Mapping, row []mapping.Cell) []byte {
 	g.joined = g.joined[:0]
-	for _, place := range m.Covered {
-		g.add(m, &m.Columns[place].Column, row[place])
+	for _, index := range m.DigestColumns {
+		g.add(m, &m.Columns[index].Column, row[index])
 	}
 	return g.appendSum(dst)
 }
@@ -62,9 +62,9 @@ func (p *Planner) NewDigestAppender() source.Appender {
 	m := p.mapping
 	c := p.styler.newConverter()
 	var g digester
-	copies := make([]int, len(m.Covered))
-	for i, place := range m.Covered {
-		copies[i] = m.Columns[place].Copies
+	copies := make([]int, len(m.DigestColumns))
+	for i, index := range m.DigestColumns {
+		copies[i] = m.Columns[index].CopiedFrom
 	}
 	return func(dst []byte, from *record.Record) []byte {
 		c.arena = c.arena[:0]
@@ -73,7 +73,7 @@ func (p *Planner) NewDigestAppender() source.Appender {
 		for i, cell := range copies {
 			if cell != mapping.None {
 				text, isNull := from.Cell(cell)
-				stored := c.copied(m.Covered[i], text, isNull)
+				stored := c.copied(m.DigestColumns[i], text, isNull)
 				g.joined = engine.AppendCell(g.joined, stored.Text, !stored.Set)
 				continue
 			}
@@ -81,12 +81,12 @@ func (p *Planner) NewDigestAppender() source.Appender {
 				c.Incoming.Load(from.Raw)
 				loaded = true
 			}
-			converted, err := c.convert(m.Covered[i])
+			converted, err := c.convert(m.DigestColumns[i])
 			if err != nil {
 				// No digest is like this, so the row gets a closer look.
 				return append(dst, "unreadable"...)
 			}
-			g.add(m, &m.Columns[m.Covered[i]].Column, converted)
+			g.add(m, &m.Columns[m.DigestColumns[i]].Column, converted)
 		}
 		return g.appendSum(dst)
 	}

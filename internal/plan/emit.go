@@ -70,18 +70,18 @@ func (w *Worker) appendAction(dst []byte, op Operation, order int64, row []mappi
 // format fits a row to its columns. Without quoting, the result is a record only if it is bare.
 func (w *Worker) format(op Operation, row []mapping.Cell, quoting bool) []byte {
 	formatted := w.formatted[:0]
-	for place, c := range row {
-		column := &w.Columns[place]
+	for index, c := range row {
+		column := &w.Columns[index]
 		formatted = append(formatted, ',')
 		switch {
 		case op == Remove && !column.IsKey:
 		case !c.Set && column.NotNull && column.SourceIndex != mapping.None:
-			w.fail(place, errNull)
+			w.fail(index, errNull)
 		case c.Set:
 			start := len(formatted)
 			fitted, err := w.Target.Storage.Fit(formatted, &column.Column, c.Text)
 			if err != nil {
-				w.fail(place, fmt.Errorf("%s %w", c.Show(&column.Column), err))
+				w.fail(index, fmt.Errorf("%s %w", c.Show(&column.Column), err))
 				continue
 			}
 			formatted = fitted
@@ -98,9 +98,9 @@ func (w *Worker) format(op Operation, row []mapping.Cell, quoting bool) []byte {
 // ShowIncomingKey names the key as the source has it.
 func (w *Worker) ShowIncomingKey() string {
 	row := make([]mapping.Cell, len(w.Columns))
-	for _, place := range w.Key {
-		if kind, text, isNull := w.Incoming.Typed(w.Columns[place].SourceIndex); !isNull {
-			row[place] = mapping.CellOf(&w.arena, &w.Columns[place].Column, kind, text)
+	for _, index := range w.Key {
+		if kind, text, isNull := w.Incoming.Typed(w.Columns[index].SourceIndex); !isNull {
+			row[index] = mapping.CellOf(&w.arena, &w.Columns[index].Column, kind, text)
 		}
 	}
 	return w.ShowKey(row)
@@ -120,7 +120,7 @@ const KeyMemory = 64 << 10
 // Flush collects the closed versions of a key that has come to hold much, and frees what only they needed.
 func (w *Worker) Flush(order int64) error {
 	const cellSize = 32
-	if w.count == 0 || len(w.arena)+w.count*len(w.Columns)*cellSize < KeyMemory+2*w.kept {
+	if w.count == 0 || len(w.arena)+w.count*len(w.Columns)*cellSize < KeyMemory+2*w.retained {
 		return nil
 	}
 	last := w.count - 1
@@ -134,11 +134,11 @@ func (w *Worker) Flush(order int64) error {
 		w.isStored = false
 	}
 	w.freed = w.freed[:0]
-	for place, c := range w.Last() {
+	for index, c := range w.Last() {
 		w.freed = append(w.freed, c.Text...)
-		w.Last()[place].Text = w.freed[len(w.freed)-len(c.Text):]
+		w.Last()[index].Text = w.freed[len(w.freed)-len(c.Text):]
 	}
 	w.arena, w.freed = w.freed, w.arena
-	w.kept = len(w.arena) + len(w.Columns)*cellSize
+	w.retained = len(w.arena) + len(w.Columns)*cellSize
 	return nil
 }

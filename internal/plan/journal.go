@@ -85,10 +85,10 @@ func (w *Worker) journalAfter(at time.Time) {
 }
 
 func (w *Worker) appendTagged(dst []byte) []byte {
-	for i, place := range w.planner.journaled {
-		c := w.Last()[place]
-		if own := &w.Columns[place]; c.Set && !own.Mixed {
-			w.entry.tagged = source.AppendMixed(w.entry.tagged[:0], own.Kind, c.Text)
+	for i, index := range w.planner.journaled {
+		c := w.Last()[index]
+		if column := &w.Columns[index]; c.Set && !column.Mixed {
+			w.entry.tagged = source.AppendMixed(w.entry.tagged[:0], column.Kind, c.Text)
 			c.Text = w.entry.tagged
 		}
 		dst = record.AppendCell(append(dst, ","[:min(i, 1)]...), c.Text, !c.Set)

@@ -40,7 +40,7 @@ type Timing struct {
 // keyTimes is what a policy knows of the times of the key that it is on.
 type keyTimes struct {
 	// stated and hasOldValues are of the change at hand. stated is zero for one that gets the clock's time.
-	stated       time.Time
+	eventTime    time.Time
 	hasOldValues bool
 	// previous is the latest stated time of the key's earlier changes in this run.
 	previous time.Time
@@ -62,49 +62,49 @@ func (w *Worker) Expect(timing Timing) time.Time {
 		times.isFirst = w.Version != mapping.None && !w.IsFlagged() && w.Last()[w.Version].Number(&w.Columns[w.Version].Column) == 1
 	}
 	times.isRead = true
-	times.previous = mapping.Later(times.previous, times.stated)
+	times.previous = mapping.Later(times.previous, times.eventTime)
 	times.hasOldValues = timing.HasOldValues
-	times.stated = timing.Committed
+	times.eventTime = timing.Committed
 	if !w.Run.AsOf.IsZero() {
-		times.stated = w.Run.AsOf
+		times.eventTime = w.Run.AsOf
 	}
-	w.tally.Latest = mapping.Later(w.tally.Latest, times.stated)
-	w.tally.UsesClock = w.tally.UsesClock || times.stated.IsZero()
+	w.tally.Latest = mapping.Later(w.tally.Latest, times.eventTime)
+	w.tally.UsesClock = w.tally.UsesClock || times.eventTime.IsZero()
 	return w.TimeOf(timing.Committed)
 }
 
-func (w *Worker) timeIn(place int) time.Time {
-	if place == mapping.None || !w.Last()[place].Set {
+func (w *Worker) timeIn(index int) time.Time {
+	if index == mapping.None || !w.Last()[index].Set {
 		return time.Time{}
 	}
-	return w.Last()[place].Time(&w.Columns[place].Column)
+	return w.Last()[index].Time(&w.Columns[index].Column)
 }
 
 // refuseLate fails the key if the expected change, which is about to change these columns or the whole row, is late.
 func (w *Worker) refuseLate(changed []int32) {
-	if w.times.stated.IsZero() || !w.Input.Kind.IsApply() || w.Run.Force || w.err != nil {
+	if w.times.eventTime.IsZero() || !w.Input.Kind.IsApply() || w.Run.Force || w.err != nil {
 		return
 	}
-	stated := w.times.stated
+	eventTime := w.times.eventTime
 	switch {
 	case w.order.IsLog && w.times.hasChanged:
 		// It comes next after a change that was not late.
-	case !w.order.IsLog && !w.times.hasOldValues && stated.Before(w.times.previous):
-		w.err = lateError(stated, "an earlier line's", w.times.previous)
+	case !w.order.IsLog && !w.times.hasOldValues && eventTime.Before(w.times.previous):
+		w.err = lateError(eventTime, "an earlier line's", w.times.previous)
 	case w.Settings.SCD == 2:
 		w.err = w.lateForHistory(changed)
 	default:
-		w.err = cmp.Or(w.order.LateForVersion(w.Mapping, stated.Truncate(w.TimeUnit), w.times.stored), w.lateForTable())
+		w.err = cmp.Or(w.order.LateForVersion(w.Mapping, eventTime.Truncate(w.TimeUnit), w.times.stored), w.lateForTable())
 	}
 	w.times.hasChanged = true
 }
 
 func (w *Worker) lateForHistory(changed []int32) error {
 	times := &w.times
-	if extract := w.Inputs.Times.Extract; isBefore(times.stated, extract) {
-		return lateError(times.stated, "the last extract's", time.UnixMicro(extract))
+	if extract := w.Inputs.Times.Extract; isBefore(times.eventTime, extract) {
+		return lateError(times.eventTime, "the last extract's", time.UnixMicro(extract))
 	}
-	at := times.stated.Truncate(w.TimeUnit)
+	at := times.eventTime.Truncate(w.TimeUnit)
 	if err := w.order.LateForVersion(w.Mapping, at, times.stored); err != nil {
 		return err
 	}
@@ -137,20 +137,20 @@ func (o Order) LateForVersion(m *mapping.Mapping, at, newest time.Time) error {
 
 // lateForTable is the rule for a row whose own time is unknown.
 func (w *Worker) lateForTable() error {
-	stated := w.times.stated
+	eventTime := w.times.eventTime
 	reached := w.Inputs.Times
-	if !isBefore(stated, reached.Latest()) {
+	if !isBefore(eventTime, reached.Latest()) {
 		return nil
 	}
-	if ofKey := reached.OfKey(w.keyHash()); isBefore(stated, ofKey) && !w.order.Continues {
-		return lateError(stated, "that of the key's last change", time.UnixMicro(ofKey))
+	if ofKey := reached.OfKey(w.keyHash()); isBefore(eventTime, ofKey) && !w.order.Continues {
+		return lateError(eventTime, "that of the key's last change", time.UnixMicro(ofKey))
 	}
 	switch {
 	case w.times.hasOldValues:
 		return nil
-	case !w.IsLive() && isBefore(stated, reached.Extract):
+	case !w.IsLive() && isBefore(eventTime, reached.Extract):
 		// The extract has shown that the key was gone by then.
-		return lateError(stated, "the last extract's", time.UnixMicro(reached.Extract))
+		return lateError(eventTime, "the last extract's", time.UnixMicro(reached.Extract))
 	case !w.IsLive():
 		// An insert expects no row, and finds none.
 		return nil
@@ -159,16 +159,16 @@ func (w *Worker) lateForTable() error {
 	if !w.order.Continues && !w.order.KeysContinue {
 		limit = max(limit, reached.Feed)
 	}
-	if !isBefore(stated, limit) {
+	if !isBefore(eventTime, limit) {
 		return nil
 	}
 	return fmt.Errorf("the change's time, %s, is before %s, which the target has reached, and it has no old values to show that it comes next; %s",
-		showTime(stated), showTime(time.UnixMicro(limit)), remedyLate)
+		showTime(eventTime), showTime(time.UnixMicro(limit)), remedyLate)
 }
 
 // noteKeyTime keeps the key that has just ended, if it is among those that were changed last.
 func (w *Worker) noteKeyTime() {
-	latest := mapping.Later(w.times.previous, w.times.stated)
+	latest := mapping.Later(w.times.previous, w.times.eventTime)
 	if latest.IsZero() || w.count == 0 || !w.Input.Kind.IsApply() || !w.tally.Recent.Takes(latest.UnixMicro()) {
 		return
 	}
@@ -178,24 +178,24 @@ func (w *Worker) noteKeyTime() {
 // keyHash is stored, so it must not change.
 func (w *Worker) keyHash() uint32 {
 	hash := fnv.New32a()
-	for _, place := range w.Key {
-		_, _ = hash.Write(w.keyCell(place).Plain(&w.Columns[place].Column))
+	for _, index := range w.Key {
+		_, _ = hash.Write(w.keyCell(index).Plain(&w.Columns[index].Column))
 		_, _ = hash.Write([]byte{0})
 	}
 	return hash.Sum32()
 }
 
 // keyCell takes a cell of the key from its row or, before it has one, from the incoming row.
-func (w *Worker) keyCell(place int) mapping.Cell {
+func (w *Worker) keyCell(index int) mapping.Cell {
 	if w.count > 0 {
-		return w.Last()[place]
+		return w.Last()[index]
 	}
 	if w.whole != nil {
-		text, isNull := w.whole.Cell(place)
+		text, isNull := w.whole.Cell(index)
 		return mapping.Cell{Text: text, Set: !isNull}
 	}
 	// A key that cannot be converted fails when its row is made.
-	cell, _ := w.convert(place)
+	cell, _ := w.convert(index)
 	return cell
 }
 
@@ -204,8 +204,8 @@ func isBefore(at time.Time, micros int64) bool { return micros != 0 && at.UnixMi
 
 const remedyLate = "apply changes in the order of their times, or pass --force to overwrite the newer row"
 
-func lateError(stated time.Time, whose string, newer time.Time) error {
-	return fmt.Errorf("the change is late: its time, %s, is before %s, %s; %s", showTime(stated), whose, showTime(newer), remedyLate)
+func lateError(eventTime time.Time, whose string, newer time.Time) error {
+	return fmt.Errorf("the change is late: its time, %s, is before %s, %s; %s", showTime(eventTime), whose, showTime(newer), remedyLate)
 }
 
 func showTime(at time.Time) string { return at.UTC().Format(time.RFC3339Nano) }

@@ -20,26 +20,26 @@ import (
 // and a StyleCheck checks that the finished file still shows that style.
 
 // cellForFile spells a value so that the file reads it back the same.
-func (c *converter) cellForFile(place int, kind table.Kind, text []byte) (mapping.Cell, error) {
-	spelled, err := c.restyle(place, kind, text)
-	if err == nil && !c.Info.Charset.CanHold(spelled) {
+func (c *converter) cellForFile(index int, kind table.Kind, text []byte) (mapping.Cell, error) {
+	restyled, err := c.restyle(index, kind, text)
+	if err == nil && !c.Info.Charset.CanHold(restyled) {
 		err = fmt.Errorf("has a character that the target's encoding, %s, lacks; correct it, or convert the target to UTF-8", c.Info.Charset.Name)
 	}
 	if err != nil {
 		return mapping.Null, fmt.Errorf("%s %w", mapping.Cell{Text: text, Set: true}.Show(&mapping.PlainColumn), err)
 	}
-	return mapping.Cell{Text: spelled, Set: true}, nil
+	return mapping.Cell{Text: restyled, Set: true}, nil
 }
 
-func (c *converter) restyle(place int, kind table.Kind, text []byte) ([]byte, error) {
-	column := &c.Columns[place]
+func (c *converter) restyle(index int, kind table.Kind, text []byte) ([]byte, error) {
+	column := &c.Columns[index]
 	switch {
 	case column.HasGivenKind && column.GivenKind == table.Text:
 		return text, nil
 	case column.IsKey && !column.HasGivenKind && c.isMixedInSource(column):
 		return c.plainKey(kind, text), nil
 	case kind == table.Decimal || kind == table.Float:
-		return c.restyleNumber(place, text)
+		return c.restyleNumber(index, text)
 	case kind != table.Text:
 		return text, nil
 	}
@@ -49,11 +49,11 @@ func (c *converter) restyle(place int, kind table.Kind, text []byte) ([]byte, er
 	}
 	switch family := value.Family(readAs); {
 	case family == table.Decimal:
-		return c.restyleNumberText(place, text)
+		return c.restyleNumberText(index, text)
 	case family == table.Timestamp:
-		return c.restyleDateText(place, readAs, text)
+		return c.restyleDateText(index, readAs, text)
 	case family == table.Text && c.keepsOtherCells(column):
-		return text, cmp.Or(c.checkUntyped(place, table.Decimal, text), c.checkUntyped(place, table.Timestamp, text))
+		return text, cmp.Or(c.checkUntyped(index, table.Decimal, text), c.checkUntyped(index, table.Timestamp, text))
 	}
 	return text, nil
 }
@@ -92,17 +92,17 @@ func (s *styler) comparedAs(column *mapping.Column) table.Kind {
 // keepsOtherCells reports whether the column can end up with cells that are not the source's text.
 func (s *styler) keepsOtherCells(column *mapping.Column) bool {
 	keepsRows := s.Input.Kind.IsApply() || s.Settings.Deletes == state.IgnoreDeletes || s.Settings.Deletes == state.FlagDeletes
-	keepsSpellings := !column.Compared || s.Equality.Tolerance != "" || s.isMixedInSource(column)
-	return !column.IsKey && (keepsRows || keepsSpellings)
+	keepsOldText := !column.Compared || s.Equality.Tolerance != "" || s.isMixedInSource(column)
+	return !column.IsKey && (keepsRows || keepsOldText)
 }
 
 // restyleNumber takes a number whose decimal mark, if it has one, is a point.
-func (c *converter) restyleNumber(place int, number []byte) ([]byte, error) {
+func (c *converter) restyleNumber(index int, number []byte) ([]byte, error) {
 	point := bytes.IndexByte(number, '.')
 	if point < 0 {
 		return number, nil
 	}
-	mark, err := c.decimalMark(place)
+	mark, err := c.decimalMark(index)
 	if err != nil || mark != value.DecimalComma {
 		return number, err
 	}
@@ -111,20 +111,20 @@ func (c *converter) restyleNumber(place int, number []byte) ([]byte, error) {
 	return restyled, nil
 }
 
-func (c *converter) restyleNumberText(place int, text []byte) ([]byte, error) {
+func (c *converter) restyleNumberText(index int, text []byte) ([]byte, error) {
 	if !bytes.ContainsAny(text, ".,") {
 		return text, nil
 	}
-	style := c.Comparison.Shape.After.Style(c.Columns[place].SourceIndex)
+	style := c.Comparison.Shape.After.Style(c.Columns[index].SourceIndex)
 	number, err := c.values.Convert(table.Decimal, table.Text, text, style)
 	if err != nil {
 		return text, explainAmbiguous(err)
 	}
-	mark, err := c.decimalMark(place)
+	mark, err := c.decimalMark(index)
 	if err != nil || mark == cmp.Or(style.Decimal, value.DecimalPoint) {
 		return text, err
 	}
-	return c.restyleNumber(place, mapping.CellOf(&c.arena, &mapping.PlainColumn, table.Text, number).Text)
+	return c.restyleNumber(index, mapping.CellOf(&c.arena, &mapping.PlainColumn, table.Text, number).Text)
 }
 
 // explainAmbiguous returns nil for text that is no value in any style.
@@ -136,39 +136,39 @@ func explainAmbiguous(err error) error {
 }
 
 // decimalMark returns the mark that a column is written with, and records it for the StyleCheck.
-func (c *converter) decimalMark(place int) (value.DecimalMark, error) {
+func (c *converter) decimalMark(index int) (value.DecimalMark, error) {
 	if c.Info.Style.Decimal != value.AnyMark {
 		return c.Info.Style.Decimal, nil
 	}
-	if chosen := value.DecimalMark(c.written[place].decimal.Load()); chosen != value.AnyMark {
+	if chosen := value.DecimalMark(c.written[index].decimal.Load()); chosen != value.AnyMark {
 		return chosen, nil
 	}
-	mark, err := c.chooseDecimalMark(place)
-	c.written[place].decimal.Store(uint32(mark))
+	mark, err := c.chooseDecimalMark(index)
+	c.written[index].decimal.Store(uint32(mark))
 	return mark, err
 }
 
-func (c *converter) chooseDecimalMark(place int) (value.DecimalMark, error) {
+func (c *converter) chooseDecimalMark(index int) (value.DecimalMark, error) {
 	all, err := c.Target.Styles()
 	if err != nil {
 		return value.AnyMark, err
 	}
-	own := all.Of(place).Numbers
-	doubtful := own.WithComma
+	evidence := all.Of(index).Numbers
+	ambiguous := evidence.WithComma
 	showsComma := c.Comparison.ShowsDecimalComma(equality.Old)
 	if showsComma {
-		doubtful = cmp.Or(doubtful, own.WithPoint)
+		ambiguous = cmp.Or(ambiguous, evidence.WithPoint)
 	}
 	hasComma := func(other mapping.ColumnStyles) bool {
 		return other.Numbers.Style.Decimal == value.DecimalComma && other.Numbers.IsUniform()
 	}
-	column := &c.Columns[place]
+	column := &c.Columns[index]
 	switch {
-	case own.Style.Decimal != value.AnyMark:
-		return own.Style.Decimal, nil
-	case doubtful != "":
-		return value.AnyMark, fmt.Errorf("would decide what the target's %s means; %s", display.Text(doubtful), c.remedyForMark())
-	case own.WithPoint != "":
+	case evidence.Style.Decimal != value.AnyMark:
+		return evidence.Style.Decimal, nil
+	case ambiguous != "":
+		return value.AnyMark, fmt.Errorf("would decide what the target's %s means; %s", display.Text(ambiguous), c.remedyForMark())
+	case evidence.WithPoint != "":
 		return value.DecimalPoint, nil
 	case showsComma && slices.ContainsFunc(all, hasComma):
 		return value.DecimalComma, nil
@@ -185,26 +185,26 @@ func (s *styler) remedyForMark() string {
 }
 
 // restyleDateText keeps a date's spelling if its day and month are in the column's order, and else writes it as ISO 8601.
-func (c *converter) restyleDateText(place int, kind table.Kind, text []byte) ([]byte, error) {
-	only, doubtful := value.DetectStyle(kind, text)
-	if only.Dates == value.AnyOrder && !doubtful {
+func (c *converter) restyleDateText(index int, kind table.Kind, text []byte) ([]byte, error) {
+	only, ambiguous := value.DetectStyle(kind, text)
+	if only.Dates == value.AnyOrder && !ambiguous {
 		return text, nil
 	}
-	style := c.Comparison.Shape.After.Style(c.Columns[place].SourceIndex)
+	style := c.Comparison.Shape.After.Style(c.Columns[index].SourceIndex)
 	order := c.Info.Style.Dates
 	if order == value.AnyOrder {
 		all, err := c.Target.Styles()
 		if err != nil {
 			return text, err
 		}
-		own := all.Of(place).Dates
-		order = own.Style.Dates
-		if order == value.AnyOrder && own.Date == "" && c.Comparison.Tables[equality.New].Style.Dates == value.AnyOrder {
+		evidence := all.Of(index).Dates
+		order = evidence.Style.Dates
+		if order == value.AnyOrder && evidence.Date == "" && c.Comparison.Tables[equality.New].Style.Dates == value.AnyOrder {
 			order = style.Dates
 		}
 	}
 	if order != value.AnyOrder && order == style.Dates {
-		c.written[place].dates.Store(uint32(order))
+		c.written[index].dates.Store(uint32(order))
 		return text, nil
 	}
 	converted, err := c.values.Convert(kind, table.Text, text, style)
@@ -216,10 +216,10 @@ func (c *converter) restyleDateText(place int, kind table.Kind, text []byte) ([]
 
 // checkUntyped refuses text that looks like a number or a date in another style than that of
 // a column full of them. Nothing says that the text is one, so it cannot just be converted.
-func (c *converter) checkUntyped(place int, kind table.Kind, text []byte) error {
-	shown, doubtful := value.DetectStyle(kind, text)
-	if doubtful {
-		shown = c.likelyStyle(place, kind, text)
+func (c *converter) checkUntyped(index int, kind table.Kind, text []byte) error {
+	shown, ambiguous := value.DetectStyle(kind, text)
+	if ambiguous {
+		shown = c.likelyStyle(index, kind, text)
 	}
 	if shown == (value.Style{}) {
 		return nil
@@ -228,33 +228,33 @@ func (c *converter) checkUntyped(place int, kind table.Kind, text []byte) error 
 	if err != nil {
 		return err
 	}
-	own := all.Of(place).Numbers
+	evidence := all.Of(index).Numbers
 	other := "decimal mark"
 	name := "decimal"
 	if kind == table.Timestamp {
-		own = all.Of(place).Dates
+		evidence = all.Of(index).Dates
 		other = "order of day and month"
 		name = "timestamp"
 	}
-	if own.Style == (value.Style{}) || own.Style == shown || !own.IsUniform() {
+	if evidence.Style == (value.Style{}) || evidence.Style == shown || !evidence.IsUniform() {
 		return nil
 	}
-	column := c.Columns[place].Name
+	column := c.Columns[index].Name
 	return fmt.Errorf("has another %s than the rest of the target's column; pass --type %s to convert it, or --type %s to write it as it is",
 		other, display.ShellWord(column+"="+name), display.ShellWord(column+"=text"))
 }
 
 // likelyStyle returns the style in which the source would read text that has two readings, if it has one.
-func (c *converter) likelyStyle(place int, kind table.Kind, text []byte) value.Style {
-	stated := c.Comparison.Tables[equality.New].Style
+func (c *converter) likelyStyle(index int, kind table.Kind, text []byte) value.Style {
+	declared := c.Comparison.Tables[equality.New].Style
 	after := &c.Comparison.Shape.After
-	fed := c.Columns[place].SourceIndex
-	doubtsPoint := after.Style(fed).PointIsAmbiguous || after.Columns[after.Cells[fed]].Mark == value.DecimalComma
+	sourceIndex := c.Columns[index].SourceIndex
+	pointIsAmbiguous := after.Style(sourceIndex).PointIsAmbiguous || after.Columns[after.Cells[sourceIndex]].Mark == value.DecimalComma
 	switch {
 	case kind == table.Timestamp:
-		return value.Style{Dates: stated.Dates}
-	case stated.Decimal == value.AnyMark && !doubtsPoint && bytes.IndexByte(text, '.') >= 0:
+		return value.Style{Dates: declared.Dates}
+	case declared.Decimal == value.AnyMark && !pointIsAmbiguous && bytes.IndexByte(text, '.') >= 0:
 		return value.Style{Decimal: value.DecimalPoint}
 	}
-	return value.Style{Decimal: stated.Decimal}
+	return value.Style{Decimal: declared.Decimal}
 }

@@ -53,7 +53,7 @@ type StyleCheck struct {
 }
 
 type checkedColumn struct {
-	place    int
+	index    int
 	kind     table.Kind
 	evidence value.Evidence
 }
@@ -62,13 +62,13 @@ type checkedColumn struct {
 func (p *Plan) NewStyleCheck() *StyleCheck {
 	s := p.styler
 	r := &StyleCheck{styler: s, row: record.New(&s.Info.Layout)}
-	for place := range s.Columns {
-		kind := s.comparedAs(&s.Columns[place])
-		if s.written[place].decimal.Load() != 0 {
+	for index := range s.Columns {
+		kind := s.comparedAs(&s.Columns[index])
+		if s.written[index].decimal.Load() != 0 {
 			kind = table.Decimal
 		}
 		if s.Info.Style.Open(kind) {
-			r.columns = append(r.columns, checkedColumn{place: place, kind: kind})
+			r.columns = append(r.columns, checkedColumn{index: index, kind: kind})
 		}
 	}
 	return r
@@ -85,7 +85,7 @@ func (r *StyleCheck) Add(row []byte) {
 	r.row.Load(row)
 	for i := range r.columns {
 		column := &r.columns[i]
-		if text, isNull := r.row.Cell(column.place); !isNull {
+		if text, isNull := r.row.Cell(column.index); !isNull {
 			column.evidence.Add(column.kind, text)
 		}
 	}
@@ -93,10 +93,10 @@ func (r *StyleCheck) Add(row []byte) {
 
 // Check fails if a cell would be misread, or could no longer be read.
 func (r *StyleCheck) Check() error {
-	doubtsPoint := r.styler.Comparison.WouldShowDecimalComma(equality.Old, r.sample)
+	pointIsAmbiguous := r.styler.Comparison.WouldShowDecimalComma(equality.Old, r.sample)
 	for _, column := range r.columns {
 		found := column.evidence
-		found.Style.PointIsAmbiguous = doubtsPoint
+		found.Style.PointIsAmbiguous = pointIsAmbiguous
 		for _, cell := range []string{found.WithPoint, found.WithComma, found.Date} {
 			if cell == "" {
 				continue
@@ -115,10 +115,10 @@ func (r *StyleCheck) checkCell(column checkedColumn, cell []byte, style value.St
 	if err != nil {
 		return err
 	}
-	written := &s.written[column.place]
+	written := &s.written[column.index]
 	intended := value.Style{
-		Decimal: cmp.Or(value.DecimalMark(written.decimal.Load()), before.Of(column.place).Numbers.Style.Decimal),
-		Dates:   cmp.Or(value.DateOrder(written.dates.Load()), before.Of(column.place).Dates.Style.Dates),
+		Decimal: cmp.Or(value.DecimalMark(written.decimal.Load()), before.Of(column.index).Numbers.Style.Decimal),
+		Dates:   cmp.Or(value.DateOrder(written.dates.Load()), before.Of(column.index).Dates.Style.Dates),
 	}
 	if intended.Open(column.kind) {
 		return nil
@@ -135,5 +135,5 @@ func (r *StyleCheck) checkCell(column checkedColumn, cell []byte, style value.St
 		remedy = "pass --date-order dmy or mdy"
 	}
 	return fmt.Errorf("column %q: %s would not be read back as the same value, since no cell of the column would show %s; %s",
-		s.Columns[column.place].Name, display.Text(string(cell)), lost, remedy)
+		s.Columns[column.index].Name, display.Text(string(cell)), lost, remedy)
 }

@@ -14,9 +14,9 @@ type Tally struct {
 	Live int64
 	// Cells counts the changes in each column.
 	Cells []int64
-	// WritesOpenRecord is set if the last record of a text without a last line end is written.
+	// WritesUnterminated is set if the last record of a text without a last line end is written.
 	// The others are set if its last cell is only the start of the one that it replaces, or is empty.
-	WritesOpenRecord, ShortensOpenRecord, EmptiesOpenRecord bool
+	WritesUnterminated, ShortensUnterminated, EmptiesUnterminated bool
 	// Latest is the latest time that a change has stated, and Recent has the keys of the latest.
 	// UsesClock is set if a change that could have stated a time had none.
 	Latest    time.Time
@@ -36,9 +36,9 @@ func (t *Tally) add(more *Tally) {
 	t.Deleted += more.Deleted
 	t.Unchanged += more.Unchanged
 	t.Live += more.Live
-	t.WritesOpenRecord = t.WritesOpenRecord || more.WritesOpenRecord
-	t.ShortensOpenRecord = t.ShortensOpenRecord || more.ShortensOpenRecord
-	t.EmptiesOpenRecord = t.EmptiesOpenRecord || more.EmptiesOpenRecord
+	t.WritesUnterminated = t.WritesUnterminated || more.WritesUnterminated
+	t.ShortensUnterminated = t.ShortensUnterminated || more.ShortensUnterminated
+	t.EmptiesUnterminated = t.EmptiesUnterminated || more.EmptiesUnterminated
 	t.Latest = mapping.Later(t.Latest, more.Latest)
 	t.Recent = append(t.Recent, more.Recent...)
 	t.UsesClock = t.UsesClock || more.UsesClock

@@ -12,16 +12,16 @@ func (w *Worker) refreshWatermark() {
 	if !w.RefreshesWatermark() {
 		return
 	}
-	place := w.Watermark
-	incoming, err := w.convert(place)
-	if err != nil || !w.storesAlike(place, incoming, w.Last()[place]) {
-		w.take(place)
+	index := w.Watermark
+	incoming, err := w.convert(index)
+	if err != nil || !w.storesAlike(index, incoming, w.Last()[index]) {
+		w.take(index)
 	}
 }
 
 // storesAlike reports whether two cells are one value once a column holds them, as 1.5 and 1.50 are.
-func (w *Worker) storesAlike(place int, a, b mapping.Cell) bool {
-	column := &w.Columns[place].Column
+func (w *Worker) storesAlike(index int, a, b mapping.Cell) bool {
+	column := &w.Columns[index].Column
 	w.joined = w.joined[:0]
 	w.add(w.Mapping, column, a)
 	first := len(w.joined)

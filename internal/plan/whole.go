@@ -14,7 +14,7 @@ func (w *Worker) TakeWhole(op table.Op, row []byte, transaction int64, timing Ti
 	at := w.Expect(timing)
 	if w.whole == nil {
 		w.whole = record.New(&w.Info.Layout)
-		w.spare = w.Spare()
+		w.carried = w.Spare()
 	}
 	w.entry.transaction = transaction
 	if op == table.Delete {
@@ -23,17 +23,17 @@ func (w *Worker) TakeWhole(op table.Op, row []byte, transaction int64, timing Ti
 	}
 	w.whole.Load(row)
 	w.changed = w.changed[:0]
-	for place := 0; place < len(w.Columns) && w.Exists(); place++ {
-		if own, last := &w.Columns[place], w.Last()[place]; own.Compared {
-			if text, isNull := w.whole.Cell(place); isNull == last.Set || !bytes.Equal(text, last.Text) {
-				w.changed = append(w.changed, int32(own.SourceIndex))
+	for index := 0; index < len(w.Columns) && w.Exists(); index++ {
+		if column, last := &w.Columns[index], w.Last()[index]; column.Compared {
+			if text, isNull := w.whole.Cell(index); isNull == last.Set || !bytes.Equal(text, last.Text) {
+				w.changed = append(w.changed, int32(column.SourceIndex))
 			}
 		}
 	}
 	w.Upsert(w.changed, at)
-	for _, place := range w.spare {
-		if _, isNull := w.whole.Cell(place); !isNull {
-			w.take(place)
+	for _, index := range w.carried {
+		if _, isNull := w.whole.Cell(index); !isNull {
+			w.take(index)
 		}
 	}
 }
@@ -51,13 +51,13 @@ func (p *Planner) NewFeedConverter() rebuild.Converter {
 
 func (c *feedConverter) Load(image []byte) { c.Incoming.Load(image) }
 
-func (c *feedConverter) Cell(column int) (text []byte, isNull bool, err error) {
+func (c *feedConverter) Cell(sourceIndex int) (text []byte, isNull bool, err error) {
 	c.arena = c.arena[:0]
-	place := c.IndexOf[column]
-	made, err := c.convert(place)
-	if own := &c.Columns[place]; err == nil && made.Set && own.Mixed && !slices.Contains(c.Key, place) {
+	index := c.IndexOf[sourceIndex]
+	made, err := c.convert(index)
+	if column := &c.Columns[index]; err == nil && made.Set && column.Mixed && !slices.Contains(c.Key, index) {
 		// What such a column makes of a value is what it will be compared with.
-		if fitted, err := c.Target.Storage.Fit(c.fitted[:0], &own.Column, made.Text); err == nil {
+		if fitted, err := c.Target.Storage.Fit(c.fitted[:0], &column.Column, made.Text); err == nil {
 			c.fitted = fitted
 			made.Text = fitted
 		}

@@ -33,8 +33,8 @@ type Worker struct {
 	OnDelete func(stored []byte) error
 	openEnd  mapping.Cell
 	// whole, if set, is the incoming row, already in the mapping's layout. spare are the columns that only such a row fills.
-	whole *record.Record
-	spare []int
+	whole   *record.Record
+	carried []int
 
 	keyState
 	storedRow *record.Record
@@ -60,7 +60,7 @@ type keyState struct {
 	ended bool
 	// wasStored is isStored as the key began, and kept is the bytes that it held after its last Flush.
 	wasStored bool
-	kept      int
+	retained  int
 	times     keyTimes
 	err       error
 }
@@ -142,14 +142,14 @@ func (w *Worker) setIn(version, index int, c mapping.Cell) {
 }
 
 // take sets a cell from the incoming row.
-func (w *Worker) take(place int) {
+func (w *Worker) take(index int) {
 	var c mapping.Cell
 	var err error
 	if w.whole != nil {
-		text, isNull := w.whole.Cell(place)
+		text, isNull := w.whole.Cell(index)
 		c = mapping.Cell{Text: text, Set: !isNull}
-	} else if c, err = w.convert(place); err != nil {
-		w.fail(place, err)
+	} else if c, err = w.convert(index); err != nil {
+		w.fail(index, err)
 	}
 	// The incoming row's own memory is reused for the key's next change.
 	if w.CopiesRows && c.Set {
@@ -157,12 +157,12 @@ func (w *Worker) take(place int) {
 		w.arena = append(w.arena, c.Text...)
 		c.Text = w.arena[start:]
 	}
-	w.set(place, c)
+	w.set(index, c)
 }
 
-func (w *Worker) fail(place int, err error) {
+func (w *Worker) fail(index int, err error) {
 	if w.err == nil {
-		w.err = fmt.Errorf("column %q: %w", w.Columns[place].Name, err)
+		w.err = fmt.Errorf("column %q: %w", w.Columns[index].Name, err)
 	}
 }
 
@@ -175,27 +175,27 @@ func (w *Worker) Storable(changed []int32) []int32 {
 	}
 	w.changed = w.changed[:0]
 	for _, i := range changed {
-		if place := w.IndexOf[i]; !w.Columns[place].Mixed || !w.storesAsBefore(place) {
+		if index := w.IndexOf[i]; !w.Columns[index].Mixed || !w.storesAsBefore(index) {
 			w.changed = append(w.changed, i)
 		}
 	}
 	return w.changed
 }
 
-func (w *Worker) storesAsBefore(place int) bool {
-	own := &w.Columns[place]
-	before := w.Last()[place]
-	kind, _, isNull := w.Incoming.Typed(own.SourceIndex)
+func (w *Worker) storesAsBefore(index int) bool {
+	column := &w.Columns[index]
+	before := w.Last()[index]
+	kind, _, isNull := w.Incoming.Typed(column.SourceIndex)
 	if !before.Set || isNull {
 		return false
 	}
 	if stored, _ := source.CutMixed(before.Text); stored == kind {
 		return false
 	}
-	after, err := w.convert(place)
+	after, err := w.convert(index)
 	if err != nil || !after.Set {
 		return false
 	}
-	w.text, err = w.Target.Storage.Fit(w.text[:0], &own.Column, after.Text)
+	w.text, err = w.Target.Storage.Fit(w.text[:0], &column.Column, after.Text)
 	return err == nil && bytes.Equal(w.text, before.Text)
 }

@@ -100,7 +100,7 @@ func (l *Loop) attempt(ctx context.Context) (Outcome, error) {
 	}
 	defer locked.Close()
 	start := time.Now()
-	outcome, err := l.carryBatch(ctx, locked)
+	outcome, err := l.applyBatch(ctx, locked)
 	if err != nil {
 		if !errors.Is(err, capture.ErrAgain) {
 			l.job.Source.Close()
@@ -111,7 +111,7 @@ func (l *Loop) attempt(ctx context.Context) (Outcome, error) {
 	return outcome, nil
 }
 
-func (l *Loop) carryBatch(ctx context.Context, locked target.Target) (Outcome, error) {
+func (l *Loop) applyBatch(ctx context.Context, locked target.Target) (Outcome, error) {
 	tables := l.pairWith(locked)
 	batch, err := l.job.Source.Next(ctx, tables)
 	if err != nil {
@@ -134,8 +134,8 @@ func (l *Loop) carryBatch(ctx context.Context, locked target.Target) (Outcome, e
 func (l *Loop) pairWith(locked target.Target) []capture.Table {
 	var tables []capture.Table
 	for i, t := range locked.Tables() {
-		own := l.job.Tables[i]
-		tables = append(tables, capture.Table{From: own.From, Target: t, Options: own.Options.WithStoredDeletes(t.Target)})
+		configured := l.job.Tables[i]
+		tables = append(tables, capture.Table{From: configured.From, Target: t, Options: configured.Options.WithStoredDeletes(t.Target)})
 	}
 	return tables
 }

@@ -21,8 +21,8 @@ const (
 	Compared
 	// Ignored is filled by the source, but a change in it alone is no change.
 	Ignored
-	// Spare is the target's own. Its value passes from one version to the next.
-	Spare
+	// Carried is a column that only the target has. Its value passes from one version to the next.
+	Carried
 	Previous
 	ChangedAt
 	ValidFrom
@@ -85,7 +85,7 @@ type Write struct {
 
 // The values that each role gets in a step.
 var (
-	inNewRow     = map[Role]Value{Key: StoredKey, Compared: Incoming, Ignored: Incoming, Spare: Stored, Previous: Null, ChangedAt: Null, DeletedAt: Null}
+	inNewRow     = map[Role]Value{Key: StoredKey, Compared: Incoming, Ignored: Incoming, Carried: Stored, Previous: Null, ChangedAt: Null, DeletedAt: Null}
 	inNewVersion = map[Role]Value{ValidFrom: Boundary, ValidTo: OpenEnd, IsCurrent: True, Version: NextVersion}
 	inClosedRow  = map[Role]Value{ValidTo: Boundary, IsCurrent: False}
 	inFlaggedRow = map[Role]Value{DeletedAt: ChangeTime}

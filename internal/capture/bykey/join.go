@@ -48,14 +48,14 @@ func (j *Join) Close() {
 	j.keys.Close()
 }
 
-// AddStated takes a change from a file. One that moves a row to another key is a delete and an insert.
-func (j *Join) AddStated(c *change.Change) error {
+// AddExplicit takes a change from a file. One that moves a row to another key is a delete and an insert.
+func (j *Join) AddExplicit(c *change.Change) error {
 	j.key = j.appendKey(j.key[:0], equality.New, c.Row())
 	if c.Op == table.Update && c.Before != nil && !bytes.Equal(j.key, j.appendKey(nil, equality.New, c.Before)) {
-		if err := j.AddStated(&change.Change{Op: table.Delete, Before: c.Before, Meta: c.Meta}); err != nil {
+		if err := j.AddExplicit(&change.Change{Op: table.Delete, Before: c.Before, Meta: c.Meta}); err != nil {
 			return err
 		}
-		return j.AddStated(&change.Change{Op: table.Insert, After: c.After, Meta: c.Meta})
+		return j.AddExplicit(&change.Change{Op: table.Insert, After: c.After, Meta: c.Meta})
 	}
 	if err := j.keys.Add(c.Row()); err != nil {
 		return err

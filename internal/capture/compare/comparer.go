@@ -55,7 +55,7 @@ func (c *Comparer) All(ctx context.Context) (strategy string, err error) {
 	case !m.UsesDigests:
 	case m.RefreshesWatermark():
 		// A stored digest does not show a watermark that is stale.
-	case m.DigestsHold && !m.Input.Reconcile:
+	case m.DigestsAreValid && !m.Input.Reconcile:
 		return "digest", c.compareDigests(ctx)
 	case m.Settings.Hash.Version == 0:
 		m.Run.Notify("the stored digests are out of date, so whole rows are read; one run without --where renews them")

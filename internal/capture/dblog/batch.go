@@ -15,18 +15,18 @@ import (
 )
 
 // comparison is a batch that compares the table as the reader's session sees it, which is at a position.
-func (s *Source) comparison(p *attempt, at engine.Position, reconcile bool) *capture.Batch {
-	changes := &compare.Changes{Table: s.reader.table, Target: p.Target, Reconcile: reconcile, Position: s.reader.captureAt(at)}
+func (s *Source) comparison(a *attempt, at engine.Position, reconcile bool) *capture.Batch {
+	changes := &compare.Changes{Table: s.reader.table, Target: a.Target, Reconcile: reconcile, Position: s.reader.captureAt(at)}
 	return &capture.Batch{Changes: []capture.Changes{changes}}
 }
 
 // logUntil is a batch of the log from the stored position to another, after which a step is due.
-func (s *Source) logUntil(p *attempt, end engine.Position, then step) *capture.Batch {
+func (s *Source) logUntil(a *attempt, end engine.Position, then step) *capture.Batch {
 	then.after = end.String()
 	s.afterCommit = then
 	changes := logChanges{
-		Changes: feeds.FromLog(logFeed{s.reader, end}, s.reader.table, p.Target, s.reader.captureAt(end)),
-		onGap:   func(gap *engine.Gap) { s.meetGap(p, gap) },
+		Changes: feeds.FromLog(logFeed{s.reader, end}, s.reader.table, a.Target, s.reader.captureAt(end)),
+		onGap:   func(gap *engine.Gap) { s.meetGap(a, gap) },
 	}
 	return &capture.Batch{Changes: []capture.Changes{changes}, More: then.phase != streaming}
 }

@@ -21,14 +21,14 @@ import (
 var errRelock = errors.New("the target must be locked again")
 
 // claimSlot decides which slots on record are this target's, and names the one for a new position.
-func (r *reader) claimSlot(ctx context.Context, p *attempt, at address.Database) error {
-	record := p.slots
+func (r *reader) claimSlot(ctx context.Context, a *attempt, at address.Database) error {
+	record := a.slots
 	manager := r.table.Session.Abilities().SlotManager
 	if manager == nil && len(record.all) == 0 {
 		return nil
 	}
-	info := &p.Target.Info
-	if !p.Options.Run.DryRun && p.Target.State == nil {
+	info := &a.Target.Info
+	if !a.Options.Run.DryRun && a.Target.State == nil {
 		if err := state.Create(ctx, record.writer, record.table); err != nil {
 			return info.ErrorAt(0, err)
 		}
@@ -36,7 +36,7 @@ func (r *reader) claimSlot(ctx context.Context, p *attempt, at address.Database)
 	if err := record.locate(ctx); err != nil {
 		return info.ErrorAt(0, err)
 	}
-	if err := r.recogniseSlots(ctx, p, at); err != nil {
+	if err := r.recogniseSlots(ctx, a, at); err != nil {
 		return err
 	}
 	if manager != nil {
@@ -46,7 +46,7 @@ func (r *reader) claimSlot(ctx context.Context, p *attempt, at address.Database)
 	}
 	// Signs that differ on each connection must not start the pass over for ever.
 	isNew := len(record.all) > len(record.stored)
-	if p.Options.Run.DryRun || !record.changed() || p.relocked && !isNew {
+	if a.Options.Run.DryRun || !record.changed() || a.relocked && !isNew {
 		return nil
 	}
 	if err := record.save(ctx); err != nil {
@@ -60,22 +60,22 @@ func (r *reader) claimSlot(ctx context.Context, p *attempt, at address.Database)
 
 // recogniseSlots brings the owner of each of the target's own slots up to date. It fails where only
 // the user can say whether the target was moved or copied, since either guess would lose versions.
-func (r *reader) recogniseSlots(ctx context.Context, p *attempt, at address.Database) error {
-	record := p.slots
+func (r *reader) recogniseSlots(ctx context.Context, a *attempt, at address.Database) error {
+	record := a.slots
 	for i := range record.all {
 		slot := &record.all[i]
 		switch {
 		case record.owns(slot) || record.isNamedAfter(slot, at, r.table.From):
 			slot.Owner = record.here
-		case p.moved && slot.Owner.Name != unknownOwner:
+		case a.moved && slot.Owner.Name != unknownOwner:
 			slot.Owner = record.here
 			slot.Inherited = true
-			p.reserveSlot(ctx, slot.Name)
+			a.reserveSlot(ctx, slot.Name)
 		}
 	}
 	slot := record.find(record.inUse)
-	if unfinished := record.unfinishedElsewhere(); unfinished != nil && !p.copied {
-		return p.Target.Info.ErrorAt(0, movedOrCopied(unfinished, "keep the slot", "give it its own"))
+	if unfinished := record.unfinishedElsewhere(); unfinished != nil && !a.copied {
+		return a.Target.Info.ErrorAt(0, movedOrCopied(unfinished, "keep the slot", "give it its own"))
 	}
 	if slot == nil || record.owns(slot) && !slot.Inherited {
 		return nil
@@ -89,18 +89,18 @@ func (r *reader) recogniseSlots(ctx context.Context, p *attempt, at address.Data
 		if record.owns(slot) {
 			slot.Owner = state.Owner{Name: unknownOwner}
 		}
-	case !record.owns(slot) && !p.copied:
-		return p.Target.Info.ErrorAt(0, movedOrCopied(slot, "keep the slot", "give it its own"))
+	case !record.owns(slot) && !a.copied:
+		return a.Target.Info.ErrorAt(0, movedOrCopied(slot, "keep the slot", "give it its own"))
 	}
 	return nil
 }
 
 // reserveSlot keeps a new target in a moved one's old place from taking its slot, whose name it would choose too.
-func (p *attempt) reserveSlot(ctx context.Context, name string) {
-	if p.Options.Run.DryRun {
+func (a *attempt) reserveSlot(ctx context.Context, name string) {
+	if a.Options.Run.DryRun {
 		return
 	}
-	session, err := open.Session(ctx, p.From)
+	session, err := open.Session(ctx, a.From)
 	if err == nil {
 		defer session.Close()
 		if manager := session.Abilities().SlotManager; manager != nil {
@@ -108,7 +108,7 @@ func (p *attempt) reserveSlot(ctx context.Context, name string) {
 		}
 	}
 	if err != nil {
-		p.Options.Run.Notify(fmt.Sprintf("a new target in this one's old place would take replication slot %s, which cannot be marked as in use: %v", name, err))
+		a.Options.Run.Notify(fmt.Sprintf("a new target in this one's old place would take replication slot %s, which cannot be marked as in use: %v", name, err))
 	}
 }
 
@@ -142,11 +142,11 @@ func (r *reader) chooseSlot(ctx context.Context, record *slotRecord, manager eng
 	}
 	for {
 		r.slot = record.slotName(at, r.table.From, distinctions...)
-		kept, err := manager.FindSlot(ctx, r.slot)
+		status, err := manager.FindSlot(ctx, r.slot)
 		if err != nil {
 			return r.failed(err)
 		}
-		if !kept.Reserved && record.find(r.slot) == nil {
+		if !status.Reserved && record.find(r.slot) == nil {
 			record.all = append(record.all, state.Slot{Name: r.slot, Source: source, Owner: record.here})
 			return nil
 		}
@@ -156,22 +156,22 @@ func (r *reader) chooseSlot(ctx context.Context, record *slotRecord, manager eng
 
 // dropUnusedSlots follows a pass, once that has let go of the target. A failed first copy
 // leaves such a slot, and so does a change of source. It would hold the log back for nobody.
-func (p *attempt) dropUnusedSlots(ctx context.Context, lock target.Locker) {
+func (a *attempt) dropUnusedSlots(ctx context.Context, lock target.Locker) {
 	const patience = 15 * time.Second
-	if p.slots == nil || p.Options.Run.DryRun || !slices.ContainsFunc(p.slots.stored, p.slots.isUnused) {
+	if a.slots == nil || a.Options.Run.DryRun || !slices.ContainsFunc(a.slots.stored, a.slots.isUnused) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
-	if err := p.relockAndDropUnused(ctx, lock); err != nil {
-		p.Options.Run.Notify(fmt.Sprintf("an unused replication slot may be left on the source, and stays on record for the next run: %v", err))
+	if err := a.relockAndDropUnused(ctx, lock); err != nil {
+		a.Options.Run.Notify(fmt.Sprintf("an unused replication slot may be left on the source, and stays on record for the next run: %v", err))
 	}
 }
 
 func (r *slotRecord) isUnused(slot state.Slot) bool { return slot.Name != r.inUse }
 
 // relockAndDropUnused goes by what the target has committed, whatever the pass believes.
-func (p *attempt) relockAndDropUnused(ctx context.Context, lock target.Locker) error {
+func (a *attempt) relockAndDropUnused(ctx context.Context, lock target.Locker) error {
 	locked, err := lock(ctx)
 	if err != nil {
 		return err
@@ -188,11 +188,11 @@ func (p *attempt) relockAndDropUnused(ctx context.Context, lock target.Locker) e
 		switch {
 		case !record.isUnused(slot):
 		case record.owns(&slot):
-			if err := p.dropSlot(ctx, slot); err != nil {
+			if err := a.dropSlot(ctx, slot); err != nil {
 				return err
 			}
-		case !p.copied:
-			p.Options.Run.Notify(leftToOwner(slot))
+		case !a.copied:
+			a.Options.Run.Notify(leftToOwner(slot))
 		}
 	}
 	record.all = slices.DeleteFunc(record.all, record.isUnused)
@@ -203,18 +203,18 @@ func (p *attempt) relockAndDropUnused(ctx context.Context, lock target.Locker) e
 }
 
 // dropSlot looks for a slot on the pass's source.
-func (p *attempt) dropSlot(ctx context.Context, slot state.Slot) error {
-	if !p.From.InDatabase() {
+func (a *attempt) dropSlot(ctx context.Context, slot state.Slot) error {
+	if !a.From.InDatabase() {
 		return errors.New("the source is no database")
 	}
-	session, err := open.Session(ctx, p.From)
+	session, err := open.Session(ctx, a.From)
 	if err != nil {
 		return err
 	}
 	defer session.Close()
-	kept, err := dropNamedSlot(ctx, session, slot.Name, false)
-	if err == nil && !kept.Slot && !sameDatabase(p.From.Address, slot.Source) {
-		p.Options.Run.Notify("the earlier source may still keep a replication slot for the target; " + dropByHand(slot))
+	status, err := dropNamedSlot(ctx, session, slot.Name, false)
+	if err == nil && !status.Slot && !sameDatabase(a.From.Address, slot.Source) {
+		a.Options.Run.Notify("the earlier source may still keep a replication slot for the target; " + dropByHand(slot))
 	}
 	return err
 }

@@ -85,11 +85,11 @@ type attempt struct {
 // Next fulfils capture.Source.
 func (s *Source) Next(ctx context.Context, tables []capture.Table) (*capture.Batch, error) {
 	const mostRelocks = 3
-	p, err := s.begin(ctx, tables[0])
+	a, err := s.begin(ctx, tables[0])
 	if err != nil {
 		return nil, err
 	}
-	batch, err := s.takeStep(ctx, p)
+	batch, err := s.takeStep(ctx, a)
 	if !errors.Is(err, errRelock) {
 		return batch, err
 	}
@@ -110,66 +110,66 @@ func (s *Source) begin(ctx context.Context, t capture.Table) (_ *attempt, err er
 	if s.hasCommitted && t.Target.State != nil && t.Target.State.Capture.By == "" {
 		return nil, t.Target.Info.ErrorAt(0, errors.New("it was detached while this sync was running; stop the sync, or start it again to follow anew"))
 	}
-	p := &attempt{Table: t, moved: s.moved, copied: s.copied, relocked: s.relocks > 0}
-	if p.stored, p.slots, err = loadRecord(ctx, t.Target); err != nil {
+	a := &attempt{Table: t, moved: s.moved, copied: s.copied, relocked: s.relocks > 0}
+	if a.stored, a.slots, err = loadRecord(ctx, t.Target); err != nil {
 		return nil, err
 	}
 	if t.Options.Table.Reset {
-		p.stored = state.Capture{}
+		a.stored = state.Capture{}
 	}
-	s.last = p
-	return p, nil
+	s.last = a
+	return a, nil
 }
 
-func (s *Source) takeStep(ctx context.Context, p *attempt) (_ *capture.Batch, err error) {
+func (s *Source) takeStep(ctx context.Context, a *attempt) (_ *capture.Batch, err error) {
 	due := s.due
 	s.due = step{}
-	if due.after != p.stored.Position {
+	if due.after != a.stored.Position {
 		due.close()
 		due = step{}
 	}
 	if due.phase == reconciling {
 		s.reader = due.snapshot
-		return s.comparison(p, due.snapshotAt, true), nil
+		return s.comparison(a, due.snapshotAt, true), nil
 	}
-	if s.reader, err = openReader(ctx, p); err != nil {
+	if s.reader, err = openReader(ctx, a); err != nil {
 		return nil, err
 	}
 	switch {
 	case due.phase == resyncing:
-		return s.resync(ctx, p, due.gap)
+		return s.resync(ctx, a, due.gap)
 	case !s.reader.resumes:
-		return s.resync(ctx, p, nil)
+		return s.resync(ctx, a, nil)
 	case due.phase == draining:
-		return s.drain(p, due.gap), nil
+		return s.drain(a, due.gap), nil
 	}
-	return s.stream(ctx, p)
+	return s.stream(ctx, a)
 }
 
-func (s *Source) stream(ctx context.Context, p *attempt) (*capture.Batch, error) {
+func (s *Source) stream(ctx context.Context, a *attempt) (*capture.Batch, error) {
 	end, err := s.reader.log.End(ctx, s.reader.from)
 	if gap, isGap := errors.AsType[*engine.Gap](err); isGap {
-		return s.resync(ctx, p, gap)
+		return s.resync(ctx, a, gap)
 	}
 	if err != nil {
 		return nil, s.reader.failed(err)
 	}
-	digestsAreStale := p.Options.Table.HashColumn != "" && p.Target.Stored().Hash.Version == 0
+	digestsAreStale := a.Options.Table.HashColumn != "" && a.Target.Stored().Hash.Version == 0
 	switch {
 	case end.Definition != s.reader.from.Definition:
-		p.FallBack("the table's definition or its partitions have changed")
-	case !p.Options.Reconcile && !digestsAreStale:
-		return s.logUntil(p, end, step{}), nil
+		a.FallBack("the table's definition or its partitions have changed")
+	case !a.Options.Reconcile && !digestsAreStale:
+		return s.logUntil(a, end, step{}), nil
 	}
-	if p.Options.Run.DryRun {
-		return s.resync(ctx, p, nil)
+	if a.Options.Run.DryRun {
+		return s.resync(ctx, a, nil)
 	}
-	return s.prepareReconcile(ctx, p)
+	return s.prepareReconcile(ctx, a)
 }
 
 // prepareReconcile takes a snapshot and applies the log up to it.
-func (s *Source) prepareReconcile(ctx context.Context, p *attempt) (*capture.Batch, error) {
-	snapshot, err := openReader(ctx, p)
+func (s *Source) prepareReconcile(ctx context.Context, a *attempt) (*capture.Batch, error) {
+	snapshot, err := openReader(ctx, a)
 	if err != nil {
 		return nil, err
 	}
@@ -181,24 +181,24 @@ func (s *Source) prepareReconcile(ctx context.Context, p *attempt) (*capture.Bat
 	// The stored definition stays as it is until the comparison has committed.
 	end := s.reader.from
 	end.Offset = at.Offset
-	return s.logUntil(p, end, step{phase: reconciling, snapshot: snapshot, snapshotAt: at}), nil
+	return s.logUntil(a, end, step{phase: reconciling, snapshot: snapshot, snapshotAt: at}), nil
 }
 
-func (s *Source) drain(p *attempt, gap *engine.Gap) *capture.Batch {
+func (s *Source) drain(a *attempt, gap *engine.Gap) *capture.Batch {
 	end := s.reader.from
 	end.Offset = gap.ReadableUntil
-	return s.logUntil(p, end, step{phase: resyncing, gap: gap})
+	return s.logUntil(a, end, step{phase: resyncing, gap: gap})
 }
 
 // meetGap decides what follows a batch that could not be read to its end.
-func (s *Source) meetGap(p *attempt, gap *engine.Gap) {
-	next := step{phase: draining, after: p.stored.Position, gap: gap}
+func (s *Source) meetGap(a *attempt, gap *engine.Gap) {
+	next := step{phase: draining, after: a.stored.Position, gap: gap}
 	switch {
 	case s.afterCommit.phase == resyncing:
 		// Not even the log before an earlier gap can be applied.
 		next.phase = resyncing
 		next.gap = s.afterCommit.gap
-	case gap.ReadableUntil == "" || p.Options.Run.DryRun:
+	case gap.ReadableUntil == "" || a.Options.Run.DryRun:
 		next.phase = resyncing
 	}
 	s.Close()
@@ -206,12 +206,12 @@ func (s *Source) meetGap(p *attempt, gap *engine.Gap) {
 }
 
 // resync is also the first copy. gap is nil unless one is the reason for it.
-func (s *Source) resync(ctx context.Context, p *attempt, gap *engine.Gap) (*capture.Batch, error) {
+func (s *Source) resync(ctx context.Context, a *attempt, gap *engine.Gap) (*capture.Batch, error) {
 	if gap != nil {
-		p.FallBack(gap.Reason)
+		a.FallBack(gap.Reason)
 	}
-	if p.Options.Run.DryRun {
-		return s.comparison(p, engine.Position{}, p.Options.Reconcile), nil
+	if a.Options.Run.DryRun {
+		return s.comparison(a, engine.Position{}, a.Options.Reconcile), nil
 	}
 	// The comparison may yet be refused, as for a forgotten --scd. A slot that is still good
 	// stays as it is until the commit, so that a corrected run finds every version in it.
@@ -228,7 +228,7 @@ func (s *Source) resync(ctx context.Context, p *attempt, gap *engine.Gap) (*capt
 	if err != nil {
 		return nil, r.failed(err)
 	}
-	return s.comparison(p, at, p.Options.Reconcile), nil
+	return s.comparison(a, at, a.Options.Reconcile), nil
 }
 
 // Ack lets the source's server discard its log. If that fails, the next pass makes up for it.

@@ -87,8 +87,8 @@ func (d Detacher) releaseSlots(ctx context.Context, record *slotRecord, result *
 			return ctx.Err()
 		case errors.Is(err, errNotOwner):
 			// A target that has since got a slot of its own has answered before.
-			isSettled := slot.Owner.Name == unknownOwner || record.isUnused(slot) && record.ownsAny()
-			if !mayLeave && !isSettled {
+			isDecided := slot.Owner.Name == unknownOwner || record.isUnused(slot) && record.ownsAny()
+			if !mayLeave && !isDecided {
 				return movedOrCopied(&slot, "drop the slot", "leave the slot to the original")
 			}
 			result.Left = append(result.Left, leftToOwner(slot))
@@ -137,14 +137,14 @@ func (d Detacher) releaseSlot(ctx context.Context, record *slotRecord, slot stat
 		sources = append(sources, slot.Source)
 	}
 	for _, source := range sources {
-		kept, err := d.dropOn(ctx, source, record, slot)
+		status, err := d.dropOn(ctx, source, record, slot)
 		if err != nil {
 			return err
 		}
-		if kept.Publication {
+		if status.Publication {
 			result.Publications = append(result.Publications, slot.Name)
 		}
-		if kept.Slot {
+		if status.Slot {
 			result.Slots = append(result.Slots, slot.Name)
 			return nil
 		}
@@ -193,11 +193,11 @@ func dropNamedSlot(ctx context.Context, session engine.Session, name string, dry
 	if manager == nil {
 		return engine.SlotStatus{}, nil
 	}
-	kept, err := manager.FindSlot(ctx, name)
+	status, err := manager.FindSlot(ctx, name)
 	if err != nil || dryRun {
-		return kept, err
+		return status, err
 	}
-	return kept, manager.DropSlot(ctx, name)
+	return status, manager.DropSlot(ctx, name)
 }
 
 // sameDatabase reports whether two addresses name one host and database, for whatever user and table.

@@ -28,19 +28,19 @@ type reader struct {
 	slot string
 }
 
-func openReader(ctx context.Context, p *attempt) (*reader, error) {
-	t, err := p.OpenInDatabase(ctx, state.ByLog)
+func openReader(ctx context.Context, a *attempt) (*reader, error) {
+	t, err := a.OpenInDatabase(ctx, state.ByLog)
 	if err != nil {
 		return nil, err
 	}
 	r := &reader{table: t}
-	if err := r.openLog(ctx, p); err != nil {
+	if err := r.openLog(ctx, a); err != nil {
 		return nil, errors.Join(err, t.Close())
 	}
 	return r, nil
 }
 
-func (r *reader) openLog(ctx context.Context, p *attempt) error {
+func (r *reader) openLog(ctx context.Context, a *attempt) error {
 	t := r.table
 	logs := t.Session.Abilities().LogReader
 	if logs == nil {
@@ -49,41 +49,41 @@ func (r *reader) openLog(ctx context.Context, p *attempt) error {
 	if t.Name.Name == "" {
 		return r.failed(errors.New("a query has no log; name a table, or use --by diff"))
 	}
-	key, err := sourceKey(p, t)
+	key, err := sourceKey(a, t)
 	if err != nil {
 		return err
 	}
-	at, _, err := address.ParseDatabase(p.From.Address)
+	at, _, err := address.ParseDatabase(a.From.Address)
 	if err != nil {
 		return r.failed(err)
 	}
 	if r.log, err = logs.OpenLog(ctx, at, t, key); err != nil {
 		return r.failed(err)
 	}
-	if err := r.claimSlot(ctx, p, at); err != nil {
+	if err := r.claimSlot(ctx, a, at); err != nil {
 		r.log.Close()
 		return err
 	}
-	r.resume(p, key)
+	r.resume(a, key)
 	return nil
 }
 
 // resume finds out whether the log can go on from the stored position.
-func (r *reader) resume(p *attempt, key []int) {
+func (r *reader) resume(a *attempt, key []int) {
 	// The position itself tells one server from another, whatever their addresses.
 	identity := capture.Identity{By: state.ByLog, Source: state.ByLog, More: []string{fmt.Sprint(key)}}
-	r.followed = p.Resume(r.table, identity, p.stored)
-	holds := r.followed.Position != ""
-	from, isWhole := parsePosition(p.stored)
-	if holds && !isWhole {
-		p.FallBack("the stored position is damaged")
+	r.followed = a.Resume(r.table, identity, a.stored)
+	isValid := r.followed.Position != ""
+	from, isWhole := parsePosition(a.stored)
+	if isValid && !isWhole {
+		a.FallBack("the stored position is damaged")
 	}
-	if slot := p.slots.find(from.Slot); slot != nil && !p.slots.owns(slot) {
-		p.FallBack("the target gets a replication slot of its own")
+	if slot := a.slots.find(from.Slot); slot != nil && !a.slots.owns(slot) {
+		a.FallBack("the target gets a replication slot of its own")
 		return
 	}
 	r.from = from
-	r.resumes = holds && isWhole
+	r.resumes = isValid && isWhole
 }
 
 func (r *reader) captureAt(at engine.Position) state.Capture {
@@ -111,13 +111,13 @@ func parsePosition(followed state.Capture) (engine.Position, bool) {
 }
 
 // sourceKey returns the places of the key's columns, which the options and the state may give the target's names.
-func sourceKey(p *attempt, t *engine.Table) (places []int, err error) {
-	rules := p.Options.Equality
-	own := source.Names(t.Info().Columns)
-	find := func(name string) int { return source.FindName(name, own) }
+func sourceKey(a *attempt, t *engine.Table) (indexes []int, err error) {
+	rules := a.Options.Equality
+	inSource := source.Names(t.Info().Columns)
+	find := func(name string) int { return source.FindName(name, inSource) }
 	names := rules.Key
-	if len(names) == 0 && !p.Options.Table.Reset {
-		names = p.Target.Stored().Key
+	if len(names) == 0 && !a.Options.Table.Reset {
+		names = a.Target.Stored().Key
 	}
 	if len(names) == 0 {
 		names = t.Key
@@ -127,21 +127,21 @@ func sourceKey(p *attempt, t *engine.Table) (places []int, err error) {
 		rules.Rename = nil
 	}
 	for _, name := range names {
-		place := find(name)
+		index := find(name)
 		for from, to := range rules.Rename {
 			if source.NamesAlike(to, name) && find(from) >= 0 {
-				place = find(from)
-			} else if source.NamesAlike(from, name) && place < 0 {
-				place = find(to)
+				index = find(from)
+			} else if source.NamesAlike(from, name) && index < 0 {
+				index = find(to)
 			}
 		}
-		if place < 0 {
-			return nil, &table.ColumnError{Option: "key", Column: name, Reason: fmt.Sprintf("is not in %s; %s", t.Info().Name, display.Suggest(name, own))}
+		if index < 0 {
+			return nil, &table.ColumnError{Option: "key", Column: name, Reason: fmt.Sprintf("is not in %s; %s", t.Info().Name, display.Suggest(name, inSource))}
 		}
-		places = append(places, place)
+		indexes = append(indexes, index)
 	}
-	slices.Sort(places)
-	return slices.Compact(places), nil
+	slices.Sort(indexes)
+	return slices.Compact(indexes), nil
 }
 
 func (r *reader) failed(err error) error { return r.table.Info().ErrorAt(0, err) }

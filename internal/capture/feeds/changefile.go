@@ -92,7 +92,7 @@ func (f *changeFile) Read(ctx context.Context, planner *plan.Planner) (summary c
 	}
 	join := bykey.NewJoin(planner, f.target.Rows, memory)
 	defer join.Close()
-	take := join.AddStated
+	take := join.AddExplicit
 	if held != nil {
 		take = held.add
 	}
@@ -100,7 +100,7 @@ func (f *changeFile) Read(ctx context.Context, planner *plan.Planner) (summary c
 		return summary, err
 	}
 	if held != nil {
-		if summary.Checkpoint.Windows, summary.Order, err = held.release(ctx, planner, join.AddStated); err != nil {
+		if summary.Checkpoint.Windows, summary.Order, err = held.release(ctx, planner, join.AddExplicit); err != nil {
 			return summary, err
 		}
 	}
@@ -160,10 +160,10 @@ func (p *rowParser) parse(row *record.Record, line int64) (*change.Change, error
 		return nil, errLoneOld
 	}
 	p.meta = change.Meta{Line: line, Position: p.field(row, p.position)}
-	if stated := p.field(row, p.at); len(stated) > 0 {
-		at, err := value.ParseTime(stated)
+	if text := p.field(row, p.at); len(text) > 0 {
+		at, err := value.ParseTime(text)
 		if err != nil {
-			return nil, fmt.Errorf("%q is no commit time; write it as in %s", stated, time.RFC3339)
+			return nil, fmt.Errorf("%q is no commit time; write it as in %s", text, time.RFC3339)
 		}
 		p.meta.At = at.Truncate(time.Microsecond)
 	}

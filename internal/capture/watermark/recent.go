@@ -63,8 +63,8 @@ func (r *reading) find(ctx context.Context) (outcome, error) {
 // canResume reports whether the rows that did not change in the source need no writing.
 func canResume(m *mapping.Mapping) bool {
 	stored := m.Target.State
-	digestsHold := !m.UsesDigests || m.DigestsHold || m.IsPartial
-	return stored != nil && !m.Input.Reconcile && !m.LacksColumns() && slices.Equal(stored.Key, m.Settings.Key) && digestsHold
+	digestsAreValid := !m.UsesDigests || m.DigestsAreValid || m.IsPartial
+	return stored != nil && !m.Input.Reconcile && !m.LacksColumns() && slices.Equal(stored.Key, m.Settings.Key) && digestsAreValid
 }
 
 // compareAll takes a new position and compares all rows.

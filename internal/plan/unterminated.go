@@ -7,23 +7,23 @@ import (
 	"github.com/rowdrift/rowdrift/internal/mapping"
 )
 
-// noteOpenRecord counts the incoming row, which is about to be written, if it is the
+// noteUnterminated counts the incoming row, which is about to be written, if it is the
 // last of a text and no line end follows it. A cut may have shortened such a row.
-func (w *Worker) noteOpenRecord() {
+func (w *Worker) noteUnterminated() {
 	info := w.Comparison.Tables[equality.New]
 	if info.Ending == nil || w.whole != nil {
 		return
 	}
-	open := info.Ending.OpenRecord()
-	if open == nil {
+	unterminated := info.Ending.OpenRecord()
+	if unterminated == nil {
 		return
 	}
 	// A digest may follow the row's own cells.
-	rest, matches := bytes.CutPrefix(w.Incoming.Raw(), open)
+	rest, matches := bytes.CutPrefix(w.Incoming.Raw(), unterminated)
 	if !matches || len(rest) > 0 && rest[0] != info.Layout.Delimiter {
 		return
 	}
-	w.tally.WritesOpenRecord = true
+	w.tally.WritesUnterminated = true
 	if w.Exists() {
 		w.noteShortened(len(info.Columns) - 1)
 	}
@@ -31,14 +31,14 @@ func (w *Worker) noteOpenRecord() {
 
 // noteShortened notes if a cell of the incoming row is only the start of the stored one.
 func (w *Worker) noteShortened(cell int) {
-	for place, own := range w.Columns {
-		if own.SourceIndex == mapping.None || w.Comparison.Shape.After.Cells[own.SourceIndex] != cell {
+	for index, column := range w.Columns {
+		if column.SourceIndex == mapping.None || w.Comparison.Shape.After.Cells[column.SourceIndex] != cell {
 			continue
 		}
-		incoming, _ := w.Incoming.Cell(own.SourceIndex)
-		stored := w.Last()[place].Plain(&own.Column)
+		incoming, _ := w.Incoming.Cell(column.SourceIndex)
+		stored := w.Last()[index].Plain(&column.Column)
 		isStart := len(incoming) < len(stored) && bytes.HasPrefix(stored, incoming)
-		w.tally.ShortensOpenRecord = isStart && len(incoming) > 0
-		w.tally.EmptiesOpenRecord = isStart && len(incoming) == 0
+		w.tally.ShortensUnterminated = isStart && len(incoming) > 0
+		w.tally.EmptiesUnterminated = isStart && len(incoming) == 0
 	}
 }

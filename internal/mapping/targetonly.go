@@ -34,50 +34,50 @@ func isData(column *engine.Column, managed []string) bool {
 	return !column.Generated && !column.AutoIncrement && source.FindName(column.Name, managed) == None
 }
 
-// OwnColumns names the target's columns that hold data, and that the source lacks.
-func (m *Mapping) OwnColumns() (names []string) {
+// TargetOnlyColumns names the target's columns that hold data, and that the source lacks.
+func (m *Mapping) TargetOnlyColumns() (names []string) {
 	managed := m.Settings.Managed()
 	for i := range m.Target.Columns {
-		own := &m.Target.Columns[i]
-		if isData(own, managed) && !m.isOfDbt(own) {
-			names = append(names, own.Name)
+		column := &m.Target.Columns[i]
+		if isData(column, managed) && !m.isOfDbt(column) {
+			names = append(names, column.Name)
 		}
 	}
 	inSource := source.IndexNames(source.Names(m.Comparison.Tables[equality.New].Columns))
 	return slices.DeleteFunc(names, inSource.Has)
 }
 
-// addSpare follows all the other columns.
-func (b *builder) addSpare(from *source.Info) {
+// addCarried follows all the other columns.
+func (b *builder) addCarried(from *source.Info) {
 	managed := b.Settings.Managed()
 	inSource := source.IndexNames(source.Names(from.Columns))
 	for i := range b.Target.Columns {
-		own := &b.Target.Columns[i]
-		if isData(own, managed) && !inSource.Has(own.Name) && b.canCopy(own) {
+		column := &b.Target.Columns[i]
+		if isData(column, managed) && !inSource.Has(column.Name) && b.canCopy(column) {
 			b.Columns[b.use(i)].IsSpare = true
 		}
 	}
 }
 
-func (b *builder) canCopy(own *engine.Column) bool {
+func (b *builder) canCopy(column *engine.Column) bool {
 	if b.Settings.SCD != 2 {
 		// A feed may move a row to another key, which must not take part of the primary key along.
-		return b.Input.Kind == Feed && !slices.Contains(b.Target.Key, own.Name)
+		return b.Input.Kind == Feed && !slices.Contains(b.Target.Key, column.Name)
 	}
 	// A column that a feed never mentions may yet be one of its source's, whatever its default.
-	if own.ComputesDefault && b.Input.Kind != Feed {
+	if column.ComputesDefault && b.Input.Kind != Feed {
 		return false
 	}
-	return !b.isOfDbt(own) && !b.isUniqueAmongVersions(own)
+	return !b.isOfDbt(column) && !b.isUniqueAmongVersions(column)
 }
 
 // isOfDbt recognises the columns with which a dbt snapshot describes a version.
-func (m *Mapping) isOfDbt(own *engine.Column) bool {
-	return m.Settings.SCD == 2 && strings.HasPrefix(strings.ToLower(own.Name), "dbt_")
+func (m *Mapping) isOfDbt(column *engine.Column) bool {
+	return m.Settings.SCD == 2 && strings.HasPrefix(strings.ToLower(column.Name), "dbt_")
 }
 
 // isUniqueAmongVersions reports whether a column is in a unique index that has no other way to tell a key's versions apart.
-func (b *builder) isUniqueAmongVersions(own *engine.Column) bool {
+func (b *builder) isUniqueAmongVersions(column *engine.Column) bool {
 	if b.Target.Table == nil {
 		return false
 	}
@@ -86,11 +86,11 @@ func (b *builder) isUniqueAmongVersions(own *engine.Column) bool {
 		return name != "" && slices.Contains([]string{history.From, history.To, history.Current, history.Version, history.Surrogate}, name)
 	}
 	return slices.ContainsFunc(b.Target.Table.UniqueIndexes, func(index []string) bool {
-		return slices.Contains(index, own.Name) && !slices.ContainsFunc(index, tellsVersions)
+		return slices.Contains(index, column.Name) && !slices.ContainsFunc(index, tellsVersions)
 	})
 }
 
 // Spare returns the places of those columns, ascending.
 func (m *Mapping) Spare() []int {
-	return slices.DeleteFunc(m.All(), func(place int) bool { return !m.Columns[place].IsSpare })
+	return slices.DeleteFunc(m.All(), func(index int) bool { return !m.Columns[index].IsSpare })
 }
