@@ -124,7 +124,7 @@ func maxDeletes(s *job.Spec, byDefault string) Option {
 }
 
 func whole(s *job.Spec) Option {
-	return toggle("whole", &s.Whole, "vouch for a CSV file that lacks its last line end")
+	return toggle("whole", &s.Whole, "take a CSV file as complete although it lacks its last line end")
 }
 
 func moved(s *job.Spec) Option {
