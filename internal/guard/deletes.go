@@ -15,7 +15,7 @@ import (
 // limits are those that a run's deletes are held to.
 //
 // A --max-deletes that is given holds alone. Without one, the run must pass the one that the target remembers and, if it
-// infers its deletes, the default. So a target that once got --max-deletes 10 keeps it, and 100% lifts all for one run.
+// infers its deletes, the default. So a target that once got --max-deletes 10 keeps it, and 100% allows any number for one run.
 type limits struct {
 	given, remembered mapping.DeleteLimit
 	byDefault         defaultLimit
@@ -46,8 +46,8 @@ func limitsOf(m *mapping.Mapping) limits {
 // explicit is the limit that was given, in this run or else in an earlier one.
 func (l limits) explicit() mapping.DeleteLimit { return cmp.Or(l.given, l.remembered) }
 
-// excess says why so many of a table's rows may not be deleted, or returns "". Deletes that
-// an input states one by one are held only to an explicit limit.
+// excess says why so many of a table's rows may not be deleted, or returns "". Explicit
+// deletes, which an input lists one by one, are held only to an explicit limit.
 func (l limits) excess(deleted, rows int64, areExplicit bool) string {
 	switch {
 	case l.given.IsExceededBy(deleted, rows):
@@ -110,7 +110,7 @@ func checkDeletes(ctx context.Context, p *plan.Plan, t *target.Table) (maxDelete
 	return l.toRemember(rows, !p.Input.Kind.IsApply()), nil
 }
 
-// refusal says why a table's own deletes are too many, or returns "".
+// refusal says why a table's deletes are too many, or returns "".
 func (l limits) refusal(m *mapping.Mapping, tally *plan.Tally) string {
 	isComparison := m.Input.Kind == mapping.Comparison
 	if isComparison && tally.InSource() == 0 && tally.Deleted > 0 && !l.given.IsSet() {

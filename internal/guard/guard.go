@@ -1,7 +1,7 @@
 // Package guard refuses a run that looks like a mistake, such as one whose input is cut short or whose arguments are swapped.
 //
 // Most guards compare the input with what the target has noted of earlier ones. So beside
-// its verdict each returns a new note, which the target stores if the run commits.
+// its error each returns a new note, which the target stores if the run commits.
 package guard
 
 import (
@@ -35,7 +35,7 @@ func Inspect(ctx context.Context, input mapping.Input, t *target.Table, run mapp
 	if found.createdOn, err = checkReplication(ctx, t, run); err != nil {
 		return found, t.Info.ErrorAt(0, err)
 	}
-	// Change files and logs state their deletes, so a hidden row is not taken for one.
+	// Change files and logs list their deletes, so a hidden row is not taken for one.
 	if input.Kind != mapping.Comparison {
 		return found, nil
 	}

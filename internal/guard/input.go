@@ -33,11 +33,12 @@ func checkEnding(p *plan.Plan) (state.Ending, error) {
 	if info.Ending.OpenRecord() == nil {
 		return state.LineEnd, nil
 	}
-	// Each command goes by its own last input, if it has had one.
+	// Each command goes by its last input, if it has had one.
 	before := cmp.Or(last, p.Inputs.ExtractEnding, p.Inputs.ChangesEnding)
 	var looksCut bool
 	switch {
 	case p.Run.Whole, before == state.NoLineEnd:
+		// The user says that it is complete, or this source always ends so.
 	case before == "":
 		// Only the row itself can show a cut.
 		looksCut = tally.ShortensUnterminated || tally.EmptiesUnterminated && tally.Deleted > 0

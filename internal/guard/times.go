@@ -28,7 +28,7 @@ func CheckHistory(ctx context.Context, m *mapping.Mapping, history target.Histor
 		m.Run.AsOf.UTC().Format(time.RFC3339Nano), newest.Format(time.RFC3339Nano))
 }
 
-// isExtract reports whether the run compares the target with a table, at a stated time.
+// isExtract reports whether the run compares the target with a table, at a time given with --as-of.
 func isExtract(p *plan.Plan) bool { return p.Input.Kind == mapping.Comparison && !p.Run.AsOf.IsZero() }
 
 // checkAsOf refuses an extract that would take the target back in time.

@@ -11,14 +11,13 @@ import (
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/state"
-	"github.com/rowdrift/rowdrift/table"
 )
 
-// builder works a mapping out.
+// builder holds what is needed only while New fills a Mapping.
 type builder struct {
 	*Mapping
 	options TableOptions
-	// origins holds, for each missing column, what it is made for.
+	// origins describes, for each missing column, the values that it must hold.
 	origins map[int]engine.Origin
 	// used holds the index in the mapping of each of the target's columns that has one.
 	used map[int]int
@@ -104,7 +103,7 @@ func (b *builder) addColumns() error {
 	if err := b.addData(b.Input.Table); err != nil {
 		return err
 	}
-	if b.Target.IsFile && b.options.Deletes == "" && source.FindName(state.DeletedAt, source.Names(from.Columns)) == None {
+	if b.Target.IsFile && b.options.Deletes == "" && !hasName(source.Names(from.Columns), state.DeletedAt) {
 		b.LeftoverFlag = b.Target.existing(state.DeletedAt)
 	}
 	if err := b.addManaged(from); err != nil {
@@ -130,79 +129,37 @@ func (b *builder) describe() error {
 	return nil
 }
 
-// use adds a column that the target has, unless it is there already, and returns its place.
+// use adds a column that the target has, unless it is there already, and returns its index.
 func (b *builder) use(existing int) int {
-	described := b.Target.Columns[existing]
 	if index, isUsed := b.used[existing]; isUsed {
 		return index
 	}
-	b.used[existing] = len(b.Columns)
-	b.Columns = append(b.Columns, Column{Column: described, SourceIndex: None, CopiedFrom: None, Previous: None, ChangedAt: None})
-	return len(b.Columns) - 1
+	index := b.add(b.Target.Columns[existing])
+	b.used[existing] = index
+	return index
 }
 
-// need adds the column of a name, which is made for origin if the target lacks it.
+// need adds the column of a name, and returns its index. If the target lacks it, it is to be created from origin.
 func (b *builder) need(name string, origin engine.Origin) int {
 	if existing := b.Target.existing(name); existing != None {
 		return b.use(existing)
 	}
 	origin.Name = b.Target.Syntax.Fold(name)
-	b.origins[len(b.Columns)] = origin
-	b.Columns = append(b.Columns, Column{Column: origin.Column, Missing: true, SourceIndex: None, CopiedFrom: None, Previous: None, ChangedAt: None})
+	index := b.add(origin.Column)
+	b.Columns[index].Missing = true
+	b.origins[index] = origin
+	return index
+}
+
+// add appends a column that has no role yet, and returns its index.
+func (b *builder) add(column engine.Column) int {
+	b.Columns = append(b.Columns, Column{Column: column, SourceIndex: None, CopiedFrom: None, Previous: None, ChangedAt: None})
 	return len(b.Columns) - 1
 }
 
-// addData adds the columns that the source fills.
-func (b *builder) addData(from source.Table) error {
-	info := from.Info()
-	rules := &b.Equality
-	named := func(names []string, name string) bool {
-		return source.FindName(name, names) != None
-	}
-	for i, column := range info.Columns {
-		isKey := named(rules.Key, column.Name)
-		leftOut := named(rules.Ignore, column.Name) || len(rules.Columns) > 0 && !isKey && !named(rules.Columns, column.Name)
-		isWatermark := b.Input.Watermark != "" && column.Name == b.Input.Watermark
-		existing := b.Target.existing(column.Name)
-		switch {
-		case existing == None && leftOut && isWatermark:
-			// It is added without --add-columns, as a column that rowdrift needs for itself.
-		case existing != None && b.Target.Columns[existing].Generated && isKey:
-			return &table.ColumnError{Option: "key", Column: column.Name, Reason: "is generated in the target, so it cannot be written; choose another key"}
-		case IsField(column.Name), existing != None && b.Target.Columns[existing].Generated, existing == None && b.Target.Exists && leftOut:
-			rules.Ignore = append(slices.Clip(rules.Ignore), column.Name)
-			continue
-		case existing == None && b.Target.Exists && (isKey || !b.options.AddColumns):
-			return b.Info.ErrorAt(0, fmt.Errorf("it has no column %q, which %s has; add it with --add-columns, pair it with --rename, or leave it out with --ignore",
-				column.Name, info.Name))
-		}
-		origin := engine.Origin{Column: engine.Column{Column: column}, Key: isKey}
-		if inDatabase, ok := from.(*engine.Table); ok {
-			origin.Column = inDatabase.Columns[i]
-			origin.Engine = inDatabase.Session.Dialect().Traits().Name
-		}
-		types := slices.Sorted(maps.Keys(rules.Types))
-		typed := source.FindName(column.Name, types)
-		if typed != None && (rules.Types[types[typed]] != column.Kind || column.Mixed) {
-			origin = engine.Origin{Column: engine.Column{Column: source.Column{Kind: rules.Types[types[typed]]}}, Key: isKey}
-		}
-		if b.Run.KeepsJournal {
-			origin = verbatim(origin)
-		}
-		index := b.need(column.Name, origin)
-		if isWatermark {
-			b.Watermark = index
-		}
-		if mapped := &b.Columns[index]; origin.Tagged && mapped.Mixed && mapped.Storage == source.AsGiven {
-			// It holds this source's own cells, so a cell that changes only its kind has changed.
-			mapped.Kind = column.Kind
-		}
-		if typed != None {
-			b.Columns[index].GivenKind = rules.Types[types[typed]]
-			b.Columns[index].HasGivenKind = true
-		}
-	}
-	return nil
+// indexOf returns None for a name that no column has so far.
+func (b *builder) indexOf(name string) int {
+	return slices.IndexFunc(b.Columns, func(column Column) bool { return column.Name == name })
 }
 
 // makeMissing gives the missing columns their types.
@@ -226,20 +183,4 @@ func (b *builder) makeMissing() {
 	for _, index := range b.TimeColumns() {
 		b.TimeUnit = max(b.TimeUnit, unitOf(&b.Columns[index].Column))
 	}
-}
-
-// verbatim is the origin of a column that gives each value back as its source spelled it.
-func verbatim(origin engine.Origin) engine.Origin {
-	// A file's cells have kinds that SQLite lacks, and spellings that it would convert.
-	if origin.Mixed && origin.Engine == "" {
-		return engine.Origin{Tagged: true}
-	}
-	// A key keeps its kind, so that the engine can look it up and sum it.
-	if !origin.Mixed && !origin.Key {
-		return engine.Origin{}
-	}
-	if origin.Kind == table.Decimal {
-		origin.Size = 0
-	}
-	return origin
 }

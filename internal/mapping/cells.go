@@ -12,7 +12,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// Cell is a value as a column of the target spells it.
+// Cell is a value in the format of one of the target's columns. It is NULL unless Set.
 type Cell struct {
 	Text []byte
 	Set  bool
@@ -33,7 +33,7 @@ func (c Cell) Plain(column *engine.Column) []byte {
 	return text
 }
 
-// Show spells a cell for a message.
+// Show formats a cell for a message.
 func (c Cell) Show(column *engine.Column) string {
 	const longest = 60
 	text := c.Plain(column)
@@ -74,7 +74,7 @@ func NumberCell(arena *[]byte, column *engine.Column, number int64) Cell {
 	return CellOf(arena, column, table.Integer, strconv.AppendInt(digits[:0], number, 10))
 }
 
-// FlagCell spells true and false as an adopted column most likely does.
+// FlagCell formats true or false for the type of a column: as a boolean, as Y or N, or as 1 or 0.
 func FlagCell(arena *[]byte, column *engine.Column, flag bool) Cell {
 	index := int64(0)
 	if flag {

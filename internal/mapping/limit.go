@@ -42,7 +42,7 @@ func (l DeleteLimit) Of(rows int64) float64 {
 	return l.Amount
 }
 
-// IsExceededBy reports whether a limit is set, and too many of a table's rows are deleted for it.
+// IsExceededBy reports whether a limit is set, and so many deletes from a table of so many rows are over it.
 func (l DeleteLimit) IsExceededBy(deleted, rows int64) bool {
 	const rounding = 1e-6
 	return l.IsSet() && float64(deleted) > l.Of(rows)+rounding

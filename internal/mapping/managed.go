@@ -17,35 +17,72 @@ func originOf(kind table.Kind, size int) engine.Origin {
 	return engine.Origin{Column: engine.Column{Column: source.Column{Kind: kind, Size: size}}}
 }
 
-// addManaged adds the columns that a run fills itself.
+// addManaged adds the columns that rowdrift fills, and then those that it carries from version to version.
 func (b *builder) addManaged(from *source.Info) error {
-	inSource := func(name string) bool {
-		return source.FindName(name, source.Names(from.Columns)) != None
-	}
 	if b.Settings.SCD == 2 {
 		b.nameHistory()
-	} else if b.Target.State == nil && !b.options.Reset && !b.Target.IsFile && slices.ContainsFunc([]string{"valid_to", "dbt_valid_to"}, func(name string) bool {
-		return b.Target.Has(name) && !inSource(name) && b.Target.existing(name[:len(name)-len("to")]+"from") != None
-	}) {
+	} else if b.looksLikeHistory(from) {
 		return errors.New("it looks like a table of versions, which a mirror would overwrite; pass --scd 2, or --reset if it is none")
 	}
-	if i := slices.IndexFunc(b.Settings.Managed(), inSource); i >= 0 {
-		return fmt.Errorf("rowdrift fills its column %q, but %s has one of that name; give that another with --rename", b.Settings.Managed()[i], from.Name)
+	if err := b.checkManagedNames(from); err != nil {
+		return err
 	}
-	for i, name := range b.Settings.Managed() {
-		if slices.ContainsFunc(b.Settings.Managed()[:i], func(other string) bool { return strings.EqualFold(other, name) }) {
-			return fmt.Errorf("its column %q would have two jobs; give --hash-column, --surrogate-key and --history-columns names of their own", name)
-		}
-	}
-	if b.Settings.SCD == 2 {
+	switch b.Settings.SCD {
+	case 2:
 		if err := b.addHistory(); err != nil {
 			return err
 		}
+	case 3:
+		b.addPreviousValues()
 	}
-	for i := 0; i < len(b.Settings.Track) && b.Settings.SCD == 3; i++ {
-		name := b.Settings.Track[i]
-		index := slices.IndexFunc(b.Columns, func(c Column) bool { return c.Name == name })
-		if index < 0 {
+	if b.Settings.HasFlags {
+		b.DeletedAt = b.need(state.DeletedAt, originOf(table.Instant, 0))
+	}
+	if b.Settings.Hash.Column != "" {
+		if err := b.addDigest(); err != nil {
+			return err
+		}
+	}
+	b.addCarried(from)
+	return nil
+}
+
+// looksLikeHistory reports whether a table that rowdrift has never written has columns for versions, which the source does not fill.
+func (b *builder) looksLikeHistory(from *source.Info) bool {
+	if b.Target.State != nil || b.options.Reset || b.Target.IsFile {
+		return false
+	}
+	inSource := source.Names(from.Columns)
+	for _, prefix := range []string{"", "dbt_"} {
+		if b.Target.Has(prefix+"valid_from") && b.Target.Has(prefix+"valid_to") && !hasName(inSource, prefix+"valid_to") {
+			return true
+		}
+	}
+	return false
+}
+
+// checkManagedNames fails if a column that rowdrift fills has the name of one of the source's, or of another such column.
+func (b *builder) checkManagedNames(from *source.Info) error {
+	managed := b.Settings.Managed()
+	inSource := source.Names(from.Columns)
+	for _, name := range managed {
+		if hasName(inSource, name) {
+			return fmt.Errorf("rowdrift fills its column %q, but %s has one of that name; give that another with --rename", name, from.Name)
+		}
+	}
+	for i, name := range managed {
+		if slices.ContainsFunc(managed[:i], func(other string) bool { return strings.EqualFold(other, name) }) {
+			return fmt.Errorf("its column %q would have two jobs; give --hash-column, --surrogate-key and --history-columns names of their own", name)
+		}
+	}
+	return nil
+}
+
+// addPreviousValues gives each tracked column the two that SCD 3 keeps beside it.
+func (b *builder) addPreviousValues() {
+	for _, name := range b.Settings.Track {
+		index := b.indexOf(name)
+		if index == None {
 			continue
 		}
 		like, isNew := b.origins[index]
@@ -58,23 +95,6 @@ func (b *builder) addManaged(from *source.Info) error {
 		b.Columns[index].Previous = previous
 		b.Columns[index].ChangedAt = changedAt
 	}
-	if b.Settings.HasFlags {
-		b.DeletedAt = b.need(state.DeletedAt, originOf(table.Instant, 0))
-	}
-	if hash := &b.Settings.Hash; hash.Column != "" {
-		b.Hash = b.need(hash.Column, originOf(table.Text, DigestDigits))
-		hash.Column = b.Columns[b.Hash].Name
-		if b.Columns[b.Hash].Kind != table.Text {
-			return fmt.Errorf("its column %q is not text; give --hash-column one that holds %d characters, or a new name", hash.Column, DigestDigits)
-		}
-		for _, name := range hash.Covers {
-			if existing := b.Target.existing(name); existing != None {
-				b.use(existing)
-			}
-		}
-	}
-	b.addCarried(from)
-	return nil
 }
 
 // nameHistory fills in the usual names, or those of a dbt snapshot.
@@ -95,30 +115,39 @@ func (b *builder) nameHistory() {
 	}
 }
 
+// historyColumn is one of the columns that describe a version.
+type historyColumn struct {
+	// name points into the settings, and index into the mapping.
+	name   *string
+	index  *int
+	origin engine.Origin
+	// mayBeGenerated is set if it is left to an engine that generates it, or that numbers its rows.
+	mayBeGenerated bool
+}
+
 func (b *builder) addHistory() error {
 	history := &b.Settings.History
-	for _, part := range []struct {
-		name   *string
-		index  *int
-		origin engine.Origin
-	}{
-		{&history.From, &b.From, originOf(table.Instant, 0)}, {&history.To, &b.To, originOf(table.Instant, 0)},
-		{&history.Current, &b.Current, originOf(table.Boolean, 0)}, {&history.Version, &b.Version, originOf(table.Integer, 32)},
-		{&history.Surrogate, &b.Surrogate, originOf(table.Integer, 64)},
-	} {
-		if *part.name == "" {
+	columns := []historyColumn{
+		{name: &history.From, index: &b.From, origin: originOf(table.Instant, 0)},
+		{name: &history.To, index: &b.To, origin: originOf(table.Instant, 0)},
+		{name: &history.Current, index: &b.Current, origin: originOf(table.Boolean, 0), mayBeGenerated: true},
+		{name: &history.Version, index: &b.Version, origin: originOf(table.Integer, 32), mayBeGenerated: true},
+		{name: &history.Surrogate, index: &b.Surrogate, origin: originOf(table.Integer, 64), mayBeGenerated: true},
+	}
+	for _, column := range columns {
+		if *column.name == "" {
 			continue
 		}
-		existing := b.Target.existing(*part.name)
+		existing := b.Target.existing(*column.name)
 		if existing == None && b.Target.Exists {
-			return fmt.Errorf("it has no column %q for its history; name its own with --history-columns from=…,to=…, or let rowdrift create a new table", *part.name)
+			return fmt.Errorf("it has no column %q for its history; name its own with --history-columns from=…,to=…, or let rowdrift create a new table", *column.name)
 		}
-		// The engine fills one that is generated, or that numbers its rows.
-		if existing != None && (b.Target.Columns[existing].Generated || b.Target.Columns[existing].AutoIncrement) && part.index != &b.From && part.index != &b.To {
+		isGenerated := existing != None && (b.Target.Columns[existing].Generated || b.Target.Columns[existing].AutoIncrement)
+		if isGenerated && column.mayBeGenerated {
 			continue
 		}
-		*part.index = b.need(*part.name, part.origin)
-		*part.name = b.Columns[*part.index].Name
+		*column.index = b.need(*column.name, column.origin)
+		*column.name = b.Columns[*column.index].Name
 	}
 	return nil
 }

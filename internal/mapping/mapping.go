@@ -56,9 +56,9 @@ type Mapping struct {
 	Watermark int
 	// LeftoverFlag is deleted_at in a file, if the run was given no --deletes. A file cannot remember that it flags its rows.
 	LeftoverFlag int
-	// UsesDigests is set if the run was given --hash-column. Without that, it only keeps the digests of its own writes current.
+	// UsesDigests is set if the run was given --hash-column. Without that, it only keeps the digests of the rows that it writes current.
 	UsesDigests bool
-	// Covered are the columns of the digest. DigestsAreValid is set when the stored digests are of those.
+	// DigestColumns are those that this run's digests are of. DigestsAreValid is set if the stored ones may stand in for their rows.
 	DigestColumns   []int
 	DigestsAreValid bool
 	// TimeUnit is the finest that all the columns for times can hold.
@@ -80,14 +80,14 @@ type Column struct {
 	Previous, ChangedAt int
 	// IsSpare is set for a column that the source lacks, and whose cell is copied from the row's previous version.
 	IsSpare bool
-	// Copies is the source's cell, if its text is stored as it is, or else None.
+	// CopiedFrom is the index of the source's cell, if its text needs no conversion, or else None.
 	CopiedFrom int
 	// GivenKind is what --type says, if HasGivenKind.
 	GivenKind    table.Kind
 	HasGivenKind bool
 }
 
-// TimeColumns returns the places of the times that a run fills in.
+// TimeColumns returns the indexes of the times that a run fills in.
 func (m *Mapping) TimeColumns() []int {
 	indexes := []int{m.From, m.To, m.DeletedAt}
 	for _, column := range m.Columns {
@@ -96,7 +96,7 @@ func (m *Mapping) TimeColumns() []int {
 	return slices.DeleteFunc(indexes, func(index int) bool { return index == None })
 }
 
-// Described returns the engine's view of some columns.
+// Described returns some columns as the engine describes them.
 func (m *Mapping) Described(indexes []int) []*engine.Column {
 	columns := make([]*engine.Column, len(indexes))
 	for i, index := range indexes {
@@ -105,7 +105,7 @@ func (m *Mapping) Described(indexes []int) []*engine.Column {
 	return columns
 }
 
-// All returns the place of every column.
+// All returns the index of every column.
 func (m *Mapping) All() []int {
 	indexes := make([]int, len(m.Columns))
 	for i := range indexes {

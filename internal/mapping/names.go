@@ -12,31 +12,70 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// FieldName marks a column of a change file that holds no data. No real name has a NUL.
+// FieldName names a column that holds no data, such as a change file's _op. It cannot clash, since no real name has a NUL.
 func FieldName(name string) string { return "\x00" + name }
 
 // IsField reports whether a name is from FieldName.
 func IsField(name string) bool { return strings.HasPrefix(name, "\x00") }
 
-// matchNames gives the source's columns the target's names, rewrites the options
-// to use them, and chooses the key.
+// matchNames gives the source's columns the target's names, rewrites the options to use them, and chooses the key.
 func (b *builder) matchNames(info *source.Info) error {
-	rules := &b.Equality
-	before := source.Names(info.Columns)
-	find := func(name string) int { return source.FindName(name, before) }
+	names := renaming{before: source.Names(info.Columns)}
 	info.Columns = slices.Clone(info.Columns)
-	for _, from := range slices.Sorted(maps.Keys(rules.Rename)) {
-		to := rules.Rename[from]
+	if err := b.applyRenames(info, names.before); err != nil {
+		return err
+	}
+	if err := b.takeTargetNames(info); err != nil {
+		return err
+	}
+	names.after = source.Names(info.Columns)
+	b.renameOptions(names)
+
+	primary := renamedList(info.Key, names.newName)
+	info.Key = nil
+	if err := b.chooseKey(primary); err != nil {
+		return err
+	}
+	if err := checkInSource(info, "key", b.Equality.Key); err != nil {
+		return err
+	}
+	return checkInSource(info, "track", b.options.Track)
+}
+
+// renaming is the names of the source's columns, as it has them and as the target does.
+type renaming struct{ before, after []string }
+
+// newName takes either name of a column. It returns an unknown one as it is.
+func (r renaming) newName(name string) string {
+	if i := source.FindName(name, r.after); i != None {
+		return r.after[i]
+	}
+	if i := source.FindName(name, r.before); i != None {
+		return r.after[i]
+	}
+	return name
+}
+
+// applyRenames carries out --rename.
+func (b *builder) applyRenames(info *source.Info, before []string) error {
+	for _, from := range slices.Sorted(maps.Keys(b.Equality.Rename)) {
+		to := b.Equality.Rename[from]
 		// A pair is also taken the way round that diff has it, with the target as the old table.
-		if find(from) == None || b.Target.Exists && !b.Target.Has(to) && b.Target.Has(from) {
+		targetHasOnlyFrom := b.Target.Exists && b.Target.Has(from) && !b.Target.Has(to)
+		if !hasName(before, from) || targetHasOnlyFrom {
 			from, to = to, from
 		}
-		if find(from) == None {
+		index := source.FindName(from, before)
+		if index == None {
 			return &table.ColumnError{Option: "rename", Column: to, Reason: fmt.Sprintf("is not in %s; %s", info.Name, display.Suggest(to, before))}
 		}
-		info.Columns[find(from)].Name = to
+		info.Columns[index].Name = to
 	}
-	var after []string
+	return nil
+}
+
+// takeTargetNames writes each name as the target has it, or as its engine would create it.
+func (b *builder) takeTargetNames(info *source.Info) error {
 	isTaken := map[string]bool{}
 	for i := range info.Columns {
 		column := &info.Columns[i]
@@ -49,39 +88,34 @@ func (b *builder) matchNames(info *source.Info) error {
 			return info.ErrorAt(0, fmt.Errorf("two of its columns would go into %q; give one another name with --rename", column.Name))
 		}
 		isTaken[column.Name] = true
-		after = append(after, column.Name)
 	}
-	renamed := func(name string) string {
-		if i := source.FindName(name, after); i != None {
-			return after[i]
-		}
-		if i := find(name); i != None {
-			return after[i]
-		}
-		return name
-	}
-	primary := renamedList(info.Key, renamed)
+	return nil
+}
+
+func (b *builder) renameOptions(names renaming) {
+	rules := &b.Equality
 	rules.Rename = nil
-	info.Key = nil
-	rules.Key = renamedList(rules.Key, renamed)
-	rules.Columns = renamedList(rules.Columns, renamed)
-	rules.Ignore = renamedList(rules.Ignore, renamed)
-	rules.Types = renamedKeys(rules.Types, renamed)
-	rules.Tolerances = renamedKeys(rules.Tolerances, renamed)
-	// The target's own columns are left alone in any case.
-	rules.Ignore = slices.DeleteFunc(rules.Ignore, func(name string) bool { return !slices.Contains(after, name) && b.Target.Has(name) })
-	b.options.Track = renamedList(b.options.Track, renamed)
-	b.Settings.Track = renamedList(b.Settings.Track, renamed)
-	if column := find(b.Input.Watermark); b.Input.Watermark != "" && column != None {
-		b.Input.Watermark = after[column]
+	rules.Key = renamedList(rules.Key, names.newName)
+	rules.Columns = renamedList(rules.Columns, names.newName)
+	rules.Types = renamedKeys(rules.Types, names.newName)
+	rules.Tolerances = renamedKeys(rules.Tolerances, names.newName)
+	// A column that only the target has is not compared in any case.
+	isTargetOnly := func(name string) bool { return b.Target.Has(name) && !slices.Contains(names.after, name) }
+	rules.Ignore = slices.DeleteFunc(renamedList(rules.Ignore, names.newName), isTargetOnly)
+	b.options.Track = renamedList(b.options.Track, names.newName)
+	b.Settings.Track = renamedList(b.Settings.Track, names.newName)
+	if i := source.FindName(b.Input.Watermark, names.before); i != None && b.Input.Watermark != "" {
+		b.Input.Watermark = names.after[i]
 	}
-	if err := b.chooseKey(primary); err != nil {
-		return err
-	}
-	for option, names := range map[string][]string{"key": rules.Key, "track": b.options.Track} {
-		if i := slices.IndexFunc(names, func(name string) bool { return !slices.Contains(after, name) }); i >= 0 {
-			choices := slices.DeleteFunc(after, IsField)
-			return &table.ColumnError{Option: option, Column: names[i], Reason: fmt.Sprintf("is not in %s; %s", info.Name, display.Suggest(names[i], choices))}
+}
+
+// checkInSource fails if an option names a column that the source lacks.
+func checkInSource(info *source.Info, option string, names []string) error {
+	inSource := source.Names(info.Columns)
+	for _, name := range names {
+		if !slices.Contains(inSource, name) {
+			choices := slices.DeleteFunc(inSource, IsField)
+			return &table.ColumnError{Option: option, Column: name, Reason: fmt.Sprintf("is not in %s; %s", info.Name, display.Suggest(name, choices))}
 		}
 	}
 	return nil
@@ -90,6 +124,7 @@ func (b *builder) matchNames(info *source.Info) error {
 // ErrNoKey is the error of a run that neither is given a key nor finds one.
 var ErrNoKey = errors.New("no key is known; name the columns that identify a row with -k")
 
+// chooseKey takes the first there is of -k, the stored key, the source's primary key and, unless it keeps versions, the target's.
 func (b *builder) chooseKey(primary []string) error {
 	key := &b.Equality.Key
 	candidates := [][]string{*key, b.Settings.Key, primary}

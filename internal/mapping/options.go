@@ -45,11 +45,11 @@ type RunOptions struct {
 	AsOf       time.Time
 	MaxDeletes string
 	DryRun     bool
-	// Force lifts the checks for conflicts, and those for a run that looks like a mistake.
+	// Force skips the checks for conflicts, and those for a run that looks like a mistake.
 	Force bool
-	// WritesReplica is a --force that outlasts the first pass. It only allows a target that the server's own replication feeds.
+	// WritesReplica is a --force that outlasts the first pass. It only allows a target that the server itself replicates into.
 	WritesReplica bool
-	// Whole vouches for an input that lacks its last line end.
+	// Whole says that an input is complete although it lacks its last line end.
 	Whole bool
 	// KeepsJournal has a mirror store each value as its source wrote it, and each plan list its changes.
 	KeepsJournal bool

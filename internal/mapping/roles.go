@@ -21,8 +21,8 @@ func (b *builder) assignRoles() error {
 		column := &b.Columns[b.IndexOf[i]]
 		column.SourceIndex = i
 		column.IsKey = slices.Contains(shape.Schema.Key, i)
-		if incoming := shape.After.Columns[shape.After.Cells[i]]; !incoming.Mixed && !column.Mixed && column.Kind == table.Text && !b.Target.IsFile && !incoming.MeetsArray(&column.Column.Column) {
-			column.CopiedFrom = shape.After.Cells[i]
+		if cell := shape.After.Cells[i]; b.takesTextAsItIs(column, shape.After.Columns[cell]) {
+			column.CopiedFrom = cell
 		}
 		column.Compared = !paired.Ignored && !column.IsKey
 		if column.Compared {
@@ -44,7 +44,13 @@ func (b *builder) assignRoles() error {
 	return nil
 }
 
+func (b *builder) takesTextAsItIs(column *Column, incoming source.Column) bool {
+	isText := column.Kind == table.Text && !column.Mixed
+	return isText && !b.Target.IsFile && !incoming.Mixed && !incoming.MeetsArray(&column.Column.Column)
+}
+
 func (b *builder) checkKey() error {
+	// NullsOf has a bit for each.
 	const mostKeyColumns = 62
 	sorted := func(names []string) []string { return slices.Sorted(slices.Values(names)) }
 	if len(b.Key) > mostKeyColumns {
@@ -54,51 +60,33 @@ func (b *builder) checkKey() error {
 		return b.Info.ErrorAt(0, fmt.Errorf("its versions are kept by the key %q; leave out -k, or pass --reset", b.Target.State.Key))
 	}
 	for _, name := range b.options.Track {
-		if i := slices.IndexFunc(b.Columns, func(c Column) bool { return c.Name == name }); i < 0 || !b.Columns[i].Compared {
+		if i := b.indexOf(name); i == None || !b.Columns[i].Compared {
 			return &table.ColumnError{Option: "track", Column: name, Reason: "is in the key or is not compared; track another"}
 		}
 	}
 	return nil
 }
 
-// cover decides which columns the digests are of. Only a run that sees every row can change that.
-func (b *builder) chooseDigestColumns(compared []string) {
-	hash := &b.Settings.Hash
-	slices.Sort(compared)
-	indexOf := func(name string) int {
-		return slices.IndexFunc(b.Columns, func(c Column) bool { return c.Name == name })
-	}
-	// Digests that cover a column which was dropped describe values that are gone.
-	if slices.ContainsFunc(hash.Covers, func(name string) bool { return indexOf(name) == None || b.Columns[indexOf(name)].Missing }) {
-		hash.Version = 0
-	}
-	isNew := b.Columns[b.Hash].Missing
-	b.DigestsAreValid = hash.Version == digestVersion && slices.Equal(hash.Covers, compared) && !isNew
-	if b.UsesDigests && !b.DigestsAreValid || hash.Version != digestVersion {
-		// A row that this run does not see keeps its digest, unless there are none yet.
-		hash.Version = 0
-		hash.Covers = compared
-		if isNew || b.UsesDigests && !b.IsPartial {
-			hash.Version = digestVersion
+// KeysCanBeLookedUp reports whether the target's engine finds the same row for a key as the comparison does.
+// It does not where one key can be stored in several forms, such as 'a' and 'A' under --ignore-case, or '7' and '07' as a number.
+func (m *Mapping) KeysCanBeLookedUp() bool {
+	for _, pair := range m.Comparison.Pairs() {
+		if pair.Key && !hasOneForm(&m.Columns[m.IndexOf[pair.Column]], pair) {
+			return false
 		}
 	}
-	for _, name := range hash.Covers {
-		b.DigestColumns = append(b.DigestColumns, indexOf(name))
+	return true
+}
+
+func hasOneForm(column *Column, pair equality.Pair) bool {
+	switch {
+	case pair.Lenient || pair.Kind == table.JSON:
+		return false
+	case column.Mixed:
+		isConverted := column.Kind == pair.Kind && column.Storage == source.Converted
+		return isConverted && (column.Kind == table.Text || column.Kind == table.Integer)
+	case column.Kind == table.Text && pair.Kind != table.Text:
+		return column.Untyped
 	}
+	return true
 }
-
-// KeysCanBeLookedUp reports whether the target has only one spelling for each key.
-func (m *Mapping) KeysCanBeLookedUp() bool {
-	return !slices.ContainsFunc(m.Comparison.Pairs(), func(pair equality.Pair) bool {
-		column := &m.Columns[m.IndexOf[pair.Column]]
-		isFormattedByRun := column.Untyped && !column.Mixed
-		hasOneForm := column.Kind == pair.Kind && column.Storage == source.Converted && (column.Kind == table.Text || column.Kind == table.Integer)
-		return pair.Key && (pair.Lenient || pair.Kind == table.JSON || column.Mixed && !hasOneForm || column.Kind == table.Text && pair.Kind != table.Text && !isFormattedByRun)
-	})
-}
-
-// The digest is stored, so docs/sync.md specifies it and any change needs a new version.
-const (
-	digestVersion = 1
-	DigestDigits  = 32
-)

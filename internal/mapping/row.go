@@ -16,7 +16,7 @@ func ReadRow(row []Cell, from *record.Record) {
 	}
 }
 
-// AppendRow spells a row in the layout's records.
+// AppendRow appends a row as a record in the mapping's layout.
 func (m *Mapping) AppendRow(dst []byte, row []Cell) []byte {
 	layout := &m.Info.Layout
 	for i, c := range row {

@@ -10,9 +10,9 @@ import (
 	"github.com/rowdrift/rowdrift/internal/state"
 )
 
-// A spare column is one of the target's that the source lacks, and whose cell a run copies: into a
-// row's next version, or down a feed like any cell that was not sent. In a new row it is left to
-// the target's default.
+// A target may have columns that the source lacks, such as a note that people fill in. Most of them are carried
+// (Column.IsSpare): a run copies the cell into the row's next version, or down a feed like any cell that was not
+// sent. In a new row it is left to the target's default.
 
 // DataColumns returns the columns that a source may fill.
 func (t *Target) DataColumns(options TableOptions) (columns []source.Column) {
@@ -31,7 +31,7 @@ func (t *Target) DataColumns(options TableOptions) (columns []source.Column) {
 }
 
 func isData(column *engine.Column, managed []string) bool {
-	return !column.Generated && !column.AutoIncrement && source.FindName(column.Name, managed) == None
+	return !column.Generated && !column.AutoIncrement && !hasName(managed, column.Name)
 }
 
 // TargetOnlyColumns names the target's columns that hold data, and that the source lacks.
@@ -39,7 +39,7 @@ func (m *Mapping) TargetOnlyColumns() (names []string) {
 	managed := m.Settings.Managed()
 	for i := range m.Target.Columns {
 		column := &m.Target.Columns[i]
-		if isData(column, managed) && !m.isOfDbt(column) {
+		if isData(column, managed) && !m.isDbtMetadata(column) {
 			names = append(names, column.Name)
 		}
 	}
@@ -47,19 +47,19 @@ func (m *Mapping) TargetOnlyColumns() (names []string) {
 	return slices.DeleteFunc(names, inSource.Has)
 }
 
-// addCarried follows all the other columns.
+// addCarried comes last, so that an insert can leave these columns out by ending its rows early.
 func (b *builder) addCarried(from *source.Info) {
 	managed := b.Settings.Managed()
 	inSource := source.IndexNames(source.Names(from.Columns))
 	for i := range b.Target.Columns {
 		column := &b.Target.Columns[i]
-		if isData(column, managed) && !inSource.Has(column.Name) && b.canCopy(column) {
+		if isData(column, managed) && !inSource.Has(column.Name) && b.canCarry(column) {
 			b.Columns[b.use(i)].IsSpare = true
 		}
 	}
 }
 
-func (b *builder) canCopy(column *engine.Column) bool {
+func (b *builder) canCarry(column *engine.Column) bool {
 	if b.Settings.SCD != 2 {
 		// A feed may move a row to another key, which must not take part of the primary key along.
 		return b.Input.Kind == Feed && !slices.Contains(b.Target.Key, column.Name)
@@ -68,11 +68,11 @@ func (b *builder) canCopy(column *engine.Column) bool {
 	if column.ComputesDefault && b.Input.Kind != Feed {
 		return false
 	}
-	return !b.isOfDbt(column) && !b.isUniqueAmongVersions(column)
+	return !b.isDbtMetadata(column) && !b.isUniqueAmongVersions(column)
 }
 
-// isOfDbt recognises the columns with which a dbt snapshot describes a version.
-func (m *Mapping) isOfDbt(column *engine.Column) bool {
+// isDbtMetadata recognises the columns with which a dbt snapshot describes a version.
+func (m *Mapping) isDbtMetadata(column *engine.Column) bool {
 	return m.Settings.SCD == 2 && strings.HasPrefix(strings.ToLower(column.Name), "dbt_")
 }
 
@@ -82,15 +82,15 @@ func (b *builder) isUniqueAmongVersions(column *engine.Column) bool {
 		return false
 	}
 	history := b.Settings.History
-	tellsVersions := func(name string) bool {
+	distinguishesVersions := func(name string) bool {
 		return name != "" && slices.Contains([]string{history.From, history.To, history.Current, history.Version, history.Surrogate}, name)
 	}
 	return slices.ContainsFunc(b.Target.Table.UniqueIndexes, func(index []string) bool {
-		return slices.Contains(index, column.Name) && !slices.ContainsFunc(index, tellsVersions)
+		return slices.Contains(index, column.Name) && !slices.ContainsFunc(index, distinguishesVersions)
 	})
 }
 
-// Spare returns the places of those columns, ascending.
+// Spare returns the indexes of the carried columns, ascending.
 func (m *Mapping) Spare() []int {
 	return slices.DeleteFunc(m.All(), func(index int) bool { return !m.Columns[index].IsSpare })
 }

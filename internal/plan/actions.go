@@ -13,11 +13,19 @@ type Operation uint8
 // The operations.
 const (
 	Insert Operation = iota
-	// Reopen inserts a version of a key that may have closed ones, which its number and start must follow.
+	// Reopen inserts a version of a key that has no current row under SCD 2. A worker sees only current rows, so it
+	// cannot tell a new key from one that was deleted and has returned. It plans the versions as those of a new key,
+	// and the target must continue the key's closed ones, if there are any: it adds their highest number to the
+	// row's, and moves the row's times up to the end of the last.
+	//
+	//	         valid_from  valid_to  row_version
+	//	closed   09:00       12:00     2
+	//	Reopen   11:00       NULL      1
+	//	stored   12:00       NULL      3
 	Reopen
 	Update
 	Remove
-	// keep is for a file, which is written anew.
+	// keep is an unchanged row of a file, which is written anew.
 	keep
 	operations
 )
@@ -47,7 +55,7 @@ func cutAction(data []byte) (a Action, rest []byte) {
 type Actions struct {
 	Buffer *spill.Buffer
 	Counts [operations]int64
-	// Nulls holds the patterns of NULL that the keys have. In a file it is not kept.
+	// Nulls holds the patterns of NULL that the keys have. It stays empty for a file.
 	Nulls map[int64]bool
 }
 

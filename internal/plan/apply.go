@@ -116,15 +116,25 @@ func (w *Worker) setChanged(changed []int32, isChanged bool) {
 func (w *Worker) assign(list []scd.Assignment, from *operands) {
 	for i := range list {
 		a := &list[i]
-		switch {
-		case a.When != scd.Always && !w.isChanged[a.From]:
-		case a.When == scd.IfReplaced && !from.stored[a.From].Set:
-		case a.Value == scd.Incoming, a.Value == scd.StoredKey && from.stored == nil:
+		if !w.meetsCondition(a, from) {
+			continue
+		}
+		if a.Value == scd.Incoming || a.Value == scd.StoredKey && from.stored == nil {
 			w.take(a.Column)
-		default:
+		} else {
 			w.set(a.Column, w.valueOf(a, from))
 		}
 	}
+}
+
+func (w *Worker) meetsCondition(a *scd.Assignment, from *operands) bool {
+	switch a.When {
+	case scd.IfChanged:
+		return w.isChanged[a.From]
+	case scd.IfReplaced:
+		return w.isChanged[a.From] && from.stored[a.From].Set
+	}
+	return true
 }
 
 func (w *Worker) valueOf(a *scd.Assignment, from *operands) mapping.Cell {

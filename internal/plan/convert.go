@@ -47,54 +47,84 @@ func (c *converter) convert(index int) (mapping.Cell, error) {
 	if column.CopiedFrom != mapping.None || c.written[index].verbatim {
 		return c.copied(index, text, isNull), nil
 	}
+	var err error
 	if column.Array || column.Kind == table.JSON {
-		after := &c.Comparison.Shape.After
-		sent := mapping.Cell{Text: text, Set: true}
-		var err error
-		if kind, text, err = column.ConvertArray(&after.Columns[after.Cells[column.SourceIndex]], kind, text); err != nil {
-			return mapping.Null, fmt.Errorf("%s %w, %s; correct the value, or change the column to jsonb", sent.Show(&mapping.PlainColumn), err, column.Declared)
+		kind, text, err = c.convertArray(column, kind, text)
+		if err != nil {
+			return mapping.Null, err
 		}
 	}
-	wanted, must := wantedBy(column, kind)
+	wanted, isRequired := wantedBy(column, kind)
 	if c.Equality.Trim && wanted != table.Text {
 		text = bytes.TrimSpace(text)
 	}
-	switch {
-	case isNull, len(text) == 0 && (must && wanted != table.Text || c.storesEmptyAsNull(index)):
+	rejectsEmpty := isRequired && wanted != table.Text
+	if isNull || len(text) == 0 && (rejectsEmpty || c.storesEmptyAsNull(index)) {
 		return mapping.Null, nil
+	}
+	switch {
 	case c.Target.IsFile:
 		return c.cellForFile(index, kind, text)
 	case wanted == table.Text && !column.Mixed:
 		return mapping.Cell{Text: text, Set: true}, nil
-	case wanted != kind && wanted != table.Text:
-		style := value.Style{Decimal: value.DecimalPoint}
-		if kind == table.Text {
-			style = c.Comparison.Shape.After.Style(column.SourceIndex)
-		}
-		converted, err := c.values.Convert(wanted, kind, text, style)
-		if column.Kind == table.Integer && style.Decimal == value.AnyMark && hasAmbiguousFraction(text) {
-			err = value.ErrPoint
-		}
-		if err == nil && wanted == table.Float && column.Size == 32 && kind != table.Float {
-			converted = value.AsSingle(converted)
-		}
-		if err == nil {
+	case wanted == table.Text || wanted == kind:
+		if isRequired {
 			kind = wanted
-			text = converted
-		} else if must || errors.Is(err, value.ErrPoint) || errors.Is(err, value.ErrComma) {
-			return mapping.Null, fmt.Errorf("%s %w", mapping.Cell{Text: text, Set: true}.Show(&mapping.PlainColumn), explainUnread(err, column, wanted))
 		}
-	case must:
-		kind = wanted
+		return c.newCell(column, kind, text), nil
 	}
-	if value.Family(kind) == table.Timestamp && c.Equality.ZeroDatesAreNull && value.IsZeroDate(value.AppendCanonical(nil, kind, text)) {
-		return mapping.Null, nil
+	converted, err := c.convertKind(column, wanted, kind, text)
+	switch {
+	case err == nil:
+		return c.newCell(column, wanted, converted), nil
+	case isRequired || errors.Is(err, value.ErrPoint) || errors.Is(err, value.ErrComma):
+		return mapping.Null, fmt.Errorf("%s %w", showText(text), explainConversion(err, column, wanted))
 	}
-	made := mapping.CellOf(&c.arena, &column.Column, kind, text)
-	if precision := c.Equality.TimePrecision; precision > 0 && (kind == table.Time || kind == table.Timestamp || kind == table.Instant) {
-		made.Text = value.CutFraction(made.Text, value.SecondDigits(precision))
+	// A Mixed column takes the value as it came.
+	return c.newCell(column, kind, text), nil
+}
+
+func (c *converter) convertArray(column *mapping.Column, kind table.Kind, text []byte) (table.Kind, []byte, error) {
+	after := &c.Comparison.Shape.After
+	kind, converted, err := column.ConvertArray(&after.Columns[after.Cells[column.SourceIndex]], kind, text)
+	if err != nil {
+		return kind, nil, fmt.Errorf("%s %w, %s; correct the value, or change the column to jsonb", showText(text), err, column.Declared)
 	}
-	return made, nil
+	return kind, converted, nil
+}
+
+// convertKind turns a value into the kind that a column wants. Text is read in the source's style.
+func (c *converter) convertKind(column *mapping.Column, wanted, kind table.Kind, text []byte) ([]byte, error) {
+	style := value.Style{Decimal: value.DecimalPoint}
+	if kind == table.Text {
+		style = c.Comparison.Shape.After.Style(column.SourceIndex)
+	}
+	if column.Kind == table.Integer && style.Decimal == value.AnyMark && hasAmbiguousFraction(text) {
+		return nil, value.ErrPoint
+	}
+	converted, err := c.values.Convert(wanted, kind, text, style)
+	if err == nil && wanted == table.Float && column.Size == 32 && kind != table.Float {
+		converted = value.AsSingle(converted)
+	}
+	return converted, err
+}
+
+// newCell copies a value into the arena, with the options for zero dates and --time-precision applied.
+func (c *converter) newCell(column *mapping.Column, kind table.Kind, text []byte) mapping.Cell {
+	if c.Equality.ZeroDatesAreNull && value.Family(kind) == table.Timestamp && value.IsZeroDate(value.AppendCanonical(nil, kind, text)) {
+		return mapping.Null
+	}
+	cell := mapping.CellOf(&c.arena, &column.Column, kind, text)
+	hasSeconds := kind == table.Time || kind == table.Timestamp || kind == table.Instant
+	if hasSeconds && c.Equality.TimePrecision > 0 {
+		cell.Text = value.CutFraction(cell.Text, value.SecondDigits(c.Equality.TimePrecision))
+	}
+	return cell
+}
+
+// showText formats one of the source's values for a message.
+func showText(text []byte) string {
+	return mapping.Cell{Text: text, Set: true}.Show(&mapping.PlainColumn)
 }
 
 // hasAmbiguousFraction is true of text such as 1.500, which is a whole number only if its point separates thousands.
@@ -103,7 +133,7 @@ func hasAmbiguousFraction(text []byte) bool {
 }
 
 // wantedBy returns the kind that a column takes a value of some kind as, and whether it takes no other.
-func wantedBy(c *mapping.Column, kind table.Kind) (wanted table.Kind, must bool) {
+func wantedBy(c *mapping.Column, kind table.Kind) (wanted table.Kind, isRequired bool) {
 	switch {
 	case !c.Mixed:
 		return c.Kind, true
@@ -115,8 +145,8 @@ func wantedBy(c *mapping.Column, kind table.Kind) (wanted table.Kind, must bool)
 	return kind, false
 }
 
-// explainUnread says why a value cannot be turned into a column's kind.
-func explainUnread(err error, column *mapping.Column, kind table.Kind) error {
+// explainConversion says why a value cannot be turned into a column's kind.
+func explainConversion(err error, column *mapping.Column, kind table.Kind) error {
 	switch {
 	case !errors.Is(err, value.ErrUnreadable):
 		return fmt.Errorf("%w; %s", err, value.Remedy(err))

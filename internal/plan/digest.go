@@ -41,13 +41,14 @@ func (g *digester) appendSum(dst []byte) []byte {
 	return hex.AppendEncode(dst, sum[:mapping.DigestDigits/2])
 }
 
-// appendMixed goes by what the column would store, and marks which of its three classes that is.
+// appendMixed goes by what the column would store, with a letter for a number, binary data or text.
 func (g *digester) appendMixed(dst []byte, m *mapping.Mapping, column *engine.Column, tagged []byte) []byte {
 	if fitted, err := m.Target.Storage.Fit(g.fitted[:0], column, tagged); err == nil {
 		g.fitted = fitted
 		tagged = fitted
 	}
-	switch kind, text := source.CutMixed(tagged); {
+	kind, text := source.CutMixed(tagged)
+	switch {
 	case engine.IsNumber(kind):
 		return value.AppendCanonical(append(dst, 'n'), kind, text)
 	case kind == table.Binary:
@@ -83,7 +84,7 @@ func (p *Planner) NewDigestAppender() source.Appender {
 			}
 			converted, err := c.convert(m.DigestColumns[i])
 			if err != nil {
-				// No digest is like this, so the row gets a closer look.
+				// No digest is like this, so the whole row is compared.
 				return append(dst, "unreadable"...)
 			}
 			g.add(m, &m.Columns[m.DigestColumns[i]].Column, converted)

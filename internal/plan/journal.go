@@ -35,7 +35,7 @@ func newJournal(m *mapping.Mapping) (j *stream.Journal, columns []int) {
 
 // journalEntry is the change that a worker is writing into the journal.
 type journalEntry struct {
-	// transaction numbers that of the change at hand, where the source has them.
+	// transaction is the number of the change's transaction, if the source has any.
 	transaction           int64
 	change                change.Change
 	appendOrder           stream.Encoder
@@ -56,8 +56,8 @@ func (w *Worker) journalBefore(op table.Op, changed []int32) {
 	if op != table.Insert {
 		c.Before = w.appendTagged(c.Before)
 	}
-	for _, i := range changed {
-		if op == table.Update {
+	if op == table.Update {
+		for _, i := range changed {
 			c.Changed = append(c.Changed, int32(slices.Index(w.planner.journaled, w.IndexOf[i])))
 		}
 	}
@@ -91,7 +91,10 @@ func (w *Worker) appendTagged(dst []byte) []byte {
 			w.entry.tagged = source.AppendMixed(w.entry.tagged[:0], column.Kind, c.Text)
 			c.Text = w.entry.tagged
 		}
-		dst = record.AppendCell(append(dst, ","[:min(i, 1)]...), c.Text, !c.Set)
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = record.AppendCell(dst, c.Text, !c.Set)
 	}
 	return dst
 }

@@ -11,15 +11,24 @@ import (
 	"github.com/rowdrift/rowdrift/internal/state"
 )
 
-// A change is late if its stated time is before the stated time of what it would overwrite.
-// Times that were read from the clock never count, since they say when a row was loaded and
-// not when it changed.
+// The command apply refuses a late change, unless it is given --force: one whose event time is before that of the row
+// which it would overwrite. An event time is a commit time, or --as-of. A reading of the clock is none, since it says
+// when a row was loaded and not when it changed. A change without an event time, or one that changes nothing, is never late.
 //
-// A history knows that time for each key, and refuses a late change. A mirror knows only the
-// latest time of the whole table. It takes an earlier change if that provably comes next for
-// its key: its old values are the row's, or its input delivers each key's changes in order.
+// A history shows each key's event time in its rows. A mirror stores only the latest one of the whole table, and
+// those of the few keys that changed last. A change from before the table's time may be late, or may be the next
+// one of a key that has been quiet. It is taken if there is proof of the latter: its old values are the row's, it
+// inserts a key that is absent, or its input continues the last one in order.
+//
+// With key 1 last changed at 10:00, and the table at 12:00:
+//
+//	an update of key 1           history   mirror
+//	at 13:00                     taken     taken
+//	at 11:00, with old values    taken     taken
+//	at 11:00, without            taken     refused, since the row may be from 12:00
+//	at 09:00                     refused   refused, unless it has old values and the key's time is no longer stored
 
-// Order is what is known of the order of a run's stated changes.
+// Order is what is known of the order of a run's changes.
 type Order struct {
 	// IsLog is set if they are in the order of their source's log, whatever their times.
 	IsLog bool
@@ -29,39 +38,38 @@ type Order struct {
 	KeysContinue bool
 }
 
-// Timing is when a stated change took effect.
+// Timing is when a change from a file, a feed or a log took effect.
 type Timing struct {
 	// Committed is the zero time if the change has none.
 	Committed time.Time
-	// HasOldValues is set if it states old values, which have been found to be the row's.
+	// HasOldValues is set if it has old values, which have been found to be the row's.
 	HasOldValues bool
 }
 
-// keyTimes is what a policy knows of the times of the key that it is on.
+// keyTimes is what a Worker knows of the times of the key that it is on.
 type keyTimes struct {
-	// stated and hasOldValues are of the change at hand. stated is zero for one that gets the clock's time.
+	// eventTime and hasOldValues are of the change at hand. eventTime is zero for one that gets the clock's time.
 	eventTime    time.Time
 	hasOldValues bool
-	// previous is the latest stated time of the key's earlier changes in this run.
+	// previous is the latest event time of the key's earlier changes in this run.
 	previous time.Time
 	// hasChanged is set once one of those has changed the row.
 	hasChanged bool
-	// stored is when the stored row began, changed or was flagged, as far as it shows, and isFirst is set if that is the key's first version.
-	stored          time.Time
-	isFirst, isRead bool
+	// stored is when the stored row began, changed or was flagged, as far as it shows.
+	stored time.Time
+	// isFirstVersion is set if that row is the key's first version.
+	isFirstVersion bool
+	// hasReadStored is set once those two have been filled.
+	hasReadStored bool
 }
 
-// Expect comes before the Upsert or the Remove of a stated change, and returns the time for it.
+// Expect comes before the Upsert or the Remove of a change that may have a commit time, and returns the time for it.
 func (w *Worker) Expect(timing Timing) time.Time {
 	times := &w.times
-	if !times.isRead && w.isStored {
-		times.stored = mapping.Later(w.timeIn(w.From), w.timeIn(w.DeletedAt))
-		for i := 0; i < len(w.Columns) && w.Settings.SCD == 3; i++ {
-			times.stored = mapping.Later(times.stored, w.timeIn(w.Columns[i].ChangedAt))
-		}
-		times.isFirst = w.Version != mapping.None && !w.IsFlagged() && w.Last()[w.Version].Number(&w.Columns[w.Version].Column) == 1
+	if w.isStored && !times.hasReadStored {
+		w.readStoredTimes()
 	}
-	times.isRead = true
+	times.hasReadStored = true
 	times.previous = mapping.Later(times.previous, times.eventTime)
 	times.hasOldValues = timing.HasOldValues
 	times.eventTime = timing.Committed
@@ -73,6 +81,21 @@ func (w *Worker) Expect(timing Timing) time.Time {
 	return w.TimeOf(timing.Committed)
 }
 
+// readStoredTimes comes before the key's first change, while its last version is the stored row.
+func (w *Worker) readStoredTimes() {
+	times := &w.times
+	times.stored = mapping.Later(w.timeIn(w.From), w.timeIn(w.DeletedAt))
+	if w.Settings.SCD == 3 {
+		for i := range w.Columns {
+			times.stored = mapping.Later(times.stored, w.timeIn(w.Columns[i].ChangedAt))
+		}
+	}
+	if w.Version != mapping.None && !w.IsFlagged() {
+		times.isFirstVersion = w.Last()[w.Version].Number(&w.Columns[w.Version].Column) == 1
+	}
+}
+
+// timeIn returns the zero time for a column that is None or NULL.
 func (w *Worker) timeIn(index int) time.Time {
 	if index == mapping.None || !w.Last()[index].Set {
 		return time.Time{}
@@ -108,10 +131,10 @@ func (w *Worker) lateForHistory(changed []int32) error {
 	if err := w.order.LateForVersion(w.Mapping, at, times.stored); err != nil {
 		return err
 	}
-	// A version does not show every stated time: not one that was moved up to a reading of
+	// A version does not show every event time: not one that was moved up to a reading of
 	// the clock, one that its column has cut, or that of a column which is not tracked.
 	maybeClock, surelyClock := w.Inputs.Times.FromClock(times.stored)
-	hidesMoved := maybeClock && !at.After(times.stored) && (!surelyClock || !times.isFirst)
+	hidesMoved := maybeClock && !at.After(times.stored) && (!surelyClock || !times.isFirstVersion)
 	hidesCut := w.TimeUnit > time.Microsecond && at.Equal(times.stored)
 	isUntracked := func(column int32) bool { return !w.Columns[w.IndexOf[column]].Tracked }
 	if hidesMoved || hidesCut || slices.ContainsFunc(changed, isUntracked) {
@@ -120,7 +143,7 @@ func (w *Worker) lateForHistory(changed []int32) error {
 	return nil
 }
 
-// LateForVersion fails if a stated time is before the one at which its key's newest version began or ended.
+// LateForVersion fails if an event time is before the one at which its key's newest version began or ended.
 func (o Order) LateForVersion(m *mapping.Mapping, at, newest time.Time) error {
 	if !m.Input.Kind.IsApply() || m.Run.Force || !at.Before(newest) {
 		return nil
@@ -135,7 +158,7 @@ func (o Order) LateForVersion(m *mapping.Mapping, at, newest time.Time) error {
 	return lateError(at, "its row's", newest)
 }
 
-// lateForTable is the rule for a row whose own time is unknown.
+// lateForTable is the rule for a row that does not show its event time.
 func (w *Worker) lateForTable() error {
 	eventTime := w.times.eventTime
 	reached := w.Inputs.Times
@@ -166,7 +189,7 @@ func (w *Worker) lateForTable() error {
 		showTime(eventTime), showTime(time.UnixMicro(limit)), remedyLate)
 }
 
-// noteKeyTime keeps the key that has just ended, if it is among those that were changed last.
+// noteKeyTime records the event time of the key that has just ended, if it is among those that were changed last.
 func (w *Worker) noteKeyTime() {
 	latest := mapping.Later(w.times.previous, w.times.eventTime)
 	if latest.IsZero() || w.count == 0 || !w.Input.Kind.IsApply() || !w.tally.Recent.Takes(latest.UnixMicro()) {

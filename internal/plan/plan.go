@@ -34,7 +34,7 @@ type Plan struct {
 type Cascades struct {
 	// Tables are the others that they reach, by name.
 	Tables []Cascade
-	// ToItself is set if they reach rows of their own table, and ToKeptRows if some of those are to stay.
+	// ToItself is set if they reach rows of the same table, and ToKeptRows if some of those are to stay.
 	ToItself, ToKeptRows bool
 }
 

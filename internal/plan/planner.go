@@ -16,7 +16,7 @@ type Planner struct {
 	// writes has the policy's Write for each step.
 	writes  [scd.Steps]scd.Write
 	actions *Actions
-	// journal is nil unless the run keeps one. journaled gives the mapping's column for each of its own.
+	// journal is nil unless the run keeps one. journaled gives the mapping's column for each of the journal's.
 	journal   *stream.Journal
 	journaled []int
 

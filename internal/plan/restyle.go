@@ -15,18 +15,28 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// A CSV file has no types: its cells themselves settle whether 1.125 has a fraction, and
-// whether 03/04/2026 is in April. So a value is written in the style that its column has,
-// and a StyleCheck checks that the finished file still shows that style.
+// A CSV file has no types. Whether 1.125 has a fraction, and whether 03/04/2026 is in April, is inferred from the other
+// cells of the column. That is the column's style, and a value that is written in another would be read back wrong.
+//
+// So each number and date is written in the style of its column in the target. That is the one that the options declare,
+// or else the one that the column's cells show. Text whose style is already right stays as the source has it.
+//
+//	the column has   the source has        written
+//	1,5              the number 2.25       2,25
+//	31/01/2026       02/03/2026, as dmy    02/03/2026
+//	31/01/2026       02/03/2026, as mdy    2026-02-03, which has one reading
+//	1,500            the number 2.25       nothing: either mark would decide what 1,500 means, so the run fails
+//
+// A run can also overwrite the last cell that showed a style. StyleCheck looks at the finished file for that.
 
-// cellForFile spells a value so that the file reads it back the same.
+// cellForFile formats a value so that the file reads it back the same.
 func (c *converter) cellForFile(index int, kind table.Kind, text []byte) (mapping.Cell, error) {
 	restyled, err := c.restyle(index, kind, text)
 	if err == nil && !c.Info.Charset.CanHold(restyled) {
 		err = fmt.Errorf("has a character that the target's encoding, %s, lacks; correct it, or convert the target to UTF-8", c.Info.Charset.Name)
 	}
 	if err != nil {
-		return mapping.Null, fmt.Errorf("%s %w", mapping.Cell{Text: text, Set: true}.Show(&mapping.PlainColumn), err)
+		return mapping.Null, fmt.Errorf("%s %w", showText(text), err)
 	}
 	return mapping.Cell{Text: restyled, Set: true}, nil
 }
@@ -58,7 +68,7 @@ func (c *converter) restyle(index int, kind table.Kind, text []byte) ([]byte, er
 	return text, nil
 }
 
-// plainKey spells a typed cell of a key that has no fixed type. Such a key
+// plainKey formats a typed cell of a key that has no fixed type. Such a key
 // is matched by its plain text, 7 for 7.0, whatever the style of the file.
 func (c *converter) plainKey(kind table.Kind, text []byte) []byte {
 	if kind == table.Text || kind == table.Boolean {
@@ -77,7 +87,7 @@ func (s *styler) isMixedInSource(column *mapping.Column) bool {
 	return after.Columns[after.Cells[column.SourceIndex]].Mixed
 }
 
-// comparedAs returns the kind of a column's values, as far as the source or the user states one.
+// comparedAs returns the kind of a column's values, as far as the source or the user declares one.
 func (s *styler) comparedAs(column *mapping.Column) table.Kind {
 	shape := &s.Comparison.Shape
 	switch {
@@ -173,7 +183,7 @@ func (c *converter) chooseDecimalMark(index int) (value.DecimalMark, error) {
 	case showsComma && slices.ContainsFunc(all, hasComma):
 		return value.DecimalComma, nil
 	case c.Comparison.Tables[equality.New].Style.Decimal == value.AnyMark && !c.isMixedInSource(column):
-		// The source's own cells show its style, and will in the target too.
+		// The source's cells show its style, and will in the target too.
 		return cmp.Or(c.Comparison.Shape.After.Style(column.SourceIndex).Decimal, value.DecimalPoint), nil
 	}
 	return value.DecimalPoint, nil
@@ -184,7 +194,7 @@ func (s *styler) remedyForMark() string {
 		display.ShellWord(s.Info.Name+"?decimal-comma"))
 }
 
-// restyleDateText keeps a date's spelling if its day and month are in the column's order, and else writes it as ISO 8601.
+// restyleDateText leaves a date as it is if its day and month are in the column's order, and else writes it as ISO 8601.
 func (c *converter) restyleDateText(index int, kind table.Kind, text []byte) ([]byte, error) {
 	only, ambiguous := value.DetectStyle(kind, text)
 	if only.Dates == value.AnyOrder && !ambiguous {

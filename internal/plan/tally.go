@@ -17,8 +17,8 @@ type Tally struct {
 	// WritesUnterminated is set if the last record of a text without a last line end is written.
 	// The others are set if its last cell is only the start of the one that it replaces, or is empty.
 	WritesUnterminated, ShortensUnterminated, EmptiesUnterminated bool
-	// Latest is the latest time that a change has stated, and Recent has the keys of the latest.
-	// UsesClock is set if a change that could have stated a time had none.
+	// Latest is the latest event time of any change, and Recent has the keys that changed last.
+	// UsesClock is set if a change that could have had an event time had none.
 	Latest    time.Time
 	Recent    state.KeyTimes
 	UsesClock bool

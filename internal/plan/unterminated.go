@@ -7,8 +7,8 @@ import (
 	"github.com/rowdrift/rowdrift/internal/mapping"
 )
 
-// noteUnterminated counts the incoming row, which is about to be written, if it is the
-// last of a text and no line end follows it. A cut may have shortened such a row.
+// noteUnterminated notes if the incoming row, which is about to be written, is the last of a text and
+// has no line end. If the text was cut short, so was this row. Package guard decides whether it was.
 func (w *Worker) noteUnterminated() {
 	info := w.Comparison.Tables[equality.New]
 	if info.Ending == nil || w.whole != nil {

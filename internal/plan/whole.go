@@ -9,7 +9,8 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// TakeWhole takes a change whose row is already in the layout, as all of this policy's must then be.
+// TakeWhole is Expect followed by Upsert or Remove, for a row that is already in the mapping's layout, as package
+// rebuild makes them. A worker that is given one such change must be given no other kind.
 func (w *Worker) TakeWhole(op table.Op, row []byte, transaction int64, timing Timing) {
 	at := w.Expect(timing)
 	if w.whole == nil {
@@ -22,20 +23,34 @@ func (w *Worker) TakeWhole(op table.Op, row []byte, transaction int64, timing Ti
 		return
 	}
 	w.whole.Load(row)
-	w.changed = w.changed[:0]
-	for index := 0; index < len(w.Columns) && w.Exists(); index++ {
-		if column, last := &w.Columns[index], w.Last()[index]; column.Compared {
-			if text, isNull := w.whole.Cell(index); isNull == last.Set || !bytes.Equal(text, last.Text) {
-				w.changed = append(w.changed, int32(column.SourceIndex))
-			}
-		}
-	}
-	w.Upsert(w.changed, at)
+	w.Upsert(w.changedInWhole(), at)
+	// A row that has moved from another key brings its carried cells along.
 	for _, index := range w.carried {
 		if _, isNull := w.whole.Cell(index); !isNull {
 			w.take(index)
 		}
 	}
+}
+
+// changedInWhole returns the columns of the comparison's schema in which the whole row differs from the key's last.
+// Both are in the target's format, so their bytes decide.
+func (w *Worker) changedInWhole() []int32 {
+	w.changed = w.changed[:0]
+	if !w.Exists() {
+		return w.changed
+	}
+	for index, last := range w.Last() {
+		column := &w.Columns[index]
+		if !column.Compared {
+			continue
+		}
+		text, isNull := w.whole.Cell(index)
+		wasNull := !last.Set
+		if isNull != wasNull || !bytes.Equal(text, last.Text) {
+			w.changed = append(w.changed, int32(column.SourceIndex))
+		}
+	}
+	return w.changed
 }
 
 // feedConverter is a rebuild.Converter for the target's columns.
@@ -44,7 +59,7 @@ type feedConverter struct {
 	fitted []byte
 }
 
-// NewFeedConverter spells a feed's cells for the whole rows that TakeWhole is given.
+// NewFeedConverter formats a feed's cells for the whole rows that TakeWhole is given.
 func (p *Planner) NewFeedConverter() rebuild.Converter {
 	return &feedConverter{converter: p.styler.newConverter()}
 }
@@ -54,13 +69,15 @@ func (c *feedConverter) Load(image []byte) { c.Incoming.Load(image) }
 func (c *feedConverter) Cell(sourceIndex int) (text []byte, isNull bool, err error) {
 	c.arena = c.arena[:0]
 	index := c.IndexOf[sourceIndex]
-	made, err := c.convert(index)
-	if column := &c.Columns[index]; err == nil && made.Set && column.Mixed && !slices.Contains(c.Key, index) {
-		// What such a column makes of a value is what it will be compared with.
-		if fitted, err := c.Target.Storage.Fit(c.fitted[:0], &column.Column, made.Text); err == nil {
-			c.fitted = fitted
-			made.Text = fitted
-		}
+	column := &c.Columns[index]
+	cell, err := c.convert(index)
+	if err != nil || !cell.Set || !column.Mixed || slices.Contains(c.Key, index) {
+		return cell.Text, !cell.Set, err
 	}
-	return made.Text, !made.Set, err
+	// A Mixed column may store a value as another kind, and that is what the stored cell will be compared with.
+	if fitted, err := c.Target.Storage.Fit(c.fitted[:0], &column.Column, cell.Text); err == nil {
+		c.fitted = fitted
+		return fitted, false, nil
+	}
+	return cell.Text, false, nil
 }

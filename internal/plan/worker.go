@@ -19,7 +19,7 @@ import (
 //	w.Remove(later)
 //	err := w.Finish(0)
 //
-// The changes are played on the key's rows in memory, so only their outcome becomes actions. In a
+// The changes are applied to the key's rows in memory, so only their outcome becomes actions. In a
 // mirror the above is one delete. A value that cannot be stored fails the key, and End reports it.
 type Worker struct {
 	converter
@@ -32,7 +32,7 @@ type Worker struct {
 	// OnDelete, if set, is given the stored row of each key that is deleted.
 	OnDelete func(stored []byte) error
 	openEnd  mapping.Cell
-	// whole, if set, is the incoming row, already in the mapping's layout. spare are the columns that only such a row fills.
+	// whole, if set, is the incoming row, already in the mapping's layout. carried are the columns that only such a row fills.
 	whole   *record.Record
 	carried []int
 
@@ -41,13 +41,14 @@ type Worker struct {
 	// versions has the key's rows, and room for more. Only SCD 2 has more than one.
 	versions [][]mapping.Cell
 
-	// The rest is room that is reused from key to key.
-	entry          journalEntry
-	formatted      []byte
-	text           []byte
-	encoded, freed []byte
-	changed        []int32
-	isChanged      []bool
+	// The rest are buffers that are reused from key to key.
+	entry      journalEntry
+	formatted  []byte
+	text       []byte
+	encoded    []byte
+	otherArena []byte
+	changed    []int32
+	isChanged  []bool
 }
 
 // keyState is what a Worker knows of the key that it is on.
@@ -58,7 +59,7 @@ type keyState struct {
 	isStored, altered bool
 	// ended is set when the last version is deleted or closed.
 	ended bool
-	// wasStored is isStored as the key began, and kept is the bytes that it held after its last Flush.
+	// wasStored is isStored as the key began, and retained is the bytes that it held after its last Flush.
 	wasStored bool
 	retained  int
 	times     keyTimes
@@ -120,7 +121,7 @@ func (w *Worker) Exists() bool { return w.count > 0 && !w.ended }
 // IsLive reports whether the key has a row that is not flagged.
 func (w *Worker) IsLive() bool { return w.Exists() && !w.IsFlagged() }
 
-// IsFlagged reports whether the key's row is only kept after its deletion.
+// IsFlagged reports whether the key's row is flagged as deleted.
 func (w *Worker) IsFlagged() bool {
 	return w.Exists() && w.DeletedAt != mapping.None && w.Last()[w.DeletedAt].Set
 }
@@ -148,7 +149,10 @@ func (w *Worker) take(index int) {
 	if w.whole != nil {
 		text, isNull := w.whole.Cell(index)
 		c = mapping.Cell{Text: text, Set: !isNull}
-	} else if c, err = w.convert(index); err != nil {
+	} else {
+		c, err = w.convert(index)
+	}
+	if err != nil {
 		w.fail(index, err)
 	}
 	// The incoming row's own memory is reused for the key's next change.
@@ -166,9 +170,10 @@ func (w *Worker) fail(index int, err error) {
 	}
 }
 
-// Storable leaves out the changes of kind alone that the target would store as
-// what it has, as SQLite does with a number in a text column. Every run would
-// find them again. The result is valid until the next call.
+// Storable returns the changed columns in which a write would change what is stored. The result is valid until the next call.
+//
+// If the source has the number 7, SQLite stores the text '7' in a text column. The two differ in
+// kind, so every run would find that change again, and write it to no effect.
 func (w *Worker) Storable(changed []int32) []int32 {
 	if !w.Exists() {
 		return changed

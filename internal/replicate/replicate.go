@@ -6,7 +6,7 @@
 //	target.Commit(plans)     the rows and the checkpoints together, or nothing
 //	source.Ack(checkpoints)
 //
-// One turn is a pass. A sync or an apply is one pass unless its source has a backlog; --every is a pass at each interval.
+// One iteration is a pass. A sync or an apply is one pass unless its source has a backlog; --every is a pass at each interval.
 package replicate
 
 import (
@@ -35,7 +35,7 @@ type Job struct {
 	IsRepeatable bool
 }
 
-// Table is one of the source's, and how its target is kept. Reset, Reconcile and Force hold only until the target has caught up once.
+// Table is one of the source's, with the options for its target. Reset, Reconcile and Force hold only until the target has caught up once.
 type Table struct {
 	From    open.Request
 	Options mapping.Options

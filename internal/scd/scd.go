@@ -1,6 +1,6 @@
 // Package scd is the policy for slowly changing dimensions: what a change of a key does to the target's rows.
 //
-// The policy is data, and is stated once. Decide picks a Step from a few facts about a key, and Write
+// The policy is data, and is defined once. Decide picks a Step from a few facts about a key, and Write
 // lists the cells that the step sets. Package plan carries that out on rows in memory, and SQL
 // renders it for an engine that keeps the rows to itself.
 //
@@ -28,7 +28,7 @@ type Policy struct {
 
 // Facts are all that the policy needs to know about a key.
 type Facts struct {
-	// HasRow is set if the target has a current row of the key, and IsFlagged if that row is marked as deleted.
+	// HasRow is set if the target has a current row of the key, and IsFlagged if that row is flagged as deleted.
 	HasRow, IsFlagged bool
 	// InSource is false for a key that the source has deleted.
 	InSource bool
@@ -50,7 +50,7 @@ const (
 	AddVersion
 	// Close ends the current version.
 	Close
-	// Flag marks the row as deleted.
+	// Flag keeps the row, and sets its deleted_at.
 	Flag
 	Delete
 	// Steps is their number.

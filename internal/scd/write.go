@@ -41,7 +41,7 @@ const (
 	// Incoming is the source's value, and Stored the stored one, of Assignment.From.
 	Incoming
 	Stored
-	// StoredKey is Stored if the key has a row, and else Incoming. So all versions spell their key alike.
+	// StoredKey is Stored if the key has a row, and else Incoming. So all versions have their key in one format.
 	StoredKey
 	// ChangeTime is when the change took effect.
 	ChangeTime

@@ -48,7 +48,7 @@ func (j *Join) Close() {
 	j.keys.Close()
 }
 
-// AddExplicit takes a change from a file. One that moves a row to another key is a delete and an insert.
+// AddExplicit takes a change from a change file. One that moves a row to another key is a delete and an insert.
 func (j *Join) AddExplicit(c *change.Change) error {
 	j.key = j.appendKey(j.key[:0], equality.New, c.Row())
 	if c.Op == table.Update && c.Before != nil && !bytes.Equal(j.key, j.appendKey(nil, equality.New, c.Before)) {

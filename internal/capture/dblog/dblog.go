@@ -67,7 +67,7 @@ type Source struct {
 	hasCommitted bool
 }
 
-// New takes --moved and --copied, which say what a target is whose replication slot was made for one in another place.
+// New takes --moved and --copied, which say what has become of a target whose replication slot was made elsewhere. See slotRecord.
 func New(moved, copied bool) *Source { return &Source{moved: moved, copied: copied} }
 
 // attempt is a pass under one lock on the target.

@@ -64,6 +64,7 @@ func (d Detacher) Detach(ctx context.Context, writer engine.Writer, table addres
 	return result, err
 }
 
+// releaseSlots drops the slots that the target owns, and takes all of them off its record.
 func (d Detacher) releaseSlots(ctx context.Context, record *slotRecord, result *Detached) error {
 	if err := record.locate(ctx); err != nil {
 		return err
@@ -73,32 +74,23 @@ func (d Detacher) releaseSlots(ctx context.Context, record *slotRecord, result *
 		// Another target is reading the slot, whatever the user believes.
 		d.Moved = false
 		d.Copied = true
-		if slot := record.find(record.inUse); record.owns(slot) {
-			slot.Owner = state.Owner{Name: unknownOwner}
-		}
+		record.disown(record.find(record.inUse))
 	}
 	// Force is for a source that is gone, and does not say what became of the target.
 	mayLeave := d.Copied || d.Force && checkErr != nil
 	for _, slot := range record.all {
-		err := d.releaseSlot(ctx, record, slot, result)
-		switch {
-		case err == nil:
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case errors.Is(err, errNotOwner):
-			// A target that has since got a slot of its own has answered before.
-			isDecided := slot.Owner.Name == unknownOwner || record.isUnused(slot) && record.ownsAny()
-			if !mayLeave && !isDecided {
-				return movedOrCopied(&slot, "drop the slot", "leave the slot to the original")
-			}
-			result.Left = append(result.Left, leftToOwner(slot))
-		case d.Force:
-			result.Left = append(result.Left, fmt.Sprintf("replication slot %s could not be dropped (%v); if that server still exists, %s",
-				slot.Name, err, dropByHand(slot)))
-		default:
-			return fmt.Errorf("cannot drop replication slot %s: %w; give the source's password or new address with --source URL, "+
-				"or pass --force if it is gone for good", slot.Name, err)
+		failure := d.releaseSlot(ctx, record, slot, result)
+		if failure == nil {
+			continue
 		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		note, err := d.leaveSlot(record, slot, failure, mayLeave)
+		if err != nil {
+			return err
+		}
+		result.Left = append(result.Left, note)
 	}
 	if d.DryRun {
 		return nil
@@ -107,10 +99,31 @@ func (d Detacher) releaseSlots(ctx context.Context, record *slotRecord, result *
 	return record.save(ctx)
 }
 
+// leaveSlot returns what to tell the user of a slot that was not dropped. It fails if the target must not forget that slot.
+func (d Detacher) leaveSlot(record *slotRecord, slot state.Slot, failure error, mayLeave bool) (note string, err error) {
+	if errors.Is(failure, errNotOwner) {
+		// A target that has since got a slot of its own is already known to be a copy.
+		isKnownCopy := slot.Owner.Name == unknownOwner || record.isUnused(slot) && record.ownsAny()
+		if !mayLeave && !isKnownCopy {
+			return "", movedOrCopied(&slot, "drop the slot", "leave the slot to the original")
+		}
+		return leftToOwner(slot), nil
+	}
+	if !d.Force {
+		return "", fmt.Errorf("cannot drop replication slot %s: %w; give the source's password or new address with --source URL, "+
+			"or pass --force if it is gone for good", slot.Name, failure)
+	}
+	return fmt.Sprintf("replication slot %s could not be dropped (%v); if that server still exists, %s", slot.Name, failure, dropByHand(slot)), nil
+}
+
 // isOvertaken reports whether a slot that was made in another place has moved past the target's position, which proves the target a copy.
 func (d Detacher) isOvertaken(ctx context.Context, record *slotRecord) (bool, error) {
 	slot := record.find(record.inUse)
-	if slot == nil || record.owns(slot) && !slot.Inherited || d.Copied && !record.owns(slot) {
+	if slot == nil || record.created(slot) {
+		return false, nil
+	}
+	if d.Copied && !record.owns(slot) {
+		// The user has said so already.
 		return false, nil
 	}
 	session, err := d.connect(ctx, cmp.Or(d.Source, slot.Source))
@@ -127,8 +140,10 @@ func (d Detacher) isOvertaken(ctx context.Context, record *slotRecord) (bool, er
 
 var errNotOwner = errors.New("the slot is another target's")
 
+// releaseSlot drops one slot, and adds it to the result. It returns errNotOwner for one that is not this target's to drop.
 func (d Detacher) releaseSlot(ctx context.Context, record *slotRecord, slot state.Slot, result *Detached) error {
-	if slot.Owner.Name == unknownOwner || hasOwner(&slot) && !record.owns(&slot) && !d.Moved {
+	isOwnedElsewhere := hasOwner(&slot) && !record.owns(&slot)
+	if slot.Owner.Name == unknownOwner || isOwnedElsewhere && !d.Moved {
 		return errNotOwner
 	}
 	sources := []string{cmp.Or(d.Source, slot.Source)}
@@ -156,6 +171,7 @@ func (d Detacher) releaseSlot(ctx context.Context, record *slotRecord, slot stat
 	return nil
 }
 
+// dropOn drops a slot at one address. If it has no owner on record, its name must show that it was made for this target.
 func (d Detacher) dropOn(ctx context.Context, source string, record *slotRecord, slot state.Slot) (engine.SlotStatus, error) {
 	session, err := d.connect(ctx, source)
 	if err != nil {
@@ -187,7 +203,7 @@ func tableAsSQL(ctx context.Context, session engine.Session, at address.Database
 	return session.Dialect().Quote(name.Schema) + "." + session.Dialect().Quote(name.Name), nil
 }
 
-// dropNamedSlot returns what the server kept under a name.
+// dropNamedSlot returns what the server had under that name.
 func dropNamedSlot(ctx context.Context, session engine.Session, name string, dryRun bool) (engine.SlotStatus, error) {
 	manager := session.Abilities().SlotManager
 	if manager == nil {

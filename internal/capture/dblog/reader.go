@@ -110,31 +110,23 @@ func parsePosition(followed state.Capture) (engine.Position, bool) {
 	return position, true
 }
 
-// sourceKey returns the places of the key's columns, which the options and the state may give the target's names.
+// sourceKey returns the indexes of the key's columns in the source, ascending. The options and the state may give them the target's names.
 func sourceKey(a *attempt, t *engine.Table) (indexes []int, err error) {
-	rules := a.Options.Equality
-	inSource := source.Names(t.Info().Columns)
-	find := func(name string) int { return source.FindName(name, inSource) }
-	names := rules.Key
+	names := a.Options.Equality.Key
+	renames := a.Options.Equality.Rename
 	if len(names) == 0 && !a.Options.Table.Reset {
 		names = a.Target.Stored().Key
 	}
 	if len(names) == 0 {
 		names = t.Key
-		if len(names) == 0 {
-			return nil, t.Info().ErrorAt(0, errors.New("it has no primary key; add one, or name the columns of a unique index with -k"))
-		}
-		rules.Rename = nil
+		renames = nil
 	}
+	if len(names) == 0 {
+		return nil, t.Info().ErrorAt(0, errors.New("it has no primary key; add one, or name the columns of a unique index with -k"))
+	}
+	inSource := source.Names(t.Info().Columns)
 	for _, name := range names {
-		index := find(name)
-		for from, to := range rules.Rename {
-			if source.NamesAlike(to, name) && find(from) >= 0 {
-				index = find(from)
-			} else if source.NamesAlike(from, name) && index < 0 {
-				index = find(to)
-			}
-		}
+		index := findRenamed(name, inSource, renames)
 		if index < 0 {
 			return nil, &table.ColumnError{Option: "key", Column: name, Reason: fmt.Sprintf("is not in %s; %s", t.Info().Name, display.Suggest(name, inSource))}
 		}
@@ -142,6 +134,19 @@ func sourceKey(a *attempt, t *engine.Table) (indexes []int, err error) {
 	}
 	slices.Sort(indexes)
 	return slices.Compact(indexes), nil
+}
+
+// findRenamed returns the index of the source's column for a name, or -1. A pair of --rename may be either way round.
+func findRenamed(name string, inSource []string, renames map[string]string) int {
+	index := source.FindName(name, inSource)
+	for from, to := range renames {
+		if renamed := source.FindName(from, inSource); renamed >= 0 && source.NamesAlike(to, name) {
+			index = renamed
+		} else if index < 0 && source.NamesAlike(from, name) {
+			index = source.FindName(to, inSource)
+		}
+	}
+	return index
 }
 
 func (r *reader) failed(err error) error { return r.table.Info().ErrorAt(0, err) }

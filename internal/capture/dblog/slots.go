@@ -17,7 +17,18 @@ import (
 // slotRecord is the replication slots that a locked target has on record.
 //
 // A slot goes on record before it is made, and comes off after it is dropped, so that no kill
-// can leave one that nobody knows of. A target reads and drops only the slots that it owns.
+// can leave one that nobody knows of.
+//
+// A target reads and drops only the slots that it owns. The record travels with the target, so a copy has it too, and
+// two readers of one slot would each discard changes that the other needs. So each slot on record has an owner, which is
+// where the target was when the slot was made: its database and name, and signs of its server or file. A target that
+// finds itself somewhere else cannot tell whether the original still exists, so the user has to say:
+//
+//	mv dw.db new.db; rowdrift sync … 'new.db#t' --by log --moved    it becomes the owner, and reads on
+//	cp dw.db new.db; rowdrift sync … 'new.db#t' --by log --copied   it gets a new slot, and compares the table
+//
+// A slot that has been read past the target's position proves that there is another reader. The target then gives the
+// slot up, whatever the user has said.
 type slotRecord struct {
 	writer engine.Writer
 	table  address.TableName
@@ -66,6 +77,14 @@ func (r *slotRecord) save(ctx context.Context) error {
 	return state.SaveSlots(ctx, r.writer, r.table, r.all)
 }
 
+// commit saves the record and ends the transaction, which releases the target's lock.
+func (r *slotRecord) commit(ctx context.Context) error {
+	if err := r.save(ctx); err != nil {
+		return err
+	}
+	return r.writer.Commit(ctx)
+}
+
 func (r *slotRecord) find(name string) *state.Slot {
 	for i := range r.all {
 		if r.all[i].Name == name {
@@ -91,6 +110,16 @@ func (r *slotRecord) locate(ctx context.Context) error {
 
 func (r *slotRecord) owns(slot *state.Slot) bool { return slot.Owner.Is(r.here) }
 
+// created reports whether the target owns a slot without having taken it over with --moved, so that no other can be reading it.
+func (r *slotRecord) created(slot *state.Slot) bool { return r.owns(slot) && !slot.Inherited }
+
+// disown gives up a slot that another target has been found to read.
+func (r *slotRecord) disown(slot *state.Slot) {
+	if r.owns(slot) {
+		slot.Owner = state.Owner{Name: unknownOwner}
+	}
+}
+
 // unfinishedElsewhere returns the slot of a first copy that began in another place, unless the target has one of its own.
 func (r *slotRecord) unfinishedElsewhere() *state.Slot {
 	if r.inUse != "" || len(r.all) == 0 || r.ownsAny() {
@@ -98,6 +127,9 @@ func (r *slotRecord) unfinishedElsewhere() *state.Slot {
 	}
 	return &r.all[0]
 }
+
+// isUnused reports whether the committed position is in another slot, or in none.
+func (r *slotRecord) isUnused(slot state.Slot) bool { return slot.Name != r.inUse }
 
 func (r *slotRecord) ownsAny() bool {
 	return slices.ContainsFunc(r.all, func(slot state.Slot) bool { return r.owns(&slot) })
@@ -123,7 +155,7 @@ func (r *slotRecord) slotName(source address.Database, from string, more ...stri
 
 func hasOwner(slot *state.Slot) bool { return slot.Owner.Name != "" }
 
-// unknownOwner names an owner that has no place, so that no target is it.
+// unknownOwner is the name of an owner without a location, which therefore matches no target.
 const unknownOwner = "another target"
 
 func ownerOf(slot *state.Slot) string {

@@ -160,7 +160,7 @@ func (c *feedChanges) readFeed(ctx context.Context, m *mapping.Mapping, rebuilde
 	return summary, found, err
 }
 
-// loadBase gives the rebuilder the target's rows that the events touch. The other rows of a file go to the worker, to be kept.
+// loadBase gives the rebuilder the target's rows that the events touch. The other rows of a file go to the worker, to be written again.
 func loadBase(ctx context.Context, rebuilder *rebuild.Rebuilder, from *prefetcher, worker *plan.Worker) error {
 	m := from.mapping
 	if err := from.wait(); err != nil {

@@ -1,4 +1,4 @@
-// Package feeds is the source of apply: changes that an input states one by one, in a change file or in a feed.
+// Package feeds is the source of apply: changes that an input lists one by one, in a change file or in a feed.
 // It also reads the feed that package dblog makes of a log.
 package feeds
 
