@@ -28,7 +28,7 @@ func Target(ctx context.Context, request Request, dryRun bool) (target.Target, e
 	}
 	var locked *database.Target
 	err = at.Wait.Retry(ctx, func() (err error) {
-		locked, err = database.OpenTable(ctx, registered, database.Location{At: at, Info: info}, request.Where, dryRun)
+		locked, err = database.OpenTable(ctx, registered, database.Location{At: at, Info: info, Where: request.Where}, dryRun)
 		return err
 	})
 	return openedTarget(locked, err)
@@ -36,14 +36,14 @@ func Target(ctx context.Context, request Request, dryRun bool) (target.Target, e
 
 // TiedTarget locks tables of one database, which foreign keys tie, for one transaction. Its error is a *target.TableError.
 func TiedTarget(ctx context.Context, requests []Request, keys []engine.ForeignKey, dryRun bool) (target.Target, error) {
-	tied := database.Request{Keys: keys, Where: requests[0].Where, DryRun: dryRun}
+	tied := database.Request{Keys: keys, DryRun: dryRun}
 	for i, request := range requests {
 		registered, at, info, err := request.engine()
 		if err != nil {
 			return nil, &target.TableError{Index: i, Err: err}
 		}
 		tied.Engine = registered
-		tied.Tables = append(tied.Tables, database.Location{At: at, Info: info})
+		tied.Tables = append(tied.Tables, database.Location{At: at, Info: info, Where: request.Where})
 	}
 	return openedTarget(database.Open(ctx, tied))
 }

@@ -109,7 +109,7 @@ func (e *extension) lockMirror(ctx context.Context) (target.Target, error) {
 		return e.writer, nil
 	}
 	location := database.Location{At: e.store.at(e.mirrorTable()), Info: source.Info{Name: e.Name, Side: "subscription"}}
-	mirror, err := database.OpenTable(ctx, watched, location, "", false)
+	mirror, err := database.OpenTable(ctx, watched, location, false)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,6 @@ type Request struct {
 	Tables []Location
 	// Keys are the foreign keys that tie them. With any, the tables must exist.
 	Keys   []engine.ForeignKey
-	Where  string
 	DryRun bool
 }
 
@@ -40,6 +39,8 @@ type Request struct {
 type Location struct {
 	At   address.Database
 	Info source.Info
+	// Where, if set, limits the run to some of its rows.
+	Where string
 }
 
 func (l Location) name() address.TableName { return l.At.CandidateNames()[0] }
@@ -65,8 +66,8 @@ func Open(ctx context.Context, request Request) (*Target, error) {
 }
 
 // OpenTable is Open for one table, whose errors it returns as they are.
-func OpenTable(ctx context.Context, registered engine.Engine, table Location, where string, dryRun bool) (*Target, error) {
-	t, err := Open(ctx, Request{Engine: registered, Tables: []Location{table}, Where: where, DryRun: dryRun})
+func OpenTable(ctx context.Context, registered engine.Engine, table Location, dryRun bool) (*Target, error) {
+	t, err := Open(ctx, Request{Engine: registered, Tables: []Location{table}, DryRun: dryRun})
 	if failed, isOfTable := errors.AsType[*target.TableError](err); isOfTable {
 		return nil, failed.Err
 	}

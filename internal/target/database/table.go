@@ -28,13 +28,13 @@ type lockedTable struct {
 func describe(ctx context.Context, writer engine.Writer, location Location, request Request) (*lockedTable, error) {
 	traits := writer.Dialect().Traits()
 	d := &lockedTable{writer: writer, dialect: writer.Dialect(), dryRun: request.DryRun, Target: mapping.Target{
-		Info: location.Info, Engine: traits.Name, IsScoped: request.Where != "", LongestName: traits.LongestName, Syntax: traits.Syntax,
+		Info: location.Info, Engine: traits.Name, IsScoped: location.Where != "", LongestName: traits.LongestName, Syntax: traits.Syntax,
 		Session: writer, Storage: writer,
 	}}
 	d.Info.Layout = source.TypedLayout(0)
 	d.Info.FirstLine = 1
 	d.Info.Layout.NullIsEmpty = traits.EmptyIsNull
-	found, err := engine.Describe(ctx, writer, location.At, request.Where, location.Info)
+	found, err := engine.Describe(ctx, writer, location.At, location.Where, location.Info)
 	switch {
 	case errors.Is(err, engine.ErrNoTable):
 		err = d.describeMissing(ctx, location.name())
