@@ -52,6 +52,22 @@ func ExampleSyncTables() {
 	// 2 customers different <nil>
 }
 
+func ExampleSyncTables_perTable() {
+	dir, remove := twoShops()
+	defer remove()
+
+	options := rowdrift.SyncTablesOptions{
+		Sync:          rowdrift.SyncOptions{Target: rowdrift.TargetOptions{SCD: 2}},
+		ExcludeTables: []string{"lead*"},
+		PerTable: map[string]func(*rowdrift.SyncOptions){
+			"customers": func(own *rowdrift.SyncOptions) { own.Target.Track = []string{"city"} },
+		},
+	}
+	results, err := rowdrift.SyncTables(context.Background(), dir+"/new.db#*", dir+"/warehouse.db#*", options)
+	fmt.Println(len(results), results[0].Name, results[0].Status, err)
+	// Output: 1 customers created <nil>
+}
+
 func ExampleFollowTables() {
 	dir, remove := twoShops()
 	defer remove()

@@ -22,6 +22,7 @@ func setNonZero(field reflect.Value) bool {
 		field.Set(reflect.MakeSlice(field.Type(), 1, 1))
 	case reflect.Map:
 		field.Set(reflect.MakeMap(field.Type()))
+		field.SetMapIndex(reflect.ValueOf("x"), reflect.Zero(field.Type().Elem()))
 	case reflect.Pointer:
 		field.Set(reflect.New(field.Type().Elem()))
 	case reflect.Func:

@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"iter"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/job"
@@ -39,9 +41,15 @@ type TableResult struct {
 
 // DiffTablesOptions are the flags of "rowdrift diff" for every table of a schema.
 type DiffTablesOptions struct {
-	// Diff holds for each table. Its Key, Columns and Rename are refused. A column in
+	// Diff holds for each table. Its Key, Columns and Rename belong in PerTable. A column in
 	// Ignore, Types or Tolerances counts in the tables that have it, and Resources bound the whole run.
 	Diff DiffOptions
+	// Tables, if any, are the only ones taken, and those in ExcludeTables are not. Both hold patterns
+	// such as "dim_*". It is an error if one in Tables, or a plain name in ExcludeTables, matches no table.
+	Tables, ExcludeTables []string
+	// PerTable gives tables their own options, by name, and chooses none. Each function changes
+	// a copy of Diff. It may set the fields from Key to ZeroDatesAreNull, and Where.
+	PerTable map[string]func(*DiffOptions)
 	// HTML, if set, gets a report with an overview and a section for each table.
 	HTML io.Writer
 	// Limit is the most rows of each table that the report draws on, or 0 for all.
@@ -65,8 +73,14 @@ func DiffTables(ctx context.Context, older, newer string, options DiffTablesOpti
 
 // SyncTablesOptions are the flags of "rowdrift sync" for every table of a schema.
 type SyncTablesOptions struct {
-	// Sync holds for each table, and its Diff as in [DiffTablesOptions]. Track and [ByLog] are refused.
+	// Sync holds for each table, and its Diff as in [DiffTablesOptions]. Track belongs in PerTable, and [ByLog] is refused.
 	Sync SyncOptions
+	// Tables and ExcludeTables are as in [DiffTablesOptions].
+	Tables, ExcludeTables []string
+	// PerTable gives tables their own options, by name, and chooses none. Each function changes a copy
+	// of Sync. It may set Diff as in [DiffTablesOptions], MaxDeletes, By (but not to [ByLog]), Overlap,
+	// and the fields of Target other than AsOf, Reset and DryRun.
+	PerTable map[string]func(*SyncOptions)
 }
 
 // Check fails for options that are wrong whatever the tables are.
@@ -100,7 +114,9 @@ func FollowTables(ctx context.Context, from, target string, every time.Duration,
 
 func (o DiffTablesOptions) spec(older, newer string) job.Spec {
 	spec := o.Diff.spec(job.CommandDiff, Address(older), Address(newer))
+	spec.Entries = entries(o.PerTable, o.Diff.clone, func(own DiffOptions) job.Spec { return own.spec(job.CommandDiff, Source{}, Source{}) })
 	spec.AllTables = true
+	spec.Choice = job.Choice{Include: o.Tables, Exclude: o.ExcludeTables}
 	spec.Output.Limit = &o.Limit
 	if o.HTML != nil {
 		spec.Output.Format = string(FormatHTML)
@@ -110,8 +126,39 @@ func (o DiffTablesOptions) spec(older, newer string) job.Spec {
 
 func (o SyncTablesOptions) spec(from, target string) job.Spec {
 	spec := o.Sync.spec(Address(from), target)
+	spec.Entries = entries(o.PerTable, o.Sync.clone, func(own SyncOptions) job.Spec { return own.spec(Source{}, "") })
 	spec.AllTables = true
+	spec.Choice = job.Choice{Include: o.Tables, Exclude: o.ExcludeTables}
 	return spec
+}
+
+// entries calls each table's function on a copy of the shared options.
+func entries[T any](perTable map[string]func(*T), copyShared func() T, specOf func(T) job.Spec) []job.Entry {
+	var all []job.Entry
+	for _, name := range slices.Sorted(maps.Keys(perTable)) {
+		own := copyShared()
+		if change := perTable[name]; change != nil {
+			change(&own)
+		}
+		all = append(all, job.NewEntry(name, specOf(copyShared()), specOf(own)))
+	}
+	return all
+}
+
+func (o DiffOptions) clone() DiffOptions {
+	o.Key = slices.Clone(o.Key)
+	o.Columns = slices.Clone(o.Columns)
+	o.Ignore = slices.Clone(o.Ignore)
+	o.Rename = maps.Clone(o.Rename)
+	o.Types = maps.Clone(o.Types)
+	o.Tolerances = maps.Clone(o.Tolerances)
+	return o
+}
+
+func (o SyncOptions) clone() SyncOptions {
+	o.Diff = o.Diff.clone()
+	o.Target.Track = slices.Clone(o.Target.Track)
+	return o
 }
 
 func tableResults(results []job.TableResult) []TableResult {

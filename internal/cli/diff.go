@@ -25,7 +25,7 @@ options: 'old.txt?delimiter=|&encoding=latin1'.
 A table in a database is shop.db#orders, postgres://user@host/db#schema.orders
 (also mysql://, mariadb://, oracle://, sqlserver:// and trino://), or a query:
 'URL#(select ...)'. With 'URL#schema.*' or 'shop.db#*' on both sides, every table
-is compared.
+is compared, or those that --tables and --exclude-tables choose.
 
 Exits 0 when the tables are equal, 1 when they differ, and 2 on an error.`,
 		Example: `  rowdrift diff yesterday.csv today.csv -k id

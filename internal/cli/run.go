@@ -46,8 +46,11 @@ func newRun(messages *console) *cobra.Command {
         old: shop#public.*
         new: dw#*
       output: report.html
+      tables:
+        events: {key: event_id, ignore: payload}
 
-A job's other keys are the long flags of its command. The whole file is checked
+A job's other keys are the long flags of its command. With *, a list under "tables"
+chooses tables, and a mapping gives some their own options. The whole file is checked
 before anything runs. Jobs with "every" start last, and keep running together.
 
 A job that fails does not stop the others. Exits with the jobs' highest code.`,

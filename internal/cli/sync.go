@@ -17,11 +17,12 @@ func newSync(messages *console) *cobra.Command {
 SOURCE is any table that diff can read. TARGET is a table in a database or, for a
 mirror, a CSV file. It is created if it is missing.
 
-With 'URL#schema.*' or 'shop.db#*' on both sides, every table is synced.`,
+With 'URL#schema.*' or 'shop.db#*' on both sides, every table is synced, or those
+that --tables and --exclude-tables choose.`,
 		Example: `  rowdrift sync today.csv warehouse.db#customers -k id --scd 2
   rowdrift sync postgres://shop/db#orders mysql://dw/db#orders --hash-column row_hash
   rowdrift sync postgres://shop/db#orders mysql://dw/db#orders --by rowversion --every 10s
-  rowdrift sync 'postgres://shop/db#public.*' 'warehouse.db#*'
+  rowdrift sync 'postgres://shop/db#public.*' 'warehouse.db#*' --exclude-tables 'tmp_*'
   rowdrift sync extract.csv warehouse.db#customers --scd 2 --as-of 2026-01-31 --dry-run`,
 		Args: twoArguments,
 	}

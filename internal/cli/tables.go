@@ -24,7 +24,7 @@ func diffTables(ctx context.Context, messages *console, spec job.Spec) error {
 	if results == nil || ctx.Err() != nil {
 		return errors.Join(err, ctx.Err())
 	}
-	report := tableReport{results: results, terms: spec.Terms()}
+	report := tableReport{results: results, terms: spec.Terms(results)}
 	// DiffTables has written an HTML report itself.
 	if format := spec.Output.FormatName(); format != "html" {
 		if err := report.write(out, format); err != nil {
@@ -45,7 +45,7 @@ func syncTables(ctx context.Context, messages *console, spec job.Spec) error {
 	if results == nil {
 		return err
 	}
-	report := tableReport{results: results, isSync: true, dryRun: spec.DryRun}
+	report := tableReport{results: results, isSync: true, dryRun: spec.DryRun, terms: spec.Choice.Terms()}
 	if err := report.write(os.Stdout, spec.Output.FormatName()); err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func Resolve(ctx context.Context, session Session, database address.Database) (a
 	case database.Table == "":
 		return address.TableName{}, errors.New("the address names no table; add one after a #, or a query as in #(select …)")
 	case strings.Contains(database.Table, "*"):
-		return address.TableName{}, fmt.Errorf("%w; * is no pattern, and stands only for all tables, as in #* or #schema.*; list some as jobs for rowdrift run", ErrNoTable)
+		return address.TableName{}, fmt.Errorf("%w; * is no pattern, and stands only for all tables, as in #* or #schema.*; choose among them with --tables", ErrNoTable)
 	case len(names) == 0:
 		return address.TableName{}, fmt.Errorf("%w; check the database, the schema and the user's rights", ErrNoTable)
 	}

@@ -24,7 +24,9 @@ import (
 type OptionError struct {
 	// Option is the long name of the flag, without dashes.
 	Option string
-	Err    error
+	// Entry is set if the fault is in the options of one table of a schema.
+	Entry *Entry
+	Err   error
 }
 
 func (e *OptionError) Error() string { return e.Err.Error() }
@@ -49,6 +51,7 @@ func (s Spec) Check() error {
 		s.checkService(),
 		s.checkOutput(),
 		s.checkAllTables(),
+		s.checkChoice(),
 		s.checkScope(),
 		s.Resources.check(),
 		s.checkWriting(),
@@ -56,6 +59,7 @@ func (s Spec) Check() error {
 		about("tolerance", s.Rules.Check()),
 		s.checkFiles(),
 		s.checkFeed(),
+		s.checkEntries(),
 	)
 }
 
@@ -122,15 +126,15 @@ func (s Spec) checkAllTables() error {
 	}
 	switch {
 	case len(s.Target.Track) > 0:
-		return optionErrorf("track", "--track is for one table; give it in one run on that table by itself, and the target remembers it")
+		return optionErrorf("track", "--track is for one table; give it under tables in a job file, or in one run on that table by itself, which the target remembers")
 	case s.By == byLog:
 		return optionErrorf("by", "--by log reads the whole log for each table, so it cannot go with *; use --by rowversion, or list the tables as jobs for rowdrift run")
 	case len(s.Rules.Key) > 0:
-		return optionErrorf("key", "--key is for one table, and with * each has its own; leave it out. A table without a primary key takes one run by itself with -k, which sync remembers")
+		return optionErrorf("key", "--key is for one table, and with * each has its own; leave it out. A table without a primary key takes one run by itself with -k, which sync remembers, or a key under tables in a job file")
 	case len(s.Rules.Columns) > 0:
 		return optionErrorf("columns", "--columns is for one table; with *, leave columns out with --ignore")
 	case len(s.Rules.Rename) > 0:
-		return optionErrorf("rename", "--rename is for one table; name that table in a run of its own")
+		return optionErrorf("rename", "--rename is for one table; give it under tables in a job file, or name that table in a run of its own")
 	}
 	return nil
 }

@@ -20,17 +20,22 @@ type columnSet map[string]bool
 
 func (c columnSet) lacks(name string) bool { return !c[source.LooseName(name)] }
 
-// restrict drops the other columns from --ignore, --type and --tolerance.
-func (c columnSet) restrict(rules equality.Options) equality.Options {
-	rules.Ignore = slices.DeleteFunc(slices.Clone(rules.Ignore), c.lacks)
-	rules.Types = without(rules.Types, c.lacks)
-	rules.Tolerances = without(rules.Tolerances, c.lacks)
+// restrict drops from --ignore, --type and --tolerance the columns that the table lacks, if the whole
+// run's options name them. One that only the table's own entry names stays, and so is an error.
+func (c columnSet) restrict(rules, shared equality.Options) equality.Options {
+	rules.Ignore = slices.DeleteFunc(slices.Clone(rules.Ignore), func(name string) bool { return c.lacks(name) && slices.Contains(shared.Ignore, name) })
+	rules.Types = restrictSettings(c, rules.Types, shared.Types)
+	rules.Tolerances = restrictSettings(c, rules.Tolerances, shared.Tolerances)
 	return rules
 }
 
-func without[T any](settings map[string]T, drop func(name string) bool) map[string]T {
+func restrictSettings[T any](c columnSet, settings, shared map[string]T) map[string]T {
 	kept := maps.Clone(settings)
-	maps.DeleteFunc(kept, func(name string, _ T) bool { return drop(name) })
+	for name := range shared {
+		if c.lacks(name) {
+			delete(kept, name)
+		}
+	}
 	return kept
 }
 

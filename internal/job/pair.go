@@ -15,6 +15,10 @@ type pair struct {
 	from, to address.TableName
 	// ambiguous is set for a table without a partner whose name differs from another's only in case.
 	ambiguous bool
+	// hasNamesake is set for any table whose name differs from another's only in case.
+	hasNamesake bool
+	// entry is nil unless the table has its own options.
+	entry *Entry
 	// columns holds those of both sides. It is nil unless an option names columns.
 	columns columnSet
 }
@@ -22,6 +26,8 @@ type pair struct {
 func (p pair) name() string  { return cmp.Or(p.from.Name, p.to.Name) }
 func (p pair) hasFrom() bool { return p.from.Name != "" }
 func (p pair) hasTo() bool   { return p.to.Name != "" }
+
+func (p pair) has(name address.TableName) bool { return p.from == name || p.to == name }
 
 // pairTables matches tables by name, and sorts the pairs by it. Letter case is ignored unless one schema
 // has two names that differ only in case. A view counts only where a table is its partner.
@@ -67,6 +73,9 @@ func pairNamesakes(from, to []address.TableName) []pair {
 	}
 	for _, name := range to {
 		pairs = append(pairs, pair{to: name, ambiguous: ambiguous})
+	}
+	for i := range pairs {
+		pairs[i].hasNamesake = ambiguous
 	}
 	return pairs
 }

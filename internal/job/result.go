@@ -40,6 +40,9 @@ type TableResult struct {
 	Result
 	// Err is set for TableFailed.
 	Err error
+
+	// entry is nil unless the table has its own options.
+	entry *Entry
 }
 
 // DetachResult is what [Detach] did for one table.

@@ -15,13 +15,16 @@ import (
 type schemaRun struct {
 	spec     Spec
 	from, to *open.Schema
-	pairs    []pair
+	// pairs are the chosen tables, and leftOut the others.
+	pairs, leftOut []pair
+	// hints are about the choice. The caller passes them on, so that it can skip those of an earlier pass.
+	hints []string
 	// results has an entry for each pair.
 	results []TableResult
 }
 
-// newSchemaRun lists both schemas and pairs their tables.
-func newSchemaRun(ctx context.Context, spec Spec) (*schemaRun, error) {
+// newSchemaRun lists both schemas, pairs their tables and chooses among them. hasSucceeded is as for [schemaRun.choose].
+func newSchemaRun(ctx context.Context, spec Spec, hasSucceeded bool) (*schemaRun, error) {
 	// Check lets a Spec without addresses pass.
 	if spec.From.Address == "" {
 		return nil, errNoSchemas
@@ -44,10 +47,6 @@ func newSchemaRun(ctx context.Context, spec Spec) (*schemaRun, error) {
 		return nil, err
 	}
 	r.pairs = pairTables(r.from, r.to)
-	for _, p := range r.pairs {
-		r.results = append(r.results, TableResult{Name: p.name()})
-	}
-
 	if !slices.ContainsFunc(r.pairs, pair.hasFrom) {
 		if isSync || len(r.pairs) == 0 {
 			return nil, errors.New(noTables(r.from, from.Side))
@@ -57,6 +56,12 @@ func newSchemaRun(ctx context.Context, spec Spec) (*schemaRun, error) {
 	if !isSync && !slices.ContainsFunc(r.pairs, pair.hasTo) {
 		spec.Notify(noTables(r.to, to.Side))
 	}
+	if err := r.choose(hasSucceeded); err != nil {
+		return nil, err
+	}
+	for _, p := range r.pairs {
+		r.results = append(r.results, TableResult{Name: p.name(), entry: p.entry})
+	}
 	return r, r.describeColumns(ctx, from, to)
 }
 
@@ -64,26 +69,11 @@ func noTables(schema *open.Schema, side string) string {
 	return fmt.Sprintf("%s (%s) has no tables; check the database, the schema and the user's rights", schema.Name, side)
 }
 
-// noteVirtualTables names the tables that are left out although they may hold rows.
-func (r *schemaRun) noteVirtualTables() {
-	var names []string
-	for _, name := range slices.Concat(r.from.Virtual, r.to.Virtual) {
-		if !slices.ContainsFunc(r.pairs, func(p pair) bool { return p.from == name || p.to == name }) {
-			names = append(names, name.Name)
-		}
-	}
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		r.spec.Notify(name + ": it is a virtual table, which * leaves out; name it in a run of its own")
-	}
-}
-
-// tableSpec derives the Spec of one pair from that of the run. Its options name only columns
-// that the pair has, and its hints start with the table's name. The caller sets From and To.
+// tableSpec derives the Spec of one pair from that of the run and its entry. The shared options name only
+// columns that the pair has, and its hints start with the table's name. The caller sets From and To.
 func (r *schemaRun) tableSpec(p pair) Spec {
-	spec := r.spec
-	spec.AllTables = false
-	spec.Rules = p.columns.restrict(spec.Rules)
+	spec := r.spec.forTable(p.entry)
+	spec.Rules = p.columns.restrict(spec.Rules, r.spec.Rules)
 	spec.Notify = func(note string) { r.spec.Notify(p.name() + ": " + note) }
 	return spec
 }
@@ -119,7 +109,7 @@ func (r *schemaRun) record(index int, result Result, err error) {
 	entry := &r.results[index]
 	result.Target = entry.Target
 	if isNoKey(err) {
-		err = errors.New("no key is known; give the table a primary key, or sync it once by itself with -k, which the target remembers")
+		err = errors.New("no key is known; give the table a primary key, or sync it once by itself with -k, which the target remembers; in a job file, give it a key under tables")
 	}
 	if err != nil {
 		entry.Status = TableFailed

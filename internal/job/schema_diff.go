@@ -5,7 +5,6 @@ import (
 	"io"
 
 	"github.com/rowdrift/rowdrift/internal/output"
-	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -18,11 +17,13 @@ func DiffTables(ctx context.Context, spec Spec, html io.Writer) ([]TableResult, 
 	if err := spec.Check(); err != nil {
 		return nil, err
 	}
-	r, err := newSchemaRun(ctx, spec)
+	r, err := newSchemaRun(ctx, spec, false)
 	if err != nil {
 		return nil, err
 	}
-	r.noteVirtualTables()
+	for _, hint := range r.hints {
+		r.spec.Notify(hint)
+	}
 	var paired []int
 	for i, p := range r.pairs {
 		switch {
@@ -44,18 +45,11 @@ func DiffTables(ctx context.Context, spec Spec, html io.Writer) ([]TableResult, 
 		r.record(paired[i], Result{Stats: stats}, err)
 	})
 	if report != nil && ctx.Err() == nil {
-		if err := report.Write(html, r.from.Name, r.to.Name, spec.Terms(), overview(r.results)); err != nil {
+		if err := report.Write(html, r.from.Name, r.to.Name, spec.Terms(r.results), overview(r.results)); err != nil {
 			return nil, err
 		}
 	}
 	return r.results, r.failures()
-}
-
-// Terms lists the options that relax or limit a comparison, for a report on a schema to state.
-func (s Spec) Terms() stream.Terms {
-	terms := s.Rules.Terms()
-	terms.AddWhere(s.Where)
-	return terms
 }
 
 func (r *schemaRun) diff(ctx context.Context, index int, report *output.Report) (table.Stats, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/open"
 )
@@ -16,7 +17,7 @@ func SyncTables(ctx context.Context, spec Spec) ([]TableResult, error) {
 	if err := spec.Check(); err != nil {
 		return nil, err
 	}
-	return syncTables(ctx, spec, nil)
+	return syncTables(ctx, spec, newPasses())
 }
 
 // FollowTables runs [SyncTables] at an interval, as [Follow] runs [Sync], and so takes
@@ -28,18 +29,18 @@ func FollowTables(ctx context.Context, spec Spec) iter.Seq2[[]TableResult, error
 			yield(nil, err)
 			return
 		}
-		written := map[string]bool{}
+		earlier := newPasses()
 		for {
 			var results []TableResult
 			// Check each time, since the directory for temporary files can go away.
 			err := spec.Check()
 			if err == nil {
-				results, err = syncTables(ctx, spec, written)
+				results, err = syncTables(ctx, spec, earlier)
 			}
 			failure := err
 			for _, result := range results {
 				if result.Err == nil && result.Status != TableOnlyTarget {
-					written[result.Name] = !spec.DryRun
+					earlier.written[result.Name] = !spec.DryRun
 					failure = nil
 				}
 			}
@@ -53,15 +54,28 @@ func FollowTables(ctx context.Context, spec Spec) iter.Seq2[[]TableResult, error
 	}
 }
 
-// syncTables makes one pass. written has an entry for each table that succeeded in an earlier one, which is false for a dry run.
-func syncTables(ctx context.Context, spec Spec, written map[string]bool) ([]TableResult, error) {
-	r, err := newSchemaRun(ctx, spec)
+// passes is what a sync of a schema remembers from one pass to the next.
+type passes struct {
+	// written has an entry for each table that has succeeded, which is false for a dry run.
+	written map[string]bool
+	// hints are those of the last pass.
+	hints []string
+}
+
+func newPasses() *passes { return &passes{written: map[string]bool{}} }
+
+// syncTables makes one pass.
+func syncTables(ctx context.Context, spec Spec, earlier *passes) ([]TableResult, error) {
+	r, err := newSchemaRun(ctx, spec, len(earlier.written) > 0)
 	if err != nil {
 		return nil, err
 	}
-	if len(written) == 0 {
-		r.noteVirtualTables()
+	for _, hint := range r.hints {
+		if !slices.Contains(earlier.hints, hint) {
+			r.spec.Notify(hint)
+		}
 	}
+	earlier.hints = r.hints
 	for i, p := range r.pairs {
 		if !p.hasFrom() {
 			r.results[i].Status = TableOnlyTarget
@@ -72,7 +86,7 @@ func syncTables(ctx context.Context, spec Spec, written map[string]bool) ([]Tabl
 	if r.to.HasOneWriter && !spec.DryRun {
 		limit = 1
 	}
-	r.runParallel(len(groups), limit, func(i int) { r.syncGroup(ctx, groups[i], written) })
+	r.runParallel(len(groups), limit, func(i int) { r.syncGroup(ctx, groups[i], earlier.written) })
 	return r.results, r.failures()
 }
 
@@ -85,11 +99,19 @@ type tableSync struct {
 
 func (r *schemaRun) syncGroup(ctx context.Context, g group, written map[string]bool) {
 	var tables []tableSync
+	var refusal error
 	for _, index := range g.indexes {
 		p := r.pairs[index]
 		spec := r.syncSpec(p, written[p.name()])
 		r.results[index].Target = open.NameOf(spec.To.Address)
 		tables = append(tables, tableSync{name: p.name(), spec: spec})
+		refusal = cmp.Or(refusal, r.checkCascades(p, spec))
+	}
+	if refusal != nil {
+		for _, index := range g.indexes {
+			r.record(index, Result{}, refusal)
+		}
+		return
 	}
 	if len(g.keys) == 0 {
 		r.syncAlone(ctx, g.indexes[0], tables[0].spec)

@@ -60,6 +60,9 @@ type Spec struct {
 	From, To Table
 	// AllTables is set for a diff or a sync of two schemas.
 	AllTables bool
+	// Choice says which tables such a run takes, and Entries give some their own options.
+	Choice  Choice
+	Entries []Entry
 
 	// Rules and Where say what a change is.
 	Rules Rules

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/rowdrift/rowdrift/internal/capture"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/open"
 	"github.com/rowdrift/rowdrift/internal/replicate"
@@ -33,7 +34,7 @@ func runTied(ctx context.Context, spec Spec, tables []tableSync, keys []engine.F
 	job := replicate.Job{Wait: spec.Resources.waitLimit(spec.Notify), IsRepeatable: true}
 	job.Wait.Place = open.NameOf(tables[0].spec.To.Address) + " and the tables that are tied to it"
 	job.Wait.Target = new(wait.Target)
-	if job.Source, err = syncSource(spec); err != nil {
+	if job.Source, err = tiedSource(tables); err != nil {
 		return replicate.Outcome{}, err
 	}
 	var targets []open.Request
@@ -49,6 +50,30 @@ func runTied(ctx context.Context, spec Spec, tables []tableSync, keys []engine.F
 		return open.TiedTarget(ctx, targets, keys, spec.DryRun)
 	}
 	return replicate.Run(ctx, job)
+}
+
+// tiedSource reads all the tables from one snapshot, each as its own --by says.
+func tiedSource(tables []tableSync) (capture.Source, error) {
+	finders := findersByAddress{}
+	for _, t := range tables {
+		own, err := syncSource(t.spec)
+		if err != nil {
+			return nil, err
+		}
+		snapshots, readsSnapshots := own.(capture.Snapshots)
+		if !readsSnapshots {
+			return nil, errLogOfOneTable
+		}
+		finders[t.spec.From.Address] = snapshots.Finder
+	}
+	return capture.Snapshots{Finder: finders}, nil
+}
+
+// findersByAddress has a Finder for the address of each source.
+type findersByAddress map[string]capture.Finder
+
+func (f findersByAddress) Find(ctx context.Context, t capture.Table) (capture.Changes, error) {
+	return f[t.From.Address].Find(ctx, t)
 }
 
 // errorOfTied is what the failure of a group means for one of its tables.

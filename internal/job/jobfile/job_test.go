@@ -2,6 +2,7 @@ package jobfile_test
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -24,6 +25,8 @@ func load(text string) ([]jobfile.Job, error) {
 const (
 	aDiff = "jobs:\n  - diff: {old: a.csv, new: b.csv}\n    "
 	aSync = "jobs:\n  - sync: {source: a.csv, target: 'b.db#t'}\n    "
+	// aSchema is followed by line 4.
+	aSchema = "jobs:\n  - sync: ['a.db#*', 'b.db#*']\n    tables:\n      "
 )
 
 var mistakes = []struct{ text, want string }{
@@ -104,6 +107,24 @@ var mistakes = []struct{ text, want string }{
 	{aDiff + "format: sql\n    dialect: ${SECRET}", "line 4: dialect cannot take this value"},
 	{aSync + "scd: 1\n    track: city", "line 4: --track needs history"},
 	{aSync + "history-columns: []\n    surrogate-key: n", "line 4: --history-columns, --surrogate-key and --open-end"},
+	{aSync + "tables: [a]", "line 3: --tables chooses among the tables of two schemas"},
+	{aSync + "tables: {a: {key: id}}", "line 3: tables gives options to the tables of two schemas"},
+	{aSchema + "- 'a['", `line 3: --tables: "a[" is not a pattern`},
+	{aSchema + "- '${SECRET}['", "line 3: tables cannot take this value"},
+	{aSchema + "- a:\n      - a: {key: id}", `line 5: table "a": it has two entries`},
+	{aSchema + "a: id", "line 4: a table's name and its options belong here"},
+	{aSchema + "a: &x {tables: {b: }}", "line 4: a table's name and its options belong here"},
+	{aSchema + "postgres://u:hunter2@h/db: {key: id}", "line 4: an address with a password"},
+	{aSchema + "a:\n        kye: id", `line 5: unknown key "kye"; did you mean "key"?`},
+	{aSchema + "a:\n        dry-run: true", "line 5: dry-run is for the whole job"},
+	{aSchema + "a:\n        as-of: 2026-01-01", "line 5: as-of is for the whole job"},
+	{aSchema + "a:\n        scd: two", "line 5: scd: give a whole number"},
+	{aSchema + "a:\n      b:\n        key: id\n        track: c", `line 7: table "b": --track needs history`},
+	{aSchema + "a:\n        by: log", `line 5: table "a": --by log cannot be given to one table`},
+	{aSchema + "a:\n        deletes: ${SECRET}", "line 5: deletes cannot take this value"},
+	{aSchema + "a: {scd: 1}\n    scd: 2\n    surrogate-key: n", `line 4: table "a": --history-columns, --surrogate-key`},
+	{"jobs:\n  - diff: ['a.db#*', 'b.db#*']\n    tables:\n      a: {scd: 2}", "line 4: scd is for sync"},
+	{"defaults:\n  tables:\n    a: {memory: 1GB}\n" + aDiff, "line 3: memory is for the whole job"},
 }
 
 func TestMistakesHaveTheirLine(t *testing.T) {
@@ -173,6 +194,30 @@ func TestPairsMayBeAMappingAListOrText(t *testing.T) {
 		}
 		if got := jobs[0].Spec.Rules.Rename; !maps.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestTablesMergeWithTheirDefault(t *testing.T) {
+	const defaults = "defaults:\n  tables: [d*, {a: {scd: 2}}]\njobs:\n- diff: ['a.db#*', 'b.db#*']\n  "
+	for own, want := range map[string]string{
+		"":                        "d* a; a@2",
+		"tables: []":              "; ",
+		"tables: x,y":             "x y; a@2",
+		"tables: {b: }":           "d* a; b@5 a@2",
+		"tables: {A: {key: id}}":  "d* a; A@5",
+		"tables: [x, {'b[1]': }]": `x b\[1]; b[1]@5 a@2`,
+	} {
+		jobs, err := load(defaults + own + "\n- diff: [a.csv, b.csv]")
+		if err != nil {
+			t.Fatalf("%s: %v", own, err)
+		}
+		var entries []string
+		for _, entry := range jobs[0].Spec.Entries {
+			entries = append(entries, fmt.Sprintf("%s@%d", entry.Name, entry.Line))
+		}
+		if got := strings.Join(jobs[0].Spec.Choice.Include, " ") + "; " + strings.Join(entries, " "); got != want {
+			t.Errorf("%s: got %s, want %s", own, got, want)
 		}
 	}
 }

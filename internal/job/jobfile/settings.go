@@ -20,6 +20,8 @@ type setting struct {
 	values, names []string
 	// secret is set for a value that no message may repeat.
 	secret bool
+	// entries are the tables with their own options, under the key tables.
+	entries []tableEntry
 }
 
 // cancels reports whether the value is [], which leaves the option as if it were not given.
@@ -48,7 +50,11 @@ func (r *reader) readSettings(n *node) ([]setting, error) {
 	}
 	var settings []setting
 	for i, key := range n.keys {
-		s, err := r.readSetting(key, n.items[i])
+		read := r.readSetting
+		if key.text == tablesKey {
+			read = r.readTablesSetting
+		}
+		s, err := read(key, n.items[i])
 		if err != nil {
 			return nil, err
 		}
@@ -110,6 +116,9 @@ func (r *reader) readDefaults(n *node) error {
 		if err := s.apply(o); err != nil {
 			return err
 		}
+		if err := checkDefaultEntries(s.entries); err != nil {
+			return err
+		}
 	}
 	r.defaults = defaults
 	return nil
@@ -117,7 +126,7 @@ func (r *reader) readDefaults(n *node) error {
 
 // withDefaults adds the defaults that a job does not override, and that fit its command and its tables.
 func (r *reader) withDefaults(own []setting, spec job.Spec) []setting {
-	var unfit []string
+	unfit := []string{tablesKey, "exclude-tables"}
 	if spec.AllTables {
 		unfit = []string{"key", "columns", "rename", "track"}
 	}
@@ -128,10 +137,16 @@ func (r *reader) withDefaults(own []setting, spec job.Spec) []setting {
 	options := optionsOf(spec.Command)
 	settings := slices.Clone(own)
 	for _, s := range r.defaults {
-		_, overridden := findSetting(own, s.key)
-		_, known := option.Find(options, s.key)
-		if known && !overridden && !slices.Contains(unfit, s.key) {
+		if _, known := option.Find(options, s.key); !known || slices.Contains(unfit, s.key) {
+			continue
+		}
+		s.entries = entriesFor(spec.Command, s.entries)
+		i := slices.IndexFunc(own, func(other setting) bool { return other.key == s.key })
+		switch {
+		case i < 0:
 			settings = append(settings, s)
+		case s.key == tablesKey:
+			settings[i] = mergeTables(own[i], s)
 		}
 	}
 	return settings
@@ -139,6 +154,37 @@ func (r *reader) withDefaults(own []setting, spec job.Spec) []setting {
 
 // configure fills the job's Spec and checks it. An error is on the line of the setting at fault, or else on the job's.
 func (j *Job) configure(settings []setting) error {
+	if err := j.fill(settings); err != nil {
+		return err
+	}
+	for _, table := range []job.Table{j.Spec.From, j.Spec.To} {
+		if err := open.CheckEngine(table.Address); err != nil {
+			return errorAt(j.Line, "%v", err)
+		}
+	}
+	if err := j.addEntries(settings); err != nil {
+		return err
+	}
+	err := j.Spec.Check()
+	if err == nil {
+		return nil
+	}
+	line := j.Line
+	if invalid, ok := errors.AsType[*job.OptionError](err); ok {
+		if invalid.Entry != nil {
+			line = invalid.Entry.Line
+			settings = settingsOfEntry(settings, invalid.Entry.Name)
+		}
+		if s, found := findSetting(settings, invalid.Option); found {
+			o, _ := option.Find(j.options(), s.key)
+			return s.invalid(o, err.Error())
+		}
+	}
+	return errorAt(line, "%v", err)
+}
+
+// fill gives each setting to its option.
+func (j *Job) fill(settings []setting) error {
 	options := j.options()
 	for _, s := range settings {
 		o, found := option.Find(options, s.key)
@@ -149,22 +195,7 @@ func (j *Job) configure(settings []setting) error {
 			return err
 		}
 	}
-	for _, table := range []job.Table{j.Spec.From, j.Spec.To} {
-		if err := open.CheckEngine(table.Address); err != nil {
-			return errorAt(j.Line, "%v", err)
-		}
-	}
-	err := j.Spec.Check()
-	if err == nil {
-		return nil
-	}
-	if invalid, ok := errors.AsType[*job.OptionError](err); ok {
-		if s, found := findSetting(settings, invalid.Option); found {
-			o, _ := option.Find(options, s.key)
-			return s.invalid(o, err.Error())
-		}
-	}
-	return errorAt(j.Line, "%v", err)
+	return nil
 }
 
 // apply gives the value to its option.

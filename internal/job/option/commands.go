@@ -43,6 +43,16 @@ func Of(command job.Command, s *job.Spec) []Option {
 	return nil
 }
 
+// OfEntry returns those options of a diff or a sync that one table of a schema can have for itself.
+func OfEntry(command job.Command, s *job.Spec) []Option {
+	own := slices.Concat(columns(s, "the primary key", "old=new"), equality(s), []Option{where(s)})
+	if command == job.CommandSync {
+		own = slices.Concat(own, target(s), method(s), []Option{maxDeletes(s, syncDeleteLimit)})
+	}
+	// One run has one time.
+	return slices.DeleteFunc(own, func(o Option) bool { return o.Name == "as-of" })
+}
+
 // Quiet is the option that every command has.
 func Quiet(field *bool) Option {
 	return toggle("quiet", field, "no progress bar and no hints").withShort("q")
@@ -62,11 +72,11 @@ func ofDiff(s *job.Spec) []Option {
 		plain("compare", &s.Compare, "the `way` that a join compares rows: "+strings.Join(diff.Comparisons, ", ")+" (default: columns)").withChoices(diff.Comparisons),
 		toggle("explain", &s.Explain, "print the strategy, its reason and its SQL, and read no rows"),
 	}
-	return slices.Concat(columns(s, "the primary key, else whole rows", "old=new"), equality(s), changesOutput(s), own, files(s), resources(s))
+	return slices.Concat(columns(s, "the primary key, else whole rows", "old=new"), choice(s), equality(s), changesOutput(s), own, files(s), resources(s))
 }
 
 func ofSync(s *job.Spec) []Option {
-	return writing(s, append(method(s),
+	return writing(s, append(slices.Concat(choice(s), method(s)),
 		where(s),
 		maxDeletes(s, syncDeleteLimit),
 		whole(s),

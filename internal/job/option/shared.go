@@ -20,6 +20,13 @@ func columns(s *job.Spec, defaultKey, renamePair string) []Option {
 	}
 }
 
+func choice(s *job.Spec) []Option {
+	return []Option{
+		Names("tables", &s.Choice.Include, "with *, take only the tables that match these `patterns`, such as 'orders,dim_*'"),
+		Names("exclude-tables", &s.Choice.Exclude, "with *, leave out the tables that match these `patterns`"),
+	}
+}
+
 func equality(s *job.Spec) []Option {
 	rules := &s.Rules
 	addType := func(column, name string) error { return setType(rules, column, name) }
