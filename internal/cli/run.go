@@ -50,8 +50,10 @@ func newRun(messages *console) *cobra.Command {
         events: {key: event_id, ignore: payload}
 
 A job's other keys are the long flags of its command. With *, a list under "tables"
-chooses tables, and a mapping gives some their own options. The whole file is checked
-before anything runs. Jobs with "every" start last, and keep running together.
+chooses tables, and a mapping gives some their own options.
+
+The whole file is checked before anything runs. Jobs with "every" start last, and
+keep running together.
 
 A job that fails does not stop the others. Exits with the jobs' highest code.`,
 		Example: `  rowdrift run warehouse.yaml

@@ -95,6 +95,9 @@ func (s Spec) checkService() error {
 }
 
 func (s Spec) checkOutput() error {
+	if s.AllTables && s.Output.Table != "" {
+		return optionErrorf("table", "--table names one table in a script or a feed; to choose among those of a schema, pass --tables")
+	}
 	format := s.Output.FormatName()
 	switch s.Command {
 	case CommandDiff, CommandRebuild, CommandRead:
