@@ -118,6 +118,8 @@ func (j Job) run(ctx context.Context, plan *equality.Plan, sink stream.Sink) err
 type ownedBatch struct {
 	batch stream.Batch
 	rows  []byte
+	// meta is reused by add, where a local one would escape to the heap.
+	meta change.Meta
 }
 
 func (b *ownedBatch) keep(data []byte) []byte {
@@ -127,8 +129,8 @@ func (b *ownedBatch) keep(data []byte) []byte {
 
 // add copies a change.
 func (b *ownedBatch) add(c *change.Change) {
-	meta := change.Meta{At: c.Meta.At, Position: b.keep(c.Meta.Position)}
-	b.batch.AddChange(&change.Change{Op: c.Op, Before: b.keep(c.Before), After: b.keep(c.After), Changed: c.Changed, Meta: &meta})
+	b.meta = change.Meta{At: c.Meta.At, Position: b.keep(c.Meta.Position)}
+	b.batch.AddChange(&change.Change{Op: c.Op, Before: b.keep(c.Before), After: b.keep(c.After), Changed: c.Changed, Meta: &b.meta})
 }
 
 var errStopped = errors.New("the changes are no longer wanted")

@@ -27,9 +27,9 @@ func (r *reader) applyMask(e *feed.Event, older, newer *tableRow) {
 		}
 		if e.Legacy == nil {
 			r.legacy = *e
-			meta := *e.Meta
-			meta.UnsentAfter = slices.Clone(meta.UnsentAfter)
-			r.legacy.Meta = &meta
+			r.legacyMeta = *e.Meta
+			r.legacyMeta.UnsentAfter = slices.Clone(e.Meta.UnsentAfter)
+			r.legacy.Meta = &r.legacyMeta
 			e.Legacy = &r.legacy
 		}
 		e.Meta.UnsentAfter[i] = false

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/pipeline"
 	"github.com/rowdrift/rowdrift/internal/record"
@@ -51,8 +52,9 @@ type reader struct {
 	unsent        []bool
 	encoded, last []byte
 	// legacy is the event without its update mask, and maskBytes is that mask, decoded.
-	legacy    feed.Event
-	maskBytes []byte
+	legacy     feed.Event
+	legacyMeta change.Meta
+	maskBytes  []byte
 }
 
 type blockJob struct {
