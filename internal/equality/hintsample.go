@@ -82,26 +82,26 @@ func (w *hintCollector) watch(batch *stream.Batch) {
 		}
 	}
 	for i := range batch.Changes {
-		change := &batch.Changes[i]
-		switch change.Op {
+		c := &batch.Changes[i]
+		switch c.Op {
 		case table.Insert:
-			w.watchUnmatched(New, change.After)
+			w.watchUnmatched(New, c.After)
 		case table.Delete:
-			w.watchUnmatched(Old, change.Before)
+			w.watchUnmatched(Old, c.Before)
 		default:
 			w.matched = true
-			if change.Op == table.Update && (w.updates < sampledRows || len(w.unread) > 0) {
-				w.watchUpdate(change)
+			if c.Op == table.Update && (w.updates < sampledRows || len(w.unread) > 0) {
+				w.watchUpdate(c)
 			}
 		}
 	}
 }
 
-func (w *hintCollector) watchUpdate(change *change.Change) {
+func (w *hintCollector) watchUpdate(c *change.Change) {
 	w.updates++
-	w.rows[Old].Load(change.Before)
-	w.rows[New].Load(change.After)
-	for _, column := range change.Changed {
+	w.rows[Old].Load(c.Before)
+	w.rows[New].Load(c.After)
+	for _, column := range c.Changed {
 		t := &w.columns[column]
 		if w.updates <= sampledRows {
 			t.add(w.cells(t.rule))

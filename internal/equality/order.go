@@ -16,12 +16,12 @@ import (
 func (p *Plan) NewOrder() stream.Encoder {
 	rows := [2]*record.Record{p.NewRecord(Old), p.NewRecord(New)}
 	var scratch []byte
-	return func(dst []byte, change *change.Change) []byte {
+	return func(dst []byte, c *change.Change) []byte {
 		side := New
-		raw := change.After
-		if change.Op == table.Delete {
+		raw := c.After
+		if c.Op == table.Delete {
 			side = Old
-			raw = change.Before
+			raw = c.Before
 		}
 		rows[side].Load(raw)
 		for i := range p.identity {

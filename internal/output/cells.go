@@ -80,16 +80,16 @@ func newColumns(_ io.Writer, shape *stream.Shape, _ Options) (writer, error) {
 	return writer{head: newSheet(shape).head("_changed"), newEncoder: func() stream.Encoder {
 		s := newSheet(shape)
 		var names []byte
-		return func(dst []byte, change *change.Change) []byte {
+		return func(dst []byte, c *change.Change) []byte {
 			names = names[:0]
-			for i, column := range change.Changed {
+			for i, column := range c.Changed {
 				if i > 0 {
 					names = append(names, ',')
 				}
 				names = append(names, shape.Schema.Columns[column].Name...)
 			}
-			dst = s.appendKey(dst, change.Op, s.rows.Latest(change))
-			return s.ends.append(s.appendCell(dst, names, len(names) == 0), change)
+			dst = s.appendKey(dst, c.Op, s.rows.Latest(c))
+			return s.ends.append(s.appendCell(dst, names, len(names) == 0), c)
 		}
 	}}, nil
 }
@@ -98,16 +98,16 @@ func newCells(_ io.Writer, shape *stream.Shape, _ Options) (writer, error) {
 	return writer{head: newSheet(shape).head("_column,_old,_new"), newEncoder: func() stream.Encoder {
 		s := newSheet(shape)
 		var name []byte
-		return func(dst []byte, change *change.Change) []byte {
-			if change.Op != table.Update {
-				return s.ends.append(append(s.appendKey(dst, change.Op, s.rows.Latest(change)), ",,,"...), change)
+		return func(dst []byte, c *change.Change) []byte {
+			if c.Op != table.Update {
+				return s.ends.append(append(s.appendKey(dst, c.Op, s.rows.Latest(c)), ",,,"...), c)
 			}
-			after := s.rows.Load(change)
-			for _, column := range change.Changed {
+			after := s.rows.Load(c)
+			for _, column := range c.Changed {
 				name = append(name[:0], shape.Schema.Columns[column].Name...)
-				dst = s.appendCell(s.appendKey(dst, change.Op, after), name, false)
+				dst = s.appendCell(s.appendKey(dst, c.Op, after), name, false)
 				dst = s.appendValue(dst, &s.rows.Before, int(column))
-				dst = s.ends.append(s.appendValue(dst, after, int(column)), change)
+				dst = s.ends.append(s.appendValue(dst, after, int(column)), c)
 			}
 			return dst
 		}

@@ -34,14 +34,14 @@ func newCSV(_ io.Writer, shape *stream.Shape, options Options) (writer, error) {
 		ends := lineEnds{commits: shape.Commits}
 		before := newCSVSide(&rows.Before, &shape.Before, changeFileColumns(shape))
 		after := newCSVSide(&rows.After, &shape.After, changeFileColumns(shape))
-		return func(dst []byte, change *change.Change) []byte {
-			if change.Op == table.Delete {
-				return ends.append(before.appendCells(dst, table.Delete, change.Before), change)
+		return func(dst []byte, c *change.Change) []byte {
+			if c.Op == table.Delete {
+				return ends.append(before.appendCells(dst, table.Delete, c.Before), c)
 			}
-			if change.Op == table.Update && options.OldValues {
-				dst = ends.append(before.appendCells(dst, opOldValues, change.Before), change)
+			if c.Op == table.Update && options.OldValues {
+				dst = ends.append(before.appendCells(dst, opOldValues, c.Before), c)
 			}
-			return ends.append(after.appendCells(dst, change.Op, change.After), change)
+			return ends.append(after.appendCells(dst, c.Op, c.After), c)
 		}
 	}}, nil
 }
@@ -90,14 +90,14 @@ type lineEnds struct {
 	position        []byte
 }
 
-func (e *lineEnds) append(dst []byte, change *change.Change) []byte {
+func (e *lineEnds) append(dst []byte, c *change.Change) []byte {
 	if e.commits {
-		e.position = change.Meta.AppendPosition(append(e.position[:0], '\''))
+		e.position = c.Meta.AppendPosition(append(e.position[:0], '\''))
 		text := e.position[1:]
 		if e.escapesFormulas && looksLikeFormula(text) {
 			text = e.position
 		}
-		dst = change.Meta.AppendAt(append(dst, ','))
+		dst = c.Meta.AppendAt(append(dst, ','))
 		dst = record.AppendCell(append(dst, ','), text, len(text) == 0)
 	}
 	return append(dst, '\n')

@@ -30,17 +30,17 @@ func newDebezium(_ io.Writer, shape *stream.Shape, options Options) (writer, err
 		rows := stream.NewRows(shape)
 		objects := newJSONObjects(shape, new(debeziumValues).append)
 		var position []byte
-		return func(dst []byte, change *change.Change) []byte {
-			rows.Load(change)
-			dst = objects.appendRow(append(dst, `{"before":`...), &rows.Before, change.Op == table.Update || change.Op == table.Delete)
-			dst = objects.appendRow(append(dst, `,"after":`...), &rows.After, change.Op != table.Delete)
-			dst = appendCommitTime(append(dst, source...), change.Meta)
+		return func(dst []byte, c *change.Change) []byte {
+			rows.Load(c)
+			dst = objects.appendRow(append(dst, `{"before":`...), &rows.Before, c.Op == table.Update || c.Op == table.Delete)
+			dst = objects.appendRow(append(dst, `,"after":`...), &rows.After, c.Op != table.Delete)
+			dst = appendCommitTime(append(dst, source...), c.Meta)
 			if shape.Commits {
-				position = change.Meta.AppendPosition(position[:0])
+				position = c.Meta.AppendPosition(position[:0])
 				dst = appendTextOrNull(append(dst, `,"position":`...), position)
 			}
-			dst = append(append(dst, `},"op":"`...), debeziumOps[change.Op], '"')
-			return append(appendCommitTime(dst, change.Meta), "}\n"...)
+			dst = append(append(dst, `},"op":"`...), debeziumOps[c.Op], '"')
+			return append(appendCommitTime(dst, c.Meta), "}\n"...)
 		}
 	}}, nil
 }

@@ -58,16 +58,16 @@ func IsBinary(name string) bool { return name == "parquet" || name == "xlsx" }
 
 func newParquet(out io.Writer, shape *stream.Shape, options Options) (writer, error) {
 	file := parquet.New(shape, fieldNames(shape), options.TempDir)
-	add := func(change *change.Change) error {
-		if change.Op == table.Delete {
-			return file.AddOld(table.Delete, change)
+	add := func(c *change.Change) error {
+		if c.Op == table.Delete {
+			return file.AddOld(table.Delete, c)
 		}
-		if change.Op == table.Update && options.OldValues {
-			if err := file.AddOld(opOldValues, change); err != nil {
+		if c.Op == table.Update && options.OldValues {
+			if err := file.AddOld(opOldValues, c); err != nil {
 				return err
 			}
 		}
-		return file.AddNew(change)
+		return file.AddNew(c)
 	}
 	finish := func(ctx context.Context, _ table.Stats, _ int64) error { return file.Write(ctx, out) }
 	return writer{add: add, finish: finish, close: file.Close}, nil

@@ -24,13 +24,13 @@ func newJSONL(_ io.Writer, shape *stream.Shape, _ Options) (writer, error) {
 	return writer{newEncoder: func() stream.Encoder {
 		rows := stream.NewRows(shape)
 		var text []byte
-		return func(dst []byte, change *change.Change) []byte {
-			dst = append(append(dst, `{"op":"`...), byte(change.Op))
-			dst = objects.append(append(dst, `","key":`...), rows.Load(change), shape.Schema.Key)
-			dst = objects.appendRow(append(dst, `,"before":`...), &rows.Before, change.Op != table.Insert)
-			dst = objects.appendRow(append(dst, `,"after":`...), &rows.After, change.Op != table.Delete)
+		return func(dst []byte, c *change.Change) []byte {
+			dst = append(append(dst, `{"op":"`...), byte(c.Op))
+			dst = objects.append(append(dst, `","key":`...), rows.Load(c), shape.Schema.Key)
+			dst = objects.appendRow(append(dst, `,"before":`...), &rows.Before, c.Op != table.Insert)
+			dst = objects.appendRow(append(dst, `,"after":`...), &rows.After, c.Op != table.Delete)
 			dst = append(dst, `,"changed":[`...)
-			for i, column := range change.Changed {
+			for i, column := range c.Changed {
 				if i > 0 {
 					dst = append(dst, ',')
 				}
@@ -38,9 +38,9 @@ func newJSONL(_ io.Writer, shape *stream.Shape, _ Options) (writer, error) {
 			}
 			dst = append(dst, ']')
 			if shape.Commits {
-				text = change.Meta.AppendAt(text[:0])
+				text = c.Meta.AppendAt(text[:0])
 				dst = appendTextOrNull(append(dst, `,"at":`...), text)
-				text = change.Meta.AppendPosition(text[:0])
+				text = c.Meta.AppendPosition(text[:0])
 				dst = appendTextOrNull(append(dst, `,"position":`...), text)
 			}
 			return append(dst, "}\n"...)

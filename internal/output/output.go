@@ -89,8 +89,8 @@ func (w writer) sink(out io.Writer, limit int64, leftOut *int64) stream.Sink {
 	case w.newEncoder != nil:
 		encode := w.newEncoder()
 		var line []byte
-		w.add = func(change *change.Change) error {
-			line = encode(line[:0], change)
+		w.add = func(c *change.Change) error {
+			line = encode(line[:0], c)
 			_, err := out.Write(line)
 			return err
 		}

@@ -70,20 +70,20 @@ func (t *text) formatName(name string) string {
 	return display.Cut(display.Text(name), t.width()-leastRoom/2)
 }
 
-func (t *text) add(change *change.Change) error {
-	latest := t.rows.Load(change)
-	row := textRow{op: change.Op}
-	if label := change.Meta.Label(); label != t.commit {
+func (t *text) add(c *change.Change) error {
+	latest := t.rows.Load(c)
+	row := textRow{op: c.Op}
+	if label := c.Meta.Label(); label != t.commit {
 		row.commit = label
 		t.commit = label
 	}
 	for _, column := range t.shape.Schema.Key {
 		row.key = append(row.key, t.formatCell(latest, column, 0, longestKey))
 	}
-	for _, column := range change.Changed {
+	for _, column := range c.Changed {
 		row.cells = append(row.cells, t.changedCell(int(column)))
 	}
-	for column := 0; column < len(t.names) && change.Op != table.Update; column++ {
+	for column := 0; column < len(t.names) && c.Op != table.Update; column++ {
 		switch {
 		case !latest.Has(column) || slices.Contains(t.shape.Schema.Key, column):
 		case len(row.cells) == previewCells:
@@ -93,7 +93,7 @@ func (t *text) add(change *change.Change) error {
 		}
 	}
 	t.page = append(t.page, row)
-	t.pageCells += len(change.Changed)
+	t.pageCells += len(c.Changed)
 	if len(t.page) < pageRows && t.pageCells < pageCells {
 		return nil
 	}

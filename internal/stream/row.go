@@ -71,37 +71,37 @@ func NewRows(shape *Shape) *Rows {
 }
 
 // Load loads the rows that the change has, and returns its latest.
-func (r *Rows) Load(change *change.Change) *Row {
-	if change.Op == table.Update || change.Op == table.Unchanged {
-		r.Before.Load(change.Before)
+func (r *Rows) Load(c *change.Change) *Row {
+	if c.Op == table.Update || c.Op == table.Unchanged {
+		r.Before.Load(c.Before)
 	}
-	return r.Latest(change)
+	return r.Latest(c)
 }
 
 // Latest loads only the row as it now is or, after a delete, as it last was.
-func (r *Rows) Latest(change *change.Change) *Row {
-	if change.Op == table.Delete {
-		return r.Before.Load(change.Before)
+func (r *Rows) Latest(c *change.Change) *Row {
+	if c.Op == table.Delete {
+		return r.Before.Load(c.Before)
 	}
-	return r.After.Load(change.After)
+	return r.After.Load(c.After)
 }
 
 // Own returns a copy of the change that owns its memory.
-func (r *Rows) Own(change *change.Change) table.Change {
-	r.Load(change)
-	owned := table.Change{Op: change.Op}
-	if change.Op != table.Insert {
+func (r *Rows) Own(c *change.Change) table.Change {
+	r.Load(c)
+	owned := table.Change{Op: c.Op}
+	if c.Op != table.Insert {
 		owned.Before = r.Before.Values()
 	}
-	if change.Op != table.Delete {
+	if c.Op != table.Delete {
 		owned.After = r.After.Values()
 	}
-	for _, column := range change.Changed {
+	for _, column := range c.Changed {
 		owned.Changed = append(owned.Changed, int(column))
 	}
-	if change.Meta != nil {
-		owned.At = change.Meta.At
-		owned.Position = string(change.Meta.Position)
+	if c.Meta != nil {
+		owned.At = c.Meta.At
+		owned.Position = string(c.Meta.Position)
 	}
 	return owned
 }

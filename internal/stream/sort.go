@@ -108,9 +108,9 @@ func (s Stream) SortedBy(newOrder func() Encoder, limits spill.Limits) Stream {
 			NewEncoder: func() Encoder {
 				appendOrder := newOrder()
 				var order []byte
-				return func(dst []byte, change *change.Change) []byte {
-					order = appendOrder(order[:0], change)
-					return AppendSortable(dst, order, change)
+				return func(dst []byte, c *change.Change) []byte {
+					order = appendOrder(order[:0], c)
+					return AppendSortable(dst, order, c)
 				}
 			},
 			Consume: func(batch *Batch) error {

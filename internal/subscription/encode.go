@@ -32,21 +32,21 @@ func newEncoder(stored []Column, journal []source.Column) *encoder {
 }
 
 // encode returns a record of windowFields, valid until the next call.
-func (e *encoder) encode(number int64, change *change.Change) []byte {
+func (e *encoder) encode(number int64, c *change.Change) []byte {
 	e.line = strconv.AppendInt(e.line[:0], number, 10)
-	e.add(append(e.text(), byte(change.Op)))
-	e.add(change.Meta.At.UTC().AppendFormat(e.text(), time.RFC3339Nano))
+	e.add(append(e.text(), byte(c.Op)))
+	e.add(c.Meta.At.UTC().AppendFormat(e.text(), time.RFC3339Nano))
 	places := e.text()
 	space := ""
 	for place, cell := range e.cells {
-		if slices.Contains(change.Changed, int32(cell)) {
+		if slices.Contains(c.Changed, int32(cell)) {
 			places = strconv.AppendInt(append(places, space...), int64(place), 10)
 			space = " "
 		}
 	}
 	e.add(places)
-	e.addRow(change.Before, change.Op != table.Insert)
-	e.addRow(change.After, change.Op != table.Delete)
+	e.addRow(c.Before, c.Op != table.Insert)
+	e.addRow(c.After, c.Op != table.Delete)
 	return e.line
 }
 

@@ -59,9 +59,9 @@ func (s Store) Read(ctx context.Context, name string, sorted bool, limits spill.
 		appendOrder = plan.NewOrder()
 	}
 	var order, sortable []byte
-	err = known.each(ctx, session, func(change *change.Change) error {
-		order = appendOrder(order[:0], change)
-		sortable = stream.AppendSortable(sortable[:0], order, change)
+	err = known.each(ctx, session, func(c *change.Change) error {
+		order = appendOrder(order[:0], c)
+		sortable = stream.AppendSortable(sortable[:0], order, c)
 		return w.sorter.Add(sortable)
 	})
 	if err != nil {
@@ -110,7 +110,7 @@ func (s *Subscription) plan() (*equality.Plan, error) {
 
 // each visits the window's changes, and fails if any is missing or damaged.
 func (s *Subscription) each(ctx context.Context, session engine.Session, visit func(*change.Change) error) error {
-	change := change.Change{Meta: &change.Meta{}}
+	c := change.Change{Meta: &change.Meta{}}
 	number := s.Purged
 	damaged := func() error {
 		return fmt.Errorf("the window of %q is damaged at change %d; restore the file, or drop the subscription and create it again", s.Name, number)
@@ -118,11 +118,11 @@ func (s *Subscription) each(ctx context.Context, session engine.Session, visit f
 	query := "SELECT " + strings.Join(windowFields, ", ") + " FROM " + s.windowTable() + " ORDER BY number"
 	err := engine.Each(ctx, session, query, len(windowFields), func(cells []string) error {
 		number++
-		if cells[numberField] != strconv.FormatInt(number, 10) || !s.decode(&change, cells) {
+		if cells[numberField] != strconv.FormatInt(number, 10) || !s.decode(&c, cells) {
 			return damaged()
 		}
-		change.Meta.Position = []byte(s.position(number))
-		return visit(&change)
+		c.Meta.Position = []byte(s.position(number))
+		return visit(&c)
 	})
 	number++
 	if err == nil && number != s.Last+1 {
@@ -131,23 +131,23 @@ func (s *Subscription) each(ctx context.Context, session engine.Session, visit f
 	return err
 }
 
-func (s *Subscription) decode(change *change.Change, cells []string) bool {
+func (s *Subscription) decode(c *change.Change, cells []string) bool {
 	var err error
-	if change.Meta.At, err = time.Parse(time.RFC3339Nano, cells[atField]); err != nil || !slices.Contains([]string{"I", "U", "D"}, cells[opField]) {
+	if c.Meta.At, err = time.Parse(time.RFC3339Nano, cells[atField]); err != nil || !slices.Contains([]string{"I", "U", "D"}, cells[opField]) {
 		return false
 	}
-	change.Op = table.Op(cells[opField][0])
-	change.Changed = change.Changed[:0]
+	c.Op = table.Op(cells[opField][0])
+	c.Changed = c.Changed[:0]
 	for field := range strings.FieldsSeq(cells[changedField]) {
 		place, err := strconv.ParseUint(field, 10, 31)
 		if err != nil || int(place) >= len(s.Layout.Columns) {
 			return false
 		}
-		change.Changed = append(change.Changed, int32(place))
+		c.Changed = append(c.Changed, int32(place))
 	}
 	var oldFits, newFits bool
-	change.Before, oldFits = appendPadded(change.Before[:0], cells[oldField], len(s.Layout.Columns))
-	change.After, newFits = appendPadded(change.After[:0], cells[newField], len(s.Layout.Columns))
+	c.Before, oldFits = appendPadded(c.Before[:0], cells[oldField], len(s.Layout.Columns))
+	c.After, newFits = appendPadded(c.After[:0], cells[newField], len(s.Layout.Columns))
 	return oldFits && newFits
 }
 

@@ -38,9 +38,9 @@ func (s *Subscription) append(ctx context.Context, writer engine.Writer, journal
 	}
 	e := newEncoder(s.Layout.Columns, journal.Columns)
 	return writer.Load(ctx, s.windowTable(), fields, func(ctx context.Context, emit func([]byte) error) error {
-		return journal.Each(ctx, func(change *change.Change) error {
+		return journal.Each(ctx, func(c *change.Change) error {
 			s.Last++
-			return emit(e.encode(s.Last, change))
+			return emit(e.encode(s.Last, c))
 		})
 	})
 }

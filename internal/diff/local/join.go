@@ -75,24 +75,24 @@ func (j *joiner) matchNew(e *entry) error {
 	}
 	state.matched++
 	j.keys.unmatched--
-	change := change.Change{Op: table.Update, Before: j.keys.record(state), After: e.record}
-	if !j.plan.SameBytesAreEqual || !bytes.Equal(change.Before, change.After) {
-		j.old.Load(change.Before)
-		j.new.Load(change.After)
+	c := change.Change{Op: table.Update, Before: j.keys.record(state), After: e.record}
+	if !j.plan.SameBytesAreEqual || !bytes.Equal(c.Before, c.After) {
+		j.old.Load(c.Before)
+		j.new.Load(c.After)
 		var fault *equality.Fault
-		change.Changed, fault = j.matcher.Changed(j.old, j.new)
+		c.Changed, fault = j.matcher.Changed(j.old, j.new)
 		if fault != nil {
 			return j.recordFailure(equality.New, e.line, j.faultError(fault, oldLine, e.line))
 		}
 	}
-	if len(change.Changed) == 0 {
-		change.Op = table.Unchanged
+	if len(c.Changed) == 0 {
+		c.Op = table.Unchanged
 		if !j.Unchanged {
 			j.omitted++
 			return nil
 		}
 	}
-	return j.send(e.line, &change)
+	return j.send(e.line, &c)
 }
 
 // sendDeletes sends the partition's unmatched old rows. Without a key it has to read them again, because keyTable
@@ -140,17 +140,17 @@ func (j *joiner) recordFailure(side equality.Side, line int64, err error) error 
 	return errRecorded
 }
 
-func (j *joiner) send(line int64, change *change.Change) error {
+func (j *joiner) send(line int64, c *change.Change) error {
 	if j.results.sorter == nil {
 		return nil
 	}
 	position := uint64(line)
-	if change.Op == table.Delete {
+	if c.Op == table.Delete {
 		position |= 1 << 63
 	}
 	var order [8]byte
 	binary.BigEndian.PutUint64(order[:], position)
-	j.sortable = stream.AppendSortable(j.sortable, order[:], change)
+	j.sortable = stream.AppendSortable(j.sortable, order[:], c)
 	if len(j.sortable) >= j.Limits.BlockSize {
 		return j.flush()
 	}

@@ -23,14 +23,14 @@ const (
 //	["U",["1","Jenny",null],[[1,"Jen"]]]
 //
 // A cell is a string, null, 0 if it was not sent, or [text, cut at the start, cut at the end].
-func (s *Section) appendRow(dst []byte, change *change.Change) []byte {
-	latest := s.rows.Load(change)
+func (s *Section) appendRow(dst []byte, c *change.Change) []byte {
+	latest := s.rows.Load(c)
 	share := func(values int) int { return min(max(rowBytes/max(values, 1), shortestValue), longestValue) }
 	room := share(len(s.shape.Schema.Columns))
-	changedRoom := share(len(change.Changed))
+	changedRoom := share(len(c.Changed))
 	s.changes = s.changes[:0]
-	dst = append(append(dst, `["`...), byte(change.Op), '"', ',', '[')
-	pending := change.Changed
+	dst = append(append(dst, `["`...), byte(c.Op), '"', ',', '[')
+	pending := c.Changed
 	for column := range s.shape.Schema.Columns {
 		if len(pending) == 0 || int(pending[0]) != column {
 			dst = append(appendCell(dst, latest, column, window{room: room}), ',')
@@ -45,7 +45,7 @@ func (s *Section) appendRow(dst []byte, change *change.Change) []byte {
 	dst = append(append(dst[:len(dst)-1], "],["...), bytes.TrimSuffix(s.changes, []byte(","))...)
 	dst = append(dst, ']')
 	if s.shape.Commits {
-		dst = jsonwrite.AppendString(append(dst, ','), []byte(change.Meta.Label()))
+		dst = jsonwrite.AppendString(append(dst, ','), []byte(c.Meta.Label()))
 	}
 	return append(dst, ']')
 }

@@ -62,13 +62,13 @@ func NewTableSection(shape *stream.Shape, name string, tables int) *Section {
 }
 
 // Add takes a change.
-func (s *Section) Add(change *change.Change) error {
+func (s *Section) Add(c *change.Change) error {
 	s.seen++
 	s.wanting = s.wanting[:0]
-	if s.byOp[change.Op].wants() {
-		s.wanting = append(s.wanting, s.byOp[change.Op])
+	if s.byOp[c.Op].wants() {
+		s.wanting = append(s.wanting, s.byOp[c.Op])
 	}
-	for _, column := range change.Changed {
+	for _, column := range c.Changed {
 		if s.byColumn[column].wants() {
 			s.wanting = append(s.wanting, s.byColumn[column])
 		}
@@ -76,7 +76,7 @@ func (s *Section) Add(change *change.Change) error {
 	if len(s.wanting) == 0 {
 		return nil
 	}
-	s.row = s.appendRow(s.row[:0], change)
+	s.row = s.appendRow(s.row[:0], c)
 	kept := row{s.seen, forScript(s.row)}
 	for _, stratum := range s.wanting {
 		stratum.keep(kept)

@@ -53,13 +53,13 @@ func New(shape *stream.Shape, names []string, tempDir string) *File {
 }
 
 // AddOld takes a change's row in the old table, under an op.
-func (f *File) AddOld(op table.Op, change *change.Change) error {
-	return f.add(op, fromOld, change.Before, change.Meta)
+func (f *File) AddOld(op table.Op, c *change.Change) error {
+	return f.add(op, fromOld, c.Before, c.Meta)
 }
 
 // AddNew takes a change's row in the new table.
-func (f *File) AddNew(change *change.Change) error {
-	return f.add(change.Op, fromNew, change.After, change.Meta)
+func (f *File) AddNew(c *change.Change) error {
+	return f.add(c.Op, fromNew, c.After, c.Meta)
 }
 
 func (f *File) add(op table.Op, side byte, raw []byte, commit *change.Meta) error {

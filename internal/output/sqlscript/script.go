@@ -60,18 +60,18 @@ func New(shape *stream.Shape, options Options) (*Script, error) {
 }
 
 // Add takes a change. It fails for a value that the engine cannot hold.
-func (s *Script) Add(change *change.Change) (err error) {
-	if change.Op == table.Unchanged {
+func (s *Script) Add(c *change.Change) (err error) {
+	if c.Op == table.Unchanged {
 		return nil
 	}
-	s.line, err = s.statements.append(s.line[:0], change)
+	s.line, err = s.statements.append(s.line[:0], c)
 	if err != nil || len(s.line) == 0 {
 		return err
 	}
 	if s.statements.shape.Commits {
-		return s.addInOrder(change.Meta)
+		return s.addInOrder(c.Meta)
 	}
-	switch change.Op {
+	switch c.Op {
 	case table.Delete:
 		return s.deletes.Add(s.line)
 	case table.Update:

@@ -160,18 +160,18 @@ func (s *statements) separate(dst []byte, i int, separator string) []byte {
 }
 
 // append appends the statement for a change, or nothing if only generated columns changed.
-func (s *statements) append(dst []byte, change *change.Change) ([]byte, error) {
-	latest := s.rows.Load(change)
+func (s *statements) append(dst []byte, c *change.Change) ([]byte, error) {
+	latest := s.rows.Load(c)
 	start := len(dst)
 	s.warnings = 0
-	switch change.Op {
+	switch c.Op {
 	case table.Insert:
 		dst = s.appendInsert(dst)
 	case table.Update:
-		if !slices.ContainsFunc(change.Changed, func(column int32) bool { return !s.columns[column].Generated }) {
+		if !slices.ContainsFunc(c.Changed, func(column int32) bool { return !s.columns[column].Generated }) {
 			return dst, nil
 		}
-		dst = s.appendUpdate(dst, change.Changed)
+		dst = s.appendUpdate(dst, c.Changed)
 	default:
 		dst = append(dst, s.deletion.Before...)
 		dst = s.appendMatch(dst)

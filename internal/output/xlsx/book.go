@@ -80,12 +80,12 @@ func title(column table.Column) string {
 }
 
 // Add takes a change.
-func (b *Book) Add(change *change.Change) error {
-	latest := b.rows.Load(change)
+func (b *Book) Add(c *change.Change) error {
+	latest := b.rows.Load(c)
 	if b.changes.startRow() {
-		b.addRow(change, latest)
+		b.addRow(c, latest)
 	}
-	for _, column := range change.Changed {
+	for _, column := range c.Changed {
 		if !b.cells.startRow() {
 			continue
 		}
@@ -95,15 +95,15 @@ func (b *Book) Add(change *change.Change) error {
 		b.cells.text(b.names[column], plain)
 		addValue(b.cells, &b.rows.Before, int(column), deleted)
 		addValue(b.cells, latest, int(column), inserted)
-		b.endRow(b.cells, change)
+		b.endRow(b.cells, c)
 	}
 	return cmp.Or(b.changes.err, b.cells.err)
 }
 
-func (b *Book) addRow(change *change.Change, row *stream.Row) {
-	op := opLooks[change.Op]
+func (b *Book) addRow(c *change.Change, row *stream.Row) {
+	op := opLooks[c.Op]
 	b.changes.text(op.word, op.look)
-	if change.Op == table.Update {
+	if c.Op == table.Update {
 		op.look = plain
 	}
 	for _, column := range b.key {
@@ -111,7 +111,7 @@ func (b *Book) addRow(change *change.Change, row *stream.Row) {
 	}
 	if len(b.key) > 0 {
 		b.list = b.list[:0]
-		for i, column := range change.Changed {
+		for i, column := range c.Changed {
 			if i > 0 {
 				b.list = append(b.list, ", "...)
 			}
@@ -119,7 +119,7 @@ func (b *Book) addRow(change *change.Change, row *stream.Row) {
 		}
 		b.changes.text(b.list, op.look)
 	}
-	pending := change.Changed
+	pending := c.Changed
 	for _, column := range b.others {
 		cellLook := op.look
 		if len(pending) > 0 && int(pending[0]) == column {
@@ -128,14 +128,14 @@ func (b *Book) addRow(change *change.Change, row *stream.Row) {
 		}
 		addValue(b.changes, row, column, cellLook)
 	}
-	b.endRow(b.changes, change)
+	b.endRow(b.changes, c)
 }
 
-func (b *Book) endRow(s *sheet, change *change.Change) {
+func (b *Book) endRow(s *sheet, c *change.Change) {
 	if b.shape.Commits {
-		b.list = change.Meta.AppendAt(b.list[:0])
+		b.list = c.Meta.AppendAt(b.list[:0])
 		s.text(b.list, plain)
-		b.list = change.Meta.AppendPosition(b.list[:0])
+		b.list = c.Meta.AppendPosition(b.list[:0])
 		s.text(b.list, plain)
 	}
 	s.endRow()
