@@ -64,6 +64,7 @@ func (p *replayer) moveMissing(e *event, replaced *record.Record, isTaken bool) 
 	case err == nil && (p.force || isTaken && len(p.changed) == 0):
 		p.arrive(e.to, &p.to, replaced)
 	case p.toleratesMissing:
+		p.owe(e.to, &p.to)
 	case p.force:
 		return err
 	default:

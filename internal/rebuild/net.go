@@ -14,6 +14,9 @@ func (p *replayer) emitNet(ctx context.Context) error {
 	state := &p.from
 	return p.store.all.each(ctx, func(key Key) error {
 		p.store.load(key, state)
+		if state.flags&isOwed != 0 {
+			return errChanges
+		}
 		c := &p.change
 		p.meta = change.Meta{}
 		*c = change.Change{Op: table.Unchanged, Before: p.store.read(state.base), After: p.store.read(state.row), Meta: &p.meta}
@@ -68,4 +71,21 @@ func (r *Rebuilder) AlreadyApplied(ctx context.Context) (bool, error) {
 	p.toleratesMissing = true
 	fault := p.run(ctx)
 	return fault == nil, cmp.Or(err, ctx.Err(), r.store.failure())
+}
+
+// owe notes that an event which was passed over would have left a row under a key.
+func (p *replayer) owe(key Key, state *entry) {
+	state.flags |= isOwed
+	p.store.save(key, state)
+	if p.truncates {
+		p.err = cmp.Or(p.err, p.liveKeys.add(key))
+	}
+}
+
+// forgive notes that an event takes a key's row away, so that the base is right to lack it.
+func (p *replayer) forgive(key Key, state *entry) {
+	if state.flags&isOwed != 0 {
+		state.flags &^= isOwed
+		p.store.save(key, state)
+	}
 }

@@ -45,6 +45,7 @@ type replayer struct {
 	// blocked is nil unless the base remembers the keys that were set aside.
 	blocked *blockedKeys
 	// toleratesMissing passes over an event whose row is missing, since a later event may have deleted or moved it.
+	// Until one does, the key is marked as isOwed.
 	toleratesMissing bool
 
 	event event
@@ -188,6 +189,9 @@ func (p *replayer) apply(ctx context.Context, e *event) error {
 		return err
 	}
 	p.loadImages(e)
+	if e.Op == table.Delete || e.to != e.from {
+		p.forgive(e.from, &p.from)
+	}
 	switch {
 	case e.Op == table.Delete:
 		return p.delete(e)
@@ -258,6 +262,7 @@ func (p *replayer) putNew(e *event) error {
 	deleted := p.rowOf(state, p.baseRow)
 	if err := p.merge(e, nil, deleted); err != nil {
 		if p.toleratesMissing {
+			p.owe(e.from, state)
 			return nil
 		}
 		return err
@@ -289,6 +294,7 @@ func (p *replayer) arrive(key Key, state *entry, replaced *record.Record) {
 		p.emit(key, state, table.Update, replaced.Raw, p.row)
 	}
 	state.flags |= live
+	state.flags &^= isOwed
 	p.store.write(&state.row, p.row)
 	p.store.save(key, state)
 }
@@ -319,6 +325,7 @@ func (p *replayer) truncate(ctx context.Context) {
 	p.liveKeys = newKeyList(p.options.Limits)
 	p.err = liveKeys.each(ctx, func(key Key) error {
 		p.store.load(key, &p.from)
+		p.forgive(key, &p.from)
 		if p.from.flags&live != 0 {
 			p.depart(key, &p.from, p.store.read(p.from.row))
 		}

@@ -57,6 +57,8 @@ const (
 	isRejected
 	// isChanged is set once the replay has changed the key's row.
 	isChanged
+	// isOwed is set while an event that was passed over has left the key with a row that the base lacks.
+	isOwed
 )
 
 // blob refers to bytes in the store's rows, which can be rewritten in place up to capacity. It is absent if at is 0.
