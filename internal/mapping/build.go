@@ -181,6 +181,6 @@ func (b *builder) makeMissing() {
 		b.Columns[indexes[i]].Column = made
 	}
 	for _, index := range b.TimeColumns() {
-		b.TimeUnit = max(b.TimeUnit, unitOf(&b.Columns[index].Column))
+		b.TimeUnit = max(b.TimeUnit, TimeUnitOf(&b.Columns[index].Column))
 	}
 }

@@ -118,8 +118,8 @@ func (m *Mapping) OpenEndCell() Cell {
 	return TimeCell(&arena, &m.Columns[m.To].Column, openEnd)
 }
 
-// unitOf returns the finest time that a column holds.
-func unitOf(column *engine.Column) time.Duration {
+// TimeUnitOf returns the finest time that a column holds.
+func TimeUnitOf(column *engine.Column) time.Duration {
 	unit := time.Second
 	switch {
 	case column.Step > 0:

@@ -20,13 +20,12 @@ import (
 // checkOptions fails for what a cluster cannot do by the rules.
 func (m *merge) checkOptions() error {
 	c := m.cluster
-	unit := m.TimeUnit
 	switch {
 	case m.Hash != mapping.None:
 		return errors.New("--hash-column spares reading rows, but here the cluster compares them; leave it out")
 	case m.Settings.History.Surrogate != "":
 		return errors.New("--surrogate-key needs a lock to number versions, and a cluster has none; leave it out, and use the key with row_version")
-	case !m.Run.AsOf.Equal(m.Run.AsOf.Truncate(unit)) || !m.openEnd().Equal(m.openEnd().Truncate(unit)):
+	case m.wouldCutTimes():
 		return errors.New("--as-of or --open-end is more precise than its columns for times, and would be cut; give a coarser time")
 	case c.Exists && engine.HasSubquery(c.Table.Where) && m.rows.Session.Scope() != c.merger.Scope():
 		return errors.New("a subquery in --where could mean another table for each side; give both addresses the same catalog, and name the source's table in a query")
@@ -56,6 +55,15 @@ func (m *merge) checkOptions() error {
 		}
 	}
 	return checkTimeColumns(m.Mapping)
+}
+
+// wouldCutTimes holds --as-of to all the columns for times, and the open end to the one that takes it.
+func (m *merge) wouldCutTimes() bool {
+	isCut := func(at time.Time, unit time.Duration) bool { return !at.Equal(at.Truncate(unit)) }
+	if m.To != mapping.None && isCut(m.openEnd(), mapping.TimeUnitOf(&m.Columns[m.To].Column)) {
+		return true
+	}
+	return isCut(m.Run.AsOf, m.TimeUnit)
 }
 
 // storesAsItIs reports whether a value needs no other reading to go from one column to another.
