@@ -26,7 +26,10 @@ func TestSQLFormEqualsGoForm(t *testing.T) {
 			t.Run(fmt.Sprintf("scd%d/seed%d", scdType, seed), func(t *testing.T) {
 				random := rand.New(rand.NewPCG(seed, uint64(scdType)))
 				tables := newTwins(t, scdType)
-				for round := range 10 {
+				if scdType == 2 && seed%2 == 1 {
+					tables.openEnd = time.Date(9999, 12, 31, 0, 0, 0, 0, time.UTC)
+				}
+				for round := range rounds {
 					tables.load(t, random, round)
 				}
 			})
@@ -39,6 +42,7 @@ type twins struct {
 	db      *sql.DB
 	path    string
 	scdType int
+	openEnd time.Time
 	names   []string
 	columns []scd.Column
 }
@@ -49,7 +53,17 @@ var (
 	tracked     = []string{"a", "c"}
 )
 
-const roundOfNewColumn = 4
+const (
+	rounds           = 10
+	roundOfNewColumn = 4
+)
+
+// The rounds are dated in the future, except the last, which reads the clock. So its time is before that of
+// the versions which it closes. That reading is then replaced by clockTime, which the SQL form is given.
+var (
+	firstDay  = time.Date(time.Now().Year()+2, 1, 1, 0, 0, 0, 0, time.UTC)
+	clockTime = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
+)
 
 func newTwins(t *testing.T, scdType int) *twins {
 	w := &twins{path: filepath.Join(t.TempDir(), "twins.db"), scdType: scdType}
@@ -130,10 +144,20 @@ func (w *twins) load(t *testing.T, random *rand.Rand, round int) {
 	}
 	// The first round makes the column for flags.
 	deletes := []string{"flag", "apply", "ignore"}[random.IntN(3)*min(round, 1)]
-	at := time.Date(2026, 1, 1+round, 0, 0, 0, 0, time.UTC)
 	w.makeExtract(t, random, names)
+	if round > 0 {
+		w.editCarried(t, round)
+	}
 
-	stats := w.syncByGo(t.Context(), t, track, deletes, at)
+	at := firstDay.AddDate(0, 0, round)
+	var stats table.Stats
+	if round < rounds-1 {
+		stats = w.syncByGo(t.Context(), t, track, deletes, at)
+	} else {
+		stats = w.syncByGo(t.Context(), t, track, deletes, time.Time{})
+		w.replaceClock(t)
+		at = clockTime
+	}
 	counts := w.syncBySQL(t, track, deletes, at)
 	if want := fmt.Sprint(stats.Inserted, stats.Updated, stats.Deleted, stats.Unchanged); counts != want {
 		t.Fatalf("round %d: SQL counts %s, and Go %s", round, counts, want)
@@ -147,6 +171,32 @@ func (w *twins) load(t *testing.T, random *rand.Rand, round int) {
 	for i := range w.columns {
 		w.columns[i].IsNew = false
 	}
+}
+
+// editCarried fills some rows of a column that only the targets have.
+func (w *twins) editCarried(t *testing.T, round int) {
+	if !slices.Contains(w.names, "remark") {
+		w.exec(t, "ALTER TABLE by_go ADD remark TEXT")
+		w.add(t, "remark", scd.Column{Role: scd.Carried})
+	}
+	for _, name := range []string{"by_go", "by_sql"} {
+		w.exec(t, fmt.Sprintf("UPDATE %s SET remark = 'round %d' WHERE id %% 3 = %d", name, round, round%3))
+	}
+}
+
+func (w *twins) replaceClock(t *testing.T) {
+	for i, column := range w.columns {
+		if slices.Contains([]scd.Role{scd.ValidFrom, scd.ValidTo, scd.ChangedAt, scd.DeletedAt}, column.Role) {
+			w.exec(t, fmt.Sprintf("UPDATE by_go SET %[1]s = %s WHERE %[1]s < %[3]s", w.names[i], timeSQL(clockTime), timeSQL(firstDay)))
+		}
+	}
+}
+
+func timeSQL(at time.Time) string {
+	if at.IsZero() {
+		return "NULL"
+	}
+	return "'" + at.Format(time.DateTime) + "'"
 }
 
 // makeExtract uses so few keys and values that rows often stay, return, and change in one column only.
@@ -168,7 +218,7 @@ func (w *twins) makeExtract(t *testing.T, random *rand.Rand, names []string) {
 func (w *twins) syncByGo(ctx context.Context, t *testing.T, track []string, deletes string, at time.Time) table.Stats {
 	options := rowdrift.SyncOptions{
 		Diff:   rowdrift.DiffOptions{Ignore: []string{"note"}},
-		Target: rowdrift.TargetOptions{SCD: w.scdType, Deletes: rowdrift.Deletes(deletes), AsOf: at, AddColumns: true},
+		Target: rowdrift.TargetOptions{SCD: w.scdType, Deletes: rowdrift.Deletes(deletes), AsOf: at, OpenEnd: w.openEnd, AddColumns: true},
 	}
 	if w.scdType > 1 {
 		options.Target.Track = track
@@ -183,7 +233,7 @@ func (w *twins) syncByGo(ctx context.Context, t *testing.T, track []string, dele
 // syncBySQL returns the numbers of inserted, updated, deleted and unchanged keys.
 func (w *twins) syncBySQL(t *testing.T, track []string, deletes string, at time.Time) string {
 	policy := scd.Policy{Type: w.scdType, Deletes: deletes, Columns: w.columns}
-	o := operands{names: w.names, at: at}
+	o := operands{names: w.names, at: at, openEnd: w.openEnd}
 	facts := scd.SQLFacts{HasRow: "stored IS NOT NULL", IsFlagged: "old_deleted_at IS NOT NULL", InSource: "new_id IS NOT NULL", Differs: "0", TrackedDiffers: "0"}
 	for i, column := range w.columns {
 		if column.Role == scd.Compared {
@@ -229,7 +279,7 @@ func (w *twins) keysSQL() string {
 	}
 	isCurrent := "1"
 	if w.scdType == 2 {
-		isCurrent = "t.valid_to IS NULL"
+		isCurrent = "t.valid_to IS " + timeSQL(w.openEnd)
 		list = append(list, "COALESCE(t.valid_from, (SELECT MAX(valid_to) FROM by_sql WHERE id = k.id)) AS last")
 	}
 	return "SELECT " + strings.Join(list, ", ") + " FROM (SELECT id FROM extract UNION SELECT id FROM by_sql) k " +
@@ -238,14 +288,14 @@ func (w *twins) keysSQL() string {
 
 // operands are those of a row of keysSQL.
 type operands struct {
-	names []string
-	at    time.Time
+	names       []string
+	at, openEnd time.Time
 }
 
 func (o operands) Stored(column int) string   { return "old_" + o.names[column] }
 func (o operands) Incoming(column int) string { return "new_" + o.names[column] }
-func (o operands) ChangeTime() string         { return "'" + o.at.Format(time.DateTime) + "'" }
-func (operands) OpenEnd() string              { return "NULL" }
+func (o operands) ChangeTime() string         { return timeSQL(o.at) }
+func (o operands) OpenEnd() string            { return timeSQL(o.openEnd) }
 
 func (o operands) Changed(column int) string {
 	return "(" + o.Stored(column) + " IS NOT " + o.Incoming(column) + ")"
