@@ -39,7 +39,7 @@ func (r Request) locate() (engine.Engine, address.Database, source.Info, error) 
 		return registered, database, info, info.ErrorAt(0, err)
 	}
 	if r.Side != "target" {
-		registered.Connect = givingWay(registered.Connect)
+		registered.Connect = withConnectLimit(registered.Connect)
 	}
 	return registered, database, info, nil
 }
@@ -47,7 +47,7 @@ func (r Request) locate() (engine.Engine, address.Database, source.Info, error) 
 type connector = func(context.Context, address.Database) (engine.Session, error)
 
 // givingWay keeps a run from holding its target while its source is slow to connect.
-func givingWay(connect connector) connector {
+func withConnectLimit(connect connector) connector {
 	return func(ctx context.Context, database address.Database) (engine.Session, error) {
 		return wait.Connect(ctx, database.Wait, func(ctx context.Context) (engine.Session, error) { return connect(ctx, database) })
 	}

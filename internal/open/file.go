@@ -37,8 +37,8 @@ func (r Request) openFile(ctx context.Context, info source.Info, at address.File
 		info.Name += "#" + at.Part
 	}
 	notify := func(note string) { r.Notify(info.Name + ": " + note) }
-	own, _ := address.ParseFile(r.Address, address.FileOptions{}) // it has been parsed
-	options := textfile.Options{Path: at.Path, Reader: r.Reader, Encoding: at.Encoding, SharesEncoding: own.Encoding == "", IsTarget: r.isTarget}
+	withoutFlags, _ := address.ParseFile(r.Address, address.FileOptions{}) // it has been parsed
+	options := textfile.Options{Path: at.Path, Reader: r.Reader, Encoding: at.Encoding, SharesEncoding: withoutFlags.Encoding == "", IsTarget: r.isTarget}
 	options.Binary = func(head []byte) bool {
 		if chosen == unknown && parquet.Recognise(head) {
 			chosen = parquetFile

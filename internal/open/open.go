@@ -80,8 +80,8 @@ func (r Request) choice() source.Choice {
 func withMarks(t source.Table, err error) (source.Table, error) {
 	if t != nil && err == nil {
 		info := t.Info()
-		for place, mark := range info.MarksIn(info.Sample) {
-			info.Columns[place].Mark = mark
+		for index, mark := range info.MarksIn(info.Sample) {
+			info.Columns[index].Mark = mark
 		}
 	}
 	return t, err

@@ -10,7 +10,7 @@ import (
 )
 
 // ownPrefix starts the name of each table that rowdrift keeps for itself.
-const ownPrefix = "rowdrift_"
+const reservedPrefix = "rowdrift_"
 
 // Schema is what an address that ends in * stands for.
 type Schema struct {
@@ -94,7 +94,7 @@ func (s *Schema) list(ctx context.Context, session engine.Session) (err error) {
 		s.schema = s.Tables[0].Schema
 	}
 	s.Tables = slices.DeleteFunc(s.Tables, func(t address.TableName) bool {
-		return s.schema != "" && t.Schema != s.schema || strings.HasPrefix(strings.ToLower(t.Name), ownPrefix)
+		return s.schema != "" && t.Schema != s.schema || strings.HasPrefix(strings.ToLower(t.Name), reservedPrefix)
 	})
 	base := s.Tables
 	if lister := session.Abilities().BaseTableLister; lister != nil {

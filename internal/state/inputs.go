@@ -57,10 +57,10 @@ type KeyTime struct {
 // KeyTimes are a few keys, the one that was changed last at the end.
 type KeyTimes []KeyTime
 
-const mostKeyTimes = 64
+const maxKeyTimes = 64
 
 // Takes reports whether a key of that time would be kept.
-func (k KeyTimes) Takes(at int64) bool { return len(k) < mostKeyTimes || at > k[0].At }
+func (k KeyTimes) Takes(at int64) bool { return len(k) < maxKeyTimes || at > k[0].At }
 
 // With adds a key, and forgets the oldest if there are too many. It reuses the slice.
 func (k KeyTimes) With(next KeyTime) KeyTimes {
@@ -68,9 +68,9 @@ func (k KeyTimes) With(next KeyTime) KeyTimes {
 		next.At = max(next.At, k[same].At)
 		k = slices.Delete(k, same, same+1)
 	}
-	place, _ := slices.BinarySearchFunc(k, next.At, func(other KeyTime, at int64) int { return cmp.Compare(other.At, at) })
-	k = slices.Insert(k, place, next)
-	return slices.Delete(k, 0, max(len(k)-mostKeyTimes, 0))
+	index, _ := slices.BinarySearchFunc(k, next.At, func(other KeyTime, at int64) int { return cmp.Compare(other.At, at) })
+	k = slices.Insert(k, index, next)
+	return slices.Delete(k, 0, max(len(k)-maxKeyTimes, 0))
 }
 
 // OfKey returns the time of a key's last change, or 0 if that is not on record.

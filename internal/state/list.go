@@ -21,15 +21,15 @@ type Entry struct {
 
 // List returns the entries of a schema's tables, by name. For an empty schema it looks in all that it can find.
 func List(ctx context.Context, session engine.Session, schema string) (entries []Entry, err error) {
-	var holders []address.TableName
+	var stateTables []address.TableName
 	if finder := session.Abilities().TableFinder; finder != nil && schema == "" {
-		holders, err = finder.TablesNamed(ctx, session.Dialect().Traits().Fold(TableName))
+		stateTables, err = finder.TablesNamed(ctx, session.Dialect().Traits().Fold(TableName))
 	} else {
-		holders, err = session.Tables(ctx, schema)
+		stateTables, err = session.Tables(ctx, schema)
 	}
-	for i := 0; i < len(holders) && err == nil; i++ {
-		if strings.EqualFold(holders[i].Name, TableName) {
-			entries, err = appendEntries(ctx, entries, session, holders[i])
+	for i := 0; i < len(stateTables) && err == nil; i++ {
+		if strings.EqualFold(stateTables[i].Name, TableName) {
+			entries, err = appendEntries(ctx, entries, session, stateTables[i])
 		}
 	}
 	slices.SortFunc(entries, func(a, b Entry) int {
@@ -39,18 +39,18 @@ func List(ctx context.Context, session engine.Session, schema string) (entries [
 }
 
 // appendEntries leaves out the tables that have been dropped, unless they still follow a log.
-func appendEntries(ctx context.Context, entries []Entry, session engine.Session, holder address.TableName) ([]Entry, error) {
-	tables, err := session.Tables(ctx, holder.Schema)
+func appendEntries(ctx context.Context, entries []Entry, session engine.Session, stateTable address.TableName) ([]Entry, error) {
+	tables, err := session.Tables(ctx, stateTable.Schema)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := engine.All(ctx, session, "SELECT target, written_at FROM "+Table(session.Dialect(), holder), 2)
+	rows, err := engine.All(ctx, session, "SELECT target, written_at FROM "+Table(session.Dialect(), stateTable), 2)
 	if err != nil {
 		return nil, err
 	}
 	found := map[string]Entry{}
 	for _, row := range rows {
-		key := address.TableName{Schema: holder.Schema, Name: row[0]}
+		key := address.TableName{Schema: stateTable.Schema, Name: row[0]}
 		writtenAt, _ := time.Parse(time.RFC3339, row[1])
 		if strings.HasPrefix(key.Name, slotsPrefix) {
 			record, err := loadSlotsRow(ctx, session, key)
@@ -72,7 +72,7 @@ func appendEntries(ctx context.Context, entries []Entry, session engine.Session,
 		}
 	}
 	for name, entry := range found {
-		entry.Name = address.TableName{Schema: holder.Schema, Name: name}
+		entry.Name = address.TableName{Schema: stateTable.Schema, Name: name}
 		entry.State = cmp.Or(entry.State, &State{})
 		entries = append(entries, entry)
 	}

@@ -102,12 +102,12 @@ func SaveSlots(ctx context.Context, writer engine.Writer, target address.TableNa
 
 // ListSlots returns the slots of a schema's targets, by the name of the table.
 func ListSlots(ctx context.Context, session engine.Session, schema string) (map[string][]Slot, error) {
-	holder := address.TableName{Schema: schema}
-	if found, err := exists(ctx, session, holder); err != nil || !found {
+	stateTable := address.TableName{Schema: schema}
+	if found, err := exists(ctx, session, stateTable); err != nil || !found {
 		return nil, err
 	}
 	dialect := session.Dialect()
-	keys, err := engine.All(ctx, session, "SELECT target FROM "+Table(dialect, holder)+" WHERE target LIKE "+dialect.Text(slotsPrefix+"%"), 1)
+	keys, err := engine.All(ctx, session, "SELECT target FROM "+Table(dialect, stateTable)+" WHERE target LIKE "+dialect.Text(slotsPrefix+"%"), 1)
 	if err != nil {
 		return nil, err
 	}

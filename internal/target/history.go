@@ -37,8 +37,8 @@ func usualOpenEnd(ctx context.Context, m *mapping.Mapping) (usual string, err er
 	end := engine.Operand{Column: &m.Columns[m.To].Column, SQL: dialect.Quote(m.Settings.History.To)}
 	far := dialect.Traits().TimeLiteral(mapping.Later(m.Now, m.Run.AsOf).AddDate(10, 0, 0).Format(time.DateOnly))
 	query := fmt.Sprintf("SELECT %s, COUNT(*) FROM %s WHERE %[3]s IS NULL OR %[3]s >= %s GROUP BY %[3]s", dialect.Output(end), t.From, end.SQL, far)
-	spelling := source.TypedLayout(2)
-	row := record.New(&spelling)
+	layout := source.TypedLayout(2)
+	row := record.New(&layout)
 	var most int64
 	err = t.Session.Query(ctx, query, []*engine.Column{end.Column, nil}, func(raw []byte) error {
 		var cells [2]mapping.Cell

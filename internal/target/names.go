@@ -12,22 +12,22 @@ import (
 
 // The names of the staging tables. A temporary table hides any other of its name.
 const (
-	WantedStage   = "rowdrift_wanted"
-	RecentStage   = "rowdrift_recent"
-	LackingStage  = "rowdrift_lacking"
-	DeletesStage  = "rowdrift_deletes"
-	UpdatesStage  = "rowdrift_updates"
-	ReopenedStage = "rowdrift_reopened"
-	ScopedStage   = "rowdrift_scoped"
-	ParkedStage   = "rowdrift_parked"
-	CulpritStage  = "rowdrift_culprit"
-	SentStage     = "rowdrift_sent"
-	GoneStage     = "rowdrift_gone"
+	WantedStage     = "rowdrift_wanted"
+	RecentStage     = "rowdrift_recent"
+	LackingStage    = "rowdrift_lacking"
+	DeletesStage    = "rowdrift_deletes"
+	UpdatesStage    = "rowdrift_updates"
+	ReopenedStage   = "rowdrift_reopened"
+	ScopedStage     = "rowdrift_scoped"
+	TempValuesStage = "rowdrift_parked"
+	RejectedStage   = "rowdrift_culprit"
+	SentStage       = "rowdrift_sent"
+	GoneStage       = "rowdrift_gone"
 )
 
 var reservedNames = []string{
 	state.TableName, WantedStage, RecentStage, LackingStage, DeletesStage, UpdatesStage,
-	ReopenedStage, ScopedStage, ParkedStage, CulpritStage, SentStage, GoneStage,
+	ReopenedStage, ScopedStage, TempValuesStage, RejectedStage, SentStage, GoneStage,
 }
 
 // CheckName fails for an address that cannot be written to.

@@ -18,32 +18,32 @@ type merge struct {
 	rows    *engine.Table
 }
 
-func (m *merge) fedPlaces() []int {
-	return slices.DeleteFunc(m.All(), func(place int) bool { return m.Columns[place].SourceIndex == mapping.None })
+func (m *merge) sourcedColumns() []int {
+	return slices.DeleteFunc(m.All(), func(index int) bool { return m.Columns[index].SourceIndex == mapping.None })
 }
 
-func (m *merge) comparedPlaces() []int {
-	return slices.DeleteFunc(m.All(), func(place int) bool { return !m.Columns[place].Compared })
+func (m *merge) comparedColumns() []int {
+	return slices.DeleteFunc(m.All(), func(index int) bool { return !m.Columns[index].Compared })
 }
 
 // sourceCell is the place in the source of what feeds a column.
-func (m *merge) sourceCell(place int) int {
-	return m.Comparison.Shape.After.Cells[m.Columns[place].SourceIndex]
+func (m *merge) sourceIndex(index int) int {
+	return m.Comparison.Shape.After.Cells[m.Columns[index].SourceIndex]
 }
 
 // incoming and held are a key's cell in the source and in the target.
-func (m *merge) incoming(place int) engine.Operand {
-	return engine.Operand{Column: &m.rows.Columns[m.sourceCell(place)], SQL: fmt.Sprint("n", place)}
+func (m *merge) incoming(index int) engine.Operand {
+	return engine.Operand{Column: &m.rows.Columns[m.sourceIndex(index)], SQL: fmt.Sprint("n", index)}
 }
 
-func (m *merge) held(place int) engine.Operand {
-	return engine.Operand{Column: &m.Columns[place].Column, SQL: fmt.Sprint("o", place)}
+func (m *merge) stored(index int) engine.Operand {
+	return engine.Operand{Column: &m.Columns[index].Column, SQL: fmt.Sprint("o", index)}
 }
 
-func changedName(place int) string { return fmt.Sprint("d", place) }
+func changedName(index int) string { return fmt.Sprint("d", index) }
 
 // quoted is a column of the target as SQL.
-func (m *merge) quoted(place int) string { return m.cluster.dialect.Quote(m.Columns[place].Name) }
+func (m *merge) quoted(index int) string { return m.cluster.dialect.Quote(m.Columns[index].Name) }
 
 // keysSQL has a row for each key, of what the source and the target hold for it. Grouping reads
 // each table once, and unlike a join it pairs NULL keys, counts repeats and sees closed versions.
@@ -66,35 +66,35 @@ func (m *merge) keysSQL() string {
 		grouped = append(grouped, aggregate+" AS "+name)
 	}
 	var key []string
-	for place := range m.Columns {
-		own := &m.Columns[place]
-		name := m.held(place).SQL
+	for index := range m.Columns {
+		column := &m.Columns[index]
+		name := m.stored(index).SQL
 		absent := "NULL"
-		inTarget := m.quoted(place)
-		if own.Missing {
-			absent = "CAST(NULL AS " + own.Declared + ")"
+		inTarget := m.quoted(index)
+		if column.Missing {
+			absent = "CAST(NULL AS " + column.Declared + ")"
 			inTarget = "NULL"
 		}
 		aggregate := dialect.Any(name) + " FILTER (WHERE part = 'old')"
-		if place == m.Version {
+		if index == m.Version {
 			aggregate = "MAX(" + name + ")"
 		}
 		add(name, absent, inTarget, aggregate)
-		if own.SourceIndex == mapping.None {
+		if column.SourceIndex == mapping.None {
 			continue
 		}
-		fed := m.rows.Operand(m.sourceCell(place))
-		add(m.incoming(place).SQL, fed.SQL, "NULL", dialect.Any(m.incoming(place).SQL))
-		if own.IsKey {
-			inSource, _ := dialect.Groupable(fed, &own.Column, own.Kind)
-			inTarget, _ = dialect.Groupable(engine.Operand{Column: &own.Column, SQL: inTarget}, fed.Column, own.Kind)
-			key = append(key, fmt.Sprint("g", place))
+		incoming := m.rows.Operand(m.sourceIndex(index))
+		add(m.incoming(index).SQL, incoming.SQL, "NULL", dialect.Any(m.incoming(index).SQL))
+		if column.IsKey {
+			inSource, _ := dialect.Groupable(incoming, &column.Column, column.Kind)
+			inTarget, _ = dialect.Groupable(engine.Operand{Column: &column.Column, SQL: inTarget}, incoming.Column, column.Kind)
+			key = append(key, fmt.Sprint("g", index))
 			add(key[len(key)-1], inSource, inTarget, key[len(key)-1])
 		}
 	}
 	if m.Settings.SCD == 2 {
 		grouped = append(grouped, fmt.Sprintf("COALESCE(%s FILTER (WHERE part = 'old'), MAX(%s) FILTER (WHERE part = 'closed')) AS latest",
-			dialect.Any(m.held(m.From).SQL), m.held(m.To).SQL))
+			dialect.Any(m.stored(m.From).SQL), m.stored(m.To).SQL))
 	}
 	both := m.rows.Select(newer, "")
 	if m.cluster.Exists {
@@ -104,11 +104,11 @@ func (m *merge) keysSQL() string {
 }
 
 // anyChanged is the condition that one of some compared columns differs.
-func (m *merge) anyChanged(among func(own *mapping.Column) bool) string {
+func (m *merge) anyChanged(among func(column *mapping.Column) bool) string {
 	names := []string{"false"}
-	for _, place := range m.comparedPlaces() {
-		if among(&m.Columns[place]) {
-			names = append(names, changedName(place))
+	for _, index := range m.comparedColumns() {
+		if among(&m.Columns[index]) {
+			names = append(names, changedName(index))
 		}
 	}
 	return engine.Nest(names, "(", " OR ", ")")
@@ -125,8 +125,8 @@ func (m *merge) classifiedSQL() string {
 		facts.IsFlagged = m.Stored(m.DeletedAt) + " IS NOT NULL"
 	}
 	list := []string{"*", facts.HasRow + " AND NOT (" + facts.IsFlagged + ") AS live"}
-	for _, place := range m.comparedPlaces() {
-		list = append(list, m.cluster.dialect.Differs(m.held(place), m.incoming(place), m.Columns[place].Kind)+" AS "+changedName(place))
+	for _, index := range m.comparedColumns() {
+		list = append(list, m.cluster.dialect.Differs(m.stored(index), m.incoming(index), m.Columns[index].Kind)+" AS "+changedName(index))
 	}
 	firstFault := "CASE"
 	for i, f := range m.faults() {

@@ -29,7 +29,7 @@ type Target struct {
 	// from is the table's name as SQL.
 	from string
 	// beside, set by PlanMerge, finds tables by the names that the source's query has for them.
-	beside engine.Session
+	session engine.Session
 }
 
 // Open connects and looks at the table.
@@ -85,8 +85,8 @@ func (c *Target) Tables() []*target.Table {
 
 // Close ends its sessions.
 func (c *Target) Close() {
-	if c.beside != nil {
-		c.beside.Close()
+	if c.session != nil {
+		c.session.Close()
 	}
 	c.merger.Close()
 }
@@ -102,7 +102,7 @@ func (c *Target) PlanMerge(ctx context.Context, mapped *mapping.Mapping, from *e
 	if err := m.checkOptions(); err != nil {
 		return tally, nil, m.Info.ErrorAt(0, err)
 	}
-	if c.beside, err = c.merger.OpenSessionLike(ctx, from.Session); err != nil {
+	if c.session, err = c.merger.OpenSessionLike(ctx, from.Session); err != nil {
 		return tally, nil, m.Info.ErrorAt(0, err)
 	}
 	if tally, err = m.count(ctx); err != nil {
@@ -122,7 +122,7 @@ func (c *Target) Commit(ctx context.Context, plans []*plan.Plan) (target.Receipt
 			return target.Receipt{}, err
 		}
 	}
-	return target.Receipt{}, engine.ExecAll(ctx, c.beside, p.Statements...)
+	return target.Receipt{}, engine.ExecAll(ctx, c.session, p.Statements...)
 }
 
 // Newest fulfils target.History.

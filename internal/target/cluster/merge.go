@@ -25,9 +25,9 @@ func (m *merge) statements(tally *plan.Tally) (all []string) {
 	}
 	changes := m.changesSQL()
 	// The source may change before the MERGE reads it, so that is told the most deletes that the guard allows.
-	mostDeletes := max(tally.Deleted, guard.MostDeletes(m.Mapping, tally.Live))
-	if m.Settings.Deletes != state.IgnoreDeletes && mostDeletes < tally.Live {
-		changes = m.limitDeletes(changes, mostDeletes)
+	maxDeletes := max(tally.Deleted, guard.MostDeletes(m.Mapping, tally.Live))
+	if m.Settings.Deletes != state.IgnoreDeletes && maxDeletes < tally.Live {
+		changes = m.limitDeletes(changes, maxDeletes)
 	}
 	return append(all, m.mergeSQL(changes))
 }

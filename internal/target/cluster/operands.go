@@ -8,7 +8,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/value"
 )
 
-func (m *merge) Stored(column int) string { return m.held(column).SQL }
+func (m *merge) Stored(column int) string { return m.stored(column).SQL }
 
 func (m *merge) Incoming(column int) string {
 	return m.cluster.dialect.Convert(m.incoming(column), &m.Columns[column].Column)
@@ -16,13 +16,13 @@ func (m *merge) Incoming(column int) string {
 
 func (m *merge) Changed(column int) string { return changedName(column) }
 
-func (m *merge) ChangeTime() string { return m.moment(m.TimeOf(time.Time{})) }
+func (m *merge) ChangeTime() string { return m.timeLiteral(m.TimeOf(time.Time{})) }
 
 func (m *merge) OpenEnd() string {
 	if m.openEnd().IsZero() {
 		return "NULL"
 	}
-	return m.moment(m.openEnd())
+	return m.timeLiteral(m.openEnd())
 }
 
 func (m *merge) openEnd() time.Time {

@@ -31,27 +31,27 @@ func (m *merge) checkOptions() error {
 		return errors.New("a subquery in --where could mean another table for each side; give both addresses the same catalog, and name the source's table in a query")
 	}
 	for _, pair := range m.Comparison.Pairs() {
-		own := &m.Columns[pair.Cells[equality.Old]]
-		fed := &m.rows.Columns[pair.Cells[equality.New]]
-		if pair.Lenient || pair.Declared && pair.Kind != fed.Kind {
+		column := &m.Columns[pair.Cells[equality.Old]]
+		incoming := &m.rows.Columns[pair.Cells[equality.New]]
+		if pair.Lenient || pair.Declared && pair.Kind != incoming.Kind {
 			return fmt.Errorf("column %q is compared in the cluster, which cannot follow --trim, --ignore-case, --normalize, --tolerance, --time-precision, --zero-dates or --type; "+
-				"leave that out, and convert the column in a query, as in #(select …)", own.Name)
+				"leave that out, and convert the column in a query, as in #(select …)", column.Name)
 		}
 		if pair.Key && pair.Kind == table.JSON {
-			return fmt.Errorf("column %q is %s, which the cluster cannot match as a key; choose another key", own.Name, fed.Declared)
+			return fmt.Errorf("column %q is %s, which the cluster cannot match as a key; choose another key", column.Name, incoming.Declared)
 		}
 	}
-	for _, place := range m.fedPlaces() {
-		own := &m.Columns[place]
-		fed := m.incoming(place)
-		if !storesAsItIs(fed.Column, &own.Column) || !c.dialect.Exact(fed.Column, &own.Column) {
+	for _, index := range m.sourcedColumns() {
+		column := &m.Columns[index]
+		incoming := m.incoming(index)
+		if !isAssignable(incoming.Column, &column.Column) || !c.dialect.Exact(incoming.Column, &column.Column) {
 			return fmt.Errorf("column %q is %s in %s, which the cluster cannot compare exactly with the target's %s; cast it in a query, as in #(select …)",
-				own.Name, fed.Declared, m.rows.Info().Name, own.Declared)
+				column.Name, incoming.Declared, m.rows.Info().Name, column.Declared)
 		}
 		// The server would round a value to fit, without a word.
-		if own.Previous != mapping.None && m.Columns[own.Previous].Declared != own.Declared {
+		if column.Previous != mapping.None && m.Columns[column.Previous].Declared != column.Declared {
 			return fmt.Errorf("its column %q is %s, but is to hold the earlier values of %q; give it that column's type, %s",
-				m.Columns[own.Previous].Name, m.Columns[own.Previous].Declared, own.Name, own.Declared)
+				m.Columns[column.Previous].Name, m.Columns[column.Previous].Declared, column.Name, column.Declared)
 		}
 	}
 	return checkTimeColumns(m.Mapping)
@@ -67,7 +67,7 @@ func (m *merge) wouldCutTimes() bool {
 }
 
 // storesAsItIs reports whether a value needs no other reading to go from one column to another.
-func storesAsItIs(from, to *engine.Column) bool {
+func isAssignable(from, to *engine.Column) bool {
 	return from.Kind == to.Kind || engine.IsNumber(from.Kind) && engine.IsNumber(to.Kind) || from.Zoneless() && to.Zoneless()
 }
 
@@ -93,25 +93,25 @@ func (m *merge) faults() []fault {
 	}
 	if m.Settings.SCD == 2 {
 		faults = append(faults, fault{
-			condition: "op = 'I' AND in_old = 0 AND latest > " + m.moment(mapping.Later(m.Now, m.Run.AsOf).AddDate(10, 0, 0)),
+			condition: "op = 'I' AND in_old = 0 AND latest > " + m.timeLiteral(mapping.Later(m.Now, m.Run.AsOf).AddDate(10, 0, 0)),
 			explain:   about("its last version ends so late that it looks like an open end; say so with --open-end"),
 		})
 	}
 	const written = "op IN ('I', 'U') AND "
-	for _, place := range m.fedPlaces() {
-		own := &m.Columns[place].Column
-		fed := m.incoming(place)
-		if own.NotNull {
+	for _, index := range m.sourcedColumns() {
+		column := &m.Columns[index].Column
+		incoming := m.incoming(index)
+		if column.NotNull {
 			faults = append(faults, fault{
-				condition: written + fed.SQL + " IS NULL",
-				explain:   about("column %q is NULL, which the target does not allow; correct the row or change the column", own.Name),
+				condition: written + incoming.SQL + " IS NULL",
+				explain:   about("column %q is NULL, which the target does not allow; correct the row or change the column", column.Name),
 			})
 		}
-		if stored := m.Incoming(place); stored != fed.SQL {
+		if stored := m.Incoming(index); stored != incoming.SQL {
 			faults = append(faults, fault{
-				condition: written + m.cluster.dialect.Differs(fed, engine.Operand{Column: own, SQL: stored}, own.Kind), shown: &fed,
+				condition: written + m.cluster.dialect.Differs(incoming, engine.Operand{Column: column, SQL: stored}, column.Kind), shown: &incoming,
 				explain: func(key []mapping.Cell, shown string) error {
-					return about("column %q: %s %w", own.Name, shown, engine.FitError(own, "is too precise or too large"))(key, "")
+					return about("column %q: %s %w", column.Name, shown, engine.FitError(column, "is too precise or too large"))(key, "")
 				},
 			})
 		}
@@ -122,10 +122,10 @@ func (m *merge) faults() []fault {
 func (m *merge) repeatedIn(info *source.Info) func([]mapping.Cell, string) error {
 	return func(row []mapping.Cell, _ string) error {
 		repeated := &table.DuplicateKeyError{Table: info.Name, Side: info.Side, Columns: m.Settings.Key, InHistory: info.IsHistoryBy(m.Settings.Key)}
-		for _, place := range m.Key {
+		for _, index := range m.Key {
 			value := table.Null()
-			if row[place].Set {
-				value = table.NewValue(m.Columns[place].Kind, string(row[place].Text))
+			if row[index].Set {
+				value = table.NewValue(m.Columns[index].Kind, string(row[index].Text))
 			}
 			repeated.Key = append(repeated.Key, value)
 		}
@@ -136,12 +136,12 @@ func (m *merge) repeatedIn(info *source.Info) func([]mapping.Cell, string) error
 // count counts the changes, and fails if any key has a fault.
 func (m *merge) count(ctx context.Context) (plan.Tally, error) {
 	conditions := []string{"op = 'I'", "op = 'U'", "op = 'D'", "op = 'S'", "live", "fault IS NOT NULL"}
-	compared := m.comparedPlaces()
-	for _, place := range compared {
-		conditions = append(conditions, "op = 'U' AND "+changedName(place))
+	compared := m.comparedColumns()
+	for _, index := range compared {
+		conditions = append(conditions, "op = 'U' AND "+changedName(index))
 	}
 	query := "SELECT COUNT(*) FILTER (WHERE " + strings.Join(conditions, "), COUNT(*) FILTER (WHERE ") + ")\nFROM (" + m.classifiedSQL() + ") classified"
-	cells, err := engine.One(ctx, m.cluster.beside, query, len(conditions))
+	cells, err := engine.One(ctx, m.cluster.session, query, len(conditions))
 	if err != nil {
 		return plan.Tally{}, m.errorOfBoth(err)
 	}
@@ -150,8 +150,8 @@ func (m *merge) count(ctx context.Context) (plan.Tally, error) {
 	}
 	number := func(i int) int64 { return engine.Number(cells[i]) }
 	found := plan.Tally{Inserted: number(0), Updated: number(1), Deleted: number(2), Unchanged: number(3), Live: number(4), Cells: make([]int64, len(m.Columns))}
-	for i, place := range compared {
-		found.Cells[place] = number(6 + i)
+	for i, index := range compared {
+		found.Cells[index] = number(6 + i)
 	}
 	return found, nil
 }
@@ -170,9 +170,9 @@ func (m *merge) explainFault(ctx context.Context) error {
 		list = append(list, dialect.Output(operand))
 		columns = append(columns, operand.Column)
 	}
-	for _, place := range m.Key {
-		add(m.held(place))
-		add(m.incoming(place))
+	for _, index := range m.Key {
+		add(m.stored(index))
+		add(m.incoming(index))
 	}
 	shownAt := make([]int, len(faults))
 	for i, f := range faults {
@@ -181,17 +181,17 @@ func (m *merge) explainFault(ctx context.Context) error {
 			add(*f.shown)
 		}
 	}
-	spelling := source.TypedLayout(len(list))
-	cells := record.New(&spelling)
+	layout := source.TypedLayout(len(list))
+	cells := record.New(&layout)
 	found := make([]mapping.Cell, len(list))
 	key := make([]mapping.Cell, len(m.Columns))
 	explained := m.Info.ErrorAt(0, errors.New("a table changed while it was read; run again"))
 	query := dialect.Traits().Limit("SELECT "+strings.Join(list, ", ")+"\nFROM ("+m.classifiedSQL()+") classified\nWHERE fault IS NOT NULL", 1)
-	err := m.cluster.beside.Query(ctx, query, columns, func(raw []byte) error {
+	err := m.cluster.session.Query(ctx, query, columns, func(raw []byte) error {
 		cells.Load(slices.Clone(raw))
 		mapping.ReadRow(found, cells)
-		for i, place := range m.Key {
-			key[place] = found[2+2*i+int(min(found[1].Number(&mapping.PlainColumn), 1))]
+		for i, index := range m.Key {
+			key[index] = found[2+2*i+int(min(found[1].Number(&mapping.PlainColumn), 1))]
 		}
 		i := found[0].Number(&mapping.PlainColumn)
 		explained = faults[i].explain(key, found[shownAt[i]].Show(&mapping.PlainColumn))
@@ -203,6 +203,6 @@ func (m *merge) explainFault(ctx context.Context) error {
 	return explained
 }
 
-func (m *merge) moment(at time.Time) string {
+func (m *merge) timeLiteral(at time.Time) string {
 	return m.cluster.dialect.Traits().TimeLiteral(at.UTC().Format("2006-01-02 15:04:05.000000"))
 }

@@ -25,7 +25,7 @@ type cascadeWalk struct {
 	pending []deletedRows
 	seed    maphash.Seed
 	// ownRows counts the target's rows that only a cascade would delete.
-	ownRows int64
+	keptRows int64
 }
 
 // deletedRows holds records of a table's fetched columns.
@@ -34,17 +34,17 @@ type deletedRows struct {
 	rows *spill.List
 }
 
-func (d *lockedTable) walkCascades(ctx context.Context, r *plan.Plan) (*cascadeWalk, error) {
-	tables, err := d.findReached(ctx, r.Settings.Key)
+func (t *lockedTable) walkCascades(ctx context.Context, p *plan.Plan) (*cascadeWalk, error) {
+	tables, err := t.findReached(ctx, p.Settings.Key)
 	if err != nil {
 		return nil, err
 	}
-	w := &cascadeWalk{lockedTable: d, limits: r.Run.Limits, tables: tables, seed: maphash.MakeSeed()}
-	if len(tables[d.Name].keys) == 0 {
+	w := &cascadeWalk{lockedTable: t, limits: p.Run.Limits, tables: tables, seed: maphash.MakeSeed()}
+	if len(tables[t.Name].keys) == 0 {
 		return w, nil
 	}
 	defer w.close()
-	if err := w.start(ctx, r); err != nil {
+	if err := w.start(ctx, p); err != nil {
 		return nil, err
 	}
 	for len(w.pending) > 0 {
@@ -67,16 +67,16 @@ func (w *cascadeWalk) close() {
 }
 
 // start fetches the rows that the run itself deletes.
-func (w *cascadeWalk) start(ctx context.Context, r *plan.Plan) error {
+func (w *cascadeWalk) start(ctx context.Context, p *plan.Plan) error {
 	root := deletedRows{of: w.tables[w.Name], rows: w.limits.NewList()}
 	w.pending = append(w.pending, root)
-	batch := w.newBatch(r.Settings.Key, r.Described(r.Key), func(condition string) error {
+	batch := w.newBatch(p.Settings.Key, p.Described(p.Key), func(condition string) error {
 		return w.fetch(ctx, root.of, condition, root.rows.Add)
 	})
-	row := record.New(&r.Info.Layout)
-	err := r.Actions.Each(ctx, r.Actions.Whole(plan.Remove), func(_ int64, a plan.Action) error {
+	row := record.New(&p.Info.Layout)
+	err := p.Actions.Each(ctx, p.Actions.Whole(plan.Remove), func(_ int64, a plan.Action) error {
 		row.Load(a.Row)
-		return batch.add(row, r.Key)
+		return batch.add(row, p.Key)
 	})
 	if err != nil {
 		return err
@@ -88,24 +88,24 @@ func (w *cascadeWalk) start(ctx context.Context, r *plan.Plan) error {
 func (w *cascadeWalk) follow(ctx context.Context, parents deletedRows, key engine.ForeignKey) error {
 	child := w.tables[key.Child]
 	if child.relation == nil {
-		child.isReachedUnseen = child.isReachedUnseen || key.Deletes
+		child.isHidden = child.isHidden || key.Deletes
 		return nil
 	}
 	children := deletedRows{of: child, rows: w.limits.NewList()}
-	var places []int
+	var indexes []int
 	var columns []*engine.Column
 	for _, name := range key.Referenced {
-		place := slices.IndexFunc(parents.of.fetched, func(column *engine.Column) bool { return strings.EqualFold(column.Name, name) })
-		places = append(places, place)
-		columns = append(columns, parents.of.fetched[place])
+		index := slices.IndexFunc(parents.of.fetched, func(column *engine.Column) bool { return strings.EqualFold(column.Name, name) })
+		indexes = append(indexes, index)
+		columns = append(columns, parents.of.fetched[index])
 	}
 	batch := w.newBatch(key.Columns, columns, func(condition string) error { return w.countChildren(ctx, children, key, condition) })
 	batch.skipsNulls = true
-	spelling := source.TypedLayout(len(parents.of.fetched))
-	row := record.New(&spelling)
+	layout := source.TypedLayout(len(parents.of.fetched))
+	row := record.New(&layout)
 	err := parents.rows.Each(ctx, func(raw []byte) error {
 		row.Load(raw)
-		return batch.add(row, places)
+		return batch.add(row, indexes)
 	})
 	if err == nil {
 		err = batch.flush()
@@ -119,40 +119,40 @@ func (w *cascadeWalk) follow(ctx context.Context, parents deletedRows, key engin
 }
 
 func (w *cascadeWalk) countChildren(ctx context.Context, children deletedRows, key engine.ForeignKey, condition string) error {
-	t := children.of
-	if key.Deletes && len(t.fetched) > 0 {
-		return w.fetch(ctx, t, condition, func(raw []byte) error {
-			if t.name == w.Name {
-				w.ownRows++
+	reached := children.of
+	if key.Deletes && len(reached.fetched) > 0 {
+		return w.fetch(ctx, reached, condition, func(raw []byte) error {
+			if reached.name == w.Name {
+				w.keptRows++
 				return nil
 			}
-			t.deleted++
+			reached.deleted++
 			return children.rows.Add(raw)
 		})
 	}
-	count, err := w.count(ctx, t.relation.From, condition)
+	count, err := w.count(ctx, reached.relation.From, condition)
 	if key.Deletes {
-		t.deleted += count
+		reached.deleted += count
 	} else {
-		t.changed += count
+		reached.changed += count
 	}
 	return err
 }
 
 // fetch passes on the rows that meet a condition, and that have not come before.
-func (w *cascadeWalk) fetch(ctx context.Context, t *reachedTable, condition string, emit func([]byte) error) error {
+func (w *cascadeWalk) fetch(ctx context.Context, reached *reachedTable, condition string, emit func([]byte) error) error {
 	var list []string
-	for _, column := range t.fetched {
+	for _, column := range reached.fetched {
 		list = append(list, w.dialect.Output(w.operand("", column)))
 	}
-	query := "SELECT " + strings.Join(list, ", ") + " FROM " + t.relation.From + " WHERE " + condition
-	return w.writer.Query(ctx, query, t.fetched, func(raw []byte) error {
-		if t.seen != nil {
+	query := "SELECT " + strings.Join(list, ", ") + " FROM " + reached.relation.From + " WHERE " + condition
+	return w.writer.Query(ctx, query, reached.fetched, func(raw []byte) error {
+		if reached.seen != nil {
 			hash := maphash.Bytes(w.seed, raw)
-			if _, isKnown := t.seen[hash]; isKnown {
+			if _, isKnown := reached.seen[hash]; isKnown {
 				return nil
 			}
-			t.seen[hash] = struct{}{}
+			reached.seen[hash] = struct{}{}
 		}
 		return emit(raw)
 	})
@@ -162,26 +162,26 @@ func (w *cascadeWalk) fetch(ctx context.Context, t *reachedTable, condition stri
 type conditionBatch struct {
 	dialect engine.Dialect
 	// names are the columns in the condition, and kinds those that the values come from.
-	names []string
-	kinds []*engine.Column
+	names   []string
+	origins []*engine.Column
 	// skipsNulls leaves out values with a NULL, to which no row refers.
 	skipsNulls bool
 	run        func(condition string) error
 	// singles are the literals of a condition on one column, and others whole conditions.
-	singles, others []string
+	literals, conditions []string
 }
 
-func (w *cascadeWalk) newBatch(names []string, kinds []*engine.Column, run func(condition string) error) *conditionBatch {
-	return &conditionBatch{dialect: w.dialect, names: names, kinds: kinds, run: run}
+func (w *cascadeWalk) newBatch(names []string, origins []*engine.Column, run func(condition string) error) *conditionBatch {
+	return &conditionBatch{dialect: w.dialect, names: names, origins: origins, run: run}
 }
 
-func (b *conditionBatch) add(row *record.Record, places []int) error {
+func (b *conditionBatch) add(row *record.Record, indexes []int) error {
 	// Oracle takes 1,000 values in a list.
 	const most = 1000
 	var parts []string
-	for i, place := range places {
+	for i, index := range indexes {
 		name := b.dialect.Quote(b.names[i])
-		text, isNull := row.Cell(place)
+		text, isNull := row.Cell(index)
 		if isNull && b.skipsNulls {
 			return nil
 		}
@@ -189,36 +189,36 @@ func (b *conditionBatch) add(row *record.Record, places []int) error {
 			parts = append(parts, name+" IS NULL")
 			continue
 		}
-		literal, err := b.dialect.Traits().Script.AppendLiteral(nil, sqltext.Value{Kind: b.kinds[i].Kind, Text: text, Single: b.kinds[i].Size == 32})
+		literal, err := b.dialect.Traits().Script.AppendLiteral(nil, sqltext.Value{Kind: b.origins[i].Kind, Text: text, Single: b.origins[i].Size == 32})
 		if err != nil {
 			return err
 		}
-		if b.kinds[i].Type == "money" {
+		if b.origins[i].Type == "money" {
 			// PostgreSQL compares it with no other type.
 			literal = []byte("CAST(" + string(literal) + " AS money)")
 		}
-		if len(places) == 1 {
-			b.singles = append(b.singles, string(literal))
+		if len(indexes) == 1 {
+			b.literals = append(b.literals, string(literal))
 		} else {
 			parts = append(parts, name+" = "+string(literal))
 		}
 	}
 	if len(parts) > 0 {
-		b.others = append(b.others, strings.Join(parts, " AND "))
+		b.conditions = append(b.conditions, strings.Join(parts, " AND "))
 	}
-	if len(b.singles)+len(b.others) < most {
+	if len(b.literals)+len(b.conditions) < most {
 		return nil
 	}
 	return b.flush()
 }
 
 func (b *conditionBatch) flush() error {
-	conditions := b.others
-	if len(b.singles) > 0 {
-		conditions = append(conditions, b.dialect.Quote(b.names[0])+" IN ("+strings.Join(b.singles, ", ")+")")
+	conditions := b.conditions
+	if len(b.literals) > 0 {
+		conditions = append(conditions, b.dialect.Quote(b.names[0])+" IN ("+strings.Join(b.literals, ", ")+")")
 	}
-	b.singles = nil
-	b.others = nil
+	b.literals = nil
+	b.conditions = nil
 	if len(conditions) == 0 {
 		return nil
 	}

@@ -28,11 +28,11 @@ type tableWrite struct {
 	// plan is nil for a table that is left alone.
 	plan *plan.Plan
 	// closing are the statements that follow the rows.
-	closing []string
+	afterRows []string
 	// inserter is set once the plan's steps are made.
 	inserter *inserter
 	// takesNoStandIn names a unique column that could not be given temporary values.
-	takesNoStandIn string
+	unswappableColumn string
 }
 
 func (w *tableWrite) failed(err error) error { return &target.TableError{Index: w.index, Err: err} }
@@ -40,8 +40,8 @@ func (w *tableWrite) failed(err error) error { return &target.TableError{Index: 
 // Commit fulfils target.Target.
 func (t *Target) Commit(ctx context.Context, plans []*plan.Plan) (target.Receipt, error) {
 	tx := &transaction{writer: t.writer, keys: t.keys}
-	for i, d := range t.tables {
-		tx.writes = append(tx.writes, &tableWrite{lockedTable: d, index: i, plan: plans[i]})
+	for i, locked := range t.tables {
+		tx.writes = append(tx.writes, &tableWrite{lockedTable: locked, index: i, plan: plans[i]})
 	}
 	receipt := target.Receipt{NeedsRepair: tx.changesReferencedValues()}
 	if receipt.NeedsRepair {
@@ -50,8 +50,8 @@ func (t *Target) Commit(ctx context.Context, plans []*plan.Plan) (target.Receipt
 	return receipt, tx.run(ctx)
 }
 
-func (t *transaction) run(ctx context.Context) error {
-	writing := slices.DeleteFunc(t.parentsFirst(), func(w *tableWrite) bool { return w.plan == nil || !w.plan.ChangesTarget() })
+func (tx *transaction) run(ctx context.Context) error {
+	writing := slices.DeleteFunc(tx.parentsFirst(), func(w *tableWrite) bool { return w.plan == nil || !w.plan.ChangesTarget() })
 	if len(writing) == 0 {
 		return nil
 	}
@@ -61,7 +61,7 @@ func (t *transaction) run(ctx context.Context) error {
 			return w.failed(err)
 		}
 	}
-	if err := t.writeRows(ctx, writing); err != nil {
+	if err := tx.writeRows(ctx, writing); err != nil {
 		return err
 	}
 	for _, w := range writing {
@@ -70,23 +70,23 @@ func (t *transaction) run(ctx context.Context) error {
 		}
 	}
 	// From here on a cancellation could only hide whether the run took effect.
-	return t.writer.Commit(context.WithoutCancel(ctx))
+	return tx.writer.Commit(context.WithoutCancel(ctx))
 }
 
 // changesReferencedValues reports whether an update writes a column that a tied table refers to.
-func (t *transaction) changesReferencedValues() bool {
-	return slices.ContainsFunc(t.keys, func(key engine.ForeignKey) bool {
-		parent := t.named(key.Parent)
+func (tx *transaction) changesReferencedValues() bool {
+	return slices.ContainsFunc(tx.keys, func(key engine.ForeignKey) bool {
+		parent := tx.named(key.Parent)
 		if parent == nil || parent.plan == nil || parent.plan.Actions.Counts[plan.Update] == 0 {
 			return false
 		}
-		return slices.ContainsFunc(parent.plan.Updated, func(index int) bool { return names(key.Referenced, &parent.plan.Columns[index]) })
+		return slices.ContainsFunc(parent.plan.Updated, func(index int) bool { return includes(key.Referenced, &parent.plan.Columns[index]) })
 	})
 }
 
 // voidPositions makes the next run compare whole rows, should the repair not commit.
-func (t *transaction) voidPositions() {
-	for _, w := range t.writes {
+func (tx *transaction) voidPositions() {
+	for _, w := range tx.writes {
 		if w.plan == nil {
 			continue
 		}
@@ -98,7 +98,7 @@ func (t *transaction) voidPositions() {
 }
 
 // parentsFirst puts each table after those that it refers to, except within a cycle.
-func (t *transaction) parentsFirst() (ordered []*tableWrite) {
+func (tx *transaction) parentsFirst() (ordered []*tableWrite) {
 	seen := map[*tableWrite]bool{}
 	var visit func(*tableWrite)
 	visit = func(w *tableWrite) {
@@ -106,22 +106,22 @@ func (t *transaction) parentsFirst() (ordered []*tableWrite) {
 			return
 		}
 		seen[w] = true
-		for _, key := range t.keys {
+		for _, key := range tx.keys {
 			if key.Child == w.Name {
-				visit(t.named(key.Parent))
+				visit(tx.named(key.Parent))
 			}
 		}
 		ordered = append(ordered, w)
 	}
-	for _, w := range t.writes {
+	for _, w := range tx.writes {
 		visit(w)
 	}
 	return ordered
 }
 
 // named returns nil for a table that is not the target's.
-func (t *transaction) named(name address.TableName) *tableWrite {
-	for _, w := range t.writes {
+func (tx *transaction) named(name address.TableName) *tableWrite {
+	for _, w := range tx.writes {
 		if w.Name == name {
 			return w
 		}

@@ -122,8 +122,8 @@ func (t *Target) lockAndDescribe(ctx context.Context, request Request, order []i
 // Tables returns them in the order of the request.
 func (t *Target) Tables() []*target.Table {
 	tables := make([]*target.Table, len(t.tables))
-	for i, d := range t.tables {
-		tables[i] = &target.Table{Target: &d.Target, Rows: d, History: d, Database: d}
+	for i, locked := range t.tables {
+		tables[i] = &target.Table{Target: &locked.Target, Rows: locked, History: locked, Database: locked}
 	}
 	return tables
 }

@@ -23,7 +23,7 @@ func (w *tableWrite) prepare(ctx context.Context) (err error) {
 		}
 	}
 	if w.plan.LacksColumns() {
-		if w.closing, err = w.define(ctx, w.plan); err != nil {
+		if w.afterRows, err = w.define(ctx, w.plan); err != nil {
 			return err
 		}
 	}
@@ -31,21 +31,21 @@ func (w *tableWrite) prepare(ctx context.Context) (err error) {
 		return nil
 	}
 	restoring, err := w.overrideIdentities(ctx, w.plan)
-	w.closing = append(w.closing, restoring...)
+	w.afterRows = append(w.afterRows, restoring...)
 	return err
 }
 
 // overrideIdentities lets the updates set the identity columns that they change.
-func (d *lockedTable) overrideIdentities(ctx context.Context, r *plan.Plan) (restoring []string, err error) {
-	overrider, canOverride := d.writer.(engine.IdentityOverrider)
-	for i := range r.Columns {
-		own := &r.Columns[i]
-		if !own.IdentityAlways || !slices.Contains(r.Updated, i) || !canOverride {
+func (t *lockedTable) overrideIdentities(ctx context.Context, p *plan.Plan) (restoring []string, err error) {
+	overrider, canOverride := t.writer.(engine.IdentityOverrider)
+	for i := range p.Columns {
+		column := &p.Columns[i]
+		if !column.IdentityAlways || !slices.Contains(p.Updated, i) || !canOverride {
 			continue
 		}
-		restore, err := overrider.OverrideIdentity(ctx, d.from, &own.Column)
+		restore, err := overrider.OverrideIdentity(ctx, t.from, &column.Column)
 		if err != nil {
-			return nil, fmt.Errorf("column %q is GENERATED ALWAYS, which has to be lifted to update it: %w", own.Name, err)
+			return nil, fmt.Errorf("column %q is GENERATED ALWAYS, which has to be lifted to update it: %w", column.Name, err)
 		}
 		restoring = append(restoring, restore)
 	}
@@ -54,7 +54,7 @@ func (d *lockedTable) overrideIdentities(ctx context.Context, r *plan.Plan) (res
 
 // complete does all that comes between the rows and the commit.
 func (w *tableWrite) complete(ctx context.Context) (err error) {
-	if err := engine.ExecAll(ctx, w.writer, w.closing...); err != nil {
+	if err := engine.ExecAll(ctx, w.writer, w.afterRows...); err != nil {
 		return err
 	}
 	if err := w.readBack(ctx, w.plan); err != nil {
@@ -91,31 +91,31 @@ func stateWithoutRows(p *plan.Plan) state.State {
 
 // define creates the table or adds its missing columns. It returns the indexes
 // that are built faster after the rows are in.
-func (d *lockedTable) define(ctx context.Context, r *plan.Plan) (indexes []string, err error) {
-	commits := d.dialect.Traits().DDLCommits
+func (t *lockedTable) define(ctx context.Context, p *plan.Plan) (createIndexes []string, err error) {
+	commits := t.dialect.Traits().DDLCommits
 	if commits {
-		early := stateWithoutRows(r)
-		if err := early.Save(ctx, d.writer, d.Name, r.Now.Format(time.RFC3339)); err != nil {
+		early := stateWithoutRows(p)
+		if err := early.Save(ctx, t.writer, t.Name, p.Now.Format(time.RFC3339)); err != nil {
 			return nil, err
 		}
 	}
-	definitions := engine.Definitions(d.dialect, r.MissingColumns())
-	if d.Exists {
+	definitions := engine.Definitions(t.dialect, p.MissingColumns())
+	if t.Exists {
 		for _, definition := range definitions {
-			if err := d.writer.Alter(ctx, d.from, d.Syntax.AddColumn(d.from, definition)); err != nil {
+			if err := t.writer.Alter(ctx, t.from, t.Syntax.AddColumn(t.from, definition)); err != nil {
 				return nil, err
 			}
 		}
 		return nil, nil
 	}
-	for _, place := range []int{r.From, r.Current, r.Version, r.Surrogate} {
-		if place != mapping.None {
-			definitions[place] += " NOT NULL"
+	for _, index := range []int{p.From, p.Current, p.Version, p.Surrogate} {
+		if index != mapping.None {
+			definitions[index] += " NOT NULL"
 		}
 	}
-	primary, unique := constraints(r)
-	list := func(places []int) string {
-		return "(" + strings.Join(engine.Quoted(d.dialect, r.Described(places)), ", ") + ")"
+	primary, unique := constraints(p)
+	list := func(indexes []int) string {
+		return "(" + strings.Join(engine.Quoted(t.dialect, p.Described(indexes)), ", ") + ")"
 	}
 	if primary != nil {
 		definitions = append(definitions, "PRIMARY KEY "+list(primary))
@@ -126,23 +126,23 @@ func (d *lockedTable) define(ctx context.Context, r *plan.Plan) (indexes []strin
 		definitions = append(definitions, "UNIQUE "+list(unique))
 	default:
 		// The name must be new in the schema, also after a table of this name was renamed.
-		name := sha256.Sum256([]byte(d.from + r.Now.String()))
-		indexes = []string{fmt.Sprintf("CREATE UNIQUE INDEX rowdrift_key_%x ON %s %s", name[:6], d.from, list(unique))}
+		name := sha256.Sum256([]byte(t.from + p.Now.String()))
+		createIndexes = []string{fmt.Sprintf("CREATE UNIQUE INDEX rowdrift_key_%x ON %s %s", name[:6], t.from, list(unique))}
 	}
-	return indexes, d.writer.Exec(ctx, d.writer.CreateTableSQL(d.from, definitions))
+	return createIndexes, t.writer.Exec(ctx, t.writer.CreateTableSQL(t.from, definitions))
 }
 
 // constraints returns a new table's primary key and unique index, either of which
 // may be nil. Only a key that is primary in the source is sure never to be NULL.
-func constraints(r *plan.Plan) (primary, unique []int) {
-	unique = r.Key
-	if r.Settings.SCD == 2 {
-		unique = append(slices.Clone(r.Key), r.Version)
+func constraints(p *plan.Plan) (primary, unique []int) {
+	unique = p.Key
+	if p.Settings.SCD == 2 {
+		unique = append(slices.Clone(p.Key), p.Version)
 	}
 	switch {
-	case r.Surrogate != mapping.None:
-		return []int{r.Surrogate}, unique
-	case r.KeyIsPrimary && len(r.Actions.Nulls) <= 1 && (len(r.Actions.Nulls) == 0 || r.Actions.Nulls[0]):
+	case p.Surrogate != mapping.None:
+		return []int{p.Surrogate}, unique
+	case p.KeyIsPrimary && len(p.Actions.Nulls) <= 1 && (len(p.Actions.Nulls) == 0 || p.Actions.Nulls[0]):
 		return unique, nil
 	}
 	return nil, unique

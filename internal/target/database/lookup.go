@@ -16,67 +16,67 @@ import (
 )
 
 // ended is when a version was closed, or NULL.
-func (d *lockedTable) ended(l *mapping.Mapping, prefix string) string {
-	return fmt.Sprintf("CASE WHEN NOT %s THEN %s END", l.Settings.History.IsCurrent(d.dialect, prefix), d.operand(prefix, &l.Columns[l.To].Column).SQL)
+func (t *lockedTable) ended(m *mapping.Mapping, prefix string) string {
+	return fmt.Sprintf("CASE WHEN NOT %s THEN %s END", m.Settings.History.IsCurrent(t.dialect, prefix), t.operand(prefix, &m.Columns[m.To].Column).SQL)
 }
 
 // latest selects the highest of some times, which have the type of a column.
-func (d *lockedTable) latest(l *mapping.Mapping, place int, times string) string {
-	return d.dialect.Output(engine.Operand{Column: &l.Columns[place].Column, SQL: "MAX(" + times + ")"})
+func (t *lockedTable) latest(m *mapping.Mapping, index int, times string) string {
+	return t.dialect.Output(engine.Operand{Column: &m.Columns[index].Column, SQL: "MAX(" + times + ")"})
 }
 
-func (d *lockedTable) Newest(ctx context.Context, l *mapping.Mapping) (newest time.Time, err error) {
-	if !d.Exists {
+func (t *lockedTable) Newest(ctx context.Context, m *mapping.Mapping) (newest time.Time, err error) {
+	if !t.Exists {
 		return newest, nil
 	}
-	began := d.latest(l, l.From, d.dialect.Quote(l.Settings.History.From))
-	ended := d.latest(l, l.To, d.ended(l, ""))
-	return target.LatestOf(ctx, d.writer, fmt.Sprintf("SELECT %s, %s FROM %s", began, ended, d.from))
+	began := t.latest(m, m.From, t.dialect.Quote(m.Settings.History.From))
+	ended := t.latest(m, m.To, t.ended(m, ""))
+	return target.LatestOf(ctx, t.writer, fmt.Sprintf("SELECT %s, %s FROM %s", began, ended, t.from))
 }
 
 // LooksUp is false in a dry run, which may create nothing, and for many keys, which are found sooner by reading all.
-func (d *lockedTable) LooksUp(keys int64) bool {
-	return d.Exists && !d.dryRun && (keys < 10_000 || keys < d.Table.Rows/3)
+func (t *lockedTable) LooksUp(keys int64) bool {
+	return t.Exists && !t.dryRun && (keys < 10_000 || keys < t.Table.Rows/3)
 }
 
-func (d *lockedTable) Lookup(ctx context.Context, l *mapping.Mapping, which target.Selection) (source.Table, error) {
-	if !d.Exists || which.Keys != nil && which.Keys.Count() == 0 {
-		return source.NewProduced(&l.Info, source.NoRows), nil
+func (t *lockedTable) Lookup(ctx context.Context, m *mapping.Mapping, which target.Selection) (source.Table, error) {
+	if !t.Exists || which.Keys != nil && which.Keys.Count() == 0 {
+		return source.NewProduced(&m.Info, source.NoRows), nil
 	}
 	var list []string
-	var places []int
-	for i := range l.Columns {
-		own := &l.Columns[i]
-		if own.Missing || which.DigestsOnly && !own.IsKey && i != l.Hash {
+	var indexes []int
+	for i := range m.Columns {
+		column := &m.Columns[i]
+		if column.Missing || which.DigestsOnly && !column.IsKey && i != m.Hash {
 			continue
 		}
-		output := d.dialect.Output(d.operand("", &own.Column))
-		if which.DigestsOnly && i == l.Hash && l.DeletedAt != mapping.None && !l.Columns[l.DeletedAt].Missing {
+		output := t.dialect.Output(t.operand("", &column.Column))
+		if which.DigestsOnly && i == m.Hash && m.DeletedAt != mapping.None && !m.Columns[m.DeletedAt].Missing {
 			// A flagged row has to be looked at, whatever its digest.
-			output = fmt.Sprintf("CASE WHEN %s IS NULL THEN %s END", d.dialect.Quote(l.Columns[l.DeletedAt].Name), output)
+			output = fmt.Sprintf("CASE WHEN %s IS NULL THEN %s END", t.dialect.Quote(m.Columns[m.DeletedAt].Name), output)
 		}
 		list = append(list, output)
-		places = append(places, i)
+		indexes = append(indexes, i)
 	}
 	conditions := []string{"1 = 1"}
-	query := d.queryAll
-	if keys := which.Keys; keys != nil && d.LooksUp(keys.Count()) {
-		wanted, err := d.stage(ctx, l, keys.Actions, cmp.Or(which.Stage, target.WantedStage), plan.Remove, nil)
+	query := t.queryAll
+	if keys := which.Keys; keys != nil && t.LooksUp(keys.Count()) {
+		wanted, err := t.stage(ctx, m, keys.Actions, cmp.Or(which.Stage, target.WantedStage), plan.Remove, nil)
 		if err != nil {
-			return nil, l.Info.ErrorAt(0, err)
+			return nil, m.Info.ErrorAt(0, err)
 		}
 		conditions = nil
-		query = d.writer.Query
+		query = t.writer.Query
 		for _, nulls := range slices.Sorted(maps.Keys(keys.Actions.Nulls)) {
-			conditions = append(conditions, "EXISTS (SELECT 1 FROM "+wanted+" s WHERE "+d.match(l, d.from+".", nulls)+")")
+			conditions = append(conditions, "EXISTS (SELECT 1 FROM "+wanted+" s WHERE "+t.keyCondition(m, t.from+".", nulls)+")")
 		}
 	}
-	return source.NewProduced(&l.Info, func(ctx context.Context, emit func([]byte) error) error {
+	return source.NewProduced(&m.Info, func(ctx context.Context, emit func([]byte) error) error {
 		for _, condition := range conditions {
-			if l.Settings.SCD == 2 {
-				condition += " AND " + l.Settings.History.IsCurrent(d.dialect, "")
+			if m.Settings.SCD == 2 {
+				condition += " AND " + m.Settings.History.IsCurrent(t.dialect, "")
 			}
-			if err := query(ctx, d.Table.Select(list, condition), l.Described(places), source.Widen(len(l.Columns), places, emit)); err != nil {
+			if err := query(ctx, t.Table.Select(list, condition), m.Described(indexes), source.Widen(len(m.Columns), indexes, emit)); err != nil {
 				return err
 			}
 		}
@@ -85,25 +85,25 @@ func (d *lockedTable) Lookup(ctx context.Context, l *mapping.Mapping, which targ
 }
 
 // queryAll is the writer's Query, for a scan of the whole table.
-func (d *lockedTable) queryAll(ctx context.Context, query string, columns []*engine.Column, emit func([]byte) error) error {
-	if reader := d.writer.WriteAbilities().LockedTableReader; reader != nil && !d.dryRun {
-		return reader.QueryLocked(ctx, d.Table, query, columns, emit)
+func (t *lockedTable) queryAll(ctx context.Context, query string, columns []*engine.Column, emit func([]byte) error) error {
+	if reader := t.writer.WriteAbilities().LockedTableReader; reader != nil && !t.dryRun {
+		return reader.QueryLocked(ctx, t.Table, query, columns, emit)
 	}
-	return d.writer.Query(ctx, query, columns, emit)
+	return t.writer.Query(ctx, query, columns, emit)
 }
 
-func (d *lockedTable) LiveRows(l *mapping.Mapping) *engine.Table {
-	live := *d.Table
+func (t *lockedTable) LiveRows(m *mapping.Mapping) *engine.Table {
+	live := *t.Table
 	live.Columns = nil
-	for _, own := range l.Columns {
-		live.Columns = append(live.Columns, own.Column)
+	for _, column := range m.Columns {
+		live.Columns = append(live.Columns, column.Column)
 	}
 	nothing := func(string) bool { return false }
-	if l.Settings.SCD == 2 {
-		live.Narrow(nothing, l.Settings.History.IsCurrent(d.dialect, ""))
+	if m.Settings.SCD == 2 {
+		live.Narrow(nothing, m.Settings.History.IsCurrent(t.dialect, ""))
 	}
-	if l.DeletedAt != mapping.None && !l.Columns[l.DeletedAt].Missing {
-		live.Narrow(nothing, d.dialect.Quote(l.Columns[l.DeletedAt].Name)+" IS NULL")
+	if m.DeletedAt != mapping.None && !m.Columns[m.DeletedAt].Missing {
+		live.Narrow(nothing, t.dialect.Quote(m.Columns[m.DeletedAt].Name)+" IS NULL")
 	}
 	return &live
 }

@@ -23,20 +23,20 @@ type task struct {
 }
 
 // writeRows carries out the plans' actions, in their usual order unless a constraint wants another.
-func (t *transaction) writeRows(ctx context.Context, writing []*tableWrite) error {
-	order := t.tasksOfTiedTables
-	if len(t.keys) == 0 {
+func (tx *transaction) writeRows(ctx context.Context, writing []*tableWrite) error {
+	order := tx.tasksOfTiedTables
+	if len(tx.keys) == 0 {
 		order = tasksOfUntiedTables
 	}
 	tasks, err := order(ctx, writing)
 	if err != nil {
 		return err
 	}
-	if err := t.runTasks(ctx, tasks); err != nil {
+	if err := tx.runTasks(ctx, tasks); err != nil {
 		return err
 	}
 	for _, w := range writing {
-		if err := t.writer.AfterLoad(ctx, w.from, w.plan.Described(w.plan.All()), false); err != nil {
+		if err := tx.writer.AfterLoad(ctx, w.from, w.plan.Described(w.plan.All()), false); err != nil {
 			return w.failed(err)
 		}
 	}
@@ -51,7 +51,7 @@ func tasksOfUntiedTables(ctx context.Context, writing []*tableWrite) (tasks []ta
 			return nil, w.failed(err)
 		}
 		if w.plan.Cascades.ToKeptRows {
-			steps = append(steps[1:], w.sparingOwnRows(w.plan, steps[0]))
+			steps = append(steps[1:], w.withoutSelfCascades(w.plan, steps[0]))
 		}
 		for _, next := range steps {
 			tasks = append(tasks, task{step: next, write: w, of: w.plan})
@@ -62,7 +62,7 @@ func tasksOfUntiedTables(ctx context.Context, writing []*tableWrite) (tasks []ta
 
 // tasksOfTiedTables updates and inserts with parents first, and then deletes with
 // children first, so that a child can move off a parent that goes.
-func (t *transaction) tasksOfTiedTables(ctx context.Context, writing []*tableWrite) ([]task, error) {
+func (tx *transaction) tasksOfTiedTables(ctx context.Context, writing []*tableWrite) ([]task, error) {
 	var upserts, deletes []task
 	for _, w := range writing {
 		steps, err := w.steps(ctx, w.plan)
@@ -74,7 +74,7 @@ func (t *transaction) tasksOfTiedTables(ctx context.Context, writing []*tableWri
 				upserts = append(upserts, task{step: next, write: w, of: w.plan})
 				continue
 			}
-			if next, err = t.withoutCascades(ctx, w, next); err != nil {
+			if next, err = tx.withoutCascades(ctx, w, next); err != nil {
 				return nil, w.failed(err)
 			}
 			deletes = append(deletes, task{step: next, write: w, of: w.plan})
@@ -85,25 +85,25 @@ func (t *transaction) tasksOfTiedTables(ctx context.Context, writing []*tableWri
 }
 
 // runTasks tries a step that a constraint rejects again after the others.
-func (t *transaction) runTasks(ctx context.Context, pending []task) error {
-	knot := knot{transaction: t, used: map[attempted]bool{}}
-	defer knot.close()
-	for ; len(pending) > 0; pending = knot.waiting {
-		knot.waiting = nil
+func (tx *transaction) runTasks(ctx context.Context, pending []task) error {
+	r := resolver{transaction: tx, used: map[attempted]bool{}}
+	defer r.close()
+	for ; len(pending) > 0; pending = r.waiting {
+		r.waiting = nil
 		for _, next := range pending {
 			next.rejection = next.write.attempt(ctx, next.step, next.Span)
 			if isRejection(next.rejection) {
-				knot.waiting = append(knot.waiting, next)
+				r.waiting = append(r.waiting, next)
 			} else if next.rejection != nil {
 				return next.write.failed(next.rejection)
 			}
 		}
-		if len(knot.waiting) < len(pending) {
+		if len(r.waiting) < len(pending) {
 			continue
 		}
-		culprit, err := knot.loosen(ctx)
-		if err != nil && culprit != nil {
-			return culprit.failed(err)
+		rejected, err := r.applyRemedy(ctx)
+		if err != nil && rejected != nil {
+			return rejected.failed(err)
 		}
 		if err != nil {
 			return err
@@ -114,26 +114,26 @@ func (t *transaction) runTasks(ctx context.Context, pending []task) error {
 
 // withoutCascades has a delete rejected while rows of the tied tables refer to its
 // rows. The engine would delete or change those, though their source still has them.
-func (t *transaction) withoutCascades(ctx context.Context, m *tableWrite, deletion step) (step, error) {
-	keys := slices.DeleteFunc(slices.Clone(t.keys), func(key engine.ForeignKey) bool {
-		return key.Parent != m.Name || !key.Cascades || t.named(key.Child) == nil
+func (tx *transaction) withoutCascades(ctx context.Context, w *tableWrite, deletion step) (step, error) {
+	keys := slices.DeleteFunc(slices.Clone(tx.keys), func(key engine.ForeignKey) bool {
+		return key.Parent != w.Name || !key.Cascades || tx.named(key.Child) == nil
 	})
 	if len(keys) == 0 {
 		return deletion, nil
 	}
-	r := m.plan
-	stage, err := m.stage(ctx, r.Mapping, r.Actions, target.DeletesStage, plan.Remove, nil)
+	p := w.plan
+	stage, err := w.stage(ctx, p.Mapping, p.Actions, target.DeletesStage, plan.Remove, nil)
 	return step{deletion.Span, func(ctx context.Context, s plan.Span) error {
 		for _, key := range keys {
 			var refers []string
 			for i, name := range key.Columns {
-				refers = append(refers, "c."+m.dialect.Quote(name)+" = t."+m.dialect.Quote(key.Referenced[i]))
+				refers = append(refers, "c."+w.dialect.Quote(name)+" = t."+w.dialect.Quote(key.Referenced[i]))
 			}
-			for _, nulls := range slices.Sorted(maps.Keys(r.Actions.Nulls)) {
+			for _, nulls := range slices.Sorted(maps.Keys(p.Actions.Nulls)) {
 				query := fmt.Sprintf("SELECT 1 FROM %s s JOIN %s t ON %s JOIN %s c ON %s WHERE %[6]s >= %d AND %[6]s < %[8]d",
-					stage, m.from, m.match(r.Mapping, "t.", nulls), t.named(key.Child).from, strings.Join(refers, " AND "),
-					m.operand("s.", numberColumn).SQL, s.From, s.To)
-				found, err := engine.All(ctx, m.writer, m.Syntax.Limit(query, 1), 1)
+					stage, w.from, w.keyCondition(p.Mapping, "t.", nulls), tx.named(key.Child).from, strings.Join(refers, " AND "),
+					w.operand("s.", numberColumn).SQL, s.From, s.To)
+				found, err := engine.All(ctx, w.writer, w.Syntax.Limit(query, 1), 1)
 				if err != nil {
 					return err
 				}

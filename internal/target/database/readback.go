@@ -22,118 +22,118 @@ import (
 //
 // The rows go into a stage of the same types and are read back from there too, so that
 // a value which the server merely respells is no difference.
-func (d *tableWrite) readBack(ctx context.Context, r *plan.Plan) error {
-	mayRewrite, err := d.mayRewrite(ctx, r)
+func (w *tableWrite) readBack(ctx context.Context, p *plan.Plan) error {
+	mayRewrite, err := w.mayRewrite(ctx, p)
 	if err != nil || !mayRewrite {
 		return err
 	}
-	sent, err := d.sentRows(ctx, r)
+	sent, err := w.sentRows(ctx, p)
 	if err != nil {
 		sent.Close()
 		return err
 	}
 	defer sent.Close()
 	if sent.Counts[plan.Update] > 0 {
-		check := rowCheck{lockedTable: d.lockedTable, run: r, sent: sent}
+		check := rowCheck{lockedTable: w.lockedTable, plan: p, sent: sent}
 		if err := check.compare(ctx); err != nil {
 			return err
 		}
 	}
-	return d.checkGone(ctx, r)
+	return w.checkGone(ctx, p)
 }
 
-func (d *lockedTable) mayRewrite(ctx context.Context, r *plan.Plan) (bool, error) {
-	if !d.Exists || r.Actions.Changes() == 0 {
+func (t *lockedTable) mayRewrite(ctx context.Context, p *plan.Plan) (bool, error) {
+	if !t.Exists || p.Actions.Changes() == 0 {
 		return false, nil
 	}
-	if r.Cascades.ToItself {
+	if p.Cascades.ToItself {
 		return true, nil
 	}
-	inspector := d.writer.WriteAbilities().TriggerInspector
+	inspector := t.writer.WriteAbilities().TriggerInspector
 	if inspector == nil {
 		return true, nil
 	}
-	return inspector.MayRewrite(ctx, d.Table)
+	return inspector.MayRewrite(ctx, t.Table)
 }
 
 // sentRows returns every row that was updated or inserted, as an update. It must be closed.
-func (d *tableWrite) sentRows(ctx context.Context, r *plan.Plan) (*plan.Actions, error) {
-	sent := plan.NewActions(r.Run.Limits.TempDir)
-	cells := record.New(&r.Info.Layout)
-	row := make([]mapping.Cell, len(r.Columns))
+func (w *tableWrite) sentRows(ctx context.Context, p *plan.Plan) (*plan.Actions, error) {
+	sent := plan.NewActions(p.Run.Limits.TempDir)
+	cells := record.New(&p.Info.Layout)
+	row := make([]mapping.Cell, len(p.Columns))
 	var encoded []byte
 	add := func(raw []byte) error {
 		cells.Load(raw)
 		mapping.ReadRow(row, cells)
-		encoded = plan.AppendAction(encoded[:0], plan.Update, r.NullsOf(row), raw)
+		encoded = plan.AppendAction(encoded[:0], plan.Update, p.NullsOf(row), raw)
 		return sent.Add(encoded, true)
 	}
-	err := r.Actions.Each(ctx, r.Actions.Whole(plan.Update), func(_ int64, a plan.Action) error { return add(a.Row) })
+	err := p.Actions.Each(ctx, p.Actions.Whole(plan.Update), func(_ int64, a plan.Action) error { return add(a.Row) })
 	for _, op := range []plan.Operation{plan.Insert, plan.Reopen} {
-		if err == nil && r.Actions.Counts[op] > 0 {
-			err = d.inserter.rows(r.Actions.Whole(op))(ctx, add)
+		if err == nil && p.Actions.Counts[op] > 0 {
+			err = w.inserter.rows(p.Actions.Whole(op))(ctx, add)
 		}
 	}
 	return sent, err
 }
 
 // checkGone fails if a row that was deleted is there again.
-func (d *lockedTable) checkGone(ctx context.Context, r *plan.Plan) error {
-	if r.Actions.Counts[plan.Remove] == 0 {
+func (t *lockedTable) checkGone(ctx context.Context, p *plan.Plan) error {
+	if p.Actions.Counts[plan.Remove] == 0 {
 		return nil
 	}
-	key, err := d.findStaged(ctx, r, target.GoneStage, plan.Remove)
+	key, err := t.findStaged(ctx, p, target.GoneStage, plan.Remove)
 	if err != nil || key == "" {
 		return err
 	}
-	return fmt.Errorf("%s: its row is still there after it was deleted, as when a trigger puts it back; %s", key, d.remedyTriggers())
+	return fmt.Errorf("%s: its row is still there after it was deleted, as when a trigger puts it back; %s", key, t.triggerRemedy())
 }
 
-func (d *lockedTable) remedyTriggers() string {
-	if d.Syntax.WithoutTriggers == "" {
+func (t *lockedTable) triggerRemedy() string {
+	if t.Syntax.WithoutTriggers == "" {
 		return "do without the trigger"
 	}
-	return "add ?" + d.Syntax.WithoutTriggers + " to the target's address, which turns off triggers and foreign keys for the run"
+	return "add ?" + t.Syntax.WithoutTriggers + " to the target's address, which turns off triggers and foreign keys for the run"
 }
 
 // rowCheck compares the rows that were sent with those of their keys in the table.
 type rowCheck struct {
 	*lockedTable
-	run  *plan.Plan
+	plan *plan.Plan
 	sent *plan.Actions
 	// places are the columns that are compared, and staged is the table that has them.
-	places []int
-	staged string
+	indexes   []int
+	stageName string
 }
 
 func (c *rowCheck) compare(ctx context.Context) (err error) {
-	l := c.run.Mapping
-	managed := l.Settings.Managed()
-	c.places = slices.DeleteFunc(l.All(), func(place int) bool {
-		own := &l.Columns[place]
-		return !own.Compared && !slices.Contains(managed, own.Name)
+	m := c.plan.Mapping
+	managed := m.Settings.Managed()
+	c.indexes = slices.DeleteFunc(m.All(), func(index int) bool {
+		column := &m.Columns[index]
+		return !column.Compared && !slices.Contains(managed, column.Name)
 	})
-	if c.staged, err = c.stage(ctx, l, c.sent, target.SentStage, plan.Update, c.places); err != nil {
+	if c.stageName, err = c.stage(ctx, m, c.sent, target.SentStage, plan.Update, c.indexes); err != nil {
 		return err
 	}
 	// A query returns each column twice, and PostgreSQL allows it 1,664.
-	const mostColumns = 800
-	staged := c.places
-	for start := 0; start == 0 || start < len(staged); start += mostColumns {
-		c.places = staged[start:min(start+mostColumns, len(staged))]
-		if err := c.comparePlaces(ctx); err != nil {
+	const maxColumns = 800
+	all := c.indexes
+	for start := 0; start == 0 || start < len(all); start += maxColumns {
+		c.indexes = all[start:min(start+maxColumns, len(all))]
+		if err := c.compareColumns(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *rowCheck) comparePlaces(ctx context.Context) error {
-	l := c.run.Mapping
+func (c *rowCheck) compareColumns(ctx context.Context) error {
+	m := c.plan.Mapping
 	// A key of a history has many rows, of which one has to be as sent.
 	narrowing := "1 = 1"
-	if l.From != mapping.None {
-		from := &l.Columns[l.From].Column
+	if m.From != mapping.None {
+		from := &m.Columns[m.From].Column
 		narrowing = c.operand("t.", from).SQL + " = " + c.operand("s.", from).SQL
 		narrowing = "(" + narrowing + " OR " + c.operand("s.", from).SQL + " IS NULL)"
 	}
@@ -141,32 +141,32 @@ func (c *rowCheck) comparePlaces(ctx context.Context) error {
 	err := c.eachPair(ctx, narrowing, func(number int64, stored, sent []mapping.Cell) {
 		isStored[number] = isStored[number] || len(differing(stored, sent)) == 0
 	})
-	if culprit := slices.Index(isStored, false); err == nil && culprit >= 0 {
-		return c.explain(ctx, int64(culprit))
+	if rejected := slices.Index(isStored, false); err == nil && rejected >= 0 {
+		return c.explain(ctx, int64(rejected))
 	}
 	return err
 }
 
 // eachPair visits each sent row with each row of its key that meets a condition.
 func (c *rowCheck) eachPair(ctx context.Context, condition string, visit func(number int64, stored, sent []mapping.Cell)) error {
-	l := c.run.Mapping
+	m := c.plan.Mapping
 	list := []string{c.operand("s.", numberColumn).SQL}
 	columns := []*engine.Column{nil}
 	for _, prefix := range []string{"t.", "s."} {
-		for _, column := range l.Described(c.places) {
+		for _, column := range m.Described(c.indexes) {
 			list = append(list, c.dialect.Output(c.operand(prefix, column)))
 			columns = append(columns, column)
 		}
 	}
-	spelling := source.TypedLayout(len(list))
-	raw := record.New(&spelling)
+	layout := source.TypedLayout(len(list))
+	raw := record.New(&layout)
 	cells := make([]mapping.Cell, len(list))
 	for _, nulls := range slices.Sorted(maps.Keys(c.sent.Nulls)) {
-		query := fmt.Sprintf("SELECT %s FROM %s s JOIN %s t ON %s WHERE %s", strings.Join(list, ", "), c.staged, c.from, c.match(l, "t.", nulls), condition)
+		query := fmt.Sprintf("SELECT %s FROM %s s JOIN %s t ON %s WHERE %s", strings.Join(list, ", "), c.stageName, c.from, c.keyCondition(m, "t.", nulls), condition)
 		err := c.writer.Query(ctx, query, columns, func(row []byte) error {
 			raw.Load(row)
 			mapping.ReadRow(cells, raw)
-			visit(cells[0].Number(&mapping.PlainColumn), cells[1:1+len(c.places)], cells[1+len(c.places):])
+			visit(cells[0].Number(&mapping.PlainColumn), cells[1:1+len(c.indexes)], cells[1+len(c.indexes):])
 			return nil
 		})
 		if err != nil {
@@ -176,38 +176,38 @@ func (c *rowCheck) eachPair(ctx context.Context, condition string, visit func(nu
 	return nil
 }
 
-func differing(stored, sent []mapping.Cell) (indexes []int) {
+func differing(stored, sent []mapping.Cell) (differences []int) {
 	for i := range stored {
 		if stored[i].Set != sent[i].Set || !bytes.Equal(stored[i].Text, sent[i].Text) {
-			indexes = append(indexes, i)
+			differences = append(differences, i)
 		}
 	}
-	return indexes
+	return differences
 }
 
 // explain names a column in which the row of some number differs from the likeliest row of its key.
 func (c *rowCheck) explain(ctx context.Context, number int64) error {
-	l := c.run.Mapping
-	problem := errors.New("its row is not there after it was written, as when a trigger drops it or changes its key; " + c.remedyTriggers())
-	fewest := len(c.places) + 1
+	m := c.plan.Mapping
+	problem := errors.New("its row is not there after it was written, as when a trigger drops it or changes its key; " + c.triggerRemedy())
+	fewest := len(c.indexes) + 1
 	err := c.eachPair(ctx, fmt.Sprintf("%s = %d", c.operand("s.", numberColumn).SQL, number), func(_ int64, stored, sent []mapping.Cell) {
-		indexes := differing(stored, sent)
-		if len(indexes) == 0 || len(indexes) >= fewest {
+		differences := differing(stored, sent)
+		if len(differences) == 0 || len(differences) >= fewest {
 			return
 		}
-		fewest = len(indexes)
-		i := indexes[0]
-		own := &l.Columns[c.places[i]]
-		remedy := c.remedyTriggers()
-		if own.Compared {
+		fewest = len(differences)
+		i := differences[0]
+		column := &m.Columns[c.indexes[i]]
+		remedy := c.triggerRemedy()
+		if column.Compared {
 			remedy = "leave the column to the target with --ignore, or " + remedy
 		}
-		problem = fmt.Errorf("column %q holds %s after %s was written, as when a trigger changes it; %s", own.Name, stored[i].Show(&own.Column), sent[i].Show(&own.Column), remedy)
+		problem = fmt.Errorf("column %q holds %s after %s was written, as when a trigger changes it; %s", column.Name, stored[i].Show(&column.Column), sent[i].Show(&column.Column), remedy)
 	})
 	if err != nil {
 		return err
 	}
-	key, err := keyAt(ctx, l, c.sent, plan.Update, number)
+	key, err := keyAt(ctx, m, c.sent, plan.Update, number)
 	if err != nil {
 		return err
 	}

@@ -15,11 +15,11 @@ import (
 
 // checkScope fails if a mirror already has a key that is to be inserted, in a row that --where hides.
 // A history finds such a key when it reads the key's past.
-func (d *lockedTable) checkScope(ctx context.Context, r *plan.Plan) error {
-	if !d.IsScoped || r.Settings.SCD == 2 || r.Actions.Counts[plan.Insert] == 0 {
+func (t *lockedTable) checkScope(ctx context.Context, p *plan.Plan) error {
+	if !t.IsScoped || p.Settings.SCD == 2 || p.Actions.Counts[plan.Insert] == 0 {
 		return nil
 	}
-	key, err := d.findStaged(ctx, r, target.ScopedStage, plan.Insert)
+	key, err := t.findStaged(ctx, p, target.ScopedStage, plan.Insert)
 	if err != nil || key == "" {
 		return err
 	}
@@ -27,38 +27,38 @@ func (d *lockedTable) checkScope(ctx context.Context, r *plan.Plan) error {
 }
 
 // findStaged names a key among an operation's actions that has a row in the table, or returns "".
-func (d *lockedTable) findStaged(ctx context.Context, r *plan.Plan, name string, op plan.Operation) (string, error) {
-	stage, err := d.stage(ctx, r.Mapping, r.Actions, name, op, nil)
+func (t *lockedTable) findStaged(ctx context.Context, p *plan.Plan, name string, op plan.Operation) (string, error) {
+	stage, err := t.stage(ctx, p.Mapping, p.Actions, name, op, nil)
 	if err != nil {
 		return "", err
 	}
-	for _, nulls := range slices.Sorted(maps.Keys(r.Actions.Nulls)) {
-		query := fmt.Sprintf("SELECT %s FROM %s s JOIN %s t ON %s", d.operand("s.", numberColumn).SQL, stage, d.from, d.match(r.Mapping, "t.", nulls))
-		found, err := engine.All(ctx, d.writer, d.Syntax.Limit(query, 1), 1)
+	for _, nulls := range slices.Sorted(maps.Keys(p.Actions.Nulls)) {
+		query := fmt.Sprintf("SELECT %s FROM %s s JOIN %s t ON %s", t.operand("s.", numberColumn).SQL, stage, t.from, t.keyCondition(p.Mapping, "t.", nulls))
+		found, err := engine.All(ctx, t.writer, t.Syntax.Limit(query, 1), 1)
 		if err != nil {
 			return "", err
 		}
 		if len(found) > 0 {
-			return keyAt(ctx, r.Mapping, r.Actions, op, engine.Number(found[0][0]))
+			return keyAt(ctx, p.Mapping, p.Actions, op, engine.Number(found[0][0]))
 		}
 	}
 	return "", nil
 }
 
 // keyAt names the key of an action, given its number.
-func keyAt(ctx context.Context, l *mapping.Mapping, from *plan.Actions, op plan.Operation, number int64) (key string, err error) {
+func keyAt(ctx context.Context, m *mapping.Mapping, from *plan.Actions, op plan.Operation, number int64) (key string, err error) {
 	err = from.Each(ctx, plan.Span{Op: op, From: number, To: number + 1}, func(_ int64, a plan.Action) error {
-		key = keyOf(l, a.Row)
+		key = keyOf(m, a.Row)
 		return nil
 	})
 	return key, err
 }
 
 // keyOf names the key of an action's row.
-func keyOf(l *mapping.Mapping, raw []byte) string {
-	cells := record.New(&l.Info.Layout)
+func keyOf(m *mapping.Mapping, raw []byte) string {
+	cells := record.New(&m.Info.Layout)
 	cells.Load(raw)
-	row := make([]mapping.Cell, len(l.Columns))
+	row := make([]mapping.Cell, len(m.Columns))
 	mapping.ReadRow(row, cells)
-	return l.ShowKey(row)
+	return m.ShowKey(row)
 }

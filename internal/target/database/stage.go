@@ -23,39 +23,39 @@ func stageColumn(name string) *engine.Column {
 }
 
 // stage loads the key and some more columns of one operation's actions into a temporary table.
-func (d *lockedTable) stage(ctx context.Context, l *mapping.Mapping, from *plan.Actions, name string, op plan.Operation, more []int) (string, error) {
-	return d.stageWith(ctx, l, from, name, op, more, func(dst []byte, _ int64, row *record.Record, place int) ([]byte, error) {
-		return append(dst, row.Fields(place, place+1)...), nil
+func (t *lockedTable) stage(ctx context.Context, m *mapping.Mapping, from *plan.Actions, name string, op plan.Operation, more []int) (string, error) {
+	return t.stageWith(ctx, m, from, name, op, more, func(dst []byte, _ int64, row *record.Record, index int) ([]byte, error) {
+		return append(dst, row.Fields(index, index+1)...), nil
 	})
 }
 
 // cellSource appends one of the further cells of a stage.
-type cellSource func(dst []byte, number int64, row *record.Record, place int) ([]byte, error)
+type cellSource func(dst []byte, number int64, row *record.Record, index int) ([]byte, error)
 
-func (d *lockedTable) stageWith(ctx context.Context, l *mapping.Mapping, from *plan.Actions, name string, op plan.Operation, more []int, appendCell cellSource) (string, error) {
-	key := l.Described(l.Key)
-	columns := slices.Concat([]*engine.Column{nullsColumn}, key, []*engine.Column{numberColumn}, l.Described(more))
-	if d.stages != nil {
-		*d.stages++
-		name += "_" + strconv.Itoa(*d.stages)
+func (t *lockedTable) stageWith(ctx context.Context, m *mapping.Mapping, from *plan.Actions, name string, op plan.Operation, more []int, appendCell cellSource) (string, error) {
+	key := m.Described(m.Key)
+	columns := slices.Concat([]*engine.Column{nullsColumn}, key, []*engine.Column{numberColumn}, m.Described(more))
+	if t.stages != nil {
+		*t.stages++
+		name += "_" + strconv.Itoa(*t.stages)
 	}
-	name, err := d.writer.CreateStage(ctx, name, columns, key)
+	name, err := t.writer.CreateStage(ctx, name, columns, key)
 	if err != nil {
 		return "", err
 	}
-	row := record.New(&l.Info.Layout)
+	row := record.New(&m.Info.Layout)
 	load := step{from.Whole(op), func(ctx context.Context, s plan.Span) error {
-		return d.writer.Load(ctx, name, columns, func(ctx context.Context, emit func([]byte) error) error {
+		return t.writer.Load(ctx, name, columns, func(ctx context.Context, emit func([]byte) error) error {
 			var line []byte
 			return from.Each(ctx, s, func(number int64, a plan.Action) (err error) {
 				row.Load(a.Row)
 				line = strconv.AppendInt(line[:0], a.Detail, 10)
-				for _, place := range l.Key {
-					line = append(append(line, ','), row.Fields(place, place+1)...)
+				for _, index := range m.Key {
+					line = append(append(line, ','), row.Fields(index, index+1)...)
 				}
 				line = strconv.AppendInt(append(line, ','), number, 10)
-				for _, place := range more {
-					if line, err = appendCell(append(line, ','), number, row, place); err != nil {
+				for _, index := range more {
+					if line, err = appendCell(append(line, ','), number, row, index); err != nil {
 						return err
 					}
 				}
@@ -63,25 +63,25 @@ func (d *lockedTable) stageWith(ctx context.Context, l *mapping.Mapping, from *p
 			})
 		})
 	}}
-	if err := d.attempt(ctx, load, load.Span); err != nil {
-		return "", d.blame(ctx, l, from, load, err)
+	if err := t.attempt(ctx, load, load.Span); err != nil {
+		return "", t.findRejectedRow(ctx, m, from, load, err)
 	}
-	return name, d.writer.AfterLoad(ctx, name, columns, true)
+	return name, t.writer.AfterLoad(ctx, name, columns, true)
 }
 
 // match pairs the table's rows, after a prefix, with those of a stage whose keys
 // have one pattern of NULL. One condition for all patterns could use no index.
-func (d *lockedTable) match(l *mapping.Mapping, prefix string, nulls int64) string {
-	conditions := []string{fmt.Sprintf("%s = %d", d.operand("s.", nullsColumn).SQL, nulls)}
-	if d.Exists && d.Table.OwnRows != "" {
-		conditions = append(conditions, prefix+d.Table.OwnRows)
+func (t *lockedTable) keyCondition(m *mapping.Mapping, prefix string, nulls int64) string {
+	conditions := []string{fmt.Sprintf("%s = %d", t.operand("s.", nullsColumn).SQL, nulls)}
+	if t.Exists && t.Table.OwnRows != "" {
+		conditions = append(conditions, prefix+t.Table.OwnRows)
 	}
-	for bit, key := range l.Described(l.Key) {
-		own := d.operand(prefix, key)
+	for bit, key := range m.Described(m.Key) {
+		stored := t.operand(prefix, key)
 		if nulls&(1<<bit) != 0 {
-			conditions = append(conditions, d.dialect.Output(own)+" IS NULL")
+			conditions = append(conditions, t.dialect.Output(stored)+" IS NULL")
 		} else {
-			conditions = append(conditions, d.writer.KeyMatch(own, d.operand("s.", key)))
+			conditions = append(conditions, t.writer.KeyMatch(stored, t.operand("s.", key)))
 		}
 	}
 	return strings.Join(conditions, " AND ")

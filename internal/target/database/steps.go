@@ -21,25 +21,25 @@ type step struct {
 }
 
 // joined returns a step that runs a statement on a stage, and checks that it found a row for each action.
-func (d *lockedTable) joined(r *plan.Plan, op plan.Operation, statement func(condition string) string) step {
-	return step{r.Actions.Whole(op), func(ctx context.Context, s plan.Span) error {
+func (t *lockedTable) stagedStep(p *plan.Plan, op plan.Operation, statement func(condition string) string) step {
+	return step{p.Actions.Whole(op), func(ctx context.Context, s plan.Span) error {
 		var found int64
-		for _, nulls := range slices.Sorted(maps.Keys(r.Actions.Nulls)) {
-			condition := d.match(r.Mapping, "t.", nulls)
-			if r.Settings.SCD == 2 {
-				condition += " AND " + r.Settings.History.IsCurrent(d.dialect, "t.")
+		for _, nulls := range slices.Sorted(maps.Keys(p.Actions.Nulls)) {
+			condition := t.keyCondition(p.Mapping, "t.", nulls)
+			if p.Settings.SCD == 2 {
+				condition += " AND " + p.Settings.History.IsCurrent(t.dialect, "t.")
 			}
-			if s != r.Actions.Whole(op) {
-				condition += fmt.Sprintf(" AND %[1]s >= %d AND %[1]s < %[3]d", d.operand("s.", numberColumn).SQL, s.From, s.To)
+			if s != p.Actions.Whole(op) {
+				condition += fmt.Sprintf(" AND %[1]s >= %d AND %[1]s < %[3]d", t.operand("s.", numberColumn).SQL, s.From, s.To)
 			}
-			rows, err := d.writer.ExecCount(ctx, statement(condition))
+			rows, err := t.writer.ExecCount(ctx, statement(condition))
 			found += rows
 			if err != nil {
 				return err
 			}
 		}
 		// MySQL does not count a row that a cascade took first. Such a table is read back.
-		if op == plan.Remove && r.Cascades.ToItself && found < s.To-s.From {
+		if op == plan.Remove && p.Cascades.ToItself && found < s.To-s.From {
 			return nil
 		}
 		if found != s.To-s.From {
@@ -51,37 +51,37 @@ func (d *lockedTable) joined(r *plan.Plan, op plan.Operation, statement func(con
 }
 
 // updateFrom sets some columns. Those of the others that the source fills stay as they are, even if they update themselves.
-func (d *lockedTable) updateFrom(r *plan.Plan, stage string, places []int) step {
-	columns := engine.Quoted(d.dialect, r.Described(places))
-	kept := engine.Quoted(d.dialect, r.Described(slices.DeleteFunc(r.All(), func(place int) bool {
-		own := &r.Columns[place]
-		return !own.AutoUpdated || own.IsSpare || slices.Contains(places, place)
+func (t *lockedTable) updateFrom(p *plan.Plan, stage string, indexes []int) step {
+	columns := engine.Quoted(t.dialect, p.Described(indexes))
+	kept := engine.Quoted(t.dialect, p.Described(slices.DeleteFunc(p.All(), func(index int) bool {
+		column := &p.Columns[index]
+		return !column.AutoUpdated || column.IsSpare || slices.Contains(indexes, index)
 	})))
-	return d.joined(r, plan.Update, func(condition string) string {
-		if keeper := d.writer.WriteAbilities().AutoUpdateSuppressor; keeper != nil {
-			return keeper.UpdateKeepingSQL(d.from, stage, columns, kept, condition)
+	return t.stagedStep(p, plan.Update, func(condition string) string {
+		if suppressor := t.writer.WriteAbilities().AutoUpdateSuppressor; suppressor != nil {
+			return suppressor.UpdateKeepingSQL(t.from, stage, columns, kept, condition)
 		}
-		return d.writer.UpdateSQL(d.from, stage, columns, condition)
+		return t.writer.UpdateSQL(t.from, stage, columns, condition)
 	})
 }
 
-func (d *tableWrite) steps(ctx context.Context, r *plan.Plan) (steps []step, err error) {
-	counts := r.Actions.Counts
+func (w *tableWrite) steps(ctx context.Context, p *plan.Plan) (steps []step, err error) {
+	counts := p.Actions.Counts
 	if counts[plan.Remove] > 0 {
-		stage, err := d.stage(ctx, r.Mapping, r.Actions, target.DeletesStage, plan.Remove, nil)
+		stage, err := w.stage(ctx, p.Mapping, p.Actions, target.DeletesStage, plan.Remove, nil)
 		if err != nil {
 			return nil, err
 		}
-		steps = append(steps, d.joined(r, plan.Remove, func(condition string) string { return d.writer.DeleteSQL(d.from, stage, condition) }))
+		steps = append(steps, w.stagedStep(p, plan.Remove, func(condition string) string { return w.writer.DeleteSQL(w.from, stage, condition) }))
 	}
 	if counts[plan.Update] > 0 {
-		stage, err := d.stage(ctx, r.Mapping, r.Actions, target.UpdatesStage, plan.Update, r.Updated)
+		stage, err := w.stage(ctx, p.Mapping, p.Actions, target.UpdatesStage, plan.Update, p.Updated)
 		if err != nil {
 			return nil, err
 		}
-		steps = append(steps, d.updateFrom(r, stage, r.Updated))
+		steps = append(steps, w.updateFrom(p, stage, p.Updated))
 	}
-	inserts, err := d.insertSteps(ctx, r)
+	inserts, err := w.insertSteps(ctx, p)
 	return append(steps, inserts...), err
 }
 
@@ -90,15 +90,15 @@ func isRejection(err error) bool {
 	return ok && failed.Rejected
 }
 
-func isRepeat(err error) bool {
+func isDuplicate(err error) bool {
 	failed, ok := errors.AsType[*engine.ServerError](err)
 	return ok && failed.Duplicate
 }
 
 // attempt leaves the transaction as it was if the target rejects a row.
-func (d *lockedTable) attempt(ctx context.Context, s step, part plan.Span) error {
-	savepoint := d.Syntax.SavepointSQL()
-	if err := engine.ExecAll(ctx, d.writer, savepoint.Set); err != nil {
+func (t *lockedTable) attempt(ctx context.Context, s step, part plan.Span) error {
+	savepoint := t.Syntax.SavepointSQL()
+	if err := engine.ExecAll(ctx, t.writer, savepoint.Set); err != nil {
 		return err
 	}
 	err := s.run(ctx, part)
@@ -109,7 +109,7 @@ func (d *lockedTable) attempt(ctx context.Context, s step, part plan.Span) error
 	if err == nil {
 		ending = ending[1:]
 	}
-	if endErr := engine.ExecAll(ctx, d.writer, ending...); endErr != nil {
+	if endErr := engine.ExecAll(ctx, t.writer, ending...); endErr != nil {
 		// The rejection has ended the transaction, so there is no going on.
 		return errors.New(cmp.Or(err, endErr).Error())
 	}

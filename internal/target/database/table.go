@@ -27,62 +27,62 @@ type lockedTable struct {
 
 func describe(ctx context.Context, writer engine.Writer, location Location, request Request) (*lockedTable, error) {
 	traits := writer.Dialect().Traits()
-	d := &lockedTable{writer: writer, dialect: writer.Dialect(), dryRun: request.DryRun, Target: mapping.Target{
+	t := &lockedTable{writer: writer, dialect: writer.Dialect(), dryRun: request.DryRun, Target: mapping.Target{
 		Info: location.Info, Engine: traits.Name, IsScoped: location.Where != "", LongestName: traits.LongestName, Syntax: traits.Syntax,
 		Session: writer, Storage: writer,
 	}}
-	d.Info.Layout = source.TypedLayout(0)
-	d.Info.FirstLine = 1
-	d.Info.Layout.NullIsEmpty = traits.EmptyIsNull
+	t.Info.Layout = source.TypedLayout(0)
+	t.Info.FirstLine = 1
+	t.Info.Layout.NullIsEmpty = traits.EmptyIsNull
 	found, err := engine.Describe(ctx, writer, location.At, location.Where, location.Info)
 	switch {
 	case errors.Is(err, engine.ErrNoTable):
-		err = d.describeMissing(ctx, location.name())
+		err = t.describeMissing(ctx, location.name())
 	case err != nil:
 		return nil, err
 	default:
-		err = d.describeExisting(ctx, found)
+		err = t.describeExisting(ctx, found)
 	}
 	if err != nil {
 		return nil, location.Info.ErrorAt(0, err)
 	}
-	return d, nil
+	return t, nil
 }
 
-func (d *lockedTable) describeMissing(ctx context.Context, name address.TableName) (err error) {
-	d.Name, err = d.writer.QualifyName(ctx, name)
-	d.from = d.dialect.Quote(d.Name.Name)
-	if !d.dialect.Traits().Embedded {
-		d.from = d.dialect.Quote(d.Name.Schema) + "." + d.from
+func (t *lockedTable) describeMissing(ctx context.Context, name address.TableName) (err error) {
+	t.Name, err = t.writer.QualifyName(ctx, name)
+	t.from = t.dialect.Quote(t.Name.Name)
+	if !t.dialect.Traits().Embedded {
+		t.from = t.dialect.Quote(t.Name.Schema) + "." + t.from
 	}
 	return err
 }
 
-func (d *lockedTable) describeExisting(ctx context.Context, found *engine.Table) (err error) {
-	d.Table = found
-	d.Exists = true
-	d.Name = found.Name
-	d.from = found.From
-	d.Info.Unread = found.Info().Unread
-	if !d.dryRun {
-		if err := d.writer.LockTable(ctx, found); err != nil {
+func (t *lockedTable) describeExisting(ctx context.Context, found *engine.Table) (err error) {
+	t.Table = found
+	t.Exists = true
+	t.Name = found.Name
+	t.from = found.From
+	t.Info.Unread = found.Info().Unread
+	if !t.dryRun {
+		if err := t.writer.LockTable(ctx, found); err != nil {
 			return err
 		}
 	}
-	if d.State, err = state.Load(ctx, d.writer, d.Name); err != nil {
+	if t.State, err = state.Load(ctx, t.writer, t.Name); err != nil {
 		return err
 	}
-	if d.State != nil {
-		d.State.Describe(found)
+	if t.State != nil {
+		t.State.Describe(found)
 	}
-	d.Columns = found.Columns
-	d.Key = found.Key
+	t.Columns = found.Columns
+	t.Key = found.Key
 	return nil
 }
 
-func (d *lockedTable) Writer() engine.Writer { return d.writer }
+func (t *lockedTable) Writer() engine.Writer { return t.writer }
 
 // operand refers to a column after a prefix.
-func (d *lockedTable) operand(prefix string, column *engine.Column) engine.Operand {
-	return engine.Operand{Column: column, SQL: prefix + d.dialect.Quote(column.Name)}
+func (t *lockedTable) operand(prefix string, column *engine.Column) engine.Operand {
+	return engine.Operand{Column: column, SQL: prefix + t.dialect.Quote(column.Name)}
 }

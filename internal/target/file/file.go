@@ -72,9 +72,9 @@ func Open(ctx context.Context, at address.File, limit wait.Limit, info source.In
 	f.Exists = true
 	f.Info = *f.rows.Info()
 	headerLines := int64(1)
-	for _, own := range f.Info.Columns {
-		f.Columns = append(f.Columns, engine.Column{Column: own})
-		headerLines += int64(record.CountLines([]byte(own.Name)))
+	for _, column := range f.Info.Columns {
+		f.Columns = append(f.Columns, engine.Column{Column: column})
+		headerLines += int64(record.CountLines([]byte(column.Name)))
 	}
 	if bytes.Contains(f.Info.Sample[:record.SkipLines(f.Info.Sample, 1)], []byte("\r\n")) {
 		f.lineEnd = "\r\n"
@@ -133,15 +133,15 @@ type unclosed struct{ source.Table }
 func (unclosed) Close() error { return nil }
 
 // Lookup returns all rows, since all are written anew.
-func (f *Target) Lookup(_ context.Context, l *mapping.Mapping, _ target.Selection) (source.Table, error) {
-	added := l.Info.Columns[len(f.Columns):]
+func (f *Target) Lookup(_ context.Context, m *mapping.Mapping, _ target.Selection) (source.Table, error) {
+	added := m.Info.Columns[len(f.Columns):]
 	switch {
 	case !f.Exists:
-		return source.NewProduced(&l.Info, source.NoRows), nil
+		return source.NewProduced(&m.Info, source.NoRows), nil
 	case len(added) == 0:
 		return unclosed{f.rows}, nil
 	}
-	nulls := strings.Join(slices.Repeat([]string{l.Info.Layout.Null}, len(added)), string(l.Info.Layout.Delimiter))
+	nulls := strings.Join(slices.Repeat([]string{m.Info.Layout.Null}, len(added)), string(m.Info.Layout.Delimiter))
 	return unclosed{source.Extend(f.rows, added, func() source.Appender {
 		return func(dst []byte, _ *record.Record) []byte { return append(dst, nulls...) }
 	})}, nil
@@ -155,19 +155,19 @@ func (f *Target) Commit(ctx context.Context, plans []*plan.Plan) (target.Receipt
 	return target.Receipt{}, f.write(ctx, plans[0])
 }
 
-func (f *Target) write(ctx context.Context, r *plan.Plan) error {
-	if f.Exists && r.Actions.Changes() == 0 && len(r.Columns) == len(f.Columns) {
+func (f *Target) write(ctx context.Context, p *plan.Plan) error {
+	if f.Exists && p.Actions.Changes() == 0 && len(p.Columns) == len(f.Columns) {
 		atomicfile.Sweep(f.path)
 		return nil
 	}
-	sorter := spill.NewSorter(r.Run.Limits)
+	sorter := spill.NewSorter(p.Run.Limits)
 	defer sorter.Close()
 	var order [8]byte
-	err := r.Actions.EachOfAll(ctx, func(a plan.Action) error {
+	err := p.Actions.EachOfAll(ctx, func(a plan.Action) error {
 		if a.Op == plan.Remove {
 			return nil
 		}
-		if len(r.Columns) > 1 && r.Info.Layout.SkipsEmptyRows && len(bytes.Trim(a.Row, `"`+string(r.Info.Layout.Delimiter))) == 0 && !bytes.Contains(a.Row, []byte(`"""`)) {
+		if len(p.Columns) > 1 && p.Info.Layout.SkipsEmptyRows && len(bytes.Trim(a.Row, `"`+string(p.Info.Layout.Delimiter))) == 0 && !bytes.Contains(a.Row, []byte(`"""`)) {
 			return errors.New("a row of empty cells would be read back as a blank line; pass --null '' to make it a row of NULLs")
 		}
 		binary.BigEndian.PutUint64(order[:], uint64(a.Detail))
@@ -180,15 +180,15 @@ func (f *Target) write(ctx context.Context, r *plan.Plan) error {
 	if err != nil {
 		return err
 	}
-	return f.replace(ctx, r, sorted)
+	return f.replace(ctx, p, sorted)
 }
 
-func (f *Target) replace(ctx context.Context, r *plan.Plan, rows *spill.Merge) error {
-	header := make([]mapping.Cell, len(r.Columns))
-	for i, own := range r.Columns {
-		header[i] = mapping.Cell{Text: []byte(own.Name), Set: true}
+func (f *Target) replace(ctx context.Context, p *plan.Plan, rows *spill.Merge) error {
+	header := make([]mapping.Cell, len(p.Columns))
+	for i, column := range p.Columns {
+		header[i] = mapping.Cell{Text: []byte(column.Name), Set: true}
 		if !f.Info.Charset.CanHold(header[i].Text) {
-			return fmt.Errorf("its encoding, %s, lacks a character in the name of column %q; give it another with --rename", f.Info.Charset.Name, own.Name)
+			return fmt.Errorf("its encoding, %s, lacks a character in the name of column %q; give it another with --rename", f.Info.Charset.Name, column.Name)
 		}
 	}
 	out, err := atomicfile.Create(f.path)
@@ -196,8 +196,8 @@ func (f *Target) replace(ctx context.Context, r *plan.Plan, rows *spill.Merge) e
 		return explainWrite(err)
 	}
 	defer out.Discard()
-	styles := r.NewStyleCheck()
-	if err := f.writeLines(ctx, out, r.AppendRow(nil, header), rows, styles); err != nil {
+	styles := p.NewStyleCheck()
+	if err := f.writeLines(ctx, out, p.AppendRow(nil, header), rows, styles); err != nil {
 		return explainWrite(err)
 	}
 	if err := styles.Check(); err != nil {

@@ -35,12 +35,12 @@ func readStyles(ctx context.Context, open func() (source.Table, error)) (mapping
 }
 
 func addRow(styles mapping.Styles, row *record.Record) {
-	for place := range styles {
-		text, isNull := row.Cell(place)
+	for index := range styles {
+		text, isNull := row.Cell(index)
 		if isNull {
 			continue
 		}
-		column := &styles[place]
+		column := &styles[index]
 		if !column.Numbers.IsConclusive() {
 			column.Numbers.Add(table.Decimal, text)
 		}

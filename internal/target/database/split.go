@@ -10,23 +10,23 @@ import (
 )
 
 // mostAttempts bounds the search for an order of so many rows. Each attempt reads a whole stage.
-func mostAttempts(rows int64) int64 { return min(5000, 64+20_000_000/rows) }
+func maxAttempts(rows int64) int64 { return min(5000, 64+20_000_000/rows) }
 
 // runPiecemeal is the last resort for rows of one step that wait for each other: for a unique value where
 // no stand-in is allowed, or for a parent where no NULL is. It halves the steps and tries the parts until each
 // has passed. If a takes the value of b, which takes a free one, b passes in one round and a in the next.
 // No remedy may follow, since those take a step for all of its rows.
-func (k *knot) runPiecemeal(ctx context.Context) (*tableWrite, error) {
+func (r *resolver) runInParts(ctx context.Context) (*tableWrite, error) {
 	var rows int64
-	for _, stuck := range k.waiting {
-		rows += stuck.To - stuck.From
+	for _, blocked := range r.waiting {
+		rows += blocked.To - blocked.From
 	}
-	attempts := mostAttempts(rows)
-	for advanced := true; advanced && attempts > 0 && len(k.waiting) > 0; {
+	attempts := maxAttempts(rows)
+	for advanced := true; advanced && attempts > 0 && len(r.waiting) > 0; {
 		advanced = false
 		var left []task
-		for _, stuck := range k.waiting {
-			parts := halves(stuck)
+		for _, blocked := range r.waiting {
+			parts := halves(blocked)
 			advanced = advanced || len(parts) > 1
 			for _, part := range parts {
 				attempts--
@@ -43,35 +43,35 @@ func (k *knot) runPiecemeal(ctx context.Context) (*tableWrite, error) {
 		}
 		// A chain that runs against the order of its rows then takes one round, and not one for each row.
 		slices.Reverse(left)
-		k.waiting = left
+		r.waiting = left
 	}
-	if len(k.waiting) == 0 {
+	if len(r.waiting) == 0 {
 		return nil, nil
 	}
-	culprit := k.likeliestCulprit()
-	err := culprit.blame(ctx)
-	if column := culprit.write.takesNoStandIn; column != "" && isRepeat(culprit.rejection) {
+	rejected := r.likeliestCause()
+	err := rejected.findRejectedRow(ctx)
+	if column := rejected.write.unswappableColumn; column != "" && isDuplicate(rejected.rejection) {
 		err = fmt.Errorf("%w; if rows are to swap the values of column %q, allow NULL in it, since no stand-in fits there meanwhile", err, column)
 	}
-	return culprit.write, err
+	return rejected.write, err
 }
 
 // likeliestCulprit passes over the tasks that may only be waiting for another: a row for the unique value
 // of one that has another fault, and, in a table that refers to itself, a delete for its children to move.
-func (k *knot) likeliestCulprit() task {
-	rank := func(stuck task) int {
+func (r *resolver) likeliestCause() task {
+	rank := func(blocked task) int {
 		switch {
-		case stuck.Op == plan.Remove && len(k.keys) > 0:
+		case blocked.Op == plan.Remove && len(r.keys) > 0:
 			return 3
-		case isRepeat(stuck.rejection):
+		case isDuplicate(blocked.rejection):
 			return 2
-		case stuck.Op == plan.Update:
+		case blocked.Op == plan.Update:
 			// It may refer to a row that could not be inserted.
 			return 1
 		}
 		return 0
 	}
-	return slices.MinFunc(k.waiting, func(a, b task) int { return rank(a) - rank(b) })
+	return slices.MinFunc(r.waiting, func(a, b task) int { return rank(a) - rank(b) })
 }
 
 // halves returns a task of one row as it is.
@@ -86,12 +86,12 @@ func halves(whole task) []task {
 	return []task{first, second}
 }
 
-func (t task) blame(ctx context.Context) error {
+func (t task) findRejectedRow(ctx context.Context) error {
 	if errors.Is(t.rejection, errCascadesToKept) {
 		// It is the fault of no single row.
 		return t.rejection
 	}
-	return t.write.blame(ctx, t.of.Mapping, t.of.Actions, t.step, t.rejection)
+	return t.write.findRejectedRow(ctx, t.of.Mapping, t.of.Actions, t.step, t.rejection)
 }
 
-func (t task) isRepeatingUpdate() bool { return t.Op == plan.Update && isRepeat(t.rejection) }
+func (t task) isDuplicateUpdate() bool { return t.Op == plan.Update && isDuplicate(t.rejection) }

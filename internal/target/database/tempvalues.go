@@ -21,96 +21,98 @@ import (
 // park lets unique values swap between rows. Engines check uniqueness row by
 // row, so the rows to be updated first get values that no other row has.
 // Deleting and inserting them would set off cascades and lose the other columns.
-func (d *tableWrite) park(ctx context.Context, r *plan.Plan) error { return d.parkFrom(ctx, r, 0) }
+func (w *tableWrite) park(ctx context.Context, p *plan.Plan) error {
+	return w.freeUniqueValues(ctx, p, 0)
+}
 
 // parkFrom passes over so many stand-ins, which other rows may hold.
-func (d *tableWrite) parkFrom(ctx context.Context, r *plan.Plan, first int64) error {
-	if !d.Exists {
+func (w *tableWrite) freeUniqueValues(ctx context.Context, p *plan.Plan, first int64) error {
+	if !w.Exists {
 		return nil
 	}
-	var places []int
-	for _, index := range d.Table.UniqueIndexes {
+	var indexes []int
+	for _, unique := range w.Table.UniqueIndexes {
 		// One column frees an index: one that may be NULL, or else the last, which is least likely a reference.
 		chosen := mapping.None
-		for _, place := range r.Updated {
-			if own := &r.Columns[place]; slices.Contains(index, own.Name) && (chosen == mapping.None || r.Columns[chosen].NotNull) {
-				chosen = place
+		for _, index := range p.Updated {
+			if column := &p.Columns[index]; slices.Contains(unique, column.Name) && (chosen == mapping.None || p.Columns[chosen].NotNull) {
+				chosen = index
 			}
 		}
-		if chosen != mapping.None && !slices.Contains(places, chosen) {
-			places = append(places, chosen)
+		if chosen != mapping.None && !slices.Contains(indexes, chosen) {
+			indexes = append(indexes, chosen)
 		}
 	}
-	if len(places) == 0 {
+	if len(indexes) == 0 {
 		return nil
 	}
-	return d.parkColumns(ctx, r, places, first)
+	return w.freeColumns(ctx, p, indexes, first)
 }
 
 // referringKeys returns the foreign keys that refer to the table.
-func (d *lockedTable) referringKeys(ctx context.Context) ([]engine.ForeignKey, error) {
-	lister := d.writer.WriteAbilities().ReferenceLister
-	if lister == nil || !d.Exists {
+func (t *lockedTable) referringKeys(ctx context.Context) ([]engine.ForeignKey, error) {
+	lister := t.writer.WriteAbilities().ReferenceLister
+	if lister == nil || !t.Exists {
 		return nil, nil
 	}
-	return lister.ForeignKeysTo(ctx, d.Name)
+	return lister.ForeignKeysTo(ctx, t.Name)
 }
 
-func (d *tableWrite) parkColumns(ctx context.Context, r *plan.Plan, places []int, first int64) error {
-	keys, err := d.referringKeys(ctx)
+func (w *tableWrite) freeColumns(ctx context.Context, p *plan.Plan, indexes []int, first int64) error {
+	keys, err := w.referringKeys(ctx)
 	if err != nil {
 		return err
 	}
 	takesNull := map[int]bool{}
-	for _, place := range places {
-		own := &r.Columns[place]
+	for _, index := range indexes {
+		column := &p.Columns[index]
 		// ON UPDATE CASCADE would copy a NULL into the rows that refer to it, and never replace it.
-		isReferenced := slices.ContainsFunc(keys, func(key engine.ForeignKey) bool { return names(key.Referenced, own) })
-		takesNull[place] = !own.NotNull && !d.dialect.Traits().NullsNotDistinct && !isReferenced
+		isReferenced := slices.ContainsFunc(keys, func(key engine.ForeignKey) bool { return includes(key.Referenced, column) })
+		takesNull[index] = !column.NotNull && !w.dialect.Traits().NullsNotDistinct && !isReferenced
 	}
 	// Real data may hold a stand-in, and most likely the very last value of a type.
 	const tries, margin = 3, 5
 	for range tries {
 		first += margin
-		if err = d.setStandIns(ctx, r, places, takesNull, first); !isRepeat(err) {
+		if err = w.setTemporaryValues(ctx, p, indexes, takesNull, first); !isDuplicate(err) {
 			break
 		}
 		// An index may be NULLS NOT DISTINCT.
-		if err = d.setStandIns(ctx, r, places, nil, first); !isRejection(err) {
+		if err = w.setTemporaryValues(ctx, p, indexes, nil, first); !isRejection(err) {
 			break
 		}
-		first += 2 * r.Actions.Counts[plan.Update]
+		first += 2 * p.Actions.Counts[plan.Update]
 	}
 	if !isRejection(err) {
 		return err
 	}
 	// The update fails again, and is explained then.
-	name := r.Columns[places[0]].Name
-	if len(places) == 1 && !takesNull[places[0]] && slices.ContainsFunc(d.Table.UniqueIndexes, func(index []string) bool { return slices.Contains(index, name) }) {
-		d.takesNoStandIn = name
+	name := p.Columns[indexes[0]].Name
+	if len(indexes) == 1 && !takesNull[indexes[0]] && slices.ContainsFunc(w.Table.UniqueIndexes, func(unique []string) bool { return slices.Contains(unique, name) }) {
+		w.unswappableColumn = name
 	}
 	return nil
 }
 
 // setStandIns gives a rejection if the table or a column's type does not take them.
-func (d *lockedTable) setStandIns(ctx context.Context, r *plan.Plan, places []int, takesNull map[int]bool, first int64) error {
+func (t *lockedTable) setTemporaryValues(ctx context.Context, p *plan.Plan, indexes []int, takesNull map[int]bool, first int64) error {
 	var arena, fitted []byte
 	// The last stand-in is the likeliest not to fit, which saves loading the others.
-	for _, place := range places {
-		own := &r.Columns[place].Column
-		last := placeholder(&arena, own, first+r.Actions.Counts[plan.Update]-1, mapping.Null)
-		if _, err := d.writer.Fit(nil, own, last.Text); err != nil && !takesNull[place] && own.Kind != table.Binary {
+	for _, index := range indexes {
+		column := &p.Columns[index].Column
+		last := temporaryValue(&arena, column, first+p.Actions.Counts[plan.Update]-1, mapping.Null)
+		if _, err := t.writer.Fit(nil, column, last.Text); err != nil && !takesNull[index] && column.Kind != table.Binary {
 			return engine.Rejection(err.Error(), false, nil)
 		}
 	}
-	stage, err := d.stageWith(ctx, r.Mapping, r.Actions, target.ParkedStage, plan.Update, places, func(dst []byte, number int64, row *record.Record, place int) (_ []byte, err error) {
-		own := &r.Columns[place].Column
-		if takesNull[place] {
+	stage, err := t.stageWith(ctx, p.Mapping, p.Actions, target.TempValuesStage, plan.Update, indexes, func(dst []byte, number int64, row *record.Record, index int) (_ []byte, err error) {
+		column := &p.Columns[index].Column
+		if takesNull[index] {
 			return dst, nil
 		}
-		text, _ := row.Cell(place)
+		text, _ := row.Cell(index)
 		arena = arena[:0]
-		if fitted, err = d.writer.Fit(fitted[:0], own, placeholder(&arena, own, first+number, mapping.Cell{Text: text, Set: true}).Text); err != nil {
+		if fitted, err = t.writer.Fit(fitted[:0], column, temporaryValue(&arena, column, first+number, mapping.Cell{Text: text, Set: true}).Text); err != nil {
 			return nil, engine.Rejection(err.Error(), false, nil)
 		}
 		return record.AppendCell(dst, fitted, false), nil
@@ -118,12 +120,12 @@ func (d *lockedTable) setStandIns(ctx context.Context, r *plan.Plan, places []in
 	if err != nil {
 		return err
 	}
-	parking := d.updateFrom(r, stage, places)
-	return d.attempt(ctx, parking, parking.Span)
+	update := t.updateFrom(p, stage, indexes)
+	return t.attempt(ctx, update, update.Span)
 }
 
 // placeholder returns a value for the row of some number, from a range that real data is unlikely to use.
-func placeholder(arena *[]byte, column *engine.Column, number int64, final mapping.Cell) mapping.Cell {
+func temporaryValue(arena *[]byte, column *engine.Column, number int64, final mapping.Cell) mapping.Cell {
 	switch column.Kind {
 	case table.Boolean:
 		// It can only free a row from an index on the rows that are flagged.
