@@ -16,8 +16,8 @@ func (r Request) InDatabase() bool {
 	return found && r.Reader == nil && r.Memory == nil
 }
 
-// engine is locate for one table.
-func (r Request) engine() (engine.Engine, address.Database, source.Info, error) {
+// locateTable is locate for an address that must name one table.
+func (r Request) locateTable() (engine.Engine, address.Database, source.Info, error) {
 	registered, database, info, err := r.locate()
 	if _, every := database.EveryTable(); every && err == nil {
 		err = info.ErrorAt(0, errors.New("* stands for every table, which needs a diff or a sync with * on both sides; do that, or name one table"))
@@ -25,6 +25,7 @@ func (r Request) engine() (engine.Engine, address.Database, source.Info, error) 
 	return registered, database, info, err
 }
 
+// locate parses the address of a database, and finds its engine.
 func (r Request) locate() (engine.Engine, address.Database, source.Info, error) {
 	database, _, err := address.ParseDatabase(r.Address)
 	info := source.Info{Name: database.String(), Side: r.Side, Location: database.Location(), Choice: r.choice()}
@@ -46,7 +47,7 @@ func (r Request) locate() (engine.Engine, address.Database, source.Info, error) 
 
 type connector = func(context.Context, address.Database) (engine.Session, error)
 
-// givingWay keeps a run from holding its target while its source is slow to connect.
+// withConnectLimit makes a run release its target while its source is slow to connect. See wait.Connect.
 func withConnectLimit(connect connector) connector {
 	return func(ctx context.Context, database address.Database) (engine.Session, error) {
 		return wait.Connect(ctx, database.Wait, func(ctx context.Context) (engine.Session, error) { return connect(ctx, database) })
@@ -57,7 +58,7 @@ func withConnectLimit(connect connector) connector {
 func placeOf(info source.Info) string { return info.Name + " (" + info.Side + ")" }
 
 func databaseTable(ctx context.Context, request Request) (source.Table, error) {
-	registered, database, info, err := request.engine()
+	registered, database, info, err := request.locateTable()
 	if err != nil {
 		return nil, err
 	}
@@ -90,30 +91,33 @@ func Session(ctx context.Context, request Request) (engine.Session, error) {
 	return session, nil
 }
 
-// peek calls read with a session that waits for no run.
+// peek calls read with a session that does not wait for other runs.
 func peek(ctx context.Context, request Request, read func(engine.Session, address.Database) error) error {
 	registered, database, info, err := request.locate()
 	if err != nil {
 		return err
 	}
-	if registered.Peek != nil {
-		err = registered.Peek(ctx, database, func(session engine.Session) error { return read(session, database) })
-	} else {
-		var session engine.Session
-		if session, err = registered.Connect(ctx, database); err == nil {
-			defer session.Close()
-			err = read(session, database)
-		}
-	}
-	if err != nil {
+	if err := peekWith(ctx, registered, database, func(session engine.Session) error { return read(session, database) }); err != nil {
 		return info.ErrorAt(0, err)
 	}
 	return nil
 }
 
+func peekWith(ctx context.Context, registered engine.Engine, database address.Database, read func(engine.Session) error) error {
+	if registered.Peek != nil {
+		return registered.Peek(ctx, database, read)
+	}
+	session, err := registered.Connect(ctx, database)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	return read(session)
+}
+
 // CheckOracleSubscription fails unless the request names a view of an engine that has subscriptions.
 func CheckOracleSubscription(request Request) error {
-	registered, _, _, err := request.engine()
+	registered, _, _, err := request.locateTable()
 	if !request.InDatabase() || err == nil && registered.Subscribe == nil {
 		return errors.New("--oracle-subscription is for changes in a subscriber view, named as in oracle://user@host/service#view; name one, or leave it out")
 	}
@@ -125,7 +129,7 @@ func OracleSubscription(ctx context.Context, request Request, name string) (engi
 	if err := CheckOracleSubscription(request); err != nil {
 		return nil, err
 	}
-	registered, database, info, _ := request.engine() // it has been checked
+	registered, database, info, _ := request.locateTable() // it has been checked
 	subscription, err := wait.Connect(ctx, database.Wait, func(ctx context.Context) (engine.Subscription, error) {
 		return registered.Subscribe(ctx, database, name)
 	})

@@ -5,28 +5,22 @@ import (
 	"context"
 	"errors"
 
-	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/feed"
 	"github.com/rowdrift/rowdrift/internal/feed/changetable"
 	"github.com/rowdrift/rowdrift/internal/feed/envelope"
 	"github.com/rowdrift/rowdrift/internal/format/json"
-	"github.com/rowdrift/rowdrift/internal/format/textfile"
 	"github.com/rowdrift/rowdrift/internal/pipeline"
 	"github.com/rowdrift/rowdrift/internal/source"
 )
 
-// sniffing is a request's search for a feed.
-type sniffing struct {
-	feed.Options
-	// found is set in place of a table, for a file of JSON records.
-	found feed.Feed
+// isEnvelope reports whether a feed's records are JSON envelopes, and not the rows of a change table.
+func isEnvelope(options feed.Options) bool {
+	return options.Format == feed.Debezium || options.Format == feed.GoldenGate
 }
-
-func (s *sniffing) wantsJSON() bool { return s.Format == feed.Debezium || s.Format == feed.GoldenGate }
 
 // Feed opens a feed, which must be closed.
 func Feed(ctx context.Context, request Request, options feed.Options) (feed.Feed, error) {
-	events, rows, err := request.feedOrTable(ctx, options)
+	events, rows, err := feedOrTable(ctx, request, options, false)
 	if rows == nil {
 		return events, err
 	}
@@ -37,41 +31,81 @@ func Feed(ctx context.Context, request Request, options feed.Options) (feed.Feed
 // FeedOrChanges opens a feed or else a change file, as a table in the shape of package
 // changefile. There, a column that only the old table had is given no name.
 func FeedOrChanges(ctx context.Context, request Request, options feed.Options) (feed.Feed, source.Table, error) {
-	request.changes = options.Format == ""
 	request.Key = nil
-	return request.feedOrTable(ctx, options)
+	return feedOrTable(ctx, request, options, options.Format == "")
 }
 
-func (r Request) feedOrTable(ctx context.Context, options feed.Options) (feed.Feed, source.Table, error) {
-	r.sniffing = &sniffing{Options: options}
-	rows, err := Table(ctx, r)
+// feedOrTable returns a feed if the input is one, and else its rows.
+func feedOrTable(ctx context.Context, request Request, options feed.Options, mayBeChangeFile bool) (feed.Feed, source.Table, error) {
+	events, rows, err := envelopesOrTable(ctx, request, options, mayBeChangeFile)
 	if rows == nil {
-		return r.sniffing.found, nil, err
+		return events, nil, err
 	}
 	info := rows.Info()
-	if r.sniffing.wantsJSON() || options.Format == "" && r.InDatabase() && len(info.Columns) == 1 {
-		defer rows.Close() //nolint:errcheck // it was only read
-		if len(info.Columns) != 1 {
-			return nil, nil, info.ErrorAt(0, errors.New("a table of JSON records must have only their column; name a query that selects it, in their order"))
-		}
-		events, err := openedFeed(envelope.Open(ctx, *info, envelope.InTable(rows, r.Limits), options))
+	holdsEnvelopes := isEnvelope(options) || options.Format == "" && request.InDatabase() && len(info.Columns) == 1
+	switch {
+	case holdsEnvelopes:
+		events, err = envelopesInTable(ctx, rows, request, options)
 		return events, nil, err
-	}
-	if len(info.Columns) == 0 && !r.changes {
-		events, err := openedFeed(envelope.Open(ctx, *info, func(context.Context, func([]byte, int64) error) error { return rows.Close() }, options))
+	case len(info.Columns) == 0 && !mayBeChangeFile:
+		noRecords := func(context.Context, func([]byte, int64) error) error { return rows.Close() }
+		events, err = openedFeed(envelope.Open(ctx, *info, noRecords, options))
 		return events, nil, err
-	}
-	if options.Table != "" {
+	case options.Table != "":
 		return nil, nil, errors.Join(info.ErrorAt(0, errors.New("--feed-table is for the records of Debezium and GoldenGate, and it has none; leave that out")), rows.Close())
 	}
-	events, err := changetable.Open(rows, options)
+	changeTable, err := changetable.Open(rows, options)
 	switch {
 	case err != nil:
 		return nil, nil, errors.Join(err, rows.Close())
-	case events == nil:
+	case changeTable == nil:
 		return nil, rows, nil
 	}
-	return events, nil, nil
+	return changeTable, nil, nil
+}
+
+// envelopesOrTable opens a text file of JSON envelopes as a feed, and any other input as a table.
+func envelopesOrTable(ctx context.Context, request Request, options feed.Options, mayBeChangeFile bool) (feed.Feed, source.Table, error) {
+	if request.InDatabase() || request.Memory != nil {
+		rows, err := Table(ctx, request)
+		return nil, rows, err
+	}
+	f, err := openFile(ctx, request, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	read := f.readTable
+	if !f.isBinary() {
+		found, err := f.sniff(ctx, options)
+		if err != nil {
+			return nil, nil, f.fail(err)
+		}
+		if found.hasEnvelopes {
+			events, err := f.readEnvelopes(ctx, found.options)
+			return events, nil, err
+		}
+		if mayBeChangeFile && !found.isChangeTable {
+			read = f.readChanges
+		}
+	}
+	rows, err := withMarks(read(ctx))
+	return nil, rows, err
+}
+
+func (f *inputFile) readEnvelopes(ctx context.Context, options feed.Options) (feed.Feed, error) {
+	defer f.content.Close()
+	f.info.Unit = "line"
+	return openedFeed(envelope.Open(ctx, f.info, envelope.InFile(f.info, f.content, f.request.Limits), options))
+}
+
+// envelopesInTable reads a table that has a JSON envelope in each row, and closes it.
+func envelopesInTable(ctx context.Context, rows source.Table, request Request, options feed.Options) (feed.Feed, error) {
+	defer rows.Close() //nolint:errcheck // it was only read
+	info := rows.Info()
+	if len(info.Columns) != 1 {
+		return nil, info.ErrorAt(0, errors.New("a table of JSON records must have only their column; name a query that selects it, in their order"))
+	}
+	return openedFeed(envelope.Open(ctx, *info, envelope.InTable(rows, request.Limits), options))
 }
 
 func openedFeed(events *envelope.Feed, err error) (feed.Feed, error) {
@@ -81,32 +115,30 @@ func openedFeed(events *envelope.Feed, err error) (feed.Feed, error) {
 	return events, nil
 }
 
-// sniff looks at the start of a text file. It reads and closes one of JSON records, and else
-// settles whether the file is read by the conventions of change files.
-func (r *Request) sniff(ctx context.Context, info source.Info, file *textfile.File) (isRead bool, err error) {
+// sniffed is what the start of a text file shows.
+type sniffed struct {
+	// options are those given, with the format of the envelopes if that was recognised.
+	options                     feed.Options
+	hasEnvelopes, isChangeTable bool
+}
+
+// sniff looks at the start of a text file, and consumes nothing.
+func (f *inputFile) sniff(ctx context.Context, options feed.Options) (sniffed, error) {
 	const headSize = 256 << 10
-	s := r.sniffing
-	at, _ := address.ParseFile(r.Address, r.Files) // it has been opened
-	// A quiet topic gives no bytes at all, but a CSV file has at least its header.
-	isJSON := s.wantsJSON()
-	mayBeEmpty := formats[at.Format] != delimited
-	err = pipeline.Guard(func() error {
-		head, _, err := file.Peek(ctx, headSize)
-		if s.Format == "" {
-			s.Format = envelope.Recognise(head)
-			isJSON = s.Format != "" || envelope.HasOnlyTombstones(head) || mayBeEmpty && len(bytes.TrimSpace(head)) == 0
+	found := sniffed{options: options, hasEnvelopes: isEnvelope(options)}
+	err := pipeline.Guard(func() error {
+		head, _, err := f.content.Peek(ctx, headSize)
+		if err != nil {
+			return err
 		}
-		r.changes = r.changes && !changetable.Recognise(head, json.Recognise(head))
-		return err
+		if options.Format == "" {
+			// A topic without changes gives no bytes at all, but a CSV file has at least its header.
+			isEmptyTopic := formats[f.at.Format] != delimited && len(bytes.TrimSpace(head)) == 0
+			found.options.Format = envelope.Recognise(head)
+			found.hasEnvelopes = found.options.Format != "" || envelope.HasOnlyTombstones(head) || isEmptyTopic
+			found.isChangeTable = changetable.Recognise(head, json.Recognise(head))
+		}
+		return nil
 	})
-	if err == nil && !isJSON {
-		return false, nil
-	}
-	defer file.Close()
-	info.Unit = "line"
-	if err != nil {
-		return true, info.ErrorAt(0, err)
-	}
-	s.found, err = openedFeed(envelope.Open(ctx, info, envelope.InFile(info, file, r.Limits), s.Options))
-	return true, err
+	return found, err
 }

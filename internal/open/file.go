@@ -3,6 +3,7 @@ package open
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/format/csv"
@@ -30,68 +31,121 @@ var formats = map[string]format{
 	"parquet": parquetFile, "xlsx": workbook, "xlsm": workbook,
 }
 
-// openFile reads a file as its name says, or else as its content does.
-func (r Request) openFile(ctx context.Context, info source.Info, at address.File) (source.Table, error) {
-	chosen := formats[at.Format]
+// inputFile is a file whose format is known, and of which nothing has been consumed.
+// Reading it as a table or a feed takes over the duty to close it.
+type inputFile struct {
+	request Request
+	at      address.File
+	info    source.Info
+	format  format
+	content *textfile.File
+}
+
+// fileTable opens a file as a table. isTarget is set if the run is going to replace the file.
+func fileTable(ctx context.Context, request Request, isTarget bool) (source.Table, error) {
+	f, err := openFile(ctx, request, isTarget)
+	if err != nil {
+		return nil, err
+	}
+	return withMarks(f.readTable(ctx))
+}
+
+// describeFile parses the address of a file.
+func (r Request) describeFile() (address.File, source.Info, error) {
+	at, err := address.ParseFile(r.Address, r.Files)
+	info := source.Info{Name: at.Path, Side: r.Side, IsFile: true, Choice: r.choice()}
+	if r.ReadsStdin() {
+		info.Name = "standard input"
+	} else if r.Reader == nil {
+		info.Location = at.Location()
+	}
+	if err == nil {
+		info.Style, err = at.Style()
+	}
+	if err != nil {
+		return at, info, info.ErrorAt(0, err)
+	}
 	if at.Part != "" {
 		info.Name += "#" + at.Part
 	}
-	notify := func(note string) { r.Notify(info.Name + ": " + note) }
-	withoutFlags, _ := address.ParseFile(r.Address, address.FileOptions{}) // it has been parsed
-	options := textfile.Options{Path: at.Path, Reader: r.Reader, Encoding: at.Encoding, SharesEncoding: withoutFlags.Encoding == "", IsTarget: r.isTarget}
-	options.Binary = func(head []byte) bool {
-		if chosen == unknown && parquet.Recognise(head) {
-			chosen = parquetFile
-		} else if chosen == unknown && xlsx.Recognise(head) {
-			chosen = workbook
-		}
-		return chosen == parquetFile || chosen == workbook
-	}
-	file, err := textfile.Open(ctx, options)
+	return at, info, nil
+}
+
+// openFile opens a file, and finds its format by its name or else by its content.
+func openFile(ctx context.Context, request Request, isTarget bool) (*inputFile, error) {
+	at, info, err := request.describeFile()
 	if err != nil {
+		return nil, err
+	}
+	f := &inputFile{request: request, at: at, info: info, format: formats[at.Format]}
+	withoutFlags, _ := address.ParseFile(request.Address, address.FileOptions{}) // it has been parsed
+	options := textfile.Options{
+		Path: at.Path, Reader: request.Reader, Encoding: at.Encoding,
+		SharesEncoding: withoutFlags.Encoding == "", IsTarget: isTarget, Binary: f.recogniseBinary,
+	}
+	if request.ReadsStdin() {
+		options.Reader = os.Stdin
+	}
+	if f.content, err = textfile.Open(ctx, options); err != nil {
 		return nil, info.ErrorAt(0, err)
 	}
-	if chosen == unknown {
-		chosen, err = recogniseText(ctx, file)
-	}
-	if err == nil && at.Part != "" && chosen != workbook {
-		err = fmt.Errorf("the file is no workbook and holds only one table; leave out #%s", at.Part)
-	}
-	if err == nil && r.sniffing != nil && (chosen == jsonRows || chosen == delimited) {
-		if isRead, err := r.sniff(ctx, info, file); isRead {
-			return nil, err
-		}
-		if r.changes {
-			at, err = r.asChangeFile()
+	if f.format == unknown {
+		if f.format, err = recogniseText(ctx, f.content); err != nil {
+			return nil, f.fail(err)
 		}
 	}
-	if err != nil {
-		_ = file.Close()
-		return nil, info.ErrorAt(0, err)
+	if at.Part != "" && f.format != workbook {
+		return nil, f.fail(fmt.Errorf("the file is no workbook and holds only one table; leave out #%s", at.Part))
 	}
-	switch chosen {
+	return f, nil
+}
+
+// recogniseBinary reports whether the file has a binary format. It sets the format if the name did not tell it.
+func (f *inputFile) recogniseBinary(head []byte) bool {
+	switch {
+	case f.format != unknown:
+	case parquet.Recognise(head):
+		f.format = parquetFile
+	case xlsx.Recognise(head):
+		f.format = workbook
+	}
+	return f.isBinary()
+}
+
+func (f *inputFile) isBinary() bool { return f.format == parquetFile || f.format == workbook }
+
+// fail closes the file, and adds its name to an error.
+func (f *inputFile) fail(err error) error {
+	_ = f.content.Close()
+	return f.info.ErrorAt(0, err)
+}
+
+func (f *inputFile) notify(note string) { f.request.Notify(f.info.Name + ": " + note) }
+
+func (f *inputFile) readTable(ctx context.Context) (source.Table, error) {
+	at := f.at
+	key := f.request.Key
+	limits := f.request.Limits
+	switch f.format {
 	case jsonRows:
-		if r.changes {
-			return r.readJSONChanges(ctx, info, file)
-		}
-		return opened(json.Read(ctx, info, file, r.Limits, notify))
+		return opened(json.Read(ctx, f.info, f.content, limits, f.notify))
 	case parquetFile:
-		return opened(parquet.Read(ctx, info, file, r.Limits, len(r.Key) == 0))
+		return opened(parquet.Read(ctx, f.info, f.content, limits, len(key) == 0))
 	case workbook:
 		sheet := xlsx.Options{
 			Sheet: at.Part, NoHeader: at.NoHeader, SkipRows: at.SkipRows, SavedResults: at.SavedResults,
-			Key: r.Key, Limits: r.Limits, Notify: notify,
+			Key: key, Limits: limits, Notify: f.notify,
 		}
 		if at.Null != nil {
 			sheet.Null = *at.Null
 		}
-		return opened(xlsx.Read(ctx, info, file, sheet))
+		return opened(xlsx.Read(ctx, f.info, f.content, sheet))
 	}
-	dialect := csv.Options{Delimiter: at.Delimiter, Null: at.Null, NoHeader: at.NoHeader, SkipRows: at.SkipRows, Key: r.Key, Notify: notify}
+	dialect := csv.Options{Delimiter: at.Delimiter, Null: at.Null, NoHeader: at.NoHeader, SkipRows: at.SkipRows, Key: key, Notify: f.notify}
 	if at.Format == "tsv" || at.Format == "tab" {
 		dialect.Likely = '\t'
 	}
-	return opened(csv.Read(ctx, info, file, dialect))
+	return opened(csv.Read(ctx, f.info, f.content, dialect))
 }
 
 func recogniseText(ctx context.Context, file *textfile.File) (format, error) {

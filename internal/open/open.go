@@ -37,12 +37,6 @@ type Request struct {
 	Limits spill.Limits
 	// Wait bounds the waits for its server and for locks.
 	Wait wait.Limit
-
-	// changes is set while the table may be a change file, and sniffing while it may be a feed.
-	changes  bool
-	sniffing *sniffing
-	// isTarget is set for a file that the run writes anew.
-	isTarget bool
 }
 
 // Table opens a table, which must be closed.
@@ -53,38 +47,23 @@ func Table(ctx context.Context, request Request) (source.Table, error) {
 	if request.Memory != nil {
 		return withMarks(request.openMemory())
 	}
-	info := source.Info{Side: request.Side, IsFile: true, Choice: request.choice()}
-	file, err := address.ParseFile(request.Address, request.Files)
-	info.Name = file.Path
-	if file.Path == address.Stdin && request.Reader == nil {
-		info.Name = "standard input"
-		request.Reader = os.Stdin
-	}
-	if request.Reader == nil {
-		info.Location = file.Location()
-	}
-	if err == nil {
-		info.Style, err = file.Style()
-	}
-	if err != nil {
-		return nil, info.ErrorAt(0, err)
-	}
-	return withMarks(request.openFile(ctx, info, file))
+	return fileTable(ctx, request, false)
 }
 
 func (r Request) choice() source.Choice {
 	return source.Choice{Key: r.Key, Columns: r.Columns, Ignore: r.Ignore}
 }
 
-// withMarks completes a table's columns by what its first rows show. A feed comes as no table.
+// withMarks sets the Mark of a newly opened table's columns from its first rows.
 func withMarks(t source.Table, err error) (source.Table, error) {
-	if t != nil && err == nil {
-		info := t.Info()
-		for index, mark := range info.MarksIn(info.Sample) {
-			info.Columns[index].Mark = mark
-		}
+	if err != nil {
+		return nil, err
 	}
-	return t, err
+	info := t.Info()
+	for index, mark := range info.MarksIn(info.Sample) {
+		info.Columns[index].Mark = mark
+	}
+	return t, nil
 }
 
 func (r Request) openMemory() (source.Table, error) {

@@ -9,17 +9,17 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-// ownPrefix starts the name of each table that rowdrift keeps for itself.
+// reservedPrefix starts the name of each table that rowdrift keeps for itself.
 const reservedPrefix = "rowdrift_"
 
 // Schema is what an address that ends in * stands for.
 type Schema struct {
 	// Name is the address without its password.
 	Name string
-	// Tables has views too, and IsBase those that are not.
+	// Tables includes views. IsBase is true for the base tables among them.
 	Tables []address.TableName
 	IsBase map[address.TableName]bool
-	// Virtual are among those that are not, though they may hold rows.
+	// Virtual are the virtual tables, which are not base tables though they may hold rows.
 	Virtual []address.TableName
 	// Parents show the rows of the tables that inherit from them.
 	Parents []address.TableName
@@ -28,7 +28,7 @@ type Schema struct {
 	HasOneWriter bool
 
 	address string
-	// schema is as the engine spells it, and empty if the address names none.
+	// schema is in the case that the engine has for it, and empty if the address names none.
 	schema string
 }
 
@@ -40,7 +40,7 @@ func (s *Schema) Address(table string) string {
 // IsParent reports whether other tables inherit from one.
 func (s *Schema) IsParent(table address.TableName) bool { return slices.Contains(s.Parents, table) }
 
-// OwnRows is Address without the rows that a parent has from its heirs.
+// OwnRows is Address without the rows that a parent shows of the tables that inherit from it.
 func (s *Schema) OwnRows(table address.TableName) string {
 	if !s.IsParent(table) {
 		return s.Address(table.Name)
@@ -89,7 +89,7 @@ func (s *Schema) list(ctx context.Context, session engine.Session) (err error) {
 	if s.Tables, err = session.Tables(ctx, s.schema); err != nil {
 		return err
 	}
-	// Tables ignores the schema's case, in which two may differ.
+	// Session.Tables ignores the case of the schema, and two schemas may differ only in that. An exact match wins.
 	if s.schema != "" && len(s.Tables) > 0 && !slices.ContainsFunc(s.Tables, func(t address.TableName) bool { return t.Schema == s.schema }) {
 		s.schema = s.Tables[0].Schema
 	}

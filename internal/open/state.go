@@ -8,6 +8,7 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/state"
 )
 
@@ -18,6 +19,27 @@ func NameOf(target string) string {
 	}
 	file, _ := address.ParseFile(target, address.FileOptions{})
 	return file.Path
+}
+
+// Source opens the source of a sync. One that is itself a target keeps its stored key and kinds.
+func Source(ctx context.Context, request Request) (source.Table, error) {
+	rows, err := Table(ctx, request)
+	t, isInDatabase := rows.(*engine.Table)
+	if !isInDatabase || t.Name.Name == "" {
+		return rows, err
+	}
+	stored, err := state.Load(ctx, t.Session, t.Name)
+	if err != nil {
+		return nil, errors.Join(t.Info().ErrorAt(0, err), t.Close())
+	}
+	if stored == nil {
+		return t, nil
+	}
+	t.Info().CopyOf = stored.Origin
+	if stored.SCD != 2 {
+		stored.Describe(t)
+	}
+	return t, nil
 }
 
 // States returns what is stored about a target, or about all those in a schema or a database.
@@ -78,7 +100,7 @@ func stateWithoutTable(ctx context.Context, session engine.Session, database add
 	return nil, missing
 }
 
-// statesInSchema is state.List, except that an empty schema means only those that a table's name need not give.
+// statesInSchema is state.List, except that an empty schema means only the schemas on the session's search path.
 func statesInSchema(ctx context.Context, session engine.Session, schema string) ([]state.Entry, error) {
 	entries, err := state.List(ctx, session, schema)
 	if err != nil || schema != "" {

@@ -19,7 +19,7 @@ func Target(ctx context.Context, request Request, dryRun bool) (target.Target, e
 	if !request.InDatabase() {
 		return fileTarget(ctx, request)
 	}
-	registered, at, info, err := request.engine()
+	registered, at, info, err := request.locateTable()
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func Target(ctx context.Context, request Request, dryRun bool) (target.Target, e
 func TiedTarget(ctx context.Context, requests []Request, keys []engine.ForeignKey, dryRun bool) (target.Target, error) {
 	tied := database.Request{Keys: keys, DryRun: dryRun}
 	for i, request := range requests {
-		registered, at, info, err := request.engine()
+		registered, at, info, err := request.locateTable()
 		if err != nil {
 			return nil, &target.TableError{Index: i, Err: err}
 		}
@@ -74,8 +74,7 @@ func fileTarget(ctx context.Context, request Request) (target.Target, error) {
 	if err != nil {
 		return nil, info.ErrorAt(0, err)
 	}
-	request.isTarget = true
 	limit := request.Wait
 	limit.Place = placeOf(info)
-	return openedTarget(file.Open(ctx, at, limit, info, func() (source.Table, error) { return Table(ctx, request) }))
+	return openedTarget(file.Open(ctx, at, limit, info, func() (source.Table, error) { return fileTable(ctx, request, true) }))
 }

@@ -22,10 +22,11 @@ type Capture struct {
 	HasRows bool `json:"has_rows,omitempty"`
 }
 
-// ByLog is the method that can keep something on the source, which only Capture names.
+// ByLog is the value of --by that can keep a replication slot on the source.
 const ByLog = "log"
 
-// Void is a Capture from which no pass resumes. That of a log still names what is kept on the source.
+// Void returns a Capture from which no pass resumes. That of a log keeps
+// its source and position, since they name the slot that has to be dropped.
 func (c Capture) Void() Capture {
 	if c.By != ByLog {
 		return Capture{}

@@ -8,11 +8,11 @@ import (
 	"github.com/rowdrift/rowdrift/internal/source"
 )
 
-// Inputs is what a target notes of its inputs, to catch one that does not belong after them.
+// Inputs is what a target records about earlier inputs, so that the guards can refuse one that does not fit them.
 type Inputs struct {
 	// Visibility says which rows row security let the last sync see. It is empty if no source has told it.
 	Visibility string `json:"visibility,omitempty"`
-	// CreatedOn names the replica on which rowdrift created the table, which its replication therefore does not feed.
+	// CreatedOn names the replica on which rowdrift created the table, so that the server's own replication is known not to write it.
 	CreatedOn string `json:"created_on,omitempty"`
 	// Origin is the source of the last sync.
 	Origin source.Origin `json:"origin,omitzero"`
@@ -39,12 +39,13 @@ const (
 type Times struct {
 	// Extract is the latest --as-of of a sync that saw every row.
 	Extract int64 `json:"extract,omitempty"`
-	// Feed is the latest time stated by a feed, a log, or a change file with positions. Changes is that of any other input.
+	// Feed is the latest time given by a feed, a log, or a change file with positions. Changes is that of any other input.
 	Feed    int64 `json:"feed,omitempty"`
 	Changes int64 `json:"changes,omitempty"`
 	// Clock covers the times in the target that were read from the clock, the oldest first.
 	Clock []Span `json:"clock,omitempty"`
-	// Keys are those that stated changes reached last. They expose a late change that only seems to come next for its key.
+	// Keys has the keys that were changed last, with the times that their input gave. They reveal
+	// a change that is older than its key's last one, where the row itself does not show that.
 	Keys KeyTimes `json:"keys,omitempty"`
 }
 
@@ -59,7 +60,7 @@ type KeyTimes []KeyTime
 
 const maxKeyTimes = 64
 
-// Takes reports whether a key of that time would be kept.
+// Takes reports whether With would keep a key that was changed at that time.
 func (k KeyTimes) Takes(at int64) bool { return len(k) < maxKeyTimes || at > k[0].At }
 
 // With adds a key, and forgets the oldest if there are too many. It reuses the slice.
@@ -86,25 +87,28 @@ func (t Times) OfKey(key uint32) int64 {
 // Span is a first and a last time.
 type Span [2]int64
 
-// Latest returns the latest stated time, or 0.
+// Latest returns the latest time that an input gave, or 0.
 func (t Times) Latest() int64 { return max(t.Extract, t.Feed, t.Changes) }
 
-// WithClock adds a reading of the clock. Beyond a few, the oldest are joined into one span.
+// WithClock adds a reading of the clock. Beyond 16 spans, the two oldest are merged.
 func (t Times) WithClock(reading time.Time) Times {
-	const most = 16
+	const maxSpans = 16
 	micros := reading.UnixMicro()
 	if slices.Contains(t.Clock, Span{micros, micros}) {
 		return t
 	}
 	t.Clock = append(slices.Clone(t.Clock), Span{micros, micros})
-	if len(t.Clock) > most {
+	if len(t.Clock) > maxSpans {
 		t.Clock[1] = Span{min(t.Clock[0][0], t.Clock[1][0]), max(t.Clock[0][1], t.Clock[1][1])}
 		t.Clock = t.Clock[1:]
 	}
 	return t
 }
 
-// FromClock reports whether a time may be a reading of the clock, and whether it surely is.
+// FromClock reports whether a time in the target may be a reading of the clock, and whether it surely is.
+//
+// A time within a span that merges several readings may also have come from an input.
+// That is ruled out if the span is shorter than a second, or if no input gave so late a time.
 func (t Times) FromClock(at time.Time) (maybe, surely bool) {
 	micros := at.UnixMicro()
 	for _, span := range t.Clock {

@@ -21,24 +21,30 @@ type Entry struct {
 
 // List returns the entries of a schema's tables, by name. For an empty schema it looks in all that it can find.
 func List(ctx context.Context, session engine.Session, schema string) (entries []Entry, err error) {
-	var stateTables []address.TableName
+	var candidates []address.TableName
 	if finder := session.Abilities().TableFinder; finder != nil && schema == "" {
-		stateTables, err = finder.TablesNamed(ctx, session.Dialect().Traits().Fold(TableName))
+		candidates, err = finder.TablesNamed(ctx, session.Dialect().Traits().Fold(TableName))
 	} else {
-		stateTables, err = session.Tables(ctx, schema)
+		candidates, err = session.Tables(ctx, schema)
 	}
-	for i := 0; i < len(stateTables) && err == nil; i++ {
-		if strings.EqualFold(stateTables[i].Name, TableName) {
-			entries, err = appendEntries(ctx, entries, session, stateTables[i])
+	if err != nil {
+		return nil, err
+	}
+	for _, candidate := range candidates {
+		if !strings.EqualFold(candidate.Name, TableName) {
+			continue
+		}
+		if entries, err = appendEntries(ctx, entries, session, candidate); err != nil {
+			return nil, err
 		}
 	}
 	slices.SortFunc(entries, func(a, b Entry) int {
 		return cmp.Or(cmp.Compare(a.Name.Schema, b.Name.Schema), cmp.Compare(a.Name.Name, b.Name.Name))
 	})
-	return entries, err
+	return entries, nil
 }
 
-// appendEntries leaves out the tables that have been dropped, unless they still follow a log.
+// appendEntries reads one state table. It leaves out the tables that have been dropped, unless they still follow a log.
 func appendEntries(ctx context.Context, entries []Entry, session engine.Session, stateTable address.TableName) ([]Entry, error) {
 	tables, err := session.Tables(ctx, stateTable.Schema)
 	if err != nil {

@@ -2,14 +2,11 @@
 package state
 
 import (
-	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
@@ -24,7 +21,7 @@ const TableName = "rowdrift_state"
 // DeletedAt is the column of --deletes flag.
 const DeletedAt = "deleted_at"
 
-// State is one target's. Columns go by the target's names. The parts are stored as one flat JSON object.
+// State is what one target remembers. Columns have the target's names. The parts are stored as one flat JSON object.
 type State struct {
 	Settings
 	Checkpoint
@@ -84,7 +81,7 @@ type History struct {
 	Surrogate string `json:"surrogate,omitempty"`
 	// OpenEnd is a timestamp in UTC that stands for NULL in To.
 	OpenEnd string `json:"open_end,omitempty"`
-	// OpenCell, if set, is the open end as an adopted table spells it. It may be no timestamp, as infinity is not.
+	// OpenCell, if set, is the open end as an adopted table formats it. It need not be a timestamp: it may be infinity.
 	OpenCell string `json:"open_cell,omitempty"`
 }
 
@@ -107,8 +104,10 @@ func (s *Settings) Managed() []string {
 	if s.HasFlags {
 		names = append(names, DeletedAt)
 	}
-	for i := 0; i < len(s.Track) && s.SCD == 3; i++ {
-		names = append(names, Previous(s.Track[i]), ChangedAt(s.Track[i]))
+	if s.SCD == 3 {
+		for _, tracked := range s.Track {
+			names = append(names, Previous(tracked), ChangedAt(tracked))
+		}
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
@@ -119,7 +118,7 @@ func (s *State) String() string {
 	return string(settings)
 }
 
-// IsCurrent is the SQL condition for the versions that are not closed, with the columns after a prefix.
+// IsCurrent is the SQL condition for the versions that are not closed, with a prefix such as "t." before the column.
 func (h History) IsCurrent(dialect engine.Dialect, prefix string) string {
 	// A table that was adopted may have a far date for its open end, without saying so.
 	open := "9999-01-01"
@@ -127,102 +126,6 @@ func (h History) IsCurrent(dialect engine.Dialect, prefix string) string {
 		open = min(open, strings.Replace(strings.TrimSuffix(h.OpenEnd, value.Midnight), "T", " ", 1))
 	}
 	return fmt.Sprintf("(%[1]s IS NULL OR %[1]s >= %s)", prefix+dialect.Quote(h.To), dialect.Traits().TimeLiteral(open))
-}
-
-// Table returns the SQL name of the state table beside a target.
-func Table(dialect engine.Dialect, target address.TableName) string {
-	return dialect.Quote(target.Schema) + "." + dialect.Quote(dialect.Traits().Fold(TableName))
-}
-
-func exists(ctx context.Context, session engine.Session, target address.TableName) (bool, error) {
-	tables, err := session.Tables(ctx, target.Schema)
-	return slices.Contains(tables, address.TableName{Schema: target.Schema, Name: session.Dialect().Traits().Fold(TableName)}), err
-}
-
-// Load returns nil for a table that has no state, or whose state is hidden from the session.
-// Any other failure is an error, since a history without its state would be written as a mirror.
-func Load(ctx context.Context, session engine.Session, target address.TableName) (*State, error) {
-	dialect := session.Dialect()
-	// Asking first keeps an error out of the server's log.
-	if found, err := exists(ctx, session, target); err != nil || !found {
-		return nil, err
-	}
-	stored := func(column string) (string, error) {
-		cell, err := session.Try(ctx, "SELECT "+column+" FROM "+Table(dialect, target)+" WHERE target = "+dialect.Text(target.Name))
-		if err != nil {
-			return "", fmt.Errorf("reading %s: %w", TableName, err)
-		}
-		return cell, nil
-	}
-	version, err := stored("MAX(version)")
-	if version == "" && (err == nil || engine.IsInaccessible(err)) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	settings, err := stored("settings")
-	if err != nil {
-		return nil, err
-	}
-	if engine.Number(version) > Version {
-		return nil, fmt.Errorf("its row in %s has version %s, which is newer than this rowdrift; upgrade rowdrift", TableName, version)
-	}
-	loaded := &State{}
-	if err := json.Unmarshal([]byte(settings), loaded); err != nil {
-		return nil, fmt.Errorf("its row in %s is damaged: %w; delete that row", TableName, err)
-	}
-	// Every release but the first stores a policy for deletes.
-	if loaded.Deletes == "" {
-		writtenAt, err := stored("written_at")
-		if err != nil {
-			return nil, err
-		}
-		loaded.upgrade(writtenAt)
-	}
-	return loaded, nil
-}
-
-// Create makes the state table, unless it exists. It may commit.
-func Create(ctx context.Context, writer engine.TableCreator, target address.TableName) error {
-	if queue := writer.WriteAbilities().CreateSerializer; queue != nil {
-		return queue.SerializeCreate(ctx, address.TableName{Schema: target.Schema, Name: TableName}, func() error { return create(ctx, writer, target) })
-	}
-	return create(ctx, writer, target)
-}
-
-func create(ctx context.Context, writer engine.TableCreator, target address.TableName) error {
-	if found, err := exists(ctx, writer, target); err != nil || found {
-		return err
-	}
-	traits := writer.Dialect().Traits()
-	return writer.Exec(ctx, writer.CreateTableSQL(Table(writer.Dialect(), target),
-		[]string{
-			"target " + cmp.Or(traits.NameType, "VARCHAR(255)") + " NOT NULL PRIMARY KEY", "version INTEGER NOT NULL",
-			"settings " + cmp.Or(traits.DocumentType, "TEXT") + " NOT NULL", "written_at VARCHAR(40) NOT NULL",
-		}))
-}
-
-// Save replaces the target's state, in the writer's transaction.
-func (s *State) Save(ctx context.Context, writer engine.Writer, target address.TableName, at string) error {
-	return saveRow(ctx, writer, target, s.String(), at)
-}
-
-func saveRow(ctx context.Context, writer engine.Writer, target address.TableName, settings, at string) error {
-	dialect := writer.Dialect()
-	from := Table(dialect, target)
-	name := dialect.Text(target.Name)
-	text := dialect.Text(settings)
-	// A write that finds no row would lock a gap, on which runs for two targets can deadlock.
-	found, err := engine.All(ctx, writer, "SELECT 1 FROM "+from+" WHERE target = "+name, 1)
-	if err != nil {
-		return err
-	}
-	statement := fmt.Sprintf("INSERT INTO %s (target, version, settings, written_at) VALUES (%s, %d, %s, '%s')", from, name, Version, text, at)
-	if len(found) > 0 {
-		statement = fmt.Sprintf("UPDATE %s SET version = %d, settings = %s, written_at = '%s' WHERE target = %s", from, Version, text, at, name)
-	}
-	return writer.Exec(ctx, statement)
 }
 
 // Describe corrects a table's description by its state: its key, and the kinds that its types hide.
@@ -241,7 +144,8 @@ func (s *State) Describe(t *engine.Table) {
 	t.Redescribe()
 }
 
-// Reveal has a column read as the kind that it was created for. It reports whether that was needed.
+// Reveal makes a column read as the kind that it was created for, such as a UUID that is
+// stored as text. It reports whether the column's type hides that kind.
 func Reveal(column *engine.Column, kind table.Kind) bool {
 	switch {
 	case column.Mixed || column.Kind == kind:

@@ -13,7 +13,7 @@ const (
 	FlagDeletes   = "flag"
 )
 
-// upgrade fills in what the first release did not store, each field with the reading that loses nothing.
+// upgrade fills in what the first release did not store, choosing for each field the value that cannot lose data.
 func (s *State) upgrade(writtenAt string) {
 	s.Upgraded = true
 	switch {
@@ -29,7 +29,7 @@ func (s *State) upgrade(writtenAt string) {
 	for _, window := range s.Windows {
 		s.Times.Feed = max(s.Times.Feed, window.Latest)
 	}
-	// Only the last reading of the clock is known, to the second. Any other time counts as stated.
+	// Only the last reading of the clock is known, to the second. Any other time counts as given by an input.
 	written, err := time.Parse(time.RFC3339, writtenAt)
 	if err == nil && (s.SCD > 1 || s.HasFlags) {
 		s.Times.Clock = []Span{{written.UnixMicro(), written.Add(time.Second).UnixMicro() - 1}}

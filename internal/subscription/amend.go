@@ -2,7 +2,7 @@ package subscription
 
 import "cmp"
 
-// Amendment is what an extension changes for good in how the source is read. What it leaves empty stays.
+// Amendment is what an extension changes permanently in how the source is read. What it leaves empty stays.
 type Amendment struct {
 	Origin              *Origin
 	Encoding, DateOrder string

@@ -51,44 +51,45 @@ func (c Column) widened(earlier Column) Column {
 	return c
 }
 
-// follow takes on the source's columns. While the window holds changes, they can only be added to.
-func (s *Subscription) follow(journal *stream.Journal, notify func(string)) error {
-	var now, kept, gone []Column
+// adoptColumns updates the layout to the source's columns. While the window holds
+// changes, their records must stay readable, so columns can only be added at the end.
+func (s *Subscription) adoptColumns(journal *stream.Journal, notify func(string)) error {
+	var current, kept, gone []Column
 	for _, column := range journal.Columns {
-		now = append(now, columnOf(column))
+		current = append(current, columnOf(column))
 	}
 	for i, known := range slices.Concat(s.Layout.Columns, s.Layout.Gone) {
-		place := slices.IndexFunc(now, func(c Column) bool { return c.Name == known.Name })
+		index := slices.IndexFunc(current, func(c Column) bool { return c.Name == known.Name })
 		wasThere := i < len(s.Layout.Columns)
-		if place >= 0 {
-			now[place] = now[place].widened(known)
+		if index >= 0 {
+			current[index] = current[index].widened(known)
 		} else {
 			gone = append(gone, known)
 		}
 		switch {
 		case !wasThere:
-		case place >= 0 && slices.Contains(journal.Key, known.Name) && !known.Mixed && known.Kind != table.Text.String() && now[place].Kind != known.Kind:
+		case index >= 0 && slices.Contains(journal.Key, known.Name) && !known.Mixed && known.Kind != table.Text.String() && current[index].Kind != known.Kind:
 			// The mirror's key has the old type, and would turn 007 into 7.
 			return fmt.Errorf("the key's column %q has changed from %s to %s; extend once with --source and a query that casts it back, "+
-				"read the window, then drop the subscription and create it again", known.Name, known.Kind, now[place].Kind)
-		case s.Pending() > 0 && (place < 0 || now[place].Mixed != known.Mixed):
+				"read the window, then drop the subscription and create it again", known.Name, known.Kind, current[index].Kind)
+		case s.Pending() > 0 && (index < 0 || current[index].Mixed != known.Mixed):
 			return fmt.Errorf("the source's column %q is gone or has another type, while the window holds changes that have it; "+
 				"read and purge the window, then extend again", known.Name)
-		case place >= 0:
-			kept = append(kept, now[place])
+		case index >= 0:
+			kept = append(kept, current[index])
 		default:
 			notify(fmt.Sprintf("column %q is gone from the source, so the changes no longer have it", known.Name))
 		}
 	}
 	if s.Pending() > 0 {
-		now = slices.Concat(kept, slices.DeleteFunc(now, func(c Column) bool { return slices.Contains(kept, c) }))
+		current = slices.Concat(kept, slices.DeleteFunc(current, func(c Column) bool { return slices.Contains(kept, c) }))
 	}
-	s.Layout = Columns{Columns: now, Gone: gone, Key: journal.Key, NullIsEmpty: journal.NullIsEmpty}
+	s.Layout = Columns{Columns: current, Gone: gone, Key: journal.Key, NullIsEmpty: journal.NullIsEmpty}
 	return nil
 }
 
-// lend gives columns to a source that shows none since it has no rows, as a JSON file can.
-func (s *Subscription) lend(info *source.Info) {
+// supplyColumns gives the subscription's columns to a source that has none, such as a JSON file without rows.
+func (s *Subscription) supplyColumns(info *source.Info) {
 	columns := slices.Clone(s.Layout.Columns)
 	if len(columns) == 0 {
 		for _, name := range s.Layout.Key {
@@ -96,13 +97,13 @@ func (s *Subscription) lend(info *source.Info) {
 		}
 	}
 	for _, column := range columns {
-		lent := column.column()
-		for own, renamed := range s.Rules.Rename {
+		supplied := column.column()
+		for original, renamed := range s.Rules.Rename {
 			if strings.EqualFold(renamed, column.Name) {
-				lent.Name = own
+				supplied.Name = original
 			}
 		}
-		info.Columns = append(info.Columns, lent)
+		info.Columns = append(info.Columns, supplied)
 	}
 	info.Layout.Columns = len(info.Columns)
 }

@@ -77,7 +77,7 @@ func listWithUnfinished(ctx context.Context, session engine.Session) ([]*Subscri
 		return nil, err
 	}
 	for table, slots := range recorded {
-		// A mirror goes by its subscription's name.
+		// The slot's owner is the mirror, which has its subscription's name.
 		unfinished := &Subscription{Name: slots[0].Owner.Name, By: state.ByLog, Origin: Origin{Address: slots[0].Source}, Slot: slots[0].Name}
 		isFinished := slices.ContainsFunc(all, func(other *Subscription) bool { return other.Name == unfinished.Name })
 		if table == unfinished.mirrorTable() && !isFinished {

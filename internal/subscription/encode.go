@@ -36,15 +36,15 @@ func (e *encoder) encode(number int64, c *change.Change) []byte {
 	e.line = strconv.AppendInt(e.line[:0], number, 10)
 	e.add(append(e.text(), byte(c.Op)))
 	e.add(c.Meta.At.UTC().AppendFormat(e.text(), time.RFC3339Nano))
-	places := e.text()
+	indexes := e.text()
 	space := ""
-	for place, cell := range e.cells {
+	for index, cell := range e.cells {
 		if slices.Contains(c.Changed, int32(cell)) {
-			places = strconv.AppendInt(append(places, space...), int64(place), 10)
+			indexes = strconv.AppendInt(append(indexes, space...), int64(index), 10)
 			space = " "
 		}
 	}
-	e.add(places)
+	e.add(indexes)
 	e.addRow(c.Before, c.Op != table.Insert)
 	e.addRow(c.After, c.Op != table.Delete)
 	return e.line
@@ -65,24 +65,29 @@ func (e *encoder) addRow(raw []byte, has bool) {
 	}
 	e.row.Load(raw)
 	field := e.text()
-	for place, cell := range e.cells {
+	for index, cell := range e.cells {
 		tagged, isNull := e.row.Cell(cell)
-		field = append(record.AppendCell(field, e.respell(tagged, place), isNull), ',')
+		field = append(record.AppendCell(field, e.restoreKind(tagged, index), isNull), ',')
 	}
 	e.add(field[:len(field)-1])
 }
 
-// respell undoes what the mirror did to a typed value, which it keeps as text.
-func (e *encoder) respell(tagged []byte, place int) []byte {
+// restoreKind returns a journal's cell as the window stores it. Only a mixed column keeps a tag with the
+// kind. There, a typed value that the mirror holds as text gets its kind back.
+func (e *encoder) restoreKind(tagged []byte, index int) []byte {
 	kind, text := source.CutMixed(tagged)
-	if !e.stored[place].Mixed {
+	if !e.stored[index].Mixed {
 		return text
 	}
-	var err error
-	if own := &e.journal[e.cells[place]]; kind == table.Text && own.Kind != table.Text && !own.Mixed {
-		if e.cell, err = value.Parse(source.AppendMixed(e.cell[:0], own.Kind, nil), own.Kind, text, value.Style{Decimal: value.DecimalPoint}); err == nil {
-			return e.cell
-		}
+	column := &e.journal[e.cells[index]]
+	if kind != table.Text || column.Kind == table.Text || column.Mixed {
+		return tagged
 	}
-	return tagged
+	var err error
+	e.cell = source.AppendMixed(e.cell[:0], column.Kind, nil)
+	e.cell, err = value.Parse(e.cell, column.Kind, text, value.Style{Decimal: value.DecimalPoint})
+	if err != nil {
+		return tagged
+	}
+	return e.cell
 }

@@ -29,7 +29,7 @@ func (s Store) Create(ctx context.Context, fresh *Subscription, job replicate.Jo
 	}
 	fresh.ID = strings.ToLower(rand.Text()[:8])
 	e := &extension{store: s, Subscription: fresh, creates: true}
-	outcome, err := replicate.Run(ctx, e.complete(job))
+	outcome, err := replicate.Run(ctx, e.intoMirror(job))
 	if err != nil {
 		return 0, err
 	}
@@ -39,7 +39,7 @@ func (s Store) Create(ctx context.Context, fresh *Subscription, job replicate.Jo
 // Extend adds the changes since the last extension to the window, and stores the amendment with them.
 func (s Store) Extend(ctx context.Context, known *Subscription, amendment Amendment, job replicate.Job) (replicate.Outcome, error) {
 	e := &extension{store: s, Subscription: known, amendment: amendment, exists: true}
-	return replicate.Run(ctx, e.complete(job))
+	return replicate.Run(ctx, e.intoMirror(job))
 }
 
 // extension is a run of a job into the mirror.
@@ -54,31 +54,32 @@ type extension struct {
 	notify func(string)
 }
 
-func (e *extension) complete(job replicate.Job) replicate.Job {
+// intoMirror returns the job with the mirror as its target.
+func (e *extension) intoMirror(job replicate.Job) replicate.Job {
 	table := job.Tables[0]
 	table.Options.Table.AddColumns = true
 	table.Options.Run.KeepsJournal = true
 	e.notify = table.Options.Run.Notify
 	e.store.Wait.Target = job.Wait.Target
 	job.Tables = []replicate.Table{table}
-	job.Source = lendingSource{job.Source, e}
+	job.Source = columnSupplier{job.Source, e}
 	job.Lock = e.lockMirror
 	return job
 }
 
-// lendingSource gives a table that shows no columns those of the subscription.
-type lendingSource struct {
+// columnSupplier gives a table that shows no columns those of the subscription.
+type columnSupplier struct {
 	capture.Source
 	extension *extension
 }
 
-func (s lendingSource) Next(ctx context.Context, tables []capture.Table) (*capture.Batch, error) {
+func (s columnSupplier) Next(ctx context.Context, tables []capture.Table) (*capture.Batch, error) {
 	batch, err := s.Source.Next(ctx, tables)
 	if err != nil {
 		return nil, err
 	}
 	if info := batch.Changes[0].Input().Table.Info(); len(info.Columns) == 0 {
-		s.extension.lend(info)
+		s.extension.supplyColumns(info)
 	}
 	return batch, nil
 }
@@ -120,7 +121,7 @@ func (e *extension) lockMirror(ctx context.Context) (target.Target, error) {
 	return recordingTarget{mirror, e}, nil
 }
 
-// begin looks at the catalog under the lock.
+// begin reads the catalog again under the lock, since another run may have changed it.
 func (e *extension) begin(ctx context.Context) (err error) {
 	if e.exists {
 		e.Subscription, err = reload(ctx, e.writer, e.Subscription)
@@ -152,7 +153,7 @@ func (e *extension) record(ctx context.Context, journal *stream.Journal) error {
 			return err
 		}
 	}
-	if err := e.follow(journal, e.notify); err != nil {
+	if err := e.adoptColumns(journal, e.notify); err != nil {
 		return err
 	}
 	if !e.creates {

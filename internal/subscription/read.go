@@ -23,9 +23,9 @@ import (
 type Window struct {
 	Stream stream.Stream
 	sorter *stream.Sorter
-	// of is the subscription as it was when the copy was taken.
-	of     *Subscription
-	sorted bool
+	// subscription is as it was when the copy was taken.
+	subscription *Subscription
+	sorted       bool
 }
 
 // Close releases the copy.
@@ -52,7 +52,7 @@ func (s Store) Read(ctx context.Context, name string, sorted bool, limits spill.
 	if err != nil {
 		return nil, s.fail(err)
 	}
-	w := &Window{sorter: stream.NewSorter(limits), of: known, sorted: sorted}
+	w := &Window{sorter: stream.NewSorter(limits), subscription: known, sorted: sorted}
 	w.Stream = stream.Stream{Shape: &plan.Shape, Strategy: "subscription", Run: w.sorter.Drain}
 	appendOrder := func(dst []byte, _ *change.Change) []byte { return dst }
 	if sorted {
@@ -72,18 +72,18 @@ func (s Store) Read(ctx context.Context, name string, sorted bool, limits spill.
 
 // MarkRead lets Purge take the changes that a reader was given: the first so many of a window, or all for a limit of 0.
 func (s Store) MarkRead(ctx context.Context, w *Window, limit int64) error {
-	through := w.of.Last
-	if limit > 0 && limit < w.of.Pending() {
-		through = w.of.Purged + limit
+	through := w.subscription.Last
+	if limit > 0 && limit < w.subscription.Pending() {
+		through = w.subscription.Purged + limit
 		// The first by key are not the oldest, and only the oldest can be purged.
 		if w.sorted {
-			through = w.of.Purged
+			through = w.subscription.Purged
 		}
 	}
-	if through == max(w.of.Read, w.of.Purged) {
+	if through == max(w.subscription.Read, w.subscription.Purged) {
 		return nil
 	}
-	return s.update(ctx, w.of, func(writer engine.Writer, found *Subscription) error {
+	return s.update(ctx, w.subscription, func(writer engine.Writer, found *Subscription) error {
 		found.Read = through
 		return found.save(ctx, writer)
 	})
@@ -131,19 +131,21 @@ func (s *Subscription) each(ctx context.Context, session engine.Session, visit f
 	return err
 }
 
+// decode reads a row of the window into a change. It reports false if the row is damaged.
 func (s *Subscription) decode(c *change.Change, cells []string) bool {
 	var err error
-	if c.Meta.At, err = time.Parse(time.RFC3339Nano, cells[atField]); err != nil || !slices.Contains([]string{"I", "U", "D"}, cells[opField]) {
+	c.Meta.At, err = time.Parse(time.RFC3339Nano, cells[atField])
+	if err != nil || !slices.Contains([]string{"I", "U", "D"}, cells[opField]) {
 		return false
 	}
 	c.Op = table.Op(cells[opField][0])
 	c.Changed = c.Changed[:0]
 	for field := range strings.FieldsSeq(cells[changedField]) {
-		place, err := strconv.ParseUint(field, 10, 31)
-		if err != nil || int(place) >= len(s.Layout.Columns) {
+		index, err := strconv.ParseUint(field, 10, 31)
+		if err != nil || int(index) >= len(s.Layout.Columns) {
 			return false
 		}
-		c.Changed = append(c.Changed, int32(place))
+		c.Changed = append(c.Changed, int32(index))
 	}
 	var oldFits, newFits bool
 	c.Before, oldFits = appendPadded(c.Before[:0], cells[oldField], len(s.Layout.Columns))
@@ -153,15 +155,17 @@ func (s *Subscription) decode(c *change.Change, cells []string) bool {
 
 // appendPadded fills a record up with NULL for the columns that were added since.
 func appendPadded(dst []byte, raw string, columns int) (_ []byte, fits bool) {
+	cells := 1
 	quoted := false
 	for i := range len(raw) {
 		quoted = quoted != (raw[i] == '"')
 		if raw[i] == ',' && !quoted {
-			columns--
+			cells++
 		}
 	}
-	for dst = append(dst, raw...); columns > 1; columns-- {
+	dst = append(dst, raw...)
+	for range columns - cells {
 		dst = append(dst, ',')
 	}
-	return dst, columns == 1 && !quoted
+	return dst, cells <= columns && !quoted
 }

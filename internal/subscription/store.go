@@ -31,7 +31,7 @@ func (s Store) at(table string) address.Database {
 	return address.Database{Scheme: address.FileScheme, Path: s.Path, Table: table, Wait: s.Wait}
 }
 
-// fail places an error on the state file.
+// fail adds the name of the state file to an error. It returns nil for nil.
 func (s Store) fail(err error) error {
 	if err == nil {
 		return nil

@@ -13,7 +13,7 @@ import (
 )
 
 // A row of the window is a change. Its rows are records of the subscription's
-// Columns, and changed lists places among those, with spaces between them.
+// Columns, and changed lists indexes into those, with spaces between them.
 const windowDefinition = "(number INTEGER PRIMARY KEY, op TEXT NOT NULL, at TEXT NOT NULL, changed TEXT NOT NULL, old_row TEXT, new_row TEXT)"
 
 var windowFields = []string{"number", "op", "at", "changed", "old_row", "new_row"}
@@ -29,6 +29,13 @@ const (
 
 // position names a change by its number, in a form that sorts as text.
 func (s *Subscription) position(number int64) string { return fmt.Sprintf("%s:%012d", s.ID, number) }
+
+// parsePosition returns the number in a position, and whether that is a position of this subscription.
+func (s *Subscription) parsePosition(position string) (number int64, isValid bool) {
+	digits, hasID := strings.CutPrefix(position, s.ID+":")
+	number, err := strconv.ParseInt(digits, 10, 64)
+	return number, hasID && err == nil && number >= 0 && number <= s.Last
+}
 
 // append adds a journal's changes to the window.
 func (s *Subscription) append(ctx context.Context, writer engine.Writer, journal *stream.Journal) error {
@@ -55,8 +62,9 @@ func (s Store) Purge(ctx context.Context, name, through string) (purged, left in
 	err = s.update(ctx, known, func(writer engine.Writer, found *Subscription) error {
 		last := found.Read
 		if through != "" {
-			digits, own := strings.CutPrefix(through, found.ID+":")
-			if last, err = strconv.ParseInt(digits, 10, 64); err != nil || !own || last < 0 || last > found.Last {
+			var isValid bool
+			last, isValid = found.parsePosition(through)
+			if !isValid {
 				return fmt.Errorf("--through %q is no position of %q; give that of the last change that was stored, as read printed it", through, name)
 			}
 		}

@@ -18,6 +18,7 @@ type merge struct {
 	rows    *engine.Table
 }
 
+// sourcedColumns are the indexes of the columns that the source fills.
 func (m *merge) sourcedColumns() []int {
 	return slices.DeleteFunc(m.All(), func(index int) bool { return m.Columns[index].SourceIndex == mapping.None })
 }
@@ -26,12 +27,12 @@ func (m *merge) comparedColumns() []int {
 	return slices.DeleteFunc(m.All(), func(index int) bool { return !m.Columns[index].Compared })
 }
 
-// sourceCell is the place in the source of what feeds a column.
+// sourceIndex is the index in the source of the column that fills one of the target.
 func (m *merge) sourceIndex(index int) int {
 	return m.Comparison.Shape.After.Cells[m.Columns[index].SourceIndex]
 }
 
-// incoming and held are a key's cell in the source and in the target.
+// incoming and stored are a key's cell in the source and in the target, as keysSQL names them.
 func (m *merge) incoming(index int) engine.Operand {
 	return engine.Operand{Column: &m.rows.Columns[m.sourceIndex(index)], SQL: fmt.Sprint("n", index)}
 }
@@ -40,13 +41,25 @@ func (m *merge) stored(index int) engine.Operand {
 	return engine.Operand{Column: &m.Columns[index].Column, SQL: fmt.Sprint("o", index)}
 }
 
+// groupName is the column of keysSQL that has a key column in a form that can be grouped by.
+func groupName(index int) string { return fmt.Sprint("g", index) }
+
+// changedName is the column of classifiedSQL that says whether a cell differs.
 func changedName(index int) string { return fmt.Sprint("d", index) }
 
 // quoted is a column of the target as SQL.
 func (m *merge) quoted(index int) string { return m.cluster.dialect.Quote(m.Columns[index].Name) }
 
-// keysSQL has a row for each key, of what the source and the target hold for it. Grouping reads
-// each table once, and unlike a join it pairs NULL keys, counts repeats and sees closed versions.
+// keysSQL has a row for each key, with what the source and the target hold for it.
+//
+// It groups the union of both tables, in which each row is labelled with its part: 'new' in the source, and 'old',
+// 'closed' or 'outside' of --where in the target. That reads each table once. Unlike a join, it also pairs NULL keys,
+// counts repeated keys and sees closed versions. The result has these columns:
+//
+//	in_new, in_old, outside  the number of the key's rows in each part
+//	n0, n1, …                the source's cells
+//	o0, o1, …                the cells of the target's current row
+//	latest                   in a history, when the current version began, or else when the last one ended
 func (m *merge) keysSQL() string {
 	dialect := m.cluster.dialect
 	inScope := "true"
@@ -57,12 +70,13 @@ func (m *merge) keysSQL() string {
 	if m.Settings.SCD == 2 {
 		isCurrent = m.Settings.History.IsCurrent(dialect, "")
 	}
-	newer := []string{"'new' AS part"}
-	older := []string{"CASE WHEN NOT " + isCurrent + " THEN 'closed' WHEN " + inScope + " THEN 'old' ELSE 'outside' END"}
+	sourceList := []string{"'new' AS part"}
+	targetList := []string{"CASE WHEN NOT " + isCurrent + " THEN 'closed' WHEN " + inScope + " THEN 'old' ELSE 'outside' END"}
 	grouped := []string{"COUNT(*) FILTER (WHERE part = 'new') AS in_new", "COUNT(*) FILTER (WHERE part = 'old') AS in_old", "COUNT(*) FILTER (WHERE part = 'outside') AS outside"}
+	// add selects a column in both halves of the union, and aggregates it for each key.
 	add := func(name, inSource, inTarget, aggregate string) {
-		newer = append(newer, inSource+" AS "+name)
-		older = append(older, inTarget)
+		sourceList = append(sourceList, inSource+" AS "+name)
+		targetList = append(targetList, inTarget)
 		grouped = append(grouped, aggregate+" AS "+name)
 	}
 	var key []string
@@ -88,17 +102,18 @@ func (m *merge) keysSQL() string {
 		if column.IsKey {
 			inSource, _ := dialect.Groupable(incoming, &column.Column, column.Kind)
 			inTarget, _ = dialect.Groupable(engine.Operand{Column: &column.Column, SQL: inTarget}, incoming.Column, column.Kind)
-			key = append(key, fmt.Sprint("g", index))
-			add(key[len(key)-1], inSource, inTarget, key[len(key)-1])
+			group := groupName(index)
+			key = append(key, group)
+			add(group, inSource, inTarget, group)
 		}
 	}
 	if m.Settings.SCD == 2 {
 		grouped = append(grouped, fmt.Sprintf("COALESCE(%s FILTER (WHERE part = 'old'), MAX(%s) FILTER (WHERE part = 'closed')) AS latest",
 			dialect.Any(m.stored(m.From).SQL), m.stored(m.To).SQL))
 	}
-	both := m.rows.Select(newer, "")
+	both := m.rows.Select(sourceList, "")
 	if m.cluster.Exists {
-		both += "\nUNION ALL\nSELECT " + strings.Join(older, ", ") + "\nFROM " + m.cluster.from
+		both += "\nUNION ALL\nSELECT " + strings.Join(targetList, ", ") + "\nFROM " + m.cluster.from
 	}
 	return "SELECT " + strings.Join(grouped, ", ") + "\nFROM (" + both + ") both_tables\nGROUP BY " + strings.Join(key, ", ")
 }

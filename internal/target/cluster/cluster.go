@@ -28,7 +28,8 @@ type Target struct {
 	dialect engine.Cluster
 	// from is the table's name as SQL.
 	from string
-	// beside, set by PlanMerge, finds tables by the names that the source's query has for them.
+	// session runs the statements that read both tables. PlanMerge opens it like the source's,
+	// so that the names in the source's query mean the same.
 	session engine.Session
 }
 
@@ -78,7 +79,7 @@ type storage struct{ engine.Merger }
 
 func (storage) Fit([]byte, *engine.Column, []byte) ([]byte, error) { return nil, errors.ErrUnsupported }
 
-// Tables returns the one.
+// Tables returns the target's one table.
 func (c *Target) Tables() []*target.Table {
 	return []*target.Table{{Target: &c.Target, History: c, Cluster: c}}
 }

@@ -24,7 +24,7 @@ func (m *merge) statements(tally *plan.Tally) (all []string) {
 		return all
 	}
 	changes := m.changesSQL()
-	// The source may change before the MERGE reads it, so that is told the most deletes that the guard allows.
+	// The source may change before the MERGE reads it, so the MERGE itself must enforce the guard's limit on deletes.
 	maxDeletes := max(tally.Deleted, guard.MostDeletes(m.Mapping, tally.Live))
 	if m.Settings.Deletes != state.IgnoreDeletes && maxDeletes < tally.Live {
 		changes = m.limitDeletes(changes, maxDeletes)
@@ -40,10 +40,10 @@ func (m *merge) changesSQL() string {
 
 // limitDeletes makes a query of changes fail if it has too many deletes.
 func (m *merge) limitDeletes(changes string, most int64) string {
-	// Only the deletes meet on one node.
+	// All deletes fall into one partition, where they are counted. The other rows stay spread over the nodes by key.
 	var partition []string
 	for _, index := range m.Key {
-		partition = append(partition, fmt.Sprintf("CASE WHEN op <> 'D' THEN g%d END", index))
+		partition = append(partition, "CASE WHEN op <> 'D' THEN "+groupName(index)+" END")
 	}
 	return fmt.Sprintf("SELECT * FROM (SELECT *, SUM(CASE WHEN op = 'D' THEN 1 ELSE 0 END) OVER (PARTITION BY %s) AS deletes\nFROM (%s) changes) counted\nWHERE CASE WHEN deletes > %d THEN %s ELSE true END",
 		strings.Join(partition, ", "), changes, most,
@@ -118,7 +118,7 @@ func (m *merge) matchSQL(selected *selectList) string {
 // selectList is that of a MERGE's source. Values are computed there, where no name of the target can hide one of theirs.
 type selectList []string
 
-// add returns the name of the value.
+// add selects a value, and returns the name by which the MERGE refers to it.
 func (l *selectList) add(value string) string {
 	name := fmt.Sprint("v", len(*l))
 	*l = append(*l, value+" AS "+name)

@@ -17,7 +17,7 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// checkOptions fails for what a cluster cannot do by the rules.
+// checkOptions fails for a sync that the cluster could not carry out exactly.
 func (m *merge) checkOptions() error {
 	c := m.cluster
 	switch {
@@ -30,6 +30,17 @@ func (m *merge) checkOptions() error {
 	case c.Exists && engine.HasSubquery(c.Table.Where) && m.rows.Session.Scope() != c.merger.Scope():
 		return errors.New("a subquery in --where could mean another table for each side; give both addresses the same catalog, and name the source's table in a query")
 	}
+	if err := m.checkRules(); err != nil {
+		return err
+	}
+	if err := m.checkTypes(); err != nil {
+		return err
+	}
+	return checkTimeColumns(m.Mapping)
+}
+
+// checkRules fails for a rule of comparison that has no exact form in SQL.
+func (m *merge) checkRules() error {
 	for _, pair := range m.Comparison.Pairs() {
 		column := &m.Columns[pair.Cells[equality.Old]]
 		incoming := &m.rows.Columns[pair.Cells[equality.New]]
@@ -41,20 +52,25 @@ func (m *merge) checkOptions() error {
 			return fmt.Errorf("column %q is %s, which the cluster cannot match as a key; choose another key", column.Name, incoming.Declared)
 		}
 	}
+	return nil
+}
+
+// checkTypes fails for a column whose values the cluster cannot compare or copy exactly.
+func (m *merge) checkTypes() error {
 	for _, index := range m.sourcedColumns() {
 		column := &m.Columns[index]
 		incoming := m.incoming(index)
-		if !isAssignable(incoming.Column, &column.Column) || !c.dialect.Exact(incoming.Column, &column.Column) {
+		if !isAssignable(incoming.Column, &column.Column) || !m.cluster.dialect.Exact(incoming.Column, &column.Column) {
 			return fmt.Errorf("column %q is %s in %s, which the cluster cannot compare exactly with the target's %s; cast it in a query, as in #(select …)",
 				column.Name, incoming.Declared, m.rows.Info().Name, column.Declared)
 		}
-		// The server would round a value to fit, without a word.
+		// The server would silently round a value to fit.
 		if column.Previous != mapping.None && m.Columns[column.Previous].Declared != column.Declared {
 			return fmt.Errorf("its column %q is %s, but is to hold the earlier values of %q; give it that column's type, %s",
 				m.Columns[column.Previous].Name, m.Columns[column.Previous].Declared, column.Name, column.Declared)
 		}
 	}
-	return checkTimeColumns(m.Mapping)
+	return nil
 }
 
 // wouldCutTimes holds --as-of to all the columns for times, and the open end to the one that takes it.
@@ -66,7 +82,7 @@ func (m *merge) wouldCutTimes() bool {
 	return isCut(m.Run.AsOf, m.TimeUnit)
 }
 
-// storesAsItIs reports whether a value needs no other reading to go from one column to another.
+// isAssignable reports whether a value can go from one column to another without being parsed.
 func isAssignable(from, to *engine.Column) bool {
 	return from.Kind == to.Kind || engine.IsNumber(from.Kind) && engine.IsNumber(to.Kind) || from.Zoneless() && to.Zoneless()
 }
@@ -145,13 +161,14 @@ func (m *merge) count(ctx context.Context) (plan.Tally, error) {
 	if err != nil {
 		return plan.Tally{}, m.errorOfBoth(err)
 	}
-	if cells[5] != "0" {
+	const faultsAt, columnsAt = 5, 6
+	if cells[faultsAt] != "0" {
 		return plan.Tally{}, m.explainFault(ctx)
 	}
 	number := func(i int) int64 { return engine.Number(cells[i]) }
 	found := plan.Tally{Inserted: number(0), Updated: number(1), Deleted: number(2), Unchanged: number(3), Live: number(4), Cells: make([]int64, len(m.Columns))}
 	for i, index := range compared {
-		found.Cells[index] = number(6 + i)
+		found.Cells[index] = number(columnsAt + i)
 	}
 	return found, nil
 }
@@ -160,7 +177,7 @@ func (m *merge) errorOfBoth(err error) error {
 	return m.Info.ErrorAt(0, fmt.Errorf("read together with %s (%s): %w", m.rows.Info().Name, m.rows.Info().Side, err))
 }
 
-// explainFault fetches one key that has a fault.
+// explainFault fetches one key that has a fault, and returns the error for it.
 func (m *merge) explainFault(ctx context.Context) error {
 	dialect := m.cluster.dialect
 	faults := m.faults()
@@ -190,8 +207,13 @@ func (m *merge) explainFault(ctx context.Context) error {
 	err := m.cluster.session.Query(ctx, query, columns, func(raw []byte) error {
 		cells.Load(slices.Clone(raw))
 		mapping.ReadRow(found, cells)
+		isInSource := found[1].Number(&mapping.PlainColumn) > 0
 		for i, index := range m.Key {
-			key[index] = found[2+2*i+int(min(found[1].Number(&mapping.PlainColumn), 1))]
+			storedAt := 2 + 2*i
+			key[index] = found[storedAt]
+			if isInSource {
+				key[index] = found[storedAt+1]
+			}
 		}
 		i := found[0].Number(&mapping.PlainColumn)
 		explained = faults[i].explain(key, found[shownAt[i]].Show(&mapping.PlainColumn))

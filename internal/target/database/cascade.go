@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/address"
-	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/plan"
 )
 
+// Cascades fulfils target.Database.
 func (t *lockedTable) Cascades(ctx context.Context, p *plan.Plan) (plan.Cascades, error) {
 	if p.Actions.Counts[plan.Remove] == 0 {
 		return plan.Cascades{}, nil
@@ -48,38 +48,19 @@ func (t *lockedTable) count(ctx context.Context, from, condition string) (int64,
 	return engine.Count(ctx, t.writer, "SELECT COUNT(*) FROM "+from+" WHERE "+condition)
 }
 
-var errCascadesToKept = errors.New("a delete would cascade to rows that stay")
-
-// sparingOwnRows rejects a delete that would take rows of its own table along, which the source still has.
-// It is for after the updates, which may have given those rows other parents.
-func (t *lockedTable) withoutSelfCascades(p *plan.Plan, deletion step) step {
-	return step{deletion.Span, func(ctx context.Context, s plan.Span) error {
-		walk, err := t.walkCascades(ctx, p)
-		if err != nil {
-			return err
-		}
-		if walk.keptRows > 0 {
-			return &engine.ServerError{
-				Message: fmt.Sprintf("its deletes would cascade to %s of its own that the run does not delete", display.Counted(walk.keptRows, "row")),
-				Remedy:  "correct the references to deleted rows in the source", Cause: errCascadesToKept, Rejected: true,
-			}
-		}
-		return deletion.run(ctx, s)
-	}}
-}
-
 // reachedTable is a table that deletes can reach.
 type reachedTable struct {
 	name address.TableName
-	// relation is nil if the user may not read the table. isReachedUnseen is set once a delete may have reached such a table.
+	// relation is nil if the user may not read the table. isHidden is set once a delete may have reached such a table.
 	relation *engine.Relation
 	isHidden bool
-	// keys are the cascading ones that refer to it.
+	// keys are the cascading foreign keys that refer to it.
 	keys []engine.ForeignKey
-	// ways counts the keys by which its rows can be deleted. With several, seen has the hashes of the rows that were counted.
+	// paths counts the foreign keys through which its rows can be deleted. If there are several, a row
+	// can be reached twice, so seen has the hashes of the rows that were counted.
 	paths int
 	seen  map[uint64]struct{}
-	// fetched are the columns that tell its rows apart, and those that keys refer to.
+	// fetched are the columns that the walk reads: those that keys refer to and, with several paths, its own key.
 	fetched          []*engine.Column
 	deleted, changed int64
 }
@@ -124,6 +105,7 @@ func (t *lockedTable) findReached(ctx context.Context, key []string) (map[addres
 	return tables, nil
 }
 
+// describeReached leaves relation nil for a table that the user may not read.
 func (t *lockedTable) describeReached(ctx context.Context, name address.TableName) (*reachedTable, error) {
 	reached := &reachedTable{name: name}
 	_, err := t.writer.Try(ctx, "SELECT COUNT(*) FROM "+t.dialect.Quote(name.Schema)+"."+t.dialect.Quote(name.Name)+" WHERE 1 = 0")
@@ -137,19 +119,19 @@ func (t *lockedTable) describeReached(ctx context.Context, name address.TableNam
 	return reached, err
 }
 
-func (reached *reachedTable) chooseFetched(key []string) {
+func (r *reachedTable) chooseFetched(key []string) {
 	var wanted []string
-	for _, foreign := range reached.keys {
+	for _, foreign := range r.keys {
 		wanted = append(wanted, foreign.Referenced...)
 	}
-	if reached.paths > 1 {
+	if r.paths > 1 {
 		wanted = append(wanted, key...)
-		reached.seen = map[uint64]struct{}{}
+		r.seen = map[uint64]struct{}{}
 	}
-	for i := range reached.relation.Columns {
-		column := &reached.relation.Columns[i]
+	for i := range r.relation.Columns {
+		column := &r.relation.Columns[i]
 		if slices.ContainsFunc(wanted, func(name string) bool { return strings.EqualFold(name, column.Name) }) {
-			reached.fetched = append(reached.fetched, column)
+			r.fetched = append(r.fetched, column)
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // cascadeWalk follows a run's deletes through foreign keys, one level of children at a time.
-// It names rows by literals, since a dry run may not create a temporary table.
+// It selects rows by literal values, since a dry run may not create a temporary table.
 type cascadeWalk struct {
 	*lockedTable
 	limits spill.Limits
@@ -24,14 +24,14 @@ type cascadeWalk struct {
 	// pending are deleted rows whose children have yet to be counted.
 	pending []deletedRows
 	seed    maphash.Seed
-	// ownRows counts the target's rows that only a cascade would delete.
+	// keptRows counts the target's rows that only a cascade would delete.
 	keptRows int64
 }
 
 // deletedRows holds records of a table's fetched columns.
 type deletedRows struct {
-	of   *reachedTable
-	rows *spill.List
+	table *reachedTable
+	rows  *spill.List
 }
 
 func (t *lockedTable) walkCascades(ctx context.Context, p *plan.Plan) (*cascadeWalk, error) {
@@ -49,7 +49,7 @@ func (t *lockedTable) walkCascades(ctx context.Context, p *plan.Plan) (*cascadeW
 	}
 	for len(w.pending) > 0 {
 		next := w.pending[0]
-		for _, key := range next.of.keys {
+		for _, key := range next.table.keys {
 			if err := w.follow(ctx, next, key); err != nil {
 				return nil, err
 			}
@@ -68,10 +68,10 @@ func (w *cascadeWalk) close() {
 
 // start fetches the rows that the run itself deletes.
 func (w *cascadeWalk) start(ctx context.Context, p *plan.Plan) error {
-	root := deletedRows{of: w.tables[w.Name], rows: w.limits.NewList()}
+	root := deletedRows{table: w.tables[w.Name], rows: w.limits.NewList()}
 	w.pending = append(w.pending, root)
 	batch := w.newBatch(p.Settings.Key, p.Described(p.Key), func(condition string) error {
-		return w.fetch(ctx, root.of, condition, root.rows.Add)
+		return w.fetch(ctx, root.table, condition, root.rows.Add)
 	})
 	row := record.New(&p.Info.Layout)
 	err := p.Actions.Each(ctx, p.Actions.Whole(plan.Remove), func(_ int64, a plan.Action) error {
@@ -84,24 +84,24 @@ func (w *cascadeWalk) start(ctx context.Context, p *plan.Plan) error {
 	return batch.flush()
 }
 
-// follow counts the rows that refer to some deleted ones by a key.
+// follow counts the rows that refer to some deleted rows through a foreign key, and queues those that are deleted in turn.
 func (w *cascadeWalk) follow(ctx context.Context, parents deletedRows, key engine.ForeignKey) error {
 	child := w.tables[key.Child]
 	if child.relation == nil {
 		child.isHidden = child.isHidden || key.Deletes
 		return nil
 	}
-	children := deletedRows{of: child, rows: w.limits.NewList()}
+	children := deletedRows{table: child, rows: w.limits.NewList()}
 	var indexes []int
 	var columns []*engine.Column
 	for _, name := range key.Referenced {
-		index := slices.IndexFunc(parents.of.fetched, func(column *engine.Column) bool { return strings.EqualFold(column.Name, name) })
+		index := slices.IndexFunc(parents.table.fetched, func(column *engine.Column) bool { return strings.EqualFold(column.Name, name) })
 		indexes = append(indexes, index)
-		columns = append(columns, parents.of.fetched[index])
+		columns = append(columns, parents.table.fetched[index])
 	}
 	batch := w.newBatch(key.Columns, columns, func(condition string) error { return w.countChildren(ctx, children, key, condition) })
 	batch.skipsNulls = true
-	layout := source.TypedLayout(len(parents.of.fetched))
+	layout := source.TypedLayout(len(parents.table.fetched))
 	row := record.New(&layout)
 	err := parents.rows.Each(ctx, func(raw []byte) error {
 		row.Load(raw)
@@ -119,7 +119,7 @@ func (w *cascadeWalk) follow(ctx context.Context, parents deletedRows, key engin
 }
 
 func (w *cascadeWalk) countChildren(ctx context.Context, children deletedRows, key engine.ForeignKey, condition string) error {
-	reached := children.of
+	reached := children.table
 	if key.Deletes && len(reached.fetched) > 0 {
 		return w.fetch(ctx, reached, condition, func(raw []byte) error {
 			if reached.name == w.Name {
@@ -139,7 +139,7 @@ func (w *cascadeWalk) countChildren(ctx context.Context, children deletedRows, k
 	return err
 }
 
-// fetch passes on the rows that meet a condition, and that have not come before.
+// fetch passes on the rows that meet a condition, except those that it has passed on before.
 func (w *cascadeWalk) fetch(ctx context.Context, reached *reachedTable, condition string, emit func([]byte) error) error {
 	var list []string
 	for _, column := range reached.fetched {
@@ -158,16 +158,16 @@ func (w *cascadeWalk) fetch(ctx context.Context, reached *reachedTable, conditio
 	})
 }
 
-// conditionBatch makes conditions that each select the rows with one of some hundred values.
+// conditionBatch collects key values, and calls run with a WHERE condition for each thousand of them.
 type conditionBatch struct {
 	dialect engine.Dialect
-	// names are the columns in the condition, and kinds those that the values come from.
+	// names are the columns in the condition, and origins those that the values come from.
 	names   []string
 	origins []*engine.Column
 	// skipsNulls leaves out values with a NULL, to which no row refers.
 	skipsNulls bool
 	run        func(condition string) error
-	// singles are the literals of a condition on one column, and others whole conditions.
+	// literals go into one IN list, for a key of one column. conditions are for all other values.
 	literals, conditions []string
 }
 
@@ -177,7 +177,7 @@ func (w *cascadeWalk) newBatch(names []string, origins []*engine.Column, run fun
 
 func (b *conditionBatch) add(row *record.Record, indexes []int) error {
 	// Oracle takes 1,000 values in a list.
-	const most = 1000
+	const maxValues = 1000
 	var parts []string
 	for i, index := range indexes {
 		name := b.dialect.Quote(b.names[i])
@@ -189,27 +189,32 @@ func (b *conditionBatch) add(row *record.Record, indexes []int) error {
 			parts = append(parts, name+" IS NULL")
 			continue
 		}
-		literal, err := b.dialect.Traits().Script.AppendLiteral(nil, sqltext.Value{Kind: b.origins[i].Kind, Text: text, Single: b.origins[i].Size == 32})
+		literal, err := b.literal(b.origins[i], text)
 		if err != nil {
 			return err
 		}
-		if b.origins[i].Type == "money" {
-			// PostgreSQL compares it with no other type.
-			literal = []byte("CAST(" + string(literal) + " AS money)")
-		}
 		if len(indexes) == 1 {
-			b.literals = append(b.literals, string(literal))
+			b.literals = append(b.literals, literal)
 		} else {
-			parts = append(parts, name+" = "+string(literal))
+			parts = append(parts, name+" = "+literal)
 		}
 	}
 	if len(parts) > 0 {
 		b.conditions = append(b.conditions, strings.Join(parts, " AND "))
 	}
-	if len(b.literals)+len(b.conditions) < most {
+	if len(b.literals)+len(b.conditions) < maxValues {
 		return nil
 	}
 	return b.flush()
+}
+
+func (b *conditionBatch) literal(column *engine.Column, text []byte) (string, error) {
+	literal, err := b.dialect.Traits().Script.AppendLiteral(nil, sqltext.Value{Kind: column.Kind, Text: text, Single: column.Size == 32})
+	if column.Type == "money" {
+		// PostgreSQL compares it with no other type.
+		return "CAST(" + string(literal) + " AS money)", err
+	}
+	return string(literal), err
 }
 
 func (b *conditionBatch) flush() error {

@@ -16,26 +16,32 @@ type transaction struct {
 	keys   []engine.ForeignKey
 	// writes has an entry for each of the target's tables.
 	writes []*tableWrite
-	// stages numbers the staging tables of a table that is written by itself, once it needs several of a kind.
+	// stages is the counter of staging tables for a table that is written alone. Only remedies need one.
 	stages int
 }
 
 // tableWrite is one table's part in a transaction.
 type tableWrite struct {
 	*lockedTable
-	// index is the table's among those of the target.
+	// index is the table's index in Target.Tables.
 	index int
 	// plan is nil for a table that is left alone.
 	plan *plan.Plan
-	// closing are the statements that follow the rows.
+	// afterRows are the statements to run once the rows are written.
 	afterRows []string
 	// inserter is set once the plan's steps are made.
 	inserter *inserter
-	// takesNoStandIn names a unique column that could not be given temporary values.
+	// unswappableColumn names a unique column that took no temporary values, for the error message.
 	unswappableColumn string
 }
 
-func (w *tableWrite) failed(err error) error { return &target.TableError{Index: w.index, Err: err} }
+// failed attributes an error to the table. It returns nil for nil.
+func (w *tableWrite) failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &target.TableError{Index: w.index, Err: err}
+}
 
 // Commit fulfils target.Target.
 func (t *Target) Commit(ctx context.Context, plans []*plan.Plan) (target.Receipt, error) {
@@ -55,7 +61,7 @@ func (tx *transaction) run(ctx context.Context) error {
 	if len(writing) == 0 {
 		return nil
 	}
-	// Every definition comes before any row, since in some engines it commits.
+	// All DDL comes before any row, since in some engines it commits.
 	for _, w := range writing {
 		if err := w.prepare(ctx); err != nil {
 			return w.failed(err)
@@ -65,7 +71,7 @@ func (tx *transaction) run(ctx context.Context) error {
 		return err
 	}
 	for _, w := range writing {
-		if err := w.complete(ctx); err != nil {
+		if err := w.finish(ctx); err != nil {
 			return w.failed(err)
 		}
 	}
@@ -84,7 +90,8 @@ func (tx *transaction) changesReferencedValues() bool {
 	})
 }
 
-// voidPositions makes the next run compare whole rows, should the repair not commit.
+// voidPositions drops the positions and row digests that would let the next run skip rows. An ON UPDATE
+// action may have changed any row, and the pass that repairs those rows may never commit.
 func (tx *transaction) voidPositions() {
 	for _, w := range tx.writes {
 		if w.plan == nil {

@@ -23,7 +23,7 @@ func (r *resolver) explainCycle(rejected *tableWrite, err error) error {
 	return &engine.ServerError{Message: strings.TrimSuffix(err.Error(), "; "+failed.Remedy), Remedy: remedy, Cause: err}
 }
 
-// leadsTo follows NOT NULL foreign keys from one table to another, through tables that a foreign key holds up.
+// leadsTo reports whether NOT NULL foreign keys lead from one table to another, through tables whose tasks a foreign key has rejected.
 func (r *resolver) leadsTo(from, to address.TableName, seen map[address.TableName]bool) bool {
 	blocked := slices.IndexFunc(r.waiting, func(t task) bool {
 		failed, ok := errors.AsType[*engine.ServerError](t.rejection)

@@ -1,7 +1,10 @@
 // Package database is tables of a SQL database as a target. Their rows and their state commit in one transaction.
 //
 // Deletes and updates go through staging tables, and inserts straight into the table. Each statement runs under a
-// savepoint, so one that a constraint rejects can be tried again in another order, or halved until its row is found.
+// savepoint, so one that a constraint rejects can be tried again. See runTasks for how such statements are
+// reordered, and findRejectedRow for how the error comes to name a key.
+//
+// In the statements, t is the target table and s the staging table.
 package database
 
 import (
@@ -78,7 +81,7 @@ func (r Request) errorAt(index int, err error) error {
 	return &target.TableError{Index: index, Err: r.Tables[index].Info.ErrorAt(0, err)}
 }
 
-// lockOrder is the same in every run, so that none waits for another in a circle.
+// lockOrder is the same in every run, so that two runs cannot deadlock.
 func (r Request) lockOrder() []int {
 	order := make([]int, len(r.Tables))
 	for i := range order {
@@ -90,7 +93,7 @@ func (r Request) lockOrder() []int {
 	return order
 }
 
-// lockAndDescribe follows the writer's connection, which has locked the first table.
+// lockAndDescribe takes the run locks of the other tables, since connecting took that of the first, and describes all.
 func (t *Target) lockAndDescribe(ctx context.Context, request Request, order []int) error {
 	if locker := t.writer.WriteAbilities().RunLocker; locker != nil && !request.DryRun {
 		for _, i := range order[1:] {
@@ -119,7 +122,7 @@ func (t *Target) lockAndDescribe(ctx context.Context, request Request, order []i
 	return nil
 }
 
-// Tables returns them in the order of the request.
+// Tables returns the tables in the order of the request.
 func (t *Target) Tables() []*target.Table {
 	tables := make([]*target.Table, len(t.tables))
 	for i, locked := range t.tables {

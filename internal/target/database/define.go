@@ -15,7 +15,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/state"
 )
 
-// prepare does all that comes before the rows, which may commit.
+// prepare runs the DDL that must precede the rows. In some engines that commits.
 func (w *tableWrite) prepare(ctx context.Context) (err error) {
 	if w.State == nil {
 		if err := state.Create(ctx, w.writer, w.Name); err != nil {
@@ -35,7 +35,7 @@ func (w *tableWrite) prepare(ctx context.Context) (err error) {
 	return err
 }
 
-// overrideIdentities lets the updates set the identity columns that they change.
+// overrideIdentities lets the updates set the identity columns that they change. It returns the statements that undo this.
 func (t *lockedTable) overrideIdentities(ctx context.Context, p *plan.Plan) (restoring []string, err error) {
 	overrider, canOverride := t.writer.(engine.IdentityOverrider)
 	for i := range p.Columns {
@@ -52,8 +52,8 @@ func (t *lockedTable) overrideIdentities(ctx context.Context, p *plan.Plan) (res
 	return restoring, nil
 }
 
-// complete does all that comes between the rows and the commit.
-func (w *tableWrite) complete(ctx context.Context) (err error) {
+// finish builds the indexes, verifies the rows and saves the state. Only the commit is left after it.
+func (w *tableWrite) finish(ctx context.Context) (err error) {
 	if err := engine.ExecAll(ctx, w.writer, w.afterRows...); err != nil {
 		return err
 	}
@@ -71,8 +71,9 @@ func (w *tableWrite) complete(ctx context.Context) (err error) {
 	return next.Save(ctx, w.writer, w.Name, w.plan.Now.Format(time.RFC3339))
 }
 
-// stateWithoutRows is stored before a definition that commits by itself. Should the run then fail, the next must
-// know what the new columns are for. All that describes the run's input stays as it was, since none of that is written.
+// stateWithoutRows is the state to store before DDL that commits by itself. If the run then fails, the new columns
+// exist, and the next run must know what they are for. No row has been written at that point, so what earlier runs
+// stored about their input and their deletes stays as it was.
 func stateWithoutRows(p *plan.Plan) state.State {
 	early := p.Target.Stored()
 	remembered := early.Settings
@@ -89,25 +90,29 @@ func stateWithoutRows(p *plan.Plan) state.State {
 	return early
 }
 
-// define creates the table or adds its missing columns. It returns the indexes
-// that are built faster after the rows are in.
+// define creates the table or adds its missing columns. It returns the
+// CREATE INDEX statements that are faster once the rows are in.
 func (t *lockedTable) define(ctx context.Context, p *plan.Plan) (createIndexes []string, err error) {
-	commits := t.dialect.Traits().DDLCommits
-	if commits {
+	if t.dialect.Traits().DDLCommits {
 		early := stateWithoutRows(p)
 		if err := early.Save(ctx, t.writer, t.Name, p.Now.Format(time.RFC3339)); err != nil {
 			return nil, err
 		}
 	}
 	definitions := engine.Definitions(t.dialect, p.MissingColumns())
-	if t.Exists {
-		for _, definition := range definitions {
-			if err := t.writer.Alter(ctx, t.from, t.Syntax.AddColumn(t.from, definition)); err != nil {
-				return nil, err
-			}
-		}
-		return nil, nil
+	if !t.Exists {
+		return t.create(ctx, p, definitions)
 	}
+	for _, definition := range definitions {
+		if err := t.writer.Alter(ctx, t.from, t.Syntax.AddColumn(t.from, definition)); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// create takes a definition for each of the plan's columns.
+func (t *lockedTable) create(ctx context.Context, p *plan.Plan, definitions []string) (createIndexes []string, err error) {
 	for _, index := range []int{p.From, p.Current, p.Version, p.Surrogate} {
 		if index != mapping.None {
 			definitions[index] += " NOT NULL"
@@ -122,7 +127,8 @@ func (t *lockedTable) define(ctx context.Context, p *plan.Plan) (createIndexes [
 	}
 	switch {
 	case unique == nil:
-	case commits:
+	case t.dialect.Traits().DDLCommits:
+		// A CREATE INDEX after the rows would commit them without the state.
 		definitions = append(definitions, "UNIQUE "+list(unique))
 	default:
 		// The name must be new in the schema, also after a table of this name was renamed.
@@ -142,7 +148,7 @@ func constraints(p *plan.Plan) (primary, unique []int) {
 	switch {
 	case p.Surrogate != mapping.None:
 		return []int{p.Surrogate}, unique
-	case p.KeyIsPrimary && len(p.Actions.Nulls) <= 1 && (len(p.Actions.Nulls) == 0 || p.Actions.Nulls[0]):
+	case p.KeyIsPrimary && !hasNullKeys(p.Actions):
 		return unique, nil
 	}
 	return nil, unique

@@ -1,204 +1,179 @@
 package database
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/plan"
 	"github.com/rowdrift/rowdrift/internal/record"
-	"github.com/rowdrift/rowdrift/internal/target"
-	"github.com/rowdrift/rowdrift/internal/value"
 )
 
-// past is what the closed versions of a key that returns come to.
-type closedVersions struct {
-	// number is that of the action.
-	number, version int64
-	ended           time.Time
-}
-
-// inserter loads new rows straight into the table. It completes what only the
-// table as a whole can tell: a surrogate key, and what follows from a key's past.
+// inserter loads new rows straight into the table. It fills in what depends on the table's other
+// rows: the surrogate key, and the version number and start of a key that returns. See closedVersions.
 type inserter struct {
 	*plan.Plan
-	database *lockedTable
-	// pasts is in the order of the actions' numbers.
+	table *lockedTable
+	// closed is in the order of the actions' numbers.
 	closed []closedVersions
-	// lastSurrogate is the highest in the table.
+	// lastSurrogate is the highest surrogate key in the table.
 	lastSurrogate int64
+
 	row           *record.Record
 	arena, fitted []byte
 }
 
 func (w *tableWrite) insertSteps(ctx context.Context, p *plan.Plan) (steps []step, err error) {
-	n := &inserter{Plan: p, database: w.lockedTable, row: record.New(&p.Info.Layout)}
-	if p.Surrogate != mapping.None && p.Actions.Counts[plan.Insert]+p.Actions.Counts[plan.Reopen] > 0 {
-		column := &p.Columns[p.Surrogate].Column
-		if !engine.IsNumber(column.Kind) {
-			return nil, fmt.Errorf("its column %q is not a number; give --surrogate-key one that is, or leave it out", column.Name)
-		}
-		highest, err := engine.One(ctx, w.writer, "SELECT COALESCE(MAX("+w.dialect.Quote(column.Name)+"), 0) FROM "+w.from, 1)
-		if err != nil {
+	ins := &inserter{Plan: p, table: w.lockedTable, row: record.New(&p.Info.Layout)}
+	counts := p.Actions.Counts
+	if p.Surrogate != mapping.None && counts[plan.Insert]+counts[plan.Reopen] > 0 {
+		if ins.lastSurrogate, err = w.lastSurrogate(ctx, &p.Columns[p.Surrogate].Column); err != nil {
 			return nil, err
 		}
-		n.lastSurrogate = mapping.Cell{Text: []byte(highest[0])}.Number(&mapping.PlainColumn)
 	}
 	if err := w.checkScope(ctx, p); err != nil {
 		return nil, err
 	}
-	if p.Actions.Counts[plan.Reopen] > 0 {
-		if err := n.readClosedVersions(ctx); err != nil {
+	if counts[plan.Reopen] > 0 {
+		if err := ins.readClosedVersions(ctx); err != nil {
 			return nil, err
 		}
 	}
-	// Later calls are for the steps that remedies derive from the run's.
+	// readBack needs the inserter of the table's own plan. Later calls are for plans that remedies derive.
 	if w.inserter == nil {
-		w.inserter = n
+		w.inserter = ins
 	}
 	for _, op := range []plan.Operation{plan.Insert, plan.Reopen} {
-		if p.Actions.Counts[op] > 0 {
-			steps = append(steps, step{p.Actions.Whole(op), n.load})
+		if counts[op] > 0 {
+			steps = append(steps, step{p.Actions.Whole(op), ins.load})
 		}
 	}
 	return steps, nil
 }
 
-func (ins *inserter) readClosedVersions(ctx context.Context) error {
-	m := ins.Mapping
-	t := ins.database
-	stage, err := t.stage(ctx, m, ins.Actions, target.ReopenedStage, plan.Reopen, nil)
+func (t *lockedTable) lastSurrogate(ctx context.Context, column *engine.Column) (int64, error) {
+	if !engine.IsNumber(column.Kind) {
+		return 0, fmt.Errorf("its column %q is not a number; give --surrogate-key one that is, or leave it out", column.Name)
+	}
+	highest, err := engine.One(ctx, t.writer, "SELECT COALESCE(MAX("+t.dialect.Quote(column.Name)+"), 0) FROM "+t.from, 1)
 	if err != nil {
+		return 0, err
+	}
+	return mapping.Cell{Text: []byte(highest[0])}.Number(&mapping.PlainColumn), nil
+}
+
+// load inserts the rows of a span.
+//
+// The last columns may be spare ones, which the source does not fill. Rows that have no value in any of those are
+// loaded without naming them, so that they get their defaults. That is not done for the next version of a
+// current row, which keeps the NULLs of the version before it.
+func (ins *inserter) load(ctx context.Context, span plan.Span) error {
+	all := len(ins.Columns)
+	required := ins.requiredColumns()
+	isNextVersion := span.Op == plan.Insert && ins.Settings.SCD == 2
+	if required == all || isNextVersion {
+		return ins.table.writer.Load(ctx, ins.table.from, ins.Described(ins.All()), ins.rows(span))
+	}
+	// NULL is an empty field, so spare cells that are all NULL are nothing but their delimiters.
+	hasSpareValues := func(row *record.Record) bool { return len(row.Fields(required, all)) >= all-required }
+	if err := ins.loadSome(ctx, span, required, func(row *record.Record) bool { return !hasSpareValues(row) }); err != nil {
 		return err
 	}
-	version := "0"
-	if m.Version != mapping.None {
-		version = "t." + t.dialect.Quote(m.Settings.History.Version)
-	}
-	for _, nulls := range slices.Sorted(maps.Keys(ins.Actions.Nulls)) {
-		query := fmt.Sprintf("SELECT %[1]s, MAX(%s), %s, SUM(CASE WHEN %s THEN 1 ELSE 0 END) FROM %s s JOIN %s t ON %s GROUP BY %[1]s",
-			t.operand("s.", numberColumn).SQL, version, t.latest(m, m.To, t.ended(m, "t.")), m.Settings.History.IsCurrent(t.dialect, "t."), stage, t.from, t.keyCondition(m, "t.", nulls))
-		err := engine.Each(ctx, t.writer, query, 4, func(cells []string) error {
-			ended, _ := value.ParseTime([]byte(cells[2]))
-			switch {
-			case cells[3] != "0":
-				return errors.New("a key that is new within --where has a current version outside it; widen --where")
-			case ended.After(mapping.Later(ins.Now, ins.Run.AsOf).AddDate(10, 0, 0)):
-				return fmt.Errorf("it has versions that end on %s, which looks like an open end; say so with --open-end", ended.Format(time.DateOnly))
-			}
-			ins.closed = append(ins.closed, closedVersions{engine.Number(cells[0]), engine.Number(cells[1]), ended})
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	slices.SortFunc(ins.closed, func(a, b closedVersions) int { return cmp.Compare(a.number, b.number) })
-	return nil
+	return ins.loadSome(ctx, span, all, hasSpareValues)
 }
 
-// rows gives the completed rows of some actions.
-func (ins *inserter) rows(s plan.Span) func(context.Context, func([]byte) error) error {
-	m := ins.Mapping
+// requiredColumns counts the columns before the spare ones at the end.
+func (ins *inserter) requiredColumns() int {
+	spare := ins.Spare()
+	count := len(ins.Columns)
+	for slices.Contains(spare, count-1) {
+		count--
+	}
+	return count
+}
+
+// loadSome inserts the first so many columns of the picked rows of a span.
+func (ins *inserter) loadSome(ctx context.Context, span plan.Span, width int, picks func(*record.Record) bool) error {
+	row := record.New(&ins.Info.Layout)
+	columns := ins.Described(ins.All()[:width])
+	return ins.table.writer.Load(ctx, ins.table.from, columns, func(ctx context.Context, emit func([]byte) error) error {
+		return ins.rows(span)(ctx, func(raw []byte) error {
+			row.Load(raw)
+			if !picks(row) {
+				return nil
+			}
+			return emit(row.Fields(0, width))
+		})
+	})
+}
+
+// rows returns a producer of a span's rows as they are to be stored. A row gets the same surrogate key on every attempt.
+func (ins *inserter) rows(span plan.Span) func(context.Context, func([]byte) error) error {
+	firstSurrogate := ins.lastSurrogate + 1
+	if span.Op == plan.Reopen {
+		firstSurrogate += ins.Actions.Counts[plan.Insert]
+	}
 	return func(ctx context.Context, emit func([]byte) error) error {
 		var line []byte
-		return ins.Actions.Each(ctx, s, func(number int64, a plan.Action) (err error) {
-			i, found := slices.BinarySearchFunc(ins.closed, number, func(p closedVersions, number int64) int { return cmp.Compare(p.number, number) })
+		return ins.Actions.Each(ctx, span, func(number int64, a plan.Action) (err error) {
 			var earlier closedVersions
-			if s.Op == plan.Reopen {
-				number += ins.Actions.Counts[plan.Insert]
-				if found {
-					earlier = ins.closed[i]
-				}
+			if span.Op == plan.Reopen {
+				earlier = ins.closedVersionsOf(number)
 			}
-			if earlier == (closedVersions{}) && m.Surrogate == mapping.None {
+			if earlier == (closedVersions{}) && ins.Surrogate == mapping.None {
 				return emit(a.Row)
 			}
-			if line, err = ins.complete(line[:0], a.Row, earlier, ins.lastSurrogate+number+1); err != nil {
+			if line, err = ins.appendCompleted(line[:0], a.Row, earlier, firstSurrogate+number); err != nil {
 				return err
 			}
-			return emit(line[1:])
+			return emit(line)
 		})
 	}
 }
 
-// complete appends a row after a comma, with its version after those of its past.
-func (ins *inserter) complete(dst, raw []byte, earlier closedVersions, surrogate int64) (_ []byte, err error) {
-	m := ins.Mapping
+// appendCompleted appends a planned row with its surrogate key, and with its version number and times after the earlier ones.
+func (ins *inserter) appendCompleted(dst, raw []byte, earlier closedVersions, surrogate int64) ([]byte, error) {
 	ins.row.Load(raw)
-	for index := range m.Columns {
-		column := &m.Columns[index].Column
-		text, isNull := ins.row.Cell(index)
-		planned := mapping.Cell{Text: text, Set: !isNull}
-		changed := mapping.Null
-		ins.arena = ins.arena[:0]
-		switch {
-		case index == m.Surrogate:
-			changed = mapping.NumberCell(&ins.arena, column, surrogate)
-		case index == m.Version:
-			changed = mapping.NumberCell(&ins.arena, column, earlier.version+planned.Number(column))
-		case (index == m.From || index == m.To) && isBefore(planned.Time(column), earlier.ended):
-			if err := ins.refuseLate(planned.Time(column), earlier.ended); err != nil {
-				return nil, fmt.Errorf("%s: %w", keyOf(m, raw), err)
-			}
-			changed = mapping.TimeCell(&ins.arena, column, earlier.ended)
+	for index := range ins.Columns {
+		if index > 0 {
+			dst = append(dst, ',')
 		}
-		dst = append(dst, ',')
-		if !changed.Set {
+		cell, err := ins.replacement(index, earlier, surrogate)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", keyOf(ins.Mapping, raw), err)
+		}
+		if !cell.Set {
 			dst = append(dst, ins.row.Fields(index, index+1)...)
-		} else if ins.fitted, err = ins.database.writer.Fit(ins.fitted[:0], column, changed.Text); err != nil {
-			return nil, fmt.Errorf("column %q: %s %w", column.Name, changed.Show(column), err)
-		} else {
-			dst = record.AppendCell(dst, ins.fitted, false)
+			continue
 		}
+		column := &ins.Columns[index].Column
+		ins.fitted, err = ins.table.writer.Fit(ins.fitted[:0], column, cell.Text)
+		if err != nil {
+			return nil, fmt.Errorf("column %q: %s %w", column.Name, cell.Show(column), err)
+		}
+		dst = record.AppendCell(dst, ins.fitted, false)
 	}
 	return dst, nil
 }
 
-// refuseLate fails for a key that returns at a stated time before it was deleted.
-func (ins *inserter) refuseLate(at, ended time.Time) error {
-	if isClock := ins.Run.AsOf.IsZero() && at.Equal(ins.TimeOf(time.Time{})); isClock {
-		return nil
-	}
-	return ins.Order.LateForVersion(ins.Mapping, at, ended)
-}
-
-// isBefore is false for the zero time, which stands for NULL and for infinity.
-func isBefore(at, other time.Time) bool { return !at.IsZero() && at.Before(other) }
-
-// load inserts rows. Those with nothing in the spare columns do not name them, and so get their
-// defaults, unless they follow a version: that had its NULLs on purpose.
-func (ins *inserter) load(ctx context.Context, s plan.Span) error {
-	m := ins.Mapping
-	t := ins.database
-	needed := len(m.Columns)
-	for spare := ins.Spare(); slices.Contains(spare, needed-1); {
-		needed--
-	}
-	followsVersions := s.Op == plan.Insert && m.Settings.SCD == 2
-	if needed == len(m.Columns) || followsVersions {
-		return t.writer.Load(ctx, t.from, m.Described(m.All()), ins.rows(s))
-	}
-	row := record.New(&m.Info.Layout)
-	for _, width := range []int{needed, len(m.Columns)} {
-		err := t.writer.Load(ctx, t.from, m.Described(m.All()[:width]), func(ctx context.Context, emit func([]byte) error) error {
-			return ins.rows(s)(ctx, func(raw []byte) error {
-				row.Load(raw)
-				if isBare := len(row.Fields(needed, len(m.Columns))) < len(m.Columns)-needed; isBare != (width == needed) {
-					return nil
-				}
-				return emit(row.Fields(0, width))
-			})
-		})
-		if err != nil {
-			return err
+// replacement returns the value to store in place of a cell of ins.row, or mapping.Null
+// if the cell stays as planned. The value is valid until the next call.
+func (ins *inserter) replacement(index int, earlier closedVersions, surrogate int64) (mapping.Cell, error) {
+	column := &ins.Columns[index].Column
+	text, isNull := ins.row.Cell(index)
+	planned := mapping.Cell{Text: text, Set: !isNull}
+	ins.arena = ins.arena[:0]
+	switch index {
+	case ins.Surrogate:
+		return mapping.NumberCell(&ins.arena, column, surrogate), nil
+	case ins.Version:
+		return mapping.NumberCell(&ins.arena, column, earlier.version+planned.Number(column)), nil
+	case ins.From, ins.To:
+		if at := planned.Time(column); isBefore(at, earlier.ended) {
+			return mapping.TimeCell(&ins.arena, column, earlier.ended), ins.checkEarlyReturn(at, earlier.ended)
 		}
 	}
-	return nil
+	return mapping.Null, nil
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
@@ -15,49 +13,37 @@ import (
 	"github.com/rowdrift/rowdrift/internal/target"
 )
 
-// ended is when a version was closed, or NULL.
-func (t *lockedTable) ended(m *mapping.Mapping, prefix string) string {
+// endedSQL is the time at which a version was closed, or NULL for a current one.
+func (t *lockedTable) endedSQL(m *mapping.Mapping, prefix string) string {
 	return fmt.Sprintf("CASE WHEN NOT %s THEN %s END", m.Settings.History.IsCurrent(t.dialect, prefix), t.operand(prefix, &m.Columns[m.To].Column).SQL)
 }
 
-// latest selects the highest of some times, which have the type of a column.
-func (t *lockedTable) latest(m *mapping.Mapping, index int, times string) string {
+// maxSQL is the maximum of an expression that has the type of a column.
+func (t *lockedTable) maxSQL(m *mapping.Mapping, index int, times string) string {
 	return t.dialect.Output(engine.Operand{Column: &m.Columns[index].Column, SQL: "MAX(" + times + ")"})
 }
 
+// Newest fulfils target.History.
 func (t *lockedTable) Newest(ctx context.Context, m *mapping.Mapping) (newest time.Time, err error) {
 	if !t.Exists {
 		return newest, nil
 	}
-	began := t.latest(m, m.From, t.dialect.Quote(m.Settings.History.From))
-	ended := t.latest(m, m.To, t.ended(m, ""))
+	began := t.maxSQL(m, m.From, t.dialect.Quote(m.Settings.History.From))
+	ended := t.maxSQL(m, m.To, t.endedSQL(m, ""))
 	return target.LatestOf(ctx, t.writer, fmt.Sprintf("SELECT %s, %s FROM %s", began, ended, t.from))
 }
 
-// LooksUp is false in a dry run, which may create nothing, and for many keys, which are found sooner by reading all.
+// LooksUp is false in a dry run, which may not create a staging table, and for so many keys that a full scan is faster.
 func (t *lockedTable) LooksUp(keys int64) bool {
 	return t.Exists && !t.dryRun && (keys < 10_000 || keys < t.Table.Rows/3)
 }
 
+// Lookup fulfils target.Rows.
 func (t *lockedTable) Lookup(ctx context.Context, m *mapping.Mapping, which target.Selection) (source.Table, error) {
 	if !t.Exists || which.Keys != nil && which.Keys.Count() == 0 {
 		return source.NewProduced(&m.Info, source.NoRows), nil
 	}
-	var list []string
-	var indexes []int
-	for i := range m.Columns {
-		column := &m.Columns[i]
-		if column.Missing || which.DigestsOnly && !column.IsKey && i != m.Hash {
-			continue
-		}
-		output := t.dialect.Output(t.operand("", &column.Column))
-		if which.DigestsOnly && i == m.Hash && m.DeletedAt != mapping.None && !m.Columns[m.DeletedAt].Missing {
-			// A flagged row has to be looked at, whatever its digest.
-			output = fmt.Sprintf("CASE WHEN %s IS NULL THEN %s END", t.dialect.Quote(m.Columns[m.DeletedAt].Name), output)
-		}
-		list = append(list, output)
-		indexes = append(indexes, i)
-	}
+	list, indexes := t.selectList(m, which.DigestsOnly)
 	conditions := []string{"1 = 1"}
 	query := t.queryAll
 	if keys := which.Keys; keys != nil && t.LooksUp(keys.Count()) {
@@ -67,7 +53,7 @@ func (t *lockedTable) Lookup(ctx context.Context, m *mapping.Mapping, which targ
 		}
 		conditions = nil
 		query = t.writer.Query
-		for _, nulls := range slices.Sorted(maps.Keys(keys.Actions.Nulls)) {
+		for _, nulls := range nullPatterns(keys.Actions) {
 			conditions = append(conditions, "EXISTS (SELECT 1 FROM "+wanted+" s WHERE "+t.keyCondition(m, t.from+".", nulls)+")")
 		}
 	}
@@ -84,6 +70,24 @@ func (t *lockedTable) Lookup(ctx context.Context, m *mapping.Mapping, which targ
 	}), nil
 }
 
+// selectList returns the expressions that a lookup selects, and the index of each one's column.
+func (t *lockedTable) selectList(m *mapping.Mapping, digestsOnly bool) (list []string, indexes []int) {
+	for i := range m.Columns {
+		column := &m.Columns[i]
+		if column.Missing || digestsOnly && !column.IsKey && i != m.Hash {
+			continue
+		}
+		output := t.dialect.Output(t.operand("", &column.Column))
+		if digestsOnly && i == m.Hash && m.DeletedAt != mapping.None && !m.Columns[m.DeletedAt].Missing {
+			// A row that is flagged as deleted gets no digest, so that it is compared even if its key returns unchanged.
+			output = fmt.Sprintf("CASE WHEN %s IS NULL THEN %s END", t.dialect.Quote(m.Columns[m.DeletedAt].Name), output)
+		}
+		list = append(list, output)
+		indexes = append(indexes, i)
+	}
+	return list, indexes
+}
+
 // queryAll is the writer's Query, for a scan of the whole table.
 func (t *lockedTable) queryAll(ctx context.Context, query string, columns []*engine.Column, emit func([]byte) error) error {
 	if reader := t.writer.WriteAbilities().LockedTableReader; reader != nil && !t.dryRun {
@@ -92,6 +96,7 @@ func (t *lockedTable) queryAll(ctx context.Context, query string, columns []*eng
 	return t.writer.Query(ctx, query, columns, emit)
 }
 
+// LiveRows fulfils target.Database.
 func (t *lockedTable) LiveRows(m *mapping.Mapping) *engine.Table {
 	live := *t.Table
 	live.Columns = nil

@@ -7,13 +7,14 @@ import (
 	"github.com/rowdrift/rowdrift/internal/state"
 )
 
+// Position fulfils target.Database.
 func (t *lockedTable) Position(ctx context.Context) (state.Capture, error) {
 	if !t.Exists {
-		left, err := state.Load(ctx, t.writer, t.Name)
-		if left == nil {
+		leftover, err := state.Load(ctx, t.writer, t.Name)
+		if leftover == nil {
 			return state.Capture{}, err
 		}
-		return left.Capture.Void(), nil
+		return leftover.Capture.Void(), nil
 	}
 	stored := t.Stored().Capture
 	if !stored.HasRows {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -17,22 +16,22 @@ import (
 	"github.com/rowdrift/rowdrift/internal/target"
 )
 
-// readBack fails if the table does not hold the rows that it was sent. It looks only where
-// something in the table may have changed them, and passes over the columns in --ignore.
+// readBack fails if the table does not hold the rows that it was sent, or still holds one that was deleted.
 //
-// The rows go into a stage of the same types and are read back from there too, so that
-// a value which the server merely respells is no difference.
+// A trigger can change a row without any error. If one turns "ann" into "ANN", the run would report success, and every
+// later run would find the same difference. So where triggers or cascades may have changed rows, the sent rows are
+// loaded into a staging table of the same types and joined to the stored ones. Both sides are then read from the
+// server, so a value that it only formats differently, such as 1.5 as 1.50, is no difference. Ignored columns are skipped.
 func (w *tableWrite) readBack(ctx context.Context, p *plan.Plan) error {
 	mayRewrite, err := w.mayRewrite(ctx, p)
 	if err != nil || !mayRewrite {
 		return err
 	}
-	sent, err := w.sentRows(ctx, p)
-	if err != nil {
-		sent.Close()
+	sent := plan.NewActions(p.Run.Limits.TempDir)
+	defer sent.Close()
+	if err := w.collectSent(ctx, p, sent); err != nil {
 		return err
 	}
-	defer sent.Close()
 	if sent.Counts[plan.Update] > 0 {
 		check := rowCheck{lockedTable: w.lockedTable, plan: p, sent: sent}
 		if err := check.compare(ctx); err != nil {
@@ -42,6 +41,7 @@ func (w *tableWrite) readBack(ctx context.Context, p *plan.Plan) error {
 	return w.checkGone(ctx, p)
 }
 
+// mayRewrite reports whether a trigger or a cascade may have changed the rows. It is true if the engine cannot tell.
 func (t *lockedTable) mayRewrite(ctx context.Context, p *plan.Plan) (bool, error) {
 	if !t.Exists || p.Actions.Changes() == 0 {
 		return false, nil
@@ -56,9 +56,8 @@ func (t *lockedTable) mayRewrite(ctx context.Context, p *plan.Plan) (bool, error
 	return inspector.MayRewrite(ctx, t.Table)
 }
 
-// sentRows returns every row that was updated or inserted, as an update. It must be closed.
-func (w *tableWrite) sentRows(ctx context.Context, p *plan.Plan) (*plan.Actions, error) {
-	sent := plan.NewActions(p.Run.Limits.TempDir)
+// collectSent adds every row that was updated or inserted to sent, as an update, so that all fit one staging table.
+func (w *tableWrite) collectSent(ctx context.Context, p *plan.Plan, sent *plan.Actions) error {
 	cells := record.New(&p.Info.Layout)
 	row := make([]mapping.Cell, len(p.Columns))
 	var encoded []byte
@@ -69,12 +68,18 @@ func (w *tableWrite) sentRows(ctx context.Context, p *plan.Plan) (*plan.Actions,
 		return sent.Add(encoded, true)
 	}
 	err := p.Actions.Each(ctx, p.Actions.Whole(plan.Update), func(_ int64, a plan.Action) error { return add(a.Row) })
+	if err != nil {
+		return err
+	}
 	for _, op := range []plan.Operation{plan.Insert, plan.Reopen} {
-		if err == nil && p.Actions.Counts[op] > 0 {
-			err = w.inserter.rows(p.Actions.Whole(op))(ctx, add)
+		if p.Actions.Counts[op] == 0 {
+			continue
+		}
+		if err := w.inserter.rows(p.Actions.Whole(op))(ctx, add); err != nil {
+			return err
 		}
 	}
-	return sent, err
+	return nil
 }
 
 // checkGone fails if a row that was deleted is there again.
@@ -101,7 +106,7 @@ type rowCheck struct {
 	*lockedTable
 	plan *plan.Plan
 	sent *plan.Actions
-	// places are the columns that are compared, and staged is the table that has them.
+	// indexes are the columns that the current query compares, and stageName is the staging table of the sent rows.
 	indexes   []int
 	stageName string
 }
@@ -119,6 +124,7 @@ func (c *rowCheck) compare(ctx context.Context) (err error) {
 	// A query returns each column twice, and PostgreSQL allows it 1,664.
 	const maxColumns = 800
 	all := c.indexes
+	// Without any column to compare, one query still checks that the rows exist.
 	for start := 0; start == 0 || start < len(all); start += maxColumns {
 		c.indexes = all[start:min(start+maxColumns, len(all))]
 		if err := c.compareColumns(ctx); err != nil {
@@ -130,7 +136,7 @@ func (c *rowCheck) compare(ctx context.Context) (err error) {
 
 func (c *rowCheck) compareColumns(ctx context.Context) error {
 	m := c.plan.Mapping
-	// A key of a history has many rows, of which one has to be as sent.
+	// In a history a key has many rows, of which one must be as sent. Only those with the same start can be.
 	narrowing := "1 = 1"
 	if m.From != mapping.None {
 		from := &m.Columns[m.From].Column
@@ -141,10 +147,13 @@ func (c *rowCheck) compareColumns(ctx context.Context) error {
 	err := c.eachPair(ctx, narrowing, func(number int64, stored, sent []mapping.Cell) {
 		isStored[number] = isStored[number] || len(differing(stored, sent)) == 0
 	})
-	if rejected := slices.Index(isStored, false); err == nil && rejected >= 0 {
-		return c.explain(ctx, int64(rejected))
+	if err != nil {
+		return err
 	}
-	return err
+	if number := slices.Index(isStored, false); number >= 0 {
+		return c.explain(ctx, int64(number))
+	}
+	return nil
 }
 
 // eachPair visits each sent row with each row of its key that meets a condition.
@@ -161,7 +170,7 @@ func (c *rowCheck) eachPair(ctx context.Context, condition string, visit func(nu
 	layout := source.TypedLayout(len(list))
 	raw := record.New(&layout)
 	cells := make([]mapping.Cell, len(list))
-	for _, nulls := range slices.Sorted(maps.Keys(c.sent.Nulls)) {
+	for _, nulls := range nullPatterns(c.sent) {
 		query := fmt.Sprintf("SELECT %s FROM %s s JOIN %s t ON %s WHERE %s", strings.Join(list, ", "), c.stageName, c.from, c.keyCondition(m, "t.", nulls), condition)
 		err := c.writer.Query(ctx, query, columns, func(row []byte) error {
 			raw.Load(row)
@@ -185,7 +194,7 @@ func differing(stored, sent []mapping.Cell) (differences []int) {
 	return differences
 }
 
-// explain names a column in which the row of some number differs from the likeliest row of its key.
+// explain names a column in which a sent row differs from the most similar stored row of its key.
 func (c *rowCheck) explain(ctx context.Context, number int64) error {
 	m := c.plan.Mapping
 	problem := errors.New("its row is not there after it was written, as when a trigger drops it or changes its key; " + c.triggerRemedy())

@@ -12,50 +12,65 @@ import (
 	"github.com/rowdrift/rowdrift/internal/target"
 )
 
-// blame adds to a rejection the key of its row, which engines do not tell. It
-// halves the step until one row is left, keeping each half that passes; the
-// run is undone afterwards in any case.
-func (t *lockedTable) findRejectedRow(ctx context.Context, m *mapping.Mapping, from *plan.Actions, failed step, rejection error) error {
+// findRejectedRow adds to a rejection the key of the row that caused it, which engines do not report.
+// If it cannot find the row, it returns the error as it is.
+//
+// It bisects the step, and leaves each half that passes in the table, so that a row which collides with an earlier
+// one of the same step is still rejected. If row 5 of the rows 0 to 7 is bad, then 0-3 pass, 4-5 are rejected,
+// 4 passes, and 5 is left. The caller must therefore not commit afterwards.
+func (t *lockedTable) findRejectedRow(ctx context.Context, m *mapping.Mapping, actions *plan.Actions, failed step, rejection error) error {
 	if !isRejection(rejection) {
 		return rejection
 	}
-	suspects := failed.Span
-	for suspects.To-suspects.From > 1 {
-		half := plan.Span{Op: suspects.Op, From: suspects.From, To: (suspects.From + suspects.To) / 2}
-		switch err := t.attempt(ctx, failed, half); {
-		case err == nil:
-			suspects.From = half.To
-		case isRejection(err):
-			suspects = half
-		default:
-			return rejection
-		}
+	row, err := t.bisect(ctx, failed)
+	if err != nil {
+		return rejection
 	}
-	rowErr := t.attempt(ctx, failed, suspects)
+	rowErr := t.attempt(ctx, failed, row)
 	if !isRejection(rowErr) {
 		return rejection
 	}
 	rejected := plan.NewActions("")
 	defer rejected.Close()
 	var key string
-	err := from.Each(ctx, suspects, func(_ int64, a plan.Action) error {
+	err = actions.Each(ctx, row, func(_ int64, a plan.Action) error {
 		key = keyOf(m, a.Row)
 		return rejected.Add(plan.AppendAction(nil, a.Op, a.Detail, a.Row), true)
 	})
 	if err != nil {
 		return rejection
 	}
-	if colliding := t.findCollidingKey(ctx, m, rejected, suspects.Op, rowErr); colliding != "" && colliding != key {
-		return fmt.Errorf("%s and %s are one key by the target's collation; give its key a binary collation, or compare with --ignore-case or --trim", colliding, key)
+	isInsert := row.Op == plan.Insert || row.Op == plan.Reopen
+	if isInsert && isDuplicate(rowErr) {
+		colliding := t.findCollidingKey(ctx, m, rejected, row.Op)
+		if colliding != "" && colliding != key {
+			return fmt.Errorf("%s and %s are one key by the target's collation; give its key a binary collation, or compare with --ignore-case or --trim", colliding, key)
+		}
 	}
 	return fmt.Errorf("%s: %w", key, rowErr)
 }
 
-// twinOf names a key in the table that the engine takes for that of a rejected insert, or returns "".
-func (t *lockedTable) findCollidingKey(ctx context.Context, m *mapping.Mapping, rejected *plan.Actions, op plan.Operation, rejection error) (colliding string) {
-	if !isDuplicate(rejection) || op != plan.Insert && op != plan.Reopen {
-		return ""
+// bisect runs a rejected step up to its first rejected row, and returns the span of that row.
+func (t *lockedTable) bisect(ctx context.Context, failed step) (plan.Span, error) {
+	rest := failed.Span
+	for rest.To-rest.From > 1 {
+		half := plan.Span{Op: rest.Op, From: rest.From, To: (rest.From + rest.To) / 2}
+		err := t.attempt(ctx, failed, half)
+		switch {
+		case err == nil:
+			rest.From = half.To
+		case isRejection(err):
+			rest = half
+		default:
+			return rest, err
+		}
 	}
+	return rest, nil
+}
+
+// findCollidingKey names a stored key that equals that of a rejected insert by the
+// table's collation, as "Ann" may equal "ann". It returns "" if it finds none.
+func (t *lockedTable) findCollidingKey(ctx context.Context, m *mapping.Mapping, rejected *plan.Actions, op plan.Operation) (colliding string) {
 	stage, err := t.stage(ctx, m, rejected, target.RejectedStage, op, nil)
 	if err != nil {
 		return ""
@@ -69,6 +84,7 @@ func (t *lockedTable) findCollidingKey(ctx context.Context, m *mapping.Mapping, 
 	cells := record.New(&layout)
 	row := make([]mapping.Cell, len(m.Columns))
 	query := fmt.Sprintf("SELECT %s FROM %s t, %s s WHERE %s", engine.Nest(list, "", ", ", ""), t.from, stage, engine.Nest(conditions, "", " AND ", ""))
+	// If the query fails, the caller reports the rejection without this detail.
 	_ = t.writer.Query(ctx, t.Syntax.Limit(query, 1), m.Described(m.Key), func(raw []byte) error {
 		cells.Load(raw)
 		for i, index := range m.Key {

@@ -11,67 +11,112 @@ import (
 	"github.com/rowdrift/rowdrift/internal/source"
 )
 
-// knot is steps on tied tables, each of which is rejected until another has run.
+// resolver finds a way forward when every remaining task of a transaction is rejected.
 type resolver struct {
 	*transaction
-	waiting  []task
-	used     map[attempted]bool
+	// waiting are the tasks that the last round rejected.
+	waiting []task
+	used    map[remedyUse]bool
+	// deferred is set once the constraints have been deferred to the commit.
 	deferred bool
-	derived  []*plan.Actions
+	// derived are the actions that remedies have made, which close releases.
+	derived []*plan.Actions
 }
 
-// attempted is a remedy, by its place in the list, that the rows of a run have had.
-type attempted struct {
-	remedy int
-	of     *plan.Plan
+// remedy is a change to a table's rows that may let a rejected task pass.
+type remedy struct {
+	// apply reports whether it suits the task. If so, the remedy is used up for the task's plan.
+	apply func(*resolver, context.Context, *task) (applied bool, err error)
+	// freesUniqueValues is set for a remedy against duplicates, and not for one against foreign keys.
+	freesUniqueValues bool
 }
 
-// loosen makes one change that may let a step pass. Without any left, it names the row at fault.
-func (r *resolver) applyRemedy(ctx context.Context) (*tableWrite, error) {
+// remedies is in the order in which they are tried.
+var remedies = []*remedy{
+	{apply: (*resolver).freeUpdatedValues, freesUniqueValues: true},
+	{apply: (*resolver).freeDeletedValues, freesUniqueValues: true},
+	{apply: (*resolver).freeEachColumn, freesUniqueValues: true},
+	{apply: (*resolver).insertWithoutReferences},
+	{apply: (*resolver).clearDeletedReferences},
+}
+
+// remedyUse says that a remedy has been applied to a plan's rows. It is not applied to them again, so the search ends.
+type remedyUse struct {
+	remedy *remedy
+	plan   *plan.Plan
+}
+
+// unblock makes one change that may let a waiting task pass. It takes the first of these that is left:
+//
+//  1. A remedy that fits the server's errors.
+//  2. A remedy against duplicates, though the server reported none: a statement shows only its first violation.
+//  3. Deferring the constraints to the commit.
+//  4. Running the tasks in parts, which either finishes them or fails.
+//
+// If nothing is left, its error names the rejected row.
+func (r *resolver) unblock(ctx context.Context) error {
 	if err := r.findSelfReferences(ctx); err != nil {
-		return r.writes[0], err
+		return r.writes[0].failed(err)
 	}
-	const parkings = 3
-	remedies := []func(context.Context, *task) (bool, error){r.freeUpdatedValues, r.freeDeletedValues, r.freeEachColumn, r.insertWithoutReferences, r.clearDeletedReferences}
-	rounds := []bool{false}
-	if len(r.keys) > 0 || slices.ContainsFunc(r.waiting, func(blocked task) bool { return blocked.Op == plan.Update }) {
-		// A step shows only its first fault, so in the end values are parked though none was seen to repeat.
-		rounds = append(rounds, true)
+	applied, err := r.applyFirst(ctx, r.fitsErrors)
+	if applied || err != nil {
+		return err
 	}
-	for _, blindly := range rounds {
-		for number, remedy := range remedies {
-			for i := range r.waiting {
-				blocked := &r.waiting[i]
-				tried := attempted{number, blocked.of}
-				if r.used[tried] || (number < parkings && !r.hasDuplicate(blocked.write)) != blindly {
-					continue
-				}
-				var err error
-				if r.used[tried], err = remedy(ctx, blocked); err != nil || r.used[tried] {
-					return blocked.write, err
-				}
-			}
+	hasForeignKeys := len(r.keys) > 0
+	if hasForeignKeys || slices.ContainsFunc(r.waiting, task.isUpdate) {
+		applied, err := r.applyFirst(ctx, func(candidate *remedy, blocked *task) bool { return !r.fitsErrors(candidate, blocked) })
+		if applied || err != nil {
+			return err
 		}
 	}
-	if deferrer := r.writer.WriteAbilities().ConstraintDeferrer; deferrer != nil && !r.deferred && len(r.keys) > 0 {
+	deferrer := r.writer.WriteAbilities().ConstraintDeferrer
+	if hasForeignKeys && deferrer != nil && !r.deferred {
 		r.deferred = true
-		return nil, deferrer.DeferConstraints(ctx)
+		return deferrer.DeferConstraints(ctx)
 	}
-	refersToItself := len(r.writes) == 1 && len(r.keys) > 0
+	refersToItself := hasForeignKeys && len(r.writes) == 1
 	if refersToItself || slices.ContainsFunc(r.waiting, task.isDuplicateUpdate) {
 		return r.runInParts(ctx)
 	}
 	first := r.waiting[0]
-	return first.write, r.explainCycle(first.write, first.findRejectedRow(ctx))
+	return first.write.failed(r.explainCycle(first.write, first.findRejectedRow(ctx)))
 }
 
-// findOwnKeys gives a table that is written by itself the foreign keys by which it refers to itself.
+// fitsErrors is false for a remedy against duplicates in a table for which the server has reported none.
+func (r *resolver) fitsErrors(candidate *remedy, blocked *task) bool {
+	return !candidate.freesUniqueValues || r.hasDuplicate(blocked.write)
+}
+
+// applyFirst applies the first unused remedy that is eligible for a waiting task and suits it.
+func (r *resolver) applyFirst(ctx context.Context, isEligible func(*remedy, *task) bool) (applied bool, err error) {
+	for _, candidate := range remedies {
+		for i := range r.waiting {
+			blocked := &r.waiting[i]
+			use := remedyUse{candidate, blocked.plan}
+			if r.used[use] || !isEligible(candidate, blocked) {
+				continue
+			}
+			applied, err := candidate.apply(r, ctx, blocked)
+			if err != nil {
+				return false, blocked.write.failed(err)
+			}
+			if applied {
+				r.used[use] = true
+				return true, nil
+			}
+		}
+	}
+	return false, nil
+}
+
+// findSelfReferences reads the foreign keys by which a table that is written alone refers to itself. A run
+// without rejections thus saves the query. It does nothing for tied tables, or when it is called again.
 func (r *resolver) findSelfReferences(ctx context.Context) error {
 	alone := r.writes[0]
 	if alone.stages != nil {
 		return nil
 	}
-	// A remedy may need a stage of the same kind again.
+	// Remedies stage rows again, so from here on the staging tables need distinct names.
 	alone.stages = &r.stages
 	keys, err := alone.referringKeys(ctx)
 	r.keys = slices.DeleteFunc(keys, func(key engine.ForeignKey) bool { return key.Child != alone.Name })
@@ -82,108 +127,16 @@ func (r *resolver) hasDuplicate(w *tableWrite) bool {
 	return slices.ContainsFunc(r.waiting, func(blocked task) bool { return blocked.write == w && isDuplicate(blocked.rejection) })
 }
 
-// parkUpdated lets unique values swap between rows.
-func (*resolver) freeUpdatedValues(ctx context.Context, blocked *task) (bool, error) {
-	if blocked.Op != plan.Update {
-		return false, nil
-	}
-	return true, blocked.write.park(ctx, blocked.of)
-}
-
-// parkEach is for values that swap under a rule whose columns are unknown, as that of an index on an
-// expression is. It parks one column after another, until the update passes.
-func (r *resolver) freeEachColumn(ctx context.Context, blocked *task) (bool, error) {
-	if blocked.Op != plan.Update || !r.hasDuplicate(blocked.write) {
-		return false, nil
-	}
-	w := blocked.write
-	for _, index := range blocked.of.Updated {
-		if blocked.of.Columns[index].SourceIndex == mapping.None {
-			continue
-		}
-		if err := w.freeColumns(ctx, blocked.of, []int{index}, 0); err != nil {
-			return false, err
-		}
-		if err := w.attempt(ctx, blocked.step, blocked.Span); !isRejection(err) {
-			blocked.run = func(context.Context, plan.Span) error { return nil }
-			return true, err
-		}
-	}
-	return true, nil
-}
-
-// parkDeleted frees the unique values of rows that can go only once their children
-// have moved to the rows that take those values.
-func (r *resolver) freeDeletedValues(ctx context.Context, blocked *task) (bool, error) {
-	w := blocked.write
-	if blocked.Op != plan.Remove || len(r.keys) == 0 {
-		return false, nil
-	}
-	update, err := r.derive(ctx, blocked, plan.Update, func(column *mapping.Column) bool {
-		return !slices.ContainsFunc(r.keys, func(key engine.ForeignKey) bool { return key.Parent == w.Name && includes(key.Referenced, column) })
-	})
-	if err != nil {
-		return false, err
-	}
-	return true, w.freeUniqueValues(ctx, update, blocked.of.Actions.Counts[plan.Update])
-}
-
-// insertUnlinked inserts rows with NULL for their references, and leaves an update that sets those.
-func (r *resolver) insertWithoutReferences(ctx context.Context, blocked *task) (bool, error) {
-	if blocked.Op != plan.Insert || isDuplicate(blocked.rejection) {
-		return false, nil
-	}
-	refers := r.refersToWaiting(blocked.write, false)
-	unlinked, err := r.derive(ctx, blocked, plan.Insert, refers)
-	if err != nil {
-		return false, err
-	}
-	if passed, err := blocked.write.try(ctx, unlinked); !passed {
-		return false, err
-	}
-	links, err := r.derive(ctx, blocked, plan.Update, refers)
-	if err != nil {
-		return false, err
-	}
-	steps, err := blocked.write.steps(ctx, links)
-	if err == nil {
-		blocked.step = steps[0]
-		blocked.of = links
-	}
-	return true, err
-}
-
-// unlinkDeleted sets the references of rows that are to go to NULL, which is all that their actions hold.
-func (r *resolver) clearDeletedReferences(ctx context.Context, blocked *task) (bool, error) {
-	if blocked.Op != plan.Remove {
-		return false, nil
-	}
-	update, err := r.derive(ctx, blocked, plan.Update, r.refersToWaiting(blocked.write, true))
-	if err != nil {
-		return false, err
-	}
-	return blocked.write.try(ctx, update)
-}
-
-// refersToWaiting picks the columns that may be NULL and refer to a table with a delete waiting, or with another step.
-func (r *resolver) refersToWaiting(w *tableWrite, deletes bool) func(*mapping.Column) bool {
-	return func(column *mapping.Column) bool {
-		return !column.NotNull && slices.ContainsFunc(r.keys, func(key engine.ForeignKey) bool {
-			return key.Child == w.Name && includes(key.Columns, column) && slices.ContainsFunc(r.waiting, func(other task) bool {
-				return other.write.Name == key.Parent && (other.Op == plan.Remove) == deletes
-			})
-		})
-	}
-}
-
+// includes reports whether a foreign key's list of names has a column.
 func includes(list []string, column *mapping.Column) bool {
 	return source.FindName(column.Name, list) != mapping.None
 }
 
-// derive returns a run with a step's rows under another operation: an update writes
-// only the picked columns, and an insert has NULL in them. Keys are never picked.
-func (r *resolver) derive(ctx context.Context, from *task, op plan.Operation, picks func(*mapping.Column) bool) (*plan.Plan, error) {
-	m := from.of.Mapping
+// derive returns a plan that has a task's rows under another operation. As an update it writes only the picked
+// columns, and as an insert it has NULL in them. Keys and the columns of a history are never picked.
+// If no column is picked, the plan has no actions.
+func (r *resolver) derive(ctx context.Context, blocked *task, op plan.Operation, picks func(*mapping.Column) bool) (*plan.Plan, error) {
+	m := blocked.plan.Mapping
 	derived := &plan.Plan{Mapping: m, Actions: plan.NewActions(m.Run.Limits.TempDir)}
 	r.derived = append(r.derived, derived.Actions)
 	isPicked := make([]bool, len(m.Columns))
@@ -198,7 +151,7 @@ func (r *resolver) derive(ctx context.Context, from *task, op plan.Operation, pi
 	}
 	row := record.New(&m.Info.Layout)
 	var line, encoded []byte
-	return derived, from.of.Actions.Each(ctx, from.Span, func(_ int64, a plan.Action) error {
+	err := blocked.plan.Actions.Each(ctx, blocked.Span, func(_ int64, a plan.Action) error {
 		row.Load(a.Row)
 		line = line[:0]
 		for index := range m.Columns {
@@ -210,22 +163,24 @@ func (r *resolver) derive(ctx context.Context, from *task, op plan.Operation, pi
 		encoded = plan.AppendAction(encoded[:0], op, a.Detail, line[1:])
 		return derived.Actions.Add(encoded, true)
 	})
+	return derived, err
 }
 
-// try carries out a run of one operation, and reports whether it had rows and the target took them.
+// try carries out a derived plan. It reports false if that has no actions or is rejected.
 func (w *tableWrite) try(ctx context.Context, p *plan.Plan) (bool, error) {
 	steps, err := w.steps(ctx, p)
 	if err != nil || len(steps) == 0 {
 		return false, err
 	}
-	if err = w.attempt(ctx, steps[0], steps[0].Span); isRejection(err) {
+	err = w.attempt(ctx, steps[0], steps[0].Span)
+	if isRejection(err) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
 func (r *resolver) close() {
-	for _, made := range r.derived {
-		made.Close()
+	for _, actions := range r.derived {
+		actions.Close()
 	}
 }

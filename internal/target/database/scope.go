@@ -3,8 +3,6 @@ package database
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/mapping"
@@ -14,7 +12,7 @@ import (
 )
 
 // checkScope fails if a mirror already has a key that is to be inserted, in a row that --where hides.
-// A history finds such a key when it reads the key's past.
+// For a history, readClosedVersions makes that check.
 func (t *lockedTable) checkScope(ctx context.Context, p *plan.Plan) error {
 	if !t.IsScoped || p.Settings.SCD == 2 || p.Actions.Counts[plan.Insert] == 0 {
 		return nil
@@ -32,7 +30,7 @@ func (t *lockedTable) findStaged(ctx context.Context, p *plan.Plan, name string,
 	if err != nil {
 		return "", err
 	}
-	for _, nulls := range slices.Sorted(maps.Keys(p.Actions.Nulls)) {
+	for _, nulls := range nullPatterns(p.Actions) {
 		query := fmt.Sprintf("SELECT %s FROM %s s JOIN %s t ON %s", t.operand("s.", numberColumn).SQL, stage, t.from, t.keyCondition(p.Mapping, "t.", nulls))
 		found, err := engine.All(ctx, t.writer, t.Syntax.Limit(query, 1), 1)
 		if err != nil {
@@ -46,8 +44,8 @@ func (t *lockedTable) findStaged(ctx context.Context, p *plan.Plan, name string,
 }
 
 // keyAt names the key of an action, given its number.
-func keyAt(ctx context.Context, m *mapping.Mapping, from *plan.Actions, op plan.Operation, number int64) (key string, err error) {
-	err = from.Each(ctx, plan.Span{Op: op, From: number, To: number + 1}, func(_ int64, a plan.Action) error {
+func keyAt(ctx context.Context, m *mapping.Mapping, actions *plan.Actions, op plan.Operation, number int64) (key string, err error) {
+	err = actions.Each(ctx, plan.Span{Op: op, From: number, To: number + 1}, func(_ int64, a plan.Action) error {
 		key = keyOf(m, a.Row)
 		return nil
 	})

@@ -9,55 +9,49 @@ import (
 	"github.com/rowdrift/rowdrift/internal/plan"
 )
 
-// mostAttempts bounds the search for an order of so many rows. Each attempt reads a whole stage.
+// maxAttempts bounds the search for an order of so many rows. Each attempt scans a whole staging table.
 func maxAttempts(rows int64) int64 { return min(5000, 64+20_000_000/rows) }
 
-// runPiecemeal is the last resort for rows of one step that wait for each other: for a unique value where
-// no stand-in is allowed, or for a parent where no NULL is. It halves the steps and tries the parts until each
-// has passed. If a takes the value of b, which takes a free one, b passes in one round and a in the next.
-// No remedy may follow, since those take a step for all of its rows.
-func (r *resolver) runInParts(ctx context.Context) (*tableWrite, error) {
+// runInParts is the last resort for rows of one statement that wait for each other: for a unique value where no
+// temporary value fits, or for a parent where NULL is not allowed. Each round halves the rejected tasks and
+// attempts the halves. If row a takes the value of b, and b a free one, then b passes in one round and a in the next.
+//
+// It finishes all waiting tasks or fails. No remedy may follow it, since remedies assume that a task has all its rows.
+func (r *resolver) runInParts(ctx context.Context) error {
 	var rows int64
 	for _, blocked := range r.waiting {
 		rows += blocked.To - blocked.From
 	}
-	attempts := maxAttempts(rows)
-	for advanced := true; advanced && attempts > 0 && len(r.waiting) > 0; {
-		advanced = false
-		var left []task
+	attemptsLeft := maxAttempts(rows)
+	for len(r.waiting) > 0 && attemptsLeft > 0 {
+		var parts []task
 		for _, blocked := range r.waiting {
-			parts := halves(blocked)
-			advanced = advanced || len(parts) > 1
-			for _, part := range parts {
-				attempts--
-				part.rejection = part.write.attempt(ctx, part.step, part.Span)
-				switch {
-				case part.rejection == nil:
-					advanced = true
-				case isRejection(part.rejection):
-					left = append(left, part)
-				default:
-					return part.write, part.rejection
-				}
-			}
+			parts = append(parts, halves(blocked)...)
 		}
-		// A chain that runs against the order of its rows then takes one round, and not one for each row.
-		slices.Reverse(left)
-		r.waiting = left
+		wasSplit := len(parts) > len(r.waiting)
+		attemptsLeft -= int64(len(parts))
+		if err := r.runRound(ctx, parts); err != nil {
+			return err
+		}
+		// Alternating the direction lets a chain that runs against the order of its rows pass in one round, not one for each row.
+		slices.Reverse(r.waiting)
+		if !wasSplit && len(r.waiting) == len(parts) {
+			break
+		}
 	}
 	if len(r.waiting) == 0 {
-		return nil, nil
+		return nil
 	}
-	rejected := r.likeliestCause()
-	err := rejected.findRejectedRow(ctx)
-	if column := rejected.write.unswappableColumn; column != "" && isDuplicate(rejected.rejection) {
+	cause := r.likeliestCause()
+	err := cause.findRejectedRow(ctx)
+	if column := cause.write.unswappableColumn; column != "" && isDuplicate(cause.rejection) {
 		err = fmt.Errorf("%w; if rows are to swap the values of column %q, allow NULL in it, since no stand-in fits there meanwhile", err, column)
 	}
-	return rejected.write, err
+	return cause.write.failed(err)
 }
 
-// likeliestCulprit passes over the tasks that may only be waiting for another: a row for the unique value
-// of one that has another fault, and, in a table that refers to itself, a delete for its children to move.
+// likeliestCause chooses the task to report. It prefers one that is not merely waiting for another: a duplicate may wait
+// for a value that a bad row still holds, and a delete in a table that refers to itself may wait for its children to move.
 func (r *resolver) likeliestCause() task {
 	rank := func(blocked task) int {
 		switch {
@@ -74,7 +68,7 @@ func (r *resolver) likeliestCause() task {
 	return slices.MinFunc(r.waiting, func(a, b task) int { return rank(a) - rank(b) })
 }
 
-// halves returns a task of one row as it is.
+// halves splits a task in two, unless it has only one row.
 func halves(whole task) []task {
 	if whole.To-whole.From < 2 {
 		return []task{whole}
@@ -88,10 +82,8 @@ func halves(whole task) []task {
 
 func (t task) findRejectedRow(ctx context.Context) error {
 	if errors.Is(t.rejection, errCascadesToKept) {
-		// It is the fault of no single row.
+		// No single row causes it.
 		return t.rejection
 	}
-	return t.write.findRejectedRow(ctx, t.of.Mapping, t.of.Actions, t.step, t.rejection)
+	return t.write.findRejectedRow(ctx, t.plan.Mapping, t.plan.Actions, t.step, t.rejection)
 }
-
-func (t task) isDuplicateUpdate() bool { return t.Op == plan.Update && isDuplicate(t.rejection) }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/display"
@@ -14,49 +13,65 @@ import (
 	"github.com/rowdrift/rowdrift/internal/target"
 )
 
-// step carries out some of the actions of one operation.
+// step carries out the actions of one operation on one table. Its Span is
+// what it has to do, and run can be given any part of that.
 type step struct {
 	plan.Span
 	run func(context.Context, plan.Span) error
 }
 
-// joined returns a step that runs a statement on a stage, and checks that it found a row for each action.
+// stagedStep returns a step that runs an UPDATE or a DELETE joined to a staging table, and checks
+// that it found one row for each action. statement returns that SQL, given the join's condition.
 func (t *lockedTable) stagedStep(p *plan.Plan, op plan.Operation, statement func(condition string) string) step {
-	return step{p.Actions.Whole(op), func(ctx context.Context, s plan.Span) error {
+	return step{p.Actions.Whole(op), func(ctx context.Context, span plan.Span) error {
 		var found int64
-		for _, nulls := range slices.Sorted(maps.Keys(p.Actions.Nulls)) {
-			condition := t.keyCondition(p.Mapping, "t.", nulls)
-			if p.Settings.SCD == 2 {
-				condition += " AND " + p.Settings.History.IsCurrent(t.dialect, "t.")
-			}
-			if s != p.Actions.Whole(op) {
-				condition += fmt.Sprintf(" AND %[1]s >= %d AND %[1]s < %[3]d", t.operand("s.", numberColumn).SQL, s.From, s.To)
-			}
-			rows, err := t.writer.ExecCount(ctx, statement(condition))
-			found += rows
+		for _, nulls := range nullPatterns(p.Actions) {
+			rows, err := t.writer.ExecCount(ctx, statement(t.joinCondition(p, span, nulls)))
 			if err != nil {
 				return err
 			}
+			found += rows
 		}
-		// MySQL does not count a row that a cascade took first. Such a table is read back.
-		if op == plan.Remove && p.Cascades.ToItself && found < s.To-s.From {
-			return nil
-		}
-		if found != s.To-s.From {
-			return fmt.Errorf("a statement changed %s where %s were expected, so nothing was written; "+
-				"check for other writers, for triggers, and for keys that repeat outside --where", display.Counted(found, "row"), display.Count(s.To-s.From))
-		}
-		return nil
+		return checkRowCount(p, span, found)
 	}}
 }
 
-// updateFrom sets some columns. Those of the others that the source fills stay as they are, even if they update themselves.
+// joinCondition pairs the staged rows of a span and a NULL pattern with their current rows in the table.
+func (t *lockedTable) joinCondition(p *plan.Plan, span plan.Span, nulls int64) string {
+	condition := t.keyCondition(p.Mapping, "t.", nulls)
+	if p.Settings.SCD == 2 {
+		condition += " AND " + p.Settings.History.IsCurrent(t.dialect, "t.")
+	}
+	if span != p.Actions.Whole(span.Op) {
+		condition += " AND " + t.spanCondition(span)
+	}
+	return condition
+}
+
+func checkRowCount(p *plan.Plan, span plan.Span, found int64) error {
+	expected := span.To - span.From
+	if found == expected {
+		return nil
+	}
+	// MySQL does not count a row that a cascade deleted first. readBack verifies such a table.
+	if span.Op == plan.Remove && p.Cascades.ToItself && found < expected {
+		return nil
+	}
+	return fmt.Errorf("a statement changed %s where %s were expected, so nothing was written; "+
+		"check for other writers, for triggers, and for keys that repeat outside --where", display.Counted(found, "row"), display.Count(expected))
+}
+
+// updateFrom returns a step that sets some columns from a staging table. The other columns that the source
+// fills keep their values, even those that the server would update by itself, as with ON UPDATE CURRENT_TIMESTAMP.
 func (t *lockedTable) updateFrom(p *plan.Plan, stage string, indexes []int) step {
 	columns := engine.Quoted(t.dialect, p.Described(indexes))
-	kept := engine.Quoted(t.dialect, p.Described(slices.DeleteFunc(p.All(), func(index int) bool {
-		column := &p.Columns[index]
-		return !column.AutoUpdated || column.IsSpare || slices.Contains(indexes, index)
-	})))
+	var kept []string
+	for i := range p.Columns {
+		column := &p.Columns[i]
+		if column.AutoUpdated && !column.IsSpare && !slices.Contains(indexes, i) {
+			kept = append(kept, t.dialect.Quote(column.Name))
+		}
+	}
 	return t.stagedStep(p, plan.Update, func(condition string) string {
 		if suppressor := t.writer.WriteAbilities().AutoUpdateSuppressor; suppressor != nil {
 			return suppressor.UpdateKeepingSQL(t.from, stage, columns, kept, condition)
@@ -65,6 +80,7 @@ func (t *lockedTable) updateFrom(p *plan.Plan, stage string, indexes []int) step
 	})
 }
 
+// steps stages a plan's actions, and returns its delete, its update and its inserts in that order, as far as it has them.
 func (w *tableWrite) steps(ctx context.Context, p *plan.Plan) (steps []step, err error) {
 	counts := p.Actions.Counts
 	if counts[plan.Remove] > 0 {
@@ -85,17 +101,19 @@ func (w *tableWrite) steps(ctx context.Context, p *plan.Plan) (steps []step, err
 	return append(steps, inserts...), err
 }
 
+// isRejection reports whether the server refused a row, so that the statement might pass with other rows or at another time.
 func isRejection(err error) bool {
 	failed, ok := errors.AsType[*engine.ServerError](err)
 	return ok && failed.Rejected
 }
 
+// isDuplicate reports whether a row violated a unique constraint.
 func isDuplicate(err error) bool {
 	failed, ok := errors.AsType[*engine.ServerError](err)
 	return ok && failed.Duplicate
 }
 
-// attempt leaves the transaction as it was if the target rejects a row.
+// attempt runs part of a step under a savepoint. If it returns a rejection, the transaction is as it was before.
 func (t *lockedTable) attempt(ctx context.Context, s step, part plan.Span) error {
 	savepoint := t.Syntax.SavepointSQL()
 	if err := engine.ExecAll(ctx, t.writer, savepoint.Set); err != nil {
@@ -105,12 +123,12 @@ func (t *lockedTable) attempt(ctx context.Context, s step, part plan.Span) error
 	if err != nil && !isRejection(err) {
 		return err
 	}
-	ending := []string{savepoint.Rollback, savepoint.Release}
-	if err == nil {
-		ending = ending[1:]
+	ending := []string{savepoint.Release}
+	if err != nil {
+		ending = []string{savepoint.Rollback, savepoint.Release}
 	}
 	if endErr := engine.ExecAll(ctx, t.writer, ending...); endErr != nil {
-		// The rejection has ended the transaction, so there is no going on.
+		// The transaction has ended. Only the text is kept, so that no caller takes the error for a rejection and retries.
 		return errors.New(cmp.Or(err, endErr).Error())
 	}
 	return err

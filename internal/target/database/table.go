@@ -19,7 +19,7 @@ type lockedTable struct {
 	// from is the table's name as SQL.
 	from   string
 	dryRun bool
-	// stages, if set, numbers the staging tables, since the connection needs several of a kind.
+	// stages, if set, counts the session's staging tables. Each gets its number as a suffix, so that their names do not clash.
 	stages *int
 	// tiedTo names the tables that are written in one transaction with it, itself among them.
 	tiedTo []address.TableName
@@ -82,7 +82,7 @@ func (t *lockedTable) describeExisting(ctx context.Context, found *engine.Table)
 
 func (t *lockedTable) Writer() engine.Writer { return t.writer }
 
-// operand refers to a column after a prefix.
+// operand refers to a column in SQL. The prefix is an alias with its dot, or empty.
 func (t *lockedTable) operand(prefix string, column *engine.Column) engine.Operand {
 	return engine.Operand{Column: column, SQL: prefix + t.dialect.Quote(column.Name)}
 }

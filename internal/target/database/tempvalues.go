@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,105 +17,34 @@ import (
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// park lets unique values swap between rows. Engines check uniqueness row by
-// row, so the rows to be updated first get values that no other row has.
-// Deleting and inserting them would set off cascades and lose the other columns.
-func (w *tableWrite) park(ctx context.Context, p *plan.Plan) error {
-	return w.freeUniqueValues(ctx, p, 0)
-}
-
-// parkFrom passes over so many stand-ins, which other rows may hold.
-func (w *tableWrite) freeUniqueValues(ctx context.Context, p *plan.Plan, first int64) error {
-	if !w.Exists {
-		return nil
-	}
-	var indexes []int
-	for _, unique := range w.Table.UniqueIndexes {
-		// One column frees an index: one that may be NULL, or else the last, which is least likely a reference.
-		chosen := mapping.None
-		for _, index := range p.Updated {
-			if column := &p.Columns[index]; slices.Contains(unique, column.Name) && (chosen == mapping.None || p.Columns[chosen].NotNull) {
-				chosen = index
-			}
-		}
-		if chosen != mapping.None && !slices.Contains(indexes, chosen) {
-			indexes = append(indexes, chosen)
-		}
-	}
-	if len(indexes) == 0 {
-		return nil
-	}
-	return w.freeColumns(ctx, p, indexes, first)
-}
-
-// referringKeys returns the foreign keys that refer to the table.
-func (t *lockedTable) referringKeys(ctx context.Context) ([]engine.ForeignKey, error) {
-	lister := t.writer.WriteAbilities().ReferenceLister
-	if lister == nil || !t.Exists {
-		return nil, nil
-	}
-	return lister.ForeignKeysTo(ctx, t.Name)
-}
-
-func (w *tableWrite) freeColumns(ctx context.Context, p *plan.Plan, indexes []int, first int64) error {
-	keys, err := w.referringKeys(ctx)
-	if err != nil {
-		return err
-	}
-	takesNull := map[int]bool{}
-	for _, index := range indexes {
-		column := &p.Columns[index]
-		// ON UPDATE CASCADE would copy a NULL into the rows that refer to it, and never replace it.
-		isReferenced := slices.ContainsFunc(keys, func(key engine.ForeignKey) bool { return includes(key.Referenced, column) })
-		takesNull[index] = !column.NotNull && !w.dialect.Traits().NullsNotDistinct && !isReferenced
-	}
-	// Real data may hold a stand-in, and most likely the very last value of a type.
-	const tries, margin = 3, 5
-	for range tries {
-		first += margin
-		if err = w.setTemporaryValues(ctx, p, indexes, takesNull, first); !isDuplicate(err) {
-			break
-		}
-		// An index may be NULLS NOT DISTINCT.
-		if err = w.setTemporaryValues(ctx, p, indexes, nil, first); !isRejection(err) {
-			break
-		}
-		first += 2 * p.Actions.Counts[plan.Update]
-	}
-	if !isRejection(err) {
-		return err
-	}
-	// The update fails again, and is explained then.
-	name := p.Columns[indexes[0]].Name
-	if len(indexes) == 1 && !takesNull[indexes[0]] && slices.ContainsFunc(w.Table.UniqueIndexes, func(unique []string) bool { return slices.Contains(unique, name) }) {
-		w.unswappableColumn = name
-	}
-	return nil
-}
-
-// setStandIns gives a rejection if the table or a column's type does not take them.
+// setTemporaryValues writes NULL or the temporary values from number first on into some columns of the
+// updated rows. It returns a rejection if the table or a column's type does not take them.
 func (t *lockedTable) setTemporaryValues(ctx context.Context, p *plan.Plan, indexes []int, takesNull map[int]bool, first int64) error {
 	var arena, fitted []byte
-	// The last stand-in is the likeliest not to fit, which saves loading the others.
+	// The last value is the likeliest not to fit. Checking it first saves loading the others.
 	for _, index := range indexes {
 		column := &p.Columns[index].Column
 		last := temporaryValue(&arena, column, first+p.Actions.Counts[plan.Update]-1, mapping.Null)
-		if _, err := t.writer.Fit(nil, column, last.Text); err != nil && !takesNull[index] && column.Kind != table.Binary {
+		_, err := t.writer.Fit(nil, column, last.Text)
+		if err != nil && !takesNull[index] && column.Kind != table.Binary {
 			return engine.Rejection(err.Error(), false, nil)
 		}
 	}
-	stage, err := t.stageWith(ctx, p.Mapping, p.Actions, target.TempValuesStage, plan.Update, indexes, func(dst []byte, number int64, row *record.Record, index int) (_ []byte, err error) {
-		column := &p.Columns[index].Column
+	appendValue := func(dst []byte, number int64, row *record.Record, index int) (_ []byte, err error) {
 		if takesNull[index] {
 			return dst, nil
 		}
-		text, _ := row.Cell(index)
+		column := &p.Columns[index].Column
+		final, _ := row.Cell(index)
 		arena = arena[:0]
-		if fitted, err = t.writer.Fit(fitted[:0], column, temporaryValue(&arena, column, first+number, mapping.Cell{Text: text, Set: true}).Text); err != nil {
+		temporary := temporaryValue(&arena, column, first+number, mapping.Cell{Text: final, Set: true})
+		fitted, err = t.writer.Fit(fitted[:0], column, temporary.Text)
+		if err != nil {
 			return nil, engine.Rejection(err.Error(), false, nil)
 		}
 		return record.AppendCell(dst, fitted, false), nil
-	})
+	}
+	stage, err := t.stageWith(ctx, p.Mapping, p.Actions, target.TempValuesStage, plan.Update, indexes, appendValue)
 	if err != nil {
 		return err
 	}
@@ -124,11 +52,12 @@ func (t *lockedTable) setTemporaryValues(ctx context.Context, p *plan.Plan, inde
 	return t.attempt(ctx, update, update.Span)
 }
 
-// placeholder returns a value for the row of some number, from a range that real data is unlikely to use.
+// temporaryValue returns the value of a given number in a series that real data is unlikely to use. Numbers
+// and times count down from near the end of their type. Text and bytes get a mark before the row's final value.
 func temporaryValue(arena *[]byte, column *engine.Column, number int64, final mapping.Cell) mapping.Cell {
 	switch column.Kind {
 	case table.Boolean:
-		// It can only free a row from an index on the rows that are flagged.
+		// This helps only with a partial index, as on the rows where is_default is true.
 		return mapping.FlagCell(arena, column, false)
 	case table.Integer:
 		if column.Type == "year" {
@@ -172,5 +101,8 @@ func temporaryValue(arena *[]byte, column *engine.Column, number int64, final ma
 	// Keeping the final text after the mark satisfies most checks of its shape.
 	text := final.Plain(column)
 	marked := []rune("~" + strconv.FormatInt(number, 36) + "~" + string(text))
-	return mapping.CellOf(arena, column, table.Text, []byte(string(marked[:min(len(marked), cmp.Or(column.Size, len(marked)))])))
+	if column.Size > 0 && len(marked) > column.Size {
+		marked = marked[:column.Size]
+	}
+	return mapping.CellOf(arena, column, table.Text, []byte(string(marked)))
 }

@@ -56,19 +56,34 @@ func Open(ctx context.Context, at address.File, limit wait.Limit, info source.In
 		return nil, info.ErrorAt(0, fmt.Errorf("cannot use its directory: %w; check the path", err))
 	}
 	f := &Target{path: at.Path, lineEnd: "\n", unlock: unlock, Target: mapping.Target{Info: info, Storage: asText{}, IsFile: true}}
-	if _, err := os.Stat(at.Path); errors.Is(err, fs.ErrNotExist) {
-		f.Styles = func() (mapping.Styles, error) { return nil, nil }
-		if err := describeNew(&f.Info, at); err != nil {
-			f.Close()
-			return nil, info.ErrorAt(0, err)
-		}
-		return f, nil
-	}
-	f.Styles = sync.OnceValues(func() (mapping.Styles, error) { return readStyles(ctx, open) })
-	if f.rows, err = open(); err != nil {
+	if err := f.describe(ctx, at, open); err != nil {
 		f.Close()
 		return nil, err
 	}
+	return f, nil
+}
+
+func (f *Target) describe(ctx context.Context, at address.File, open func() (source.Table, error)) (err error) {
+	given := f.Info
+	if _, err := os.Stat(at.Path); errors.Is(err, fs.ErrNotExist) {
+		f.Styles = func() (mapping.Styles, error) { return nil, nil }
+		if err := describeNew(&f.Info, at); err != nil {
+			return given.ErrorAt(0, err)
+		}
+		return nil
+	}
+	f.Styles = sync.OnceValues(func() (mapping.Styles, error) { return readStyles(ctx, open) })
+	if f.rows, err = open(); err != nil {
+		return err
+	}
+	if err := f.describeExisting(); err != nil {
+		return given.ErrorAt(0, err)
+	}
+	return nil
+}
+
+// describeExisting takes the columns, the layout and the line end from the file's header.
+func (f *Target) describeExisting() error {
 	f.Exists = true
 	f.Info = *f.rows.Info()
 	headerLines := int64(1)
@@ -82,10 +97,9 @@ func Open(ctx context.Context, at address.File, limit wait.Limit, info source.In
 	f.Info.Columns = nil
 	f.Info.Sample = nil
 	if f.Info.FirstLine > headerLines+1 {
-		f.Close()
-		return nil, info.ErrorAt(0, errors.New("it has lines above its header, which writing it anew would lose; remove them"))
+		return errors.New("it has lines above its header, which writing it anew would lose; remove them")
 	}
-	return f, nil
+	return nil
 }
 
 // describeNew says how a file that does not exist yet is written: in UTF-8, and so that the same flags read it.
@@ -103,13 +117,13 @@ func describeNew(info *source.Info, at address.File) error {
 	info.FirstLine = 1
 	named, err := textfile.NamedCharset(at.Encoding)
 	if named.Encoding != nil {
-		// The mark overrules the named encoding when the file is read again.
+		// The byte order mark overrules the named encoding when the file is read again.
 		info.Charset.BOM = "\ufeff"
 	}
 	return err
 }
 
-// Tables returns the one.
+// Tables returns the file's one table.
 func (f *Target) Tables() []*target.Table { return []*target.Table{{Target: &f.Target, Rows: f}} }
 
 // asText stores every value as it is written.
@@ -155,6 +169,7 @@ func (f *Target) Commit(ctx context.Context, plans []*plan.Plan) (target.Receipt
 	return target.Receipt{}, f.write(ctx, plans[0])
 }
 
+// write sorts the plan's rows into their order in the file, and replaces that. A file without changes is left alone.
 func (f *Target) write(ctx context.Context, p *plan.Plan) error {
 	if f.Exists && p.Actions.Changes() == 0 && len(p.Columns) == len(f.Columns) {
 		atomicfile.Sweep(f.path)
@@ -167,7 +182,7 @@ func (f *Target) write(ctx context.Context, p *plan.Plan) error {
 		if a.Op == plan.Remove {
 			return nil
 		}
-		if len(p.Columns) > 1 && p.Info.Layout.SkipsEmptyRows && len(bytes.Trim(a.Row, `"`+string(p.Info.Layout.Delimiter))) == 0 && !bytes.Contains(a.Row, []byte(`"""`)) {
+		if len(p.Columns) > 1 && p.Info.Layout.SkipsEmptyRows && hasOnlyEmptyCells(a.Row, &p.Info.Layout) {
 			return errors.New("a row of empty cells would be read back as a blank line; pass --null '' to make it a row of NULLs")
 		}
 		binary.BigEndian.PutUint64(order[:], uint64(a.Detail))
@@ -183,6 +198,12 @@ func (f *Target) write(ctx context.Context, p *plan.Plan) error {
 	return f.replace(ctx, p, sorted)
 }
 
+// hasOnlyEmptyCells reports whether a row is nothing but delimiters and empty quotes. Three quotes in a row are a cell that holds one.
+func hasOnlyEmptyCells(row []byte, layout *record.Layout) bool {
+	return len(bytes.Trim(row, `"`+string(layout.Delimiter))) == 0 && !bytes.Contains(row, []byte(`"""`))
+}
+
+// replace writes a new file, and puts it in place unless the old one has changed since it was read.
 func (f *Target) replace(ctx context.Context, p *plan.Plan, rows *spill.Merge) error {
 	header := make([]mapping.Cell, len(p.Columns))
 	for i, column := range p.Columns {
@@ -206,9 +227,9 @@ func (f *Target) replace(ctx context.Context, p *plan.Plan, rows *spill.Merge) e
 	if f.Exists {
 		err = errors.Join(f.rows.Verify(), f.rows.Close())
 		f.rows = nil
-	}
-	if err != nil {
-		return err
+		if err != nil {
+			return err
+		}
 	}
 	return explainWrite(out.Commit())
 }
