@@ -30,8 +30,8 @@ type Source interface {
 	Close()
 }
 
-// ErrAgain, from Next or from Changes.Read, has the loop lock the target anew and call Next again. A
-// source returns it when what it has read calls for another kind of batch, and must make sure that this comes to an end.
+// ErrAgain has the loop lock the target anew and call Next again. A source returns it from Next or from
+// Changes.Read when what it has read calls for another kind of batch, and must make sure that this comes to an end.
 var ErrAgain = errors.New("the pass must start again")
 
 // Table is a table of the source, and the locked one that it goes into.

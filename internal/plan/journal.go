@@ -77,9 +77,10 @@ func (w *Worker) journalAfter(at time.Time) {
 	if s.change.Op != table.Delete {
 		s.change.After = w.appendTagged(s.change.After)
 	}
-	// Only a delete is ordered by a row in the target's layout.
+	// Entries sort by transaction and then by key. The key's order is taken as for a delete, whose row is in the target's layout.
 	s.row = w.AppendRow(s.row[:0], w.Last())
-	s.ordering = s.appendOrder(binary.BigEndian.AppendUint64(s.ordering[:0], uint64(s.transaction)), &change.Change{Op: table.Delete, Before: s.row})
+	s.ordering = binary.BigEndian.AppendUint64(s.ordering[:0], uint64(s.transaction))
+	s.ordering = s.appendOrder(s.ordering, &change.Change{Op: table.Delete, Before: s.row})
 	s.sortable = stream.AppendSortable(s.sortable[:0], s.ordering, &s.change)
 	j.Add(s.sortable)
 }
