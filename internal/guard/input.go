@@ -30,7 +30,7 @@ func checkEnding(p *plan.Plan) (state.Ending, error) {
 	if info.Ending == nil || !hasRows {
 		return last, nil
 	}
-	if info.Ending.OpenRecord() == nil {
+	if info.Ending.Unterminated() == nil {
 		return state.LineEnd, nil
 	}
 	// Each command goes by its last input, if it has had one.

@@ -172,7 +172,7 @@ func (b *builder) makeMissing() {
 		origins = append(origins, origin)
 	}
 	for i, made := range b.Target.Storage.ColumnsFor(origins) {
-		if state.Reveal(&made, origins[i].Kind) && !b.Target.IsFile {
+		if state.RestoreKind(&made, origins[i].Kind) && !b.Target.IsFile {
 			if b.Settings.Kinds == nil {
 				b.Settings.Kinds = map[string]string{}
 			}

@@ -78,8 +78,8 @@ type Column struct {
 	IsKey, Compared, Tracked bool
 	// Previous and ChangedAt are the columns that keep its last value and the time of that change, or None.
 	Previous, ChangedAt int
-	// IsSpare is set for a column that the source lacks, and whose cell is copied from the row's previous version.
-	IsSpare bool
+	// IsCarried is set for a column that the source lacks, and whose cell is copied from the row's previous version.
+	IsCarried bool
 	// CopiedFrom is the index of the source's cell, if its text needs no conversion, or else None.
 	CopiedFrom int
 	// GivenKind is what --type says, if HasGivenKind.
@@ -96,8 +96,8 @@ func (m *Mapping) TimeColumns() []int {
 	return slices.DeleteFunc(indexes, func(index int) bool { return index == None })
 }
 
-// Described returns some columns as the engine describes them.
-func (m *Mapping) Described(indexes []int) []*engine.Column {
+// EngineColumns returns some columns as the engine describes them.
+func (m *Mapping) EngineColumns(indexes []int) []*engine.Column {
 	columns := make([]*engine.Column, len(indexes))
 	for i, index := range indexes {
 		columns[i] = &m.Columns[index].Column
@@ -158,5 +158,5 @@ func (m *Mapping) CompareOnly(from *source.Info, columns []string) (*equality.Pl
 
 // MissingColumns returns those that have yet to be added.
 func (m *Mapping) MissingColumns() []*engine.Column {
-	return m.Described(slices.DeleteFunc(m.All(), func(index int) bool { return !m.Columns[index].Missing }))
+	return m.EngineColumns(slices.DeleteFunc(m.All(), func(index int) bool { return !m.Columns[index].Missing }))
 }

@@ -51,7 +51,7 @@ func describe(m *mapping.Mapping) string {
 			part += ":compared"
 		case column.SourceIndex != mapping.None:
 			part += ":ignored"
-		case column.IsSpare:
+		case column.IsCarried:
 			part += ":carried"
 		}
 		parts = append(parts, part)

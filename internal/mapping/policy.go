@@ -33,7 +33,7 @@ func (c *Column) dataRole() scd.Role {
 		return scd.Compared
 	case c.SourceIndex != None:
 		return scd.Ignored
-	case c.IsSpare:
+	case c.IsCarried:
 		return scd.Carried
 	}
 	return scd.NoRole

@@ -11,7 +11,7 @@ import (
 )
 
 // A target may have columns that the source lacks, such as a note that people fill in. Most of them are carried
-// (Column.IsSpare): a run copies the cell into the row's next version, or down a feed like any cell that was not
+// (Column.IsCarried): a run copies the cell into the row's next version, or down a feed like any cell that was not
 // sent. In a new row it is left to the target's default.
 
 // DataColumns returns the columns that a source may fill.
@@ -54,7 +54,7 @@ func (b *builder) addCarried(from *source.Info) {
 	for i := range b.Target.Columns {
 		column := &b.Target.Columns[i]
 		if isData(column, managed) && !inSource.Has(column.Name) && b.canCarry(column) {
-			b.Columns[b.use(i)].IsSpare = true
+			b.Columns[b.use(i)].IsCarried = true
 		}
 	}
 }
@@ -90,7 +90,7 @@ func (b *builder) isUniqueAmongVersions(column *engine.Column) bool {
 	})
 }
 
-// Spare returns the indexes of the carried columns, ascending.
-func (m *Mapping) Spare() []int {
-	return slices.DeleteFunc(m.All(), func(index int) bool { return !m.Columns[index].IsSpare })
+// Carried returns the indexes of the carried columns, ascending.
+func (m *Mapping) Carried() []int {
+	return slices.DeleteFunc(m.All(), func(index int) bool { return !m.Columns[index].IsCarried })
 }

@@ -34,8 +34,8 @@ type Plan struct {
 type Cascades struct {
 	// Tables are the others that they reach, by name.
 	Tables []Cascade
-	// ToItself is set if they reach rows of the same table, and ToKeptRows if some of those are to stay.
-	ToItself, ToKeptRows bool
+	// ToItself is set if they reach rows of the same table, and ToRemainingRows if some of those are to stay.
+	ToItself, ToRemainingRows bool
 }
 
 // Cascade is what a plan's deletes do to another table.

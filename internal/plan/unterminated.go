@@ -14,7 +14,7 @@ func (w *Worker) noteUnterminated() {
 	if info.Ending == nil || w.whole != nil {
 		return
 	}
-	unterminated := info.Ending.OpenRecord()
+	unterminated := info.Ending.Unterminated()
 	if unterminated == nil {
 		return
 	}

@@ -15,7 +15,7 @@ func (w *Worker) TakeWhole(op table.Op, row []byte, transaction int64, timing Ti
 	at := w.Expect(timing)
 	if w.whole == nil {
 		w.whole = record.New(&w.Info.Layout)
-		w.carried = w.Spare()
+		w.carried = w.Carried()
 	}
 	w.entry.transaction = transaction
 	if op == table.Delete {

@@ -23,7 +23,7 @@ type blockedKeys struct {
 }
 
 type blockedKey struct {
-	state.HeldKey
+	state.RejectedKey
 	// isReleased is set once this run has applied it, and isNew if this run has set it aside.
 	isReleased, isNew bool
 }
@@ -32,7 +32,7 @@ type blockedKey struct {
 func newBlockedKeys(stored state.SetAside) *blockedKeys {
 	b := &blockedKeys{byKey: map[uint64][]*blockedKey{}, overflowed: stored.More}
 	for _, key := range stored.Keys {
-		b.add(&blockedKey{HeldKey: key})
+		b.add(&blockedKey{RejectedKey: key})
 	}
 	return b
 }
@@ -47,7 +47,7 @@ func (b *blockedKeys) stored() state.SetAside {
 	stored := state.SetAside{More: b.overflowed}
 	for _, key := range b.all {
 		if !key.isReleased {
-			stored.Keys = append(stored.Keys, key.HeldKey)
+			stored.Keys = append(stored.Keys, key.RejectedKey)
 		}
 	}
 	return stored
@@ -71,7 +71,7 @@ func (b *blockedKeys) begin(properties feed.Properties, force bool) error {
 }
 
 // admit fails if a record has to wait for an earlier one of its key.
-func (b *blockedKeys) admit(next state.HeldKey, isRejects, force bool) error {
+func (b *blockedKeys) admit(next state.RejectedKey, isRejects, force bool) error {
 	keys := b.byKey[next.Key]
 	oldest := slices.IndexFunc(keys, func(key *blockedKey) bool { return !key.isReleased })
 	if oldest < 0 {
@@ -95,26 +95,26 @@ func (b *blockedKeys) admit(next state.HeldKey, isRejects, force bool) error {
 
 // block records that a record was rejected. Only the first of a key in each run counts. It takes
 // the entry that this run released, if there is one, so that the entries stay in order.
-func (b *blockedKeys) block(next state.HeldKey) {
+func (b *blockedKeys) block(next state.RejectedKey) {
 	keys := b.byKey[next.Key]
 	if slices.ContainsFunc(keys, func(key *blockedKey) bool { return key.isNew }) {
 		return
 	}
 	for _, key := range slices.Backward(keys) {
 		if key.isReleased || key.Record == next.Record {
-			*key = blockedKey{HeldKey: next, isNew: true}
+			*key = blockedKey{RejectedKey: next, isNew: true}
 			return
 		}
 	}
-	if len(b.all) >= state.MostHeldKeys {
+	if len(b.all) >= state.MaxRejectedKeys {
 		b.overflowed = true
 		return
 	}
-	b.add(&blockedKey{HeldKey: next, isNew: true})
+	b.add(&blockedKey{RejectedKey: next, isNew: true})
 }
 
 // storedKeysOf identifies an event for each of its keys. The hashes are stored, so they must not change.
-func (r *Rebuilder) storedKeysOf(e *event) (keys []state.HeldKey) {
+func (r *Rebuilder) storedKeysOf(e *event) (keys []state.RejectedKey) {
 	if e.from == 0 {
 		return nil
 	}
@@ -129,9 +129,9 @@ func (r *Rebuilder) storedKeysOf(e *event) (keys []state.HeldKey) {
 			_, _ = record.Write(text)
 		}
 	}
-	keys = append(keys, state.HeldKey{Key: r.hashKey(e.HasBefore, e.Before, e.After), Record: record.Sum32()})
+	keys = append(keys, state.RejectedKey{Key: r.hashKey(e.HasBefore, e.Before, e.After), Record: record.Sum32()})
 	if e.to != e.from {
-		keys = append(keys, state.HeldKey{Key: r.hashKey(e.HasAfter, e.After, e.Before), Record: record.Sum32()})
+		keys = append(keys, state.RejectedKey{Key: r.hashKey(e.HasAfter, e.After, e.Before), Record: record.Sum32()})
 	}
 	return keys
 }

@@ -85,8 +85,8 @@ type Ending struct{ open atomic.Pointer[[]byte] }
 // SetOpenRecord stores a last record that no line end follows. A reader must call it before it returns that record.
 func (e *Ending) SetOpenRecord(raw []byte) { e.open.Store(&raw) }
 
-// OpenRecord returns that record, or nil if there is none so far.
-func (e *Ending) OpenRecord() []byte {
+// Unterminated returns that record, or nil if there is none so far.
+func (e *Ending) Unterminated() []byte {
 	if raw := e.open.Load(); raw != nil {
 		return *raw
 	}
@@ -136,7 +136,7 @@ type Block struct {
 	Finish func(*Block) (line int, err error)
 }
 
-// Spare returns Buffer, emptied, unless it is far larger than a block of size bytes needs.
+// Carried returns Buffer, emptied, unless it is far larger than a block of size bytes needs.
 func (b *Block) Spare(size int) []byte {
 	if cap(b.Buffer) > 4*size {
 		return nil

@@ -138,15 +138,15 @@ func (s *State) Describe(t *engine.Table) {
 	}
 	for i := range t.Columns {
 		if kind, found := value.KindNamed(s.Kinds[t.Columns[i].Name]); found {
-			Reveal(&t.Columns[i], kind)
+			RestoreKind(&t.Columns[i], kind)
 		}
 	}
 	t.Redescribe()
 }
 
-// Reveal makes a column read as the kind that it was created for, such as a UUID that is
+// RestoreKind makes a column read as the kind that it was created for, such as a UUID that is
 // stored as text. It reports whether the column's type hides that kind.
-func Reveal(column *engine.Column, kind table.Kind) bool {
+func RestoreKind(column *engine.Column, kind table.Kind) bool {
 	switch {
 	case column.Mixed || column.Kind == kind:
 		return false

@@ -47,7 +47,7 @@ func TestStoredForm(t *testing.T) {
 				Tail: Tail{Digests: []byte{1, 2, 3, 4}, After: "9"},
 			}},
 			ReadThrough: "10",
-			SetAside:    SetAside{Keys: []HeldKey{{Key: 11, Record: 12}}, More: true},
+			SetAside:    SetAside{Keys: []RejectedKey{{Key: 11, Record: 12}}, More: true},
 			Capture:     Capture{By: ByLog, Source: "postgres://shop/db#orders", Shape: "def", Position: "0/1", HasRows: true},
 		},
 		Inputs: Inputs{

@@ -84,8 +84,8 @@ type Database interface {
 	// Position returns how far the table has followed its source. A log would not bring back
 	// the rows of a table that was dropped or emptied, so its position is void then.
 	Position(ctx context.Context) (state.Capture, error)
-	// LooksUp reports whether Lookup goes by so many keys, rather than read all rows.
-	LooksUp(keys int64) bool
+	// LooksUpByKey reports whether Lookup goes by so many keys, rather than read all rows.
+	LooksUpByKey(keys int64) bool
 	// LiveRows is the rows that are neither closed nor flagged, in the mapping's layout.
 	LiveRows(m *mapping.Mapping) *engine.Table
 	// Cascades finds what a plan's deletes would do through foreign keys, and writes nothing.

@@ -67,7 +67,7 @@ func (p *prefetcher) want(ctx context.Context, image []byte) error {
 // looksUp reports whether all the keys so far can be looked up, and are few enough.
 func (p *prefetcher) looksUp() bool {
 	database := p.target.Database
-	return database != nil && database.LooksUp(p.asked+p.keys.Count()) && p.mapping.KeysCanBeLookedUp()
+	return database != nil && database.LooksUpByKey(p.asked+p.keys.Count()) && p.mapping.KeysCanBeLookedUp()
 }
 
 func (p *prefetcher) takeBatch() target.Selection {

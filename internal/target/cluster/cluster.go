@@ -142,7 +142,7 @@ func (c *Target) Newest(ctx context.Context, m *mapping.Mapping) (newest time.Ti
 }
 
 func checkTimeColumns(m *mapping.Mapping) error {
-	for _, column := range m.Described(m.TimeColumns()) {
+	for _, column := range m.EngineColumns(m.TimeColumns()) {
 		if value.Family(column.Kind) != table.Timestamp {
 			return fmt.Errorf("its column %q is to hold times, but is %s; make it a date or a timestamp", column.Name, column.Declared)
 		}

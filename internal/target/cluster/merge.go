@@ -92,7 +92,7 @@ func (m *merge) mergeSQL(changes string) string {
 	for _, value := range m.newRow() {
 		values = append(values, selected.add(value))
 	}
-	columns := engine.Quoted(m.cluster.dialect, m.Described(m.All()))
+	columns := engine.Quoted(m.cluster.dialect, m.EngineColumns(m.All()))
 	return fmt.Sprintf("MERGE INTO %s t\nUSING (SELECT step, inserts, %s\nFROM (%s) changes\nCROSS JOIN (VALUES true, false) passes (inserts)\n"+
 		"WHERE CASE WHEN inserts THEN step = %d ELSE in_old > 0 END) s\nON %s\n%s\nWHEN NOT MATCHED AND s.inserts THEN INSERT (%s) VALUES (%s)",
 		m.cluster.from, strings.Join(selected, ", "), changes, m.policy.InsertStep(), on, strings.Join(clauses, "\n"),

@@ -23,7 +23,7 @@ func (t *lockedTable) Cascades(ctx context.Context, p *plan.Plan) (plan.Cascades
 	if err != nil {
 		return plan.Cascades{}, fmt.Errorf("counting the rows that its deletes cascade to: %w", err)
 	}
-	cascades := plan.Cascades{ToItself: walk.tables[t.Name].paths > 1, ToKeptRows: walk.keptRows > 0}
+	cascades := plan.Cascades{ToItself: walk.tables[t.Name].paths > 1, ToRemainingRows: walk.keptRows > 0}
 	for reached := range maps.Values(walk.tables) {
 		if reached.name != t.Name && (reached.deleted+reached.changed > 0 || reached.isHidden) {
 			cascades.Tables = append(cascades.Tables, t.cascadeTo(reached))

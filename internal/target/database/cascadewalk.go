@@ -70,7 +70,7 @@ func (w *cascadeWalk) close() {
 func (w *cascadeWalk) start(ctx context.Context, p *plan.Plan) error {
 	root := deletedRows{table: w.tables[w.Name], rows: w.limits.NewList()}
 	w.pending = append(w.pending, root)
-	batch := w.newBatch(p.Settings.Key, p.Described(p.Key), func(condition string) error {
+	batch := w.newBatch(p.Settings.Key, p.EngineColumns(p.Key), func(condition string) error {
 		return w.fetch(ctx, root.table, condition, root.rows.Add)
 	})
 	row := record.New(&p.Info.Layout)

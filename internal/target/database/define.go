@@ -120,7 +120,7 @@ func (t *lockedTable) create(ctx context.Context, p *plan.Plan, definitions []st
 	}
 	primary, unique := constraints(p)
 	list := func(indexes []int) string {
-		return "(" + strings.Join(engine.Quoted(t.dialect, p.Described(indexes)), ", ") + ")"
+		return "(" + strings.Join(engine.Quoted(t.dialect, p.EngineColumns(indexes)), ", ") + ")"
 	}
 	if primary != nil {
 		definitions = append(definitions, "PRIMARY KEY "+list(primary))

@@ -66,7 +66,7 @@ func (t *lockedTable) lastSurrogate(ctx context.Context, column *engine.Column) 
 
 // load inserts the rows of a span.
 //
-// The last columns may be spare ones, which the source does not fill. Rows that have no value in any of those are
+// The last columns may be carried ones, which the source does not fill. Rows that have no value in any of those are
 // loaded without naming them, so that they get their defaults. That is not done for the next version of a
 // current row, which keeps the NULLs of the version before it.
 func (ins *inserter) load(ctx context.Context, span plan.Span) error {
@@ -74,9 +74,9 @@ func (ins *inserter) load(ctx context.Context, span plan.Span) error {
 	required := ins.requiredColumns()
 	isNextVersion := span.Op == plan.Insert && ins.Settings.SCD == 2
 	if required == all || isNextVersion {
-		return ins.table.writer.Load(ctx, ins.table.from, ins.Described(ins.All()), ins.rows(span))
+		return ins.table.writer.Load(ctx, ins.table.from, ins.EngineColumns(ins.All()), ins.rows(span))
 	}
-	// NULL is an empty field, so spare cells that are all NULL are nothing but their delimiters.
+	// NULL is an empty field, so carried cells that are all NULL are nothing but their delimiters.
 	hasSpareValues := func(row *record.Record) bool { return len(row.Fields(required, all)) >= all-required }
 	if err := ins.loadSome(ctx, span, required, func(row *record.Record) bool { return !hasSpareValues(row) }); err != nil {
 		return err
@@ -84,11 +84,11 @@ func (ins *inserter) load(ctx context.Context, span plan.Span) error {
 	return ins.loadSome(ctx, span, all, hasSpareValues)
 }
 
-// requiredColumns counts the columns before the spare ones at the end.
+// requiredColumns counts the columns before the carried ones at the end.
 func (ins *inserter) requiredColumns() int {
-	spare := ins.Spare()
+	carried := ins.Carried()
 	count := len(ins.Columns)
-	for slices.Contains(spare, count-1) {
+	for slices.Contains(carried, count-1) {
 		count--
 	}
 	return count
@@ -97,7 +97,7 @@ func (ins *inserter) requiredColumns() int {
 // loadSome inserts the first so many columns of the picked rows of a span.
 func (ins *inserter) loadSome(ctx context.Context, span plan.Span, width int, picks func(*record.Record) bool) error {
 	row := record.New(&ins.Info.Layout)
-	columns := ins.Described(ins.All()[:width])
+	columns := ins.EngineColumns(ins.All()[:width])
 	return ins.table.writer.Load(ctx, ins.table.from, columns, func(ctx context.Context, emit func([]byte) error) error {
 		return ins.rows(span)(ctx, func(raw []byte) error {
 			row.Load(raw)

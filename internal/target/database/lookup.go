@@ -33,8 +33,8 @@ func (t *lockedTable) Newest(ctx context.Context, m *mapping.Mapping) (newest ti
 	return target.LatestOf(ctx, t.writer, fmt.Sprintf("SELECT %s, %s FROM %s", began, ended, t.from))
 }
 
-// LooksUp is false in a dry run, which may not create a staging table, and for so many keys that a full scan is faster.
-func (t *lockedTable) LooksUp(keys int64) bool {
+// LooksUpByKey is false in a dry run, which may not create a staging table, and for so many keys that a full scan is faster.
+func (t *lockedTable) LooksUpByKey(keys int64) bool {
 	return t.Exists && !t.dryRun && (keys < 10_000 || keys < t.Table.Rows/3)
 }
 
@@ -46,7 +46,7 @@ func (t *lockedTable) Lookup(ctx context.Context, m *mapping.Mapping, which targ
 	list, indexes := t.selectList(m, which.DigestsOnly)
 	conditions := []string{"1 = 1"}
 	query := t.queryAll
-	if keys := which.Keys; keys != nil && t.LooksUp(keys.Count()) {
+	if keys := which.Keys; keys != nil && t.LooksUpByKey(keys.Count()) {
 		wanted, err := t.stage(ctx, m, keys.Actions, cmp.Or(which.Stage, target.WantedStage), plan.Remove, nil)
 		if err != nil {
 			return nil, m.Info.ErrorAt(0, err)
@@ -62,7 +62,7 @@ func (t *lockedTable) Lookup(ctx context.Context, m *mapping.Mapping, which targ
 			if m.Settings.SCD == 2 {
 				condition += " AND " + m.Settings.History.IsCurrent(t.dialect, "")
 			}
-			if err := query(ctx, t.Table.Select(list, condition), m.Described(indexes), source.Widen(len(m.Columns), indexes, emit)); err != nil {
+			if err := query(ctx, t.Table.Select(list, condition), m.EngineColumns(indexes), source.Widen(len(m.Columns), indexes, emit)); err != nil {
 				return err
 			}
 		}

@@ -35,7 +35,7 @@ func (tx *transaction) writeRows(ctx context.Context, writing []*tableWrite) err
 		return err
 	}
 	for _, w := range writing {
-		if err := tx.writer.AfterLoad(ctx, w.from, w.plan.Described(w.plan.All()), false); err != nil {
+		if err := tx.writer.AfterLoad(ctx, w.from, w.plan.EngineColumns(w.plan.All()), false); err != nil {
 			return w.failed(err)
 		}
 	}
@@ -49,7 +49,7 @@ func tasksOfUntiedTables(ctx context.Context, writing []*tableWrite) (tasks []ta
 		if err != nil {
 			return nil, w.failed(err)
 		}
-		if w.plan.Cascades.ToKeptRows {
+		if w.plan.Cascades.ToRemainingRows {
 			// The delete goes last, since the updates may give the rows that stay other parents.
 			deletion := w.withoutSelfCascades(w.plan, steps[0])
 			steps = append(steps[1:], deletion)

@@ -162,7 +162,7 @@ func (c *rowCheck) eachPair(ctx context.Context, condition string, visit func(nu
 	list := []string{c.operand("s.", numberColumn).SQL}
 	columns := []*engine.Column{nil}
 	for _, prefix := range []string{"t.", "s."} {
-		for _, column := range m.Described(c.indexes) {
+		for _, column := range m.EngineColumns(c.indexes) {
 			list = append(list, c.dialect.Output(c.operand(prefix, column)))
 			columns = append(columns, column)
 		}

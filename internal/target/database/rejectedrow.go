@@ -76,7 +76,7 @@ func (t *lockedTable) findCollidingKey(ctx context.Context, m *mapping.Mapping, 
 		return ""
 	}
 	var list, conditions []string
-	for _, key := range m.Described(m.Key) {
+	for _, key := range m.EngineColumns(m.Key) {
 		list = append(list, t.dialect.Output(t.operand("t.", key)))
 		conditions = append(conditions, t.operand("t.", key).SQL+" = "+t.operand("s.", key).SQL)
 	}
@@ -85,7 +85,7 @@ func (t *lockedTable) findCollidingKey(ctx context.Context, m *mapping.Mapping, 
 	row := make([]mapping.Cell, len(m.Columns))
 	query := fmt.Sprintf("SELECT %s FROM %s t, %s s WHERE %s", engine.Nest(list, "", ", ", ""), t.from, stage, engine.Nest(conditions, "", " AND ", ""))
 	// If the query fails, the caller reports the rejection without this detail.
-	_ = t.writer.Query(ctx, t.Syntax.Limit(query, 1), m.Described(m.Key), func(raw []byte) error {
+	_ = t.writer.Query(ctx, t.Syntax.Limit(query, 1), m.EngineColumns(m.Key), func(raw []byte) error {
 		cells.Load(raw)
 		for i, index := range m.Key {
 			text, isNull := cells.Cell(i)

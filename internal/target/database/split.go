@@ -45,7 +45,7 @@ func (r *resolver) runInParts(ctx context.Context) error {
 	cause := r.likeliestCause()
 	err := cause.findRejectedRow(ctx)
 	if column := cause.write.unswappableColumn; column != "" && isDuplicate(cause.rejection) {
-		err = fmt.Errorf("%w; if rows are to swap the values of column %q, allow NULL in it, since no stand-in fits there meanwhile", err, column)
+		err = fmt.Errorf("%w; if rows are to swap the values of column %q, allow NULL in it, since no temporary value fits there meanwhile", err, column)
 	}
 	return cause.write.failed(err)
 }

@@ -40,8 +40,8 @@ type cellSource func(dst []byte, number int64, row *record.Record, index int) ([
 
 // stageWith is stage with the values of the additional columns taken from appendCell.
 func (t *lockedTable) stageWith(ctx context.Context, m *mapping.Mapping, actions *plan.Actions, name string, op plan.Operation, more []int, appendCell cellSource) (string, error) {
-	key := m.Described(m.Key)
-	columns := slices.Concat([]*engine.Column{nullsColumn}, key, []*engine.Column{numberColumn}, m.Described(more))
+	key := m.EngineColumns(m.Key)
+	columns := slices.Concat([]*engine.Column{nullsColumn}, key, []*engine.Column{numberColumn}, m.EngineColumns(more))
 	if t.stages != nil {
 		*t.stages++
 		name += "_" + strconv.Itoa(*t.stages)
@@ -92,7 +92,7 @@ func (t *lockedTable) keyCondition(m *mapping.Mapping, prefix string, nulls int6
 	if t.Exists && t.Table.OwnRows != "" {
 		conditions = append(conditions, prefix+t.Table.OwnRows)
 	}
-	for bit, key := range m.Described(m.Key) {
+	for bit, key := range m.EngineColumns(m.Key) {
 		stored := t.operand(prefix, key)
 		if nulls&(1<<bit) != 0 {
 			conditions = append(conditions, t.dialect.Output(stored)+" IS NULL")

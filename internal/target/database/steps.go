@@ -64,11 +64,11 @@ func checkRowCount(p *plan.Plan, span plan.Span, found int64) error {
 // updateFrom returns a step that sets some columns from a staging table. The other columns that the source
 // fills keep their values, even those that the server would update by itself, as with ON UPDATE CURRENT_TIMESTAMP.
 func (t *lockedTable) updateFrom(p *plan.Plan, stage string, indexes []int) step {
-	columns := engine.Quoted(t.dialect, p.Described(indexes))
+	columns := engine.Quoted(t.dialect, p.EngineColumns(indexes))
 	var kept []string
 	for i := range p.Columns {
 		column := &p.Columns[i]
-		if column.AutoUpdated && !column.IsSpare && !slices.Contains(indexes, i) {
+		if column.AutoUpdated && !column.IsCarried && !slices.Contains(indexes, i) {
 			kept = append(kept, t.dialect.Quote(column.Name))
 		}
 	}
