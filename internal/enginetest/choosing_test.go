@@ -71,6 +71,26 @@ func TestCascadesToTablesThatAreLeftOutAreGuarded(t *testing.T) {
 	})
 }
 
+func TestCascadesBackIntoTiedTablesAreCounted(t *testing.T) {
+	onEach(t, servers, func(t *testing.T, db *database) {
+		from := postgres.newDatabase(t, "")
+		from.run(t, "CREATE TABLE people (id integer PRIMARY KEY)", "CREATE TABLE items (id integer PRIMARY KEY, seller integer, basket integer)",
+			"INSERT INTO people VALUES (1)", "INSERT INTO items VALUES (100, 1, 20), (101, 1, 20)")
+		db.run(t, "CREATE TABLE people (id integer PRIMARY KEY)",
+			"CREATE TABLE baskets (id integer PRIMARY KEY, person integer, FOREIGN KEY (person) REFERENCES people (id) ON DELETE CASCADE)",
+			"CREATE TABLE items (id integer PRIMARY KEY, seller integer, basket integer, "+
+				"FOREIGN KEY (seller) REFERENCES people (id), FOREIGN KEY (basket) REFERENCES baskets (id) ON DELETE CASCADE)",
+			"INSERT INTO people VALUES (1), (2)", "INSERT INTO baskets VALUES (20, 2)", "INSERT INTO items VALUES (100, 1, 20), (101, 1, 20)")
+
+		options := rowdrift.SyncTablesOptions{Sync: syncing{MaxDeletes: "2"}}
+		failure := db.syncChosen(t, from, options, "baskets only_target, items failed, people failed")
+		if !strings.Contains(failure, "its deletes cascade to 2 rows of items") {
+			t.Errorf("got %s", failure)
+		}
+		db.holds(t, "SELECT id FROM items", "100 / 101")
+	})
+}
+
 func TestChoosingAParentLeavesItsHeirsAlone(t *testing.T) {
 	from := postgres.newDatabase(t, "")
 	db := postgres.newDatabase(t, "")
