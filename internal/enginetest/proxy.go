@@ -91,7 +91,8 @@ func (p *Proxy) forward(l *link, from, to net.Conn) {
 		if l.swallowed.Load() {
 			return
 		}
-		if total, limit := p.Bytes.Add(int64(n)), p.CutAfter.Load(); limit > 0 && total > limit {
+		total := p.Bytes.Add(int64(n))
+		if limit := p.CutAfter.Load(); limit > 0 && total > limit {
 			err = io.ErrClosedPipe
 		}
 		if err == nil {

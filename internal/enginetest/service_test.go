@@ -61,7 +61,8 @@ func (p *process) output() string {
 // await returns the next match of a pattern in the output.
 func (p *process) await(t *testing.T, pattern string) string {
 	t.Helper()
-	for deadline, wanted := time.Now().Add(2*time.Minute), regexp.MustCompile(pattern); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+	wanted := regexp.MustCompile(pattern)
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		rest := p.output()[p.seen:]
 		if at := wanted.FindStringIndex(rest); at != nil {
 			p.seen += at[1]

@@ -240,7 +240,9 @@ func parseLabels(declared string) (labels []string) {
 	var label []byte
 	quoted := false
 	for i := 0; i < len(declared)-1; i++ {
-		switch b, next := declared[i], declared[i+1]; {
+		b := declared[i]
+		next := declared[i+1]
+		switch {
 		case !quoted:
 			quoted = b == '\''
 		case b == '\'' && next != '\'':

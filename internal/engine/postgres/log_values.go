@@ -90,7 +90,9 @@ func (l *changeLog) formulas(ctx context.Context) (map[int]*formula, error) {
 		f := &formula{session: s, statement: fmt.Sprint("formula", len(formulas)), column: indexOf(name)}
 		var list []string
 		for ; len(rows) > 0 && rows[0][0] == name; rows = rows[1:] {
-			if input, collation := indexOf(rows[0][2]), rows[0][3]; input >= 0 {
+			input := indexOf(rows[0][2])
+			collation := rows[0][3]
+			if input >= 0 {
 				f.inputs = append(f.inputs, input)
 				if collation != "" {
 					collation = " COLLATE " + collation

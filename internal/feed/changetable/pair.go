@@ -171,7 +171,9 @@ func (r *reader) send(row, older, newer *tableRow, raw []byte) error {
 
 // image returns a row's data cells as a record.
 func (r *reader) image(row *tableRow, buffer *[]byte) []byte {
-	if first, count := r.data[0], len(r.data); r.data[count-1] == first+count-1 && first+count <= row.cells {
+	first := r.data[0]
+	count := len(r.data)
+	if r.data[count-1] == first+count-1 && first+count <= row.cells {
 		return row.Fields(first, first+count)
 	}
 	*buffer = (*buffer)[:0]
