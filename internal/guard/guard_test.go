@@ -145,7 +145,7 @@ func TestMissingLineEnd(t *testing.T) {
 			r.Run.Whole = test.whole
 			r.target.State.ExtractEnding = test.before
 			ending := &source.Ending{}
-			ending.SetOpenRecord([]byte("9,An"))
+			ending.SetUnterminated([]byte("9,An"))
 			r.input.Table.Info().Ending = ending
 			if notes := r.check(t, test.want); test.want == "" && notes.Inputs.ExtractEnding != state.NoLineEnd {
 				t.Errorf("the ending on record is %q", notes.Inputs.ExtractEnding)

@@ -82,8 +82,8 @@ type HiddenSheet struct {
 // Ending records whether a file's last record lacks its line end. It is safe for concurrent use.
 type Ending struct{ open atomic.Pointer[[]byte] }
 
-// SetOpenRecord stores a last record that no line end follows. A reader must call it before it returns that record.
-func (e *Ending) SetOpenRecord(raw []byte) { e.open.Store(&raw) }
+// SetUnterminated stores a last record that no line end follows. A reader must call it before it returns that record.
+func (e *Ending) SetUnterminated(raw []byte) { e.open.Store(&raw) }
 
 // Unterminated returns that record, or nil if there is none so far.
 func (e *Ending) Unterminated() []byte {
@@ -136,7 +136,7 @@ type Block struct {
 	Finish func(*Block) (line int, err error)
 }
 
-// Carried returns Buffer, emptied, unless it is far larger than a block of size bytes needs.
+// Spare returns Buffer, emptied, unless it is far larger than a block of size bytes needs.
 func (b *Block) Spare(size int) []byte {
 	if cap(b.Buffer) > 4*size {
 		return nil

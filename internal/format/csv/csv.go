@@ -78,7 +78,7 @@ func (t *Table) Next(ctx context.Context, block *source.Block, size int) error {
 // noteEnding keeps a record that no line end follows, which only the last block can have.
 func (t *Table) noteEnding(block []byte) {
 	if last := block[len(block)-1]; last != '\n' && last != '\r' {
-		t.info.Ending.SetOpenRecord(bytes.Clone(block[record.Cut(block, t.info.Layout.Delimiter, true):]))
+		t.info.Ending.SetUnterminated(bytes.Clone(block[record.Cut(block, t.info.Layout.Delimiter, true):]))
 	}
 }
 
