@@ -145,12 +145,22 @@ func (m *Meta) cut(data []byte) []byte {
 	return data
 }
 
+// bitsOfByte lets a mask be unpacked a byte at a time.
+var bitsOfByte = func() (all [256][8]bool) {
+	for b := range all {
+		for i := range all[b] {
+			all[b][i] = b>>i&1 != 0
+		}
+	}
+	return all
+}()
+
 func cutBits(buffer []bool, data []byte) (bits []bool, rest []byte) {
 	count, size := binary.Uvarint(data)
-	data = data[size:]
-	bits = slices.Grow(buffer, int(count))[:count]
-	for i := range bits {
-		bits[i] = data[i>>3]>>(i&7)&1 != 0
+	packed := data[size:][:(count+7)/8]
+	bits = slices.Grow(buffer, 8*len(packed))[:8*len(packed)]
+	for i, b := range packed {
+		*(*[8]bool)(bits[8*i:]) = bitsOfByte[b]
 	}
-	return bits, data[(count+7)/8:]
+	return bits[:count], data[size+len(packed):]
 }
