@@ -30,10 +30,9 @@ demo: build
 # lint has vetted everything; go test would do so again for each set of build flags.
 TEST := go test -vet=off
 
-# Under -short a test skips if it asks for a server or another program, and the largest inputs shrink.
+# go test builds every package, also one without tests. Under -short a test skips if it asks for a server or another program, and the largest inputs shrink.
 # Some tests only wait for a timeout, so more packages run at once than there are cores.
 check:
-	go build ./...
 	$(TEST) -short -p 4 ./...
 
 # Installs and the tests on servers mostly wait, so they run beside other work. Trino needs the machine to itself.
