@@ -78,6 +78,8 @@ func (s soak) run(t *testing.T) {
 				service.kill(t)
 			}
 		}()
+		from.dropIdleConnections()
+		to.dropIdleConnections()
 		startCommand(t, args...).ends(t, 0)
 		expect(t, waysApart[1:2], source, target, byID, "")
 		if s.everyVersion {
@@ -93,6 +95,13 @@ func (s soak) run(t *testing.T) {
 	if load.commits.Load() < int64(*soakKills) {
 		t.Error("the writers hardly wrote")
 	}
+}
+
+// dropIdleConnections follows a restart. The driver trusts a connection that it has used within the last second.
+func (db *database) dropIdleConnections() {
+	const defaultIdle = 2
+	db.SetMaxIdleConns(0)
+	db.SetMaxIdleConns(defaultIdle)
 }
 
 func restart(t *testing.T, some ...*testEngine) {
