@@ -27,7 +27,12 @@ type VirtualTableLister interface {
 type ParentTableLister interface {
 	// ParentTables lists the tables that others inherit from.
 	ParentTables(ctx context.Context) ([]address.TableName, error)
+	// Partitions lists those of all partitioned tables, at every level.
+	Partitions(ctx context.Context) ([]Partition, error)
 }
+
+// Partition is a table whose rows are read and written through its topmost partitioned table, Root.
+type Partition struct{ Name, Root address.TableName }
 
 // OwnRowsOption is the option of an address that leaves out a parent table's inherited rows, as in ?only=true.
 const OwnRowsOption = "only"

@@ -91,6 +91,24 @@ func TestCascadesBackIntoTiedTablesAreCounted(t *testing.T) {
 	})
 }
 
+func TestAPartitionCannotBeLeftOutByItself(t *testing.T) {
+	from := postgres.newDatabase(t, "")
+	db := postgres.newDatabase(t, "")
+	for _, side := range []*database{from, db} {
+		side.run(t, "CREATE TABLE events (id integer PRIMARY KEY) PARTITION BY RANGE (id)", "CREATE TABLE other (id integer PRIMARY KEY)",
+			"CREATE TABLE events_low PARTITION OF events FOR VALUES FROM (0) TO (100) PARTITION BY RANGE (id)",
+			"CREATE TABLE events_old PARTITION OF events_low FOR VALUES FROM (0) TO (10)")
+	}
+	db.run(t, "INSERT INTO events VALUES (1)")
+	options := rowdrift.SyncTablesOptions{ExcludeTables: []string{"*_old"}, Sync: syncing{MaxDeletes: "100%"}}
+	if failure := db.syncChosen(t, from, options, ""); !strings.Contains(failure, "events_old is a partition of events") {
+		t.Errorf("got %s", failure)
+	}
+	options.ExcludeTables = []string{"events*"}
+	db.syncChosen(t, from, options, "other equal")
+	db.holds(t, "SELECT id FROM events", "1")
+}
+
 func TestChoosingAParentLeavesItsHeirsAlone(t *testing.T) {
 	from := postgres.newDatabase(t, "")
 	db := postgres.newDatabase(t, "")

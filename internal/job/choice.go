@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/rowdrift/rowdrift/internal/display"
 )
@@ -13,6 +14,17 @@ import (
 // Choice says which tables of two schemas a run takes: those that match a pattern of
 // Include, or all if it has none, less those that match a pattern of Exclude.
 type Choice struct{ Include, Exclude []string }
+
+// trimmed drops the spaces that people type after a comma.
+func (c Choice) trimmed() (trimmed Choice) {
+	for _, pattern := range c.Include {
+		trimmed.Include = append(trimmed.Include, strings.TrimSpace(pattern))
+	}
+	for _, pattern := range c.Exclude {
+		trimmed.Exclude = append(trimmed.Exclude, strings.TrimSpace(pattern))
+	}
+	return trimmed
+}
 
 func (c Choice) takes(p pair) bool {
 	isIncluded := len(c.Include) == 0 || slices.ContainsFunc(c.Include, p.matches)
@@ -43,7 +55,11 @@ func matchGlob(pattern, name string) (bool, error) {
 
 // PatternOf returns the pattern that matches only a name.
 func PatternOf(name string) string {
-	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(name)
+	pattern := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(name)
+	if strings.TrimSpace(name) != name {
+		return strings.ReplaceAll(pattern, " ", "[ ]")
+	}
+	return pattern
 }
 
 func (s Spec) checkChoice() error {
@@ -55,7 +71,10 @@ func (s Spec) checkPatterns(option string, patterns []string) error {
 		return optionErrorf(option, "--%s chooses among the tables of two schemas; %s, or leave it out", option, nameTwoSchemas)
 	}
 	for _, pattern := range patterns {
-		if _, err := matchGlob(pattern, ""); err != nil || pattern == "" {
+		if strings.TrimSpace(pattern) == "" {
+			return optionErrorf(option, "--%s: %q is not a pattern; remove the comma before or after it", option, pattern)
+		}
+		if _, err := matchGlob(pattern, ""); err != nil {
 			return optionErrorf(option, `--%s: %q is not a pattern; give a name with any of *, ? and [a-z], and put \ before such a sign to mean it as it is`, option, pattern)
 		}
 	}
@@ -68,6 +87,10 @@ func (s Spec) checkPatterns(option string, patterns []string) error {
 // sync that keeps running has succeeded, its table must have been dropped since. That
 // must not stop the other tables, so it is then only a hint.
 func (r *schemaRun) choose(hasSucceeded bool) error {
+	r.spec.Choice = r.spec.Choice.trimmed()
+	if err := cmp.Or(r.checkEscapes("tables", r.spec.Choice.Include), r.checkEscapes("exclude-tables", r.spec.Choice.Exclude)); err != nil {
+		return err
+	}
 	for _, err := range slices.Concat(r.unmatchedIncludes(), r.unmatchedExcludes(), r.unmatchedEntries()) {
 		if !hasSucceeded {
 			return err
@@ -91,8 +114,35 @@ func (r *schemaRun) choose(hasSucceeded bool) error {
 	if len(r.candidates()) == 0 {
 		return fmt.Errorf("the choice (%s) leaves no table; choose more with --tables, or fewer with --exclude-tables", r.spec.Choice.Terms()[0].Text)
 	}
+	if err := r.checkPartitions(); err != nil {
+		return err
+	}
 	r.hintAtHeirs()
 	r.hintAtVirtualTables()
+	return nil
+}
+
+// checkEscapes fails for a pattern that is a table's very name, but means something else, as t[1] means t1.
+func (r *schemaRun) checkEscapes(option string, patterns []string) error {
+	for _, pattern := range patterns {
+		for _, p := range r.pairs {
+			if strings.EqualFold(p.name(), pattern) && !p.hasNamesake && !p.matches(pattern) {
+				return fmt.Errorf("--%s: as a pattern, %q does not match the table of that name; write it as %s", option, pattern, PatternOf(pattern))
+			}
+		}
+	}
+	return nil
+}
+
+// checkPartitions fails for a partition that is to be left out, since its rows are read and written with those of a chosen table.
+func (r *schemaRun) checkPartitions() error {
+	for _, partition := range slices.Concat(r.from.Partitions, r.to.Partitions) {
+		isRoot := func(p pair) bool { return p.from == partition.Root || p.to == partition.Root }
+		if slices.ContainsFunc(r.spec.Choice.Exclude, pair{from: partition.Name}.matches) && slices.ContainsFunc(r.candidates(), isRoot) {
+			return fmt.Errorf("--exclude-tables: %s is a partition of %s, and cannot be left out by itself; leave out %[2]s, or narrow its rows with --where",
+				partition.Name.Name, partition.Root.Name)
+		}
+	}
 	return nil
 }
 
@@ -140,13 +190,20 @@ func (r *schemaRun) unmatchedExcludes() (errs []error) {
 	for _, pattern := range r.spec.Choice.Exclude {
 		switch {
 		case anyMatches(listed, pattern):
-		case strings.ContainsAny(pattern, "*?["):
+		case strings.ContainsFunc(pattern, isUnusualInPattern):
+			errs = append(errs, fmt.Errorf("--exclude-tables: %q matches no table; give names without their schema or quotes, and part them with commas", pattern))
+		case strings.ContainsAny(pattern, "*?"):
 			r.hints = append(r.hints, fmt.Sprintf("--exclude-tables: %q matches no table, and so leaves none out", pattern))
 		default:
 			errs = append(errs, fmt.Errorf("--exclude-tables: no table is named %q (a name with * may match none); %s", pattern, suggestTable(pattern, r.pairs)))
 		}
 	}
 	return errs
+}
+
+// isUnusualInPattern is true of the signs in slips such as public.tmp_*, "tmp_* orders" and [Order Details].
+func isUnusualInPattern(sign rune) bool {
+	return !unicode.IsLetter(sign) && !unicode.IsDigit(sign) && !strings.ContainsRune("*?_-$", sign)
 }
 
 func (r *schemaRun) unmatchedEntries() (errs []error) {

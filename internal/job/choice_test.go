@@ -34,6 +34,11 @@ func TestPatternsChooseTables(t *testing.T) {
 		{"TWIN", "", `--tables: "TWIN" matches no table`},
 		{"old", "", `--tables: "old" matches no table of the source`},
 		{"view1", "", `--tables: "view1" matches only a view`},
+		{"a[1]", "", `--tables: as a pattern, "a[1]" does not match the table of that name; write it as a\[1]`},
+		{"", "a[1]", `--exclude-tables: as a pattern, "a[1]" does not match`},
+		{"", "main.a*", `--exclude-tables: "main.a*" matches no table; give names without their schema`},
+		{"", "a*;twin", `--exclude-tables: "a*;twin" matches no table`},
+		{"", "[twin]", `--exclude-tables: "[twin]" matches no table`},
 		{"", "a3", `--exclude-tables: no table is named "a3"`},
 		{"a1", "a*", "the choice (only tables that match a1; no tables that match a*) leaves no table"},
 	} {

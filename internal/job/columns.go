@@ -44,7 +44,7 @@ func (c columnSet) require(option string, names []string) error {
 	for _, name := range names {
 		if c.lacks(name) {
 			suggestion := display.Suggest(name, slices.Sorted(maps.Keys(c)))
-			return &table.ColumnError{Option: option, Column: name, Reason: "is in none of the tables; " + suggestion}
+			return &table.ColumnError{Option: option, Column: name, Reason: "is in none of the tables that the run takes; " + suggestion}
 		}
 	}
 	return nil

@@ -22,7 +22,8 @@ type Schema struct {
 	// Virtual are the virtual tables, which are not base tables though they may hold rows.
 	Virtual []address.TableName
 	// Parents show the rows of the tables that inherit from them.
-	Parents []address.TableName
+	Parents    []address.TableName
+	Partitions []engine.Partition
 	// Keys and HasOneWriter are set for a target.
 	Keys         []engine.ForeignKey
 	HasOneWriter bool
@@ -104,7 +105,10 @@ func (s *Schema) list(ctx context.Context, session engine.Session) (err error) {
 		s.IsBase[name] = true
 	}
 	if lister := session.Abilities().ParentTableLister; lister != nil && err == nil {
-		s.Parents, err = lister.ParentTables(ctx)
+		if s.Parents, err = lister.ParentTables(ctx); err != nil {
+			return err
+		}
+		s.Partitions, err = lister.Partitions(ctx)
 	}
 	if lister := session.Abilities().VirtualTableLister; lister != nil && err == nil {
 		s.Virtual, err = lister.VirtualTables(ctx)

@@ -115,6 +115,23 @@ func (s *session) ParentTables(ctx context.Context) ([]address.TableName, error)
 		WHERE c.relkind IN ('r', 'f') AND c.oid IN (SELECT inhparent FROM pg_inherits)`)
 }
 
+func (s *session) Partitions(ctx context.Context) (partitions []engine.Partition, err error) {
+	err = engine.Each(ctx, s, `WITH RECURSIVE tree AS (
+			SELECT oid, oid AS root FROM pg_class WHERE relkind = 'p' AND NOT relispartition
+			UNION ALL SELECT inhrelid, root FROM tree JOIN pg_inherits ON inhparent = tree.oid)
+		SELECT cn.nspname, c.relname, rn.nspname, r.relname FROM tree
+		JOIN pg_class c ON c.oid = tree.oid JOIN pg_namespace cn ON cn.oid = c.relnamespace
+		JOIN pg_class r ON r.oid = tree.root JOIN pg_namespace rn ON rn.oid = r.relnamespace
+		WHERE tree.oid <> tree.root ORDER BY 1, 2`, 4, func(cells []string) error {
+		partitions = append(partitions, engine.Partition{
+			Name: address.TableName{Schema: cells[0], Name: cells[1]},
+			Root: address.TableName{Schema: cells[2], Name: cells[3]},
+		})
+		return nil
+	})
+	return partitions, err
+}
+
 func (s *session) TablesNamed(ctx context.Context, name string) ([]address.TableName, error) {
 	return engine.QueryNames(ctx, s, `SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'r'
 		AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') AND c.relname = `+s.dialect.Text(name))

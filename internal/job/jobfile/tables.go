@@ -156,6 +156,10 @@ func (e tableEntry) over(shared []setting) []setting {
 // addEntries gives the job's Spec, which is otherwise filled, the entries among its settings.
 func (j *Job) addEntries(settings []setting) error {
 	tables, _ := findSetting(settings, tablesKey)
+	hasOptions := func(e tableEntry) bool { return len(e.settings) > 0 }
+	if len(tables.entries) > 0 && len(tables.values) == 0 && !slices.ContainsFunc(tables.entries, hasOptions) {
+		return errorAt(tables.line, "these tables have no options, and a mapping chooses none; to choose them, write a list, as in tables: [orders, items]")
+	}
 	shared := j.Spec
 	for _, e := range tables.entries {
 		if err := e.check(shared.Command); err != nil {
