@@ -32,12 +32,10 @@ type File struct {
 
 // Create returns a File that must be discarded, also after a commit.
 func Create(path string) (*File, error) {
-	f := &File{}
-	if err := f.open(path); err != nil {
-		f.Discard()
+	f, err := CreatePlain(path)
+	if err != nil {
 		return nil, err
 	}
-	f.Writer = f.OS
 	var compressor io.WriteCloser
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".gz":
@@ -49,6 +47,17 @@ func Create(path string) (*File, error) {
 	}
 	f.Writer = compressor
 	f.compressor = compressor
+	return f, nil
+}
+
+// CreatePlain is Create without compression, whatever the extension.
+func CreatePlain(path string) (*File, error) {
+	f := &File{}
+	if err := f.open(path); err != nil {
+		f.Discard()
+		return nil, err
+	}
+	f.Writer = f.OS
 	return f, nil
 }
 
@@ -146,6 +155,22 @@ func (f *File) Commit() error {
 	}
 	f.target = ""
 	return nil
+}
+
+// CommitNew is Commit for a path that must be free. Of any runs that try it at once, all but one fail with fs.ErrExist.
+// It needs a file system with hard links.
+func (f *File) CommitNew() error {
+	if f.target == "" {
+		return fs.ErrExist
+	}
+	if err := f.Finish(); err != nil {
+		return err
+	}
+	if err := os.Link(f.OS.Name(), f.target); err != nil {
+		return err
+	}
+	f.Discard()
+	return syncDirectory(filepath.Dir(f.target))
 }
 
 // Discard removes what was not committed.

@@ -24,3 +24,5 @@ func moveAndClose(partial *os.File, target string) error {
 	}
 	return os.Rename(partial.Name(), target)
 }
+
+func syncDirectory(string) error { return nil }

@@ -18,6 +18,10 @@ type Store interface {
 	Stat(ctx context.Context, name string) (Object, error)
 	// Open fails with ErrChanged if the object no longer has its Version. The Reader must be closed.
 	Open(ctx context.Context, object Object) (Reader, error)
+	// Create starts an object, and makes any folders that it needs. The Upload must be discarded, also after a commit.
+	Create(ctx context.Context, name string, condition Condition) (Upload, error)
+	// Remove deletes an object. One that is missing is no error.
+	Remove(ctx context.Context, name string) error
 	// Parents returns the folders that hold a folder, nearest first.
 	Parents(folder string) []string
 	// Resolve returns the name for an absolute URL or path, and false if that lies in another store.
@@ -49,3 +53,21 @@ type Reader interface {
 
 // ErrChanged reports an object that was written after it was listed.
 var ErrChanged = errors.New("the file changed while it was being read; run again once nothing writes to it")
+
+// Condition says when an upload may take its name. The zero value replaces whatever has it.
+type Condition struct {
+	// IsAbsent makes the commit fail with fs.ErrExist if an object has the name.
+	IsAbsent bool
+	// Version, if set, makes the commit fail with ErrChanged unless the object has it.
+	Version string
+}
+
+// Upload is an object that is being written, in bounded memory. It appears whole, or not at all.
+type Upload interface {
+	io.Writer
+	// Commit makes the object durable and visible. It may have done so in spite of an error, if a reply was
+	// lost. A retry then fails its own condition, so a caller that must know reads the object back.
+	Commit() error
+	// Discard removes what was not committed.
+	Discard()
+}
