@@ -10,6 +10,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/plan"
 	"github.com/rowdrift/rowdrift/internal/state"
 	"github.com/rowdrift/rowdrift/internal/target"
+	"github.com/rowdrift/rowdrift/internal/value"
 )
 
 // CheckHistory refuses a run that a table of versions cannot take. It comes before any row is
@@ -38,7 +39,7 @@ func CheckHistory(ctx context.Context, m *mapping.Mapping, history target.Histor
 	case !asOf.IsZero() && asOf.Before(newest) && !m.Run.Backfill:
 		return nil, fmt.Errorf("--as-of %s is before its newest version, of %s; %s", asOf.UTC().Format(time.RFC3339Nano), newest.Format(time.RFC3339Nano), remedyForHistory(m))
 	}
-	return m.WithNewest(mapping.Later(known, newest)), nil
+	return m.WithNewest(value.Later(known, newest)), nil
 }
 
 func remedyForHistory(m *mapping.Mapping) string {
@@ -57,7 +58,7 @@ func checkAsOf(p *plan.Plan) error {
 	reached := times.Latest()
 	if p.IsPartial {
 		// Extracts of other scopes say nothing of this one's rows.
-		reached = mapping.Later(times.Extract.Time, times.Feed.Time)
+		reached = value.Later(times.Extract.Time, times.Feed.Time)
 	}
 	isAllowed := p.Run.Force
 	remedy := "load extracts in the order of their times, or pass --force to go back"

@@ -140,11 +140,3 @@ func TimeUnitOf(column *engine.Column) time.Duration {
 	}
 	return unit
 }
-
-// Later returns the later of two times.
-func Later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
-}

@@ -64,7 +64,7 @@ func (b *builder) numberColumns() {
 func (m *Mapping) WithNewest(newest time.Time) *Mapping {
 	changed := *m
 	stated := m.Inputs.Times.Latest()
-	changed.Newest = Later(newest, stated)
+	changed.Newest = value.Later(newest, stated)
 	asOf := m.Run.AsOf
 	// A reading of the clock makes an extract late only if the user says that it may be.
 	isLate := asOf.Before(stated) || m.Run.Backfill && asOf.Before(newest)

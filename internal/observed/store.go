@@ -13,6 +13,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/value"
 )
 
 // version is that of the stored form of each row.
@@ -59,7 +60,7 @@ func (s Store) Append(ctx context.Context, extracts []Extract, notes func(add fu
 	if len(extracts) > 0 {
 		var latest time.Time
 		for _, extract := range extracts {
-			latest = later(latest, extract.At)
+			latest = value.Later(latest, extract.At)
 		}
 		contents, err := json.Marshal(extracts)
 		if err != nil {
@@ -105,7 +106,7 @@ func (w *blockWriter) add(ctx context.Context, encoded []byte) error {
 	if _, err := note.Decode(encoded); err != nil {
 		return err
 	}
-	w.latest = later(w.latest, note.Latest())
+	w.latest = value.Later(w.latest, note.Latest())
 	w.block = append(w.block, encoded...)
 	if len(w.block) < blockSize {
 		return nil
@@ -208,11 +209,4 @@ func (s Store) NotesToDelete(ctx context.Context) (string, error) {
 
 func (s Store) damaged(run int64) error {
 	return fmt.Errorf("its rows of run %d in %s are damaged; restore them, or delete them to go by the versions alone", run, state.ObservedTable)
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

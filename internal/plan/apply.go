@@ -8,6 +8,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/observed"
 	"github.com/rowdrift/rowdrift/internal/scd"
+	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -137,7 +138,7 @@ func (w *Worker) write(step scd.Step, changed []int32, at time.Time) {
 	case w.Observes:
 		from.boundary = w.note.At
 	case step == scd.AddVersion || step == scd.Close || step == scd.AddDeleted:
-		from.boundary = mapping.Later(at, w.lastBoundary())
+		from.boundary = value.Later(at, w.lastBoundary())
 	}
 	if w.Settings.SCD == 2 && !at.Before(w.rules.openFrom) {
 		w.fail(w.To, fmt.Errorf("the change's time, %s, is so late that a version which ends then would count as current; correct the time", showTime(at)))

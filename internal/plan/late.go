@@ -8,6 +8,7 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/value"
 )
 
 // A change is late if its event time is before that of the row which it would overwrite. An event time is a commit time,
@@ -71,10 +72,10 @@ func (w *Worker) Expect(timing Timing) time.Time {
 		w.readStoredTimes()
 	}
 	times.hasReadStored = true
-	times.previous = mapping.Later(times.previous, times.eventTime)
+	times.previous = value.Later(times.previous, times.eventTime)
 	times.hasOldValues = timing.HasOldValues
 	times.eventTime = w.StatedTime(timing.Committed)
-	w.tally.Latest = mapping.Later(w.tally.Latest, times.eventTime)
+	w.tally.Latest = value.Later(w.tally.Latest, times.eventTime)
 	w.tally.UsesClock = w.tally.UsesClock || times.eventTime.IsZero()
 	w.expectNote(times.eventTime, timing)
 	return w.TimeOf(timing.Committed)
@@ -83,10 +84,10 @@ func (w *Worker) Expect(timing Timing) time.Time {
 // readStoredTimes comes before the key's first change, while its last version is the stored row.
 func (w *Worker) readStoredTimes() {
 	times := &w.times
-	times.stored = mapping.Later(w.timeIn(w.From), w.timeIn(w.DeletedAt))
+	times.stored = value.Later(w.timeIn(w.From), w.timeIn(w.DeletedAt))
 	if w.Settings.SCD == 3 {
 		for i := range w.Columns {
-			times.stored = mapping.Later(times.stored, w.timeIn(w.Columns[i].ChangedAt))
+			times.stored = value.Later(times.stored, w.timeIn(w.Columns[i].ChangedAt))
 		}
 	}
 }
@@ -96,7 +97,7 @@ func (w *Worker) timeIn(index int) time.Time { return w.TimeIn(w.Last(), index) 
 
 // IsOlderThan reports whether the key has no current version, or one that began and was flagged before a time.
 func (w *Worker) IsOlderThan(at time.Time) bool {
-	return !w.Exists() || mapping.Later(w.timeIn(w.From), w.timeIn(w.DeletedAt)).Before(at)
+	return !w.Exists() || value.Later(w.timeIn(w.From), w.timeIn(w.DeletedAt)).Before(at)
 }
 
 // refuseLate fails the key if the expected change, which is about to change its row, is late.
@@ -172,9 +173,9 @@ func (w *Worker) lateForTable() error {
 		// An insert expects no row, and finds none.
 		return nil
 	}
-	limit := mapping.Later(reached.Extract.Time, reached.Changes.Time)
+	limit := value.Later(reached.Extract.Time, reached.Changes.Time)
 	if !w.order.Continues && !w.order.KeysContinue {
-		limit = mapping.Later(limit, reached.Feed.Time)
+		limit = value.Later(limit, reached.Feed.Time)
 	}
 	if !eventTime.Before(limit) {
 		return nil
@@ -185,7 +186,7 @@ func (w *Worker) lateForTable() error {
 
 // noteKeyTime records the event time of the key that has just ended, if it is among those that were changed last.
 func (w *Worker) noteKeyTime() {
-	latest := mapping.Later(w.times.previous, w.times.eventTime)
+	latest := value.Later(w.times.previous, w.times.eventTime)
 	if latest.IsZero() || w.count == 0 || !w.Input.Kind.IsApply() || w.Settings.SCD == 2 || !w.tally.Recent.Takes(latest.UnixMicro()) {
 		return
 	}

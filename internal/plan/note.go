@@ -11,6 +11,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/scd"
 	"github.com/rowdrift/rowdrift/internal/state"
 	"github.com/rowdrift/rowdrift/internal/timeline"
+	"github.com/rowdrift/rowdrift/internal/value"
 )
 
 // sighting describes the observation that a worker is given.
@@ -92,7 +93,7 @@ func (w *Worker) beginNote(step scd.Step, at time.Time) {
 	w.note.At = at
 	// Most rows of an extract are kept, and its time is not before theirs.
 	if step != scd.Keep || w.seen.origin != timeline.FromExtract {
-		w.note.At = mapping.Later(mapping.Later(at, w.seen.notBefore), w.lastBoundary())
+		w.note.At = value.Later(value.Later(at, w.seen.notBefore), w.lastBoundary())
 	}
 	w.isMoved = !w.note.At.Equal(at)
 }

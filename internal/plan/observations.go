@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/change"
-	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/observed"
 	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/value"
 )
 
 // Observations are what a plan adds beside a history.
@@ -110,12 +110,12 @@ func (p *Plan) ObservedAfter() state.Observed {
 	if !p.Observes {
 		return next
 	}
-	newest := mapping.Later(p.Newest, p.Tally.Latest)
+	newest := value.Later(p.Newest, p.Tally.Latest)
 	if p.IsExtract() || p.Tally.UsesClock {
-		newest = mapping.Later(newest, p.TimeOf(time.Time{}))
+		newest = value.Later(newest, p.TimeOf(time.Time{}))
 	}
 	for _, extract := range p.Observations.Extracts {
-		newest = mapping.Later(newest, extract.Stated)
+		newest = value.Later(newest, extract.Stated)
 		if !p.IsExtract() {
 			next.Truncated = next.Truncated.With(extract.Stated)
 		}

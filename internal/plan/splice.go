@@ -12,6 +12,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/scd"
 	"github.com/rowdrift/rowdrift/internal/state"
 	"github.com/rowdrift/rowdrift/internal/timeline"
+	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -105,7 +106,7 @@ func (s *Splicer) AddChange(c *change.Change) {
 		o.Origin = timeline.FromExtract
 	}
 	if !w.IsExtract() {
-		w.tally.Latest = mapping.Later(w.tally.Latest, o.Stated)
+		w.tally.Latest = value.Later(w.tally.Latest, o.Stated)
 		w.tally.UsesClock = w.tally.UsesClock || o.Stated.IsZero()
 	}
 	s.fresh = append(s.fresh, o)
@@ -264,7 +265,7 @@ func (s *Splicer) observe(o *timeline.Observation) {
 			s.addBareNote(observed.Absent, o.At)
 		}
 	}
-	w.tiesUpTo = mapping.Later(w.tiesUpTo, mapping.Later(o.At, w.lastBoundary()))
+	w.tiesUpTo = value.Later(w.tiesUpTo, value.Later(o.At, w.lastBoundary()))
 	if len(s.heirs) < w.count {
 		s.heirs = append(s.heirs, mapping.None)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/value"
 )
 
 // Tally is what workers have seen: the rows by what happens to them, and what the guards ask about.
@@ -46,7 +47,7 @@ func (t *Tally) add(more *Tally) {
 	t.WritesUnterminated = t.WritesUnterminated || more.WritesUnterminated
 	t.ShortensUnterminated = t.ShortensUnterminated || more.ShortensUnterminated
 	t.EmptiesUnterminated = t.EmptiesUnterminated || more.EmptiesUnterminated
-	t.Latest = mapping.Later(t.Latest, more.Latest)
+	t.Latest = value.Later(t.Latest, more.Latest)
 	t.Recent = append(t.Recent, more.Recent...)
 	t.UsesClock = t.UsesClock || more.UsesClock
 	for i, count := range more.Cells {

@@ -35,7 +35,7 @@ func usualOpenEnd(ctx context.Context, m *mapping.Mapping) (usual string, err er
 	t := m.Target.Table
 	dialect := t.Session.Dialect()
 	end := engine.Operand{Column: &m.Columns[m.To].Column, SQL: dialect.Quote(m.Settings.History.To)}
-	far := dialect.Traits().TimeLiteral(mapping.Later(m.Now, m.Run.AsOf).AddDate(10, 0, 0).Format(time.DateOnly))
+	far := dialect.Traits().TimeLiteral(value.Later(m.Now, m.Run.AsOf).AddDate(10, 0, 0).Format(time.DateOnly))
 	query := fmt.Sprintf("SELECT %s, COUNT(*) FROM %s WHERE %[3]s IS NULL OR %[3]s >= %s GROUP BY %[3]s", dialect.Output(end), t.From, end.SQL, far)
 	layout := source.TypedLayout(2)
 	row := record.New(&layout)
@@ -63,7 +63,7 @@ func LatestOf(ctx context.Context, session engine.Session, query string) (latest
 	times, err := engine.One(ctx, session, query, 2)
 	for _, text := range times {
 		at, _ := value.ParseTime([]byte(text))
-		latest = mapping.Later(latest, at)
+		latest = value.Later(latest, at)
 	}
 	return latest, err
 }

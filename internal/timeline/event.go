@@ -6,6 +6,7 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/observed"
+	"github.com/rowdrift/rowdrift/internal/value"
 )
 
 // event is something that a key's versions show to have happened.
@@ -41,7 +42,7 @@ func (r *Rewinder) lastEvent() event {
 		return event{began, version.From}
 	}
 	// A flag has its own time, which need not lie within its version.
-	at := mapping.Later(m.TimeIn(r.past.Row, m.DeletedAt), version.From)
+	at := value.Later(m.TimeIn(r.past.Row, m.DeletedAt), version.From)
 	if !version.IsOpen && at.After(version.To) {
 		at = version.To
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/observed"
 	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/value"
 )
 
 // Past is a key as it was just before some time, and what was observed of it from then on.
@@ -128,7 +129,7 @@ func (r *Rewinder) takeNotes(notes []observed.Note, since time.Time) {
 	}
 	clear(r.absent)
 	for i := range r.notes {
-		r.past.Noted = mapping.Later(r.past.Noted, r.notes[i].Latest())
+		r.past.Noted = value.Later(r.past.Noted, r.notes[i].Latest())
 		if r.notes[i].Kind == observed.Absent {
 			r.absent[r.notes[i].Run] = true
 		}
@@ -148,7 +149,7 @@ func (r *Rewinder) undoNext(since time.Time) bool {
 	}
 	if len(r.extracts) > 0 && !r.extracts[len(r.extracts)-1].At.Before(since) {
 		extract = &r.extracts[len(r.extracts)-1]
-		latest = mapping.Later(latest, extract.At)
+		latest = value.Later(latest, extract.At)
 	}
 	shown := r.lastEvent()
 	switch {
@@ -261,7 +262,7 @@ func (r *Rewinder) undoExtract(extract *observed.Extract, shown event) {
 		}
 		return
 	}
-	if !r.counts(extract) || r.isLikeLast[index] && r.isQuietSince(r.extracts[index-1].At, extract.At, mapping.Later(earlier, shown.at)) {
+	if !r.counts(extract) || r.isLikeLast[index] && r.isQuietSince(r.extracts[index-1].At, extract.At, value.Later(earlier, shown.at)) {
 		return
 	}
 	kind := observed.Row

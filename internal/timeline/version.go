@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/mapping"
+	"github.com/rowdrift/rowdrift/internal/value"
 )
 
 // Version is one of a key's stored rows.
@@ -50,7 +51,7 @@ func checkOrder(versions []Version, since time.Time) error {
 		switch {
 		case v.IsOpen && hasNext:
 			return errOverlap
-		case v.IsOpen || mapping.Later(v.From, v.To).Before(since):
+		case v.IsOpen || value.Later(v.From, v.To).Before(since):
 		case v.To.Before(v.From), hasNext && versions[i+1].From.Before(v.To):
 			return errOverlap
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/state"
 	"github.com/rowdrift/rowdrift/internal/stream"
+	"github.com/rowdrift/rowdrift/internal/value"
 )
 
 // timedRows is a comparison under --as-of column, in which the source may have several rows of a key.
@@ -142,7 +143,7 @@ func (t *timedRows) planHistory(ctx context.Context, changes *bykey.Changes) err
 			return err
 		}
 	}
-	seenAll := mapping.Later(m.Inputs.Times.Extract.Time, m.Inputs.Times.Feed.Time)
+	seenAll := value.Later(m.Inputs.Times.Extract.Time, m.Inputs.Times.Feed.Time)
 	isNext := w.IsLive() && at.After(stored) && at.After(m.TimeIn(w.Last(), m.From)) && at.After(seenAll)
 	if isNext || !m.Target.Exists {
 		return t.eachDistinct(ctx, changes, t.apply)

@@ -10,10 +10,10 @@ import (
 	"github.com/rowdrift/rowdrift/internal/capture/late"
 	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/display"
-	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/plan"
 	"github.com/rowdrift/rowdrift/internal/stream"
 	"github.com/rowdrift/rowdrift/internal/target"
+	"github.com/rowdrift/rowdrift/internal/value"
 )
 
 // history lets a target under SCD 2 take changes in any order. It is a rebuild.History.
@@ -89,7 +89,7 @@ func (h *history) hasLate(ctx context.Context, changes *bykey.Changes) (isLate b
 		case !h.followsLast(c):
 			isLate = true
 		}
-		latest = mapping.Later(latest, stated)
+		latest = value.Later(latest, stated)
 		h.last = append(h.last[:0], c.After...)
 		return nil
 	})

@@ -13,6 +13,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/spill"
 	"github.com/rowdrift/rowdrift/internal/target"
+	"github.com/rowdrift/rowdrift/internal/value"
 )
 
 // Horizon tells which changes are before their key's newest observation.
@@ -44,7 +45,7 @@ func (h *Horizon) See(committed time.Time) {
 // followsLog reports whether a change comes next in its log, and no other input has gone past it.
 func (h *Horizon) followsLog(stated time.Time) bool {
 	times := h.mapping.Inputs.Times
-	return h.Order.Continues && !h.mapping.Run.Backfill && !stated.Before(mapping.Later(times.Extract.Time, times.Changes.Time))
+	return h.Order.Continues && !h.mapping.Run.Backfill && !stated.Before(value.Later(times.Extract.Time, times.Changes.Time))
 }
 
 // Mark follows the last change. It may give a key several marks, and may give some to other keys than those wanted.
@@ -106,7 +107,7 @@ func (h *Horizon) newestIn(row []mapping.Cell) (newest time.Time) {
 		maybeClock, _ := m.Inputs.Times.FromClock(at)
 		// An open end is after the history's newest time.
 		if !at.After(m.Newest) && !maybeClock {
-			newest = mapping.Later(newest, at)
+			newest = value.Later(newest, at)
 		}
 	}
 	return newest
@@ -120,7 +121,7 @@ func (h *Horizon) IsLate(mark []byte, meta *change.Meta) bool {
 		return false
 	}
 	// These have seen every key.
-	seenAll := mapping.Later(m.Inputs.Times.Extract.Time, m.Observed.Truncated.Time)
+	seenAll := value.Later(m.Inputs.Times.Extract.Time, m.Observed.Truncated.Time)
 	if stated.Before(seenAll) || m.Run.Backfill && stated.Before(m.Newest) {
 		return true
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/plan"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -109,7 +110,7 @@ func (m *merge) faults() []fault {
 	}
 	if m.Settings.SCD == 2 {
 		faults = append(faults, fault{
-			condition: "op = 'I' AND in_old = 0 AND latest > " + m.timeLiteral(mapping.Later(m.Now, m.Run.AsOf).AddDate(10, 0, 0)),
+			condition: "op = 'I' AND in_old = 0 AND latest > " + m.timeLiteral(value.Later(m.Now, m.Run.AsOf).AddDate(10, 0, 0)),
 			explain:   about("its last version ends so late that it looks like an open end; say so with --open-end"),
 		})
 	}

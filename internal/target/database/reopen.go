@@ -50,7 +50,7 @@ func (ins *inserter) readClosedVersions(ctx context.Context) error {
 			switch {
 			case hasCurrent:
 				return errors.New("a key that is new within --where has a current version outside it; widen --where")
-			case ended.After(mapping.Later(ins.Now, ins.Run.AsOf).AddDate(10, 0, 0)):
+			case ended.After(value.Later(ins.Now, ins.Run.AsOf).AddDate(10, 0, 0)):
 				return fmt.Errorf("it has versions that end on %s, which looks like an open end; say so with --open-end", ended.Format(time.DateOnly))
 			}
 			ins.closed = append(ins.closed, closedVersions{number: engine.Number(cells[0]), version: engine.Number(cells[1]), ended: ended})
