@@ -28,6 +28,16 @@ only_from_conda() {
 	fi
 }
 
+# python_from_conda NAME PACKAGE... gives the packages an environment of their own, whose Python is the program python-NAME.
+python_from_conda() {
+	local prefix="$tools/$1" program="$tools/bin/python-$1" conda
+	shift
+	[ -x "$program" ] && return
+	conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
+	"$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" || return 1
+	ln -sf "$prefix/bin/python" "$program"
+}
+
 from_debian() {
 	local root=
 	has apt-get || return 1
@@ -46,6 +56,7 @@ provide() {
 	trino) only_from_conda Trino trino-server=434 trino-server ;;
 	# H2 stands in for Oracle and SQL Server, with some functions that need a Java compiler.
 	h2) { [ -f "${H2_JAR:-/usr/share/java/h2.jar}" ] && has javac; } || from_debian libh2-java default-jdk-headless ;;
+	pyiceberg) python_from_conda pyiceberg python=3.13 pyiceberg=0.11.1 pyarrow sqlalchemy ;;
 	duckdb) has duckdb || from_conda duckdb-cli duckdb ;;
 	pgloader) has pgloader || from_debian pgloader ;;
 	qsv) has qsv || from_conda qsv qsv ;;
