@@ -70,10 +70,10 @@ func (o FileOptions) check() error {
 
 var optionNames = []string{
 	"format", "delimiter", "encoding", "null", "no-header", "skip-rows", "header-rows", "skip-footer", "repeated-headers", "repeated-names",
-	"quote", "escape", "comment", "skip-spaces", "short-rows", "date-order", "decimal-comma", "saved-results", "version", "timestamp",
+	"quote", "escape", "comment", "skip-spaces", "short-rows", "date-order", "decimal-comma", "saved-results", "version", "snapshot", "timestamp",
 }
 
-var formats = []string{"csv", "tsv", "json", "jsonl", "ndjson", "parquet", "xlsx", Delta}
+var formats = []string{"csv", "tsv", "json", "jsonl", "ndjson", "parquet", "xlsx", Delta, Iceberg}
 
 func (f *File) set(name, value string) (err error) {
 	switch name {
@@ -83,8 +83,8 @@ func (f *File) set(name, value string) (err error) {
 		if !slices.Contains(formats, f.Format) {
 			return fmt.Errorf("unknown format %q in the address; %s", value, display.Suggest(value, formats))
 		}
-	case "version", "timestamp":
-		return f.Snapshot.set(name, value)
+	case "version", "snapshot", "timestamp":
+		return f.Snapshot.Set(name, value)
 	case "delimiter":
 		f.Delimiter = value
 	case "encoding":

@@ -11,9 +11,14 @@ import (
 // Delta is the format of a Delta table.
 const Delta = "delta"
 
-// Snapshot chooses a version of a Delta table. With neither field it is the latest.
+// Iceberg is the format of an Iceberg table, and the scheme of a catalog of those.
+const Iceberg = "iceberg"
+
+// Snapshot chooses a version of a Delta or an Iceberg table. With no field set it is the latest.
 type Snapshot struct {
-	Version   *int64
+	Version *int64
+	// Name is the id of an Iceberg snapshot, or a branch or a tag.
+	Name      string
 	Timestamp *time.Time
 }
 
@@ -22,14 +27,26 @@ func (f File) NamesDelta() bool {
 	return f.Snapshot != Snapshot{} || f.HasFormat && f.Format == Delta
 }
 
-func (s *Snapshot) set(name, text string) error {
-	if name == "version" {
+// NamesIceberg reports whether the address has an option that only an Iceberg table takes.
+func (f File) NamesIceberg() bool {
+	return f.Snapshot.Name != "" || f.HasFormat && f.Format == Iceberg
+}
+
+// Set takes the option version, snapshot or timestamp.
+func (s *Snapshot) Set(name, text string) error {
+	switch name {
+	case "snapshot":
+		if text == "" {
+			return errors.New("snapshot in an address takes an id, a branch or a tag; write it as in ?snapshot=audit")
+		}
+		s.Name = text
+	case "version":
 		version, err := strconv.ParseInt(text, 10, 64)
 		if err != nil || version < 0 {
 			return errors.New("version in an address takes a number from 0 up; write it as in orders?version=12")
 		}
 		s.Version = &version
-	} else {
+	default:
 		timestamp, err := value.ParseTime([]byte(text))
 		if err != nil {
 			return errors.New("timestamp in an address takes a time; write it as in orders?timestamp=2026-01-31 or ?timestamp=2026-01-31T18:00:00+01:00")
@@ -38,6 +55,9 @@ func (s *Snapshot) set(name, text string) error {
 	}
 	if s.Version != nil && s.Timestamp != nil {
 		return errors.New("the address gives both version and timestamp; leave one out")
+	}
+	if s.Name != "" && (s.Version != nil || s.Timestamp != nil) {
+		return errors.New("the address gives snapshot, and also version or timestamp; leave one out")
 	}
 	return nil
 }

@@ -104,7 +104,7 @@ func (t *Table) setFiles(files []*dataFile) {
 				if err != nil {
 					return 0
 				}
-				return deleted.position(row) + 1
+				return deleted.Position(row) + 1
 			}
 		}
 		parts = append(parts, part)
@@ -129,7 +129,7 @@ func (t *Table) openFile(ctx context.Context, file *dataFile, options parquet.Op
 		if err != nil {
 			return nil, 0, info.ErrorAt(0, err)
 		}
-		options.View.Deleted = deleted.among
+		options.View.Deleted = deleted.Among
 		if !deleted.IsEmpty() {
 			lastDeleted = int64(deleted.Maximum())
 		}

@@ -90,6 +90,8 @@ func damaged(format string, values ...any) error {
 // choose returns the version that an address asks for.
 func (l *log) choose(ctx context.Context, wanted address.Snapshot) (int64, error) {
 	switch {
+	case wanted.Name != "":
+		return 0, errors.New("snapshot is for an Iceberg table, and this is a Delta table; give a ?version= or a ?timestamp=")
 	case wanted.Timestamp != nil:
 		return l.versionAt(ctx, *wanted.Timestamp)
 	case wanted.Version == nil:

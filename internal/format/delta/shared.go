@@ -4,47 +4,35 @@ import (
 	"context"
 	"maps"
 	"reflect"
-	"slices"
 
+	"github.com/rowdrift/rowdrift/internal/format/folder"
 	"github.com/rowdrift/rowdrift/internal/format/parquet"
+	"github.com/rowdrift/rowdrift/internal/source"
 )
 
-// Shared counts the files that two versions have in common, out of those of the new one, and their rows.
-type Shared struct {
-	Files, Of int
-	Rows      int64
-}
+var _ folder.Version = (*Table)(nil)
 
-// SkipShared takes the files that give both tables the same rows out of both, before either is read. It does so
-// only for two versions of one table in one place, with the same schema: a copy may have been altered, and under
-// another schema the same file gives other rows.
-func SkipShared(ctx context.Context, older, newer *Table) (Shared, error) {
-	isOneTable := older.Info().Location == newer.Info().Location && older.snapshot.metadata.ID == newer.snapshot.metadata.ID
-	if !isOneTable || !reflect.DeepEqual(older.schema, newer.schema) {
-		return Shared{}, nil
+// SkipShared leaves out the files that both versions have with the same deletion vector.
+func (t *Table) SkipShared(ctx context.Context, other source.Table) (folder.Shared, error) {
+	older, isDelta := other.(*Table)
+	isOneTable := isDelta && older.Info().Location == t.Info().Location && older.snapshot.metadata.ID == t.snapshot.metadata.ID
+	if !isOneTable || !reflect.DeepEqual(older.schema, t.schema) {
+		return folder.Shared{}, nil
 	}
-	inOlder := map[fileKey]*dataFile{}
-	for _, file := range older.snapshot.files {
-		inOlder[file.key] = file
+	comparer := folder.FileComparer[*dataFile, fileKey]{
+		Format: "Delta",
+		Key:    func(file *dataFile) fileKey { return file.key },
+		AreSame: func(a, b *dataFile) bool {
+			return a.Size == b.Size && a.ModifiedAt == b.ModifiedAt && maps.Equal(a.PartitionValues, b.PartitionValues)
+		},
+		CountRows: func(file *dataFile) (int64, error) { return t.countRows(ctx, file) },
 	}
-	shared := Shared{Of: len(newer.snapshot.files)}
-	isShared := map[fileKey]bool{}
-	for _, file := range newer.snapshot.files {
-		other := inOlder[file.key]
-		if other == nil || other.Size != file.Size || other.ModifiedAt != file.ModifiedAt || !maps.Equal(other.PartitionValues, file.PartitionValues) {
-			continue
-		}
-		rows, err := newer.countRows(ctx, file)
-		if err != nil {
-			return Shared{}, err
-		}
-		isShared[file.key] = true
-		shared.Files++
-		shared.Rows += rows
+	onlyOlder, onlyNewer, shared, err := comparer.Split(older.snapshot.files, t.snapshot.files)
+	if err != nil {
+		return shared, err
 	}
-	for _, t := range []*Table{older, newer} {
-		t.setFiles(slices.DeleteFunc(slices.Clone(t.snapshot.files), func(file *dataFile) bool { return isShared[file.key] }))
-	}
+	older.setFiles(onlyOlder)
+	t.setFiles(onlyNewer)
 	return shared, nil
 }
 

@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"math"
 	"net/url"
 	"strings"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/rowdrift/rowdrift/internal/format/folder"
 	"github.com/rowdrift/rowdrift/internal/value"
 )
 
@@ -34,34 +34,10 @@ type deletionVector struct {
 
 const largestVector = 1 << 30
 
-// deletedRows holds row numbers, which count from 0.
-type deletedRows struct{ *roaring.Bitmap }
-
-// among returns those of count rows that are deleted, counted from first.
-func (d deletedRows) among(first int64, count int) (deleted []int) {
-	if first > math.MaxUint32 {
-		return nil
-	}
-	rows := d.Iterator()
-	rows.AdvanceIfNeeded(uint32(first))
-	for rows.HasNext() && int64(rows.PeekNext()) < first+int64(count) {
-		deleted = append(deleted, int(int64(rows.Next())-first))
-	}
-	return deleted
-}
-
-// position returns the number in the file of a row that is counted without the deleted ones.
-func (d deletedRows) position(row int64) int64 {
-	for rows := d.Iterator(); rows.HasNext() && int64(rows.Next()) <= row; {
-		row++
-	}
-	return row
-}
-
-func (l *log) readVector(ctx context.Context, v deletionVector) (deletedRows, error) {
+func (l *log) readVector(ctx context.Context, v deletionVector) (folder.DeletedRows, error) {
 	data, err := l.vectorBytes(ctx, v)
 	if err != nil {
-		return deletedRows{}, err
+		return folder.DeletedRows{}, err
 	}
 	rows, err := parseVector(data)
 	if err == nil && rows.GetCardinality() != uint64(v.Rows) {
@@ -130,12 +106,12 @@ func (l *log) storedVector(ctx context.Context, encoded string, v deletionVector
 }
 
 // parseVector reads a magic number, a count of bitmaps, and each bitmap after the upper 32 bits of its rows.
-func parseVector(data []byte) (deletedRows, error) {
+func parseVector(data []byte) (folder.DeletedRows, error) {
 	const (
 		portableMagic = 1681511377
 		head          = 4 + 8
 	)
-	rows := deletedRows{roaring.New()}
+	rows := folder.DeletedRows{Bitmap: roaring.New()}
 	if len(data) < head {
 		return rows, errVector
 	}

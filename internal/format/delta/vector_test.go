@@ -18,7 +18,7 @@ func FuzzVector(f *testing.F) {
 		if err != nil {
 			return
 		}
-		deleted := rows.among(1, count)
+		deleted := rows.Among(1, count)
 		if len(deleted) > 0 && (deleted[0] < 0 || !slices.IsSorted(deleted) || len(slices.Compact(slices.Clone(deleted))) != len(deleted)) {
 			t.Errorf("the rows are %v", deleted)
 		}

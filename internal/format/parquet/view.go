@@ -25,6 +25,8 @@ type View struct {
 	Fields []Field
 	// ByID finds each field in the file by its ID, and not by its StoredName.
 	ByID bool
+	// UsesAliases lets ByID read a file that has no ids.
+	UsesAliases bool
 	// Constants has, by the name of a column, the cell of every row, quoted as in a record.
 	Constants map[string][]byte
 	// Deleted, if set, returns in ascending order which of count rows are left out. They count from first.
@@ -39,18 +41,25 @@ type Field struct {
 	ID           int32
 	Members      []Field
 	Key, Element *Field
+	// Aliases are the names by which ByID finds the field where the file gives it no id.
+	Aliases []string
+	// Default, if set, is the cell of a column that the file lacks, quoted as in a record.
+	Default []byte
 }
 
 func (v *View) matches(f *Field, name string, id thrift.Null[int32]) bool {
-	if v.ByID {
-		return id.Valid && id.V == f.ID
+	switch {
+	case !v.ByID:
+		return strings.EqualFold(name, f.StoredName)
+	case id.Valid:
+		return id.V == f.ID
 	}
-	return strings.EqualFold(name, f.StoredName)
+	return slices.Contains(f.Aliases, name)
 }
 
 // schemaOf also takes the columns that are not needed out of the footer.
 func (v *View) schemaOf(f *footer) (*schema, error) {
-	if v.ByID && !slices.ContainsFunc(f.Schema, func(e element) bool { return e.ID.Valid }) {
+	if v.ByID && !v.UsesAliases && !slices.ContainsFunc(f.Schema, func(e element) bool { return e.ID.Valid }) {
 		return nil, errors.New("the table finds its columns by id, and the file has no ids; write the file again")
 	}
 	s, err := f.readColumns(func(e element) bool {
@@ -67,11 +76,15 @@ func (v *View) schemaOf(f *footer) (*schema, error) {
 	if s.columns, _, err = v.arrange(s, s.columns, v.Fields); err != nil {
 		return nil, err
 	}
-	for _, n := range s.columns {
-		if n.shape == constant {
-			n.cell = v.Constants[n.name]
-			s.constantSize += len(n.cell) + 1
+	for i, n := range s.columns {
+		if n.shape != constant {
+			continue
 		}
+		n.cell = v.Fields[i].Default
+		if cell, isConstant := v.Constants[n.name]; isConstant {
+			n.cell = cell
+		}
+		s.constantSize += len(n.cell) + 1
 	}
 	return s, nil
 }
@@ -152,6 +165,8 @@ func (l *leaf) convert(to source.Column) error {
 		l.appendText = nil
 	case isBytes && from.Kind == table.Text && to.Kind == table.Binary:
 		l.appendText = value.AppendBinary
+	case from.Kind == table.Binary && to.Kind == table.UUID && l.width == 16:
+		l.takeLogical(&format.UUIDType{})
 	case from.Kind != to.Kind || from.Kind == table.Decimal || from.Kind == table.Float && from.Size != to.Size:
 		return fmt.Errorf("the file has it as %s, which does not widen to the table's %s; write the file again", describeType(from), describeType(to))
 	}
