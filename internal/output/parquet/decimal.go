@@ -41,13 +41,20 @@ func countDigits(text []byte) digits {
 // decimalEncoding does not check its values: d must cover all of them.
 func decimalEncoding(d digits) encoding {
 	if d.whole+d.scale <= int64Digits {
-		return encoding{pq.Decimal(d.scale, int64Digits, pq.Int64Type), func(text []byte, _ *arena) (pq.Value, bool) {
-			_, low := unscaled(text, d.scale)
+		return decimalOf(int64Digits, d.scale)
+	}
+	return decimalOf(mostDigits, d.scale)
+}
+
+func decimalOf(precision, scale int) encoding {
+	if precision <= int64Digits {
+		return encoding{pq.Decimal(scale, precision, pq.Int64Type), func(text []byte, _ *arena) (pq.Value, bool) {
+			_, low := unscaled(text, scale)
 			return pq.Int64Value(int64(low)), true
 		}}
 	}
-	return encoding{pq.Decimal(d.scale, mostDigits, pq.FixedLenByteArrayType(16)), func(text []byte, a *arena) (pq.Value, bool) {
-		high, low := unscaled(text, d.scale)
+	return encoding{pq.Decimal(scale, precision, pq.FixedLenByteArrayType(16)), func(text []byte, a *arena) (pq.Value, bool) {
+		high, low := unscaled(text, scale)
 		grown := binary.BigEndian.AppendUint64(*a, high)
 		grown = binary.BigEndian.AppendUint64(grown, low)
 		return pq.FixedLenByteArrayValue(a.keep(grown)), true

@@ -127,17 +127,27 @@ func timeEncoding(unit pq.TimeUnit) encoding {
 }
 
 func timestampEncoding(unit pq.TimeUnit, kind table.Kind) encoding {
-	layout := "2006-01-02T15:04:05"
-	if kind == table.Instant {
-		layout += "Z"
-	}
-	tick := int64(unit.Duration())
-	perSecond := int64(time.Second / unit.Duration())
 	return encoding{pq.TimestampAdjusted(unit, kind == table.Instant), func(text []byte, _ *arena) (pq.Value, bool) {
-		t, ok := parseTime(layout, text)
-		seconds := t.Unix()
-		fraction := int64(t.Nanosecond())
-		inRange := max(seconds, -seconds) < math.MaxInt64/perSecond
-		return pq.Int64Value(seconds*perSecond + fraction/tick), ok && inRange && fraction%tick == 0
+		ticks, fits := ticksOf(text, unit.Duration(), kind)
+		return pq.Int64Value(ticks), fits
 	}}
+}
+
+// ticksOf counts from 1970 to a timestamp or an instant.
+func ticksOf(text []byte, tick time.Duration, kind table.Kind) (_ int64, fits bool) {
+	const zoneless = "2006-01-02T15:04:05"
+	var t time.Time
+	var ok bool
+	if kind == table.Instant {
+		// The library has a fast path for this layout.
+		t, ok = parseTime(time.RFC3339, text)
+		ok = ok && text[len(text)-1] == 'Z' && len(text) <= len(zoneless+".123456789Z")
+	} else {
+		t, ok = parseTime(zoneless, text)
+	}
+	perSecond := int64(time.Second / tick)
+	seconds := t.Unix()
+	fraction := time.Duration(t.Nanosecond())
+	inRange := max(seconds, -seconds) < math.MaxInt64/perSecond
+	return seconds*perSecond + int64(fraction/tick), ok && inRange && fraction%tick == 0
 }

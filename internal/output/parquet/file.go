@@ -1,8 +1,8 @@
-// Package parquet writes a change file in Parquet.
+// Package parquet writes Parquet: a change file with [File], and a target's rows with [Encoder] and [Writer].
 //
 // A column's declared type does not guarantee that its values fit the matching Parquet type: a date
-// can be infinity, and a decimal NaN. So the rows wait in a temporary file, and each column's type
-// is chosen once all its values have been seen.
+// can be infinity, and a decimal NaN. So a change file's rows wait in a temporary file, and each column's type
+// is chosen once all its values have been seen. A target's types are given, and [Fit] refuses such a value.
 package parquet
 
 import (
@@ -129,7 +129,7 @@ func (f *File) Write(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	w := &groupWriter{out: out, pages: pages, footer: newFooter(pages, f.tempDir)}
+	w := &groupWriter{fileWriter: fileWriter{out: out, footer: newFooter("changes", pages, f.tempDir)}, pages: pages}
 	defer w.footer.groups.Close()
 	if err := w.write([]byte(magic)); err != nil {
 		return err

@@ -72,8 +72,8 @@ type footer struct {
 	count  uint64
 }
 
-func newFooter(pages []page, tempDir string) *footer {
-	schema := []format.SchemaElement{{Name: "changes", NumChildren: thrift.New(int32(len(pages)))}}
+func newFooter(name string, pages []page, tempDir string) *footer {
+	schema := []format.SchemaElement{{Name: name, NumChildren: thrift.New(int32(len(pages)))}}
 	for i := range pages {
 		schema = append(schema, describe(pages[i].name, pages[i].node))
 	}

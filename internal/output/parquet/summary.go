@@ -1,0 +1,103 @@
+package parquet
+
+import (
+	"bytes"
+	"math"
+
+	pq "github.com/parquet-go/parquet-go"
+)
+
+// Summary is what some rows hold in one column.
+type Summary struct {
+	Nulls int64
+	// Least and Greatest are cells as they were given. They hold only if HasBounds says so.
+	Least, Greatest []byte
+	// order is how the cells compare. lowest and highest are the ranks of the two, if they compare by rank.
+	order           order
+	lowest, highest int64
+}
+
+type order uint8
+
+const (
+	noValues order = iota
+	byBytes
+	byRank
+	// unordered is for a type without bounds, and for floats among which is NaN.
+	unordered
+)
+
+// HasBounds reports whether all values are known to lie from Least to Greatest. It is not for an unsigned column.
+func (s *Summary) HasBounds() bool { return s.order == byBytes || s.order == byRank }
+
+func (s *Summary) reset() { *s = Summary{Least: s.Least[:0], Greatest: s.Greatest[:0]} }
+
+func (s *Summary) addText(text []byte) {
+	// The first byte decides for nearly all.
+	if len(text) > 0 && len(s.Least) > 0 && text[0] > s.Least[0] && text[0] < s.Greatest[0] {
+		return
+	}
+	if s.order == noValues || bytes.Compare(text, s.Least) < 0 {
+		s.Least = append(s.Least[:0], text...)
+	}
+	if s.order == noValues || bytes.Compare(text, s.Greatest) > 0 {
+		s.Greatest = append(s.Greatest[:0], text...)
+	}
+	s.order = byBytes
+}
+
+func (s *Summary) addValue(value pq.Value, text []byte) {
+	switch value.Kind() {
+	case pq.Int32:
+		s.addRanked(int64(value.Int32()), text)
+	case pq.Int64:
+		s.addRanked(value.Int64(), text)
+	case pq.Float:
+		s.addFloat(float64(value.Float()), text)
+	case pq.Double:
+		s.addFloat(value.Double(), text)
+	default:
+		s.order = unordered
+	}
+}
+
+func (s *Summary) addFloat(number float64, text []byte) {
+	rank := int64(math.Float64bits(number))
+	if rank < 0 {
+		// The bits of a negative number ascend as it falls.
+		rank ^= math.MaxInt64
+	}
+	if math.IsNaN(number) {
+		s.order = unordered
+	}
+	s.addRanked(rank, text)
+}
+
+func (s *Summary) addRanked(rank int64, text []byte) {
+	if s.order == unordered {
+		return
+	}
+	if s.order == noValues || rank < s.lowest {
+		s.lowest = rank
+		s.Least = append(s.Least[:0], text...)
+	}
+	if s.order == noValues || rank > s.highest {
+		s.highest = rank
+		s.Greatest = append(s.Greatest[:0], text...)
+	}
+	s.order = byRank
+}
+
+func (s *Summary) add(other *Summary) {
+	s.Nulls += other.Nulls
+	switch other.order {
+	case byBytes:
+		s.addText(other.Least)
+		s.addText(other.Greatest)
+	case byRank:
+		s.addRanked(other.lowest, other.Least)
+		s.addRanked(other.highest, other.Greatest)
+	case unordered:
+		s.order = unordered
+	}
+}
