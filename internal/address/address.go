@@ -109,8 +109,13 @@ func exists(path string) bool {
 // without that of a compression.
 func Extension(path string) string {
 	path = strings.ToLower(path)
-	if slices.Contains([]string{".gz", ".zst"}, filepath.Ext(path)) {
+	if IsCompressed(path) {
 		path = strings.TrimSuffix(path, filepath.Ext(path))
 	}
 	return strings.TrimPrefix(filepath.Ext(path), ".")
+}
+
+// IsCompressed reports whether a name ends as that of a compressed file.
+func IsCompressed(path string) bool {
+	return slices.Contains([]string{".gz", ".zst"}, strings.ToLower(filepath.Ext(path)))
 }

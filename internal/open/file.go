@@ -163,7 +163,7 @@ func (f *inputFile) readTable(ctx context.Context) (source.Table, error) {
 		isLines := at.Format == "jsonl" || at.Format == "ndjson"
 		return opened(json.Read(ctx, f.info, f.content, json.Options{Path: at.Part, IsLines: isLines, Key: key, Limits: limits, Notify: f.notify}))
 	case parquetFile:
-		return opened(parquet.Read(ctx, f.info, f.content, limits, len(key) == 0))
+		return opened(parquet.Read(ctx, f.info, f.content, limits, f.request.needsSample()))
 	case workbook:
 		if at.Part == "*" {
 			return nil, f.fail(errors.New("* stands for every sheet, which needs a diff or a sync with * on both sides; do that, or name one sheet"))

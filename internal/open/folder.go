@@ -91,7 +91,7 @@ func folderTable(ctx context.Context, request Request, selection folder.Selectio
 	case isDelta && at.Part != "":
 		return nil, info.ErrorAt(0, fmt.Errorf("a Delta table is only one table; leave out #%s", at.Part))
 	case isDelta && (at.Format == "" || at.Format == address.Delta):
-		options := delta.Options{Snapshot: at.Snapshot, Limits: request.Limits, Sample: len(request.Key) == 0}
+		options := delta.Options{Snapshot: at.Snapshot, Limits: request.Limits, Sample: request.needsSample()}
 		return opened(delta.Read(ctx, info, selection.Store, selection.Root, options))
 	case at.NamesDelta() && !isDelta:
 		return nil, info.ErrorAt(0, errNoDelta)
@@ -151,6 +151,12 @@ func (f *folderFiles) open(ctx context.Context, object folder.File) (file folder
 	at := f.at
 	at.Path = object.Path
 	at.Format = cmp.Or(at.Format, address.Extension(object.Name))
+	parquetOptions := parquet.Options{Limits: request.Limits, Pool: object.Pool, Sample: object.NeedsSample && f.request.needsSample()}
+	if at.Part == "" && isReadByRanges(ctx, f.store, object.Object, at.Format) {
+		file = folder.Opened{Format: formatNames[parquetFile], KeepsOpen: true, HasOwnBlocks: true}
+		file.Table, err = opened(parquet.ReadObject(ctx, info, f.store, object.Object, parquetOptions))
+		return file, err
+	}
 	file.Table, err = folder.ReadObject(ctx, f.store, object.Object, &info, func(reader io.Reader) (source.Table, error) {
 		request.Reader = reader
 		input, err := openDescribed(ctx, request, at, info, false)
@@ -164,8 +170,7 @@ func (f *folderFiles) open(ctx context.Context, object folder.File) (file folder
 			return nil, input.fail(errors.New("a workbook cannot be one of several files of a table; name it alone, or save it as CSV"))
 		case parquetFile:
 			file.HasOwnBlocks = true
-			options := parquet.Options{Limits: request.Limits, Pool: object.Pool, Sample: object.NeedsSample && len(f.request.Key) == 0}
-			return opened(parquet.ReadWith(ctx, info, input.content, options))
+			return opened(parquet.ReadWith(ctx, info, input.content, parquetOptions))
 		case jsonRows:
 			// Each open file keeps a share of this memory for its last rows.
 			input.request.Limits.Memory /= folder.MostKeptOpen / 8

@@ -36,6 +36,8 @@ type Request struct {
 	Key []string
 	// Columns and Ignore are as in a comparison. What they leave out may have a type that cannot be read.
 	Columns, Ignore []string
+	// IsOnlyListed is set if the rows are not compared, so that no hints are drawn from the first ones.
+	IsOnlyListed bool
 	// Private, if set, keeps a reader from spilling readable rows. Only Source also applies the rules.
 	Private *private.Rules
 	Notify  func(string)

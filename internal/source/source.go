@@ -46,6 +46,9 @@ type Info struct {
 	// because their type cannot be read, or their name repeats.
 	Choice Choice
 	Unread []string
+	// Skip is set for a table that stores its columns apart. It takes the exact names of those whose cells nobody will
+	// look at, and may then give NULL for them without reading them. Call it before the first Next.
+	Skip func(names []string)
 	// FirstLine is the line on which the first block starts, and Unit is what
 	// users call one: "line", "row", or "" where rows have no lasting order.
 	FirstLine int64

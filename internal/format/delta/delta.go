@@ -10,14 +10,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/format/folder"
 	"github.com/rowdrift/rowdrift/internal/format/parquet"
-	"github.com/rowdrift/rowdrift/internal/format/textfile"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
 	"github.com/rowdrift/rowdrift/internal/storage"
@@ -88,11 +86,12 @@ func (t *Table) readSample(ctx context.Context) {
 }
 
 func (t *Table) setFiles(files []*dataFile) {
+	_, isLocal := t.log.store.(storage.Local)
 	var parts []folder.Part
 	for _, file := range files {
 		// Opening the file reports a path that cannot be used.
 		name, _ := t.log.locate(t.log.root, file.Path)
-		part := folder.Part{Name: cmp.Or(name, t.Info().Name), Size: file.Size}
+		part := folder.Part{Name: cmp.Or(name, t.Info().Name), Size: file.Size, OpensAhead: !isLocal}
 		part.Open = func(ctx context.Context) (source.Table, error) {
 			rows, _, err := t.openFile(ctx, file, parquet.Options{Pool: t.Pool})
 			return rows, err
@@ -146,19 +145,11 @@ func (t *Table) openFile(ctx context.Context, file *dataFile, options parquet.Op
 }
 
 // openParquet also returns the number of rows that the file stores.
-func (l *log) openParquet(ctx context.Context, object storage.Object, info source.Info, options parquet.Options) (t source.Table, stored int64, err error) {
+func (l *log) openParquet(ctx context.Context, object storage.Object, info source.Info, options parquet.Options) (_ source.Table, stored int64, err error) {
 	options.Limits = l.limits
-	t, err = folder.ReadObject(ctx, l.store, object, &info, func(reader io.Reader) (source.Table, error) {
-		content, err := textfile.Open(ctx, textfile.Options{Path: object.Path, Reader: reader, Binary: func([]byte) bool { return true }})
-		if err != nil {
-			return nil, info.ErrorAt(0, err)
-		}
-		rows, err := parquet.ReadWith(ctx, info, content, options)
-		if err != nil {
-			return nil, err
-		}
-		stored = rows.Rows()
-		return rows, nil
-	})
-	return t, stored, err
+	rows, err := parquet.ReadObject(ctx, info, l.store, object, options)
+	if err != nil {
+		return nil, 0, err
+	}
+	return rows, rows.Rows(), nil
 }

@@ -134,6 +134,9 @@ func (t *arranged) Next(ctx context.Context, block *source.Block, size int) erro
 	return nil
 }
 
+// FetchAhead implements Fetcher.
+func (t *arranged) FetchAhead(room int64) int64 { return fetchAhead(t.Table, room) }
+
 // copyEnding passes on a last record that lacks its line end, as the table has it.
 func (t *arranged) copyEnding() {
 	own := t.Info().Ending

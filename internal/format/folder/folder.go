@@ -108,7 +108,11 @@ func namesOf(files []file) (names []string) {
 // survey reads the columns of all files. Its error is that of the first file that has one.
 func (t *plain) survey(ctx context.Context) error {
 	next := 0
-	return pipeline.Run(ctx, t.options.Limits.Workers, pipeline.Stages[int]{
+	workers := t.options.Limits.Workers
+	if !slices.ContainsFunc(t.members, func(m *member) bool { return !m.isCheapToOpenAhead(path.Ext(m.Name) == ".parquet") }) {
+		workers = max(workers, mostAhead)
+	}
+	return pipeline.Run(ctx, workers, pipeline.Stages[int]{
 		Read: func(_ context.Context, index *int) error {
 			if next == len(t.members) {
 				return io.EOF
@@ -147,6 +151,12 @@ func (t *plain) surveyOne(ctx context.Context, index int) (err error) {
 		return m.take().Close()
 	}
 	return nil
+}
+
+// isCheapToOpenAhead reports whether opening the file takes the time of a request, and little memory.
+func (m *member) isCheapToOpenAhead(isParquet bool) bool {
+	const smallFile = 1 << 20
+	return m.Path == "" && (isParquet || m.Size <= smallFile)
 }
 
 // take hands over the duty to close the file. It returns nil if that is not open.
@@ -210,7 +220,7 @@ func (t *plain) partOf(m *member) Part {
 	// Those who read the table may change its Info.
 	whole := t.info
 	return Part{
-		Name: m.Name, Size: m.Size,
+		Name: m.Name, Size: m.Size, OpensAhead: m.isCheapToOpenAhead(m.opened.HasOwnBlocks),
 		Open: func(ctx context.Context) (source.Table, error) { return t.open(ctx, m, &whole) },
 		Line: func(offset int64) int64 { return firstLine + offset },
 	}
@@ -239,7 +249,8 @@ func (t *plain) open(ctx context.Context, m *member, whole *source.Info) (source
 func (t *plain) Verify() error { return cmp.Or(t.verify(), t.Table.Verify()) }
 
 func (t *plain) Close() error {
-	var err error
+	// Files that are being opened ahead take their members' tables.
+	err := t.closeAhead()
 	for _, m := range t.members {
 		if rows := m.take(); rows != nil {
 			err = errors.Join(err, rows.Close())

@@ -17,6 +17,8 @@ type Part struct {
 	// Name is safe to show.
 	Name string
 	Size int64
+	// OpensAhead has the file opened ahead of its turn, beside others, to hide the time that requests take.
+	OpensAhead bool
 	// Open returns the file's rows with the columns and the layout of the whole table. The blocks must have Lines, and
 	// stay valid after the file is closed.
 	Open func(context.Context) (source.Table, error)
@@ -35,6 +37,9 @@ type Table struct {
 	current int
 	done    atomic.Int64
 	total   int64
+	// skipped names the columns that the files need not read.
+	skipped []string
+	ahead   ahead
 
 	mutex sync.Mutex
 	// changed is the first failure of a part's Verify.
@@ -45,6 +50,10 @@ type part struct {
 	Part
 	// rows is nil unless the file is open.
 	rows source.Table
+	// opening is set from when the file is opened ahead until its turn.
+	opening *opening
+	// cancel ends the requests of a file that was opened ahead, also those after its turn has come.
+	cancel context.CancelFunc
 	// users counts the unfinished blocks, and the reading until the end of the file.
 	users atomic.Int32
 	// lines counts those of the finished blocks. They are all once the part is complete.
@@ -58,6 +67,8 @@ func NewTable(info source.Info, limits spill.Limits) *Table {
 	t := &Table{info: info, Pool: spill.NewPool(limits.WithMemory(limits.Memory / 5))}
 	t.info.FirstLine = 1
 	t.info.Locate = t.locate
+	t.info.Skip = func(names []string) { t.skipped = append(t.skipped, names...) }
+	t.ahead.room = min(limits.Memory/16, 64<<20)
 	return t
 }
 
@@ -78,12 +89,14 @@ func (t *Table) Info() *source.Info { return &t.info }
 func (t *Table) Next(ctx context.Context, block *source.Block, size int) (err error) {
 	for ; t.current < len(t.parts); t.current++ {
 		p := t.parts[t.current]
+		t.openAhead(ctx)
 		if p.rows == nil {
-			if p.rows, err = p.Open(ctx); err != nil {
+			if p.rows, err = t.open(ctx, p); err != nil {
 				return err
 			}
 			p.users.Store(1)
 		}
+		t.fetchAhead()
 		isLowMemory := block.LowMemory
 		err = p.rows.Next(ctx, block, size)
 		if err == nil {
@@ -167,7 +180,8 @@ func (t *Table) Verify() error {
 }
 
 // Close releases the files that are still open.
-func (t *Table) Close() (err error) {
+func (t *Table) Close() error {
+	err := t.closeAhead()
 	for _, p := range t.parts {
 		if p.rows != nil {
 			err = errors.Join(err, p.rows.Close())

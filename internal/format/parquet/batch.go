@@ -16,6 +16,7 @@ import (
 type batch struct {
 	schema *schema
 	rows   int
+	// leaves has no segments for a leaf that is skipped.
 	leaves [][]segment
 	// deleted has the rows to leave out, in ascending order.
 	deleted []int
@@ -47,6 +48,9 @@ func (b *batch) appendRecords(dst []byte) (_ []byte, row int, err error) {
 	// that they share the work. In the second it waits for them.
 	for _, wait := range []bool{false, true} {
 		for i, segments := range b.leaves {
+			if len(segments) == 0 {
+				continue
+			}
 			if err := segments[0].page.load(wait); err != nil && wait {
 				return dst, 0, b.schema.leaves[i].explain(err)
 			}

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"context"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -11,11 +12,13 @@ import (
 // cursor walks the pages of one leaf, a row group at a time. It decodes a page only if the header does not tell the
 // number and the size of its rows.
 type cursor struct {
-	leaf  *leaf
+	leaf *leaf
+	// index is that of the leaf in the schema.
+	index int
 	pool  *spill.Pool
 	codec format.CompressionCodec
-	// unread starts at the next page, and unreadSlots is what the row group has from there.
-	unread      []byte
+	// unread starts at the next page, and unreadSlots is what the row group has from there. Only they end a column.
+	unread      chunkReader
 	unreadSlots int64
 	dictionary  *page
 	// entrySize is the bytes to expect of an entry of the dictionary.
@@ -33,26 +36,21 @@ type segment struct {
 	from, to int
 }
 
-var errCounts = damaged("a column does not have the rows of its row group")
+var (
+	errCounts = damaged("a column does not have the rows of its row group")
+	errHeader = damaged("the header of a page cannot be decoded")
+)
 
-func (c *cursor) start(file []byte, at chunkMetadata) error {
-	start := at.Pages
-	if at.Dictionary > 0 && (at.Dictionary < start || start == 0) {
-		start = at.Dictionary
-	}
-	if at.Type != c.leaf.physical || start < 0 || start > int64(len(file)) {
-		return damaged("its footer misplaces a column")
-	}
-	// Old writers left the dictionary's header out of the size, so only the count of slots ends a column.
+func (c *cursor) start(unread chunkReader, at chunkMetadata) {
 	c.codec = at.Codec
-	c.unread = file[start:]
+	c.unread = unread
 	c.unreadSlots = at.Values
-	return nil
 }
 
 // finish fails unless the row group was read to its end.
 func (c *cursor) finish() error {
 	done := c.unreadSlots == 0 && c.left() == 0
+	c.unread.close()
 	c.page.release()
 	c.dictionary.release()
 	c.page = nil
@@ -72,16 +70,18 @@ func (c *cursor) left() int {
 }
 
 // fill moves on to a page that has slots left.
-func (c *cursor) fill() error {
+func (c *cursor) fill(ctx context.Context) error {
 	for c.left() == 0 {
 		if c.unreadSlots <= 0 {
 			return errCounts
 		}
-		p, err := c.readPage()
+		p, err := c.readPage(ctx)
 		if err == nil && p.header.Type == format.DictionaryPage {
 			err = c.takeDictionary(p)
 		} else if err == nil && p.slots > 0 {
 			err = c.takePage(p)
+		} else if err == nil {
+			p.release()
 		}
 		if err != nil {
 			return err
@@ -90,13 +90,30 @@ func (c *cursor) fill() error {
 	return nil
 }
 
-func (c *cursor) readPage() (*page, error) {
+// readHeader decodes from more and more bytes, since nothing tells the size of a header.
+func (c *cursor) readHeader(ctx context.Context, header *pageHeader) error {
+	const largestHeader = 16 << 20
+	most := min(c.unread.left(), largestHeader)
+	for seen := int64(0); seen < most; {
+		data, err := c.unread.peek(ctx, min(2*seen+1, most))
+		if err != nil {
+			return err
+		}
+		if size, ok := decodeThrift(data, header); ok {
+			c.unread.skip(int64(size))
+			return nil
+		}
+		seen = int64(len(data))
+	}
+	return errHeader
+}
+
+func (c *cursor) readPage(ctx context.Context) (*page, error) {
 	p := &page{leaf: c.leaf, codec: c.codec, pool: c.pool}
-	size, ok := decodeThrift(c.unread, &p.header)
-	in := input{data: c.unread[size:]}
 	h := &p.header
-	p.stored = in.take(uint64(h.StoredSize))
-	c.unread = in.data
+	if err := c.readHeader(ctx, h); err != nil {
+		return nil, err
+	}
 	switch h.Type {
 	case format.DataPage:
 		p.slots = int(h.V1.Count)
@@ -109,12 +126,12 @@ func (c *cursor) readPage() (*page, error) {
 		p.encoding = format.Plain
 	}
 	switch {
-	case !ok || in.failed || p.slots < 0 || h.Size < 0:
-		return nil, damaged("the header of a page cannot be decoded")
+	case h.StoredSize < 0 || int64(h.StoredSize) > c.unread.left() || p.slots < 0 || h.Size < 0:
+		return nil, errHeader
 	case p.slots > maxSlots || h.Size > largestPage:
 		return nil, errLargePage
 	}
-	return p.hold(), nil
+	return p.hold(), c.unread.readStored(ctx, p, int64(h.StoredSize))
 }
 
 func (c *cursor) takeDictionary(p *page) error {
@@ -163,7 +180,7 @@ func (c *cursor) takePage(p *page) error {
 }
 
 // take appends the segments of the next rows. Unless the leaf repeats, they must be in the page.
-func (c *cursor) take(segments []segment, rows int) ([]segment, error) {
+func (c *cursor) take(ctx context.Context, segments []segment, rows int) ([]segment, error) {
 	if c.leaf.depth == 0 {
 		c.slot += rows
 		return append(segments, segment{c.page.hold(), c.slot - rows, c.slot}), nil
@@ -182,7 +199,7 @@ func (c *cursor) take(segments []segment, rows int) ([]segment, error) {
 		if c.left() > 0 || rows == 0 && c.unreadSlots == 0 {
 			return segments, nil
 		}
-		if err := c.fill(); err != nil {
+		if err := c.fill(ctx); err != nil {
 			return segments, err
 		}
 	}

@@ -55,6 +55,8 @@ const (
 	magic          = "PAR1"
 	encryptedMagic = "PARE"
 	largestFooter  = 256 << 20
+	// trailerSize is for the size of the footer and the magic, which follow it.
+	trailerSize = 4 + len(magic)
 )
 
 var errEncrypted = errors.New("the file is encrypted; write a copy without encryption")
@@ -69,28 +71,50 @@ func damaged(what string) error {
 	return fmt.Errorf("the file is damaged: %s; get a fresh copy of it", what)
 }
 
-func readFooter(data []byte) (*footer, error) {
-	const trailer = 4 + len(magic)
-	switch {
-	case len(data) == 0:
-		return nil, errors.New("the file is empty, without even a schema; check that it was written")
-	case bytes.HasPrefix(data, []byte(encryptedMagic)):
-		return nil, errEncrypted
-	case !bytes.HasPrefix(data, []byte(magic)):
-		return nil, errors.New("the file is not Parquet; name its format, as in ?format=csv")
-	case len(data) < len(magic)+trailer || !bytes.HasSuffix(data, []byte(magic)):
-		return nil, errors.New("the file lacks the footer that ends Parquet; check that it was not cut short and is not still being written")
+// start returns the offset of the chunk's first page.
+func (at chunkMetadata) start() int64 {
+	if at.Dictionary > 0 && (at.Dictionary < at.Pages || at.Pages == 0) {
+		return at.Dictionary
 	}
-	end := len(data) - trailer
-	size := int64(binary.LittleEndian.Uint32(data[end:]))
-	if size > int64(end) {
-		return nil, damaged("its footer is larger than the file")
+	return at.Pages
+}
+
+// readFooter takes a whole file.
+func readFooter(data []byte) (*footer, error) {
+	size, err := measureFooter(data, data, int64(len(data)))
+	if err != nil {
+		return nil, err
+	}
+	return decodeFooter(data, size)
+}
+
+// measureFooter takes the first and the last bytes of a file.
+func measureFooter(head, tail []byte, fileSize int64) (int, error) {
+	switch {
+	case fileSize == 0:
+		return 0, errors.New("the file is empty, without even a schema; check that it was written")
+	case bytes.HasPrefix(head, []byte(encryptedMagic)):
+		return 0, errEncrypted
+	case !bytes.HasPrefix(head, []byte(magic)):
+		return 0, errors.New("the file is not Parquet; name its format, as in ?format=csv")
+	case len(tail) < len(magic)+trailerSize || !bytes.HasSuffix(tail, []byte(magic)):
+		return 0, errors.New("the file lacks the footer that ends Parquet; check that it was not cut short and is not still being written")
+	}
+	size := int64(binary.LittleEndian.Uint32(tail[len(tail)-trailerSize:]))
+	if size+int64(trailerSize) > fileSize {
+		return 0, damaged("its footer is larger than the file")
 	}
 	if size > largestFooter {
-		return nil, fmt.Errorf("the footer is larger than the limit of %d MB; write the file with larger row groups", largestFooter>>20)
+		return 0, fmt.Errorf("the footer is larger than the limit of %d MB; write the file with larger row groups", largestFooter>>20)
 	}
+	return int(size), nil
+}
+
+// decodeFooter takes the last bytes of a file, which must hold the footer.
+func decodeFooter(tail []byte, size int) (*footer, error) {
+	end := len(tail) - trailerSize
 	var f footer
-	if _, ok := decodeThrift(data[end-int(size):end], &f); !ok {
+	if _, ok := decodeThrift(tail[end-size:end], &f); !ok {
 		return nil, damaged("its footer cannot be decoded")
 	}
 	for _, g := range f.Groups {

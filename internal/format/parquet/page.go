@@ -64,6 +64,8 @@ type page struct {
 	stored     []byte
 	slots      int
 	dictionary *page
+	// releaseStored is set while stored is fetched memory, which is needed only until the page is decoded.
+	releaseStored func()
 
 	users   atomic.Int32
 	loading sync.Mutex
@@ -91,7 +93,16 @@ func (p *page) release() {
 	for _, buffer := range p.buffers {
 		p.pool.Put(buffer)
 	}
+	p.dropStored()
 	p.dictionary.release()
+}
+
+func (p *page) dropStored() {
+	if p.releaseStored != nil {
+		p.releaseStored()
+		p.releaseStored = nil
+	}
+	p.stored = nil
 }
 
 // borrow returns count items of any content, which last as long as the page.
@@ -132,6 +143,7 @@ func (p *page) load(wait bool) error {
 		p.loaded = true
 		p.err = errPage
 		p.err = p.decode()
+		p.dropStored()
 	}
 	return p.err
 }

@@ -24,12 +24,19 @@ import (
 type Table struct {
 	info    source.Info
 	options Options
-	file    *textfile.File
-	spool   *spill.Buffer
 	pool    *spill.Pool
-	data    []byte
-	schema  *schema
-	cursors []cursor
+
+	// Either data is the whole file, or it has a fetcher.
+	data              []byte
+	fetcher           *fetcher
+	plan              *fetchPlan
+	size              int64
+	verify, closeFile func() error
+
+	schema *schema
+	// cursors are for the leaves that are read.
+	cursors   []cursor
+	isStarted bool
 	// groups are the row groups that are not yet started, and rowsLeft is what the current one has.
 	groups   []group
 	rowsLeft int64
@@ -64,37 +71,55 @@ func Read(ctx context.Context, info source.Info, file *textfile.File, limits spi
 
 // ReadWith takes over a file and reads its footer. The Table must be closed.
 func ReadWith(ctx context.Context, info source.Info, file *textfile.File, options Options) (*Table, error) {
-	info.FirstLine = 1
-	info.Unit = "row"
-	limits := options.Limits
-	t := &Table{info: info, options: options, file: file, spool: limits.NewBuffer(), pool: options.Pool}
+	t := newTable(info, options)
+	spool := options.Limits.NewBuffer()
+	t.verify = file.Verify
+	t.closeFile = func() error {
+		spool.Close()
+		return file.Close()
+	}
+	return t.open(ctx, func() (_ *footer, err error) {
+		if t.data, err = file.Whole(ctx, spool); err != nil {
+			return nil, err
+		}
+		t.size = int64(len(t.data))
+		return readFooter(t.data)
+	})
+}
+
+func newTable(info source.Info, options Options) *Table {
+	t := &Table{info: info, options: options, pool: options.Pool}
+	t.info.FirstLine = 1
+	t.info.Unit = "row"
+	t.info.Skip = t.skip
 	if t.pool == nil {
-		t.pool = spill.NewPool(limits.WithMemory(limits.Memory / 5))
+		t.pool = spill.NewPool(options.Limits.WithMemory(options.Limits.Memory / 5))
 	}
 	t.users.Store(1)
+	return t
+}
+
+// open closes the table if it fails.
+func (t *Table) open(ctx context.Context, readFooter func() (*footer, error)) (*Table, error) {
 	var row int64
-	err := pipeline.Guard(func() (err error) {
-		err = t.open(ctx)
-		if err == nil && options.Sample {
+	err := pipeline.Guard(func() error {
+		footer, err := readFooter()
+		if err == nil {
+			err = t.takeFooter(footer)
+		}
+		if err == nil && t.options.Sample {
 			row, err = t.readSample(ctx)
 		}
 		return err
 	})
 	if err != nil {
 		_ = t.Close()
-		return nil, info.ErrorAt(row, err)
+		return nil, t.info.ErrorAt(row, err)
 	}
 	return t, nil
 }
 
-func (t *Table) open(ctx context.Context) (err error) {
-	if t.data, err = t.file.Whole(ctx, t.spool); err != nil {
-		return err
-	}
-	footer, err := readFooter(t.data)
-	if err != nil {
-		return err
-	}
+func (t *Table) takeFooter(footer *footer) (err error) {
 	if t.schema, err = t.chooseSchema(footer); err != nil {
 		return err
 	}
@@ -104,8 +129,8 @@ func (t *Table) open(ctx context.Context) (err error) {
 			return damaged("a row group does not match the schema")
 		}
 	}
-	for _, l := range t.schema.leaves {
-		t.cursors = append(t.cursors, cursor{leaf: l, pool: t.pool})
+	for i, l := range t.schema.leaves {
+		t.cursors = append(t.cursors, cursor{leaf: l, index: i, pool: t.pool})
 	}
 	t.groups = footer.Groups
 	t.info.Columns = t.schema.describe()
@@ -126,6 +151,20 @@ func (t *Table) chooseSchema(f *footer) (*schema, error) {
 		return readSchema(f.Schema)
 	}
 	return s, err
+}
+
+// skip is Info.Skip.
+func (t *Table) skip(names []string) {
+	if t.isStarted || t.plan != nil {
+		return
+	}
+	for i, n := range t.schema.columns {
+		if n.shape != constant && slices.Contains(names, n.name) {
+			t.cursors = slices.DeleteFunc(t.cursors, func(c cursor) bool { return c.index >= n.first && c.index < n.end })
+			t.schema.columns[i] = &node{name: n.name, shape: constant}
+			t.schema.constantSize++
+		}
+	}
 }
 
 // Rows returns the number of rows that the footer gives, with any that the View deletes.
@@ -155,32 +194,32 @@ func (t *Table) Info() *source.Info { return &t.info }
 func (t *Table) Next(ctx context.Context, block *source.Block, size int) error {
 	if t.err == nil {
 		// A fault in the mapped file must end the reading too.
-		t.err = pipeline.Guard(func() error { return t.next(block, size) })
+		t.err = pipeline.Guard(func() error { return t.next(ctx, block, size) })
 	}
 	return cmp.Or(ctx.Err(), t.err)
 }
 
-func (t *Table) next(block *source.Block, size int) error {
+func (t *Table) next(ctx context.Context, block *source.Block, size int) error {
 	if t.sample != nil {
 		*block = source.Block{Data: t.sample.Data, Lines: t.sample.Lines, Buffer: block.Buffer}
 		t.sample = nil
 		return nil
 	}
-	rows, err := t.countRows(size)
+	rows, err := t.countRows(ctx, size)
 	if err != nil {
 		return err
 	}
-	b := &batch{schema: t.schema, rows: rows, leaves: make([][]segment, len(t.cursors))}
+	b := &batch{schema: t.schema, rows: rows, leaves: make([][]segment, len(t.schema.leaves))}
 	if t.options.View != nil && t.options.View.Deleted != nil {
 		b.deleted = t.options.View.Deleted(t.rowsRead.Load(), rows)
 	}
 	segments := make([]segment, 0, len(t.cursors))
 	for i := range t.cursors {
 		first := len(segments)
-		if segments, err = t.cursors[i].take(segments, rows); err != nil {
+		if segments, err = t.cursors[i].take(ctx, segments, rows); err != nil {
 			return t.cursors[i].leaf.explain(err)
 		}
-		b.leaves[i] = segments[first:]
+		b.leaves[t.cursors[i].index] = segments[first:]
 	}
 	t.rowsLeft -= int64(rows)
 	t.rowsRead.Add(int64(rows))
@@ -209,7 +248,7 @@ func (t *Table) release() {
 
 // countRows returns how many rows make about size bytes, without leaving the
 // page of a leaf that does not repeat.
-func (t *Table) countRows(size int) (int, error) {
+func (t *Table) countRows(ctx context.Context, size int) (int, error) {
 	for t.rowsLeft == 0 {
 		if err := t.nextGroup(); err != nil {
 			return 0, err
@@ -219,7 +258,7 @@ func (t *Table) countRows(size int) (int, error) {
 	rowSize := t.schema.constantSize
 	for i := range t.cursors {
 		c := &t.cursors[i]
-		if err := c.fill(); err != nil {
+		if err := c.fill(ctx); err != nil {
 			return 0, c.leaf.explain(err)
 		}
 		rowSize += c.rowSize
@@ -231,19 +270,24 @@ func (t *Table) countRows(size int) (int, error) {
 }
 
 func (t *Table) nextGroup() error {
+	t.isStarted = true
+	t.FetchAhead(math.MaxInt64)
 	for i := range t.cursors {
-		c := &t.cursors[i]
-		err := c.finish()
-		if err == nil && len(t.groups) > 0 {
-			err = c.start(t.data, t.groups[0].Chunks[i].Metadata)
-		}
-		if err != nil {
-			return c.leaf.explain(err)
+		if err := t.cursors[i].finish(); err != nil {
+			return t.cursors[i].leaf.explain(err)
 		}
 	}
 	if len(t.groups) == 0 {
 		t.release()
 		return io.EOF
+	}
+	chunks, err := t.openChunks()
+	if err != nil {
+		return err
+	}
+	for i := range t.cursors {
+		c := &t.cursors[i]
+		c.start(chunks[i], t.groups[0].Chunks[c.index].Metadata)
 	}
 	t.rowsLeft = t.groups[0].Rows
 	t.groups[0] = group{}
@@ -251,22 +295,27 @@ func (t *Table) nextGroup() error {
 	return nil
 }
 
-func (l *leaf) explain(err error) error { return fmt.Errorf("column %q: %w", l.column, err) }
+func (l *leaf) explain(err error) error {
+	if _, isOfStore := errors.AsType[fetchError](err); isOfStore {
+		return err
+	}
+	return fmt.Errorf("column %q: %w", l.column, err)
+}
 
 // Progress returns the share of the file's bytes that its rows so far stand for.
 func (t *Table) Progress() (done, total int64) {
-	total = int64(len(t.data))
-	return int64(float64(t.rowsRead.Load()) / float64(max(t.rows, 1)) * float64(total)), total
+	return int64(float64(t.rowsRead.Load()) / float64(max(t.rows, 1)) * float64(t.size)), t.size
 }
 
 // Verify fails if the file was written to since it was opened.
-func (t *Table) Verify() error { return t.file.Verify() }
+func (t *Table) Verify() error { return t.verify() }
 
 // Close releases the file.
 func (t *Table) Close() error {
+	// The file goes first, since requests may still be writing to the pool's memory.
+	err := t.closeFile()
 	if t.options.Pool == nil {
 		t.pool.Close()
 	}
-	t.spool.Close()
-	return t.file.Close()
+	return err
 }
