@@ -107,6 +107,8 @@ type Origin struct {
 	// Engine is the Traits.Name of the source, or empty for a file.
 	Engine string
 	Key    bool
+	// HasGivenKind is set if --type names the column's kind.
+	HasGivenKind bool
 	// Tagged asks SQLite for a column that keeps each cell's kind and exact text. Only rowdrift can read it.
 	Tagged bool
 	// Referenced, if set, is the integer column that a foreign key has it refer to.

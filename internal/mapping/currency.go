@@ -12,7 +12,7 @@ import (
 func (m *Mapping) dropsCurrency(column *Column) bool {
 	kind := column.Kind
 	switch {
-	case column.SourceIndex == None || m.Target.IsFile:
+	case column.SourceIndex == None || m.Target.IsStyled:
 		return false
 	case column.Mixed && column.HasGivenKind:
 		kind = column.GivenKind

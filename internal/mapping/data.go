@@ -93,9 +93,11 @@ func (b *builder) dataOrigin(from source.Table, sourceIndex int) engine.Origin {
 	if inDatabase, ok := from.(engine.Originator); ok {
 		origin = inDatabase.Origin(sourceIndex)
 	}
-	if kind, isGiven := b.givenKind(incoming.Name); isGiven && (kind != incoming.Kind || incoming.Mixed) {
+	kind, isGiven := b.givenKind(incoming.Name)
+	if isGiven && (kind != incoming.Kind || incoming.Mixed) {
 		origin = originOf(kind, 0)
 	}
+	origin.HasGivenKind = isGiven
 	origin.Key = hasName(b.Equality.Key, incoming.Name)
 	if b.Run.KeepsJournal {
 		return verbatim(origin)

@@ -52,7 +52,7 @@ func (b *builder) assignRoles() error {
 
 func (b *builder) takesTextAsItIs(column *Column, incoming source.Column) bool {
 	isText := column.Kind == table.Text && !column.Mixed
-	return isText && !b.Target.IsFile && !incoming.Mixed && !incoming.MeetsArray(&column.Column.Column)
+	return isText && !b.Target.IsStyled && !incoming.Mixed && !incoming.MeetsArray(&column.Column.Column)
 }
 
 func (b *builder) checkKey() error {

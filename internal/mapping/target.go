@@ -34,11 +34,13 @@ type Target struct {
 	New NewTable
 	// Engine is the name of the engine, if any.
 	Engine string
-	// IsFile is set for a target that is written anew, and so needs every row and column.
+	// IsFile is set for a target that has no state and is written anew, and so needs every row and column.
 	IsFile bool
+	// IsStyled is set for a file without types, whose cells are text in the style of their column.
+	IsStyled bool
 	// PrivateOfFile is all that a file remembers.
 	PrivateOfFile state.Private
-	// Styles is set for a file. Its first call reads the whole file, and any goroutine may make it.
+	// Styles is set if it IsStyled. Its first call reads the whole file, and any goroutine may make it.
 	Styles func() (Styles, error)
 	// AddressesRows is set if the engine has an engine.RowAddresser.
 	AddressesRows bool

@@ -31,7 +31,7 @@ func (s *styler) newConverter() converter {
 
 func (c *converter) storesEmptyAsNull(index int) bool {
 	cell := c.Comparison.Shape.After.Cells[c.Columns[index].SourceIndex]
-	return !c.Target.IsFile && (c.Comparison.Tables[equality.New].NullIsEmptyIn(cell) || c.Info.NullIsEmptyIn(index))
+	return !c.Target.IsStyled && (c.Comparison.Tables[equality.New].NullIsEmptyIn(cell) || c.Info.NullIsEmptyIn(index))
 }
 
 // copied is convert for a column that takes the source's text as it is.
@@ -65,7 +65,7 @@ func (c *converter) convert(index int) (mapping.Cell, error) {
 		return mapping.Null, nil
 	}
 	switch {
-	case c.Target.IsFile:
+	case c.Target.IsStyled:
 		return c.cellForFile(index, kind, text)
 	case wanted == table.Text && !column.Mixed:
 		return mapping.Cell{Text: text, Set: true}, nil

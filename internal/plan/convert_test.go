@@ -61,6 +61,7 @@ func TestNullInARequiredColumnIsRefused(t *testing.T) {
 func fileWith(cell string) *target.Table {
 	to := memtarget.New("id:untyped,v:untyped")
 	to.IsFile = true
+	to.IsStyled = true
 	to.Styles = func() (mapping.Styles, error) {
 		styles := make(mapping.Styles, 2)
 		styles[1].Numbers.Add(table.Decimal, []byte(cell))

@@ -12,8 +12,9 @@ import (
 var errNull = errors.New("is NULL, which the target does not allow; correct the row or change the column. An empty CSV cell is NULL, unless --null names another marker")
 
 // appendAction encodes an operation on a row. A value that the target cannot store fails the key.
+// A row that is kept needs no check, since the target holds it already.
 func (w *Worker) appendAction(dst []byte, op Operation, order int64, row []mapping.Cell) []byte {
-	if w.Target.IsFile {
+	if w.Target.IsStyled || op == keep {
 		w.formatted = w.AppendRow(w.formatted[:0], row)
 		return AppendAction(dst, op, order, w.formatted)
 	}
@@ -25,6 +26,9 @@ func (w *Worker) appendAction(dst []byte, op Operation, order int64, row []mappi
 	}
 	if needsQuoting {
 		w.format(op, row, true)
+	}
+	if w.Target.IsFile {
+		return AppendAction(dst, op, order, w.formatted[1:])
 	}
 	return AppendAction(dst, op, w.NullsOf(row), w.formatted[1:])
 }
@@ -40,8 +44,8 @@ func (w *Worker) format(op Operation, row []mapping.Cell, quoting bool) []byte {
 			continue
 		}
 		if !c.Set {
-			// The target's default may yet fill a column that the source lacks.
-			if column.NotNull && column.SourceIndex != mapping.None {
+			// A table's default may yet fill a column that the source lacks.
+			if column.NotNull && (column.SourceIndex != mapping.None || w.Target.IsFile) {
 				w.fail(index, errNull)
 			}
 			continue

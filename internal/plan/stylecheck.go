@@ -31,7 +31,7 @@ type styler struct {
 
 func newStyler(m *mapping.Mapping) *styler {
 	s := &styler{Mapping: m, written: make([]writtenStyle, len(m.Columns))}
-	if !m.Target.IsFile || m.Info.Charset.Encoding != nil {
+	if !m.Target.IsStyled || m.Info.Charset.Encoding != nil {
 		return s
 	}
 	for i := range s.written {

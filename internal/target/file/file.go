@@ -56,7 +56,7 @@ func Open(ctx context.Context, at address.File, limit wait.Limit, info source.In
 	if err != nil {
 		return nil, info.ErrorAt(0, fmt.Errorf("cannot use its directory: %w; check the path", err))
 	}
-	f := &Target{path: at.Path, lineEnd: "\n", unlock: unlock, Target: mapping.Target{Info: info, Storage: asText{}, IsFile: true}}
+	f := &Target{path: at.Path, lineEnd: "\n", unlock: unlock, Target: mapping.Target{Info: info, Storage: asText{}, IsFile: true, IsStyled: true}}
 	if err := f.describe(ctx, at, open); err != nil {
 		f.Close()
 		return nil, err
