@@ -43,7 +43,7 @@ test:
 	$(TEST) ./internal/enginetest -run '^TestTrino$$'
 
 test-programs:
-	scripts/need.sh cc chromium sqlite3 postgres mariadb mysql h2 trino
+	scripts/need.sh cc chromium sqlite3 postgres mariadb mysql h2 trino seaweedfs rclone azurite
 
 test-servers-1:
 	$(TEST) -timeout 25m ./internal/enginetest -run '^Test[A-K]'
@@ -87,7 +87,7 @@ soak:
 	go test ./internal/enginetest -v -count 1 -timeout 2h -run Soak -args -soak.kills $(KILLS) -soak.seed $(SEED) -soak.schemas $(SCHEMAS)
 
 bench: build
-	scripts/need.sh duckdb qsv postgres mariadb pgloader
+	scripts/need.sh duckdb qsv postgres mariadb pgloader seaweedfs
 	go run ./bench $(BENCH)
 
 bench-methods: build

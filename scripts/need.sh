@@ -38,6 +38,14 @@ python_from_conda() {
 	ln -sf "$prefix/bin/python" "$program"
 }
 
+# Azurite is Microsoft's emulator of Azure's storage, which it publishes on npm.
+azurite_from_npm() {
+	local installed="$tools/azurite/node_modules/.bin/azurite-blob"
+	has npm || from_debian npm || return 1
+	[ -x "$installed" ] || npm install --prefix "$tools/azurite" --no-audit --no-fund --ignore-scripts --loglevel=error azurite@3.37 || return 1
+	ln -sf "$installed" "$tools/bin/azurite-blob"
+}
+
 from_debian() {
 	local root=
 	has apt-get || return 1
@@ -54,6 +62,9 @@ provide() {
 	mariadb) has mariadbd || [ -x /usr/sbin/mariadbd ] || from_debian mariadb-server ;;
 	mysql) only_from_conda MySQL mysql-server mysqld ;;
 	trino) only_from_conda Trino trino-server=434 trino-server ;;
+	seaweedfs) only_from_conda SeaweedFS seaweedfs weed ;;
+	rclone) only_from_conda rclone rclone rclone ;;
+	azurite) has azurite-blob || azurite_from_npm ;;
 	# H2 stands in for Oracle and SQL Server, with some functions that need a Java compiler.
 	h2) { [ -f "${H2_JAR:-/usr/share/java/h2.jar}" ] && has javac; } || from_debian libh2-java default-jdk-headless ;;
 	pyiceberg) python_from_conda pyiceberg python=3.13 pyiceberg=0.11.1 pyarrow sqlalchemy ;;

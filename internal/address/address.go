@@ -15,7 +15,10 @@ const Stdin = "-"
 
 // File is the address of a file.
 type File struct {
+	// Path may be a URL, and is then without its secrets. See IsRemote.
 	Path string
+	// Web is set for https://. It is the URL to request, whose user, password and query must not be shown.
+	Web *url.URL
 	// Format is the one that the address names, else the path's extension.
 	Format string
 	// HasFormat is set if the address names the format.
@@ -41,12 +44,9 @@ func Scheme(address string) string {
 // that exists under the literal name wins. Path is set even on an error.
 func ParseFile(address string, defaults FileOptions) (File, error) {
 	file := File{Path: address, FileOptions: defaults}
-	query := ""
-	if !exists(address) {
-		file.Path, query = split(address, '?')
-	}
-	if !exists(file.Path) {
-		file.Path, file.Part = split(file.Path, '#')
+	query, err := file.cut(address)
+	if err != nil {
+		return file, err
 	}
 	file.Format = Extension(file.Path)
 	// In the options of a CSV file '#' is data. In others it is so only at the start of a value, as in "null=#N/A".
@@ -77,6 +77,23 @@ func ParseFile(address string, defaults FileOptions) (File, error) {
 		given[name] = value
 	}
 	return file, file.check()
+}
+
+// cut sets the Path and the Part, and returns the options.
+func (f *File) cut(address string) (query string, err error) {
+	switch {
+	case IsBucket(address):
+		return f.cutBucket(address)
+	case IsRemote(address):
+		return f.cutWeb(address)
+	}
+	if !exists(address) {
+		f.Path, query = split(address, '?')
+	}
+	if !exists(f.Path) {
+		f.Path, f.Part = split(f.Path, '#')
+	}
+	return query, nil
 }
 
 // cutPart cuts a query at the first '#' that starts no value.

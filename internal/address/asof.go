@@ -30,7 +30,7 @@ func CutAsOf(address string) (rest string, asOf AsOf, err error) {
 	mark := strings.LastIndexByte(address, '?')
 	options := address[mark+1:]
 	isInQuery := strings.HasSuffix(strings.TrimSpace(options), ")")
-	if mark < 0 || isInQuery || !strings.Contains("&"+strings.ReplaceAll(options, "_", "-"), "&as-of=") || exists(address) {
+	if mark < len(ownURL(address)) || isInQuery || !strings.Contains("&"+strings.ReplaceAll(options, "_", "-"), "&as-of=") || exists(address) {
 		return address, AsOf{}, nil
 	}
 	var others []string

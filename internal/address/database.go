@@ -32,6 +32,9 @@ type Database struct {
 // ParseDatabase reports whether the address is that of a database, and parses it.
 // No error repeats any part of a URL, which may hold a password.
 func ParseDatabase(address string) (d Database, found bool, err error) {
+	if IsRemote(address) {
+		return Database{}, false, nil
+	}
 	if hidesURL(address) {
 		return Database{}, true, errURL
 	}

@@ -13,8 +13,11 @@ func (d Database) Location() string {
 	return strings.ToLower(d.URL.Host) + d.URL.Path
 }
 
-// Location is the file's full path, without symbolic links if it exists. It is empty for standard input.
+// Location is the file's URL or its full path, without symbolic links if it exists. It is empty for standard input.
 func (f File) Location() string {
+	if IsRemote(f.Path) {
+		return strings.TrimSuffix(f.Path, "/")
+	}
 	full, err := filepath.Abs(f.Path)
 	if err != nil || f.Path == Stdin {
 		return ""

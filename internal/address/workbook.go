@@ -1,6 +1,9 @@
 package address
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // NamesEverySheet reports whether an address is that of all the sheets of a workbook. No sheet can be named *.
 func NamesEverySheet(address string) bool {
@@ -14,6 +17,7 @@ func NamesEverySheet(address string) bool {
 // WithSheet turns the address of every sheet into that of one, with the same options.
 func WithSheet(every, sheet string) string {
 	file, _ := ParseFile(every, FileOptions{})
-	options := strings.Replace(strings.TrimPrefix(every, file.Path), "#*", "", 1)
-	return file.Path + "#" + sheet + options
+	location := cmp.Or(ownURL(every), every[:min(len(file.Path), len(every))])
+	options := strings.Replace(strings.TrimPrefix(every, location), "#*", "", 1)
+	return location + "#" + sheet + options
 }

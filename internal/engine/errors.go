@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rowdrift/rowdrift/internal/storage"
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
@@ -102,7 +103,7 @@ func IsOutage(err error) bool {
 // job may succeed later.
 func IsTransient(err error) bool {
 	failed, ok := errors.AsType[*ServerError](err)
-	return ok && failed.Remedy == RemedyLocked || IsOutage(err) || wait.IsTransient(err) || errors.Is(err, ErrRebuilt)
+	return ok && failed.Remedy == RemedyLocked || IsOutage(err) || wait.IsTransient(err) || errors.Is(err, ErrRebuilt) || storage.IsTransient(err)
 }
 
 // IsInaccessible reports whether a session lacks the privilege to read a table, or has a snapshot that is too

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/url"
 	"os"
@@ -62,6 +63,26 @@ func (Local) Stat(_ context.Context, name string) (Object, error) {
 
 // Open opens a regular file.
 func (l Local) Open(ctx context.Context, object Object) (Reader, error) {
+	file, err := l.open(ctx, object)
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// Stream opens a regular file.
+func (l Local) Stream(ctx context.Context, object Object) (io.ReadCloser, error) {
+	file, err := l.open(ctx, object)
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// URL is the path itself.
+func (Local) URL(name string) string { return name }
+
+func (l Local) open(ctx context.Context, object Object) (*os.File, error) {
 	now, err := l.Stat(ctx, object.Name)
 	switch {
 	case err != nil:

@@ -1,23 +1,30 @@
 // Package storage is the contract between a table of many files and the place that keeps them.
 //
-// A name is a path with slashes, in the store's own terms. Only the local disk is implemented.
+// A name is a path with slashes, in the store's own terms. In a bucket it starts with the bucket's name, as in
+// "lake/orders/part-0.parquet", so package path works on it.
 package storage
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
+
+	"github.com/rowdrift/rowdrift/internal/display"
 )
 
 // Store lists and opens objects. It is safe for concurrent use. What is missing gives an error that wraps fs.ErrNotExist.
 type Store interface {
-	// List returns what lies directly in a folder, sorted by name.
+	// List returns what lies directly in a folder, sorted by name. In a bucket, a folder that holds nothing is missing.
 	List(ctx context.Context, folder string) (Listing, error)
 	// Stat describes one object.
 	Stat(ctx context.Context, name string) (Object, error)
-	// Open fails with ErrChanged if the object no longer has its Version. The Reader must be closed.
+	// Open, or a later read, fails with ErrChanged if the object no longer has its Version. The Reader lasts as long as
+	// ctx, and must be closed.
 	Open(ctx context.Context, object Object) (Reader, error)
+	// Stream is Open for reading from start to end, which in a bucket takes one request.
+	Stream(ctx context.Context, object Object) (io.ReadCloser, error)
 	// Create starts an object, and makes any folders that it needs. The Upload must be discarded, also after a commit.
 	Create(ctx context.Context, name string, condition Condition) (Upload, error)
 	// Remove deletes an object. One that is missing is no error.
@@ -26,6 +33,8 @@ type Store interface {
 	Parents(folder string) []string
 	// Resolve returns the name for an absolute URL or path, and false if that lies in another store.
 	Resolve(location string) (name string, ok bool)
+	// URL returns a name as users write it, such as s3://lake/orders. It holds no secret.
+	URL(name string) string
 }
 
 // Listing is the content of a folder. All its names include the folder's.
@@ -45,7 +54,7 @@ type Object struct {
 	Path string
 }
 
-// Reader reads an object by ranges.
+// Reader reads an object by ranges, also several at once. In a bucket, each is a request.
 type Reader interface {
 	io.ReaderAt
 	io.Closer
@@ -53,6 +62,33 @@ type Reader interface {
 
 // ErrChanged reports an object that was written after it was listed.
 var ErrChanged = errors.New("the file changed while it was being read; run again once nothing writes to it")
+
+// Failure is an error of a store on a network. It says what to do, and holds no secret.
+type Failure struct {
+	Message, Remedy string
+	// IsTransient is set for an outage, which may pass by itself.
+	IsTransient bool
+	// Cause is for errors.Is, and may be nil.
+	Cause error
+}
+
+func (f *Failure) Error() string { return f.Message + "; " + f.Remedy }
+
+func (f *Failure) Unwrap() error { return f.Cause }
+
+// IsTransient reports whether an error comes from an outage of a store.
+func IsTransient(err error) bool {
+	failure, ok := errors.AsType[*Failure](err)
+	return ok && failure.IsTransient
+}
+
+// Explain says what could not be done, such as "open the file", and adds a remedy to an error that has none.
+func Explain(what string, err error) error {
+	if _, hasRemedy := errors.AsType[*Failure](err); hasRemedy || errors.Is(err, ErrChanged) {
+		return fmt.Errorf("cannot %s: %w", what, err)
+	}
+	return fmt.Errorf("cannot %s: %w; check its path and permissions", what, display.WithoutPath(err))
+}
 
 // Condition says when an upload may take its name. The zero value replaces whatever has it.
 type Condition struct {

@@ -1,0 +1,142 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/rowdrift/rowdrift/internal/storage"
+)
+
+// Parts is an upload in parts, which nobody sees until it is complete.
+type Parts interface {
+	// Put is called for one part at a time, with numbers from 1 up. It may be repeated.
+	Put(ctx context.Context, number int, content []byte) error
+	Complete(ctx context.Context, condition storage.Condition) error
+	Abort(ctx context.Context)
+}
+
+const (
+	defaultPartSize = 8 << 20
+	// S3 takes 10,000 parts. With a size that doubles after so many, an object can have 1 TB.
+	partsPerSize = 1600
+)
+
+// Create makes no request.
+func (s *Store) Create(ctx context.Context, name string, condition storage.Condition) (storage.Upload, error) {
+	key, err := s.objectKey(name)
+	if err != nil {
+		return nil, err
+	}
+	u := &upload{store: s, key: key, condition: condition}
+	u.ctx, u.cancel = context.WithCancel(ctx)
+	return u, nil
+}
+
+// upload fills one buffer while it sends another. What fits into the first goes in one request.
+type upload struct {
+	ctx       context.Context //nolint:containedctx // io.Writer takes none
+	cancel    context.CancelFunc
+	store     *Store
+	key       string
+	condition storage.Condition
+
+	filling, spare []byte
+	// parts is nil before the first part, and once they are complete.
+	parts   Parts
+	count   int
+	sending errgroup.Group
+	// err is the first failure, after which nothing can be committed.
+	err error
+}
+
+func (u *upload) Write(data []byte) (written int, err error) {
+	for u.err == nil && written < len(data) {
+		room := cmp.Or(u.store.PartSize, defaultPartSize)<<(u.count/partsPerSize) - len(u.filling)
+		if room == 0 {
+			u.err = u.sendPart()
+			continue
+		}
+		taken := min(room, len(data)-written)
+		u.filling = append(u.filling, data[written:written+taken]...)
+		written += taken
+	}
+	return written, u.err
+}
+
+func (u *upload) retry(request func() error) error { return Retry(u.ctx, u.store.Limit, request) }
+
+func (u *upload) sendPart() error {
+	if u.parts == nil {
+		if err := u.begin(); err != nil {
+			return err
+		}
+	}
+	if err := u.sending.Wait(); err != nil {
+		return err
+	}
+	u.count++
+	number := u.count
+	content := u.filling
+	u.filling, u.spare = u.spare[:0], content
+	u.sending.Go(func() error {
+		return u.retry(func() error { return u.parts.Put(u.ctx, number, content) })
+	})
+	return nil
+}
+
+func (u *upload) begin() error {
+	return u.retry(func() (err error) {
+		u.parts, err = u.store.Service.BeginParts(u.ctx, u.key)
+		return err
+	})
+}
+
+func (u *upload) Commit() error {
+	if u.err != nil {
+		return u.err
+	}
+	u.err = fs.ErrClosed
+	if u.parts == nil {
+		return u.explain(u.retry(func() error { return u.store.Service.Put(u.ctx, u.key, u.filling, u.condition) }))
+	}
+	if err := u.sendPart(); err != nil {
+		return err
+	}
+	if err := u.sending.Wait(); err != nil {
+		return err
+	}
+	if err := u.retry(func() error { return u.parts.Complete(u.ctx, u.condition) }); err != nil {
+		return u.explain(err)
+	}
+	u.parts = nil
+	return nil
+}
+
+// explain gives a failed condition the error that the contract has for it.
+func (u *upload) explain(err error) error {
+	switch {
+	case u.condition.IsAbsent && errors.Is(err, storage.ErrChanged):
+		return fs.ErrExist
+	case u.condition.Version != "" && errors.Is(err, fs.ErrNotExist):
+		return storage.ErrChanged
+	}
+	return err
+}
+
+func (u *upload) Discard() {
+	u.err = fs.ErrClosed
+	u.cancel()
+	_ = u.sending.Wait()
+	if u.parts != nil {
+		// It tries only briefly, since it delays the report of an error.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), 2*time.Second)
+		defer cancel()
+		u.parts.Abort(ctx)
+		u.parts = nil
+	}
+}
