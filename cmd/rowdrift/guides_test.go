@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/rowdrift/rowdrift/internal/enginetest"
+	"github.com/rowdrift/rowdrift/internal/storage/storagetest"
 )
 
 var (
@@ -59,7 +60,7 @@ func commandsOf(block string) (commands []string) {
 	return commands
 }
 
-// runGuide returns the page with the output that its commands give.
+// runGuide returns the page with the output that its commands give. The bucket s3://lake is empty at first.
 func runGuide(t *testing.T, page string, servers *guideServers) string {
 	const separator = "\x1e"
 	toReal, toShown := servers.standIns(t, page)
@@ -73,6 +74,9 @@ func runGuide(t *testing.T, page string, servers *guideServers) string {
 	cmd.Dir = t.TempDir()
 	cmd.Stdout = output
 	cmd.Env = append(cmd.Env, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
+	if strings.Contains(script.String(), "s3://"+storagetest.Bucket) {
+		cmd.Env = append(cmd.Env, storagetest.Need(t, storagetest.StartSeaweedFS).Env...)
+	}
 	if err := os.CopyFS(filepath.Join(cmd.Dir, "examples"), os.DirFS("../../examples")); err != nil {
 		t.Fatal(err)
 	}

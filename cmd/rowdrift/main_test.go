@@ -15,15 +15,18 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"rowdrift": m
 
 func TestScripts(t *testing.T) {
 	fixtures := binaryFixtures(t)
+	commands := map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "write": write}
+	bucketCommands(t, commands)
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata/script",
 		UpdateScripts: os.Getenv("UPDATE_SCRIPTS") != "",
 		Setup: func(env *testscript.Env) error {
 			// The race detector otherwise sleeps for a second at each exit.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Values[skipKey{}] = env.T().Skip
 			return errors.Join(writeFixtures(env.WorkDir, fixtures), os.CopyFS(filepath.Join(env.WorkDir, "v1"), os.DirFS("testdata/v1")))
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "write": write},
+		Cmds: commands,
 	})
 }
 
