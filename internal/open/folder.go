@@ -24,7 +24,7 @@ import (
 var (
 	errNoDelta      = errors.New("version, timestamp and format=delta are for a Delta table, and this is no folder with a _delta_log; check the path, or leave them out")
 	errFolderTarget = errors.New("a folder, a pattern or a Delta table can be read, but cannot be a target; " +
-		"name a table in a database, as in warehouse.db#customers, or a file named .csv or .tsv")
+		"name a table in a database, as in warehouse.db#customers, or a file named .csv, .tsv or .parquet")
 )
 
 // selectionAt returns the files of a folder or a glob. A file that exists under the literal name wins.

@@ -22,10 +22,10 @@ func NameOf(target string) string {
 	return file.Path
 }
 
-// PrivateOfFile returns the private columns that a CSV file remembers, if a sync has written it.
+// PrivateOfFile returns the private columns that a file remembers, if a sync has written it.
 func (r Request) PrivateOfFile() (state.Private, error) {
 	at, info, err := r.describeFile()
-	if err != nil || formats[at.Format] != delimited || !r.CanBeReadAgain() {
+	if err != nil || !formats[at.Format].canBeTarget() || !r.CanBeReadAgain() {
 		return state.Private{}, nil //nolint:nilerr // opening the file reports it
 	}
 	stored, err := state.LoadBeside(at.Path)

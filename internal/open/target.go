@@ -3,12 +3,15 @@ package open
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/format/folder"
 	"github.com/rowdrift/rowdrift/internal/format/textfile"
 	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/storage"
 	"github.com/rowdrift/rowdrift/internal/target"
 	"github.com/rowdrift/rowdrift/internal/target/cluster"
 	"github.com/rowdrift/rowdrift/internal/target/database"
@@ -101,6 +104,8 @@ func openedTarget[T target.Target](t T, err error) (target.Target, error) {
 	return t, nil
 }
 
+func (f format) canBeTarget() bool { return f == delimited || f == parquetFile }
+
 func fileTarget(ctx context.Context, request Request) (target.Target, error) {
 	request.Files = file.OwnOptions(request.Files)
 	at, err := address.ParseFile(request.Address, request.Files)
@@ -108,11 +113,14 @@ func fileTarget(ctx context.Context, request Request) (target.Target, error) {
 	if err == nil {
 		err = checkFileTarget(at)
 	}
-	if err == nil && (at.Path == address.Stdin || formats[at.Format] != delimited) {
-		err = errors.New("a target is a table in a database, as in warehouse.db#customers, or a file named .csv or .tsv")
+	if err == nil && (at.Path == address.Stdin || !formats[at.Format].canBeTarget()) {
+		err = errors.New("a target is a table in a database, as in warehouse.db#customers, or a file named .csv, .tsv or .parquet")
 	}
-	if err == nil {
+	if err == nil && formats[at.Format] == delimited {
 		err = file.CheckForm(at.FileOptions)
+	}
+	if err == nil && formats[at.Format] == parquetFile {
+		err = folder.CheckStandsAlone(ctx, storage.Local{}, filepath.ToSlash(at.Path))
 	}
 	if err == nil {
 		info.Style, err = at.Style()

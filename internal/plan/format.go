@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/record"
 )
@@ -53,7 +54,7 @@ func (w *Worker) format(op Operation, row []mapping.Cell, quoting bool) []byte {
 		start := len(formatted)
 		fitted, err := w.Target.Storage.Fit(formatted, &column.Column, c.Text)
 		if err != nil {
-			w.fail(index, fmt.Errorf("%s %w", c.Show(&column.Column), err))
+			w.fail(index, fmt.Errorf("%s %w%s", c.Show(&column.Column), err, w.howToRetype(column)))
 			continue
 		}
 		formatted = fitted
@@ -65,4 +66,16 @@ func (w *Worker) format(op Operation, row []mapping.Cell, quoting bool) []byte {
 	}
 	w.formatted = formatted
 	return formatted[1:]
+}
+
+// howToRetype completes the remedy for a value that does not fit. A file has no other way to be given a type.
+func (w *Worker) howToRetype(column *mapping.Column) string {
+	option := "--type " + display.ShellWord(column.Name+"=text")
+	switch {
+	case !w.Target.IsFile:
+		return ""
+	case column.Missing:
+		return ", as with " + option
+	}
+	return ": a file that is deleted and synced again takes the source's types, or " + option
 }

@@ -14,8 +14,9 @@ import (
 
 // footer and its parts leave out the statistics, which would take ten times the memory.
 type footer struct {
-	Schema []element `thrift:"2,required"`
-	Groups []group   `thrift:"4,required"`
+	Schema   []element  `thrift:"2,required"`
+	Groups   []group    `thrift:"4,required"`
+	Metadata []KeyValue `thrift:"5,optional"`
 }
 
 type element struct {

@@ -33,7 +33,8 @@ type Table struct {
 	size              int64
 	verify, closeFile func() error
 
-	schema *schema
+	schema     *schema
+	definition Definition
 	// cursors are for the leaves that are read.
 	cursors   []cursor
 	isStarted bool
@@ -135,6 +136,9 @@ func (t *Table) takeFooter(footer *footer) (err error) {
 	t.groups = footer.Groups
 	t.info.Columns = t.schema.describe()
 	t.info.Layout = source.TypedLayout(len(t.schema.columns))
+	if t.options.Pool == nil && t.options.View == nil && t.options.Only == nil {
+		t.define(footer)
+	}
 	return nil
 }
 

@@ -8,8 +8,9 @@ import (
 	pq "github.com/parquet-go/parquet-go"
 )
 
-// The precisions of a decimal in 64 and in 128 bits. Few readers take more.
+// The precisions of a decimal in 32, 64 and 128 bits. Few readers take more.
 const (
+	int32Digits = 9
 	int64Digits = 18
 	mostDigits  = 38
 )
@@ -47,6 +48,12 @@ func decimalEncoding(d digits) encoding {
 }
 
 func decimalOf(precision, scale int) encoding {
+	if precision <= int32Digits {
+		return encoding{pq.Decimal(scale, precision, pq.Int32Type), func(text []byte, _ *arena) (pq.Value, bool) {
+			_, low := unscaled(text, scale)
+			return pq.Int32Value(int32(low)), true
+		}}
+	}
 	if precision <= int64Digits {
 		return encoding{pq.Decimal(scale, precision, pq.Int64Type), func(text []byte, _ *arena) (pq.Value, bool) {
 			_, low := unscaled(text, scale)

@@ -16,10 +16,17 @@ import (
 
 // encoding is a Parquet type, and the conversion from canonical text to it.
 type encoding struct {
-	node pq.Node
-	// encode reports whether the type holds the value exactly.
-	encode func(text []byte, a *arena) (_ pq.Value, fits bool)
+	node   pq.Node
+	encode encodeFunc
 }
+
+// encodeFunc reports whether its type holds the value exactly.
+type encodeFunc func(text []byte, a *arena) (_ pq.Value, fits bool)
+
+const (
+	secondsPerDay = 24 * 60 * 60
+	zoneless      = "2006-01-02T15:04:05"
+)
 
 // arena is scratch space for encoded values that are not slices of their text.
 type arena []byte
@@ -113,7 +120,6 @@ func parseTime(layout string, text []byte) (time.Time, bool) {
 }
 
 func encodeDate(text []byte, _ *arena) (pq.Value, bool) {
-	const secondsPerDay = 24 * 60 * 60
 	t, ok := parseTime(time.DateOnly, text)
 	return pq.Int32Value(int32(t.Unix() / secondsPerDay)), ok
 }
@@ -135,7 +141,6 @@ func timestampEncoding(unit pq.TimeUnit, kind table.Kind) encoding {
 
 // ticksOf counts from 1970 to a timestamp or an instant.
 func ticksOf(text []byte, tick time.Duration, kind table.Kind) (_ int64, fits bool) {
-	const zoneless = "2006-01-02T15:04:05"
 	var t time.Time
 	var ok bool
 	if kind == table.Instant {

@@ -10,10 +10,9 @@ import (
 	"encoding/json"
 	"io"
 
-	"github.com/parquet-go/parquet-go/format"
-
 	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/format/changefile"
+	stored "github.com/rowdrift/rowdrift/internal/format/parquet"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
 	"github.com/rowdrift/rowdrift/internal/stream"
@@ -115,15 +114,15 @@ func (f *File) Close() { f.held.Close() }
 func (f *File) Write(ctx context.Context, out io.Writer) error {
 	var pages []page
 	if f.firstData > 0 {
-		pages = append(pages, page{name: "_op", encoding: textEncoding()})
+		pages = append(pages, newPage("_op", textEncoding()))
 	}
 	kinds := map[string]string{}
 	for i, name := range f.names {
-		pages = append(pages, page{name: name, encoding: f.columns[i].encoding()})
+		pages = append(pages, newPage(name, f.columns[i].encoding()))
 		kinds[name] = f.columns[i].kindName()
 	}
 	if f.at != nil {
-		pages = append(pages, page{name: changefile.AtField, encoding: f.at.encoding()}, page{name: changefile.PositionField, encoding: textEncoding()})
+		pages = append(pages, newPage(changefile.AtField, f.at.encoding()), newPage(changefile.PositionField, textEncoding()))
 	}
 	metadata, err := json.Marshal(kinds)
 	if err != nil {
@@ -140,7 +139,7 @@ func (f *File) Write(ctx context.Context, out io.Writer) error {
 	if err := w.flush(); err != nil {
 		return err
 	}
-	return w.footer.write(ctx, out, format.KeyValue{Key: kindsKey, Value: string(metadata)})
+	return w.footer.write(ctx, out, stored.KeyValue{Key: kindsKey, Value: string(metadata)})
 }
 
 func (f *File) writeRows(w *groupWriter, chunk []byte) error {

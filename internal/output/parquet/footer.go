@@ -9,6 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
+	stored "github.com/rowdrift/rowdrift/internal/format/parquet"
 	"github.com/rowdrift/rowdrift/internal/spill"
 )
 
@@ -50,13 +51,13 @@ type (
 	}
 	// footerHead and footerTail are the footer's fields before and after the fourth, its row groups.
 	footerHead struct {
-		Version int32                  `thrift:"1,required"`
-		Schema  []format.SchemaElement `thrift:"2,required"`
-		Rows    int64                  `thrift:"3,required"`
+		Version int32            `thrift:"1,required"`
+		Schema  []stored.Element `thrift:"2,required"`
+		Rows    int64            `thrift:"3,required"`
 	}
 	// The compact protocol numbers each field from the one before, so these are the fifth and the sixth.
 	footerTail struct {
-		Metadata  []format.KeyValue `thrift:"1,required"`
+		Metadata  []stored.KeyValue `thrift:"1,required"`
 		CreatedBy string            `thrift:"2,required"`
 	}
 )
@@ -73,24 +74,24 @@ type footer struct {
 }
 
 func newFooter(name string, pages []page, tempDir string) *footer {
-	schema := []format.SchemaElement{{Name: name, NumChildren: thrift.New(int32(len(pages)))}}
+	schema := []stored.Element{{Name: name, Children: thrift.New(int32(len(pages)))}}
 	for i := range pages {
-		schema = append(schema, describe(pages[i].name, pages[i].node))
+		schema = append(schema, pages[i].element)
 	}
 	return &footer{head: footerHead{Version: 1, Schema: schema}, groups: spill.NewBuffer(tempDir)}
 }
 
-func describe(name string, node pq.Node) format.SchemaElement {
+func describe(name string, node pq.Node) stored.Element {
 	of := node.Type()
-	element := format.SchemaElement{Name: name, Type: thrift.New(*of.PhysicalType()), RepetitionType: thrift.New(format.Optional)}
+	element := stored.Element{Name: name, Type: thrift.New(*of.PhysicalType()), Repetition: thrift.New(format.Optional)}
 	if *of.PhysicalType() == format.FixedLenByteArray {
-		element.TypeLength.Set(int32(of.Length()))
+		element.Length.Set(int32(of.Length()))
 	}
 	if converted := of.ConvertedType(); converted != nil {
-		element.ConvertedType.Set(*converted)
+		element.Converted.Set(*converted)
 	}
 	if logical := of.LogicalType(); logical != nil {
-		element.LogicalType = *logical
+		element.Logical = *logical
 		if decimal, ok := logical.Value.(*format.DecimalType); ok {
 			element.Scale.Set(decimal.Scale)
 			element.Precision.Set(decimal.Precision)
@@ -109,7 +110,7 @@ func (f *footer) add(group *rowGroup) error {
 	return f.groups.Add(encoded)
 }
 
-func (f *footer) write(ctx context.Context, out io.Writer, metadata ...format.KeyValue) error {
+func (f *footer) write(ctx context.Context, out io.Writer, metadata ...stored.KeyValue) error {
 	head, err := marshal(&f.head)
 	if err != nil {
 		return err

@@ -7,15 +7,25 @@ import (
 	"github.com/klauspost/compress/s2"
 	pq "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
+
+	stored "github.com/rowdrift/rowdrift/internal/format/parquet"
 )
 
 // page is some rows of one column, in the plain encoding.
 type page struct {
-	name string
-	encoding
+	element stored.Element
+	encode  encodeFunc
+	// isText is set if a cell is its own encoding.
+	isText, isUnsigned bool
 	// present has a bit for each row, which is unset for NULL.
 	present, values bitList
 }
+
+func newPage(name string, e encoding) page {
+	return page{element: describe(name, e.node), encode: e.encode}
+}
+
+func (p *page) isRequired() bool { return p.element.Repetition.V == format.Required }
 
 // bitList is bytes that may also be filled bit by bit, the least significant first.
 type bitList struct {
@@ -74,11 +84,14 @@ type compressor struct{ plain, compressed []byte }
 
 // move empties a page into a chunk.
 func (c *compressor) move(p *page, into *chunk) error {
-	// The definition levels are one bit-packed run, after their length.
-	c.plain = append(c.plain[:0], 0, 0, 0, 0)
-	c.plain = binary.AppendUvarint(c.plain, uint64(len(p.present.bytes))<<1|1)
-	c.plain = append(c.plain, p.present.bytes...)
-	binary.LittleEndian.PutUint32(c.plain, uint32(len(c.plain)-4))
+	c.plain = c.plain[:0]
+	if !p.isRequired() {
+		// The definition levels are one bit-packed run, after their length.
+		c.plain = append(c.plain, 0, 0, 0, 0)
+		c.plain = binary.AppendUvarint(c.plain, uint64(len(p.present.bytes))<<1|1)
+		c.plain = append(c.plain, p.present.bytes...)
+		binary.LittleEndian.PutUint32(c.plain, uint32(len(c.plain)-4))
+	}
 	c.plain = append(c.plain, p.values.bytes...)
 	c.compressed = s2.EncodeSnappy(c.compressed[:cap(c.compressed)], c.plain)
 	header, err := marshal(&pageHeader{

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/rowdrift/rowdrift/internal/display"
+	stored "github.com/rowdrift/rowdrift/internal/format/parquet"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
 	"github.com/rowdrift/rowdrift/table"
@@ -14,25 +15,24 @@ import (
 // Encoder turns a table's cells into compressed pages. It belongs to one goroutine, and several may feed one Writer.
 type Encoder struct {
 	pages      []page
-	isText     []bool
 	summaries  []Summary
 	scratch    arena
 	compressor compressor
 }
 
 // NewEncoder takes columns that declare their Size and Scale.
-func NewEncoder(columns []source.Column) *Encoder {
-	e := &Encoder{pages: pagesFor(columns), summaries: make([]Summary, len(columns))}
-	for _, column := range columns {
-		e.isText = append(e.isText, column.Kind == table.Text)
-	}
-	return e
+func NewEncoder(columns []source.Column) *Encoder { return newEncoder(pagesFor(columns)) }
+
+func newEncoder(pages []page) *Encoder {
+	return &Encoder{pages: pages, summaries: make([]Summary, len(pages))}
 }
 
 func pagesFor(columns []source.Column) []page {
 	pages := make([]page, len(columns))
 	for i := range columns {
-		pages[i] = page{name: columns[i].Name, encoding: encodingFor(&columns[i])}
+		pages[i] = newPage(columns[i].Name, encodingFor(&columns[i]))
+		pages[i].isText = columns[i].Kind == table.Text
+		pages[i].isUnsigned = columns[i].Unsigned
 	}
 	return pages
 }
@@ -42,20 +42,22 @@ func (e *Encoder) Add(column int, text []byte, isNull bool) error {
 	p := &e.pages[column]
 	summary := &e.summaries[column]
 	switch {
+	case isNull && p.isRequired():
+		return fmt.Errorf("column %q is required, but a row has NULL in it; correct that row", p.element.Name)
 	case isNull:
 		p.present.add(false)
 		summary.Nulls++
-	case e.isText[column]:
+	case p.isText:
 		p.addBytes(text)
 		summary.addText(text)
 	default:
 		e.scratch = e.scratch[:0]
 		value, fits := p.encode(text, &e.scratch)
 		if !fits {
-			return fmt.Errorf("column %q holds %s, which rowdrift cannot write; correct that value", p.name, display.Cut(display.Text(string(text)), 60))
+			return fmt.Errorf("column %q holds %s, which rowdrift cannot write; correct that value", p.element.Name, display.Cut(display.Text(string(text)), 60))
 		}
 		p.addValue(value)
-		summary.addValue(value, text)
+		summary.addValue(value, p.isUnsigned, text)
 	}
 	return nil
 }
@@ -95,6 +97,9 @@ type Writer struct {
 	file    fileWriter
 	pages   []page
 	tempDir string
+	// name is that of the schema.
+	name     string
+	metadata []stored.KeyValue
 	// held is the row group so far, which is written once its size reaches groupSize.
 	held            []chunk
 	size, groupSize int64
@@ -103,14 +108,18 @@ type Writer struct {
 
 // NewWriter holds up to about an eighth of the memory.
 func NewWriter(columns []source.Column, limits spill.Limits) *Writer {
+	return newWriter(pagesFor(columns), limits)
+}
+
+func newWriter(pages []page, limits spill.Limits) *Writer {
 	const largestGroup = 16 << 20
-	return &Writer{pages: pagesFor(columns), tempDir: limits.TempDir, held: make([]chunk, len(columns)), groupSize: min(limits.Memory/16, largestGroup)}
+	return &Writer{name: "schema", pages: pages, tempDir: limits.TempDir, held: make([]chunk, len(pages)), groupSize: min(limits.Memory/16, largestGroup)}
 }
 
 // Begin starts a file.
 func (w *Writer) Begin(out io.Writer) error {
 	w.Close()
-	w.file = fileWriter{out: out, footer: newFooter("schema", w.pages, w.tempDir)}
+	w.file = fileWriter{out: out, footer: newFooter(w.name, w.pages, w.tempDir)}
 	w.summaries = make([]Summary, len(w.pages))
 	return w.file.write([]byte(magic))
 }
@@ -164,7 +173,7 @@ func (w *Writer) End(ctx context.Context) (Written, error) {
 	if err := w.flush(); err != nil {
 		return Written{}, err
 	}
-	err := w.file.footer.write(ctx, &w.file)
+	err := w.file.footer.write(ctx, &w.file, w.metadata...)
 	return Written{Size: w.file.written, Rows: w.file.footer.head.Rows, Summaries: w.summaries}, err
 }
 

@@ -27,7 +27,7 @@ const (
 	unordered
 )
 
-// HasBounds reports whether all values are known to lie from Least to Greatest. It is not for an unsigned column.
+// HasBounds reports whether all values are known to lie from Least to Greatest.
 func (s *Summary) HasBounds() bool { return s.order == byBytes || s.order == byRank }
 
 func (s *Summary) reset() { *s = Summary{Least: s.Least[:0], Greatest: s.Greatest[:0]} }
@@ -46,12 +46,17 @@ func (s *Summary) addText(text []byte) {
 	s.order = byBytes
 }
 
-func (s *Summary) addValue(value pq.Value, text []byte) {
+func (s *Summary) addValue(value pq.Value, isUnsigned bool, text []byte) {
+	// With its highest bit flipped, an unsigned integer ranks as a signed one.
+	var flip int64
+	if isUnsigned {
+		flip = math.MinInt64
+	}
 	switch value.Kind() {
 	case pq.Int32:
-		s.addRanked(int64(value.Int32()), text)
+		s.addRanked(int64(value.Int32()^int32(flip>>32)), text)
 	case pq.Int64:
-		s.addRanked(value.Int64(), text)
+		s.addRanked(value.Int64()^flip, text)
 	case pq.Float:
 		s.addFloat(float64(value.Float()), text)
 	case pq.Double:

@@ -1,4 +1,4 @@
-// Package file is a CSV file as a target. It can only be a mirror, and each commit writes it anew.
+// Package file is a CSV or a Parquet file as a target. It can only be a mirror, and each commit writes it anew.
 package file
 
 import (
@@ -22,6 +22,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/atomicfile"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/format/csv"
+	"github.com/rowdrift/rowdrift/internal/format/parquet"
 	"github.com/rowdrift/rowdrift/internal/format/textfile"
 	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/plan"
@@ -41,9 +42,11 @@ type Target struct {
 	// rows is nil if the file does not exist.
 	rows   source.Table
 	unlock func()
+	// definition is set for a Parquet file.
+	definition *parquet.Definition
 }
 
-// Open locks a CSV file and, if it exists, reads its header with open.
+// Open locks a file and, if it exists, reads its header with open.
 func Open(ctx context.Context, at address.File, limit wait.Limit, info source.Info, open func() (source.Table, error)) (*Target, error) {
 	var unlock func()
 	err := limit.Await(ctx, "another rowdrift run that writes a file in its directory", func(ctx context.Context) (err error) {
@@ -69,7 +72,12 @@ func (f *Target) describe(ctx context.Context, at address.File, open func() (sou
 	if f.PrivateOfFile, err = state.LoadBeside(at.Path); err != nil {
 		return given.ErrorAt(0, err)
 	}
-	if _, err := os.Stat(at.Path); errors.Is(err, fs.ErrNotExist) {
+	_, err = os.Stat(at.Path)
+	exists := !errors.Is(err, fs.ErrNotExist)
+	if at.Format == "parquet" {
+		return f.openParquet(exists, open)
+	}
+	if !exists {
 		f.Styles = func() (mapping.Styles, error) { return nil, nil }
 		if err := describeNew(&f.Info, at); err != nil {
 			return given.ErrorAt(0, err)
@@ -158,6 +166,9 @@ func (unclosed) Close() error { return nil }
 
 // Lookup returns all rows, since all are written anew.
 func (f *Target) Lookup(_ context.Context, m *mapping.Mapping, _ target.Selection) (source.Table, error) {
+	if err := f.checkMetadata(m); err != nil {
+		return nil, m.Info.ErrorAt(0, err)
+	}
 	added := m.Info.Columns[len(f.Columns):]
 	switch {
 	case !f.Exists:
@@ -190,7 +201,7 @@ func (f *Target) write(ctx context.Context, p *plan.Plan) error {
 		atomicfile.Sweep(f.path)
 		return nil
 	}
-	sorter := spill.NewSorter(p.Run.Limits)
+	sorter := spill.NewSorter(f.sortLimits(p.Run.Limits))
 	defer sorter.Close()
 	var order [8]byte
 	err := p.Actions.EachOfAll(ctx, func(a plan.Action) error {
@@ -220,23 +231,16 @@ func hasOnlyEmptyCells(row []byte, layout *record.Layout) bool {
 
 // replace writes a new file, and puts it in place unless the old one has changed since it was read.
 func (f *Target) replace(ctx context.Context, p *plan.Plan, rows *spill.Merge) error {
-	header := make([]mapping.Cell, len(p.Columns))
-	for i, column := range p.Columns {
-		header[i] = mapping.Cell{Text: []byte(column.Name), Set: true}
-		if !f.Info.Charset.CanHold(header[i].Text) {
-			return fmt.Errorf("its encoding, %s, lacks a character in the name of column %q; give it another with --rename", f.Info.Charset.Name, column.Name)
-		}
-	}
 	out, err := atomicfile.Create(f.path)
 	if err != nil {
 		return explainWrite(err)
 	}
 	defer out.Discard()
-	styles := p.NewStyleCheck()
-	if err := f.writeLines(ctx, out, p.AppendRow(nil, header), rows, styles); err != nil {
-		return explainWrite(err)
+	writeRows := f.writeCSV
+	if f.definition != nil {
+		writeRows = f.writeParquet
 	}
-	if err := styles.Check(); err != nil {
+	if err := writeRows(ctx, out, p, rows); err != nil {
 		return err
 	}
 	if f.Exists {
@@ -247,6 +251,21 @@ func (f *Target) replace(ctx context.Context, p *plan.Plan, rows *spill.Merge) e
 		}
 	}
 	return explainWrite(out.Commit())
+}
+
+func (f *Target) writeCSV(ctx context.Context, out io.Writer, p *plan.Plan, rows *spill.Merge) error {
+	header := make([]mapping.Cell, len(p.Columns))
+	for i, column := range p.Columns {
+		header[i] = mapping.Cell{Text: []byte(column.Name), Set: true}
+		if !f.Info.Charset.CanHold(header[i].Text) {
+			return fmt.Errorf("its encoding, %s, lacks a character in the name of column %q; give it another with --rename", f.Info.Charset.Name, column.Name)
+		}
+	}
+	styles := p.NewStyleCheck()
+	if err := f.writeLines(ctx, out, p.AppendRow(nil, header), rows, styles); err != nil {
+		return explainWrite(err)
+	}
+	return styles.Check()
 }
 
 // writeLines writes in the encoding that the file was read in. Even if that was
