@@ -124,6 +124,22 @@ func (c *converter) newCell(column *mapping.Column, kind table.Kind, text []byte
 	return cell
 }
 
+// asStored returns a converted cell as the target would give it back, since that is what it will be compared with.
+// A Mixed column outside the key may store a value as another kind. A cell that does not fit stays as it is, and
+// fails when it is written.
+func (c *converter) asStored(index int, cell mapping.Cell) mapping.Cell {
+	column := &c.Columns[index]
+	if !cell.Set || !column.Mixed || column.IsKey {
+		return cell
+	}
+	start := len(c.arena)
+	if fitted, err := c.Target.Storage.Fit(c.arena, &column.Column, cell.Text); err == nil {
+		c.arena = fitted
+		cell.Text = fitted[start:]
+	}
+	return cell
+}
+
 // showText formats one of the source's values for a message.
 func showText(text []byte) string {
 	return mapping.Cell{Text: text, Set: true}.Show(&mapping.PlainColumn)

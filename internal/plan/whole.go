@@ -2,7 +2,6 @@ package plan
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/rebuild"
@@ -58,10 +57,7 @@ func (w *Worker) changedInWhole() []int32 {
 }
 
 // feedConverter is a rebuild.Converter for the target's columns.
-type feedConverter struct {
-	converter
-	fitted []byte
-}
+type feedConverter struct{ converter }
 
 // NewFeedConverter formats a feed's cells for the whole rows that TakeWhole is given.
 func (p *Planner) NewFeedConverter() rebuild.Converter {
@@ -73,17 +69,9 @@ func (c *feedConverter) Load(image []byte) { c.Incoming.Load(image) }
 func (c *feedConverter) Cell(sourceIndex int) (text []byte, isNull bool, err error) {
 	c.arena = c.arena[:0]
 	index := c.IndexOf[sourceIndex]
-	column := &c.Columns[index]
 	cell, err := c.convert(index)
-	if err != nil || !cell.Set || !column.Mixed || slices.Contains(c.Key, index) {
-		return cell.Text, !cell.Set, err
-	}
-	// A Mixed column may store a value as another kind, and that is what the stored cell will be compared with.
-	if fitted, err := c.Target.Storage.Fit(c.fitted[:0], &column.Column, cell.Text); err == nil {
-		c.fitted = fitted
-		return fitted, false, nil
-	}
-	return cell.Text, false, nil
+	cell = c.asStored(index, cell)
+	return cell.Text, !cell.Set, err
 }
 
 // AppendWhole appends a row of the source in the mapping's layout, or only its key. The worker must not be on a key.
@@ -100,15 +88,7 @@ func (w *Worker) AppendWhole(dst, row []byte, keyOnly bool) ([]byte, error) {
 			continue
 		}
 		w.take(index)
-		if !column.Mixed || column.IsKey || !cells[index].Set {
-			continue
-		}
-		// As in feedConverter.Cell.
-		start := len(w.arena)
-		if fitted, err := w.Target.Storage.Fit(w.arena, &column.Column, cells[index].Text); err == nil {
-			w.arena = fitted
-			cells[index].Text = fitted[start:]
-		}
+		cells[index] = w.asStored(index, cells[index])
 	}
 	if w.err != nil {
 		return dst, w.keyError()
