@@ -21,6 +21,7 @@ type Abilities struct {
 
 	// For listing tables.
 	TableFinder        TableFinder
+	NameSearcher       NameSearcher
 	BaseTableLister    BaseTableLister
 	ParentTableLister  ParentTableLister
 	VirtualTableLister VirtualTableLister

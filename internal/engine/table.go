@@ -46,16 +46,27 @@ func Open(ctx context.Context, connect Connect, database address.Database, where
 
 // Describe is Open on a session that exists.
 func Describe(ctx context.Context, session Session, database address.Database, where string, info source.Info) (*Table, error) {
+	return describeBy(ctx, Resolve, session, database, where, info)
+}
+
+// DescribeIfExists is Describe for a table that may well be missing. Its ErrNoTable is cheaper, and not for users.
+func DescribeIfExists(ctx context.Context, session Session, database address.Database, where string, info source.Info) (*Table, error) {
+	return describeBy(ctx, search, session, database, where, info)
+}
+
+type resolver func(context.Context, Session, address.Database) (address.TableName, error)
+
+func describeBy(ctx context.Context, resolve resolver, session Session, database address.Database, where string, info source.Info) (*Table, error) {
 	t := &Table{Session: session, Where: where, info: info}
-	if err := t.describe(ctx, database); err != nil {
+	if err := t.describe(ctx, resolve, database); err != nil {
 		return nil, info.ErrorAt(0, err)
 	}
 	t.Producer = source.NewProducer(t.Reader(""))
 	return t, nil
 }
 
-func (t *Table) describe(ctx context.Context, database address.Database) error {
-	if err := t.readCatalog(ctx, database); err != nil {
+func (t *Table) describe(ctx context.Context, resolve resolver, database address.Database) error {
+	if err := t.readCatalog(ctx, resolve, database); err != nil {
 		return err
 	}
 	if err := t.dropUnreadable(); err != nil {
@@ -79,14 +90,14 @@ func (t *Table) describe(ctx context.Context, database address.Database) error {
 }
 
 // readCatalog fills in the Relation of the table or the query that an address names.
-func (t *Table) readCatalog(ctx context.Context, database address.Database) (err error) {
+func (t *Table) readCatalog(ctx context.Context, resolve resolver, database address.Database) (err error) {
 	if database.Query != "" {
 		// The line end closes a comment at the end of the user's text.
 		t.From = "(" + database.Query + "\n) q"
 		t.Columns, err = t.Session.DescribeQuery(ctx, "SELECT * FROM "+t.From)
 		return err
 	}
-	t.Name, err = Resolve(ctx, t.Session, database)
+	t.Name, err = resolve(ctx, t.Session, database)
 	if err != nil {
 		return err
 	}

@@ -22,8 +22,9 @@ func (t OwnTable) Beside(dialect engine.Dialect, target address.TableName) strin
 
 // Exists reports whether the schema of a target has it.
 func (t OwnTable) Exists(ctx context.Context, session engine.Session, target address.TableName) (bool, error) {
-	tables, err := session.Tables(ctx, target.Schema)
-	return slices.Contains(tables, address.TableName{Schema: target.Schema, Name: session.Dialect().Traits().Fold(string(t))}), err
+	name := address.TableName{Schema: target.Schema, Name: session.Dialect().Traits().Fold(string(t))}
+	tables, err := engine.TablesLike(ctx, session, name)
+	return slices.Contains(tables, name), err
 }
 
 // Create makes it in the schema of a target, unless it exists. It may commit.

@@ -5,6 +5,7 @@ import "github.com/rowdrift/rowdrift/internal/engine"
 func (s *session) Abilities() engine.Abilities {
 	return engine.Abilities{
 		ReadLocker:         s,
+		NameSearcher:       s,
 		BaseTableLister:    s,
 		SnapshotRenewer:    s,
 		PositionReader:     s,

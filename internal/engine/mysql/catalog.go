@@ -12,6 +12,16 @@ import (
 )
 
 func (s *session) Tables(ctx context.Context, schema string) ([]address.TableName, error) {
+	return s.tablesWhere(ctx, schema, "")
+}
+
+// SearchTables does not ask for the exact name, which the catalog would look up by rules of its own.
+func (s *session) SearchTables(ctx context.Context, name address.TableName) ([]address.TableName, error) {
+	return s.tablesWhere(ctx, name.Schema, " AND LOWER(CONVERT(table_name USING utf8mb4)) = LOWER("+s.dialect.Text(name.Name)+")")
+}
+
+// tablesWhere takes more conditions, each after an AND.
+func (s *session) tablesWhere(ctx context.Context, schema, more string) ([]address.TableName, error) {
 	condition := "table_schema = DATABASE()"
 	switch {
 	case schema != "":
@@ -19,7 +29,7 @@ func (s *session) Tables(ctx context.Context, schema string) ([]address.TableNam
 	case s.scope.Database == "":
 		return nil, errors.New("the address names no database; add one to the URL's path, or name the table as database.table")
 	}
-	return engine.QueryNames(ctx, s, "SELECT table_schema, table_name FROM information_schema.tables WHERE "+condition+" ORDER BY 2")
+	return engine.QueryNames(ctx, s, "SELECT table_schema, table_name FROM information_schema.tables WHERE "+condition+more+" ORDER BY 2")
 }
 
 // whereNamed picks a table from a view of the catalog, whose comparison can ignore case.

@@ -6,6 +6,7 @@ func (s *session) Abilities() engine.Abilities {
 	return engine.Abilities{
 		ReadLocker:           s,
 		TableFinder:          s,
+		NameSearcher:         s,
 		BaseTableLister:      s,
 		ParentTableLister:    s,
 		SnapshotRenewer:      s,

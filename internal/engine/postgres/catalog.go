@@ -3,16 +3,30 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
 )
 
-func (s *session) Tables(ctx context.Context, schema string) (tables []address.TableName, err error) {
-	condition := "pg_table_is_visible(c.oid) AND n.nspname <> 'pg_catalog'"
-	if schema != "" {
-		condition = "true"
+func (s *session) Tables(ctx context.Context, schema string) ([]address.TableName, error) {
+	return s.tablesWhere(ctx, schema, "true")
+}
+
+// SearchTables tries the exact name first, since only that has an index. As text, a long name is not cut to match another.
+func (s *session) SearchTables(ctx context.Context, name address.TableName) ([]address.TableName, error) {
+	tables, err := s.tablesWhere(ctx, name.Schema, "c.relname = "+s.dialect.Text(name.Name))
+	isExact := func(found address.TableName) bool { return name.Schema == "" || found == name }
+	if err != nil || slices.ContainsFunc(tables, isExact) {
+		return tables, err
+	}
+	return s.tablesWhere(ctx, name.Schema, "lower(c.relname) = "+s.dialect.Text(strings.ToLower(name.Name)))
+}
+
+func (s *session) tablesWhere(ctx context.Context, schema, condition string) (tables []address.TableName, err error) {
+	if schema == "" {
+		condition += " AND pg_table_is_visible(c.oid) AND n.nspname <> 'pg_catalog'"
 	}
 	err = engine.Each(ctx, s, `SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 		WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND `+condition+` ORDER BY 2`, 2, func(cells []string) error {

@@ -32,6 +32,7 @@ var promises = map[string]promise{
 	"SnapshotRenewer":      {"--recheck sees later commits", []string{mysql, oracle, postgres, sqlite, sqlserver}},
 	"PositionReader":       {"--recheck waits for a replica's position", []string{mysql, postgres}},
 	"TableFinder":          {"status finds the targets in every schema", []string{oracle, postgres, sqlserver}},
+	"NameSearcher":         {"a run over many tables does not list them all for each", []string{mysql, postgres}},
 	"BaseTableLister":      {"a run over a schema leaves out views", []string{mysql, oracle, postgres, sqlite, sqlserver, trino}},
 	"ParentTableLister":    {"a run over a schema reads inherited rows once", []string{postgres}},
 	"VirtualTableLister":   {"a hint names each virtual table that is left out", []string{sqlite}},

@@ -40,7 +40,7 @@ func (t *Target) lockAndDescribe(ctx context.Context, request Request, order []i
 	if err != nil {
 		return err
 	}
-	catalog := &listingSession{Session: writer, tables: map[string][]address.TableName{}}
+	catalog := &listingSession{Session: writer, isForMany: len(order) > 1, tables: map[string][]address.TableName{}}
 	for _, i := range order {
 		t.tables[i] = newLockedTable(writer, catalog, request.Tables[i], request.DryRun)
 		if err := t.describe(ctx, t.tables[i], versions[i], request.locksTables()); err != nil {
@@ -134,7 +134,17 @@ func (t *Target) loadStates(ctx context.Context, request Request) error {
 // It does not see the tables that are created after that.
 type listingSession struct {
 	engine.Session
-	tables map[string][]address.TableName
+	// isForMany is set if one listing costs less than a search for each table.
+	isForMany bool
+	tables    map[string][]address.TableName
+}
+
+func (s *listingSession) Abilities() engine.Abilities {
+	abilities := s.Session.Abilities()
+	if s.isForMany {
+		abilities.NameSearcher = nil
+	}
+	return abilities
 }
 
 func (s *listingSession) Tables(ctx context.Context, schema string) ([]address.TableName, error) {

@@ -44,7 +44,7 @@ func newLockedTable(writer engine.Writer, catalog engine.Session, location Locat
 // describe reads the table's definition, but not its state.
 func (t *lockedTable) describe(ctx context.Context, locks bool) error {
 	location := t.location
-	found, err := engine.Describe(ctx, t.Session, location.At, location.Where, location.Info)
+	found, err := engine.DescribeIfExists(ctx, t.Session, location.At, location.Where, location.Info)
 	switch {
 	case errors.Is(err, engine.ErrNoTable):
 		err = t.describeMissing(ctx, location.name())
