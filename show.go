@@ -13,6 +13,9 @@ import (
 type ShowOptions struct {
 	// Columns, if any, are the only ones read, in this order. Those in Ignore are left out.
 	Columns, Ignore []string
+	// Key names the columns that identify a row. They help to find a file's header, and to tell whether the
+	// versions of a history still hold at their ends.
+	Key []string
 	// Where is an SQL condition on a table in a database.
 	Where string
 
@@ -45,7 +48,7 @@ func (o ShowOptions) spec(source Source) job.Spec {
 	return job.Spec{
 		Command:   job.CommandShow,
 		From:      source.table,
-		Rules:     job.Rules{Columns: o.Columns, Ignore: o.Ignore},
+		Rules:     job.Rules{Key: o.Key, Columns: o.Columns, Ignore: o.Ignore},
 		Where:     o.Where,
 		Files:     job.Files(o.Files),
 		Resources: job.Resources(o.Resources),

@@ -86,8 +86,8 @@ func (p *Past) produce(ctx context.Context, emit func([]byte) error) error {
 	h := p.history
 	row := h.plan.NewRecord(equality.New)
 	var raw []byte
-	take := func(v *version) error {
-		if !p.holds(v) {
+	take := func(v *version, next time.Time) error {
+		if !p.holds(v, next) {
 			return nil
 		}
 		row.Load(v.raw)
@@ -97,19 +97,59 @@ func (p *Past) produce(ctx context.Context, emit func([]byte) error) error {
 		}
 		return emit(raw[:len(raw)-1])
 	}
-	if h.layout.inclusiveEnds == nil {
-		return h.walk(ctx, func(v *version, _ bool) error { return take(v) })
+	if h.plan.Keyed() && h.layout.mayHaveInclusiveEnds() {
+		return p.eachWithNext(ctx, take)
 	}
 	h.inclusiveEnds = *h.layout.inclusiveEnds
-	return h.read(ctx, take)
+	return h.read(ctx, func(v *version) error { return take(v, never) })
 }
 
-func (p *Past) holds(v *version) bool {
-	end := v.to
-	if p.history.inclusiveEnds {
-		end = end.Add(resolutionOf(v))
+// eachWithNext lends each version to take, with the start of its key's next one, or never.
+func (p *Past) eachWithNext(ctx context.Context, take func(v *version, next time.Time) error) error {
+	var last version
+	hasLast := false
+	err := p.history.walk(ctx, func(v *version, isFirst bool) error {
+		next := v.from
+		if isFirst {
+			next = never
+		}
+		if hasLast {
+			if err := take(&last, next); err != nil {
+				return err
+			}
+		}
+		last.keep(v)
+		hasLast = true
+		return nil
+	})
+	if err != nil || !hasLast {
+		return err
 	}
-	return !v.from.After(p.at) && p.at.Before(end) && p.at.Before(v.deletedAt) && !v.is(markedDeleted)
+	return take(&last, never)
+}
+
+func (p *Past) holds(v *version, next time.Time) bool {
+	return !v.from.After(p.at) && p.at.Before(p.endOf(v, next)) && p.at.Before(v.deletedAt) && !v.is(markedDeleted)
+}
+
+// endOf returns the first time at which a version no longer holds. An inclusive end lasts until the key's next
+// version starts, if that is a tick later, so that no time has both versions or neither.
+func (p *Past) endOf(v *version, next time.Time) time.Time {
+	tick := p.history.longestTick
+	switch {
+	case !p.history.inclusiveEnds:
+		return v.to
+	case isOneTickBefore(v.to, next):
+		return next
+	case tick == 0 || tick == 24*time.Hour:
+		// A table that began with dates may have gone on with times.
+		tick = resolutionOf(v)
+	}
+	end := v.to.Add(tick)
+	if next.After(v.to) && next.Before(end) {
+		return next
+	}
+	return end
 }
 
 // resolutionOf is how long an inclusive end lasts: 2026-01-31 is all of that day, and 23:59:59 all of that second.

@@ -59,6 +59,8 @@ type History struct {
 	only *keyFilter
 	// inclusiveEnds is final once the versions are sorted.
 	inclusiveEnds bool
+	// longestTick is the longest that lies between two versions of a key, or 0. It is known at the same time.
+	longestTick time.Duration
 }
 
 // Open prepares to read t, which the caller must close. stored is nil if no sync maintains it.

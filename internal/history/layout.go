@@ -159,6 +159,8 @@ type layout struct {
 	mayCountFromZero bool
 }
 
+func (l layout) mayHaveInclusiveEnds() bool { return l.inclusiveEnds == nil || *l.inclusiveEnds }
+
 func newLayout(info *source.Info, names columnNames, stored *state.State, options Options) layout {
 	index := func(name string) int {
 		if name == "" {

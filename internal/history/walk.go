@@ -54,8 +54,7 @@ func eachVersion(ctx context.Context, sorter *spill.Sorter, visit visitor) error
 
 // detectEnds takes the ends to be inclusive if more versions end one tick before the next starts than end just then.
 func (h *History) detectEnds(ctx context.Context, sorter *spill.Sorter) error {
-	if h.layout.inclusiveEnds != nil {
-		h.inclusiveEnds = *h.layout.inclusiveEnds
+	if !h.layout.mayHaveInclusiveEnds() {
 		return nil
 	}
 	var touching, apart int64
@@ -67,12 +66,14 @@ func (h *History) detectEnds(ctx context.Context, sorter *spill.Sorter) error {
 			touching++
 		case isOneTickBefore(end, v.from):
 			apart++
+			h.longestTick = max(h.longestTick, v.from.Sub(end))
 		}
 		end = v.to
 		return nil
 	})
-	h.inclusiveEnds = apart > touching
-	if h.inclusiveEnds && err == nil {
+	isStated := h.layout.inclusiveEnds != nil
+	h.inclusiveEnds = isStated || apart > touching
+	if h.inclusiveEnds && !isStated && err == nil {
 		h.options.Notify(fmt.Sprintf("%s: most versions end just before the next starts, so an end is taken as part of its version; "+
 			"if it is not, pass --inclusive-ends=false, or add &inclusive-ends=false after ?as-of", h.Name()))
 	}

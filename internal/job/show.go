@@ -168,6 +168,9 @@ func chooseColumns(info *source.Info, rules Rules) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := ownNames(info, "key", rules.Key, all); err != nil {
+		return nil, err
+	}
 	if len(chosen) == 0 {
 		chosen = slices.Clone(all)
 	}

@@ -13,6 +13,7 @@ func ofShow(s *job.Spec) []Option {
 		Names("columns", &s.Rules.Columns, "show only these `columns`, in this order"),
 		Names("ignore", &s.Rules.Ignore, "leave out these `columns`"),
 		rowFilter(s),
+		Names("key", &s.Rules.Key, "the `columns` that identify a row, which help to read a file's header and a history with ?as-of").withShort("k"),
 	}
 	limit := fmt.Sprintf("write at most this `number` of rows, 0 for all (default: %d in text, else all)", job.DefaultTextLimit)
 	return slices.Concat(own, readingOutput(s, "", limit), files(s), resources(s))
