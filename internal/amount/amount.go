@@ -4,8 +4,8 @@
 // as the comparison reads it or, if that has left the equal rows in a database, by one query there. The new total
 // follows from those, so the figures always add up.
 //
-// Only a tolerance, or a currency that is not compared, lets rows that count as equal hold different amounts. Then
-// the new table's rows are added up too, and what the changes do not explain is the hidden part.
+// Only a tolerance, a currency that is not compared, or another decimal mark lets rows that count as equal hold different
+// amounts. Then the new table's rows are added up too, and what the changes do not explain is the hidden part.
 //
 // All sums are exact. Memory depends on the columns and the currencies, which are both limited, and not on the rows.
 package amount
@@ -31,6 +31,8 @@ const mostColumns = 500
 // Options describe the comparison.
 type Options struct {
 	Rules equality.Options
+	// IsOff is set if no column is to be summed.
+	IsOff bool
 	// IsMoving is set if rows are read again later, so that the changes are not those between two totals.
 	IsMoving bool
 	// SkipsFiles is set if the files that both tables share are not read, so that there are no totals.
@@ -91,6 +93,9 @@ func (t *Tally) Read(side equality.Side, rows source.Table) source.Table {
 
 // Watch returns the comparison's stream with its Amounts.
 func (t *Tally) Watch(s stream.Stream) stream.Stream {
+	if t.options.IsOff {
+		return s
+	}
 	t.columns = chooseColumns(t.plan, t.options)
 	if len(t.columns) == 0 {
 		return s

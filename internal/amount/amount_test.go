@@ -98,6 +98,8 @@ func TestSums(t *testing.T) {
 		{"decimal comma", "id;v\n1;1.234,50\n2;1.000\n", "id;v\n1;1.234,75\n2;1.000\n", byID, []string{"v: 2234.50 to 2234.75, 0.25 = I 0.00 U 0.25 D 0.00 H 0.00"}},
 		{"the mark of another column", "id,v,w\n1,\"1,200\",0.5\n", "id,v,w\n1,\"1,300\",0.5\n", byID,
 			[]string{"v: 1200 to 1300, 100 = I 0 U 100 D 0 H 0", "w: 0.5 to 0.5, 0.0 = I 0.0 U 0.0 D 0.0 H 0.0"}},
+		{"the same text under two marks", "id;v\n1;1.500\n2;2,25\n", "id;v\n1;1.500\n2;2.35\n", byID,
+			[]string{"v: 1502.250 to 3.850, -1498.400 = I 0.000 U 0.100 D 0.000 H -1498.500"}},
 		{"no mark", "id,v\n1,\"1,200\"\n", "id,v\n1,\"1,300\"\n", byID,
 			[]string{"v is not summed: its decimal mark is unclear; pass --decimal-comma, or --decimal-comma=false for a point."}},
 		{"two marks after the sample", "id,v\n" + late.String() + "a,1.234\nb,\"2,5\"\n", "id,v\n1,1\n", byID,

@@ -67,7 +67,7 @@ func chooseColumns(plan *equality.Plan, options Options) (chosen []*column) {
 	}
 	currencies := currencyColumnsOf(&plan.Shape, chosen)
 	for _, c := range candidates {
-		c.adoptCurrency(c.sample)
+		c.adoptCurrency(plan, c.sample)
 		c.chooseCurrencyColumns(&plan.Shape, currencies)
 	}
 	return chosen
@@ -96,9 +96,18 @@ func candidatesOf(plan *equality.Plan, options Options) (candidates []candidate)
 		for side, t := range plan.Tables {
 			c.sides[side] = columnSide{mark: t.Columns[pair.Cells[side]].Mark, tableMark: tableMarks[side]}
 		}
+		// Text that is the same in both tables, such as 1.500, is then another number in each.
+		c.mayHide = c.mayHide || isGuess && c.hasTwoMarks()
 		candidates = append(candidates, c)
 	}
 	return candidates
+}
+
+// hasTwoMarks reports whether the tables show different decimal marks for the column.
+func (c *column) hasTwoMarks() bool {
+	older := cmp.Or(c.sides[equality.Old].mark, c.sides[equality.Old].tableMark)
+	newer := cmp.Or(c.sides[equality.New].mark, c.sides[equality.New].tableMark)
+	return older != newer && older != value.AnyMark && newer != value.AnyMark
 }
 
 func isNumeric(kind table.Kind) bool {

@@ -3,13 +3,21 @@ package amount
 import (
 	"slices"
 
+	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/stream"
 )
 
-// adoptCurrency takes the amounts of a table that names no currency to be in the only one that the other table names.
-func (c *column) adoptCurrency(found sample) {
+// adoptCurrency takes the amounts of a table that names no currency to be in the one that it is known to hold, or else in
+// the only one that the other table names.
+func (c *column) adoptCurrency(plan *equality.Plan, found sample) {
 	for side, own := range found.currencies {
-		if other := found.currencies[1-side]; len(own) == 0 && len(other) == 1 {
+		other := found.currencies[1-side]
+		known := plan.KnownCurrency(equality.Side(side), c.index)
+		switch {
+		case len(own) > 0 || len(other) == 0:
+		case known != "":
+			c.sides[side].currency = []byte(known)
+		case len(other) == 1:
 			c.sides[side].currency = []byte(other[0])
 		}
 		c.mayHide = c.mayHide || len(own) > 0

@@ -188,8 +188,9 @@ func (p *gitPair) showRows(ctx context.Context, messages *console, spec job.Spec
 		return err
 	}
 	if !p.older.exists() || !p.newer.exists() {
-		// No hint would change which rows came or went.
+		// No hint would change which rows came or went, and sums would only repeat them.
 		spec.Notify = nil
+		spec.SkipsSums = true
 	}
 	changes, err := job.Diff(ctx, spec)
 	if err != nil {

@@ -2,6 +2,7 @@ package equality
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/value"
@@ -71,12 +72,17 @@ func (r *rule) currencyOf(c cell) string {
 	return value.CurrencyOf(c.text)
 }
 
+// currencyIn is currencyOf, or else the currency that the cell's column is known to hold.
+func (r *rule) currencyIn(side Side, c cell) string {
+	return cmp.Or(r.currencyOf(c), r.knownCurrency[side])
+}
+
 func (r *rule) currenciesDiffer(cells [2]cell) bool {
-	older := r.currencyOf(cells[Old])
+	older := r.currencyIn(Old, cells[Old])
 	if older == "" {
 		return false
 	}
-	newer := r.currencyOf(cells[New])
+	newer := r.currencyIn(New, cells[New])
 	return newer != "" && newer != older
 }
 
@@ -86,6 +92,31 @@ func (r *rule) amountKey(c cell, scratch *[]byte) []byte {
 		*scratch = append(append(*scratch, ' '), currency...)
 	}
 	return *scratch
+}
+
+// SetKnownCurrencies takes the currencies that a sync has stored as plain numbers in one table, by the names of its
+// columns. Those numbers then differ from the other table's amounts in any other currency.
+func (p *Plan) SetKnownCurrencies(side Side, currencies map[string]string) {
+	for _, r := range p.rules() {
+		currency := currencies[r.sides[side].Name]
+		if r.amounts == nil || currency == "" || !r.sides[1-side].isText() {
+			continue
+		}
+		r.knownCurrency[side] = currency
+		if r.plainCurrency != nil {
+			r.plainCurrency.SetCurrency(currency)
+		}
+	}
+}
+
+// KnownCurrency returns what SetKnownCurrencies has set for a column of the schema, or "".
+func (p *Plan) KnownCurrency(side Side, column int) string {
+	for _, r := range p.rules() {
+		if r.column == column {
+			return r.knownCurrency[side]
+		}
+	}
+	return ""
 }
 
 // RequireOneCurrency is for a column whose amounts will be stored as plain numbers. Read then fails for a row of the

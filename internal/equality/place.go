@@ -35,7 +35,7 @@ func (m *Matcher) Place(seed maphash.Seed, side Side, row *record.Record, tolera
 		r := &m.plan.payload[i]
 		c := r.cell(side, row)
 		if r.amounts != nil {
-			placeCurrency(seed, r.currencyOf(c), currencies)
+			placeCurrency(seed, r.currencyIn(side, c), currencies)
 			currencies = currencies[2:]
 		}
 		hash = (hash ^ hash>>32) * 0x9e3779b97f4a7c15

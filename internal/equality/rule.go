@@ -49,6 +49,8 @@ type rule struct {
 	// stands for. With hasOneCurrency, there can be no other.
 	amounts, plainCurrency *value.Amounts
 	hasOneCurrency         bool
+	// knownCurrency, if set, is that of the plain numbers on a side.
+	knownCurrency [2]string
 	// floatBits, if set, is the width of the float that numbers are read as.
 	floatBits int
 	// secondDigits is how many digits of a second count, or allDigits.

@@ -89,6 +89,11 @@ func (c *Changes) compare(pair openedPair, spec Spec) error {
 	if err != nil {
 		return err
 	}
+	for side, stored := range pair.states {
+		if stored != nil {
+			plan.SetKnownCurrencies(equality.Side(side), stored.Currencies)
+		}
+	}
 	plan.Shape.Terms.Add(privateLabel, pair.rules.Describe()...)
 	wantsHints := spec.Notify != nil
 	if wantsHints && !plan.Keyed() {
@@ -98,7 +103,7 @@ func (c *Changes) compare(pair openedPair, spec Spec) error {
 	if err != nil {
 		return err
 	}
-	c.amounts = amount.New(plan, older, amount.Options{Rules: rules, IsMoving: spec.Recheck > 0, SkipsFiles: shared.Files > 0})
+	c.amounts = amount.New(plan, older, amount.Options{Rules: rules, IsOff: spec.SkipsSums, IsMoving: spec.Recheck > 0, SkipsFiles: shared.Files > 0})
 	finding, sorting := spec.splitMemory(c.limits)
 	choice, err := diff.Choose(c.ctx, [2]source.Table{older, newer}, plan, diff.Options{
 		Strategy: spec.Strategy,

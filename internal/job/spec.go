@@ -118,6 +118,9 @@ type Spec struct {
 	OracleSubscription string
 	Subscription       Subscription
 
+	// SkipsSums is set for a diff whose reports have no use for sums.
+	SkipsSums bool
+
 	Resources Resources
 	// Notify, if set, gets hints. Calls never overlap.
 	Notify func(note string)
