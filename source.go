@@ -13,7 +13,8 @@ type Source struct{ table job.Table }
 
 // Address names a table as the command line does: "a.csv", "a.tsv.gz",
 // "a.txt?delimiter=|", a folder, a pattern such as "parts/*.parquet", a Delta
-// table such as "orders?version=3", or "-" for standard input.
+// table such as "orders?version=3", an Iceberg table such as
+// "iceberg://host:8181#sales.orders?snapshot=audit", or "-" for standard input.
 func Address(address string) Source {
 	return Source{job.Table{Address: address}}
 }

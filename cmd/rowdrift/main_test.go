@@ -15,7 +15,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"rowdrift": m
 
 func TestScripts(t *testing.T) {
 	fixtures := binaryFixtures(t)
-	commands := map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "write": write}
+	commands := map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "write": write, "iceberg": iceberg}
 	bucketCommands(t, commands)
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata/script",

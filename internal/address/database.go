@@ -160,18 +160,23 @@ type TableName struct{ Schema, Name string }
 // CandidateNames returns the ways to read the table's name, the likeliest first. For example, a.b is the table b in the
 // schema a, or else a table named "a.b". Quoting a part keeps its dots from being taken for separators.
 func (d Database) CandidateNames() []TableName {
-	var parts []string
+	parts := d.NameParts()
+	whole := TableName{Name: d.Table}
+	if len(parts) == 1 {
+		return slices.Compact([]TableName{{Name: parts[0]}, whole})
+	}
+	return []TableName{{parts[0], strings.Join(parts[1:], ".")}, whole}
+}
+
+// NameParts splits the table's name at the dots that are not in quotes.
+func (d Database) NameParts() (parts []string) {
 	rest := d.Table
 	for more := true; more; {
 		var part string
 		part, rest, more = cutName(rest)
 		parts = append(parts, part)
 	}
-	whole := TableName{Name: d.Table}
-	if len(parts) == 1 {
-		return slices.Compact([]TableName{{Name: parts[0]}, whole})
-	}
-	return []TableName{{parts[0], strings.Join(parts[1:], ".")}, whole}
+	return parts
 }
 
 // cutName takes one part from a dotted name, without its quotes.

@@ -13,7 +13,7 @@ import (
 // InDatabase reports whether the request is for a table or a query in a database.
 func (r Request) InDatabase() bool {
 	_, found, _ := address.ParseDatabase(r.Address)
-	return found && r.Reader == nil && r.Memory == nil
+	return found && r.Reader == nil && r.Memory == nil && !r.inCatalog()
 }
 
 // locateTable is locate for an address that must name one table.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/engine/mysql"
@@ -36,7 +37,10 @@ func Dialects() (all sqltext.Dialects) {
 }
 
 func engineOf(scheme string) (engine.Engine, error) {
-	var schemes []string
+	if scheme == address.Iceberg {
+		return engine.Engine{}, errIcebergUse
+	}
+	schemes := []string{address.Iceberg}
 	for _, registered := range engines {
 		if slices.Contains(registered.Schemes, scheme) {
 			return registered, nil

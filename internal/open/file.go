@@ -67,6 +67,9 @@ func (r Request) isNullDevice(at address.File) bool {
 
 // describeFile parses the address of a file.
 func (r Request) describeFile() (address.File, source.Info, error) {
+	if r.inCatalog() {
+		return address.File{}, *r.Named(), r.ErrorAt(errIcebergUse)
+	}
 	at, err := address.ParseFile(r.Address, r.Files)
 	info := source.Info{Name: cmp.Or(r.Label, at.Path), Side: r.Side, IsFile: true, Choice: r.choice()}
 	if r.ReadsStdin() {
@@ -91,6 +94,12 @@ func openFile(ctx context.Context, request Request, isTarget bool) (*inputFile, 
 	at, info, err := request.describeFile()
 	if err != nil {
 		return nil, err
+	}
+	if request.namesMetadata() {
+		return nil, info.ErrorAt(0, errIcebergUse)
+	}
+	if at.NamesIceberg() {
+		return nil, info.ErrorAt(0, errNoIceberg)
 	}
 	if at.NamesDelta() {
 		return nil, info.ErrorAt(0, errNoDelta)

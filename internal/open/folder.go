@@ -43,7 +43,7 @@ func selectionAt(name string) (_ folder.Selection, found bool) {
 
 // selection returns the files that the request names, unless it is for one file or none.
 func (r Request) selection() (_ folder.Selection, found bool) {
-	if r.Reader != nil || r.Memory != nil || r.InDatabase() {
+	if r.Reader != nil || r.Memory != nil || r.InDatabase() || r.inCatalog() {
 		return folder.Selection{}, false
 	}
 	at, _ := address.ParseFile(r.Address, r.Files)
@@ -93,6 +93,13 @@ func folderTable(ctx context.Context, request Request, selection folder.Selectio
 	case isDelta && (at.Format == "" || at.Format == address.Delta):
 		options := delta.Options{Snapshot: at.Snapshot, Limits: request.Limits, Sample: request.needsSample()}
 		return opened(delta.Read(ctx, info, selection.Store, selection.Root, options))
+	}
+	metadata, err := metadataIn(ctx, selection, at)
+	switch {
+	case err != nil:
+		return nil, info.ErrorAt(0, err)
+	case metadata != "":
+		return metadataTable(ctx, request, metadata)
 	case at.NamesDelta() && !isDelta:
 		return nil, info.ErrorAt(0, errNoDelta)
 	}

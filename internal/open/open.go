@@ -55,11 +55,17 @@ func Table(ctx context.Context, request Request) (source.Table, error) {
 	if request.InDatabase() {
 		return databaseTable(ctx, request)
 	}
+	if request.inCatalog() {
+		return withMarks(catalogTable(ctx, request))
+	}
 	if request.Memory != nil {
 		return withMarks(request.openMemory())
 	}
 	if selection, found := request.selection(); found {
 		return withMarks(folderTable(ctx, request, selection))
+	}
+	if request.namesMetadata() {
+		return withMarks(metadataTable(ctx, request, ""))
 	}
 	return fileTable(ctx, request, false)
 }
@@ -97,7 +103,7 @@ func (r Request) CanBeReadAgain() bool {
 	if r.Reader != nil || r.Memory != nil {
 		return false
 	}
-	if _, found := r.selection(); found {
+	if _, found := r.selection(); found || r.inCatalog() {
 		return true
 	}
 	file, _ := address.ParseFile(r.Address, r.Files)

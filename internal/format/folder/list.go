@@ -158,7 +158,7 @@ const notImplemented = "reading that is not implemented, so export the table as 
 
 var markers = []marker{
 	{"_delta_log", "", "a Delta table", "name that folder itself, without a pattern or another format"},
-	{"metadata", ".metadata.json", "an Iceberg table", notImplemented},
+	{"metadata", ".metadata.json", "an Iceberg table", "name one of its metadata files, or its catalog with iceberg://"},
 	{".hoodie", "", "a Hudi table", notImplemented},
 	{"_spark_metadata", "", "the output of a Spark stream", notImplemented},
 }

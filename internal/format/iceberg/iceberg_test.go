@@ -72,6 +72,7 @@ func TestMetadataThatIsRefused(t *testing.T) {
 		"a snapshot without a manifest list":          inSnapshot(set("manifest-list", nil)),
 		"a file in another store (hdfs:)":             inSnapshot(set("manifest-list", "hdfs://host/list.avro")),
 		"a file in another store (https:), which":     inSnapshot(set("manifest-list", "https://127.0.0.1/list.avro?sig=secret")),
+		"a URL with keys in it":                       inSnapshot(set("manifest-list", "s3n://key:sec/ret@b/list.avro")),
 		"the test has no s3://b/list.avro":            inSnapshot(set("manifest-list", "s3a://b/list.avro")),
 		"the test has no az://c/list.avro":            inSnapshot(set("manifest-list", "abfss://c@a.dfs.core.windows.net/list.avro")),
 		"its metadata lacks snapshot":                 set("snapshots", nil),

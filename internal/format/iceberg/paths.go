@@ -78,6 +78,8 @@ func (p *paths) resolve(written string) (string, error) {
 	switch {
 	case isOnDisk && !p.allowsDisk:
 		return "", errors.New("it is on another machine, and names files on a local disk; read it on that machine, by its metadata file")
+	case hasLogin(location):
+		return "", errors.New("it names a file by a URL with keys in it, which is not implemented; read the table through Trino")
 	case isOnDisk || bucketSchemes[address.Scheme(location)] != "":
 		return location, nil
 	case hasScheme:
@@ -85,6 +87,13 @@ func (p *paths) resolve(written string) (string, error) {
 		return "", notImplemented(fmt.Sprintf("a file in another store (%s:)", scheme))
 	}
 	return "", fmt.Errorf("it has the relative path %q, which is not in the table's folder; name the metadata file in that folder", location)
+}
+
+// hasLogin recognises the s3://key:secret@bucket of old versions of Hadoop.
+func hasLogin(location string) bool {
+	_, rest, _ := strings.Cut(location, "://")
+	authority, _, _ := strings.Cut(rest, "/")
+	return bucketSchemes[address.Scheme(location)] != "" && strings.Contains(authority, ":")
 }
 
 // find returns the object at a path of the metadata.

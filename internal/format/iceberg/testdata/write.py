@@ -1,8 +1,9 @@
-"""Has pyiceberg write the tests' tables: write.py WAREHOUSE.
+"""Has pyiceberg write the tests' tables: write.py FOLDER, or write.py URL for SeaweedFS's catalog.
 
 TestLakePyiceberg runs this, and with UPDATE_SCRIPTS=1 keeps the tables in pyiceberg.zip.
 """
 
+import os
 import sys
 import uuid
 from datetime import date, datetime, time, timezone
@@ -10,6 +11,7 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.manifest import DataFile
 from pyiceberg.schema import Schema
@@ -17,8 +19,15 @@ from pyiceberg.transforms import IdentityTransform
 from pyiceberg.typedef import Record
 from pyiceberg import types as t
 
-warehouse = sys.argv[1]
-catalog = SqlCatalog("test", uri="sqlite:///:memory:", warehouse="file://" + warehouse)
+place = sys.argv[1]
+is_remote = place.startswith("http://")
+if is_remote:
+    catalog = RestCatalog("test", uri=place, prefix="ice", warehouse="s3://ice/", **{
+        "s3.endpoint": os.environ["AWS_ENDPOINT_URL"], "s3.region": os.environ["AWS_REGION"],
+        "s3.access-key-id": os.environ["AWS_ACCESS_KEY_ID"], "s3.secret-access-key": os.environ["AWS_SECRET_ACCESS_KEY"],
+    })
+else:
+    catalog = SqlCatalog("test", uri="sqlite:///:memory:", warehouse="file://" + place)
 catalog.create_namespace("db")
 
 
@@ -139,5 +148,7 @@ def orders():
 
 
 create("empty", {"id": t.LongType()})
-for write in types, partitions, evolved, defaults, imported, orders:
-    write()
+orders()
+if not is_remote:
+    for write in types, partitions, evolved, defaults, imported:
+        write()
