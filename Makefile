@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # A cache that another checkout filled reports that checkout's files, whose nolint comments it cannot read.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.lint-cache
 
-.PHONY: build install dist demo check test test-programs test-servers-1 test-servers-2 test-servers-3 test-others race lint fuzz soak bench bench-methods bench-trino clean
+.PHONY: build install dist demo check test test-programs test-servers-1 test-servers-2 test-servers-3 test-others test-lake race lint fuzz soak bench bench-methods bench-trino clean
 
 build:
 	go build -o bin/rowdrift ./cmd/rowdrift
@@ -65,6 +65,11 @@ test-others:
 	CGO_ENABLED=1 $(TEST) -timeout 25m -race $(filter-out $(LINKED),$(TESTED))
 	$(TEST) -tags purego ./internal/record ./internal/diff/local
 	scripts/check-install.sh
+
+# Independent writers of lake tables take gigabytes to install, so CI reads tables that they once wrote.
+test-lake:
+	scripts/need.sh pyiceberg seaweedfs trino
+	$(TEST) -tags lake -run Lake -timeout 25m ./internal/format/iceberg
 
 race:
 	CGO_ENABLED=1 go test -race -timeout 1h $(LINKED) ./internal/enginetest/...
