@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"strconv"
 
 	flatbuffers "github.com/google/flatbuffers/go"
 
@@ -23,7 +24,9 @@ const (
 	messageVersion, messageHeaderType, messageHeader, messageSlots = 0, 1, 2, 5
 	schemaEndianness, schemaFields, schemaMetadata, schemaSlots    = 0, 1, 2, 4
 
-	fieldName, fieldNullable, fieldTypeTag, fieldType, fieldChildren, fieldMetadata, fieldSlots = 0, 1, 2, 3, 5, 6, 7
+	fieldName, fieldNullable, fieldTypeTag, fieldType         = 0, 1, 2, 3
+	fieldDictionary, fieldChildren, fieldMetadata, fieldSlots = 4, 5, 6, 7
+	dictionaryIndexType, dictionaryIsOrdered, intBits         = 1, 2, 0
 
 	headerIsSchema = 1
 )
@@ -38,6 +41,10 @@ type arrowSchema struct {
 	// fields are positions in the message.
 	fields   []flatbuffers.UOffsetT
 	metadata []stored.KeyValue
+	// isWidened is set if the message has been given wider indexes for some categories.
+	isWidened bool
+	// ordered is the quoted name of the first field whose categories have an order.
+	ordered string
 }
 
 // reviseArrow is reviseEntry for an Arrow schema, to which it also adds some fields.
@@ -46,7 +53,10 @@ func reviseArrow(encoded string, added []stored.Column) (string, error) {
 	if !isValid {
 		return "", errUnreadable
 	}
-	isChanged := len(added) > 0
+	if schema.ordered != "" {
+		return "", fmt.Errorf("gives the categories of column %s an order, which writing the file anew would lose; write it as text, or delete the file", schema.ordered)
+	}
+	isChanged := len(added) > 0 || schema.isWidened
 	for i, entry := range schema.metadata {
 		revised, err := reviseEntry(entry)
 		if err != nil {
@@ -73,11 +83,10 @@ func readArrow(encoded string) (schema arrowSchema, isValid bool) {
 	}
 	schema.message = slices.Clip(bytes.TrimPrefix(framed, []byte(continuation)))[4:]
 	message := flatbuffers.Table{Bytes: schema.message, Pos: flatbuffers.GetUOffsetT(schema.message)}
-	if message.GetByteSlot(slotAt(messageHeaderType), 0) != headerIsSchema {
+	header, isSet := tableIn(&message, messageHeader)
+	if !isSet || message.GetByteSlot(slotAt(messageHeaderType), 0) != headerIsSchema {
 		return schema, false
 	}
-	var header flatbuffers.Table
-	message.Union(&header, flatbuffers.UOffsetT(message.Offset(slotAt(messageHeader))))
 	schema.version = message.GetInt16Slot(slotAt(messageVersion), 0)
 	schema.endianness = header.GetInt16Slot(slotAt(schemaEndianness), 0)
 	schema.fields = tablesIn(&header, schemaFields)
@@ -92,8 +101,35 @@ func readArrow(encoded string) (schema arrowSchema, isValid bool) {
 		}
 		schema.metadata = append(schema.metadata, entry)
 	}
-	isOutside := func(position flatbuffers.UOffsetT) bool { return int64(position) >= int64(len(schema.message)) }
-	return schema, !slices.ContainsFunc(schema.fields, isOutside)
+	for _, position := range schema.fields {
+		schema.widenCategories(&flatbuffers.Table{Bytes: schema.message, Pos: position})
+	}
+	return schema, true
+}
+
+// widenCategories makes room for any number of them. Pandas gives a few an index of 8 bits, and Arrow then refuses a
+// file that has come to have more than 128.
+func (s *arrowSchema) widenCategories(field *flatbuffers.Table) {
+	const enough = 32
+	dictionary, isSet := tableIn(field, fieldDictionary)
+	if !isSet {
+		return
+	}
+	if dictionary.GetBoolSlot(slotAt(dictionaryIsOrdered), false) && s.ordered == "" {
+		s.ordered = strconv.Quote(stringIn(field, fieldName))
+	}
+	index, isSet := tableIn(&dictionary, dictionaryIndexType)
+	if isSet && index.GetInt32Slot(slotAt(intBits), enough) < enough {
+		s.isWidened = index.MutateInt32Slot(slotAt(intBits), enough)
+	}
+}
+
+func tableIn(t *flatbuffers.Table, slot int) (inner flatbuffers.Table, isSet bool) {
+	offset := flatbuffers.UOffsetT(t.Offset(slotAt(slot)))
+	if offset != 0 {
+		t.Union(&inner, offset)
+	}
+	return inner, offset != 0
 }
 
 // slotAt returns where a vtable has a slot.

@@ -97,7 +97,6 @@ type rowBlock struct {
 
 // writeParquet encodes blocks of rows in parallel. Each gives a page of each column.
 func (f *Target) writeParquet(ctx context.Context, out io.Writer, p *plan.Plan, rows *spill.Merge) error {
-	const largestBlock = 1 << 20
 	definition, err := f.redefine(p.Mapping)
 	if err != nil {
 		return err
@@ -108,7 +107,7 @@ func (f *Target) writeParquet(ctx context.Context, out io.Writer, p *plan.Plan, 
 	if err := writer.Begin(out); err != nil {
 		return explainWrite(err)
 	}
-	blockSize := min(4*limits.BlockSize, largestBlock)
+	blockSize := blockSizeFor(len(definition.Fields), limits)
 	hasMore := true
 	err = pipeline.Run(ctx, limits.Workers, pipeline.Stages[rowBlock]{
 		Read: func(_ context.Context, block *rowBlock) error {
@@ -131,6 +130,14 @@ func (f *Target) writeParquet(ctx context.Context, out io.Writer, p *plan.Plan, 
 	}
 	_, err = writer.End(ctx)
 	return explainWrite(err)
+}
+
+// blockSizeFor aims at pages that are large enough to compress well, within a share of the memory.
+func blockSizeFor(columns int, limits spill.Limits) int {
+	const pageSize, smallestBlock = 32 << 10, 512 << 10
+	// A worker has several blocks, each as text, as pages and compressed.
+	share := limits.Memory / int64(32*limits.Workers)
+	return int(max(min(int64(max(columns*pageSize, smallestBlock)), share), 1))
 }
 
 func newBlockEncoder(fields []stored.Column, layout *record.Layout) func(*rowBlock) error {
