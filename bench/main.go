@@ -31,6 +31,7 @@ var suites = []suite{
 	{"csv", (*bench).csvSuite},
 	{"startup", (*bench).startupSuite},
 	{"parquet", (*bench).parquetSuite},
+	{"json", (*bench).jsonSuite},
 	{"lake", (*bench).lakeSuite},
 	{"memory", (*bench).memorySuite},
 	{"scale", (*bench).scaleSuite},
@@ -70,7 +71,7 @@ func run() error {
 	flag.Parse()
 	chosen := flag.Args()
 	if len(chosen) == 0 {
-		chosen = []string{"csv", "startup", "parquet", "lake", "memory", "scale", "postgres", "sync", "history", "rebuild", "capture", "log", "recheck", "migrate"}
+		chosen = []string{"csv", "startup", "parquet", "json", "lake", "memory", "scale", "postgres", "sync", "history", "rebuild", "capture", "log", "recheck", "migrate"}
 	}
 	if err := os.MkdirAll(b.dir, 0o750); err != nil {
 		return err
