@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/amount"
+	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/output"
 	"github.com/rowdrift/rowdrift/internal/rebuild"
 	"github.com/rowdrift/rowdrift/internal/recheck"
@@ -26,7 +27,8 @@ type Changes struct {
 	tables      []source.Table
 	stream      stream.Stream
 	explanation Explanation
-	// amounts is set for a comparison.
+	// plan and amounts are set for a comparison.
+	plan    *equality.Plan
 	amounts *amount.Tally
 	// rechecked is set under --recheck.
 	rechecked recheck.Comparison
@@ -162,6 +164,7 @@ func (c *Changes) WriteAll(destinations ...Destination) error {
 		widest = 0
 	}
 	return c.deliver(widest, func() (table.Stats, error) {
+		c.skipIgnored(all)
 		if hasReport {
 			return output.Write(c.ctx, c.withAmounts(), all...)
 		}
@@ -181,6 +184,7 @@ func (c *Changes) withAmounts() stream.Stream {
 // has read the changes yet, it reads and discards them.
 func (c *Changes) Stats() (table.Stats, error) {
 	if !c.used {
+		c.skipIgnored(nil)
 		_ = c.read(func() (table.Stats, error) { return c.stream.Count(c.ctx, stream.Discard) })
 	}
 	return c.stats, c.err

@@ -94,6 +94,7 @@ func (c *Changes) compare(pair openedPair, spec Spec) error {
 			plan.SetKnownCurrencies(equality.Side(side), stored.Currencies)
 		}
 	}
+	c.plan = plan
 	plan.Shape.Terms.Add(privateLabel, pair.rules.Describe()...)
 	wantsHints := spec.Notify != nil
 	if wantsHints && !plan.Keyed() {

@@ -45,6 +45,7 @@ func openReading(ctx context.Context, spec Spec) (*reading, error) {
 	}
 	r := &reading{ctx: ctx, notify: synchronized(spec.Notify), limits: spec.Resources.limits()}
 	request := spec.request(spec.From, "table", r.notify, r.limits)
+	request.IsOnlyListed = spec.Command == CommandShow
 	if spec.Command == CommandHistoryCheck {
 		// So a column of data may have any type.
 		request.Columns = history.Names(spec.History.Columns).Needed()
@@ -143,6 +144,8 @@ func Show(ctx context.Context, spec Spec) (*Listing, error) {
 	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
+	info := r.table.Info()
+	info.LeaveUnread(slices.DeleteFunc(source.Names(info.Columns), func(name string) bool { return slices.Contains(names, name) }))
 	if served, ok := r.table.(*engine.Table); ok {
 		if r.stored != nil {
 			r.stored.Describe(served)

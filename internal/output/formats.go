@@ -57,6 +57,11 @@ func ForExtension(extension string) (name string, found bool) {
 // IsBinary reports whether a format is unfit for a terminal.
 func IsBinary(name string) bool { return name == "parquet" || name == "xlsx" }
 
+// HasOnlyComparedCells reports whether a format has nothing of the columns that are not compared.
+func HasOnlyComparedCells(name string) bool {
+	return name == "stats" || name == "columns" || name == "cells"
+}
+
 // IsReport reports whether a format is for people. It then has the sums, and states the terms of the comparison.
 func IsReport(name string) bool {
 	return name == "text" || name == "html" || name == "xlsx" || name == "markdown"

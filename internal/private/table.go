@@ -36,6 +36,11 @@ func (r *Rules) Table(t source.Table) (source.Table, error) {
 		r.maskInDatabase(inDatabase)
 		return t, nil
 	}
+	for _, c := range columns {
+		if c.method == state.Exclude || c.method == state.MaskNull {
+			t.Info().LeaveUnread([]string{c.Name})
+		}
+	}
 	return r.newMaskedTable(t, info, columns), nil
 }
 

@@ -89,6 +89,13 @@ type HiddenSheet struct {
 	Digest [32]byte
 }
 
+// LeaveUnread calls Skip if the table has it.
+func (i *Info) LeaveUnread(names []string) {
+	if i.Skip != nil {
+		i.Skip(names)
+	}
+}
+
 // IsHistoryBy reports whether some columns include the HistoryKey.
 func (i *Info) IsHistoryBy(key []string) bool {
 	return len(i.HistoryKey) > 0 && !slices.ContainsFunc(i.HistoryKey, func(name string) bool { return !slices.Contains(key, name) })

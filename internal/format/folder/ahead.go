@@ -50,8 +50,8 @@ func (t *Table) openAhead(ctx context.Context) {
 
 func (t *Table) openNow(ctx context.Context, p *part) (source.Table, error) {
 	rows, err := p.Open(ctx)
-	if err == nil && rows.Info().Skip != nil {
-		rows.Info().Skip(t.skipped)
+	if err == nil {
+		rows.Info().LeaveUnread(t.skipped)
 	}
 	return rows, err
 }
