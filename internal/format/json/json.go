@@ -1,5 +1,6 @@
 // Package json reads JSON Lines, or a JSON array of objects, as a table. Its Walker takes
-// the records of a feed apart. The syntax is left to go-json-experiment's jsontext.
+// the records of a feed apart. The syntax is left to go-json-experiment's jsontext, except for
+// the plainest parts of a table's rows: see denseReader, which takes a fifth of the time.
 package json
 
 import (
@@ -7,6 +8,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
+	"sync/atomic"
 
 	"github.com/rowdrift/rowdrift/internal/format/sparse"
 	"github.com/rowdrift/rowdrift/internal/format/textfile"
@@ -40,6 +43,8 @@ type reader struct {
 	options Options
 	table   *sparse.Table
 	columns map[string]int
+	// known is a recent copy of columns for the workers. It is empty if they are not to make records.
+	known atomic.Pointer[map[string]int]
 	// line is where the next block starts, and rows is the number of rows before it.
 	line, rows int64
 	// linePerRow is true while the rows are on consecutive lines. Messages then name lines, not rows.
@@ -53,6 +58,7 @@ type reader struct {
 type job struct {
 	block  source.Block
 	parser parser
+	known  map[string]int
 	// err was found on errLine of the block, counted from 0.
 	err     error
 	errLine int
@@ -74,6 +80,7 @@ type Options struct {
 func Read(ctx context.Context, info source.Info, file *textfile.File, options Options) (*sparse.Table, error) {
 	info.Unit = "line"
 	r := &reader{info: info, options: options, table: sparse.New(file, options.Limits), columns: map[string]int{}, line: 1, linePerRow: true}
+	r.known.Store(new(map[string]int))
 	err := r.readFile(ctx, file)
 	if changed := file.Verify(); changed != nil {
 		err = info.ErrorAt(0, changed)
@@ -120,6 +127,7 @@ func (r *reader) readAll(ctx context.Context, next func(context.Context, *source
 		Read: func(ctx context.Context, j *job) error {
 			j.err = next(ctx, &j.block, limits.BlockSize)
 			j.errLine = 0
+			j.known = *r.known.Load()
 			j.parser.state = startState
 			if j.err == io.EOF { //nolint:errorlint // a failed read may wrap io.EOF
 				return io.EOF
@@ -161,7 +169,7 @@ func (j *job) parse() error {
 		j.errLine, j.err = j.block.Finish(&j.block)
 	}
 	if j.err == nil {
-		j.err = j.parser.parse(j.block.Data)
+		j.err = j.parser.parse(j.block.Data, j.known)
 		if j.err != nil {
 			j.errLine = record.CountLines(j.block.Data[:j.parser.at])
 		}
@@ -200,8 +208,21 @@ func (r *reader) deliver(j *job) error {
 	r.line += int64(p.line)
 	r.rows += int64(p.count)
 	r.state = p.state
-	if err := r.table.Add(&p.rows, columns); err != nil {
+	if err := r.add(p, columns); err != nil {
 		return r.info.ErrorAt(0, err)
 	}
 	return nil
+}
+
+func (r *reader) add(p *parser, columns []int) error {
+	if p.isDense {
+		return r.table.AddRecords(&p.records)
+	}
+	switch {
+	case len(r.columns) > mostDense:
+		r.known.Store(new(map[string]int))
+	case r.table.TakesRecords() && len(r.columns) > len(*r.known.Load()):
+		r.known.Store(new(maps.Clone(r.columns)))
+	}
+	return r.table.Add(&p.rows, columns)
 }

@@ -38,8 +38,12 @@ type parser struct {
 	counted         int
 	linePerRow      bool
 
-	rows  sparse.Rows
-	count int
+	// A block's rows are in records if isDense is set, and otherwise in rows.
+	isDense bool
+	dense   denseReader
+	records sparse.Records
+	rows    sparse.Rows
+	count   int
 	// names lists the block's fields in order of appearance, and fields maps each name to its index.
 	names  []string
 	fields map[string]int
@@ -47,8 +51,24 @@ type parser struct {
 	lastRow []int
 }
 
-// parse converts a block. After an error, p.at is where it was found.
-func (p *parser) parse(data []byte) error {
+// parse converts a block. After an error, p.at is where it was found. known has the table's first columns, if any.
+func (p *parser) parse(data []byte, known map[string]int) error {
+	start := p.state
+	p.isDense = len(known) > 0
+	if p.isDense {
+		p.dense.reset(data, known)
+		p.records.Reset(len(known))
+		if p.parseAll(data) == nil {
+			return nil
+		}
+	}
+	p.isDense = false
+	p.state = start
+	p.masked = p.mask.apply(data)
+	return p.parseAll(data)
+}
+
+func (p *parser) parseAll(data []byte) error {
 	p.reset(data)
 	for {
 		p.at = skipSpace(data, p.at)
@@ -64,7 +84,6 @@ func (p *parser) parse(data []byte) error {
 
 func (p *parser) reset(data []byte) {
 	p.data = data
-	p.masked = p.mask.apply(data)
 	p.at = 0
 	p.line = 0
 	p.firstLine = 0
@@ -106,7 +125,7 @@ func (p *parser) step() error {
 	return nil
 }
 
-func (p *parser) row() error {
+func (p *parser) row() (err error) {
 	p.countLines()
 	if p.count == 0 {
 		p.firstLine = p.line
@@ -114,18 +133,22 @@ func (p *parser) row() error {
 	p.linePerRow = p.linePerRow && p.line == p.firstLine+p.count
 	p.count++
 
-	err := p.readCells()
+	if p.state == atStart || p.state == afterLine {
+		p.state = afterLine
+	} else {
+		p.state = afterElement
+	}
+	if p.isDense {
+		p.at, err = p.dense.readRow(p.at, &p.records)
+		return err
+	}
+	err = p.readCells()
 	if errors.Is(err, errCutShort) {
 		// The start of the row is more use to the reader than the end of the file.
 		return err
 	}
 	p.at = p.members.at
 	p.rows.EndRow()
-	if p.state == atStart || p.state == afterLine {
-		p.state = afterLine
-	} else {
-		p.state = afterElement
-	}
 	return err
 }
 

@@ -19,7 +19,9 @@ type Table struct {
 	info  source.Info
 	file  *textfile.File
 	spool *spill.Buffer
-	runs  []run
+	// isMapped is set unless the spool is read back to the heap, a part at a time.
+	isMapped bool
+	runs     []run
 	// kinds counts each column's cells.
 	kinds []kindCounts
 	// rows is what has not been read of the spool's current part, and size is that of the whole spool.
@@ -32,30 +34,36 @@ type Table struct {
 type run struct {
 	end     int64
 	columns []int
+	// width is set in place of columns for Records.
+	width int
 }
 
 // New returns an empty table, which takes over the file and must be closed.
 func New(file *textfile.File, limits spill.Limits) *Table {
-	return &Table{file: file, spool: limits.NewBuffer()}
+	return &Table{file: file, spool: limits.NewBuffer(), isMapped: !limits.Encrypts}
 }
 
 // Add appends rows. columns gives the column of each of their fields.
 func (t *Table) Add(rows *Rows, columns []int) error {
 	columns = columns[:len(rows.kinds)]
 	for field, column := range columns {
-		for len(t.kinds) <= column {
-			t.kinds = append(t.kinds, kindCounts{})
-		}
-		for kind, count := range rows.kinds[field] {
-			t.kinds[column][kind] += count
-		}
+		t.count(column, &rows.kinds[field])
 	}
-	if len(t.runs) == 0 || !slices.Equal(t.runs[len(t.runs)-1].columns, columns) {
+	if len(t.runs) == 0 || t.runs[len(t.runs)-1].width > 0 || !slices.Equal(t.runs[len(t.runs)-1].columns, columns) {
 		t.runs = append(t.runs, run{columns: slices.Clone(columns)})
 	}
 	err := t.spool.Add(rows.data)
 	t.runs[len(t.runs)-1].end = t.spool.Len()
 	return err
+}
+
+func (t *Table) count(column int, kinds *kindCounts) {
+	for len(t.kinds) <= column {
+		t.kinds = append(t.kinds, kindCounts{})
+	}
+	for kind, count := range kinds {
+		t.kinds[column][kind] += count
+	}
 }
 
 // Size returns the bytes that the rows take.
@@ -95,16 +103,20 @@ func (t *Table) Seal(info source.Info, optional func(column int) bool) (err erro
 	return nil
 }
 
-// peek returns the next rows that make about size bytes of records, and their columns.
-func (t *Table) peek(size int) (rows []byte, columns []int) {
-	start := t.read.Load()
-	for len(t.runs) > 0 && t.runs[0].end == start {
+// hasRun drops the runs that have been read, and reports whether any is left.
+func (t *Table) hasRun() bool {
+	for len(t.runs) > 0 && t.runs[0].end == t.read.Load() {
 		t.runs = t.runs[1:]
 	}
-	if len(t.runs) == 0 {
+	return len(t.runs) > 0
+}
+
+// peek returns the next rows that make about size bytes of records, and their columns.
+func (t *Table) peek(size int) (rows []byte, columns []int) {
+	if !t.hasRun() {
 		return nil, nil
 	}
-	rows = t.rows[:min(t.runs[0].end-start, int64(len(t.rows)))]
+	rows = t.rows[:min(t.runs[0].end-t.read.Load(), int64(len(t.rows)))]
 	rest := rows
 	for size > 0 && len(rest) > 0 {
 		var row []byte
@@ -127,6 +139,10 @@ func (t *Table) Next(ctx context.Context, block *source.Block, size int) error {
 		if t.rows, err = t.spool.NextPart(); err != nil {
 			return err
 		}
+	}
+	if t.hasRun() && t.runs[0].width > 0 {
+		t.nextRecords(block, t.runs[0].width)
+		return nil
 	}
 	rows, columns := t.peek(size)
 	if len(rows) == 0 {
