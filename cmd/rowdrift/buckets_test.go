@@ -21,7 +21,8 @@ import (
 //	download NAME PATH  copies a file from there
 func bucketCommands(t *testing.T, commands map[string]func(*testscript.TestScript, bool, []string)) {
 	servers := map[string]func() (*storagetest.Server, error){}
-	for name, start := range map[string]func() (*storagetest.Server, error){"seaweedfs": storagetest.StartSeaweedFS, "rclone": storagetest.StartRclone} {
+	starts := map[string]func() (*storagetest.Server, error){"seaweedfs": storagetest.StartSeaweedFS, "rclone": storagetest.StartRclone, "azurite": storagetest.StartAzurite}
+	for name, start := range starts {
 		servers[name] = sync.OnceValues(func() (*storagetest.Server, error) {
 			server, err := start()
 			if err == nil {

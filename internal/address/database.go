@@ -102,16 +102,18 @@ func holdsPassword(address string) bool {
 		strings.Contains(lower, "password=") || strings.Contains(lower, "pwd=")
 }
 
+// NamesDatabaseFile reports whether a path has an extension of SQLite.
+func NamesDatabaseFile(path string) bool {
+	return slices.Contains([]string{"db", "db3", "sqlite", "sqlite3"}, Extension(path))
+}
+
 // cutDatabaseFile splits "shop.db#orders". A file that exists under the literal name wins.
 func cutDatabaseFile(address string) (path, fragment string, found bool) {
-	named := func(path string) bool {
-		return slices.Contains([]string{"db", "db3", "sqlite", "sqlite3"}, Extension(path))
-	}
 	if exists(address) {
 		return address, "", isSQLite(address)
 	}
 	for i := range len(address) {
-		if address[i] == '#' && (named(address[:i]) || isSQLite(address[:i])) {
+		if address[i] == '#' && (NamesDatabaseFile(address[:i]) || isSQLite(address[:i])) {
 			return address[:i], address[i+1:], true
 		}
 	}

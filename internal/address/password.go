@@ -10,15 +10,17 @@ import (
 // any character, so a match reaches to the last '@' or to the end of the text.
 var passwordPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?is)` + strings.Join([]string{
-		`[a-z][\w+.-]+:/+[^\s/:?#]*:.*@`,                                     // postgres://user:password@host
-		`[a-z][\w+.-]+://\S*[?&;]\w*(password|pwd|token|secret)=.*`,          // postgres://host?password=…
-		`\b(host|server|user|dbname|uid|user id)=[^,]*[ ;](password|pwd)=.*`, // a connection string
-		`^[\w.-]+:\S+@[\w.:-]*/`,                                             // a URL that has lost its scheme
-		`\S*:\S*@(tcp|unix)\(`,                                               // the form of Go's MySQL driver
+		`[a-z][\w+.-]+:/+[^\s/:?#]*:.*@`,                                                       // postgres://user:password@host
+		`[a-z][\w+.-]+://\S*[?&;]\w*(password|pwd|token|secret)=.*`,                            // postgres://host?password=…
+		`[a-z][\w+.-]+://\S*[?&](sig|[\w-]*(signature|credential|(api|access)[_-]?key)\w*)=.*`, // a signed URL
+		`https?://[^\s/?#]+@.*`,                                                                // a token in place of a user
+		`\b(host|server|user|dbname|uid|user id)=[^,]*[ ;](password|pwd)=.*`,                   // a connection string
+		`^[\w.-]+:\S+@[\w.:-]*/`,                                                               // a URL that has lost its scheme
+		`\S*:\S*@(tcp|unix)\(`,                                                                 // the form of Go's MySQL driver
 	}, "|"))
 })
 
-// ShowsPassword reports whether text holds the address of a database with its password.
+// ShowsPassword reports whether text holds an address with its password or signature.
 func ShowsPassword(text string) bool {
 	return strings.ContainsAny(text, "@=") && passwordPattern().MatchString(text)
 }

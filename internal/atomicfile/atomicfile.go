@@ -36,18 +36,23 @@ func Create(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	var compressor io.WriteCloser
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".gz":
-		compressor = gzip.NewWriter(f.OS)
-	case ".zst":
-		compressor, _ = zstd.NewWriter(f.OS, zstd.WithEncoderConcurrency(1)) // fails only for a bad option
-	default:
-		return f, nil
+	if compressor := Compressor(path, f.OS); compressor != nil {
+		f.Writer = compressor
+		f.compressor = compressor
 	}
-	f.Writer = compressor
-	f.compressor = compressor
 	return f, nil
+}
+
+// Compressor returns the writer for a name that ends in .gz or .zst, and nil for any other. It does not close out.
+func Compressor(name string, out io.Writer) io.WriteCloser {
+	switch strings.ToLower(filepath.Ext(name)) {
+	case ".gz":
+		return gzip.NewWriter(out)
+	case ".zst":
+		compressor, _ := zstd.NewWriter(out, zstd.WithEncoderConcurrency(1)) // fails only for a bad option
+		return compressor
+	}
+	return nil
 }
 
 // CreatePlain is Create without compression, whatever the extension.

@@ -38,7 +38,7 @@ func runApply(ctx context.Context, messages *console, spec job.Spec) error {
 	if err := prepare(&spec, messages); err != nil {
 		return err
 	}
-	discardRejects, err := openRejects(&spec)
+	discardRejects, err := openRejects(ctx, &spec)
 	if err != nil {
 		return err
 	}

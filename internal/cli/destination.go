@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -8,11 +9,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/atomicfile"
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/open"
+	"github.com/rowdrift/rowdrift/internal/storage"
+	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // destination is where a result goes.
@@ -21,8 +25,9 @@ type destination struct {
 	// flag is the one that names the file, for messages.
 	flag   string
 	writer io.Writer
-	// file is nil for standard output.
-	file *atomicfile.File
+	// file is set for one on a disk, and upload for one in a bucket.
+	file   *atomicfile.File
+	upload storage.Upload
 }
 
 func standardOutput(messages *console, escaped bool) *destination {
@@ -33,7 +38,7 @@ func standardOutput(messages *console, escaped bool) *destination {
 	return d
 }
 
-func createOutput(path, flag string, inputs []string) (*destination, error) {
+func createOutput(ctx context.Context, path, flag string, inputs []string, timeout time.Duration) (*destination, error) {
 	d := &destination{name: path, flag: flag}
 	for _, input := range inputs {
 		if isFileOf(input, path) {
@@ -42,6 +47,15 @@ func createOutput(path, flag string, inputs []string) (*destination, error) {
 	}
 	if slices.ContainsFunc(inputs, func(input string) bool { return open.Request{Address: input}.Holds(path) }) {
 		return nil, d.explain(errors.New("it lies among the files of a table being read"))
+	}
+	if address.IsBucket(path) {
+		upload, err := open.CreateObject(ctx, open.Request{Address: path, Wait: wait.Limit{Timeout: timeout}})
+		if err != nil {
+			return nil, d.explain(err)
+		}
+		d.upload = upload
+		d.writer = upload
+		return d, nil
 	}
 	file, err := atomicfile.Create(path)
 	if err != nil {
@@ -54,9 +68,14 @@ func createOutput(path, flag string, inputs []string) (*destination, error) {
 
 // isFileOf reports whether a table is in the regular file at path.
 func isFileOf(table, path string) bool {
+	table, _, _ = address.CutAsOf(table)
 	file, _ := address.ParseFile(table, address.FileOptions{})
 	if database, found, _ := address.ParseDatabase(table); found {
 		file.Path = database.Path
+	}
+	if address.IsRemote(path) {
+		output, _ := address.ParseFile(path, address.FileOptions{})
+		return file.Path == output.Path
 	}
 	input, inputErr := os.Stat(file.Path)
 	output, outputErr := os.Stat(path)
@@ -75,7 +94,7 @@ func isSamePlace(a, b string) bool {
 
 func (d *destination) isTerminal() bool {
 	if d.file == nil {
-		return terminalWidth(os.Stdout) > 0
+		return d.upload == nil && terminalWidth(os.Stdout) > 0
 	}
 	return terminalWidth(d.file.OS) > 0
 }
@@ -93,6 +112,9 @@ func (d *destination) finish() error {
 }
 
 func (d *destination) commit() error {
+	if d.upload != nil {
+		return d.explain(d.upload.Commit())
+	}
 	if d.file == nil {
 		return nil
 	}
@@ -100,6 +122,9 @@ func (d *destination) commit() error {
 }
 
 func (d *destination) discard() {
+	if d.upload != nil {
+		d.upload.Discard()
+	}
 	if d.file != nil {
 		d.file.Discard()
 	}
@@ -108,6 +133,9 @@ func (d *destination) discard() {
 func (d *destination) explain(err error) error {
 	if err == nil {
 		return nil
+	}
+	if storage.HasRemedy(err) {
+		return fmt.Errorf("cannot write %s: %w", d.name, err)
 	}
 	return fmt.Errorf("cannot write %s: %w; check the path and the free space there, or name another file with %s", d.name, display.WithoutPath(err), d.flag)
 }

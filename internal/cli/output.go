@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/rowdrift/rowdrift/internal/job"
 	"github.com/rowdrift/rowdrift/internal/output"
@@ -18,17 +19,17 @@ type outputs struct {
 }
 
 // openOutput refuses a file that holds one of the inputs.
-func openOutput(messages *console, how job.Output, inputs []string) (*destination, error) {
+func openOutput(ctx context.Context, messages *console, how job.Output, inputs []string, timeout time.Duration) (*destination, error) {
 	if how.ToStdout() {
 		return standardOutput(messages, how.FormatName() == "text"), nil
 	}
-	return createOutput(how.Path, "-o", inputs)
+	return createOutput(ctx, how.Path, "-o", inputs, timeout)
 }
 
-func openOutputs(messages *console, how job.Output, inputs []string) (*outputs, error) {
+func openOutputs(ctx context.Context, messages *console, spec job.Spec, inputs []string) (*outputs, error) {
 	o := &outputs{}
-	for _, one := range how.Each() {
-		if err := o.open(messages, one, inputs); err != nil {
+	for _, one := range spec.Output.Each() {
+		if err := o.open(ctx, messages, one, inputs, spec.Resources.Timeout); err != nil {
 			o.discard()
 			return nil, err
 		}
@@ -36,8 +37,8 @@ func openOutputs(messages *console, how job.Output, inputs []string) (*outputs, 
 	return o, nil
 }
 
-func (o *outputs) open(messages *console, how job.Output, inputs []string) error {
-	out, err := openOutput(messages, how, inputs)
+func (o *outputs) open(ctx context.Context, messages *console, how job.Output, inputs []string, timeout time.Duration) error {
+	out, err := openOutput(ctx, messages, how, inputs, timeout)
 	if err != nil {
 		return err
 	}
@@ -60,16 +61,21 @@ func (o *outputs) open(messages *console, how job.Output, inputs []string) error
 	return nil
 }
 
-// commit puts the files in place, once all are complete on disk.
+// commit puts the files in place, once all are complete on disk. Uploads go first, as the likeliest to fail.
 func (o *outputs) commit() error {
 	for _, out := range o.opened {
 		if err := out.finish(); err != nil {
 			return err
 		}
 	}
-	for _, out := range o.opened {
-		if err := out.commit(); err != nil {
-			return err
+	for _, uploads := range []bool{true, false} {
+		for _, out := range o.opened {
+			if (out.upload != nil) != uploads {
+				continue
+			}
+			if err := out.commit(); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -87,7 +93,7 @@ type startFunc func(context.Context, job.Spec) (*job.Changes, error)
 // writeChanges writes the changes that start returns where the Spec says. It returns them
 // closed, for their totals, once the output is in place.
 func writeChanges(ctx context.Context, messages *console, spec job.Spec, inputs []string, start startFunc) (*job.Changes, error) {
-	out, err := openOutputs(messages, spec.Output, inputs)
+	out, err := openOutputs(ctx, messages, spec, inputs)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func runRebuild(ctx context.Context, messages *console, spec job.Spec) error {
 	if err := prepare(&spec, messages); err != nil {
 		return err
 	}
-	discardRejects, err := openRejects(&spec)
+	discardRejects, err := openRejects(ctx, &spec)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/rowdrift/rowdrift/internal/display"
@@ -21,11 +22,11 @@ func (r rejectsFile) Sync() error {
 }
 
 // openRejects gives a Spec the file of --rejects, if it names one. Call discard when the run has ended.
-func openRejects(spec *job.Spec) (discard func(), err error) {
+func openRejects(ctx context.Context, spec *job.Spec) (discard func(), err error) {
 	if spec.Feed.RejectsPath == "" {
 		return func() {}, nil
 	}
-	out, err := createOutput(spec.Feed.RejectsPath, "--rejects", addressesOf(*spec))
+	out, err := createOutput(ctx, spec.Feed.RejectsPath, "--rejects", addressesOf(*spec), spec.Resources.Timeout)
 	if err != nil {
 		return nil, err
 	}

@@ -15,10 +15,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/job"
 	"github.com/rowdrift/rowdrift/internal/job/jobfile"
 	"github.com/rowdrift/rowdrift/internal/job/option"
+	"github.com/rowdrift/rowdrift/internal/open"
 )
 
 func newRun(messages *console) *cobra.Command {
@@ -63,7 +65,7 @@ and totals.`,
 		Example: `  rowdrift run warehouse.yaml
   rowdrift run warehouse.yaml --only customers --dry-run`,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 || strings.Contains(args[0], "://") {
+			if len(args) != 1 || strings.Contains(args[0], "://") && !address.IsRemote(args[0]) {
 				return errors.New("run takes the path of one file, as in: rowdrift run JOBS.yaml")
 			}
 			return nil
@@ -72,7 +74,7 @@ and totals.`,
 			if format != "" && format != "text" && format != "stats" {
 				return fmt.Errorf("run cannot write --format %q; give text or stats", format)
 			}
-			jobs, err := loadJobs(args[0])
+			jobs, err := loadJobs(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -111,11 +113,22 @@ func readJobFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, jobfile.MaxSize+1))
 }
 
-func loadJobs(path string) ([]jobfile.Job, error) {
+func loadJobs(ctx context.Context, path string) ([]jobfile.Job, error) {
+	if address.IsRemote(path) {
+		text, err := open.ReadRemote(ctx, path, "jobs", jobfile.MaxSize+1)
+		if err != nil {
+			return nil, err
+		}
+		return parseJobs(open.NameOf(path), text)
+	}
 	text, err := readJobFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the jobs: %w; check the path", err)
 	}
+	return parseJobs(path, text)
+}
+
+func parseJobs(path string, text []byte) ([]jobfile.Job, error) {
 	jobs, err := jobfile.Parse(text, os.LookupEnv)
 	if err != nil {
 		return nil, fmt.Errorf("%s, %w", path, err)

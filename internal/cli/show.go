@@ -55,7 +55,7 @@ func writeReading[T readTable](ctx context.Context, messages *console, spec job.
 		how.Width = terminalWidth(os.Stdout)
 		how.Color = wantsColor(os.Stdout)
 	}
-	out, err := openOutput(messages, how, []string{spec.From.Address})
+	out, err := openOutput(ctx, messages, how, []string{spec.From.Address}, spec.Resources.Timeout)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 func isInterruption(err error) bool { return errors.Is(err, context.Canceled) }
 
 func diffTables(ctx context.Context, messages *console, spec job.Spec) error {
-	out, err := openOutputs(messages, spec.Output, addressesOf(spec))
+	out, err := openOutputs(ctx, messages, spec, addressesOf(spec))
 	if err != nil {
 		return err
 	}

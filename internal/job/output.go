@@ -152,6 +152,9 @@ func (o Output) options() output.Options {
 func (o Output) check() error {
 	all := o.Each()
 	for i, one := range all {
+		if err := checkOutputPath("output", "-o", one.Path); err != nil {
+			return err
+		}
 		if err := one.checkOne(); err != nil {
 			return err
 		}
@@ -171,6 +174,21 @@ func (o Output) check() error {
 		return optionErrorf("table", "--table means nothing to these outputs; add -o changes.sql")
 	}
 	return nil
+}
+
+// checkOutputPath refuses a URL that cannot be written. It does not repeat one, which may hold a secret.
+func checkOutputPath(option, flag, path string) error {
+	if address.Scheme(path) == "" {
+		return nil
+	}
+	if !address.IsBucket(path) {
+		return optionErrorf(option, "%s cannot write to %s://; name a file on a disk, or in a bucket with s3://, az:// or gs://", flag, address.Scheme(path))
+	}
+	if strings.ContainsAny(path, "?#") {
+		return optionErrorf(option, "%s takes no ? or # in a URL; name only the file", flag)
+	}
+	_, err := address.ParseFile(path, address.FileOptions{})
+	return about(option, err)
 }
 
 func (o Output) hasPathOf(other Output) bool {

@@ -38,7 +38,7 @@ func (c *Changes) openPair(requests [2]open.Request, spec Spec) (pair openedPair
 	var stored [2]state.Settings
 	for side, request := range requests {
 		if !request.InDatabase() {
-			if stored[side].Private, err = request.PrivateOfFile(); err != nil {
+			if stored[side].Private, err = request.PrivateOfFile(c.ctx); err != nil {
 				return pair, err
 			}
 			continue

@@ -32,6 +32,9 @@ type SubscriptionStatus struct {
 // openStore checks the Spec, and returns the store that it names.
 func openStore(spec Spec) (subscription.Store, error) {
 	path := spec.Subscription.StatePath()
+	if address.IsRemote(path) {
+		return subscription.Store{}, optionErrorf("state", "--state is a SQLite database, which must be on a disk; give a path")
+	}
 	limit := spec.Resources.waitLimit(synchronized(spec.Notify))
 	limit.Place = path
 	return subscription.Store{Engine: open.SQLite(), Path: path, Wait: limit}, spec.Check()
@@ -65,6 +68,9 @@ func CreateSubscription(ctx context.Context, spec Spec) (int64, error) {
 		return 0, err
 	}
 	rows, err := createSubscription(ctx, store, fresh, sync)
+	if err == nil && origin.IsPartial {
+		store.Wait.Notify("the URL's user and query are not stored; give the whole URL to later runs with --source")
+	}
 	if err == nil && hadPassword {
 		store.Wait.Notify("the password is not stored; give it to later runs in the engine's environment variable or file, or with --source")
 	}
@@ -77,6 +83,9 @@ func syncSpec(store subscription.Store, stored *subscription.Subscription, spec 
 	if from.Address == "" && !from.isSupplied() {
 		if stored.Origin.Supplied {
 			return Spec{}, fmt.Errorf("the rows of subscription %q came from a program; give them again, or name a table with --source", stored.Name)
+		}
+		if stored.Origin.IsPartial {
+			return Spec{}, fmt.Errorf("subscription %q does not store its URL's user and query, which may be secret; give the whole URL with --source", stored.Name)
 		}
 		from = Table{Address: store.Locate(stored.Origin)}
 	}

@@ -36,6 +36,13 @@ func Dialects() (all sqltext.Dialects) {
 	return all
 }
 
+const inAzure = "az://container/path, with the account in AZURE_STORAGE_ACCOUNT"
+
+var otherSchemes = map[string]string{
+	"s3a": "s3://bucket/path", "s3n": "s3://bucket/path", "gcs": "gs://bucket/path",
+	"azure": inAzure, "abfs": inAzure, "abfss": inAzure, "wasb": inAzure, "wasbs": inAzure,
+}
+
 func engineOf(scheme string) (engine.Engine, error) {
 	if scheme == address.Iceberg {
 		return engine.Engine{}, errIcebergUse
@@ -46,6 +53,9 @@ func engineOf(scheme string) (engine.Engine, error) {
 			return registered, nil
 		}
 		schemes = append(schemes, registered.Schemes...)
+	}
+	if cloud, found := otherSchemes[scheme]; found {
+		return engine.Engine{}, fmt.Errorf("%s:// is another program's name for a bucket; write it as %s", scheme, cloud)
 	}
 	slices.Sort(schemes)
 	return engine.Engine{}, fmt.Errorf("no engine is named %q; %s", scheme, display.Suggest(scheme, schemes))

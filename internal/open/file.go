@@ -52,6 +52,11 @@ func fileTable(ctx context.Context, request Request, isTarget bool) (source.Tabl
 		info.Layout.NullIsEmpty = true
 		return source.NewProduced(&info, source.NoRows), nil
 	}
+	if at, info, err := request.describeFile(); err == nil && request.readsByRanges(ctx, at) {
+		request.Limits.Encrypts = request.Limits.Encrypts || request.Private != nil
+		options := parquet.Options{Limits: request.Limits, Sample: request.needsSample()}
+		return withMarks(opened(parquet.ReadObject(ctx, info, request.remote.store, request.remote.object, options)))
+	}
 	f, err := openFile(ctx, request, isTarget)
 	if err != nil {
 		return nil, err
@@ -91,6 +96,10 @@ func (r Request) describeFile() (address.File, source.Info, error) {
 
 // openFile opens a file, and finds its format by its name or else by its content.
 func openFile(ctx context.Context, request Request, isTarget bool) (*inputFile, error) {
+	request, err := request.withRemote(ctx)
+	if err != nil {
+		return nil, err
+	}
 	at, info, err := request.describeFile()
 	if err != nil {
 		return nil, err
@@ -100,6 +109,9 @@ func openFile(ctx context.Context, request Request, isTarget bool) (*inputFile, 
 	}
 	if at.NamesIceberg() {
 		return nil, info.ErrorAt(0, errNoIceberg)
+	}
+	if request.remote != nil && request.remote.selection != nil {
+		return nil, info.ErrorAt(0, errNotOneFile)
 	}
 	if at.NamesDelta() {
 		return nil, info.ErrorAt(0, errNoDelta)
@@ -118,6 +130,10 @@ func openDescribed(ctx context.Context, request Request, at address.File, info s
 	}
 	if request.ReadsStdin() {
 		options.Reader = os.Stdin
+	}
+	if request.remote != nil {
+		options.Store = request.remote.store
+		options.Object = request.remote.object
 	}
 	if f.content, err = textfile.Open(ctx, options); err != nil {
 		return nil, info.ErrorAt(0, err)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -43,7 +42,10 @@ func selectionAt(name string) (_ folder.Selection, found bool) {
 
 // selection returns the files that the request names, unless it is for one file or none.
 func (r Request) selection() (_ folder.Selection, found bool) {
-	if r.Reader != nil || r.Memory != nil || r.InDatabase() || r.inCatalog() {
+	if r.remote != nil && r.remote.selection != nil {
+		return *r.remote.selection, true
+	}
+	if r.Reader != nil || r.Memory != nil || r.InDatabase() || r.inCatalog() || r.isRemote() {
 		return folder.Selection{}, false
 	}
 	at, _ := address.ParseFile(r.Address, r.Files)
@@ -53,8 +55,11 @@ func (r Request) selection() (_ folder.Selection, found bool) {
 // Holds reports whether the request is for a folder or a glob that has a file, or would once the file is written.
 func (r Request) Holds(file string) bool {
 	r.Address, _, _ = address.CutAsOf(r.Address)
+	if r.isRemote() {
+		return r.holdsInBucket(file)
+	}
 	selection, found := r.selection()
-	if !found {
+	if !found || address.IsRemote(file) {
 		return false
 	}
 	root := address.File{Path: filepath.FromSlash(selection.Root)}.Location()
@@ -154,7 +159,7 @@ func (f *folderFiles) open(ctx context.Context, object folder.File) (file folder
 	// Readers find the header by the key's names.
 	request.Key = slices.DeleteFunc(slices.Clone(request.Key), func(name string) bool { return source.FindName(name, object.Partitions) >= 0 })
 	info := f.info
-	info.Name = object.Name
+	info.Name = f.store.URL(object.Name)
 	at := f.at
 	at.Path = object.Path
 	at.Format = cmp.Or(at.Format, address.Extension(object.Name))
@@ -164,29 +169,31 @@ func (f *folderFiles) open(ctx context.Context, object folder.File) (file folder
 		file.Table, err = opened(parquet.ReadObject(ctx, info, f.store, object.Object, parquetOptions))
 		return file, err
 	}
-	file.Table, err = folder.ReadObject(ctx, f.store, object.Object, &info, func(reader io.Reader) (source.Table, error) {
-		request.Reader = reader
-		input, err := openDescribed(ctx, request, at, info, false)
-		if err != nil {
-			return nil, err
+	request.remote = nil
+	if object.Path == "" {
+		request.remote = &remoteFiles{store: f.store, object: object.Object}
+	}
+	input, err := openDescribed(ctx, request, at, info, false)
+	if err != nil {
+		return file, err
+	}
+	file.Format = formatNames[input.format]
+	file.KeepsOpen = input.format != delimited && object.Path != "" && !input.content.IsCompressed()
+	switch input.format {
+	case workbook:
+		return file, input.fail(errors.New("a workbook cannot be one of several files of a table; name it alone, or save it as CSV"))
+	case parquetFile:
+		file.HasOwnBlocks = true
+		file.Table, err = opened(parquet.ReadWith(ctx, info, input.content, parquetOptions))
+		return file, err
+	case jsonRows:
+		// Each open file keeps a share of this memory for its last rows.
+		input.request.Limits.Memory /= folder.MostKeptOpen / 8
+		// Spark writes an empty file for a task without rows.
+		if object.Size == 0 {
+			input.request.Notify = func(string) {}
 		}
-		file.Format = formatNames[input.format]
-		file.KeepsOpen = input.format != delimited && reader == nil && !input.content.IsCompressed()
-		switch input.format {
-		case workbook:
-			return nil, input.fail(errors.New("a workbook cannot be one of several files of a table; name it alone, or save it as CSV"))
-		case parquetFile:
-			file.HasOwnBlocks = true
-			return opened(parquet.ReadWith(ctx, info, input.content, parquetOptions))
-		case jsonRows:
-			// Each open file keeps a share of this memory for its last rows.
-			input.request.Limits.Memory /= folder.MostKeptOpen / 8
-			// Spark writes an empty file for a task without rows.
-			if object.Size == 0 {
-				input.request.Notify = func(string) {}
-			}
-		}
-		return input.readTable(ctx)
-	})
+	}
+	file.Table, err = input.readTable(ctx)
 	return file, err
 }

@@ -45,6 +45,9 @@ type Request struct {
 	Limits spill.Limits
 	// Wait bounds the waits for its server and for locks.
 	Wait wait.Limit
+
+	// remote is set by withRemote, and for a file of a folder in a bucket.
+	remote *remoteFiles
 }
 
 // Table opens a table, which must be closed.
@@ -60,6 +63,10 @@ func Table(ctx context.Context, request Request) (source.Table, error) {
 	}
 	if request.Memory != nil {
 		return withMarks(request.openMemory())
+	}
+	request, err := request.withRemote(ctx)
+	if err != nil {
+		return nil, err
 	}
 	if selection, found := request.selection(); found {
 		return withMarks(folderTable(ctx, request, selection))
@@ -97,7 +104,7 @@ func (r Request) openMemory() (source.Table, error) {
 
 // CanBeReadAgain reports whether opening the table a second time gives it whole.
 func (r Request) CanBeReadAgain() bool {
-	if r.InDatabase() {
+	if r.InDatabase() || r.isRemote() {
 		return true
 	}
 	if r.Reader != nil || r.Memory != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/storage"
 )
 
 // NameOf returns a target's address as messages give it, without a password.
@@ -23,12 +24,19 @@ func NameOf(target string) string {
 }
 
 // PrivateOfFile returns the private columns that a file remembers, if a sync has written it.
-func (r Request) PrivateOfFile() (state.Private, error) {
+func (r Request) PrivateOfFile(ctx context.Context) (state.Private, error) {
 	at, info, err := r.describeFile()
-	if err != nil || !formats[at.Format].canBeTarget() || !r.CanBeReadAgain() {
+	if err != nil || !formats[at.Format].canBeTarget() || !r.CanBeReadAgain() || at.Web != nil {
 		return state.Private{}, nil //nolint:nilerr // opening the file reports it
 	}
-	stored, err := state.LoadBeside(at.Path)
+	store, name, err := r.storeAt(ctx, at.Path)
+	if err != nil {
+		return state.Private{}, info.ErrorAt(0, err)
+	}
+	stored, _, err := state.LoadBeside(ctx, store, name)
+	if r.isRemote() && storage.MayBeMissing(err) {
+		return state.Private{}, nil
+	}
 	if err != nil {
 		return stored, info.ErrorAt(0, err)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/storage"
+	"github.com/rowdrift/rowdrift/internal/storage/azure"
 	"github.com/rowdrift/rowdrift/internal/storage/remote"
 	"github.com/rowdrift/rowdrift/internal/storage/s3"
 )
@@ -25,6 +26,8 @@ func (r Request) storeAt(ctx context.Context, location string) (_ storage.Store,
 		store, err = s3.Connect(ctx, bucket, r.Wait)
 	case address.Google:
 		store, err = s3.ConnectGoogle(bucket, r.Wait)
+	case address.Azure:
+		store, err = azure.Connect(ctx, bucket, r.Wait)
 	default:
 		err = errors.New("files can be listed and written only on a disk or in a bucket; name a path, or a URL with s3://, az:// or gs://")
 	}

@@ -113,6 +113,9 @@ func fileTarget(ctx context.Context, request Request) (target.Target, error) {
 	request.Files = file.OwnOptions(request.Files)
 	at, err := address.ParseFile(request.Address, request.Files)
 	info := source.Info{Name: at.Path, Side: request.Side, Location: at.Location()}
+	if err == nil && at.Web != nil {
+		err = errWebTarget
+	}
 	if err == nil {
 		err = checkFileTarget(at)
 	}
@@ -122,7 +125,7 @@ func fileTarget(ctx context.Context, request Request) (target.Target, error) {
 	if err == nil && formats[at.Format] == delimited {
 		err = file.CheckForm(at.FileOptions)
 	}
-	if err == nil && formats[at.Format] == parquetFile {
+	if err == nil && formats[at.Format] == parquetFile && !request.isRemote() {
 		err = folder.CheckStandsAlone(ctx, storage.Local{}, filepath.ToSlash(at.Path))
 	}
 	if err == nil {
@@ -134,7 +137,15 @@ func fileTarget(ctx context.Context, request Request) (target.Target, error) {
 	if err != nil {
 		return nil, info.ErrorAt(0, err)
 	}
-	limit := request.Wait
-	limit.Place = placeOf(info)
-	return openedTarget(file.Open(ctx, at, limit, info, func() (source.Table, error) { return fileTable(ctx, request, true) }))
+	request.Wait.Place = placeOf(info)
+	var place file.Place
+	if request.isRemote() {
+		place, err = request.placeInBucket(ctx, at)
+	} else {
+		place, err = file.OnDisk(ctx, at.Path, request.Wait)
+	}
+	if err != nil {
+		return nil, info.ErrorAt(0, err)
+	}
+	return openedTarget(file.Open(ctx, at, place, info, func() (source.Table, error) { return fileTable(ctx, request, true) }))
 }

@@ -20,8 +20,10 @@ import (
 	"github.com/rowdrift/rowdrift/internal/capture"
 	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/open"
+	"github.com/rowdrift/rowdrift/internal/storage"
 	"github.com/rowdrift/rowdrift/internal/target"
 	"github.com/rowdrift/rowdrift/internal/wait"
+	"github.com/rowdrift/rowdrift/table"
 )
 
 // Job is a source, a target, and the tables that go from the one to the other.
@@ -78,12 +80,21 @@ func (l *Loop) Pass(ctx context.Context) (outcome Outcome, err error) {
 		return err
 	}
 	if l.job.IsRepeatable {
-		err = l.job.Wait.StartOver(ctx, try)
+		err = l.job.Wait.StartOver(ctx, func() error { return busyIfOvertaken(try()) })
 	} else {
 		err = try()
 	}
 	cleanupErr := l.job.Source.Cleanup(ctx, l.job.Lock, err)
 	return outcome, cmp.Or(err, cleanupErr)
+}
+
+// busyIfOvertaken makes a pass start over if another run has replaced its target, which in a bucket has no lock.
+func busyIfOvertaken(err error) error {
+	placed, ok := errors.AsType[*table.ReadError](err)
+	if ok && placed.Side == "target" && errors.Is(err, storage.ErrChanged) {
+		return &table.ReadError{Table: placed.Table, Side: placed.Side, Err: &wait.BusyError{Lock: "other runs that write the file"}}
+	}
+	return err
 }
 
 // attempt makes a pass under one lock. The lock comes first, so that a run which had to wait does not apply a stale source.

@@ -1,14 +1,14 @@
 package state
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 
-	"github.com/rowdrift/rowdrift/internal/atomicfile"
+	"github.com/rowdrift/rowdrift/internal/storage"
 )
 
 // The values of PrivateRule.Method.
@@ -79,33 +79,40 @@ func (s State) ForRules(rules Private) State {
 // privateSuffix ends the name of the file in which a CSV target, which has no other state, keeps its Private.
 const privateSuffix = ".rowdrift"
 
-// LoadBeside returns what a CSV file remembers, which is mostly nothing.
-func LoadBeside(path string) (stored Private, err error) {
-	text, err := os.ReadFile(path + privateSuffix) //nolint:gosec // the user has named the file
+// LoadBeside returns what a file remembers, which is mostly nothing, and the condition that nobody has saved since.
+func LoadBeside(ctx context.Context, store storage.Store, name string) (stored Private, unchanged storage.Condition, err error) {
+	const largest = 16 << 20
+	name += privateSuffix
+	object, err := store.Stat(ctx, name)
 	if errors.Is(err, fs.ErrNotExist) {
-		return stored, nil
+		return stored, storage.Condition{IsAbsent: true}, nil
+	}
+	var text []byte
+	if err == nil && object.Size <= largest {
+		text, err = storage.ReadAll(ctx, store, object)
+	}
+	if storage.HasRemedy(err) {
+		return stored, unchanged, err
 	}
 	if err == nil {
 		err = json.Unmarshal(text, &stored)
 	}
 	if err != nil {
-		return stored, fmt.Errorf("cannot read its private columns in %s: %w; repair that file, or delete both and name the columns again", path+privateSuffix, err)
+		err = fmt.Errorf("cannot read its private columns in %s: %w; repair that file, or delete both and name the columns again", store.URL(name), err)
 	}
-	return stored, nil
+	return stored, storage.Condition{Version: object.Version}, err
 }
 
-// SaveBeside makes a CSV file remember the rules. Without any, it leaves no file.
-func (p Private) SaveBeside(path string) error {
-	if len(p.Rules) == 0 {
-		return os.Remove(path + privateSuffix)
+// SaveBeside makes a file remember the rules. Without any it leaves no file, unless there is a condition, which a
+// removal cannot have.
+func (p Private) SaveBeside(ctx context.Context, store storage.Store, name string, condition storage.Condition) error {
+	name += privateSuffix
+	if len(p.Rules) == 0 && condition == (storage.Condition{}) {
+		return store.Remove(ctx, name)
 	}
-	out, err := atomicfile.Create(path + privateSuffix)
+	text, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
-	defer out.Discard()
-	if err := json.NewEncoder(out).Encode(p); err != nil {
-		return err
-	}
-	return out.Commit()
+	return storage.Write(ctx, store, name, condition, append(text, '\n'))
 }

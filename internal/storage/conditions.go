@@ -54,7 +54,7 @@ func Write(ctx context.Context, store Store, name string, condition Condition, c
 }
 
 // ReadAll returns the content of an object. The caller has checked its Size.
-func ReadAll(ctx context.Context, store Store, object Object) ([]byte, error) {
+func ReadAll(ctx context.Context, store Opener, object Object) ([]byte, error) {
 	stream, err := store.Stream(ctx, object)
 	if err != nil {
 		return nil, err

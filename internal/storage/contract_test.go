@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rowdrift/rowdrift/internal/storage"
+	"github.com/rowdrift/rowdrift/internal/storage/azure"
 	"github.com/rowdrift/rowdrift/internal/storage/s3"
 	"github.com/rowdrift/rowdrift/internal/storage/storagetest"
 	"github.com/rowdrift/rowdrift/internal/wait"
@@ -107,6 +108,13 @@ func TestS3(t *testing.T) {
 		check(t, err)
 		run(t, store, storagetest.Bucket+"/google", contract)
 	})
+}
+
+func TestAzure(t *testing.T) {
+	storagetest.Need(t, storagetest.StartAzurite).Setenv(t)
+	store, err := azure.Connect(t.Context(), storagetest.Bucket, wait.Limit{})
+	check(t, err)
+	run(t, store, storagetest.Bucket, contract, conditions, map[string]func(place){"replacing": ofBuckets["replacing"]})
 }
 
 func TestStoreThatIgnoresConditions(t *testing.T) {

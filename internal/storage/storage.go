@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/display"
@@ -20,11 +21,7 @@ type Store interface {
 	List(ctx context.Context, folder string) (Listing, error)
 	// Stat describes one object.
 	Stat(ctx context.Context, name string) (Object, error)
-	// Open, or a later read, fails with ErrChanged if the object no longer has its Version. The Reader lasts as long as
-	// ctx, and must be closed.
-	Open(ctx context.Context, object Object) (Reader, error)
-	// Stream is Open for reading from start to end, which in a bucket takes one request.
-	Stream(ctx context.Context, object Object) (io.ReadCloser, error)
+	Opener
 	// Create starts an object, and makes any folders that it needs. The Upload must be discarded, also after a commit.
 	Create(ctx context.Context, name string, condition Condition) (Upload, error)
 	// Remove deletes an object. One that is missing is no error.
@@ -35,6 +32,15 @@ type Store interface {
 	Resolve(location string) (name string, ok bool)
 	// URL returns a name as users write it, such as s3://lake/orders. It holds no secret.
 	URL(name string) string
+}
+
+// Opener is the part of a Store that reads objects.
+type Opener interface {
+	// Open, or a later read, fails with ErrChanged if the object no longer has its Version. The Reader lasts as long as
+	// ctx, and must be closed.
+	Open(ctx context.Context, object Object) (Reader, error)
+	// Stream is Open for reading from start to end, which in a bucket takes one request.
+	Stream(ctx context.Context, object Object) (io.ReadCloser, error)
 }
 
 // Listing is the content of a folder. All its names include the folder's.
@@ -53,6 +59,9 @@ type Object struct {
 	// Path is set for a regular file on the local disk, which is faster to map than to read through Open.
 	Path string
 }
+
+// UnknownSize is the Size of a file on a web server that can be read only from start to end, like a pipe.
+const UnknownSize = -1
 
 // Reader reads an object by ranges, also several at once. In a bucket, each is a request.
 type Reader interface {
@@ -82,9 +91,21 @@ func IsTransient(err error) bool {
 	return ok && failure.IsTransient
 }
 
+// MayBeMissing reports whether an error may mean only that nothing has a name. S3 tells that to nobody who lacks the
+// right to list the bucket, and denies the request instead.
+func MayBeMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission)
+}
+
+// HasRemedy reports whether an error of a store says what to do.
+func HasRemedy(err error) bool {
+	_, isFailure := errors.AsType[*Failure](err)
+	return isFailure || errors.Is(err, ErrChanged) || errors.Is(err, ErrIgnoresConditions)
+}
+
 // Explain says what could not be done, such as "open the file", and adds a remedy to an error that has none.
 func Explain(what string, err error) error {
-	if _, hasRemedy := errors.AsType[*Failure](err); hasRemedy || errors.Is(err, ErrChanged) {
+	if HasRemedy(err) {
 		return fmt.Errorf("cannot %s: %w", what, err)
 	}
 	return fmt.Errorf("cannot %s: %w; check its path and permissions", what, display.WithoutPath(err))

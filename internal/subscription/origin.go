@@ -17,12 +17,18 @@ type Origin struct {
 	Folder string `json:"folder,omitempty"`
 	// Supplied is set for rows that a program handed over, for which Address is only a name.
 	Supplied bool `json:"supplied,omitempty"`
+	// IsPartial is set for a web server's URL that has lost its user or its query, and so may name another table.
+	IsPartial bool `json:"partial,omitempty"`
 }
 
 // OriginOf also reports whether it left out a secret.
 func (s Store) OriginOf(location string, supplied bool) (origin Origin, hadSecret bool, err error) {
 	if supplied {
 		return Origin{Address: location, Supplied: true}, false, nil
+	}
+	if address.IsRemote(location) {
+		origin, err = remoteOrigin(location)
+		return origin, false, err
 	}
 	database, _, err := address.ParseDatabase(location)
 	if err != nil {
@@ -45,6 +51,18 @@ func (s Store) OriginOf(location string, supplied bool) (origin Origin, hadSecre
 		folder = realPath(".")
 	}
 	return Origin{Address: location, Folder: filepath.ToSlash(folder)}, false, nil
+}
+
+func remoteOrigin(location string) (Origin, error) {
+	withoutTime, _, _ := address.CutAsOf(location) // opening it reports a bad time
+	file, err := address.ParseFile(withoutTime, address.FileOptions{})
+	if err != nil {
+		return Origin{}, err
+	}
+	if file.Web != nil && (file.Web.User != nil || file.Web.RawQuery != "") {
+		return Origin{Address: file.Path, IsPartial: true}, nil
+	}
+	return Origin{Address: location}, nil
 }
 
 // Locate returns the source's address as seen from the working directory.

@@ -57,6 +57,8 @@ type Opened struct {
 // member is a file whose columns are known.
 type member struct {
 	file
+	// url is its name in messages.
+	url        string
 	partitions []partition
 	request    File
 	info       source.Info
@@ -77,7 +79,7 @@ type plain struct {
 func Read(ctx context.Context, info source.Info, selection Selection, options Options) (source.Table, error) {
 	files, err := selection.list(ctx)
 	if err == nil && options.Check != nil {
-		err = options.Check(namesOf(files))
+		err = options.Check(namesOf(selection.Store, files))
 	}
 	if err != nil {
 		return nil, info.ErrorAt(0, err)
@@ -85,7 +87,7 @@ func Read(ctx context.Context, info source.Info, selection Selection, options Op
 	t := &plain{Table: NewTable(info, options.Limits), options: options}
 	t.verify = func() error { return selection.verify(context.WithoutCancel(ctx), files) }
 	for _, f := range files {
-		t.members = append(t.members, &member{file: f})
+		t.members = append(t.members, &member{file: f, url: selection.Store.URL(f.Name)})
 	}
 	if err := t.survey(ctx); err != nil {
 		_ = t.Close()
@@ -98,9 +100,9 @@ func Read(ctx context.Context, info source.Info, selection Selection, options Op
 	return t, nil
 }
 
-func namesOf(files []file) (names []string) {
+func namesOf(store storage.Store, files []file) (names []string) {
 	for _, f := range files {
-		names = append(names, f.Name)
+		names = append(names, store.URL(f.Name))
 	}
 	return names
 }
@@ -131,7 +133,7 @@ func (t *plain) survey(ctx context.Context) error {
 func (t *plain) surveyOne(ctx context.Context, index int) (err error) {
 	m := t.members[index]
 	if m.partitions, err = partitions(m.relative); err != nil {
-		return (&source.Info{Name: m.Name, Side: t.info.Side}).ErrorAt(0, err)
+		return (&source.Info{Name: m.url, Side: t.info.Side}).ErrorAt(0, err)
 	}
 	m.request = File{Object: m.Object, Pool: t.Pool, NeedsSample: index == 0}
 	for _, p := range m.partitions {
@@ -220,7 +222,7 @@ func (t *plain) partOf(m *member) Part {
 	// Those who read the table may change its Info.
 	whole := t.info
 	return Part{
-		Name: m.Name, Size: m.Size, OpensAhead: m.isCheapToOpenAhead(m.opened.HasOwnBlocks),
+		Name: m.url, Size: m.Size, OpensAhead: m.isCheapToOpenAhead(m.opened.HasOwnBlocks),
 		Open: func(ctx context.Context) (source.Table, error) { return t.open(ctx, m, &whole) },
 		Line: func(offset int64) int64 { return firstLine + offset },
 	}

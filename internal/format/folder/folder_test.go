@@ -3,7 +3,6 @@ package folder_test
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,21 +39,18 @@ func read(t *testing.T, dir string, limits spill.Limits) ([]string, error) {
 	options := folder.Options{Limits: limits, Notify: func(string) {}}
 	options.Open = func(ctx context.Context, file folder.File) (opened folder.Opened, err error) {
 		info := source.Info{Name: filepath.Base(file.Name), Side: "old"}
-		opened.Table, err = folder.ReadObject(ctx, storage.Local{}, file.Object, &info, func(io.Reader) (source.Table, error) {
-			content, err := textfile.Open(ctx, textfile.Options{Path: file.Path})
-			if err != nil {
-				return nil, err
-			}
-			rows, err := csv.Read(ctx, info, content, csv.Options{Options: extent.Options{Notify: options.Notify}})
-			if err != nil {
-				return nil, err
-			}
-			if now := open.Add(1); int(now) > 2*limits.Workers+2 {
-				t.Errorf("%d files are open", now)
-			}
-			return counted{rows, &open}, nil
-		})
-		return opened, err
+		content, err := textfile.Open(ctx, textfile.Options{Path: file.Path})
+		if err != nil {
+			return opened, err
+		}
+		rows, err := csv.Read(ctx, info, content, csv.Options{Options: extent.Options{Notify: options.Notify}})
+		if err != nil {
+			return opened, err
+		}
+		if now := open.Add(1); int(now) > 2*limits.Workers+2 {
+			t.Errorf("%d files are open", now)
+		}
+		return folder.Opened{Table: counted{rows, &open}}, nil
 	}
 	var lines []string
 	table, err := folder.Read(t.Context(), formattest.Info, folder.Selection{Store: storage.Local{}, Root: filepath.ToSlash(dir)}, options)

@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +13,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/sync/errgroup"
 
-	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/storage"
 )
@@ -89,7 +90,7 @@ func (s Selection) list(ctx context.Context) ([]file, error) {
 	if !doublestar.ValidatePattern(s.Pattern) {
 		return nil, errors.New("no file has this name, and as a pattern it has a [ or a { that is not closed; check the path")
 	}
-	files, err := s.walk(ctx, "")
+	files, err := s.walk(ctx)
 	switch {
 	case err != nil:
 		return nil, err
@@ -101,49 +102,89 @@ func (s Selection) list(ctx context.Context) ([]file, error) {
 	return nil, errors.New("the folder has no files, apart from any that start with . or _; check that it was written")
 }
 
-func (s Selection) walk(ctx context.Context, relative string) (files []file, err error) {
+// mostListings bounds the requests of one walk that run at once.
+const mostListings = 16
+
+// walk lists several folders at once, since in a bucket each takes a request.
+func (s Selection) walk(ctx context.Context) ([]file, error) {
+	return s.walkFrom(ctx, "", make(chan struct{}, mostListings))
+}
+
+func (s Selection) walkFrom(ctx context.Context, relative string, slots chan struct{}) (files []file, err error) {
 	folder := path.Join(s.Root, relative)
+	slots <- struct{}{}
 	listing, err := s.Store.List(ctx, folder)
+	<-slots
+	// Some stores go on listing a folder whose files have been removed.
+	if relative != "" && errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot list the folder %s: %w; check its path and permissions", folder, display.WithoutPath(err))
+		return nil, storage.Explain("list the folder "+s.Store.URL(folder), err)
 	}
 	for _, object := range listing.Objects {
 		if name := path.Join(relative, path.Base(object.Name)); s.Holds(name) {
 			files = append(files, file{object, name})
 		}
 	}
-	for _, inner := range listing.Folders {
-		name := path.Join(relative, path.Base(inner))
-		if isHiddenFolder(path.Base(inner)) || !s.mayHold(name) {
-			continue
+	below := make([][]file, len(listing.Folders))
+	err = inParallel(len(below), func(i int) (err error) {
+		own := path.Base(listing.Folders[i])
+		if name := path.Join(relative, own); !isHiddenFolder(own) && s.mayHold(name) {
+			below[i], err = s.walkFrom(ctx, name, slots)
 		}
-		more, err := s.walk(ctx, name)
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, more...)
-	}
-	if len(files) == 0 {
-		return nil, nil
+		return err
+	})
+	files = append(files, slices.Concat(below...)...)
+	if err != nil || len(files) == 0 {
+		return nil, err
 	}
 	for _, m := range markers {
-		if slices.Contains(listing.Folders, path.Join(folder, m.folder)) && m.isIn(ctx, s.Store, folder) {
-			return nil, m.refuse(folder)
+		if slices.Contains(listing.Folders, path.Join(folder, m.folder)) {
+			if err := m.checkListed(ctx, s.Store, folder); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return files, nil
 }
 
+// inParallel returns the error of the first index that has one. It starts no call after a failure.
+func inParallel(count int, call func(int) error) error {
+	errs := make([]error, count)
+	calls, failed := errgroup.WithContext(context.Background())
+	calls.SetLimit(mostListings)
+	for i := 0; i < count && failed.Err() == nil; i++ {
+		calls.Go(func() error {
+			errs[i] = call(i)
+			return errs[i]
+		})
+	}
+	_ = calls.Wait()
+	return cmp.Or(errs...)
+}
+
 // checkParents refuses a part of a table whose log says which files count.
 func (s Selection) checkParents(ctx context.Context) error {
-	for _, parent := range s.Store.Parents(s.Root) {
-		for _, m := range markers {
-			if m.isIn(ctx, s.Store, parent) {
-				return m.refuse(parent)
-			}
+	return checkAbove(ctx, s.Store, s.Root, marker.refuse)
+}
+
+// checkAbove returns the refusal for the nearest folder that holds a name and has a marker.
+func checkAbove(ctx context.Context, store storage.Store, name string, refuse func(m marker, folder string) error) error {
+	parents := store.Parents(name)
+	return inParallel(len(parents)*len(markers), func(i int) error {
+		parent := parents[i/len(markers)]
+		m := markers[i%len(markers)]
+		found, err := m.isIn(ctx, store, parent)
+		if found {
+			return refuse(m, store.URL(parent))
 		}
-	}
-	return nil
+		// Rights may well end at a folder.
+		if storage.HasRemedy(err) && !storage.MayBeMissing(err) {
+			return storage.Explain("list the folder "+store.URL(parent), err)
+		}
+		return nil
+	})
 }
 
 // marker is the folder in which a table format says which files make up the table. Read as a plain folder, such a
@@ -163,13 +204,32 @@ var markers = []marker{
 	{"_spark_metadata", "", "the output of a Spark stream", notImplemented},
 }
 
-func (m marker) isIn(ctx context.Context, store storage.Store, folder string) bool {
+// isIn returns an error if it cannot tell.
+func (m marker) isIn(ctx context.Context, store storage.Store, folder string) (bool, error) {
 	name := path.Join(folder, m.folder)
-	if m.telltale == "" {
-		return Exists(ctx, store, name)
+	listing, err := store.List(ctx, name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return false, nil
+	case m.telltale != "":
+		return slices.ContainsFunc(listing.Objects, func(o storage.Object) bool { return strings.Contains(path.Base(o.Name), m.telltale) }), err
+	case errors.Is(err, fs.ErrPermission):
+		_, statErr := store.Stat(ctx, name)
+		return statErr == nil, err
 	}
-	listing, _ := store.List(ctx, name)
-	return slices.ContainsFunc(listing.Objects, func(o storage.Object) bool { return strings.Contains(path.Base(o.Name), m.telltale) })
+	return err == nil, err
+}
+
+// checkListed is for a folder whose listing has the marker's name.
+func (m marker) checkListed(ctx context.Context, store storage.Store, folder string) error {
+	found, err := m.isIn(ctx, store, folder)
+	switch {
+	case found:
+		return m.refuse(store.URL(folder))
+	case err != nil:
+		return storage.Explain("list the folder "+store.URL(path.Join(folder, m.folder)), err)
+	}
+	return nil
 }
 
 // Exists reports whether a folder is there, even one that may not be listed.
@@ -188,7 +248,10 @@ func (m marker) refuse(folder string) error {
 // verify fails unless the selection still has the same versions of the same files.
 func (s Selection) verify(ctx context.Context, before []file) error {
 	const changed = "the folder changed while it was being read: %s; run again once nothing writes to it"
-	now, err := s.walk(ctx, "")
+	now, err := s.walk(ctx)
+	if storage.HasRemedy(err) {
+		return err
+	}
 	if err != nil {
 		return fmt.Errorf(changed, err.Error())
 	}

@@ -2,9 +2,7 @@ package parquet
 
 import (
 	"context"
-	"fmt"
 
-	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/format/textfile"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/storage"
@@ -14,7 +12,7 @@ import (
 //
 // An object with a Path is mapped. Any other must not be compressed as a whole, and is read by ranges: first its
 // tail, and from the first Next on the chunks of the columns that are needed.
-func ReadObject(ctx context.Context, info source.Info, store storage.Store, object storage.Object, options Options) (*Table, error) {
+func ReadObject(ctx context.Context, info source.Info, store storage.Opener, object storage.Object, options Options) (*Table, error) {
 	if object.Path != "" {
 		file, err := textfile.Open(ctx, textfile.Options{Path: object.Path, Binary: func([]byte) bool { return true }})
 		if err != nil {
@@ -28,7 +26,7 @@ func ReadObject(ctx context.Context, info source.Info, store storage.Store, obje
 	reader, err := store.Open(lifetime, object)
 	if err != nil {
 		interrupt()
-		return nil, info.ErrorAt(0, fmt.Errorf("cannot open the file: %w; check its path and permissions", display.WithoutPath(err)))
+		return nil, info.ErrorAt(0, storage.Explain("open the file", err))
 	}
 	t := newTable(info, options)
 	t.size = object.Size

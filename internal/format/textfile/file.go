@@ -3,10 +3,8 @@
 package textfile
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -14,16 +12,18 @@ import (
 
 	"github.com/edsrzf/mmap-go"
 
-	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/machine"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/storage"
 )
 
-// Options say what to open. Reader, if set, is read in place of Path.
+// Options say what to open. Reader, if set, is read in place of Path, and so is the Object of a Store.
 type Options struct {
 	Path   string
 	Reader io.Reader
+	Store  storage.Opener
+	Object storage.Object
 	// Encoding is UTF-8 when empty. A byte-order mark overrules it.
 	Encoding string
 	// SharesEncoding is set if Encoding was named for all files of a run. A file that turns out to be
@@ -39,9 +39,13 @@ type Options struct {
 type File struct {
 	file *os.File
 	// opened is the file's state when it was opened, or nil if it is empty or not a regular file.
-	opened   fs.FileInfo
-	mapped   mmap.MMap
-	released int
+	opened fs.FileInfo
+	// size is 0 unless the file can be read again.
+	size int64
+	// interrupt ends the requests for an Object.
+	interrupt context.CancelFunc
+	mapped    mmap.MMap
+	released  int
 	// unread is all that is left of a mapped file, or what a stream has read ahead.
 	unread     []byte
 	stream     *readAhead
@@ -55,9 +59,11 @@ type File struct {
 // Open returns a File that must be closed.
 func Open(ctx context.Context, options Options) (*File, error) {
 	f := &File{options: options}
+	var lifetime context.Context
+	lifetime, f.interrupt = context.WithCancel(context.WithoutCancel(ctx))
 	// Opening a pipe and reading its first bytes can block for any length of time.
 	opened := make(chan error, 1)
-	go func() { opened <- f.open(options) }()
+	go func() { opened <- f.open(lifetime) }()
 	select {
 	case err := <-opened:
 		if err != nil {
@@ -66,6 +72,7 @@ func Open(ctx context.Context, options Options) (*File, error) {
 		}
 		return f, nil
 	case <-ctx.Done():
+		f.interrupt()
 		go func() {
 			<-opened
 			_ = f.Close()
@@ -74,23 +81,31 @@ func Open(ctx context.Context, options Options) (*File, error) {
 	}
 }
 
-func (f *File) open(options Options) error {
-	reader := options.Reader
-	if reader == nil {
-		if err := f.openPath(options.Path); err != nil {
-			return err
-		}
-		reader = f.file
+// openContent returns the file's bytes, or those of the one file in it if it is a zip archive.
+func (f *File) openContent(lifetime context.Context) (io.Reader, error) {
+	if f.options.Reader != nil {
+		return countingReader{f.options.Reader, &f.consumed}, nil
 	}
-	reader = countingReader{reader, &f.consumed}
-	if f.opened != nil {
-		unzipped, err := f.unzip()
-		if err != nil {
-			return err
-		}
-		reader = cmp.Or(unzipped, reader)
+	if f.options.Store != nil {
+		return f.openObject(lifetime)
 	}
-	text, err := unwrap(reader, options)
+	if err := f.openPath(f.options.Path); err != nil {
+		return nil, err
+	}
+	if f.opened != nil && startsAsZip(f.file) {
+		if unzipped, err := f.unzip(f.file); unzipped != nil || err != nil {
+			return unzipped, err
+		}
+	}
+	return countingReader{f.file, &f.consumed}, nil
+}
+
+func (f *File) open(lifetime context.Context) error {
+	reader, err := f.openContent(lifetime)
+	if err != nil {
+		return err
+	}
+	text, err := unwrap(reader, f.options)
 	if err != nil {
 		return err
 	}
@@ -110,14 +125,13 @@ func (f *File) open(options Options) error {
 }
 
 // CanReopen reports whether the file can be read a second time.
-func (f *File) CanReopen() bool { return f.opened != nil }
+func (f *File) CanReopen() bool { return f.size > 0 }
 
 // Reopen returns the file from its start, and must be closed.
 func (f *File) Reopen(ctx context.Context) (*File, error) {
 	options := f.options
-	options.Reader = io.NewSectionReader(f.file, 0, f.opened.Size())
-	if f.entry != "" {
-		options.Reader = nil
+	if f.file != nil && f.entry == "" {
+		options.Reader = io.NewSectionReader(f.file, 0, f.size)
 	}
 	options.Binary = nil
 	return Open(ctx, options)
@@ -135,13 +149,12 @@ func (f *File) openPath(path string) (err error) {
 		return errors.New("is a directory; name a file in it")
 	case info.Mode().IsRegular() && info.Size() > 0:
 		f.opened = info
+		f.size = info.Size()
 	}
 	return nil
 }
 
-func explainOpen(err error) error {
-	return fmt.Errorf("cannot open the file: %w; check its path and permissions", display.WithoutPath(err))
-}
+func explainOpen(err error) error { return storage.Explain("open the file", err) }
 
 // Peek returns up to size bytes without consuming them, and whether they are the
 // last. They are in UTF-8 if they pass Validate.
@@ -246,13 +259,10 @@ func (f *File) Charset() source.Charset { return f.charset }
 
 // Progress returns the bytes consumed of the file as stored, and its size if known.
 func (f *File) Progress() (done, total int64) {
-	if f.opened != nil {
-		total = f.opened.Size()
-	}
-	return f.consumed.Load(), total
+	return f.consumed.Load(), f.size
 }
 
-// Verify fails if the file was written to since it was opened.
+// Verify fails if the file was written to since it was opened. A Store holds each read to one version by itself.
 func (f *File) Verify() error {
 	if f.opened == nil {
 		return nil
@@ -266,6 +276,7 @@ func (f *File) Verify() error {
 
 // Close releases the file. A Reader from the options is left open.
 func (f *File) Close() (err error) {
+	f.interrupt()
 	if f.stream != nil {
 		f.stream.stop()
 	}

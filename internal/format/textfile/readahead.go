@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/rowdrift/rowdrift/internal/storage"
 )
 
 // readAhead reads on a goroutine of its own, so that decompression overlaps the
@@ -90,7 +92,7 @@ func explainRead(err error) error {
 	switch {
 	case err == nil || err == io.EOF: //nolint:errorlint // a failed read may wrap io.EOF
 		return nil
-	case errors.Is(err, errIsUTF8):
+	case errors.Is(err, errIsUTF8), storage.HasRemedy(err):
 		return err
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("the data stops short (%w); get a complete copy of the file", err)

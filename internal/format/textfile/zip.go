@@ -9,18 +9,25 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+
+	"github.com/rowdrift/rowdrift/internal/storage"
 )
 
 const zipMagic = "PK\x03\x04"
 
-// unzip returns the content of the one file in a zip archive. It returns nil for a file that is no archive, and for a
-// workbook, which is one of another kind. A pipe cannot be unzipped, since an archive lists its files at its end.
-func (f *File) unzip() (io.Reader, error) {
+func startsAsZip(file io.ReaderAt) bool {
 	magic := make([]byte, len(zipMagic))
-	if _, err := f.file.ReadAt(magic, 0); err != nil || string(magic) != zipMagic {
-		return nil, nil //nolint:nilerr // reading the file reports it
+	_, err := file.ReadAt(magic, 0)
+	return err == nil && string(magic) == zipMagic
+}
+
+// unzip returns the content of the one file in a zip archive. It returns nil for a workbook, which is an archive of
+// another kind. A pipe cannot be unzipped, since an archive lists its files at its end.
+func (f *File) unzip(file io.ReaderAt) (io.Reader, error) {
+	archive, err := zip.NewReader(countingReaderAt{file, &f.consumed}, f.size)
+	if storage.HasRemedy(err) {
+		return nil, err
 	}
-	archive, err := zip.NewReader(countingReaderAt{f.file, &f.consumed}, f.opened.Size())
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return nil, errors.New("the zip archive or workbook lacks the directory that ends it; check that the file was not cut short")
 	}

@@ -26,8 +26,8 @@ type Body struct {
 	io.ReadCloser
 	// Version and ContentRange are what the server says that it sends. Either may be empty.
 	Version, ContentRange string
-	// Length is -1 if it is not known.
-	Length int64
+	// Length is nil if it is not known.
+	Length *int64
 }
 
 // VersionOf returns the Version for an ETag. Listings differ in whether they quote it.
@@ -165,20 +165,26 @@ func (s *stream) request() error {
 
 func (s *stream) check(body Body) error {
 	var start, last int64
-	size := body.Length
+	size := s.file.Object.Size
+	if body.Length != nil {
+		size = *body.Length
+	}
 	if body.ContentRange != "" {
 		if _, err := fmt.Sscanf(body.ContentRange, "bytes %d-%d/%d", &start, &last, &size); err != nil {
 			return errWrongRange
 		}
 	}
 	switch {
-	case s.left.Version != "" && body.Version != "" && body.Version != s.left.Version, size >= 0 && size != s.file.Object.Size:
+	case s.left.Version != "" && body.Version != "" && body.Version != s.left.Version, size != s.file.Object.Size:
 		return storage.ErrChanged
 	case start != s.left.Start:
 		return errWrongRange
 	}
 	return nil
 }
+
+// ErrNoSize reports an object of which a part would pass for the whole.
+var ErrNoSize = &storage.Failure{Message: "the server does not tell the file's size", Remedy: "download the file, and name the copy"}
 
 var errWrongRange = &storage.Failure{Message: "the server sent another part of the file than was asked for", Remedy: "download the file, and name the copy"}
 

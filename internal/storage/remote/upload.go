@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"hash/maphash"
+	"io"
 	"io/fs"
 	"time"
 
@@ -32,7 +34,7 @@ func (s *Store) Create(ctx context.Context, name string, condition storage.Condi
 	if err != nil {
 		return nil, err
 	}
-	u := &upload{store: s, key: key, condition: condition}
+	u := &upload{store: s, name: name, key: key, condition: condition}
 	u.ctx, u.cancel = context.WithCancel(ctx)
 	return u, nil
 }
@@ -42,8 +44,12 @@ type upload struct {
 	ctx       context.Context //nolint:containedctx // io.Writer takes none
 	cancel    context.CancelFunc
 	store     *Store
-	key       string
+	name, key string
 	condition storage.Condition
+
+	// size and sum are of all that was written.
+	size int64
+	sum  maphash.Hash
 
 	filling, spare []byte
 	// parts is nil before the first part, and once they are complete.
@@ -65,6 +71,8 @@ func (u *upload) Write(data []byte) (written int, err error) {
 		u.filling = append(u.filling, data[written:written+taken]...)
 		written += taken
 	}
+	u.size += int64(written)
+	_, _ = u.sum.Write(data[:written])
 	return written, u.err
 }
 
@@ -102,7 +110,7 @@ func (u *upload) Commit() error {
 	}
 	u.err = fs.ErrClosed
 	if u.parts == nil {
-		return u.explain(u.retry(func() error { return u.store.Service.Put(u.ctx, u.key, u.filling, u.condition) }))
+		return u.publish(func() error { return u.store.Service.Put(u.ctx, u.key, u.filling, u.condition) })
 	}
 	if err := u.sendPart(); err != nil {
 		return err
@@ -110,11 +118,49 @@ func (u *upload) Commit() error {
 	if err := u.sending.Wait(); err != nil {
 		return err
 	}
-	if err := u.retry(func() error { return u.parts.Complete(u.ctx, u.condition) }); err != nil {
-		return u.explain(err)
+	if err := u.publish(func() error { return u.parts.Complete(u.ctx, u.condition) }); err != nil {
+		return err
 	}
 	u.parts = nil
 	return nil
+}
+
+// publish makes the request after which the object is seen. If that was repeated, a try whose reply was lost may have
+// succeeded, and so have failed the next one's condition.
+func (u *upload) publish(request func() error) error {
+	tries := 0
+	err := u.retry(func() error {
+		tries++
+		return request()
+	})
+	if err == nil || tries == 1 || storage.IsTransient(err) {
+		return u.explain(err)
+	}
+	isThere, readErr := u.isThere()
+	if isThere {
+		return nil
+	}
+	if storage.IsTransient(readErr) {
+		return readErr
+	}
+	return u.explain(err)
+}
+
+// isThere reports whether the object has just what was written.
+func (u *upload) isThere() (bool, error) {
+	object, err := u.store.Stat(u.ctx, u.name)
+	if err != nil || object.Size != u.size {
+		return false, err
+	}
+	stream, err := u.store.Stream(u.ctx, object)
+	if err != nil {
+		return false, err
+	}
+	defer stream.Close() //nolint:errcheck // it was only read
+	var sum maphash.Hash
+	sum.SetSeed(u.sum.Seed())
+	_, err = io.Copy(&sum, stream)
+	return err == nil && sum.Sum64() == u.sum.Sum64(), err
 }
 
 // explain gives a failed condition the error that the contract has for it.

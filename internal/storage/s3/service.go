@@ -80,7 +80,7 @@ func (s *service) Head(ctx context.Context, key string) (storage.Object, error) 
 		return storage.Object{}, s.explain(err)
 	}
 	if answer.ContentLength == nil {
-		return storage.Object{}, &storage.Failure{Message: "the server does not tell the file's size", Remedy: "download the file, and name the copy"}
+		return storage.Object{}, remote.ErrNoSize
 	}
 	return storage.Object{Size: *answer.ContentLength, Modified: aws.ToTime(answer.LastModified), Version: versionOf(answer.ETag)}, nil
 }
@@ -91,11 +91,7 @@ func (s *service) Get(ctx context.Context, key string, wanted remote.Range) (rem
 	if err != nil {
 		return remote.Body{}, s.explain(err)
 	}
-	body := remote.Body{ReadCloser: answer.Body, Version: versionOf(answer.ETag), ContentRange: aws.ToString(answer.ContentRange), Length: -1}
-	if answer.ContentLength != nil {
-		body.Length = *answer.ContentLength
-	}
-	return body, nil
+	return remote.Body{ReadCloser: answer.Body, Version: versionOf(answer.ETag), ContentRange: aws.ToString(answer.ContentRange), Length: answer.ContentLength}, nil
 }
 
 func (s *service) Put(ctx context.Context, key string, content []byte, condition storage.Condition) error {

@@ -10,8 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -19,7 +17,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/rowdrift/rowdrift/internal/address"
-	"github.com/rowdrift/rowdrift/internal/atomicfile"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/format/csv"
 	"github.com/rowdrift/rowdrift/internal/format/parquet"
@@ -29,37 +26,24 @@ import (
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
-	"github.com/rowdrift/rowdrift/internal/state"
+	"github.com/rowdrift/rowdrift/internal/storage"
 	"github.com/rowdrift/rowdrift/internal/target"
-	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
 // Target is a target.Target.
 type Target struct {
 	mapping.Target
-	path    string
+	place   Place
 	lineEnd string
 	// rows is nil if the file does not exist.
-	rows   source.Table
-	unlock func()
+	rows source.Table
 	// definition is set for a Parquet file.
 	definition *parquet.Definition
 }
 
-// Open locks a file and, if it exists, reads its header with open.
-func Open(ctx context.Context, at address.File, limit wait.Limit, info source.Info, open func() (source.Table, error)) (*Target, error) {
-	var unlock func()
-	err := limit.Await(ctx, "another rowdrift run that writes a file in its directory", func(ctx context.Context) (err error) {
-		unlock, err = atomicfile.Lock(ctx, at.Path)
-		return err
-	})
-	if wait.IsTransient(err) {
-		return nil, info.ErrorAt(0, err)
-	}
-	if err != nil {
-		return nil, info.ErrorAt(0, fmt.Errorf("cannot use its directory: %w; check the path", err))
-	}
-	f := &Target{path: at.Path, lineEnd: "\n", unlock: unlock, Target: mapping.Target{Info: info, Storage: asText{}, IsFile: true, IsStyled: true}}
+// Open reads the header of a file with open, if it exists. It takes over the place, which it releases with the Target.
+func Open(ctx context.Context, at address.File, place Place, info source.Info, open func() (source.Table, error)) (*Target, error) {
+	f := &Target{place: place, lineEnd: "\n", Target: mapping.Target{Info: info, Storage: asText{}, IsFile: true, IsStyled: true}}
 	if err := f.describe(ctx, at, open); err != nil {
 		f.Close()
 		return nil, err
@@ -69,11 +53,10 @@ func Open(ctx context.Context, at address.File, limit wait.Limit, info source.In
 
 func (f *Target) describe(ctx context.Context, at address.File, open func() (source.Table, error)) (err error) {
 	given := f.Info
-	if f.PrivateOfFile, err = state.LoadBeside(at.Path); err != nil {
+	if f.PrivateOfFile, err = f.place.loadPrivate(ctx); err != nil {
 		return given.ErrorAt(0, err)
 	}
-	_, err = os.Stat(at.Path)
-	exists := !errors.Is(err, fs.ErrNotExist)
+	exists := f.place.exists()
 	if at.Format == "parquet" {
 		return f.openParquet(exists, open)
 	}
@@ -188,7 +171,7 @@ func (f *Target) Commit(ctx context.Context, plans []*plan.Plan) (target.Receipt
 		return target.Receipt{}, nil
 	}
 	if rules := plans[0].Settings.Private; !rules.Equal(f.PrivateOfFile) {
-		if err := rules.SaveBeside(f.path); err != nil {
+		if err := f.place.savePrivate(ctx, rules); err != nil {
 			return target.Receipt{}, explainWrite(err)
 		}
 	}
@@ -198,7 +181,7 @@ func (f *Target) Commit(ctx context.Context, plans []*plan.Plan) (target.Receipt
 // write sorts the plan's rows into their order in the file, and replaces that. A file without changes is left alone.
 func (f *Target) write(ctx context.Context, p *plan.Plan) error {
 	if f.Exists && p.Actions.Changes() == 0 && len(p.Columns) == len(f.Columns) {
-		atomicfile.Sweep(f.path)
+		f.place.sweep()
 		return nil
 	}
 	sorter := spill.NewSorter(f.sortLimits(p.Run.Limits))
@@ -231,7 +214,7 @@ func hasOnlyEmptyCells(row []byte, layout *record.Layout) bool {
 
 // replace writes a new file, and puts it in place unless the old one has changed since it was read.
 func (f *Target) replace(ctx context.Context, p *plan.Plan, rows *spill.Merge) error {
-	out, err := atomicfile.Create(f.path)
+	out, err := f.place.create(ctx)
 	if err != nil {
 		return explainWrite(err)
 	}
@@ -297,8 +280,8 @@ func (f *Target) writeLines(ctx context.Context, out io.Writer, header []byte, r
 }
 
 func explainWrite(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || storage.HasRemedy(err) {
+		return err
 	}
 	return fmt.Errorf("cannot write it: %w; check its directory's permissions and free space", err)
 }
@@ -308,5 +291,5 @@ func (f *Target) Close() {
 	if f.rows != nil {
 		_ = f.rows.Close()
 	}
-	f.unlock()
+	f.place.close()
 }
