@@ -142,8 +142,12 @@ func OracleSubscription(ctx context.Context, request Request, name string) (engi
 	return subscription, nil
 }
 
-// Named returns what messages call the table in a database that the request is for. It has no columns.
+// Named returns what messages call the table that the request is for. It has no columns.
 func (r Request) Named() *source.Info {
+	if !r.InDatabase() {
+		_, info, _ := r.describeFile()
+		return &info
+	}
 	_, _, info, _ := r.locate() // opening it reports a bad address
 	return &info
 }
