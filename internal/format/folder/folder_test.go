@@ -39,9 +39,9 @@ func read(t *testing.T, dir string, limits spill.Limits) ([]string, error) {
 	options := folder.Options{Limits: limits, Notify: func(string) {}}
 	options.Open = func(ctx context.Context, file folder.File) (opened folder.Opened, err error) {
 		info := source.Info{Name: filepath.Base(file.Name), Side: "old"}
-		content, err := textfile.Open(ctx, textfile.Options{Path: file.Path})
+		content, err := textfile.Open(ctx, textfile.Options{Path: file.Name})
 		if err != nil {
-			return opened, err
+			return opened, info.ErrorAt(0, err)
 		}
 		rows, err := csv.Read(ctx, info, content, csv.Options{Options: extent.Options{Notify: options.Notify}})
 		if err != nil {

@@ -74,8 +74,12 @@ func StartSeaweedFS() (*Server, error) {
 	args := []string{"server", "-dir=data", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.volumeSizeLimitMB=256", "-volume.max=500", "-volume.minFreeSpace=0", "-s3"}
 	for i, name := range names {
 		args = append(args, "-"+name+"="+ports[i])
+		// It puts these in /tmp, whatever TMPDIR says.
+		s.leftovers = append(s.leftovers, "/tmp/seaweedfs-*-"+ports[i]+".sock")
 	}
-	if err := s.start("weed", []string{"AWS_ACCESS_KEY_ID=" + AccessKey, "AWS_SECRET_ACCESS_KEY=" + SecretKey}, args...); err != nil {
+	// By default a bucket gets seven volumes, and a new server holds up all writes for 15 seconds after the first.
+	env := []string{"AWS_ACCESS_KEY_ID=" + AccessKey, "AWS_SECRET_ACCESS_KEY=" + SecretKey, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
+	if err := s.start("weed", env, args...); err != nil {
 		return nil, err
 	}
 	// It takes buckets before it has anywhere to put their objects.

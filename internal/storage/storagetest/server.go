@@ -37,6 +37,8 @@ type Server struct {
 	process *exec.Cmd
 	ended   chan struct{}
 	shell   []string
+	// leftovers has patterns for the files that the server makes outside its folder.
+	leftovers []string
 }
 
 // Client makes buckets, and reaches the objects of the Bucket.
@@ -156,6 +158,12 @@ func (s *Server) Stop() {
 	if s.process != nil {
 		_ = s.process.Process.Kill()
 		<-s.ended
+	}
+	for _, pattern := range s.leftovers {
+		files, _ := filepath.Glob(pattern)
+		for _, file := range files {
+			_ = os.Remove(file)
+		}
 	}
 	if s.dir != "" {
 		_ = os.RemoveAll(s.dir)
