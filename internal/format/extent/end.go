@@ -83,12 +83,17 @@ var footerText = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(\(\d+ \pL[\pL ()]*\)|\pL[\pL .]*: +\d+|\d+ (rows?|records?)\b.*|©.*|(?i:\(c\) |copyright ).*(\d{4}|©).*|(?i:copyright \(c\)).*)$`)
 })
 
+// isFooterText spares most runs the compiling of footerText, each of whose matches has a space or a ©.
+func isFooterText(row Row) bool {
+	cell := row.cell(0)
+	return len(cell) <= longestValue && strings.ContainsAny(cell, " ©") && footerText().MatchString(cell)
+}
+
 // startsFooter reports whether row i is a note, and no row of data follows it.
 func (o Options) startsFooter(tail Tail, i int) bool {
 	row := tail.Rows[i]
 	above := tail.Rows[:i]
 	isSingle := func(row Row) bool { return row.Filled() == 1 }
-	isFooterText := func(row Row) bool { return len(row.cell(0)) <= longestValue && footerText().MatchString(row.cell(0)) }
 	for _, later := range tail.Rows[i:] {
 		if !isFooterText(later) && (!isSingle(later) || len(tail.Names) == 1) {
 			return false
