@@ -128,6 +128,9 @@ func TestPrivateValuesReachNoTemporaryFile(t *testing.T) {
 		{"halves apart.csv", true, changeTable + half(1, 2) + half(2, 3) + half(2, 4)},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			if testing.Short() && c.name != "rows.csv" {
+				t.Skip("-short takes one format")
+			}
 			load := func(options rowdrift.DiffOptions) (spilled, target []byte) {
 				path := filepath.Join(t.TempDir(), "target.db")
 				spilled = spilledBy(t, []byte(c.input), func(input io.Reader, resources rowdrift.Resources) {

@@ -116,6 +116,7 @@ func TestCellOfFiftyMegabytes(t *testing.T) {
 }
 
 func TestKeyRepeatedAMillionTimes(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	f := newFolder(t)
 	f.write("one.csv", "id,v\n7,a\n")
@@ -129,9 +130,10 @@ func TestKeyRepeatedAMillionTimes(t *testing.T) {
 }
 
 func TestDataLimitOfTwiceTheMemory(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const limited = "ulimit -d 131072; rowdrift --memory 64MB "
-	rows := scaled(600_000)
+	const rows = 600_000
 	f := newFolder(t).withChanges(rows)
 	f.expect(limited+"diff old.csv new.csv -k id --sort -o changes.parquet", 1, "")
 	f.expect(limited+"apply changes.parquet old.csv -k id", 0, fmt.Sprintf("%d,000 updated", rows/1000))
@@ -156,6 +158,7 @@ func TestFullDiskLeavesTheTarget(t *testing.T) {
 }
 
 func TestInputChangesDuringTheRun(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const rows = 50_000
 	f := newFolder(t).withChanges(rows)
@@ -188,8 +191,9 @@ func TestInputChangesDuringTheRun(t *testing.T) {
 
 // Each run is interrupted later than the last, until one finishes.
 func TestInterruptAtEachStage(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
-	f := newFolder(t).withChanges(scaled(100_000))
+	f := newFolder(t).withChanges(100_000)
 	f.expect("rowdrift sync old.csv a.db#t -k id --scd 2 && cp old.csv mirror.csv", 0, "created")
 	for _, run := range []string{"diff old.csv new.csv --sort -o changes.parquet", "apply changes.parquet mirror.csv", "sync new.csv a.db#t --scd 2"} {
 		before := f.contents()

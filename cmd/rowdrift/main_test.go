@@ -50,3 +50,11 @@ func write(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(content), 0o600))
 }
+
+// skipIfShort keeps a test out of "make check" that needs large inputs, or a process for each of many cases.
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the tests that take seconds")
+	}
+}

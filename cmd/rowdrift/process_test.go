@@ -52,6 +52,7 @@ func requireEmpty(t *testing.T, dir string) {
 }
 
 func TestSameBytesWhateverTheWorkersAndMemory(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const rows = 700_000 // too many to index in 16MB
 	older, newer := allChanged(t, rows)

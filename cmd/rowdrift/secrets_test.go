@@ -35,6 +35,7 @@ func (f folder) expectNoSecret(commands ...string) {
 
 // The flags are taken from the help, so that a new one is covered too.
 func TestNoFlagRepeatsAPassword(t *testing.T) {
+	skipIfShort(t)
 	f := newFolder(t)
 	f.write("a.csv", "id\n1\n")
 	for _, command := range []string{"diff a.csv a.csv", "sync a.csv w.db#t", "subscription read s"} {

@@ -65,6 +65,7 @@ func (db *database) survives(t *testing.T, disturbed func(attempt int) (finished
 }
 
 func TestKilledAtAnyMoment(t *testing.T) {
+	skipIfShort(t, "a process for each moment")
 	onEach(t, engines, func(t *testing.T, db *database) {
 		delay := time.Duration(0)
 		db.survives(t, func(int) bool {

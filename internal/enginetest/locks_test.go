@@ -170,6 +170,7 @@ func holdTarget(t *testing.T, target string) (release func() error) {
 }
 
 func TestRunWaitsForItsTurnAndSaysSo(t *testing.T) {
+	skipIfShort(t, "seconds of waiting")
 	takesTurns := func(t *testing.T, target string) {
 		source := filepath.Join(t.TempDir(), "in.csv")
 		if err := os.WriteFile(source, []byte("id,v\n1,c\n"), 0o600); err != nil {

@@ -1,4 +1,4 @@
-package scd_test
+package rowdrift_test
 
 import (
 	"context"

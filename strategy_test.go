@@ -1,4 +1,4 @@
-package diff_test
+package rowdrift_test
 
 import (
 	"database/sql"

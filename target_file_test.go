@@ -1,4 +1,4 @@
-package target_test
+package rowdrift_test
 
 import (
 	"io"
@@ -32,7 +32,7 @@ func expectFile(t *testing.T, path, want string) {
 
 func TestFileKeepsItsFormAndTakesTheSourcesOrder(t *testing.T) {
 	path := newFile(t, "\ufeffid;v\r\n3;\"c\"\r\n2;b\r\n1;a\r\n")
-	if err := syncText(t, "id,v 4,d 1,x;y 3,c", path, keyedBy("id")); err != nil {
+	if err := syncCSVText(t, "id,v 4,d 1,x;y 3,c", path, keyedBy("id")); err != nil {
 		t.Fatal(err)
 	}
 	expectFile(t, path, "\ufeffid;v\r\n4;d\r\n1;\"x;y\"\r\n3;c\r\n")
@@ -44,7 +44,7 @@ func TestFileWithoutChangesIsNotReplaced(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := syncText(t, "id,v 1,a", path, keyedBy("id")); err != nil {
+	if err := syncCSVText(t, "id,v 1,a", path, keyedBy("id")); err != nil {
 		t.Fatal(err)
 	}
 	if after, err := os.Stat(path); err != nil || !os.SameFile(before, after) {

@@ -1,5 +1,4 @@
-// The targets for databases and for files are tested in one package, since each package of such tests links every driver.
-package target_test
+package rowdrift_test
 
 import (
 	"database/sql"
@@ -37,8 +36,8 @@ func keyedBy(key ...string) rowdrift.SyncOptions {
 	return rowdrift.SyncOptions{Diff: rowdrift.DiffOptions{Key: key}}
 }
 
-// syncText takes CSV with a space between its lines.
-func syncText(t *testing.T, text, target string, options rowdrift.SyncOptions) error {
+// syncCSVText takes CSV with a space between its lines.
+func syncCSVText(t *testing.T, text, target string, options rowdrift.SyncOptions) error {
 	rows := rowdrift.Reader("in.csv", strings.NewReader(strings.ReplaceAll(text, " ", "\n")+"\n"))
 	_, err := rowdrift.Sync(t.Context(), rows, target, options)
 	return err
@@ -46,7 +45,7 @@ func syncText(t *testing.T, text, target string, options rowdrift.SyncOptions) e
 
 func (d database) sync(text string, options rowdrift.SyncOptions) {
 	d.Helper()
-	if err := syncText(d.T, text, d.path+"#t", options); err != nil {
+	if err := syncCSVText(d.T, text, d.path+"#t", options); err != nil {
 		d.Fatal(err)
 	}
 }
@@ -86,14 +85,14 @@ func TestRejectedRowIsNamedWhereverItIs(t *testing.T) {
 			text += fmt.Sprintf(" %d,2", id)
 		}
 		text = strings.Replace(text, fmt.Sprintf(" %d,2", bad), fmt.Sprintf(" %d,0", bad), 1)
-		expectError(t, syncText(t, text, d.path+"#t", keyedBy("id")), fmt.Sprintf("key id=%d: ", bad))
+		expectError(t, syncCSVText(t, text, d.path+"#t", keyedBy("id")), fmt.Sprintf("key id=%d: ", bad))
 		d.holds("id,n", stored)
 	}
 }
 
 func TestRowThatCollidesWithAnotherNewRowIsNamed(t *testing.T) {
 	d := newDatabase(t, "CREATE TABLE t (id int PRIMARY KEY, name text UNIQUE); INSERT INTO t VALUES (1, 'a')")
-	expectError(t, syncText(t, "id,name 1,a 2,b 3,c 4,d 5,b", d.path+"#t", keyedBy("id")), "key id=5: ")
+	expectError(t, syncCSVText(t, "id,name 1,a 2,b 3,c 4,d 5,b", d.path+"#t", keyedBy("id")), "key id=5: ")
 	d.holds("id,name", "1,a")
 }
 
@@ -110,7 +109,7 @@ func TestChainOfValuesMovesWhereNoTemporaryValueFits(t *testing.T) {
 	d := newDatabase(t, `CREATE TABLE t (id int PRIMARY KEY, seat int NOT NULL UNIQUE CHECK (seat < 7));
 		INSERT INTO t VALUES (1, 1), (2, 2), (3, 3), (4, 4), (5, 5)`)
 	d.sync("id,seat 1,2 2,3 3,4 4,5 5,6", keyedBy("id"))
-	expectError(t, syncText(t, "id,seat 1,3 2,2 3,4 4,5 5,6", d.path+"#t", keyedBy("id")), `swap the values of column "seat", allow NULL`)
+	expectError(t, syncCSVText(t, "id,seat 1,3 2,2 3,4 4,5 5,6", d.path+"#t", keyedBy("id")), `swap the values of column "seat", allow NULL`)
 	d.holds("id,seat", "1,2 2,3 3,4 4,5 5,6")
 }
 
@@ -139,6 +138,6 @@ func TestTriggerMayChangeOnlyWhatIsNotSynced(t *testing.T) {
 	d := newDatabase(t, `CREATE TABLE t (id int PRIMARY KEY, name text, touched int);
 		CREATE TRIGGER shout AFTER INSERT ON t BEGIN UPDATE t SET name = upper(name), touched = 1 WHERE id = new.id; END`)
 	d.sync("id,name 1,ANN", keyedBy("id"))
-	expectError(t, syncText(t, "id,name 1,ANN 2,BOB 3,eve", d.path+"#t", keyedBy("id")), `key id=3: column "name" holds`)
+	expectError(t, syncCSVText(t, "id,name 1,ANN 2,BOB 3,eve", d.path+"#t", keyedBy("id")), `key id=3: column "name" holds`)
 	d.holds("id,name,touched", "1,ANN,1")
 }

@@ -1,4 +1,4 @@
-package dedup_test
+package rowdrift_test
 
 import (
 	"strings"
