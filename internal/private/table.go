@@ -76,6 +76,12 @@ func (r *Rules) describe(input *source.Info, columns []column) (source.Info, err
 	// What is left of a row may be empty.
 	info.Layout.SkipsEmptyRows = false
 	info.Sample = nil
+	if locate := input.Locate; locate != nil {
+		info.Locate = func(line int64) (string, int64) {
+			file, lineInFile := locate(line)
+			return r.hideInPath(file), lineInFile
+		}
+	}
 	return info, nil
 }
 
@@ -135,13 +141,14 @@ func maskedColumn(described engine.Column, method string) engine.Column {
 // maskedTable rewrites the blocks of a file.
 type maskedTable struct {
 	source.Table
+	rules     *Rules
 	info      source.Info
 	rewriters sync.Pool
 }
 
 func (r *Rules) newMaskedTable(t source.Table, info source.Info, columns []column) *maskedTable {
 	input := t.Info()
-	m := &maskedTable{Table: t, info: info}
+	m := &maskedTable{Table: t, rules: r, info: info}
 	m.rewriters.New = func() any { return r.newRewriter(columns, input.Layout, input.Style) }
 	// A fault in the sample is reported when its block is read.
 	m.info.Sample, _, _ = m.rewrite(input.Sample)
@@ -155,14 +162,14 @@ func (m *maskedTable) Info() *source.Info { return &m.info }
 
 func (m *maskedTable) Next(ctx context.Context, block *source.Block, size int) error {
 	if err := m.Table.Next(ctx, block, size); err != nil {
-		return err
+		return m.rules.hideInError(err)
 	}
 	m.copyEnding()
 	finish := block.Finish
 	block.Finish = func(block *source.Block) (line int, err error) {
 		if finish != nil {
 			if line, err := finish(block); err != nil {
-				return line, err
+				return line, m.rules.hideInError(err)
 			}
 		}
 		block.Data, line, err = m.rewrite(block.Data)
