@@ -109,7 +109,7 @@ func (h *History) listFaults(ctx context.Context, out io.Writer, options output.
 		totals, err = h.Check(ctx, firstFaults(limit, func(fault table.Fault) error { return visit(faultRecord(fault)) }))
 		return err
 	}
-	if err := output.WriteListing(ctx, out, output.Listing{Shape: output.ShapeOfColumns(columns), Each: each}, options); err != nil {
+	if err := output.WriteListing(ctx, out, output.Listing{Shape: output.ShapeOfColumns(columns), Each: each, IsReport: true}, options); err != nil {
 		return totals, err
 	}
 	if limit > 0 && totals.Faults > limit {

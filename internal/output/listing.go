@@ -25,6 +25,8 @@ type Listing struct {
 	Shape *stream.Shape
 	// Each passes each record to visit, which borrows it. It stops at an error of visit, and returns that.
 	Each func(ctx context.Context, visit func(raw []byte) error) error
+	// IsReport is set for rows that people open in a spreadsheet, and that need not read back exactly.
+	IsReport bool
 }
 
 // ShapeOf describes the given columns of a table's records, in that order. Both of its sides are that table.
@@ -61,7 +63,7 @@ var errLimitReached = errors.New("the limit of rows is reached")
 // WriteListing writes rows in one of the ListingFormats. It stops reading at the limit.
 func WriteListing(ctx context.Context, to io.Writer, listing Listing, options Options) error {
 	out := &rowBuffer{to: to}
-	w := newListingWriter(out, listing.Shape, options)
+	w := newListingWriter(out, listing, options)
 	if w.close != nil {
 		defer w.close()
 	}
@@ -92,12 +94,13 @@ func WriteListing(ctx context.Context, to io.Writer, listing Listing, options Op
 	return out.flush()
 }
 
-func newListingWriter(out io.Writer, shape *stream.Shape, options Options) listingWriter {
+func newListingWriter(out io.Writer, listing Listing, options Options) listingWriter {
+	shape := listing.Shape
 	switch options.Format {
 	case "csv":
-		return listDelimited(out, shape, ',')
+		return listDelimited(out, listing, ',')
 	case "tsv":
-		return listDelimited(out, shape, '\t')
+		return listDelimited(out, listing, '\t')
 	case "jsonl":
 		return listJSONLines(out, shape)
 	case "json":
@@ -113,12 +116,19 @@ func newListingWriter(out io.Writer, shape *stream.Shape, options Options) listi
 	return listingWriter{add: grid.add, finish: grid.finish}
 }
 
-func listDelimited(out io.Writer, shape *stream.Shape, delimiter byte) listingWriter {
+func listDelimited(out io.Writer, listing Listing, delimiter byte) listingWriter {
+	shape := listing.Shape
 	layout := record.Layout{Delimiter: delimiter}
+	appendCell := func(dst, text []byte, null bool) []byte {
+		if listing.IsReport && looksLikeFormula(text) {
+			text = append([]byte("'"), text...)
+		}
+		return append(layout.AppendCell(dst, text, null), delimiter)
+	}
 	columns := len(shape.Schema.Columns)
 	var head, line []byte
 	for _, column := range shape.Schema.Columns {
-		head = append(layout.AppendCell(head, []byte(column.Name), false), delimiter)
+		head = appendCell(head, []byte(column.Name), false)
 	}
 	if columns > 0 {
 		head[len(head)-1] = '\n'
@@ -128,7 +138,7 @@ func listDelimited(out io.Writer, shape *stream.Shape, delimiter byte) listingWr
 		for column := range columns {
 			text, null := row.Cell(column)
 			// A lone NULL would be a blank line, which readers skip.
-			line = append(layout.AppendCell(line, text, null && columns > 1), delimiter)
+			line = appendCell(line, text, null && columns > 1)
 		}
 		line[len(line)-1] = '\n'
 		_, err := out.Write(line)
