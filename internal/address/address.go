@@ -28,6 +28,8 @@ type File struct {
 	// SavedResults accepts the stored results of formulas in a workbook that is marked as not yet calculated.
 	SavedResults bool
 	Snapshot     Snapshot
+	// PartitionBy names the partition columns of a Delta table that is to be created.
+	PartitionBy []string
 	FileOptions
 }
 

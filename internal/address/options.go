@@ -71,6 +71,7 @@ func (o FileOptions) check() error {
 var optionNames = []string{
 	"format", "delimiter", "encoding", "null", "no-header", "skip-rows", "header-rows", "skip-footer", "repeated-headers", "repeated-names",
 	"quote", "escape", "comment", "skip-spaces", "short-rows", "date-order", "decimal-comma", "saved-results", "version", "snapshot", "timestamp",
+	"partition-by",
 }
 
 var formats = []string{"csv", "tsv", "json", "jsonl", "ndjson", "parquet", "xlsx", Delta, Iceberg}
@@ -85,6 +86,8 @@ func (f *File) set(name, value string) (err error) {
 		}
 	case "version", "snapshot", "timestamp":
 		return f.Snapshot.Set(name, value)
+	case "partition-by":
+		f.PartitionBy = strings.Split(value, ",")
 	case "delimiter":
 		f.Delimiter = value
 	case "encoding":

@@ -24,7 +24,7 @@ type Snapshot struct {
 
 // NamesDelta reports whether the address has an option that only a Delta table takes.
 func (f File) NamesDelta() bool {
-	return f.Snapshot != Snapshot{} || f.HasFormat && f.Format == Delta
+	return f.Snapshot != Snapshot{} || f.HasFormat && f.Format == Delta || f.PartitionBy != nil
 }
 
 // NamesIceberg reports whether the address has an option that only an Iceberg table takes.

@@ -35,8 +35,8 @@ func (t Table) PositionWithoutLog(ctx context.Context) (state.Capture, error) {
 	}
 	info := &t.Target.Info
 	var slots []state.Slot
-	if t.Target.Database != nil {
-		if slots, err = state.LoadSlots(ctx, t.Target.Session, t.Target.Name, t.Target.State != nil); err != nil {
+	if t.Target.Ledger != nil {
+		if slots, err = t.Target.Ledger.Slots(ctx); err != nil {
 			return stored, info.ErrorAt(0, err)
 		}
 	}

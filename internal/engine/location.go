@@ -2,8 +2,11 @@ package engine
 
 import (
 	"context"
+	"fmt"
+	"os"
 
 	"github.com/rowdrift/rowdrift/internal/address"
+	"github.com/rowdrift/rowdrift/internal/machine"
 )
 
 // Location distinguishes a table from its copies, which have the same rows and the same stored state.
@@ -35,4 +38,15 @@ func Locate(ctx context.Context, session Session, table address.TableName) (Loca
 	}
 	scope := session.Scope()
 	return Location{Database: scope.Database, Identifiers: []string{scope.Server}}, nil
+}
+
+// LocateOnDisk takes a full path without links. The host name changes with each container,
+// and the inode with a restore in place. Both change together only on another machine.
+func LocateOnDisk(path string) Location {
+	host, _ := os.Hostname() // the path alone must then do
+	location := Location{Database: path, Identifiers: []string{"host " + host}}
+	if number := machine.FileNumber(path); number != 0 {
+		location.Identifiers = append(location.Identifiers, fmt.Sprint("file ", number))
+	}
+	return location
 }

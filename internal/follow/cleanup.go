@@ -58,8 +58,9 @@ func (s *Stream) recordFailure(ctx context.Context, failure error) error {
 		return err
 	}
 	defer t.Close()
+	ledger := s.ledgerIn(t)
 	if s.row == nil {
-		err = state.UpdateCapture(ctx, t.writer, s.members[0].target, func(stored *state.Capture) {
+		err = ledger.UpdateCapture(ctx, func(stored *state.Capture) {
 			if stored.By == state.ByLog {
 				note(&stored.Progress)
 			}
@@ -70,7 +71,7 @@ func (s *Stream) recordFailure(ctx context.Context, failure error) error {
 	if err != nil {
 		return err
 	}
-	return t.writer.Commit(ctx)
+	return ledger.Commit(ctx)
 }
 
 // dropUnusedSlots goes by what the target has committed, whatever the run believes.
@@ -107,7 +108,7 @@ func (s *Stream) dropTableSlots(ctx context.Context, m *member) error {
 	if err != nil {
 		return err
 	}
-	record, err := slot.Load(ctx, t.writer, described.Name, described.Info, stored, described.State != nil)
+	record, err := slot.Load(ctx, described.Ledger, described.Info, stored)
 	if err != nil {
 		return err
 	}
@@ -142,7 +143,7 @@ func (s *Stream) dropStreamSlots(ctx context.Context) error {
 			return err
 		}
 	}
-	record, err := slot.Load(ctx, t.writer, s.rowName(), *s.job.To.Named(), followed, true)
+	record, err := slot.Load(ctx, state.TableLedger{Writer: t.writer, Table: s.rowName(), HasState: true}, *s.job.To.Named(), followed)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,16 @@ import (
 // locked is the target, held for one transaction. It must be closed.
 type locked struct {
 	target.Target
+	// writer is nil outside a database, where a stream has only one table.
 	writer engine.Writer
+}
+
+// ledgerIn returns that of the stream, or of its one table.
+func (s *Stream) ledgerIn(t *locked) state.Ledger {
+	if s.isOneTable() {
+		return t.Tables()[0].Ledger
+	}
+	return state.TableLedger{Writer: t.writer, Table: s.rowName(), HasState: s.row.Commits > 0}
 }
 
 // lock takes the stream's run lock, and describes some of its tables. One table is always described, since its lock is the stream's.
@@ -83,7 +92,7 @@ func (s *Stream) lockGroup(ctx context.Context, group open.Group) (*locked, erro
 		return withWriter(s.job.Lock(ctx))
 	}
 	if !s.job.To.HasTransactions() && s.isOneTable() {
-		// It is opened only to be refused in its own words.
+		// If it cannot follow a log, it is refused in its own words.
 		return withWriter(open.Target(ctx, s.job.To, s.isDryRun()))
 	}
 	group.DryRun = group.DryRun || s.isDryRun()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/capture"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/slot"
@@ -64,7 +63,7 @@ func (s *Stream) openTable(ctx context.Context) error {
 	m.Source = from.Name
 	s.members = []*member{m}
 	s.schema = m.target.Schema
-	s.hasOneWriter = t.writer.Dialect().Traits().Embedded
+	s.hasOneWriter = described.Lake != nil || t.writer.Dialect().Traits().Embedded
 	if err := s.openLog(ctx, from.Session, from.Name.Schema); err != nil {
 		return err
 	}
@@ -82,7 +81,7 @@ func (s *Stream) openTable(ctx context.Context) error {
 	s.offset = m.offset
 	s.progress.AsOf = m.stored.Progress.AsOf
 	s.slotReader.Table = from.From
-	return s.claimSlot(ctx, from.Session, t.writer, m.target, described.Info, m.stored, described.State != nil)
+	return s.claimSlot(ctx, from.Session, described.Ledger, described.Info, m.stored)
 }
 
 func (s *Stream) newMember(t Table) *member {
@@ -166,8 +165,8 @@ func (s *Stream) checkNotOwnSource(ctx context.Context, from, to engine.Session)
 }
 
 // claimSlot comes last under its lock, which it may give up. It follows restore, whose offsets count only if the slot is the target's own.
-func (s *Stream) claimSlot(ctx context.Context, session engine.Session, writer engine.Writer, name address.TableName, named source.Info, followed state.Capture, hasState bool) error {
-	record, err := slot.Load(ctx, writer, name, named, followed, hasState)
+func (s *Stream) claimSlot(ctx context.Context, session engine.Session, ledger state.Ledger, named source.Info, followed state.Capture) error {
+	record, err := slot.Load(ctx, ledger, named, followed)
 	if err != nil {
 		return named.ErrorAt(0, err)
 	}

@@ -44,7 +44,7 @@ func (c *tableCopy) copyByRanges(ctx context.Context, m *member) (isDone bool, e
 	switch {
 	case resumes:
 		ranges, err = c.storedRanges(ctx, m)
-	case m.isMissing && c.stream.job.Lock == nil:
+	case m.isMissing && c.stream.job.Lock == nil && m.To.HasTransactions():
 		ranges, err = c.loadFirstRange(ctx, m)
 	}
 	if err != nil || len(ranges) == 0 {

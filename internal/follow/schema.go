@@ -249,7 +249,7 @@ func (s *Stream) restoreAll(ctx context.Context, session engine.Session) error {
 		}
 	}
 	s.row.Source = s.job.From.Named().Name
-	return s.claimSlot(ctx, session, t.writer, s.rowName(), *s.job.To.Named(), s.row.Capture(), s.row.Commits > 0)
+	return s.claimSlot(ctx, session, s.ledgerIn(t), *s.job.To.Named(), s.row.Capture())
 }
 
 // restoreOffset sets the stream's offset, unless the log cannot be read from there.

@@ -129,6 +129,7 @@ func (t touched) redefine(ctx context.Context, locked capture.Table) error {
 			return err
 		}
 		p.added = slices.DeleteFunc(lacking, func(name string) bool { return !locked.Target.Has(name) })
+		t.unfilled = slices.Concat(t.unfilled, result.Unfilled)
 		if result.Reason != "" {
 			t.compareToo(result.Reason)
 		}

@@ -100,9 +100,9 @@ func checkDeletes(ctx context.Context, p *plan.Plan, t *target.Table) (maxDelete
 		tally.Deleted += p.Run.EarlierDeletes
 	}
 	// Only a comparison has seen all live rows. Any run sees all of a file's.
-	if p.Input.Kind != mapping.Comparison && t.Database != nil && t.Exists && l.needsSize(tally.Deleted) {
-		if tally.Live, err = t.Database.LiveRows(p.Mapping).Count(ctx); err != nil {
-			return "", p.Info.ErrorAt(0, err)
+	if p.Input.Kind != mapping.Comparison && (t.Database != nil || t.Lake != nil) && t.Exists && l.needsSize(tally.Deleted) {
+		if tally.Live, err = t.CountLive(ctx, p.Mapping); err != nil {
+			return "", err
 		}
 		tally.Live += tally.Deleted - p.Tally.Deleted
 	}

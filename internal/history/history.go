@@ -72,6 +72,8 @@ func Open(ctx context.Context, t source.Table, stored *state.State, options Opti
 	}
 	if isInDatabase && stored != nil {
 		stored.Describe(served)
+	} else if stored != nil {
+		stored.DescribeInfo(t.Info())
 	}
 	h := &History{table: t, info: t.Info(), options: options}
 	names, err := findColumns(h.info, stored, options)

@@ -74,7 +74,7 @@ func (c *Changes) compare(pair openedPair, spec Spec) error {
 	}
 	rules := pair.rules.Comparison(spec.Rules)
 	diff.DropRowVersions(older, newer, slices.Concat(rules.Key, rules.Columns, rules.Ignore), c.notify)
-	diff.ApplyStoredState(older, newer, pair.states, c.notify)
+	diff.ApplyStoredState(c.ctx, older, newer, pair.states, c.notify)
 	masked, err := pair.rules.Tables(pair.tables)
 	if err != nil {
 		return err

@@ -44,7 +44,7 @@ func (c *Changes) rebuild(spec Spec) error {
 	if err != nil {
 		return err
 	}
-	diff.ApplyStoredState(base, source.NewProduced(&source.Info{}, source.NoRows), [2]*state.State{stored}, func(string) {})
+	diff.ApplyStoredState(c.ctx, base, source.NewProduced(&source.Info{}, source.NoRows), [2]*state.State{stored}, func(string) {})
 	events, err := open.Feed(c.ctx, feedRequest, spec.feedOptions(feedRequest, declaredColumns(base)))
 	if err != nil {
 		return err

@@ -73,7 +73,7 @@ func Status(ctx context.Context, spec Spec) ([]TargetStatus, error) {
 		return nil, err
 	}
 	notify := synchronized(spec.Notify)
-	entries, err := open.States(ctx, open.Request{Address: spec.To.Address, Side: "target", Wait: spec.Resources.waitLimit(notify)})
+	entries, err := open.States(ctx, open.Request{Address: spec.To.Address, Side: "target", Limits: spec.Resources.limits(), Wait: spec.Resources.waitLimit(notify)})
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/state"
 	"github.com/rowdrift/rowdrift/internal/target"
+	"github.com/rowdrift/rowdrift/internal/target/lake"
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
@@ -119,6 +120,7 @@ func writeTable(spec Spec, side string, hold *wait.Target) (replicate.Table, ope
 	}
 	from.Wait.Target = hold
 	to.Wait.Target = hold
+	to.Lake = new(lake.Kept)
 	return replicate.Table{From: from, Options: options}, to
 }
 

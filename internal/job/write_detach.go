@@ -18,6 +18,10 @@ func detach(ctx context.Context, spec Spec) ([]DetachResult, error) {
 	limit := spec.Resources.waitLimit(synchronized(spec.Notify))
 	detacher := newDetacher(spec, limit)
 	request := open.Request{Address: spec.To.Address, Side: "target", Wait: limit}
+	if request.IsLake() {
+		request.Limits = spec.Resources.limits()
+		return detachLake(ctx, request, detacher)
+	}
 	entries, err := open.Followers(ctx, request)
 	if err != nil {
 		return nil, err
@@ -50,6 +54,26 @@ func detachTable(ctx context.Context, request open.Request, detacher slot.Detach
 		return nil, err
 	}
 	return []DetachResult{detachResult(request.NameOfTable(table), done)}, nil
+}
+
+func detachLake(ctx context.Context, request open.Request, detacher slot.Detacher) ([]DetachResult, error) {
+	opened, err := open.Target(ctx, request, detacher.DryRun)
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close()
+	t := opened.Tables()[0]
+	done, err := detacher.Release(ctx, t.Ledger, t.Stored().Capture)
+	if err == nil && !detacher.DryRun {
+		err = t.Ledger.Commit(context.WithoutCancel(ctx))
+	}
+	if err != nil {
+		return nil, t.Info.ErrorAt(0, err)
+	}
+	if done.By == "" {
+		return nil, nil
+	}
+	return []DetachResult{detachResult(t.Info.Name, done)}, nil
 }
 
 // detachStream detaches a stream's tables among some entries, under the stream's lock. If no other is left, it drops the stream's slot.

@@ -4,8 +4,6 @@ import (
 	"crypto/md5" //nolint:gosec // dbt defines the identifier so
 	"encoding/hex"
 	"errors"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
@@ -87,11 +85,7 @@ func appendAsCast(dst []byte, column *engine.Column, c Cell) []byte {
 
 // IsDeletedVersion reports whether a row's dbt_is_deleted is true. state.IsNotDeleted is its opposite in SQL.
 func (m *Mapping) IsDeletedVersion(row []Cell) bool {
-	return m.IsDeleted != None && isTrue(row[m.IsDeleted].Plain(&m.Columns[m.IsDeleted].Column))
-}
-
-func isTrue(text []byte) bool {
-	return slices.ContainsFunc([]string{"true", "t", "y", "1"}, func(word string) bool { return strings.EqualFold(word, string(text)) })
+	return m.IsDeleted != None && state.IsTrue(row[m.IsDeleted].Plain(&m.Columns[m.IsDeleted].Column))
 }
 
 // IsDeletedCell is FlagCell with dbt's words.

@@ -112,11 +112,7 @@ func (m *Mapping) SentColumns(dst observed.Columns, unsent []bool) observed.Colu
 }
 
 // OpenFrom returns the earliest end of a version that stands for none.
-func (m *Mapping) OpenFrom() time.Time {
-	// It is rowdrift's own text.
-	open, _ := value.ParseTime([]byte(m.Settings.History.OpenFrom()))
-	return open
-}
+func (m *Mapping) OpenFrom() time.Time { return m.Settings.History.OpenFromTime() }
 
 // TimeIn returns the zero time for a column that is None, NULL or infinite.
 func (m *Mapping) TimeIn(row []Cell, index int) time.Time {
@@ -149,3 +145,6 @@ func (m *Mapping) ColumnsByNumber() []int {
 	}
 	return indexes
 }
+
+// HasFlagColumn reports whether the target already has the column of --deletes flag.
+func (m *Mapping) HasFlagColumn() bool { return m.DeletedAt != None && !m.Columns[m.DeletedAt].Missing }

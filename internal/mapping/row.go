@@ -57,3 +57,12 @@ func (m *Mapping) NullsOf(row []Cell) (nulls int64) {
 func (m *Mapping) EachRow(ctx context.Context, t source.Table, visit func(row *record.Record, line int64) error) error {
 	return source.EachRow(ctx, t, m.Run.Limits.Workers, m.Run.Limits.BlockSize, visit)
 }
+
+// ShowKeyOf is ShowKey for a record in the mapping's layout.
+func (m *Mapping) ShowKeyOf(raw []byte) string {
+	cells := record.New(&m.Info.Layout)
+	cells.Load(raw)
+	row := make([]Cell, len(m.Columns))
+	ReadRow(row, cells)
+	return m.ShowKey(row)
+}

@@ -1,4 +1,4 @@
-// Package observed keeps what a history has seen and its versions do not show, in the table rowdrift_observed.
+// Package observed keeps what a history has seen and its versions do not show, on a [Shelf] beside it.
 //
 // A history must not depend on the order of loading. So when data comes late, the observations after it are
 // recovered and made again. Most follow from the versions: one that starts in March is a row that was seen in March.

@@ -5,58 +5,64 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/rowdrift/rowdrift/internal/address"
-	"github.com/rowdrift/rowdrift/internal/engine"
-	"github.com/rowdrift/rowdrift/internal/state"
 	"github.com/rowdrift/rowdrift/internal/value"
 )
 
-// version is that of the stored form of each row.
-//
-// A row belongs to one run of one target. Its part 0, if any, has a JSON array of the run's extracts. The other parts
-// are blocks of notes, in the order of their making, as Zstandard in base64. latest is the latest time in a row.
+// version is that of the stored form of each Part.
 const version = 1
+
+// Part is what is stored as one piece. It belongs to one run of one target.
+type Part struct {
+	Run int64 `json:"run"`
+	// Number 0, if there is one, has a JSON array of the run's extracts as its Contents. The
+	// others are blocks of notes, in the order of their making, as Zstandard in base64.
+	Number  int   `json:"part"`
+	Version int64 `json:"version"`
+	// Latest is the latest time in it, in microseconds since 1970.
+	Latest   int64  `json:"latest"`
+	Contents string `json:"contents"`
+}
+
+// Filter picks parts.
+type Filter struct {
+	LastRun int64
+	// OfNotes picks the blocks of notes, in place of the extracts.
+	OfNotes bool
+	// Since is the least Latest.
+	Since int64
+}
+
+// Takes reports whether it picks a part.
+func (f Filter) Takes(part *Part) bool {
+	return part.Run <= f.LastRun && (part.Number > 0) == f.OfNotes && part.Latest >= f.Since
+}
+
+// Shelf holds the parts of one target.
+type Shelf interface {
+	// Name is where users find them.
+	Name() string
+	Put(ctx context.Context, part *Part) error
+	// Each visits parts in the order of their runs and numbers. Where those are gone, as after a restore
+	// of only the history and its state, it visits none, and the versions are all that is known.
+	Each(ctx context.Context, filter Filter, visit func(*Part) error) error
+}
+
+// Store is the observations of one target.
+type Store struct {
+	Shelf Shelf
+	// Runs is as in state.Observed.
+	Runs int64
+}
 
 // blockSize keeps a statement far below the limits of all engines, and bounds the memory of reading.
 const blockSize = 128 << 10
 
-// Store is the rows of one target.
-type Store struct {
-	Session engine.Session
-	Target  address.TableName
-	// Runs is as in state.Observed. Any rows of later runs are left over from a table or a state that is gone.
-	Runs int64
-}
-
-func (s Store) table() string { return state.ObservedTable.Beside(s.Session.Dialect(), s.Target) }
-
-func (s Store) ofTarget() string { return "target = " + s.Session.Dialect().Text(s.Target.Name) }
-
-// Create makes the table, unless it exists. It may commit.
-func (s Store) Create(ctx context.Context, writer engine.Writer) error {
-	name, document := state.OwnTypes(s.Session.Dialect())
-	definitions := []string{
-		"target " + name + " NOT NULL", "run_number DECIMAL(19) NOT NULL", "part INTEGER NOT NULL", "version INTEGER NOT NULL",
-		"latest DECIMAL(19) NOT NULL", "contents " + document + " NOT NULL", "PRIMARY KEY (target, run_number, part)",
-	}
-	err := state.ObservedTable.Create(ctx, writer, s.Target, definitions)
-	if err != nil && !engine.IsTransient(err) {
-		return fmt.Errorf("a history needs the table %s beside it: %w; have it made by CREATE TABLE %s (%s), and be granted SELECT, INSERT and DELETE on it",
-			state.ObservedTable, err, s.table(), strings.Join(definitions, ", "))
-	}
-	return err
-}
-
 // Append stores the next run. notes gives its encoded notes in order.
 func (s Store) Append(ctx context.Context, extracts []Extract, notes func(add func(encoded []byte) error) error) error {
-	if err := s.dropLeftovers(ctx); err != nil {
-		return err
-	}
 	if len(extracts) > 0 {
 		var latest time.Time
 		for _, extract := range extracts {
@@ -77,20 +83,8 @@ func (s Store) Append(ctx context.Context, extracts []Extract, notes func(add fu
 	return blocks.flush(ctx)
 }
 
-func (s Store) dropLeftovers(ctx context.Context) error {
-	leftovers := fmt.Sprintf("%s WHERE %s AND run_number > %d", s.table(), s.ofTarget(), s.Runs)
-	// A delete that finds no row would lock a gap, on which runs for two targets can deadlock.
-	count, err := engine.Count(ctx, s.Session, "SELECT COUNT(*) FROM "+leftovers)
-	if err != nil || count == 0 {
-		return err
-	}
-	return s.Session.Exec(ctx, "DELETE FROM "+leftovers)
-}
-
-func (s Store) insert(ctx context.Context, part int, latest time.Time, contents string) error {
-	dialect := s.Session.Dialect()
-	return s.Session.Exec(ctx, fmt.Sprintf("INSERT INTO %s (target, run_number, part, version, latest, contents) VALUES (%s, %d, %d, %d, %d, %s)",
-		s.table(), dialect.Text(s.Target.Name), s.Runs+1, part, version, latest.UnixMicro(), dialect.Text(contents)))
+func (s Store) insert(ctx context.Context, number int, latest time.Time, contents string) error {
+	return s.Shelf.Put(ctx, &Part{Run: s.Runs + 1, Number: number, Version: version, Latest: latest.UnixMicro(), Contents: contents})
 }
 
 type blockWriter struct {
@@ -131,7 +125,7 @@ func (w *blockWriter) flush(ctx context.Context) error {
 
 // Extracts returns at least those from a time on, in the order of their runs.
 func (s Store) Extracts(ctx context.Context, since time.Time) (all []Extract, err error) {
-	err = s.each(ctx, "part = 0", since, func(run int64, contents string) error {
+	err = s.each(ctx, Filter{Since: since.UnixMicro()}, func(run int64, contents string) error {
 		var extracts []Extract
 		if json.Unmarshal([]byte(contents), &extracts) != nil {
 			return s.damaged(run)
@@ -152,7 +146,7 @@ func (s Store) EachNote(ctx context.Context, since time.Time, visit func(note *N
 	defer decompressor.Close()
 	var block []byte
 	var note Note
-	return s.each(ctx, "part > 0", since, func(run int64, contents string) error {
+	return s.each(ctx, Filter{OfNotes: true, Since: since.UnixMicro()}, func(run int64, contents string) error {
 		compressed, err := base64.StdEncoding.DecodeString(contents)
 		if err == nil {
 			block, err = decompressor.DecodeAll(compressed, block[:0])
@@ -176,37 +170,19 @@ func (s Store) EachNote(ctx context.Context, since time.Time, visit func(note *N
 	})
 }
 
-func (s Store) each(ctx context.Context, parts string, since time.Time, visit func(run int64, contents string) error) error {
+func (s Store) each(ctx context.Context, filter Filter, visit func(run int64, contents string) error) error {
 	if s.Runs == 0 {
 		return nil
 	}
-	// Without the table, as after a restore of only the history and its state, the versions are all that is known.
-	if found, err := state.ObservedTable.Exists(ctx, s.Session, s.Target); err != nil || !found {
-		return err
-	}
-	query := fmt.Sprintf("SELECT run_number, version, contents FROM %s WHERE %s AND run_number <= %d AND %s AND latest >= %d ORDER BY run_number, part",
-		s.table(), s.ofTarget(), s.Runs, parts, since.UnixMicro())
-	return engine.Each(ctx, s.Session, query, 3, func(cells []string) error {
-		if engine.Number(cells[1]) > version {
-			return fmt.Errorf("its rows in %s have version %s, which is newer than this rowdrift; upgrade rowdrift", state.ObservedTable, cells[1])
+	filter.LastRun = s.Runs
+	return s.Shelf.Each(ctx, filter, func(part *Part) error {
+		if part.Version > version {
+			return fmt.Errorf("its rows in %s have version %d, which is newer than this rowdrift; upgrade rowdrift", s.Shelf.Name(), part.Version)
 		}
-		return visit(engine.Number(cells[0]), cells[2])
+		return visit(part.Run, part.Contents)
 	})
 }
 
-// NotesToDelete returns a statement that deletes all the notes, or "" if there are none.
-func (s Store) NotesToDelete(ctx context.Context) (string, error) {
-	if found, err := state.ObservedTable.Exists(ctx, s.Session, s.Target); err != nil || !found {
-		return "", err
-	}
-	notes := s.table() + " WHERE " + s.ofTarget() + " AND part > 0"
-	count, err := engine.Count(ctx, s.Session, "SELECT COUNT(*) FROM "+notes)
-	if count == 0 {
-		return "", err
-	}
-	return "DELETE FROM " + notes, err
-}
-
 func (s Store) damaged(run int64) error {
-	return fmt.Errorf("its rows of run %d in %s are damaged; restore them, or delete them to go by the versions alone", run, state.ObservedTable)
+	return fmt.Errorf("its rows of run %d in %s are damaged; restore them, or delete them to go by the versions alone", run, s.Shelf.Name())
 }

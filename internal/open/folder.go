@@ -22,8 +22,8 @@ import (
 
 var (
 	errNoDelta      = errors.New("version, timestamp and format=delta are for a Delta table, and this is no folder with a _delta_log; check the path, or leave them out")
-	errFolderTarget = errors.New("a folder, a pattern or a Delta table can be read, but cannot be a target; " +
-		"name a table in a database, as in warehouse.db#customers, or a file named .csv, .tsv or .parquet")
+	errFolderTarget = errors.New("a folder of files or a pattern can be read, but cannot be a target; " +
+		"name a table in a database, as in warehouse.db#customers, one file, or a Delta table, as in 'lake/customers?format=delta'")
 )
 
 // selectionAt returns the files of a folder or a glob. A file that exists under the literal name wins.

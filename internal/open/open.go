@@ -13,6 +13,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/private"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
+	"github.com/rowdrift/rowdrift/internal/target/lake"
 	"github.com/rowdrift/rowdrift/internal/wait"
 )
 
@@ -43,6 +44,8 @@ type Request struct {
 	Notify  func(string)
 	// Limits are those of the whole run, of which a reader takes a share.
 	Limits spill.Limits
+	// Lake, if set, keeps a Delta table that is a target between the passes of a run.
+	Lake *lake.Kept
 	// Wait bounds the waits for its server and for locks.
 	Wait wait.Limit
 

@@ -75,17 +75,22 @@ func withStoredState(ctx context.Context, request Request) (source.Table, error)
 	rows.Info().CopyOf = stored.Origin
 	if t, isInDatabase := rows.(*engine.Table); isInDatabase && stored.SCD != 2 {
 		stored.Describe(t)
+	} else if stored.SCD != 2 {
+		stored.DescribeInfo(rows.Info())
 	}
 	return rows, nil
 }
 
 // States returns what is stored about a target, or about all those in a schema or a database, and about their streams.
 func States(ctx context.Context, request Request) ([]state.Entry, error) {
+	if request.IsLake() {
+		return lakeEntries(ctx, request)
+	}
 	if !request.InDatabase() {
 		// A database file that is missing gets the engine's own error.
 		request.Address += "#"
 		if !request.InDatabase() {
-			return nil, errors.New("only a database keeps a record of runs; name one, as in warehouse.db or postgres://dw/db#orders")
+			return nil, errors.New("only a database or a Delta table keeps a record of runs; name one, as in warehouse.db or postgres://dw/db#orders")
 		}
 	}
 	var entries []state.Entry
@@ -167,7 +172,7 @@ func statesInSchema(ctx context.Context, session engine.Session, schema string) 
 // Followers returns the targets that have a position or a replication slot, of one table or all those of a schema, and their streams.
 func Followers(ctx context.Context, request Request) ([]state.Entry, error) {
 	if !request.InDatabase() {
-		return nil, errors.New("only a table in a database follows a source; name one, as in warehouse.db#orders, or all, as in 'warehouse.db#*'")
+		return nil, errors.New("only a table in a database or a Delta table follows a source; name one, as in warehouse.db#orders, or all, as in 'warehouse.db#*'")
 	}
 	_, database, info, err := request.locate()
 	if err != nil {

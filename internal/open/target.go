@@ -23,6 +23,9 @@ func Target(ctx context.Context, request Request, dryRun bool) (target.Target, e
 	if request.inCatalog() || request.namesMetadata() {
 		return nil, (&source.Info{Name: NameOf(request.Address), Side: request.Side}).ErrorAt(0, errIcebergUse)
 	}
+	if request.IsLake() {
+		return openedTarget(lakeTarget(ctx, request))
+	}
 	if !request.InDatabase() {
 		return fileTarget(ctx, request)
 	}

@@ -21,6 +21,12 @@ type Observations struct {
 // IsEmpty reports whether there is nothing to store.
 func (o Observations) IsEmpty() bool { return len(o.Extracts) == 0 && len(o.notes) == 0 }
 
+// SaveObservations adds them to those beside the history.
+func (p *Plan) SaveObservations(ctx context.Context, shelf observed.Shelf) error {
+	store := observed.Store{Shelf: shelf, Runs: p.Observed.Runs}
+	return store.Append(ctx, p.Observations.Extracts, func(add func([]byte) error) error { return p.EachNote(ctx, add) })
+}
+
 // EachNote visits the encoded notes that are to be stored, in order.
 func (p *Plan) EachNote(ctx context.Context, visit func(encoded []byte) error) error {
 	if len(p.Observations.notes) == 0 {

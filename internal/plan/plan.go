@@ -70,3 +70,8 @@ func (p *Plan) ChangesTarget() bool {
 	isFollowed := p.State.Capture.By != "" && !p.Input.Kind.IsApply()
 	return isFollowed || p.State.String() != stored.String()
 }
+
+// Counts is what the state is to say of the plan, once that has committed.
+func (p *Plan) Counts() state.Counts {
+	return state.Counts{Inserted: p.Tally.Inserted, Updated: p.Tally.Updated, Deleted: p.Tally.Deleted}
+}

@@ -93,7 +93,7 @@ func mapColumns(ctx context.Context, input mapping.Input, t capture.Table) (*map
 	}
 	stored := t.Target.State
 	if t.Target.Exists && (stored == nil || stored.Upgraded || t.Options.Table.Reset) {
-		if m, err = target.AdoptOpenEnd(ctx, m); err != nil {
+		if m, err = target.AdoptOpenEnd(ctx, m, t.Target); err != nil {
 			return nil, t.Target.Info.ErrorAt(0, err)
 		}
 	}

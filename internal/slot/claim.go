@@ -72,10 +72,9 @@ func (c claim) targetFailed(err error) error {
 	return c.named.ErrorAt(0, err)
 }
 
-// locateTarget first creates the state table if need be, since the target is located by that.
 func (c claim) locateTarget(ctx context.Context) error {
 	if !c.DryRun && len(c.stored) == 0 {
-		if err := state.Create(ctx, c.writer, c.table); err != nil {
+		if err := c.ledger.Prepare(ctx); err != nil {
 			return err
 		}
 	}

@@ -36,17 +36,30 @@ type Detached struct {
 	Left []string
 }
 
-// Detach drops a target's slots and forgets its position. The writer holds the target's lock, and the caller commits.
+// Detach is Release for a table in a database, whose lock the writer holds.
 func (d Detacher) Detach(ctx context.Context, writer engine.Writer, table address.TableName) (Detached, error) {
-	if d.Moved && d.Copied {
-		return Detached{}, ErrMovedAndCopied
-	}
 	stored, err := state.Load(ctx, writer, table)
 	if err != nil {
 		return Detached{}, err
 	}
 	followed := cmp.Or(stored, &state.State{}).Capture
-	record, err := Load(ctx, writer, table, source.Info{}, followed, stored != nil)
+	result, err := d.Release(ctx, state.TableLedger{Writer: writer, Table: table, HasState: stored != nil}, followed)
+	if err != nil || followed.By == "" || d.DryRun {
+		return result, err
+	}
+	ranges, err := state.LoadRanges(ctx, writer, table)
+	if err != nil {
+		return Detached{}, err
+	}
+	return result, state.ReplaceRanges(ctx, writer, table.Schema, ranges, nil)
+}
+
+// Release drops a target's slots and forgets its position, which is followed. The caller commits.
+func (d Detacher) Release(ctx context.Context, ledger state.Ledger, followed state.Capture) (Detached, error) {
+	if d.Moved && d.Copied {
+		return Detached{}, ErrMovedAndCopied
+	}
+	record, err := Load(ctx, ledger, source.Info{}, followed)
 	if err != nil {
 		return Detached{}, err
 	}
@@ -62,14 +75,7 @@ func (d Detacher) Detach(ctx context.Context, writer engine.Writer, table addres
 	if followed.By == "" || d.DryRun {
 		return result, nil
 	}
-	ranges, err := state.LoadRanges(ctx, writer, table)
-	if err != nil {
-		return Detached{}, err
-	}
-	if err := state.ReplaceRanges(ctx, writer, table.Schema, ranges, nil); err != nil {
-		return Detached{}, err
-	}
-	return result, stored.SaveCapture(ctx, writer, table, state.Capture{})
+	return result, ledger.UpdateCapture(ctx, func(stored *state.Capture) { *stored = state.Capture{} })
 }
 
 // DetachStream drops a stream's slots and forgets it. The writer holds its run lock, and the caller detaches its tables and commits.
@@ -79,7 +85,7 @@ func (d Detacher) DetachStream(ctx context.Context, writer engine.Writer, name a
 		return Detached{}, err
 	}
 	stream = cmp.Or(stream, &state.Stream{Name: name.Name})
-	record, err := Load(ctx, writer, name, source.Info{}, stream.Capture(), true)
+	record, err := Load(ctx, state.TableLedger{Writer: writer, Table: name, HasState: true}, source.Info{}, stream.Capture())
 	if err != nil {
 		return Detached{}, err
 	}

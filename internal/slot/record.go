@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
 
@@ -31,8 +30,7 @@ import (
 // A slot that has been read past the target's position proves that there is another reader. The target then gives the
 // slot up, whatever the user has said.
 type Record struct {
-	writer engine.Writer
-	table  address.TableName
+	ledger state.Ledger
 	// named has the target's name in messages.
 	named source.Info
 	// stored is as it was loaded, and all has the changes since.
@@ -46,14 +44,13 @@ type Record struct {
 	server string
 }
 
-// Load reads the record of a target, whose run lock the writer holds. named has the target's name in
-// messages, and followed is its committed position. hasState saves asking whether the state table exists.
-func Load(ctx context.Context, writer engine.Writer, name address.TableName, named source.Info, followed state.Capture, hasState bool) (*Record, error) {
-	stored, err := state.LoadSlots(ctx, writer, name, hasState)
+// Load reads the record of a target. named has its name in messages, and followed is its committed position.
+func Load(ctx context.Context, ledger state.Ledger, named source.Info, followed state.Capture) (*Record, error) {
+	stored, err := ledger.Slots(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r := &Record{writer: writer, table: name, named: named, stored: stored, all: slices.Clone(stored)}
+	r := &Record{ledger: ledger, named: named, stored: stored, all: slices.Clone(stored)}
 	// A table of a stream has a position in the stream's slot, and none of its own.
 	if followed.Stream == "" {
 		r.position, _ = ParsePosition(followed)
@@ -86,7 +83,7 @@ func (r *Record) HasUnused() bool { return slices.ContainsFunc(r.all, r.isUnused
 func (r *Record) changed() bool { return !reflect.DeepEqual(r.all, r.stored) }
 
 func (r *Record) save(ctx context.Context) error {
-	return state.SaveSlots(ctx, r.writer, r.table, r.all)
+	return r.ledger.SaveSlots(ctx, r.all)
 }
 
 // commit saves the record and ends the transaction, which releases the target's lock.
@@ -94,7 +91,7 @@ func (r *Record) commit(ctx context.Context) error {
 	if err := r.save(ctx); err != nil {
 		return err
 	}
-	return r.writer.Commit(ctx)
+	return r.ledger.Commit(ctx)
 }
 
 func (r *Record) find(name string) *state.Slot {
@@ -108,12 +105,13 @@ func (r *Record) find(name string) *state.Slot {
 
 // locate finds out where the target is now.
 func (r *Record) locate(ctx context.Context) error {
-	location, err := engine.Locate(ctx, r.writer, address.TableName{Schema: r.table.Schema, Name: state.TableName})
+	location, err := r.ledger.Locate(ctx)
 	if err != nil {
 		return err
 	}
 	r.server = location.Server
-	r.here = state.Owner{Name: r.named.Name, Place: engine.Fingerprint([]string{location.Database, r.table.Schema, r.table.Name})}
+	table := r.ledger.Name()
+	r.here = state.Owner{Name: r.named.Name, Place: engine.Fingerprint([]string{location.Database, table.Schema, table.Name})}
 	for _, sign := range location.Identifiers {
 		r.here.Signs = append(r.here.Signs, engine.Fingerprint([]string{sign}))
 	}
@@ -157,12 +155,7 @@ func (r *Record) isNamedAfter(slot *state.Slot, source address.Database, from st
 // beforehand, and a target that is deleted and made again takes the place of its old slot.
 // Stored positions depend on this digest, so it must not change.
 func (r *Record) slotName(source address.Database, from string, more ...string) string {
-	var host string
-	if r.writer.Dialect().Traits().Embedded {
-		host, _ = os.Hostname() // a path alone must then do
-	}
-	target := fmt.Sprintf("%q %q %q", host, r.writer.Scope(), r.table)
-	return "rowdrift_" + engine.Fingerprint(append([]string{source.URL.Path, from, target}, more...))
+	return "rowdrift_" + engine.Fingerprint(append([]string{source.URL.Path, from, r.ledger.Identity()}, more...))
 }
 
 func hasOwner(slot *state.Slot) bool { return slot.Owner.Name != "" }

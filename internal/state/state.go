@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/value"
@@ -198,6 +199,32 @@ func (h History) OpenFrom() string {
 		open = min(open, strings.Replace(strings.TrimSuffix(h.OpenEnd, value.Midnight), "T", " ", 1))
 	}
 	return open
+}
+
+// OpenFromTime is OpenFrom as a time.
+func (h History) OpenFromTime() time.Time {
+	// It is rowdrift's own text.
+	open, _ := value.ParseTime([]byte(h.OpenFrom()))
+	return open
+}
+
+// IsEnd is the opposite of IsCurrent, for one cell. NULL is empty, and any other text that is no time may be "infinity".
+func IsEnd(text []byte, openFrom time.Time) bool {
+	if len(text) == 0 {
+		return false
+	}
+	var at time.Time
+	// An instant's own format is much quicker to read.
+	err := at.UnmarshalText(text)
+	if err != nil {
+		at, err = value.ParseTime(text)
+	}
+	return err == nil && at.Before(openFrom)
+}
+
+// IsTrue is the opposite of IsNotDeleted, for one cell.
+func IsTrue(text []byte) bool {
+	return len(text) > 0 && slices.ContainsFunc([]string{"true", "t", "y", "1"}, func(word string) bool { return strings.EqualFold(word, string(text)) })
 }
 
 // IsNotDeleted is the SQL condition for the rows in which a column such as dbt_is_deleted is not true.

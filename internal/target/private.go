@@ -72,7 +72,10 @@ func (t *Table) checkNotes(ctx context.Context, rule state.PrivateRule) error {
 	if !slices.ContainsFunc(t.Stored().Observed.Held, isRule) {
 		return nil
 	}
-	statement, err := observed.Store{Session: t.Session, Target: t.Name}.NotesToDelete(ctx)
+	if t.Lake != nil {
+		return t.errHoldsValues(rule, []string{"its notes for late data"})
+	}
+	statement, err := observed.Table{Session: t.Session, Target: t.Name}.NotesToDelete(ctx)
 	if err != nil || statement == "" {
 		return err
 	}
@@ -99,8 +102,8 @@ func (t *Table) filledColumns(ctx context.Context, rule state.PrivateRule) (fill
 		if !slices.ContainsFunc(suspects, func(suspect string) bool { return source.NamesAlike(suspect, name) }) {
 			continue
 		}
-		isFilled := t.IsFile
-		if !t.IsFile {
+		isFilled := t.Session == nil
+		if !isFilled {
 			if isFilled, err = t.hasValue(ctx, name); err != nil {
 				return nil, err
 			}
@@ -123,6 +126,8 @@ func (t *Table) errHoldsValues(rule state.PrivateRule, filled []string) error {
 	switch {
 	case t.IsFile:
 		return fmt.Errorf("%s; delete the file, and the next sync writes it anew", problem)
+	case t.Lake != nil:
+		return fmt.Errorf("%s, and in its earlier versions; name a new target", problem)
 	case slices.ContainsFunc(t.Key, func(name string) bool { return slices.Contains(filled, name) }):
 		return fmt.Errorf("%s; as that is in its key, drop the table, or name a new target", problem)
 	}

@@ -1,5 +1,5 @@
 // Package target is the contract of a place that plans are committed to. The packages
-// below it fulfil it for a SQL database, a CSV file, and a table in a cluster.
+// below it fulfil it for a SQL database, a file, a Delta table, and a table in a cluster.
 package target
 
 import (
@@ -54,8 +54,11 @@ type Table struct {
 	// History is nil for a file, which can only be a mirror.
 	History History
 	// Past is set if the target KeepsObservations.
-	Past     Past
+	Past Past
+	// Ledger is set if it can follow a log.
+	Ledger   state.Ledger
 	Database Database
+	Lake     Lake
 	Cluster  Cluster
 }
 
@@ -115,6 +118,15 @@ type Database interface {
 	Fill(ctx context.Context, m *mapping.Mapping, index int, cell mapping.Cell) error
 }
 
+// Lake stands in for Database in a table that is files and a log. It has no lock: a Commit that
+// another writer has come before fails with a *wait.BusyError.
+type Lake interface {
+	// CountLive counts the rows that are neither closed nor flagged.
+	CountLive(ctx context.Context, m *mapping.Mapping) (int64, error)
+	// ReadLive reads those rows in the mapping's layout, with NULL in all but some columns.
+	ReadLive(m *mapping.Mapping, columns []int) source.Produce
+}
+
 // Cluster is the ability to take changes from a table of the same engine, without any row leaving it.
 type Cluster interface {
 	// Reaches reports whether a table is such.
@@ -133,6 +145,19 @@ func (t *Table) Position(ctx context.Context) (state.Capture, error) {
 		return position, t.Info.ErrorAt(0, err)
 	}
 	return position, nil
+}
+
+// CountLive is Lake.CountLive, also for a Database.
+func (t *Table) CountLive(ctx context.Context, m *mapping.Mapping) (rows int64, err error) {
+	if t.Lake != nil {
+		rows, err = t.Lake.CountLive(ctx, m)
+	} else {
+		rows, err = t.Database.LiveRows(m).Count(ctx)
+	}
+	if err != nil {
+		return 0, t.Info.ErrorAt(0, err)
+	}
+	return rows, nil
 }
 
 // CheckTakesRows fails for a table that cannot be sent any.

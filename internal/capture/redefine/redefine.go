@@ -54,10 +54,15 @@ type Result struct {
 	// Occupied has the IDs of the added columns in which the target has values of its own. Those are no guess at what
 	// the source's rows got, so a comparison must keep them in its history.
 	Occupied []int
+	// Unfilled has the IDs of the columns whose values that comparison is to fill in, without making versions.
+	Unfilled []int
 }
 
 // Apply renames, widens and adds the target's columns, in its transaction, and describes it anew. It makes no version.
 func Apply(ctx context.Context, t capture.Table, before, after *engine.LoggedTable) (Result, error) {
+	if t.Target.Lake != nil {
+		return leaveToComparison(t, before, after)
+	}
 	writer := t.Target.Database.Writer()
 	r := &redefinition{Table: t, before: before, after: after, writer: writer, alterer: writer.WriteAbilities().ColumnAlterer, stored: t.Target.State}
 	// The stored kinds go by names that may since have passed to other columns.

@@ -36,7 +36,7 @@ func (r *redefinition) planTypes() error {
 				continue
 			}
 			if !keepsValues(&old.Column, &logged.Column) {
-				r.compareBecause(fmt.Sprintf("column %q went from %s to %s, which may have changed its values", logged.Name, old.Declared, logged.Declared))
+				r.compareBecause(retypeReason(old, logged))
 			}
 			// As under --type, the target may not depend on the source's type.
 			if isSameType(&wantedBefore[i], &wanted[i]) && oldOrigins[i].Kind == origin.Kind {
@@ -49,6 +49,10 @@ func (r *redefinition) planTypes() error {
 		}
 	}
 	return nil
+}
+
+func retypeReason(old, logged *engine.LoggedColumn) string {
+	return fmt.Sprintf("column %q went from %s to %s, which may have changed its values", logged.Name, old.Declared, logged.Declared)
 }
 
 // withOldTypes returns the columns of after, which the options name, with the types that they had before.

@@ -42,7 +42,6 @@ func (r *reading) find(ctx context.Context) (outcome, error) {
 	if r.window.Condition == "" || !canResume(m) {
 		return r.compareAll(ctx)
 	}
-	live := r.table.Target.Database.LiveRows(m)
 	byKey, err := compareKeysOnly(m, r.source.Info())
 	if m.Input.Watermark != "" && (m.Watermark == mapping.None || err != nil) {
 		m.Run.Notify(fmt.Sprintf("the target's column %q cannot be compared with the source's, so the whole table is; "+
@@ -52,12 +51,26 @@ func (r *reading) find(ctx context.Context) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	tables := [2]*engine.Table{live, r.source}
-	sums, err := pushdown.NewKeySums(ctx, tables, byKey)
+	sums, err := r.newSums(ctx, byKey)
 	if err != nil {
 		return outcome{}, err
 	}
-	return (&recentRows{reading: r, tables: tables, sums: sums}).compare(ctx)
+	return (&recentRows{reading: r, sums: sums}).compare(ctx)
+}
+
+// newSums returns those of the target's live rows and of the source.
+func (r *reading) newSums(ctx context.Context, byKey *equality.Plan) (*pushdown.KeySums, error) {
+	m := r.mapping
+	t := r.table.Target
+	if t.Lake == nil {
+		return pushdown.NewKeySums(ctx, [2]*engine.Table{t.Database.LiveRows(m), r.source}, byKey)
+	}
+	var columns []engine.Column
+	for _, column := range m.Columns {
+		columns = append(columns, column.Column)
+	}
+	read := func(cells []int) source.Produce { return t.Lake.ReadLive(m, cells) }
+	return pushdown.NewKeySumsOutside(ctx, columns, read, r.source, byKey)
 }
 
 // canResume reports whether the rows that did not change in the source need no writing.
@@ -95,8 +108,6 @@ func (r *reading) advance(ctx context.Context, recent string) (position string, 
 // recentRows compares only some rows.
 type recentRows struct {
 	*reading
-	// tables are the target's live rows and the source.
-	tables [2]*engine.Table
 	// sums follow the changes that are planned, so that afterwards they differ only by deletes and late writes.
 	sums *pushdown.KeySums
 }
@@ -150,7 +161,7 @@ func (r *recentRows) upsert(ctx context.Context, condition, stage string, counti
 		both.Go(func() error { return work(ctx) })
 		if counting {
 			both.Go(func() (err error) {
-				counts[side], err = countRows(ctx, r.tables[side])
+				counts[side], err = r.countRows(ctx, side)
 				return err
 			})
 		}
@@ -167,10 +178,13 @@ func (r *recentRows) upsert(ctx context.Context, condition, stage string, counti
 	return counts, inserted, err
 }
 
-func countRows(ctx context.Context, t *engine.Table) (int64, error) {
-	rows, err := t.Count(ctx)
+func (r *reading) countRows(ctx context.Context, side equality.Side) (int64, error) {
+	if side == equality.Old {
+		return r.table.Target.CountLive(ctx, r.mapping)
+	}
+	rows, err := r.source.Count(ctx)
 	if err != nil {
-		return 0, t.Info().ErrorAt(0, err)
+		return 0, r.source.Info().ErrorAt(0, err)
 	}
 	return rows, nil
 }

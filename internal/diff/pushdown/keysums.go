@@ -25,6 +25,8 @@ type KeySums struct {
 	modulus int64
 	// hash is nil when only the local rules can match the rows.
 	hash *keyHash
+	// readOld is set for an old table that is in no database.
+	readOld func(cells []int) source.Produce
 	// totals and buckets are what has been read of each side.
 	totals  [2]*bucketSum
 	buckets [2]map[int64]bucketSum
@@ -52,6 +54,22 @@ func NewKeySums(ctx context.Context, tables [2]*engine.Table, plan *equality.Pla
 	}
 	if k.hash != nil {
 		k.bucketKey = k.hash.bucketKey
+	}
+	return k, nil
+}
+
+// NewKeySumsOutside is NewKeySums for an old table that is in no database. read gives its rows, with NULL in all but some cells.
+func NewKeySumsOutside(ctx context.Context, columns []engine.Column, read func(cells []int) source.Produce, newer *engine.Table, plan *equality.Plan) (*KeySums, error) {
+	// It is hashed in Go, as one of the new table's engine would be there. The session is never asked for its rows.
+	older := &engine.Table{Relation: engine.Relation{Columns: columns}, Session: newer.Session}
+	*older.Info() = *plan.Tables[equality.Old]
+	k, err := NewKeySums(ctx, [2]*engine.Table{older, newer}, plan)
+	if err != nil {
+		return nil, err
+	}
+	k.readOld = read
+	if k.hash != nil {
+		k.hash.sum[equality.Old] = ""
 	}
 	return k, nil
 }
@@ -298,6 +316,9 @@ func (k *KeySums) keyReader(side equality.Side, condition, more string) source.P
 		positions = append(positions, pair.Cells[side])
 	}
 	slices.Sort(positions)
+	if side == equality.Old && k.readOld != nil {
+		return k.readOld(positions)
+	}
 	var list []string
 	var columns []*engine.Column
 	for _, position := range positions {

@@ -10,14 +10,25 @@ import (
 // action is a line of a commit, or a row of a checkpoint. The kinds that are left out do not bear on a table's rows,
 // unless the protocol names a feature for them.
 type action struct {
-	Add        *fileAction `json:"add"`
-	Remove     *fileAction `json:"remove"`
-	Sidecar    *fileAction `json:"sidecar"`
-	Metadata   *metadata   `json:"metaData"`
-	Protocol   *protocol   `json:"protocol"`
+	Add      *fileAction `json:"add"`
+	Remove   *fileAction `json:"remove"`
+	Sidecar  *fileAction `json:"sidecar"`
+	Metadata *metadata   `json:"metaData"`
+	Protocol *protocol   `json:"protocol"`
+	// Txn is how far a stream of another writer has come. It only has to be kept.
+	Txn        *transaction `json:"txn"`
 	CommitInfo *struct {
 		InCommitTimestamp *int64 `json:"inCommitTimestamp"`
+		// These may be any JSON.
+		Operation json.RawMessage `json:"operation"`
+		ID        json.RawMessage `json:"txnId"`
 	} `json:"commitInfo"`
+}
+
+type transaction struct {
+	AppID       string `json:"appId" parquet:"appId"`
+	Version     int64  `json:"version" parquet:"version"`
+	LastUpdated *int64 `json:"lastUpdated" parquet:"lastUpdated,optional"`
 }
 
 type fileAction struct {
@@ -26,39 +37,32 @@ type fileAction struct {
 	PartitionValues map[string]string `json:"partitionValues"`
 	Size            int64             `json:"size"`
 	ModifiedAt      int64             `json:"modificationTime"`
-	Stats           rowCount          `json:"stats"`
+	Stats           statistics        `json:"stats"`
 	DeletionVector  deletionVector    `json:"deletionVector"`
+	Tags            map[string]string `json:"tags"`
+	RemovedAt       int64             `json:"deletionTimestamp"`
 }
 
-// rowCount is what is kept of a file's statistics, which are optional.
-type rowCount struct {
-	Rows *int64 `json:"numRecords"`
-}
-
-// UnmarshalJSON takes a string that holds JSON. Statistics that cannot be read are as good as none.
-func (c *rowCount) UnmarshalJSON(quoted []byte) error {
-	type fields rowCount
-	var text string
-	if json.Unmarshal(quoted, &text) != nil || json.Unmarshal([]byte(text), (*fields)(c)) != nil {
-		c.Rows = nil
-	}
-	return nil
-}
-
+// metadata and protocol are also written, to commits and to checkpoints.
 type metadata struct {
-	ID     string `json:"id"`
-	Format struct {
-		Provider string `json:"provider"`
-	} `json:"format"`
-	Schema           string            `json:"schemaString"`
-	PartitionColumns []string          `json:"partitionColumns"`
-	Configuration    map[string]string `json:"configuration"`
+	ID          string  `json:"id" parquet:"id"`
+	Name        *string `json:"name,omitempty" parquet:"name,optional"`
+	Description *string `json:"description,omitempty" parquet:"description,optional"`
+	Format      struct {
+		Provider string            `json:"provider" parquet:"provider"`
+		Options  map[string]string `json:"options" parquet:"options"`
+	} `json:"format" parquet:"format"`
+	Schema           string            `json:"schemaString" parquet:"schemaString"`
+	PartitionColumns []string          `json:"partitionColumns" parquet:"partitionColumns,list"`
+	Configuration    map[string]string `json:"configuration" parquet:"configuration"`
+	CreatedAt        *int64            `json:"createdTime,omitempty" parquet:"createdTime,optional"`
 }
 
 type protocol struct {
-	ReaderVersion  int      `json:"minReaderVersion"`
-	ReaderFeatures []string `json:"readerFeatures"`
-	WriterFeatures []string `json:"writerFeatures"`
+	ReaderVersion  int32    `json:"minReaderVersion" parquet:"minReaderVersion"`
+	WriterVersion  int32    `json:"minWriterVersion" parquet:"minWriterVersion"`
+	ReaderFeatures []string `json:"readerFeatures,omitempty" parquet:"readerFeatures,optional,list"`
+	WriterFeatures []string `json:"writerFeatures,omitempty" parquet:"writerFeatures,optional,list"`
 }
 
 const (
@@ -66,10 +70,11 @@ const (
 	mappingVersion  = 2
 	featuresVersion = 3
 	columnMapping   = "columnMapping"
+	timestampNtz    = "timestampNtz"
 )
 
 var readerFeatures = []string{
-	columnMapping, "deletionVectors", "timestampNtz", "typeWidening", "typeWidening-preview", "v2Checkpoint", "vacuumProtocolCheck",
+	columnMapping, "deletionVectors", timestampNtz, "typeWidening", "typeWidening-preview", "v2Checkpoint", "vacuumProtocolCheck",
 }
 
 // outsideCommits are listed for writers only, but put commits where a listing of the log does not find them.

@@ -1,8 +1,10 @@
-// Package delta reads a version of a Delta Lake table, as the PROTOCOL.md of github.com/delta-io/delta defines it.
+// Package delta reads a version of a Delta Lake table and commits the next, as the PROTOCOL.md of github.com/delta-io/delta defines it.
 //
 // The log is replayed to find the version's schema and files. Each file is then read through a parquet.View, which
 // applies the column mapping, the partition values, widened types and the deletion vector. Whatever else the
 // protocol asks of a reader is refused by name.
+//
+// A writer takes a [Head], writes its data files, and names them in a [Commit].
 package delta
 
 import (
@@ -35,6 +37,8 @@ type Table struct {
 	log      *log
 	snapshot *snapshot
 	schema   *schema
+	// newTest, if set, picks the rows, of which only the Info's columns are then kept.
+	newTest source.NewTest
 }
 
 // IsTable reports whether a folder has a Delta log, even one that cannot be read.
@@ -56,7 +60,7 @@ func Read(ctx context.Context, info source.Info, store storage.Store, root strin
 		info.Name += fmt.Sprintf("?version=%d", version)
 	}
 	t := &Table{log: l}
-	if t.snapshot, err = l.replay(ctx, version); err != nil {
+	if t.snapshot, err = l.replay(ctx, version, l.newReplayer()); err != nil {
 		return nil, info.ErrorAt(0, err)
 	}
 	if t.schema, err = readSchema(t.snapshot, info.Choice); err != nil {
@@ -85,7 +89,7 @@ func (t *Table) readSample(ctx context.Context) {
 	}
 }
 
-func (t *Table) setFiles(files []*dataFile) {
+func (t *Table) setFiles(files []*File) {
 	_, isLocal := t.log.store.(storage.Local)
 	var parts []folder.Part
 	for _, file := range files {
@@ -96,7 +100,9 @@ func (t *Table) setFiles(files []*dataFile) {
 			rows, _, err := t.openFile(ctx, file, parquet.Options{Pool: t.Pool})
 			return rows, err
 		}
-		if file.DeletionVector.Storage != "" {
+		if t.newTest != nil {
+			part.Line = func(int64) int64 { return 0 }
+		} else if file.DeletionVector.Storage != "" {
 			// Only a message needs this, so the vector is read again and not kept.
 			part.Line = func(row int64) int64 {
 				deleted, err := t.log.readVector(context.Background(), file.DeletionVector)
@@ -112,7 +118,7 @@ func (t *Table) setFiles(files []*dataFile) {
 }
 
 // openFile also returns the number of the file's rows that are not deleted.
-func (t *Table) openFile(ctx context.Context, file *dataFile, options parquet.Options) (_ source.Table, live int64, err error) {
+func (t *Table) openFile(ctx context.Context, file *File, options parquet.Options) (_ source.Table, live int64, err error) {
 	object, err := t.log.find(ctx, t.log.root, file.Path)
 	if err != nil {
 		return nil, 0, t.Info().ErrorAt(0, err)
@@ -140,6 +146,9 @@ func (t *Table) openFile(ctx context.Context, file *dataFile, options parquet.Op
 	if lastDeleted >= stored || file.Stats.Rows != nil && *file.Stats.Rows != stored {
 		err = damaged("the file has %s, which does not fit what the log says of it", display.Counted(stored, "row"))
 		return nil, 0, errors.Join(info.ErrorAt(0, err), rows.Close())
+	}
+	if t.newTest != nil {
+		rows = source.Select(rows, len(t.Info().Columns), t.newTest)
 	}
 	return rows, stored - file.DeletionVector.Rows, nil
 }

@@ -32,11 +32,14 @@ type log struct {
 	store  storage.Store
 	root   string
 	limits spill.Limits
+	// isForWriting has a replay keep all that a checkpoint needs.
+	isForWriting bool
 
 	commits map[int64]storage.Object
 	// checkpoints has the files of one complete checkpoint for each version that has any.
 	checkpoints map[int64][]storage.Object
-	latest      int64
+	// latest is -1 if there is no commit.
+	latest int64
 }
 
 // logName matches a commit, and a checkpoint that is classic, in parts, or named by a UUID.
@@ -46,7 +49,7 @@ var logName = sync.OnceValue(func() *regexp.Regexp {
 
 func listLog(ctx context.Context, store storage.Store, root string, limits spill.Limits) (*log, error) {
 	listing, err := store.List(ctx, path.Join(root, logFolder))
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot list its %s: %w; check its permissions", logFolder, display.WithoutPath(err))
 	}
 	l := &log{store: store, root: root, limits: limits, commits: map[int64]storage.Object{}, checkpoints: map[int64][]storage.Object{}, latest: -1}
@@ -77,9 +80,6 @@ func listLog(ctx context.Context, store storage.Store, root string, limits spill
 			}
 		}
 	}
-	if l.latest < 0 {
-		return nil, fmt.Errorf("its %s has no commit; check that the table was written", logFolder)
-	}
 	return l, nil
 }
 
@@ -90,6 +90,8 @@ func damaged(format string, values ...any) error {
 // choose returns the version that an address asks for.
 func (l *log) choose(ctx context.Context, wanted address.Snapshot) (int64, error) {
 	switch {
+	case l.latest < 0:
+		return 0, fmt.Errorf("its %s has no commit; check that the table was written", logFolder)
 	case wanted.Name != "":
 		return 0, errors.New("snapshot is for an Iceberg table, and this is a Delta table; give a ?version= or a ?timestamp=")
 	case wanted.Timestamp != nil:

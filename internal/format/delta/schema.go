@@ -27,6 +27,8 @@ type schema struct {
 	mapping    string
 	// unread names the columns of an unknown type that the run leaves out.
 	unread []string
+	// blank names the fields that are read as NULL.
+	blank []string
 }
 
 // The values of delta.columnMapping.mode.
@@ -222,8 +224,11 @@ func primitive(name string) (source.Column, error) {
 }
 
 // constants returns the cells that a file's rows have in the partition columns.
-func (s *schema) constants(file *dataFile) (map[string][]byte, error) {
+func (s *schema) constants(file *File) (map[string][]byte, error) {
 	cells := map[string][]byte{}
+	for _, name := range s.blank {
+		cells[name] = nil
+	}
 	stored := slices.Collect(maps.Keys(file.PartitionValues))
 	for _, f := range s.partitions {
 		cells[f.Name] = nil

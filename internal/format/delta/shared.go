@@ -19,13 +19,13 @@ func (t *Table) SkipShared(ctx context.Context, other source.Table) (folder.Shar
 	if !isOneTable || !reflect.DeepEqual(older.schema, t.schema) {
 		return folder.Shared{}, nil
 	}
-	comparer := folder.FileComparer[*dataFile, fileKey]{
+	comparer := folder.FileComparer[*File, fileKey]{
 		Format: "Delta",
-		Key:    func(file *dataFile) fileKey { return file.key },
-		AreSame: func(a, b *dataFile) bool {
+		Key:    func(file *File) fileKey { return file.key },
+		AreSame: func(a, b *File) bool {
 			return a.Size == b.Size && a.ModifiedAt == b.ModifiedAt && maps.Equal(a.PartitionValues, b.PartitionValues)
 		},
-		CountRows: func(file *dataFile) (int64, error) { return t.countRows(ctx, file) },
+		CountRows: func(file *File) (int64, error) { return t.countRows(ctx, file) },
 	}
 	onlyOlder, onlyNewer, shared, err := comparer.Split(older.snapshot.files, t.snapshot.files)
 	if err != nil {
@@ -37,9 +37,9 @@ func (t *Table) SkipShared(ctx context.Context, other source.Table) (folder.Shar
 }
 
 // countRows goes by the log's statistics, or else by the file's footer.
-func (t *Table) countRows(ctx context.Context, file *dataFile) (int64, error) {
-	if stored := file.Stats.Rows; stored != nil && *stored >= file.DeletionVector.Rows {
-		return *stored - file.DeletionVector.Rows, nil
+func (t *Table) countRows(ctx context.Context, file *File) (int64, error) {
+	if count, isKnown := file.Rows(); isKnown {
+		return count, nil
 	}
 	rows, live, err := t.openFile(ctx, file, parquet.Options{})
 	if err != nil {

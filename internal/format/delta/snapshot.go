@@ -22,7 +22,7 @@ type snapshot struct {
 	protocol *protocol
 	metadata *metadata
 	// files are in the order in which they were added.
-	files []*dataFile
+	files []*File
 }
 
 // fileKey identifies the rows of a file. Its path is the log's, decoded.
@@ -31,10 +31,13 @@ type fileKey struct {
 	vector vectorID
 }
 
-type dataFile struct {
+// File is one of a version's data files.
+type File struct {
 	*fileAction
 	key   fileKey
 	order int
+	// bounds has those of the columns that were asked about.
+	bounds map[string]Bounds
 }
 
 func keyOf(a *fileAction) (fileKey, error) {
@@ -72,16 +75,27 @@ func (l *log) locate(folder, encoded string) (string, error) {
 // replayer applies actions in the order of the log.
 type replayer struct {
 	snapshot
-	live  map[fileKey]*dataFile
+	live  map[fileKey]*File
 	added int
+	// removed and transactions are nil unless the log isForWriting.
+	removed      map[fileKey]*fileAction
+	transactions map[string]*transaction
 }
 
-func (l *log) replay(ctx context.Context, version int64) (*snapshot, error) {
+func (l *log) newReplayer() *replayer {
+	r := &replayer{live: map[fileKey]*File{}}
+	if l.isForWriting {
+		r.removed = map[fileKey]*fileAction{}
+		r.transactions = map[string]*transaction{}
+	}
+	return r
+}
+
+func (l *log) replay(ctx context.Context, version int64, r *replayer) (*snapshot, error) {
 	checkpoint, commits, err := l.segment(version)
 	if err != nil {
 		return nil, err
 	}
-	r := &replayer{live: map[fileKey]*dataFile{}}
 	for _, part := range checkpoint {
 		if err := l.readCheckpoint(ctx, part, r); err != nil {
 			return nil, r.explain(err)
@@ -120,15 +134,30 @@ func (l *log) readCommit(ctx context.Context, commit storage.Object, r *replayer
 	})
 }
 
-// apply passes over a remove. In a checkpoint that is only a note for VACUUM.
+// apply takes no file away. In a checkpoint a remove is only a note for VACUUM.
 func (r *replayer) apply(a *action) error {
 	r.protocol = cmp.Or(a.Protocol, r.protocol)
 	r.metadata = cmp.Or(a.Metadata, r.metadata)
+	if a.Txn != nil && r.transactions != nil {
+		r.transactions[a.Txn.AppID] = a.Txn
+	}
+	if a.Remove != nil && r.removed != nil {
+		key, err := keyOf(a.Remove)
+		if err != nil {
+			return err
+		}
+		a.Remove.Stats = statistics{}
+		r.removed[key] = a.Remove
+	}
 	if a.Add == nil {
 		return nil
 	}
+	if r.removed == nil {
+		a.Add.Stats.text = ""
+		a.Add.Tags = nil
+	}
 	key, err := keyOf(a.Add)
-	r.live[key] = &dataFile{fileAction: a.Add, key: key, order: r.added}
+	r.live[key] = &File{fileAction: a.Add, key: key, order: r.added}
 	r.added++
 	return err
 }
@@ -143,7 +172,7 @@ func (r *replayer) finish() (*snapshot, error) {
 	if r.metadata == nil {
 		return nil, damaged("its log has no metadata")
 	}
-	r.files = slices.SortedFunc(maps.Values(r.live), func(a, b *dataFile) int { return a.order - b.order })
+	r.files = slices.SortedFunc(maps.Values(r.live), func(a, b *File) int { return a.order - b.order })
 	seen := map[string]bool{}
 	for _, file := range r.files {
 		if seen[file.key.path] {
@@ -198,7 +227,11 @@ func (l *log) find(ctx context.Context, folder, encoded string) (storage.Object,
 // readParquet visits the actions of a checkpoint. The reader gives each as JSON, as a commit has it.
 func (l *log) readParquet(ctx context.Context, object storage.Object, visit func(*action) error) error {
 	info := source.Info{Name: object.Name, Side: "log"}
-	rows, _, err := l.openParquet(ctx, object, info, parquet.Options{Only: []string{"add", "sidecar", "metaData", "protocol"}})
+	kinds := []string{"add", "sidecar", "metaData", "protocol"}
+	if l.isForWriting {
+		kinds = append(kinds, "remove", "txn")
+	}
+	rows, _, err := l.openParquet(ctx, object, info, parquet.Options{Only: kinds})
 	if err != nil {
 		return err
 	}
@@ -225,4 +258,15 @@ func (l *log) readParquet(ctx context.Context, object storage.Object, visit func
 		}
 		return nil
 	})
+}
+
+// Name returns its path as the log has it, decoded.
+func (f *File) Name() string { return f.key.path }
+
+// Rows counts those that are not deleted, if the log says.
+func (f *File) Rows() (count int64, isKnown bool) {
+	if stored := f.Stats.Rows; stored != nil && *stored >= f.DeletionVector.Rows {
+		return *stored - f.DeletionVector.Rows, true
+	}
+	return 0, false
 }

@@ -103,7 +103,7 @@ func (tx *transaction) createStateTables(ctx context.Context, writing []*tableWr
 	isCreated := map[string]bool{}
 	for _, w := range writing {
 		if !w.plan.Observations.IsEmpty() {
-			if err := w.Observed(w.plan.Mapping).Create(ctx, tx.writer); err != nil {
+			if err := w.observedTable().Create(ctx, tx.writer); err != nil {
 				return w.failed(err)
 			}
 		}

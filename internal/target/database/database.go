@@ -15,6 +15,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/state"
 	"github.com/rowdrift/rowdrift/internal/target"
 )
 
@@ -169,7 +170,8 @@ func (r Request) errorAt(index int, err error) error {
 func (t *Target) Tables() []*target.Table {
 	tables := make([]*target.Table, len(t.tables))
 	for i, locked := range t.tables {
-		tables[i] = &target.Table{Target: &locked.Target, Rows: locked, History: locked, Past: locked, Database: locked}
+		ledger := state.TableLedger{Writer: locked.writer, Table: locked.Name, HasState: locked.State != nil}
+		tables[i] = &target.Table{Target: &locked.Target, Rows: locked, History: locked, Past: locked, Ledger: ledger, Database: locked}
 	}
 	return tables
 }

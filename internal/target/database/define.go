@@ -68,8 +68,7 @@ func (w *tableWrite) finish(ctx context.Context, savesState bool) (err error) {
 			return err
 		}
 	}
-	tally := &w.plan.Tally
-	next.Last = state.Counts{Inserted: tally.Inserted, Updated: tally.Updated, Deleted: tally.Deleted}
+	next.Last = w.plan.Counts()
 	at := w.plan.Now.Format(time.RFC3339)
 	if w.State == nil {
 		return next.Save(ctx, w.writer, w.Name, at)

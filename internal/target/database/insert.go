@@ -2,17 +2,16 @@ package database
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/plan"
 	"github.com/rowdrift/rowdrift/internal/record"
+	"github.com/rowdrift/rowdrift/internal/target"
 )
 
-// inserter loads new rows straight into the table. It fills in what depends on the table's other
-// rows: the surrogate key, and the version number and start of a key that returns. See closedVersions.
+// inserter loads new rows straight into the table, each completed by a target.Completer.
 type inserter struct {
 	*plan.Plan
 	table *lockedTable
@@ -20,13 +19,10 @@ type inserter struct {
 	closed []closedVersions
 	// lastSurrogate is the highest surrogate key so far.
 	lastSurrogate int64
-
-	row           *record.Record
-	arena, fitted []byte
 }
 
 func (w *tableWrite) insertSteps(ctx context.Context, p *plan.Plan) (steps []step, err error) {
-	ins := &inserter{Plan: p, table: w.lockedTable, row: record.New(&p.Info.Layout)}
+	ins := &inserter{Plan: p, table: w.lockedTable}
 	counts := p.Actions.Counts
 	if p.Surrogate != mapping.None && p.Actions.Count(plan.Inserts...) > 0 {
 		if ins.lastSurrogate, err = w.lastSurrogate(ctx, p); err != nil {
@@ -56,8 +52,8 @@ func (w *tableWrite) insertSteps(ctx context.Context, p *plan.Plan) (steps []ste
 // lastSurrogate returns the highest surrogate key that was ever given out.
 func (w *tableWrite) lastSurrogate(ctx context.Context, p *plan.Plan) (int64, error) {
 	column := &p.Columns[p.Surrogate].Column
-	if !engine.IsNumber(column.Kind) {
-		return 0, fmt.Errorf("its column %q is not a number; give --surrogate-key one that is, or leave it out", column.Name)
+	if err := target.CheckSurrogate(p.Mapping); err != nil {
+		return 0, err
 	}
 	highest, err := engine.One(ctx, w.writer, "SELECT COALESCE(MAX("+w.dialect.Quote(column.Name)+"), 0) FROM "+w.from, 1)
 	if err != nil {
@@ -119,64 +115,17 @@ func (ins *inserter) loadSome(ctx context.Context, span plan.Span, width int, pi
 func (ins *inserter) rows(span plan.Span) func(context.Context, func([]byte) error) error {
 	firstSurrogate := ins.lastSurrogate + 1 + ins.Actions.Count(plan.Inserts[:slices.Index(plan.Inserts, span.Op)]...)
 	return func(ctx context.Context, emit func([]byte) error) error {
-		var line []byte
-		return ins.Actions.Each(ctx, span, func(number int64, a plan.Action) (err error) {
-			var earlier closedVersions
+		completer := target.NewCompleter(ins.Mapping)
+		return ins.Actions.Each(ctx, span, func(number int64, a plan.Action) error {
+			var earlier target.ClosedVersions
 			if span.Op == plan.Reopen {
 				earlier = ins.closedVersionsOf(number)
 			}
-			if earlier == (closedVersions{}) && ins.Surrogate == mapping.None {
-				return emit(a.Row)
-			}
-			if line, err = ins.appendCompleted(line[:0], a.Row, earlier, firstSurrogate+number); err != nil {
+			line, err := completer.Complete(a.Row, earlier, firstSurrogate+number)
+			if err != nil {
 				return err
 			}
 			return emit(line)
 		})
 	}
-}
-
-// appendCompleted appends a planned row with its surrogate key, and with its version number and times after the earlier ones.
-func (ins *inserter) appendCompleted(dst, raw []byte, earlier closedVersions, surrogate int64) ([]byte, error) {
-	ins.row.Load(raw)
-	for index := range ins.Columns {
-		if index > 0 {
-			dst = append(dst, ',')
-		}
-		cell, err := ins.replacement(index, earlier, surrogate)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", keyOf(ins.Mapping, raw), err)
-		}
-		if !cell.Set {
-			dst = append(dst, ins.row.Fields(index, index+1)...)
-			continue
-		}
-		column := &ins.Columns[index].Column
-		ins.fitted, err = ins.table.writer.Fit(ins.fitted[:0], column, cell.Text)
-		if err != nil {
-			return nil, fmt.Errorf("column %q: %s %w", column.Name, cell.Show(column), err)
-		}
-		dst = record.AppendCell(dst, ins.fitted, false)
-	}
-	return dst, nil
-}
-
-// replacement returns the value to store in place of a cell of ins.row, or mapping.Null
-// if the cell stays as planned. The value is valid until the next call.
-func (ins *inserter) replacement(index int, earlier closedVersions, surrogate int64) (mapping.Cell, error) {
-	column := &ins.Columns[index].Column
-	text, isNull := ins.row.Cell(index)
-	planned := mapping.Cell{Text: text, Set: !isNull}
-	ins.arena = ins.arena[:0]
-	switch index {
-	case ins.Surrogate:
-		return mapping.NumberCell(&ins.arena, column, surrogate), nil
-	case ins.Version:
-		return mapping.NumberCell(&ins.arena, column, earlier.version+planned.Number(column)), nil
-	case ins.From, ins.To, ins.DbtUpdatedAt:
-		if at := planned.Time(column); isBefore(at, earlier.ended) {
-			return mapping.TimeCell(&ins.arena, column, earlier.ended), ins.checkEarlyReturn(at, earlier.ended)
-		}
-	}
-	return mapping.Null, nil
 }

@@ -96,7 +96,7 @@ func (t *lockedTable) hasKeySQL(keys stagePart) string {
 // unmarkedSQL is the condition for the rows that are not marked as deleted, or "" if none is.
 func (t *lockedTable) unmarkedSQL(m *mapping.Mapping) string {
 	var conditions []string
-	if m.DeletedAt != mapping.None && !m.Columns[m.DeletedAt].Missing {
+	if m.HasFlagColumn() {
 		conditions = append(conditions, t.dialect.Quote(m.Columns[m.DeletedAt].Name)+" IS NULL")
 	}
 	if m.IsDeleted != mapping.None {

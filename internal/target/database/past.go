@@ -8,7 +8,6 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/observed"
-	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/state"
 	"github.com/rowdrift/rowdrift/internal/target"
@@ -18,7 +17,11 @@ import (
 
 // Observed fulfils target.Past.
 func (t *lockedTable) Observed(m *mapping.Mapping) observed.Store {
-	return observed.Store{Session: t.writer, Target: t.Name, Runs: m.Observed.Runs}
+	return observed.Store{Shelf: t.observedTable(), Runs: m.Observed.Runs}
+}
+
+func (t *lockedTable) observedTable() observed.Table {
+	return observed.Table{Session: t.writer, Target: t.Name}
 }
 
 // comparesTimes reports whether SQL compares a history's times exactly. As text they may be in any format.
@@ -35,10 +38,6 @@ func (t *lockedTable) timeLiteral(at time.Time) string {
 	return t.dialect.Traits().TimeLiteral(at.UTC().Format(time.DateTime + ".999999"))
 }
 
-func hasFlags(m *mapping.Mapping) bool {
-	return m.DeletedAt != mapping.None && !m.Columns[m.DeletedAt].Missing
-}
-
 // LiveAt fulfils target.Past.
 func (t *lockedTable) LiveAt(_ context.Context, m *mapping.Mapping, at time.Time) (source.Table, error) {
 	list, indexes := t.selectList(m, false)
@@ -51,8 +50,8 @@ func (t *lockedTable) LiveAt(_ context.Context, m *mapping.Mapping, at time.Time
 	}
 	query := t.Table.Select(list, strings.Join(conditions, " AND "))
 	return source.NewProduced(&m.Info, func(ctx context.Context, emit func([]byte) error) error {
-		if !comparesTimes(m) || hasFlags(m) {
-			emit = onlyLiveAt(m, at, emit)
+		if !comparesTimes(m) || m.HasFlagColumn() {
+			emit = target.OnlyLiveAt(m, at, emit)
 		}
 		return t.queryAll(ctx, query, m.EngineColumns(indexes), source.Widen(len(m.Columns), indexes, emit))
 	}), nil
@@ -61,30 +60,6 @@ func (t *lockedTable) LiveAt(_ context.Context, m *mapping.Mapping, at time.Time
 // compareSQL is the condition that a column of times is NULL, or stands in some relation to a time.
 func (t *lockedTable) compareSQL(m *mapping.Mapping, index int, operator string, at time.Time) string {
 	return fmt.Sprintf("(%[1]s IS NULL OR %[1]s %s %s)", t.dialect.Quote(m.Columns[index].Name), operator, t.timeLiteral(at))
-}
-
-// onlyLiveAt does in memory what LiveAt cannot leave to SQL.
-func onlyLiveAt(m *mapping.Mapping, at time.Time, emit func([]byte) error) func([]byte) error {
-	cells := record.New(&m.Info.Layout)
-	row := make([]mapping.Cell, len(m.Columns))
-	hasPassed := func(index int) bool {
-		shown := m.TimeIn(row, index)
-		return !shown.IsZero() && !shown.After(at)
-	}
-	var unflagged []byte
-	return func(raw []byte) error {
-		cells.Load(raw)
-		mapping.ReadRow(row, cells)
-		switch {
-		case m.TimeIn(row, m.From).After(at) || hasPassed(m.To) || hasPassed(m.DeletedAt):
-			return nil
-		case !hasFlags(m) || !row[m.DeletedAt].Set:
-			return emit(raw)
-		}
-		row[m.DeletedAt] = mapping.Null
-		unflagged = m.AppendRow(unflagged[:0], row)
-		return emit(unflagged)
-	}
 }
 
 // Versions fulfils target.Past.
@@ -96,7 +71,7 @@ func (t *lockedTable) Versions(ctx context.Context, m *mapping.Mapping, which ta
 	isRecent := "1 = 1"
 	if !since.IsZero() && comparesTimes(m) {
 		times := []string{t.dialect.Quote(m.Columns[m.From].Name), t.endedSQL(m, "")}
-		if hasFlags(m) {
+		if m.HasFlagColumn() {
 			times = append(times, t.dialect.Quote(m.Columns[m.DeletedAt].Name))
 		}
 		notBefore := " >= " + t.timeLiteral(since)
@@ -114,7 +89,10 @@ func (w *tableWrite) saveObservations(ctx context.Context) error {
 	if p.Observations.IsEmpty() {
 		return nil
 	}
-	err := w.Observed(p.Mapping).Append(ctx, p.Observations.Extracts, func(add func([]byte) error) error { return p.EachNote(ctx, add) })
+	err := w.observedTable().DropAfter(ctx, p.Observed.Runs)
+	if err == nil {
+		err = p.SaveObservations(ctx, w.observedTable())
+	}
 	if err != nil {
 		return fmt.Errorf("writing %s: %w", state.ObservedTable, err)
 	}

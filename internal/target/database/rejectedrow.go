@@ -35,7 +35,7 @@ func (t *lockedTable) findRejectedRow(ctx context.Context, m *mapping.Mapping, a
 	defer rejected.Close()
 	var key string
 	err = actions.Each(ctx, row, func(_ int64, a plan.Action) error {
-		key = keyOf(m, a.Row)
+		key = m.ShowKeyOf(a.Row)
 		return rejected.Add(plan.AppendAction(nil, a.Op, a.Detail, a.Row), true)
 	})
 	if err != nil {

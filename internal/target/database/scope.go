@@ -7,7 +7,6 @@ import (
 	"github.com/rowdrift/rowdrift/internal/engine"
 	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/plan"
-	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/target"
 )
 
@@ -46,17 +45,8 @@ func (t *lockedTable) findStaged(ctx context.Context, p *plan.Plan, name string,
 // keyAt names the key of an action, given its number.
 func keyAt(ctx context.Context, m *mapping.Mapping, actions *plan.Actions, op plan.Operation, number int64) (key string, err error) {
 	err = actions.Each(ctx, plan.Span{Op: op, From: number, To: number + 1}, func(_ int64, a plan.Action) error {
-		key = keyOf(m, a.Row)
+		key = m.ShowKeyOf(a.Row)
 		return nil
 	})
 	return key, err
-}
-
-// keyOf names the key of an action's row.
-func keyOf(m *mapping.Mapping, raw []byte) string {
-	cells := record.New(&m.Info.Layout)
-	cells.Load(raw)
-	row := make([]mapping.Cell, len(m.Columns))
-	mapping.ReadRow(row, cells)
-	return m.ShowKey(row)
 }
