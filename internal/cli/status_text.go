@@ -137,7 +137,12 @@ func streamText(stream *job.LogStatus, members []job.TargetStatus) string {
 	return aligned(rows)
 }
 
-func nameCell(s job.TargetStatus) string { return s.Schema + "." + s.Table }
+func nameCell(s job.TargetStatus) string {
+	if s.Schema == "" {
+		return s.Table
+	}
+	return s.Schema + "." + s.Table
+}
 
 func scdCell(s job.TargetStatus) string {
 	if s.SCD == 0 {

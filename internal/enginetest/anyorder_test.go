@@ -253,36 +253,40 @@ func TestHistoryDoesNotDependOnOrder(t *testing.T) {
 	onEach(t, engines, func(outer *testing.T, db *database) {
 		rapid.Check(outer, func(t *rapid.T) {
 			db.run(t, "DROP TABLE IF EXISTS t")
-			options := drawHistoryOptions(t)
-			var seen []seenRow
-			surrogates := surrogateWatch{}
-			for _, d := range drawDeliveries(t, options) {
-				t.Logf("%s %s\n%s", d.kind, d.at.Format(time.DateOnly), d.text())
-				err := d.load(outer, db.url+"#t", options)
-				hasPartial := slices.ContainsFunc(d.rows, func(row seenRow) bool { return row.isPartial })
-				if err != nil && hasPartial && (says(err, "earlier version") || says(err, "the row to update is not in")) {
-					t.Logf("refused: %v", err)
-					continue
-				}
-				if err != nil {
-					t.Fatal(err)
-				}
-				seen = append(seen, d.rows...)
-				if options.SurrogateKey != "" {
-					surrogates.check(t, db)
-				}
-			}
-			db.holdsVersions(t, naiveHistory(seen, options), options)
+			loadInAnyOrder(outer, t, db.url+"#t")
 		})
 	})
+}
+
+func loadInAnyOrder(outer *testing.T, t *rapid.T, target string) {
+	options := drawHistoryOptions(t)
+	var seen []seenRow
+	surrogates := surrogateWatch{}
+	for _, d := range drawDeliveries(t, options) {
+		t.Logf("%s %s\n%s", d.kind, d.at.Format(time.DateOnly), d.text())
+		err := d.load(outer, target, options)
+		hasPartial := slices.ContainsFunc(d.rows, func(row seenRow) bool { return row.isPartial })
+		if err != nil && hasPartial && (says(err, "earlier version") || says(err, "the row to update is not in")) {
+			t.Logf("refused: %v", err)
+			continue
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		seen = append(seen, d.rows...)
+		if options.SurrogateKey != "" {
+			surrogates.check(t, target)
+		}
+	}
+	holdsVersions(t, target, naiveHistory(seen, options), options)
 }
 
 // surrogateWatch has the key that each surrogate key was given to, or "" once that is gone.
 type surrogateWatch map[string]string
 
-func (w surrogateWatch) check(t *rapid.T, db *database) {
+func (w surrogateWatch) check(t *rapid.T, target string) {
 	present := map[string]string{}
-	for row := range strings.SplitSeq(db.rows(t, "SELECT sk, id FROM t"), " / ") {
+	for _, row := range rowsOf(t, target, "sk", "id") {
 		surrogate, key, _ := strings.Cut(row, ",")
 		if given, wasGiven := w[surrogate]; wasGiven && given != key {
 			t.Fatalf("surrogate key %s is used again, for key %s", surrogate, key)
@@ -295,7 +299,7 @@ func (w surrogateWatch) check(t *rapid.T, db *database) {
 	maps.Copy(w, present)
 }
 
-func (db *database) holdsVersions(t *rapid.T, versions []map[string]string, options rowdrift.TargetOptions) {
+func holdsVersions(t *rapid.T, target string, versions []map[string]string, options rowdrift.TargetOptions) {
 	columns := []string{"id", "row_version", "a", "b", "c", "is_current", "valid_from", "valid_to"}
 	if options.Deletes == "flag" {
 		columns = append(columns, "deleted_at")
@@ -317,14 +321,14 @@ func (db *database) holdsVersions(t *rapid.T, versions []map[string]string, opti
 		}
 		records = append(records, cells)
 	}
-	changes, err := rowdrift.Diff(t.Context(), rowdrift.Records("model", records), rowdrift.Address(db.url+"#t"),
+	changes, err := rowdrift.Diff(t.Context(), rowdrift.Records("model", records), rowdrift.Address(target),
 		rowdrift.DiffOptions{Key: columns[:2], Types: types, Timezone: time.UTC})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer changes.Close()
 	if stats, err := changes.Stats(); err != nil || !stats.Equal() {
-		got := strings.ReplaceAll(db.rows(t, "SELECT "+strings.Join(columns, ", ")+" FROM t"), " / ", "\n")
+		got := strings.Join(rowsOf(t, target, columns...), "\n")
 		t.Fatalf("%+v, %v\n got:\n%s\nwant:\n%s", stats, err, got, strings.ReplaceAll(fmt.Sprint(records), "] [", "\n"))
 	}
 }

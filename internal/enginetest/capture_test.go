@@ -16,19 +16,28 @@ import (
 type following struct {
 	from, to *database
 	source   string
-	options  syncing
-	notes    []string
+	// lake, if set, is the address of a Delta table that stands in for to.
+	lake    string
+	options syncing
+	notes   []string
 }
 
 func follows(from, to *database, options syncing) *following {
 	return &following{from: from, to: to, source: from.url + "#s", options: keyed(options)}
 }
 
+func (f *following) target() string {
+	if f.lake != "" {
+		return f.lake
+	}
+	return f.to.url + "#t"
+}
+
 func (f *following) sync(t *testing.T) (rowdrift.Result, error) {
 	options := f.options
 	f.notes = nil
 	options.Diff.Notify = func(note string) { f.notes = append(f.notes, note) }
-	return rowdrift.Sync(t.Context(), rowdrift.Address(f.source), f.to.url+"#t", options)
+	return rowdrift.Sync(t.Context(), rowdrift.Address(f.source), f.target(), options)
 }
 
 // after runs statements on the source and then a pass, whose outcome is given as in "+1 ~0 -2 rowversion".
@@ -51,7 +60,7 @@ func (f *following) refused(t *testing.T, want string) {
 
 func (f *following) agrees(t *testing.T) {
 	t.Helper()
-	expect(t, waysApart[1:2], f.source, f.to.url+"#t", f.options.Diff, "")
+	expect(t, waysApart[1:2], f.source, f.target(), f.options.Diff, "")
 }
 
 // begin leaves a transaction open after some statements.
@@ -86,14 +95,15 @@ var (
 	byCounter = syncing{By: rowdrift.ByColumn("n")}
 )
 
+var kindsOfTarget = []rowdrift.TargetOptions{
+	{}, {SCD: 2, HashColumn: "h"}, {SCD: 3, Track: []string{"v"}},
+	{Deletes: rowdrift.DeletesFlag}, {SCD: 2, Deletes: rowdrift.DeletesFlag}, {Deletes: rowdrift.DeletesIgnore},
+}
+
 func TestWatermarksIntoEveryKindOfTarget(t *testing.T) {
-	targets := []rowdrift.TargetOptions{
-		{}, {SCD: 2, HashColumn: "h"}, {SCD: 3, Track: []string{"v"}},
-		{Deletes: rowdrift.DeletesFlag}, {SCD: 2, Deletes: rowdrift.DeletesFlag}, {Deletes: rowdrift.DeletesIgnore},
-	}
 	onEach(t, engines, func(t *testing.T, to *database) {
 		from := postgres.newDatabase(t, "")
-		for i, target := range targets {
+		for i, target := range kindsOfTarget {
 			for j, options := range []syncing{byVersion, byCounter} {
 				options.Target = target
 				t.Run(fmt.Sprint(i, " ", options.By), func(t *testing.T) {
@@ -128,7 +138,9 @@ func (f *following) takesEachKindOfChange(t *testing.T) {
 	f.options.Reconcile = true
 	f.after(t, "+0 ~0 -0 local")
 	if target.SCD == 2 {
-		f.to.holds(t, "SELECT COUNT(*) FROM t", "303")
+		if versions := rowsOf(t, f.target(), "id"); len(versions) != 303 {
+			t.Errorf("it has %d versions", len(versions))
+		}
 	}
 }
 

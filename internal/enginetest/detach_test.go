@@ -12,7 +12,7 @@ import (
 
 func (f *following) detach(t *testing.T, options rowdrift.DetachOptions) rowdrift.DetachResult {
 	t.Helper()
-	results, err := rowdrift.Detach(t.Context(), f.to.url+"#t", options)
+	results, err := rowdrift.Detach(t.Context(), f.target(), options)
 	if err != nil || len(results) != 1 {
 		t.Fatalf("got %+v, %v; want one result", results, err)
 	}

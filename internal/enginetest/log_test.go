@@ -55,23 +55,27 @@ func TestLogIntoEveryKindOfTarget(t *testing.T) {
 			from := servers[(i+j)%len(servers)]
 			t.Run(fmt.Sprint(from.name, " to ", e.name, " ", j), func(t *testing.T) {
 				f := follows(from.newDatabase(t, ""), e.newDatabase(t, ""), syncing{By: rowdrift.ByLog, Target: target})
-				f.from.create(t, "s", "id INTEGER PRIMARY KEY, v VARCHAR(9)", numbered(5, "%d, 'a'")...)
-				f.after(t, "+5 ~0 -0 local")
-				f.after(t, "+0 ~0 -0 log")
-				f.options.Target.DryRun = true
-				f.after(t, "+1 ~1 -2 log", "UPDATE s SET v = 'b' WHERE id = 1", "DELETE FROM s WHERE id = 2", "UPDATE s SET id = -3 WHERE id = 3")
-				f.options.Target.DryRun = false
-				f.after(t, "+1 ~1 -2 log")
-				f.agrees(t)
-				f.after(t, "+1 ~0 -4 log", "TRUNCATE TABLE s", "INSERT INTO s VALUES (2, NULL)")
-				f.agrees(t)
-				f.detach(t, rowdrift.DetachOptions{})
-				f.options.By = rowdrift.ByDiff
-				f.options.Target.Reset = true
-				f.after(t, "+0 ~0 -0 local")
+				f.takesEachKindOfLoggedChange(t)
 			})
 		}
 	}
+}
+
+func (f *following) takesEachKindOfLoggedChange(t *testing.T) {
+	f.from.create(t, "s", "id INTEGER PRIMARY KEY, v VARCHAR(9)", numbered(5, "%d, 'a'")...)
+	f.after(t, "+5 ~0 -0 local")
+	f.after(t, "+0 ~0 -0 log")
+	f.options.Target.DryRun = true
+	f.after(t, "+1 ~1 -2 log", "UPDATE s SET v = 'b' WHERE id = 1", "DELETE FROM s WHERE id = 2", "UPDATE s SET id = -3 WHERE id = 3")
+	f.options.Target.DryRun = false
+	f.after(t, "+1 ~1 -2 log")
+	f.agrees(t)
+	f.after(t, "+1 ~0 -4 log", "TRUNCATE TABLE s", "INSERT INTO s VALUES (2, NULL)")
+	f.agrees(t)
+	f.detach(t, rowdrift.DetachOptions{})
+	f.options.By = rowdrift.ByDiff
+	f.options.Target.Reset = true
+	f.after(t, "+0 ~0 -0 local")
 }
 
 func TestLogKeepsCommittedVersionsOnly(t *testing.T) {

@@ -72,23 +72,26 @@ func everyTarget(t *testing.T, property func(t *rapid.T, from, to *database)) {
 
 func TestMirrorFollowsItsSource(t *testing.T) {
 	everyTarget(t, func(t *rapid.T, from, to *database) {
-		c, types := drawSnapshots(t)
-		older := from.load(t, "a", c.Older, types)
-		newer := from.load(t, "b", c.Newer, types)
-		target := to.url + "#t"
-		options := syncing{Diff: rowdrift.DiffOptions{Key: c.Rules.Key}, Target: rowdrift.TargetOptions{HashColumn: rapid.SampledFrom([]string{"", "h"}).Draw(t, "hash")}}
-		for _, format := range []rowdrift.Format{rowdrift.FormatCSV, rowdrift.FormatJSONL, rowdrift.FormatParquet} {
-			mustSync(t, older, target, options)
-			mustEqual(t, older, target, rowdrift.DiffOptions{})
-			if again := mustSync(t, older, target, options); !again.Stats.Equal() || again.Stats.Unchanged != int64(len(c.Older.Rows)) {
-				t.Fatalf("a second run did %+v", again)
-			}
-			if _, err := rowdrift.Apply(context.Background(), writeChanges(t, older, newer, options.Diff, format), target, rowdrift.ApplyOptions{}); err != nil {
-				t.Fatalf("apply %s: %v", format, err)
-			}
-			mustEqual(t, newer, target, rowdrift.DiffOptions{})
-		}
+		mirrorTwoSnapshots(t, from, to.url+"#t")
 	})
+}
+
+func mirrorTwoSnapshots(t *rapid.T, from *database, target string) {
+	c, types := drawSnapshots(t)
+	older := from.load(t, "a", c.Older, types)
+	newer := from.load(t, "b", c.Newer, types)
+	options := syncing{Diff: rowdrift.DiffOptions{Key: c.Rules.Key}, Target: rowdrift.TargetOptions{HashColumn: rapid.SampledFrom([]string{"", "h"}).Draw(t, "hash")}}
+	for _, format := range []rowdrift.Format{rowdrift.FormatCSV, rowdrift.FormatJSONL, rowdrift.FormatParquet} {
+		mustSync(t, older, target, options)
+		mustEqual(t, older, target, rowdrift.DiffOptions{})
+		if again := mustSync(t, older, target, options); !again.Stats.Equal() || again.Stats.Unchanged != int64(len(c.Older.Rows)) {
+			t.Fatalf("a second run did %+v", again)
+		}
+		if _, err := rowdrift.Apply(context.Background(), writeChanges(t, older, newer, options.Diff, format), target, rowdrift.ApplyOptions{}); err != nil {
+			t.Fatalf("apply %s: %v", format, err)
+		}
+		mustEqual(t, newer, target, rowdrift.DiffOptions{})
+	}
 }
 
 func TestHistoryGivesEachSnapshotBack(t *testing.T) {

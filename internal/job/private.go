@@ -33,17 +33,19 @@ type openedPair struct {
 	rules  private.Sides
 }
 
-// openPair opens the tables in databases first. Those may remember private columns, which the reader of a file must know of.
+// openPair opens the tables in databases and the Delta tables first. Those may remember private columns, which the reader of a file must know of.
 func (c *Changes) openPair(requests [2]open.Request, spec Spec) (pair openedPair, err error) {
 	var stored [2]state.Settings
 	for side, request := range requests {
-		if !request.InDatabase() {
+		if !request.InDatabase() && !request.IsLake() {
 			if stored[side].Private, err = request.PrivateOfFile(c.ctx); err != nil {
 				return pair, err
 			}
 			continue
 		}
 		request.Ignore = slices.Concat(request.Ignore, spec.Private.Exclude)
+		// It is not yet known whether any column is private.
+		request.Limits.Encrypts = true
 		if pair.tables[side], err = c.open(request); err != nil {
 			return pair, err
 		}
@@ -56,7 +58,7 @@ func (c *Changes) openPair(requests [2]open.Request, spec Spec) (pair openedPair
 		return pair, err
 	}
 	for side, request := range requests {
-		if request.InDatabase() {
+		if pair.tables[side] != nil {
 			continue
 		}
 		request.Private = pair.rules[side]

@@ -15,11 +15,11 @@ import (
 	"github.com/rowdrift/rowdrift/internal/target/lake"
 )
 
-// IsLake reports whether a target is meant as a Delta table. In a bucket that goes by its name alone, which saves a listing.
+// IsLake reports whether a table is meant as a Delta table. In a bucket that goes by its name alone, which saves a listing.
 func (r Request) IsLake() bool {
 	at, _ := address.ParseFile(r.Address, r.Files) // opening it reports a bad option
 	switch {
-	case r.InDatabase():
+	case r.InDatabase() || r.Reader != nil || r.Memory != nil:
 		return false
 	case at.HasFormat || at.PartitionBy != nil:
 		return at.NamesDelta()
