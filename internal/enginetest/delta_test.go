@@ -171,7 +171,7 @@ func TestDeltaOwnsItsSlot(t *testing.T) {
 
 	f.from.run(t, "UPDATE s SET v = 'NaN'")
 	f.refused(t, "is no number")
-	statuses, err := rowdrift.Status(t.Context(), f.lake, rowdrift.StatusOptions{})
+	statuses, err := rowdrift.Status(t.Context(), f.lake)
 	if err != nil || len(statuses) != 1 || statuses[0].By != rowdrift.ByLog || !strings.Contains(statuses[0].LastError, "is no number") {
 		t.Errorf("got %+v, %v", statuses, err)
 	}

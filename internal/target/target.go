@@ -125,6 +125,8 @@ type Lake interface {
 	CountLive(ctx context.Context, m *mapping.Mapping) (int64, error)
 	// ReadLive reads those rows in the mapping's layout, with NULL in all but some columns.
 	ReadLive(m *mapping.Mapping, columns []int) source.Produce
+	// AddColumns describes the table as having those that a mapping lacks. The Commit adds them.
+	AddColumns(m *mapping.Mapping)
 }
 
 // Cluster is the ability to take changes from a table of the same engine, without any row leaving it.

@@ -61,7 +61,7 @@ type Result struct {
 // Apply renames, widens and adds the target's columns, in its transaction, and describes it anew. It makes no version.
 func Apply(ctx context.Context, t capture.Table, before, after *engine.LoggedTable) (Result, error) {
 	if t.Target.Lake != nil {
-		return leaveToComparison(t, before, after)
+		return applyByAdding(t, before, after)
 	}
 	writer := t.Target.Database.Writer()
 	r := &redefinition{Table: t, before: before, after: after, writer: writer, alterer: writer.WriteAbilities().ColumnAlterer, stored: t.Target.State}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/format/delta"
@@ -183,7 +184,7 @@ func (w *write) describe(replaced []*delta.File) *delta.Commit {
 		},
 		PartitionBy: source.Names(w.columnsAt(w.partitions)),
 	}
-	for _, column := range p.MissingColumns() {
+	for _, column := range slices.Concat(w.target.Columns[len(w.target.head.Columns()):], missingIn(p.Mapping)) {
 		c.NewColumns = append(c.NewColumns, delta.Column{Column: column.Column, Type: column.Declared})
 	}
 	return c

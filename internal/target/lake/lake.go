@@ -145,6 +145,14 @@ func (t *Target) voidWhatRowsLack(ctx context.Context) error {
 	return nil
 }
 
+// AddColumns fulfils target.Lake.
+func (t *Target) AddColumns(m *mapping.Mapping) {
+	t.SetColumns(slices.Concat(t.Columns, missingIn(m)))
+	if t.State != nil {
+		t.State.Kinds = m.Settings.Kinds
+	}
+}
+
 // Tables returns the one table.
 func (t *Target) Tables() []*target.Table {
 	return []*target.Table{{Target: &t.Target, Rows: t, History: t, Past: t, Ledger: &ledger{target: t}, Lake: t}}
