@@ -61,8 +61,7 @@ func CheckNewFolder(ctx context.Context, store storage.Store, root string) (hasL
 	if object, err := store.Stat(ctx, root); err == nil && object.Path != "" {
 		return false, errors.New("it is a file, and a Delta table is a folder; name a new one")
 	}
-	selection := folder.Selection{Store: store, Root: root}
-	if err := selection.CheckParents(ctx); err != nil {
+	if err := folder.CheckStandsAlone(ctx, store, root); err != nil {
 		return false, err
 	}
 	listing, err := store.List(ctx, root)

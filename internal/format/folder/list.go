@@ -95,7 +95,7 @@ func (s Selection) list(ctx context.Context) ([]file, error) {
 	case err != nil:
 		return nil, err
 	case len(files) > 0:
-		return files, s.CheckParents(ctx)
+		return files, s.checkParents(ctx)
 	case s.Pattern != "":
 		return nil, errors.New("no file matches the pattern; check it. Names that start with . or _ are passed over")
 	}
@@ -164,8 +164,8 @@ func inParallel(count int, call func(int) error) error {
 	return cmp.Or(errs...)
 }
 
-// CheckParents refuses a part of a table whose log says which files count.
-func (s Selection) CheckParents(ctx context.Context) error {
+// checkParents refuses a part of a table whose log says which files count.
+func (s Selection) checkParents(ctx context.Context) error {
 	return checkAbove(ctx, s.Store, s.Root, marker.refuse)
 }
 
