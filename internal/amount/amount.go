@@ -91,6 +91,16 @@ func (t *Tally) Read(side equality.Side, rows source.Table) source.Table {
 	return t.tables[side]
 }
 
+// Cells returns the indexes, in the old table and in the new, of the columns that Read needs of every row.
+func (t *Tally) Cells() (cells [][2]int) {
+	for _, c := range t.columns {
+		for _, index := range append([]int{c.index}, c.currencyColumns...) {
+			cells = append(cells, [2]int{t.shape.Before.Cells[index], t.shape.After.Cells[index]})
+		}
+	}
+	return cells
+}
+
 // Watch returns the comparison's stream with its Amounts.
 func (t *Tally) Watch(s stream.Stream) stream.Stream {
 	if t.options.IsOff {

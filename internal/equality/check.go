@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,7 +31,7 @@ func (p *Plan) Read(side Side, t source.Table, limits spill.Limits) (_ source.Ta
 	}
 	checked := &checkedTable{Table: t, plan: p, side: side}
 	for _, r := range p.rules() {
-		if r.mode == asKind && (r.strict || r.identity || r.hasOneCurrency) && !r.sides[side].holds(r.kind) {
+		if r.checksEveryCell(side) {
 			checked.rules = append(checked.rules, r)
 		}
 	}
@@ -38,6 +39,17 @@ func (p *Plan) Read(side Side, t source.Table, limits spill.Limits) (_ source.Ta
 		return t, done
 	}
 	return checked, done
+}
+
+func (r *rule) checksEveryCell(side Side) bool {
+	return r.mode == asKind && (r.strict || r.identity || r.hasOneCurrency) && !r.sides[side].holds(r.kind)
+}
+
+// NeedsOnlyKeysOfEqualRows reports whether two rows are surely equal if each pair of their compared cells has the
+// same text, and if nothing but their key then bears on the result.
+func (p *Plan) NeedsOnlyKeysOfEqualRows() bool {
+	needsCells := func(r *rule) bool { return !r.readsAlike(true) || r.checksEveryCell(Old) || r.checksEveryCell(New) }
+	return p.Keyed() && !p.Shape.KeysRepeat && len(p.questions(Old))+len(p.questions(New)) == 0 && !slices.ContainsFunc(p.rules(), needsCells)
 }
 
 // Follow declares that a side's rows have already been through the Read of the plan first, so that p shares what

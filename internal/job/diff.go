@@ -106,7 +106,12 @@ func (c *Changes) compare(pair openedPair, spec Spec) error {
 	}
 	c.amounts = amount.New(plan, older, amount.Options{Rules: rules, IsOff: spec.SkipsSums, IsMoving: spec.Recheck > 0, SkipsFiles: shared.Files > 0})
 	finding, sorting := spec.splitMemory(c.limits)
-	choice, err := diff.Choose(c.ctx, [2]source.Table{older, newer}, plan, diff.Options{
+	compared := [2]source.Table{older, newer}
+	// A masked table has other cells than it stores.
+	if masked == pair.tables {
+		compared = c.pairStored(compared, spec, finding)
+	}
+	choice, err := diff.Choose(c.ctx, compared, plan, diff.Options{
 		Strategy: spec.Strategy,
 		Compare:  spec.Compare,
 		Local:    local.Options{Limits: finding, CacheSize: machine.CacheSize() / 2, Unchanged: spec.Unchanged, Watch: c.amounts.Read},

@@ -4,7 +4,10 @@ import (
 	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/equality"
+	"github.com/rowdrift/rowdrift/internal/format/parquet"
 	"github.com/rowdrift/rowdrift/internal/output"
+	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/spill"
 	"github.com/rowdrift/rowdrift/internal/stream"
 )
 
@@ -24,4 +27,27 @@ func (c *Changes) skipIgnored(destinations []output.Destination) {
 		}
 		c.plan.Tables[i].LeaveUnread(names)
 	}
+}
+
+// pairStored lets two tables that may be Parquet find their equal rows as those are stored, unless the comparison
+// needs the cells of such rows.
+func (c *Changes) pairStored(tables [2]source.Table, spec Spec, limits spill.Limits) [2]source.Table {
+	older := tables[equality.Old]
+	newer := tables[equality.New]
+	if older.Info().Skip == nil || newer.Info().Skip == nil || spec.Unchanged || spec.Recheck > 0 || !c.plan.NeedsOnlyKeysOfEqualRows() {
+		return tables
+	}
+	options := parquet.PairOptions{Kept: c.amounts.Cells, Limits: limits}
+	for _, columns := range c.plan.Pairs() {
+		options.Compared = append(options.Compared, columns.Cells)
+		if columns.Key {
+			options.Key = append(options.Key, columns.Cells)
+		}
+	}
+	pair := parquet.NewPair(older, newer, options)
+	c.release = func() error {
+		pair.Close()
+		return nil
+	}
+	return [2]source.Table{pair.Old, pair.New}
 }

@@ -153,10 +153,15 @@ type Block struct {
 	Lines int
 	// Buffer is storage that the table may reuse when it fills the block again.
 	Buffer []byte
+	// Columns, if set, is the rows as the table stores them, which Finish turns into records.
+	Columns Columnar
 	// Finish, if set, is the part of reading that can run in parallel. Data is
 	// ready only after it. A failure comes with its line in the block, from 0.
 	Finish func(*Block) (line int, err error)
 }
+
+// Columnar is some rows in a form that only their format knows.
+type Columnar interface{ Rows() int }
 
 // Spare returns Buffer, emptied, unless it is far larger than a block of size bytes needs.
 func (b *Block) Spare(size int) []byte {

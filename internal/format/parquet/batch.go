@@ -20,6 +20,9 @@ type batch struct {
 	leaves [][]segment
 	// deleted has the rows to leave out, in ascending order.
 	deleted []int
+	// A Pair may set the states of the rows, and which columns a stub has.
+	states []rowState
+	kept   []bool
 }
 
 // cells is one column of a batch, formatted and quoted as in a record.
@@ -36,24 +39,36 @@ type workspace struct {
 	text     []byte
 	spans    []span
 	document document
+	// all and whole list rows, and kept lists columns.
+	all, whole, kept []int
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
 var errLargeBatch = fmt.Errorf("a few rows expand to more than the limit of %d GB; write the file without a dictionary", largestPage>>30)
 
+// Rows implements source.Columnar.
+func (b *batch) Rows() int { return b.rows }
+
+// load decodes the batch's pages. Several workers may need the same new ones. In a first round without wait each skips
+// those that another is decoding, so that they share the work, and reports no error.
+func (b *batch) load(wait bool) error {
+	for i, segments := range b.leaves {
+		if len(segments) == 0 {
+			continue
+		}
+		if err := segments[0].page.load(wait); err != nil && wait {
+			return b.schema.leaves[i].explain(err)
+		}
+	}
+	return nil
+}
+
 // appendRecords appends the batch as records. With an error, it returns the index in the batch of the row at fault.
 func (b *batch) appendRecords(dst []byte) (_ []byte, row int, err error) {
-	// Several workers may need the same new pages. In the first round each skips those that another is decoding, so
-	// that they share the work. In the second it waits for them.
 	for _, wait := range []bool{false, true} {
-		for i, segments := range b.leaves {
-			if len(segments) == 0 {
-				continue
-			}
-			if err := segments[0].page.load(wait); err != nil && wait {
-				return dst, 0, b.schema.leaves[i].explain(err)
-			}
+		if err := b.load(wait); err != nil {
+			return dst, 0, err
 		}
 	}
 	w := workspaces.Get().(*workspace)
@@ -62,12 +77,20 @@ func (b *batch) appendRecords(dst []byte) (_ []byte, row int, err error) {
 	defer clear(w.columns)
 	w.text = w.text[:0]
 	w.spans = w.spans[:0]
+	all := w.allRows(b.rows)
+	hasStubs := slices.Contains(b.states, stub)
+	wholeRows := all
+	if hasStubs {
+		wholeRows = w.listWhole(b)
+	}
 	for i, n := range b.schema.columns {
 		switch {
 		case n.shape == constant:
 			w.columns[i] = w.repeat(n.cell, b.rows)
+		case n.isFlat() && hasStubs && b.kept[i]:
+			w.columns[i], row, err = w.formatFlat(b.leaves[n.first][0], all)
 		case n.isFlat():
-			w.columns[i], row, err = w.formatFlat(b.leaves[n.first][0])
+			w.columns[i], row, err = w.formatFlat(b.leaves[n.first][0], wholeRows)
 		default:
 			w.columns[i], row, err = w.formatNested(b, n)
 		}
@@ -76,47 +99,70 @@ func (b *batch) appendRecords(dst []byte) (_ []byte, row int, err error) {
 		}
 	}
 	w.text = slices.Grow(w.text, slack)
-	size := 0
 	for i := range w.columns {
 		c := &w.columns[i]
 		if c.data == nil {
 			c.data = w.text
 		}
 		c.data = c.data[:len(c.data)+slack]
+	}
+	if hasStubs {
+		dst, err = w.appendWithStubs(dst, b)
+	} else {
+		dst, err = w.interleave(dst, b)
+	}
+	return dst, 0, err
+}
+
+// interleave writes the columns as rows into dst, which is empty.
+func (w *workspace) interleave(dst []byte, b *batch) ([]byte, error) {
+	rows := b.rows - len(b.deleted)
+	size := rows * len(w.columns)
+	for i := range w.columns {
+		c := &w.columns[i]
 		if len(b.deleted) > 0 {
 			c.spans = w.without(c.spans, b.deleted)
 		}
-		for _, s := range c.spans {
-			size += int(s.size) + 1
-		}
+		size += c.size()
 	}
 	if size > largestPage {
-		return dst, 0, errLargeBatch
+		return dst, errLargeBatch
 	}
-	dst = slices.Grow(dst, size+slack)
-	interleave(dst[:size+slack], w.columns, b.rows-len(b.deleted))
-	return dst[:size], 0, nil
-}
-
-// interleave writes the columns as rows into dst, which has slack.
-func interleave(dst []byte, columns []cells, rows int) {
+	dst = slices.Grow(dst, size+slack)[:size+slack]
 	at := 0
 	for row := range rows {
-		for i := range columns {
-			c := &columns[i]
-			s := c.spans[row]
-			start := int(s.start)
-			size := int(s.size)
-			if size <= slack {
-				*(*[slack]byte)(dst[at : at+slack]) = [slack]byte(c.data[start : start+slack])
-			} else {
-				copy(dst[at:], c.data[start:start+size])
-			}
-			dst[at+size] = ','
-			at += size + 1
-		}
-		dst[at-1] = '\n'
+		at = putRow(dst, at, w.columns, row)
 	}
+	return dst[:size], nil
+}
+
+// putRow writes a record at an index of dst, which has slack, and returns its end.
+func putRow(dst []byte, at int, columns []cells, row int) int {
+	for i := range columns {
+		at = columns[i].put(dst, at, row)
+		dst[at] = ','
+		at++
+	}
+	dst[at-1] = '\n'
+	return at
+}
+
+func (c *cells) put(dst []byte, at, row int) int {
+	s := c.spans[row]
+	start := int(s.start)
+	if s.size <= slack {
+		*(*[slack]byte)(dst[at : at+slack]) = [slack]byte(c.data[start : start+slack])
+	} else {
+		copy(dst[at:], c.data[start:start+int(s.size)])
+	}
+	return at + int(s.size)
+}
+
+func (c *cells) size() (size int) {
+	for _, s := range c.spans {
+		size += int(s.size)
+	}
+	return size
 }
 
 // newSpans returns room for a column's spans. Earlier ones stay valid.
@@ -146,40 +192,67 @@ func (w *workspace) without(spans []span, deleted []int) []span {
 	return append(kept, spans[next:]...)
 }
 
-// formatFlat formats a column that is not nested. If the result has no data, its spans refer to w.text.
-func (w *workspace) formatFlat(s segment) (_ cells, row int, err error) {
+// allRows returns the numbers below count.
+func (w *workspace) allRows(count int) []int {
+	for row := len(w.all); row < count; row++ {
+		w.all = append(w.all, row)
+	}
+	return w.all[:count]
+}
+
+// formatFlat checks a column that is not nested, and formats some of its rows. The spans of the others may be anything.
+// If the result has no data, its spans refer to w.text.
+func (w *workspace) formatFlat(s segment, rows []int) (_ cells, row int, err error) {
 	p := s.page
 	if p.values.bare && p.index == nil {
 		return cells{p.values.data, p.values.spans[s.from:s.to]}, 0, nil
 	}
 	spans := w.newSpans(s.to - s.from)
 	if p.values.bare {
-		for row, i := range p.index[s.from:s.to] {
+		index := p.index[s.from:s.to]
+		for _, row := range rows {
 			spans[row] = span{}
-			if i != absent {
+			if i := index[row]; i != absent {
 				spans[row] = p.values.spans[i]
 			}
 		}
 		return cells{p.values.data, spans}, 0, nil
 	}
-	for row := range spans {
-		start := len(w.text)
-		if stored, present := p.at(s.from + row); present {
-			if err := p.leaf.check(stored); err != nil {
-				return cells{}, row, err
-			}
-			if p.leaf.appendText != nil {
-				w.text = p.leaf.appendText(w.text, stored)
-			} else {
-				w.text = record.AppendCell(w.text, stored, false)
-			}
+	if row, err := s.check(); err != nil {
+		return cells{}, row, err
+	}
+	text := w.text
+	appendText := p.leaf.appendText
+	for _, row := range rows {
+		start := len(text)
+		stored, present := p.at(s.from + row)
+		if present && appendText != nil {
+			text = appendText(text, stored)
+		} else if present {
+			text = record.AppendCell(text, stored, false)
 		}
-		spans[row] = span{uint32(start), uint32(len(w.text) - start)}
-		if len(w.text) > largestPage {
+		spans[row] = span{uint32(start), uint32(len(text) - start)}
+		if len(text) > largestPage {
 			return cells{}, row, errLargeBatch
 		}
 	}
+	w.text = text
 	return cells{spans: spans}, 0, nil
+}
+
+// check fails for the first value that its type does not allow.
+func (s segment) check() (row int, err error) {
+	l := s.page.leaf
+	mayBeLong := l.Kind == table.Decimal && (l.width == 0 || l.width > maxDigits/2)
+	mayFail := l.appendText == nil && !s.page.values.isUTF8 || l.Kind == table.JSON || l.Kind == table.Time || mayBeLong
+	for slot := s.from; slot < s.to && mayFail; slot++ {
+		if stored, present := s.page.at(slot); present {
+			if err := l.check(stored); err != nil {
+				return slot - s.from, err
+			}
+		}
+	}
+	return 0, nil
 }
 
 // check fails for a value that its type does not allow.

@@ -228,7 +228,7 @@ func (t *Table) next(ctx context.Context, block *source.Block, size int) error {
 	t.rowsLeft -= int64(rows)
 	t.rowsRead.Add(int64(rows))
 	t.users.Add(1)
-	*block = source.Block{Buffer: block.Spare(size), Finish: func(block *source.Block) (row int, err error) {
+	*block = source.Block{Buffer: block.Spare(size), Columns: b, Finish: func(block *source.Block) (row int, err error) {
 		block.Buffer, row, err = b.appendRecords(block.Buffer)
 		block.Data = block.Buffer
 		block.Lines = rows - len(b.deleted)

@@ -55,6 +55,21 @@ type leaf struct {
 	width          int
 	defined, depth byte
 	valueType
+	// stored is the type in the file, which a View may have converted.
+	stored source.Column
+}
+
+// meaning is all that decides which cell a stored value gives.
+type meaning struct {
+	physical      format.Type
+	width         int
+	stored, given source.Column
+}
+
+func (l *leaf) meaning() meaning {
+	m := meaning{l.physical, l.width, l.stored, l.Column}
+	m.given.Name = ""
+	return m
 }
 
 type schema struct {

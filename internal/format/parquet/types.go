@@ -60,6 +60,7 @@ func newLeaf(e element, column string) (*leaf, error) {
 	if !ok {
 		return nil, unsupported(e, column)
 	}
+	l.stored = l.Column
 	return l, nil
 }
 

@@ -24,6 +24,8 @@ type values struct {
 	// bare is set for text that is valid, is never empty and needs no quotes, and
 	// so can be a record's cells as it is.
 	bare bool
+	// isUTF8 is set for text that is known to be valid.
+	isUTF8 bool
 }
 
 func (v *values) at(i int) []byte {
@@ -137,7 +139,7 @@ func (p *page) readPlainBytes(in *input, count int) error {
 	if err != nil {
 		return err
 	}
-	p.values = values{data: data, spans: spans, bare: p.leaf.isText()}
+	p.values = values{data: data, spans: spans, bare: p.leaf.isText(), isUTF8: p.leaf.isText()}
 	// Check the values in groups, while they are still in the processor's nearest cache.
 	for at := 0; len(spans) > 0; spans = spans[min(groupSize, len(spans)):] {
 		from := at
@@ -156,15 +158,20 @@ func (p *page) readPlainBytes(in *input, count int) error {
 		if at > len(data) {
 			return errPage
 		}
-		p.values.bare = p.values.bare && shortest > 0 && isBare(data[from:at])
+		p.values.bare = p.values.bare && shortest > 0
+		p.values.classify(data[from:at])
 	}
 	return nil
 }
 
-func isBare(text []byte) bool {
+// classify clears bare and isUTF8 unless they hold for some values, which letters keep apart.
+func (v *values) classify(text []byte) {
+	if !v.isUTF8 {
+		return
+	}
 	quotes, nonASCII := record.Classify(text)
-	return !quotes && bytes.IndexByte(text, ',') < 0 && bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') < 0 &&
-		(!nonASCII || utf8.Valid(text))
+	v.isUTF8 = !nonASCII || utf8.Valid(text)
+	v.bare = v.bare && v.isUTF8 && !quotes && bytes.IndexByte(text, ',') < 0 && bytes.IndexByte(text, '\n') < 0 && bytes.IndexByte(text, '\r') < 0
 }
 
 // readDeltaBytes reads values that follow all their lengths. With prefixed, each
@@ -215,6 +222,7 @@ func (p *page) readDeltaBytes(in *input, count int, prefixed bool) error {
 		last = spans[i]
 		bare = bare && spans[i].size > 0
 	}
-	p.values = values{data: data, spans: spans, bare: bare && isBare(data)}
+	p.values = values{data: data, spans: spans, bare: bare, isUTF8: p.leaf.isText()}
+	p.values.classify(data)
 	return nil
 }
