@@ -73,7 +73,7 @@ func (r Request) isNullDevice(at address.File) bool {
 // describeFile parses the address of a file.
 func (r Request) describeFile() (address.File, source.Info, error) {
 	if r.inCatalog() {
-		return address.File{}, *r.Named(), r.ErrorAt(errIcebergUse)
+		return address.File{}, source.Info{}, r.refuseIceberg()
 	}
 	at, err := address.ParseFile(r.Address, r.Files)
 	info := source.Info{Name: cmp.Or(r.Label, at.Path), Side: r.Side, IsFile: true, Choice: r.choice()}
@@ -105,7 +105,7 @@ func openFile(ctx context.Context, request Request, isTarget bool) (*inputFile, 
 		return nil, err
 	}
 	if request.namesMetadata() {
-		return nil, info.ErrorAt(0, errIcebergUse)
+		return nil, request.refuseIceberg()
 	}
 	if at.NamesIceberg() {
 		return nil, info.ErrorAt(0, errNoIceberg)

@@ -41,6 +41,16 @@ func (r Request) namesMetadata() bool {
 	return iceberg.IsMetadataFile(filepath.ToSlash(at.Path)) || at.Snapshot.Name != "" && at.Format == "json"
 }
 
+// refuseIceberg is the error for any use of an Iceberg table but reading it.
+func (r Request) refuseIceberg() error {
+	info := source.Info{Name: NameOf(r.Address), Side: r.Side}
+	if r.inCatalog() {
+		at, _ := rest.Parse(r.Address) // the name is enough
+		info.Name = at.Name
+	}
+	return info.ErrorAt(0, errIcebergUse)
+}
+
 func (r Request) icebergOptions(snapshot address.Snapshot, stores *icebergStores) iceberg.Options {
 	limits := r.Limits
 	limits.Encrypts = limits.Encrypts || r.Private != nil

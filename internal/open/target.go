@@ -21,7 +21,7 @@ import (
 // Target opens and locks a table for writing. It need not exist, and must be closed.
 func Target(ctx context.Context, request Request, dryRun bool) (target.Target, error) {
 	if request.inCatalog() || request.namesMetadata() {
-		return nil, (&source.Info{Name: NameOf(request.Address), Side: request.Side}).ErrorAt(0, errIcebergUse)
+		return nil, request.refuseIceberg()
 	}
 	if request.IsLake() {
 		return openedTarget(lakeTarget(ctx, request))

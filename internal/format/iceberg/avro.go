@@ -1,6 +1,7 @@
 package iceberg
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,9 @@ func readAvro[Record any](ctx context.Context, name string, file io.Reader, fiel
 		ocf.WithSchemaOpts(options...), ocf.WithMaxBlockBytes(record.MaxSize), ocf.WithMaxDecompressedBlockBytes(record.MaxSize),
 		ocf.WithReaderSchemaFunc(func(r *ocf.Reader) (*avro.Schema, error) {
 			root := r.Schema().Root().ExpandReferences()
+			if err := checkCost(root, false, new(maxAvroNodes)); err != nil {
+				return nil, err
+			}
 			if err := project(root, fields); err != nil {
 				return nil, err
 			}
@@ -58,6 +62,38 @@ func readAvro[Record any](ctx context.Context, name string, file io.Reader, fiel
 		}
 	}
 	return ctx.Err()
+}
+
+// maxAvroNodes is far more than the 100 or so of a manifest's schema.
+const maxAvroNodes = 5000
+
+var (
+	avroTypes    = []string{"null", "boolean", "int", "long", "float", "double", "string", "bytes", "fixed", "enum", "record", "array", "map", "union"}
+	errAvroShape = errors.New("its schema is larger or more nested than that of any manifest")
+)
+
+// checkCost refuses a schema under which a few bytes stand for endless work: one whose references did not expand, since
+// they recur or multiply, or one that repeats values of no bytes. It takes the node and those below from nodesLeft.
+func checkCost(node *avro.SchemaNode, isRepeated bool, nodesLeft *int) error {
+	*nodesLeft--
+	isEmpty := node.Type == "null" || node.Type == "record" && len(node.Fields) == 0 || node.Type == "fixed" && node.Size == 0
+	if *nodesLeft < 0 || isRepeated && isEmpty || !slices.Contains(avroTypes, node.Type) {
+		return errAvroShape
+	}
+	var err error
+	for i := range node.Fields {
+		err = cmp.Or(err, checkCost(&node.Fields[i].Type, isRepeated, nodesLeft))
+	}
+	for i := range node.Branches {
+		// Choosing a branch takes a byte.
+		if node.Branches[i].Type != "null" {
+			err = cmp.Or(err, checkCost(&node.Branches[i], isRepeated, nodesLeft))
+		}
+	}
+	if item := cmp.Or(node.Items, node.Values); item != nil {
+		err = cmp.Or(err, checkCost(item, true, nodesLeft))
+	}
+	return err
 }
 
 // project leaves only some fields in the schema of a record, under their new names.

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/parquet-go/parquet-go"
+
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/format/folder"
 	"github.com/rowdrift/rowdrift/internal/format/formattest"
@@ -117,6 +119,17 @@ func TestFilesWithoutIDsNeedANameMapping(t *testing.T) {
 	l := fixture(t, "pyiceberg/imported")
 	l.edit(t, set("properties", nil))
 	l.want(t, latest, "error: the file has no ids")
+
+	// Only the columns have ids, and not the fields in them.
+	type point struct {
+		X int64 `parquet:"x"`
+	}
+	type row struct {
+		ID     int64   `parquet:"id,id(1)"`
+		Points []point `parquet:"points,list,id(3)"`
+	}
+	check(t, parquet.WriteFile(l.files(t, "plain.parquet")[0], []row{{1, []point{{5}}}}))
+	l.want(t, latest, `error: column "points": the table finds its fields by id, and the file gives them none`)
 }
 
 const (

@@ -135,6 +135,8 @@ func (v *View) fitValue(s *schema, n *node, f *Field) (err error) {
 	case n.shape == dictionary && f.Key != nil:
 		entry := n.children[0]
 		return errors.Join(v.fitField(s, entry.children[0], f.Key), v.fitField(s, entry.children[1], f.Element))
+	case n.shape == object && v.ByID && !v.UsesAliases && !slices.ContainsFunc(n.children, func(child *node) bool { return child.id.Valid }):
+		return errors.New("the table finds its fields by id, and the file gives them none; write the file again")
 	case n.shape == object && len(f.Members) > 0:
 		n.children, n.unused, err = v.arrange(s, n.children, f.Members)
 		return err
