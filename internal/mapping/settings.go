@@ -91,6 +91,9 @@ func (o TableOptions) remembered(target *Target) state.State {
 	afterReset.Keyless = stored.Keyless
 	afterReset.Kinds = stored.Kinds
 	afterReset.Private = stored.Private
+	if !o.Reset {
+		afterReset.Currencies = target.CurrenciesOfFile
+	}
 	afterReset.HasFlags = stored.HasFlags && target.Has(state.DeletedAt)
 	afterReset.HasStaleRows = stored.HasStaleRows
 	if stored.Deletes != state.FlagDeletes || afterReset.HasFlags {

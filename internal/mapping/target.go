@@ -38,8 +38,9 @@ type Target struct {
 	IsFile bool
 	// IsStyled is set for a file without types, whose cells are text in the style of their column.
 	IsStyled bool
-	// PrivateOfFile is all that a file remembers.
-	PrivateOfFile state.Private
+	// PrivateOfFile and CurrenciesOfFile are all that a file remembers.
+	PrivateOfFile    state.Private
+	CurrenciesOfFile map[string]string
 	// Styles is set if it IsStyled. Its first call reads the whole file, and any goroutine may make it.
 	Styles func() (Styles, error)
 	// AddressesRows is set if the engine has an engine.RowAddresser.

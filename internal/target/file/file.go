@@ -180,7 +180,7 @@ func (f *Target) Commit(ctx context.Context, plans []*plan.Plan) (target.Receipt
 
 // write sorts the plan's rows into their order in the file, and replaces that. A file without changes is left alone.
 func (f *Target) write(ctx context.Context, p *plan.Plan) error {
-	if f.Exists && p.Actions.Changes() == 0 && len(p.Columns) == len(f.Columns) {
+	if f.Exists && p.Actions.Changes() == 0 && len(p.Columns) == len(f.Columns) && !resetsCurrencies(p.Mapping) {
 		f.place.sweep()
 		return nil
 	}

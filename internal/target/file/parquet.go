@@ -37,7 +37,7 @@ func (f *Target) openParquet(exists bool, open func() (source.Table, error)) (er
 	return nil
 }
 
-func (f *Target) describeParquet() error {
+func (f *Target) describeParquet() (err error) {
 	const remedy = "name another target, or delete the file so that a sync writes it anew"
 	existing, isParquet := f.rows.(*stored.Table)
 	if !isParquet {
@@ -60,7 +60,8 @@ func (f *Target) describeParquet() error {
 		}
 		f.Columns = append(f.Columns, column)
 	}
-	return nil
+	f.CurrenciesOfFile, err = currenciesIn(f.definition.Metadata)
+	return err
 }
 
 // redefine returns the definition of the Parquet file that a run would write.
@@ -99,6 +100,9 @@ type rowBlock struct {
 func (f *Target) writeParquet(ctx context.Context, out io.Writer, p *plan.Plan, rows *spill.Merge) error {
 	definition, err := f.redefine(p.Mapping)
 	if err != nil {
+		return err
+	}
+	if definition.Metadata, err = withCurrencies(definition.Metadata, p.Currencies()); err != nil {
 		return err
 	}
 	limits := p.Run.Limits
