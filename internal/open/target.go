@@ -3,6 +3,7 @@ package open
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -124,6 +125,9 @@ func fileTarget(ctx context.Context, request Request) (target.Target, error) {
 	}
 	if err == nil && (at.Path == address.Stdin || !formats[at.Format].canBeTarget()) {
 		err = errors.New("a target is a table in a database, as in warehouse.db#customers, or a file named .csv, .tsv or .parquet")
+	}
+	if err == nil && at.Part != "" {
+		err = fmt.Errorf("a CSV or Parquet file holds only one table; leave out #%s", at.Part)
 	}
 	if err == nil && formats[at.Format] == delimited {
 		err = file.CheckForm(at.FileOptions)

@@ -50,8 +50,8 @@ func noteUntyped(definition *stored.Definition) {
 		return
 	}
 	entry := stored.UntypedEntry(names)
-	others := slices.DeleteFunc(definition.Metadata, func(other stored.KeyValue) bool { return other.Key == entry.Key })
-	definition.Metadata = append(others, entry)
+	definition.Metadata = slices.DeleteFunc(definition.Metadata, func(other stored.KeyValue) bool { return other.Key == entry.Key })
+	definition.Metadata = append(definition.Metadata, entry)
 }
 
 var errUnreadable = errors.New("cannot be read, so it may not fit other rows; write the file without it, or delete the file")

@@ -31,6 +31,9 @@ type Place interface {
 type onDisk struct {
 	path   string
 	unlock func()
+	// found is the file as it was once the lock was held, or nil. isMissing tells that from a failure to look.
+	found     fs.FileInfo
+	isMissing bool
 }
 
 // OnDisk waits for other runs that write in a file's directory.
@@ -46,12 +49,21 @@ func OnDisk(ctx context.Context, path string, limit wait.Limit) (Place, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot use its directory: %w; check the path", err)
 	}
+	d.found, err = os.Stat(path)
+	d.isMissing = errors.Is(err, fs.ErrNotExist)
 	return d, nil
 }
 
-func (d *onDisk) exists() bool {
-	_, err := os.Stat(d.path)
-	return !errors.Is(err, fs.ErrNotExist)
+func (d *onDisk) exists() bool { return !d.isMissing }
+
+// isReplaced reports whether a program that takes no lock has since put another file under the name, or removed it.
+// The rows' Verify cannot see that, since it looks at the file that was opened.
+func (d *onDisk) isReplaced() bool {
+	now, err := os.Stat(d.path)
+	if d.isMissing {
+		return err == nil
+	}
+	return err != nil || !os.SameFile(d.found, now)
 }
 
 func (d *onDisk) loadPrivate(ctx context.Context) (state.Private, error) {
@@ -68,7 +80,23 @@ func (d *onDisk) create(context.Context) (storage.Upload, error) {
 	if err != nil {
 		return nil, err
 	}
-	return file, nil
+	return fileOnDisk{File: file, place: d}, nil
+}
+
+type fileOnDisk struct {
+	*atomicfile.File
+	place *onDisk
+}
+
+// Commit looks at the name only once the slow part is done.
+func (f fileOnDisk) Commit() error {
+	if err := f.Finish(); err != nil {
+		return err
+	}
+	if f.place.isReplaced() {
+		return storage.ErrChanged
+	}
+	return f.File.Commit()
 }
 
 func (d *onDisk) sweep() { atomicfile.Sweep(d.path) }
