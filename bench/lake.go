@@ -38,6 +38,11 @@ func (b *bench) lakeSuite() error {
 			return err
 		}
 	}
+	if b.wants("bucket") {
+		if err := b.bucketCase(folders, p.want()); err != nil {
+			return err
+		}
+	}
 	if b.wants("versions") {
 		return b.versionsCase(folders)
 	}

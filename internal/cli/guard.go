@@ -47,7 +47,7 @@ func guardArguments(check cobra.PositionalArgs) cobra.PositionalArgs {
 		}
 		words := strings.Fields(cmd.Use)[1:]
 		for i, arg := range args {
-			takesAddress := i < len(words) && !slices.Contains(nameArguments, words[i])
+			takesAddress := i < len(words) && (!slices.Contains(nameArguments, words[i]) || words[i] == "JOBS.yaml" && address.IsRemote(arg))
 			if !takesAddress && address.ShowsPassword(arg) {
 				return fmt.Errorf("%w; write the command as: %s", option.ErrMisplacedAddress, cmd.UseLine())
 			}

@@ -48,6 +48,7 @@ func optionErrorf(option, format string, values ...any) error {
 // The error is an [*OptionError] unless the addresses are at fault.
 func (s Spec) Check() error {
 	return cmp.Or(
+		s.checkOutputPaths(),
 		s.checkService(),
 		s.checkOutput(),
 		s.checkAsOfAddresses(),
@@ -312,9 +313,6 @@ func (s Spec) checkFiles() error {
 func (s Spec) checkFeed() error {
 	if s.Feed.Format != "" && !slices.Contains(feed.Formats, s.Feed.Format) {
 		return optionErrorf("feed", "unknown --feed %q; %s", s.Feed.Format, display.Suggest(s.Feed.Format, feed.Formats))
-	}
-	if err := checkOutputPath("rejects", "--rejects", s.Feed.RejectsPath); err != nil {
-		return err
 	}
 	if s.Feed.RejectsPath != "" && slices.Contains(s.Output.Files(), filepath.Clean(s.Feed.RejectsPath)) {
 		return optionErrorf("rejects", "-o and --rejects name the same file; give each its own")

@@ -152,9 +152,6 @@ func (o Output) options() output.Options {
 func (o Output) check() error {
 	all := o.Each()
 	for i, one := range all {
-		if err := checkOutputPath("output", "-o", one.Path); err != nil {
-			return err
-		}
 		if err := one.checkOne(); err != nil {
 			return err
 		}
@@ -174,6 +171,16 @@ func (o Output) check() error {
 		return optionErrorf("table", "--table means nothing to these outputs; add -o changes.sql")
 	}
 	return nil
+}
+
+// checkOutputPaths comes before any check that repeats a path.
+func (s Spec) checkOutputPaths() error {
+	for _, one := range s.Output.Each() {
+		if err := checkOutputPath("output", "-o", one.Path); err != nil {
+			return err
+		}
+	}
+	return checkOutputPath("rejects", "--rejects", s.Feed.RejectsPath)
 }
 
 // checkOutputPath refuses a URL that cannot be written. It does not repeat one, which may hold a secret.

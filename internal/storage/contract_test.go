@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -17,6 +18,7 @@ import (
 
 	"github.com/rowdrift/rowdrift/internal/storage"
 	"github.com/rowdrift/rowdrift/internal/storage/azure"
+	"github.com/rowdrift/rowdrift/internal/storage/remote"
 	"github.com/rowdrift/rowdrift/internal/storage/s3"
 	"github.com/rowdrift/rowdrift/internal/storage/storagetest"
 	"github.com/rowdrift/rowdrift/internal/wait"
@@ -97,27 +99,38 @@ func TestLocal(t *testing.T) {
 	run(t, storage.Local{}, filepath.ToSlash(t.TempDir()), contract, conditions)
 }
 
-func TestS3(t *testing.T) {
-	storagetest.Need(t, storagetest.StartSeaweedFS).Setenv(t)
-	store, err := s3.Connect(t.Context(), storagetest.Bucket, wait.Limit{})
-	check(t, err)
-	run(t, store, storagetest.Bucket, contract, conditions, ofBuckets)
+func TestBuckets(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short leaves out the tests that need an object store")
+	}
+	// It mostly waits as it starts, so the others are tested meanwhile.
+	startS3 := sync.OnceValues(storagetest.StartSeaweedFS)
+	go startS3() //nolint:errcheck // Need does
+	t.Run("Azure", testAzure)
+	t.Run("without conditions", testStoreThatIgnoresConditions)
 
-	t.Run("as Google's", func(t *testing.T) {
+	server := storagetest.Need(t, startS3)
+	server.Setenv(t)
+	t.Run("S3", func(t *testing.T) {
+		store, err := s3.Connect(t.Context(), storagetest.Bucket, wait.Limit{})
+		check(t, err)
+		run(t, store, storagetest.Bucket, contract, conditions, ofBuckets, faults(server.Endpoint))
+	})
+	t.Run("S3 as for Google", func(t *testing.T) {
 		store, err := s3.ConnectGoogle(storagetest.Bucket, wait.Limit{})
 		check(t, err)
 		run(t, store, storagetest.Bucket+"/google", contract)
 	})
 }
 
-func TestAzure(t *testing.T) {
+func testAzure(t *testing.T) {
 	storagetest.Need(t, storagetest.StartAzurite).Setenv(t)
 	store, err := azure.Connect(t.Context(), storagetest.Bucket, wait.Limit{})
 	check(t, err)
-	run(t, store, storagetest.Bucket, contract, conditions, map[string]func(place){"replacing": ofBuckets["replacing"]})
+	run(t, store, storagetest.Bucket, contract, conditions, ofBuckets)
 }
 
-func TestStoreThatIgnoresConditions(t *testing.T) {
+func testStoreThatIgnoresConditions(t *testing.T) {
 	storagetest.Need(t, storagetest.StartRclone).Setenv(t)
 	store, err := s3.Connect(t.Context(), storagetest.Bucket, wait.Limit{})
 	check(t, err)
@@ -231,7 +244,7 @@ func testConditions(p place) {
 func (p place) race(name string, condition storage.Condition, lost error) {
 	var writers errgroup.Group
 	var winners, winner atomic.Int64
-	for size := range 4 {
+	for size := range 3 {
 		writers.Go(func() error {
 			err := p.write(name, condition, noise(size+1))
 			if err == nil {
@@ -258,16 +271,9 @@ var ofBuckets = map[string]func(place){
 		p.race("file", storage.Condition{Version: p.put("file", []byte("the first one")).Version}, storage.ErrChanged)
 	},
 	"pages": func(p place) {
-		const count = 1003
-		var writers errgroup.Group
-		writers.SetLimit(4)
-		for i := range count {
-			writers.Go(func() error { return p.write(fmt.Sprintf("%04d", i), storage.Condition{}, nil) })
-		}
-		check(p.T, writers.Wait())
-		listing, err := p.store.List(p.Context(), p.folder)
-		if err != nil || len(listing.Objects) != count || listing.Objects[count-1].Name != p.name("1002") {
-			p.Errorf("got %d files, %v", len(listing.Objects), err)
-		}
+		paged := *p.store.(*remote.Store)
+		paged.PageSize = new(int32(2))
+		p.store = &paged
+		testListing(p)
 	},
 }

@@ -36,8 +36,8 @@ func (s *service) Locate(scheme, authority string) string {
 	return name
 }
 
-func (s *service) List(ctx context.Context, prefix, token string) (page storage.Listing, next string, err error) {
-	options := &container.ListBlobsHierarchyOptions{Prefix: &prefix}
+func (s *service) List(ctx context.Context, prefix, token string, size *int32) (page storage.Listing, next string, err error) {
+	options := &container.ListBlobsHierarchyOptions{Prefix: &prefix, MaxResults: size}
 	if token != "" {
 		options.Marker = &token
 	}

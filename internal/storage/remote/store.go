@@ -20,7 +20,7 @@ import (
 // those of package storage, and hold no secret.
 type Service interface {
 	// List returns the page that a token stands for, or the first. Folders end in a slash.
-	List(ctx context.Context, prefix, token string) (page storage.Listing, next string, err error)
+	List(ctx context.Context, prefix, token string, size *int32) (page storage.Listing, next string, err error)
 	Head(ctx context.Context, key string) (storage.Object, error)
 	Get(ctx context.Context, key string, wanted Range) (Body, error)
 	Put(ctx context.Context, key string, content []byte, condition storage.Condition) error
@@ -35,8 +35,8 @@ type Store struct {
 	Service        Service
 	Scheme, Bucket string
 	Limit          wait.Limit
-	// PartSize, if set, is the size above which an upload goes in parts.
-	PartSize int
+	// PageSize, if set, takes the place of the server's own for listings.
+	PageSize *int32
 }
 
 var _ storage.Store = (*Store)(nil)
@@ -72,7 +72,7 @@ func (s *Store) List(ctx context.Context, folder string) (storage.Listing, error
 		var page storage.Listing
 		var next string
 		err := Retry(ctx, s.Limit, func() (err error) {
-			page, next, err = s.Service.List(ctx, prefix, token)
+			page, next, err = s.Service.List(ctx, prefix, token, s.PageSize)
 			return err
 		})
 		if err != nil {

@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"hash/maphash"
@@ -23,8 +22,8 @@ type Parts interface {
 }
 
 const (
-	defaultPartSize = 8 << 20
-	// S3 takes 10,000 parts. With a size that doubles after so many, an object can have 1 TB.
+	firstPartSize = 8 << 20
+	// S3 takes 10,000 parts. With a size that doubles after so many, an object can have over 1 TB.
 	partsPerSize = 1600
 )
 
@@ -62,7 +61,7 @@ type upload struct {
 
 func (u *upload) Write(data []byte) (written int, err error) {
 	for u.err == nil && written < len(data) {
-		room := cmp.Or(u.store.PartSize, defaultPartSize)<<(u.count/partsPerSize) - len(u.filling)
+		room := firstPartSize<<(u.count/partsPerSize) - len(u.filling)
 		if room == 0 {
 			u.err = u.sendPart()
 			continue

@@ -38,9 +38,9 @@ func (s *service) Locate(scheme, authority string) string {
 	return authority
 }
 
-func (s *service) List(ctx context.Context, prefix, token string) (page storage.Listing, next string, err error) {
+func (s *service) List(ctx context.Context, prefix, token string, size *int32) (page storage.Listing, next string, err error) {
 	// XML cannot hold every character of a key.
-	request := &sdk.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &prefix, Delimiter: new("/"), EncodingType: types.EncodingTypeUrl}
+	request := &sdk.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &prefix, Delimiter: new("/"), EncodingType: types.EncodingTypeUrl, MaxKeys: size}
 	if token != "" {
 		request.ContinuationToken = &token
 	}

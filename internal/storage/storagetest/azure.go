@@ -54,11 +54,11 @@ func (c azureClient) Put(ctx context.Context, key string, content []byte) error 
 	return err
 }
 
-func (c azureClient) Get(ctx context.Context, key string) ([]byte, error) {
+func (c azureClient) Download(ctx context.Context, key string, to io.Writer) error {
 	answer, err := c.sdk.DownloadStream(ctx, Bucket, key, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	content, err := io.ReadAll(answer.Body)
-	return content, errors.Join(err, answer.Body.Close())
+	_, err = io.Copy(to, answer.Body)
+	return errors.Join(err, answer.Body.Close())
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
@@ -52,13 +53,13 @@ func (c s3Client) Put(ctx context.Context, key string, content []byte) error {
 	return err
 }
 
-func (c s3Client) Get(ctx context.Context, key string) ([]byte, error) {
+func (c s3Client) Download(ctx context.Context, key string, to io.Writer) error {
 	answer, err := c.sdk.GetObject(ctx, &s3.GetObjectInput{Bucket: new(Bucket), Key: &key})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	content, err := io.ReadAll(answer.Body)
-	return content, errors.Join(err, answer.Body.Close())
+	_, err = io.Copy(to, answer.Body)
+	return errors.Join(err, answer.Body.Close())
 }
 
 // StartSeaweedFS starts an S3 server that enforces keys and conditional puts, with an Iceberg REST catalog.
@@ -77,16 +78,20 @@ func StartSeaweedFS() (*Server, error) {
 		// It puts these in /tmp, whatever TMPDIR says.
 		s.leftovers = append(s.leftovers, "/tmp/seaweedfs-*-"+ports[i]+".sock")
 	}
-	// By default a bucket gets seven volumes, and a new server holds up all writes for 15 seconds after the first.
+	// By default a bucket gets seven volumes.
 	env := []string{"AWS_ACCESS_KEY_ID=" + AccessKey, "AWS_SECRET_ACCESS_KEY=" + SecretKey, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
 	if err := s.start("weed", env, args...); err != nil {
 		return nil, err
 	}
-	// It takes buckets before it has anywhere to put their objects.
+	// After its first write, a new server holds up all others for 15 seconds.
 	err = s.await(func(ctx context.Context) error {
-		putErr := s.Put(ctx, "ready", make([]byte, 4096))
-		_, deleteErr := client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: new(Bucket), Key: new("ready")})
-		return errors.Join(putErr, deleteErr)
+		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+		defer cancel()
+		if err := errors.Join(s.Put(ctx, "ready", []byte("1")), s.Put(ctx, "ready", []byte("2"))); err != nil {
+			return err
+		}
+		_, err := client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: new(Bucket), Key: new("ready")})
+		return err
 	})
 	if err != nil {
 		s.Stop()

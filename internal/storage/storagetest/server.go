@@ -2,9 +2,11 @@
 package storagetest
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"os"
@@ -45,7 +47,7 @@ type Server struct {
 type Client interface {
 	CreateBucket(ctx context.Context, name string) error
 	Put(ctx context.Context, key string, content []byte) error
-	Get(ctx context.Context, key string) ([]byte, error)
+	Download(ctx context.Context, key string, to io.Writer) error
 }
 
 // ErrNotInstalled means that the server's program was not found.
@@ -79,6 +81,13 @@ func (s *Server) Setenv(t testing.TB) {
 
 // URL is the address of a key in the Bucket.
 func (s *Server) URL(key string) string { return s.Scheme + "://" + Bucket + "/" + key }
+
+// Get returns the content at a key.
+func (s *Server) Get(ctx context.Context, key string) ([]byte, error) {
+	var content bytes.Buffer
+	err := s.Download(ctx, key, &content)
+	return content.Bytes(), err
+}
 
 // Upload copies a local file to a key, or all the files of a local folder to below it.
 func (s *Server) Upload(ctx context.Context, local, key string) error {
