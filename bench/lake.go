@@ -44,7 +44,12 @@ func (b *bench) lakeSuite() error {
 		}
 	}
 	if b.wants("versions") {
-		return b.versionsCase(folders)
+		if err := b.versionsCase(folders); err != nil {
+			return err
+		}
+	}
+	if b.wants("merge") {
+		return b.mergeCase(older, newer)
 	}
 	return nil
 }

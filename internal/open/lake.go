@@ -37,6 +37,8 @@ func lakeTarget(ctx context.Context, request Request) (*lake.Target, error) {
 	case err != nil:
 	case at.Snapshot != address.Snapshot{}:
 		err = errors.New("only the latest version of a Delta table can be written; leave out version and timestamp")
+	case address.Scheme(at.Path) == address.Google:
+		err = errors.New("gs:// holds no Delta target, since its S3 endpoint is not known to keep two commits apart; name one on a disk, or with s3:// or az://")
 	case at.Part != "":
 		err = fmt.Errorf("a Delta table is only one table; leave out #%s", at.Part)
 	case at.Path == "" || at.Path == address.Stdin || strings.Contains(at.Path, "*") || at.HasFormat && at.Format != address.Delta:
