@@ -8,7 +8,6 @@
 package delta
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,8 +93,10 @@ func (t *Table) setFiles(files []*File) {
 	var parts []folder.Part
 	for _, file := range files {
 		// Opening the file reports a path that cannot be used.
-		name, _ := t.log.locate(t.log.root, file.Path)
-		part := folder.Part{Name: cmp.Or(name, t.Info().Name), Size: file.Size, OpensAhead: !isLocal}
+		part := folder.Part{Name: t.Info().Name, Size: file.Size, OpensAhead: !isLocal}
+		if name, err := t.log.locate(t.log.root, file.Path); err == nil {
+			part.Name = t.log.store.URL(name)
+		}
 		part.Open = func(ctx context.Context) (source.Table, error) {
 			rows, _, err := t.openFile(ctx, file, parquet.Options{Pool: t.Pool})
 			return rows, err
@@ -123,7 +124,7 @@ func (t *Table) openFile(ctx context.Context, file *File, options parquet.Option
 	if err != nil {
 		return nil, 0, t.Info().ErrorAt(0, err)
 	}
-	info := source.Info{Name: object.Name, Side: t.Info().Side}
+	info := source.Info{Name: t.log.store.URL(object.Name), Side: t.Info().Side}
 	options.View = &parquet.View{Fields: t.schema.fields, ByID: t.schema.mapping == idMapping}
 	if options.View.Constants, err = t.schema.constants(file); err != nil {
 		return nil, 0, info.ErrorAt(0, err)

@@ -65,7 +65,7 @@ func (h *Head) Refresh(ctx context.Context) error {
 			break
 		}
 		if err != nil {
-			return cannotOpen(l.nameOf(l.latest+1, "json"), err)
+			return l.cannotOpen(l.nameOf(l.latest+1, "json"), err)
 		}
 		if err := l.readCommit(ctx, next, h.replayer); err != nil {
 			return h.replayer.explain(err)

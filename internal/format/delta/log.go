@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/address"
-	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/record"
 	"github.com/rowdrift/rowdrift/internal/spill"
 	"github.com/rowdrift/rowdrift/internal/storage"
@@ -50,7 +49,7 @@ var logName = sync.OnceValue(func() *regexp.Regexp {
 func listLog(ctx context.Context, store storage.Store, root string, limits spill.Limits) (*log, error) {
 	listing, err := store.List(ctx, path.Join(root, logFolder))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("cannot list its %s: %w; check its permissions", logFolder, display.WithoutPath(err))
+		return nil, storage.Explain("list its "+logFolder, err)
 	}
 	l := &log{store: store, root: root, limits: limits, commits: map[int64]storage.Object{}, checkpoints: map[int64][]storage.Object{}, latest: -1}
 	parts := map[[2]string][]storage.Object{}
@@ -61,7 +60,7 @@ func listLog(ctx context.Context, store storage.Store, root string, limits spill
 		}
 		version, err := strconv.ParseInt(match[1], 10, 64)
 		if err != nil {
-			return nil, damaged("%s has a version that is too large", object.Name)
+			return nil, damaged("%s has a version that is too large", store.URL(object.Name))
 		}
 		l.latest = max(l.latest, version)
 		count, _ := strconv.Atoi(match[3]) // it is 0 unless the checkpoint has parts
@@ -194,22 +193,22 @@ func (l *log) explainMissing(version, missing int64) error {
 
 // readJSON visits the actions of a commit, or of a checkpoint in JSON.
 func (l *log) readJSON(ctx context.Context, object storage.Object, visit func(*action) error) error {
-	reader, err := l.store.Open(ctx, object)
+	reader, err := l.store.Stream(ctx, object)
 	if err != nil {
-		return cannotOpen(object.Name, err)
+		return l.cannotOpen(object.Name, err)
 	}
 	defer func() { _ = reader.Close() }()
-	lines := bufio.NewScanner(io.NewSectionReader(reader, 0, object.Size))
+	lines := bufio.NewScanner(io.LimitReader(reader, object.Size))
 	lines.Buffer(nil, record.MaxSize)
 	isEmpty := true
-	for number := 1; lines.Scan() && ctx.Err() == nil; number++ {
+	for number := 1; lines.Scan() && lines.Err() == nil && ctx.Err() == nil; number++ {
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 			continue
 		}
 		isEmpty = false
 		var a action
 		if err := json.Unmarshal(lines.Bytes(), &a); err != nil {
-			return damaged("line %d of %s is no action (%w)", number, object.Name, err)
+			return damaged("line %d of %s is no action (%w)", number, l.store.URL(object.Name), err)
 		}
 		if err := visit(&a); err != nil {
 			return err
@@ -218,17 +217,20 @@ func (l *log) readJSON(ctx context.Context, object storage.Object, visit func(*a
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case storage.HasRemedy(lines.Err()):
+		return l.cannotOpen(object.Name, lines.Err())
 	case lines.Err() != nil:
-		return fmt.Errorf("cannot read %s: %w; check that it is whole, and has no line of over %d MB", object.Name, lines.Err(), record.MaxSize>>20)
+		return fmt.Errorf("cannot read %s: %w; check that it is whole, and has no line of over %d MB", l.store.URL(object.Name), lines.Err(), record.MaxSize>>20)
 	case isEmpty:
-		return damaged("%s is empty", object.Name)
+		return damaged("%s is empty", l.store.URL(object.Name))
 	}
 	return nil
 }
 
-func cannotOpen(name string, err error) error {
+func (l *log) cannotOpen(name string, err error) error {
+	name = l.store.URL(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("its log names the file %s, which is missing; if VACUUM has removed that, read a later version", name)
 	}
-	return fmt.Errorf("cannot open %s: %w; check its permissions", name, display.WithoutPath(err))
+	return storage.Explain("open "+name, err)
 }

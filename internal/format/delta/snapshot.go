@@ -219,14 +219,14 @@ func (l *log) find(ctx context.Context, folder, encoded string) (storage.Object,
 	}
 	object, err := l.store.Stat(ctx, name)
 	if err != nil {
-		return object, cannotOpen(name, err)
+		return object, l.cannotOpen(name, err)
 	}
 	return object, nil
 }
 
 // readParquet visits the actions of a checkpoint. The reader gives each as JSON, as a commit has it.
 func (l *log) readParquet(ctx context.Context, object storage.Object, visit func(*action) error) error {
-	info := source.Info{Name: object.Name, Side: "log"}
+	info := source.Info{Name: l.store.URL(object.Name), Side: "log"}
 	kinds := []string{"add", "sidecar", "metaData", "protocol"}
 	if l.isForWriting {
 		kinds = append(kinds, "remove", "txn")
@@ -238,7 +238,7 @@ func (l *log) readParquet(ctx context.Context, object storage.Object, visit func
 	defer func() { _ = rows.Close() }()
 	columns := rows.Info().Columns
 	if len(columns) == 0 {
-		return damaged("%s has no actions", object.Name)
+		return damaged("%s has no actions", l.store.URL(object.Name))
 	}
 	var line []byte
 	return source.EachRow(ctx, rows, l.limits.Workers, l.limits.BlockSize, func(row *record.Record, number int64) error {
@@ -250,7 +250,7 @@ func (l *log) readParquet(ctx context.Context, object storage.Object, visit func
 			line = fmt.Appendf(line[:0], `{%q:%s}`, column.Name, text)
 			var a action
 			if err := json.Unmarshal(line, &a); err != nil {
-				return damaged("row %d of %s is no action (%w)", number, object.Name, err)
+				return damaged("row %d of %s is no action (%w)", number, l.store.URL(object.Name), err)
 			}
 			if err := visit(&a); err != nil {
 				return err

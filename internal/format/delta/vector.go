@@ -83,24 +83,24 @@ func (l *log) storedVector(ctx context.Context, encoded string, v deletionVector
 	}
 	offset := max(v.Offset, 1)
 	if offset > object.Size-v.Size-8 {
-		return nil, damaged("%s is too short for its deletion vector", object.Name)
+		return nil, damaged("%s is too short for its deletion vector", l.store.URL(object.Name))
 	}
 	reader, err := l.store.Open(ctx, object)
 	if err != nil {
-		return nil, cannotOpen(object.Name, err)
+		return nil, l.cannotOpen(object.Name, err)
 	}
 	defer func() { _ = reader.Close() }()
 	stored := make([]byte, 1+4+v.Size+4)
 	wanted := io.MultiReader(io.NewSectionReader(reader, 0, 1), io.NewSectionReader(reader, offset, v.Size+8))
 	if _, err := io.ReadFull(wanted, stored); err != nil {
-		return nil, cannotOpen(object.Name, err)
+		return nil, l.cannotOpen(object.Name, err)
 	}
 	if stored[0] != 1 {
 		return nil, notImplemented(fmt.Sprintf("version %d of the files of deletion vectors", stored[0]))
 	}
 	data := stored[5 : 5+v.Size]
 	if int64(binary.BigEndian.Uint32(stored[1:])) != v.Size || binary.BigEndian.Uint32(stored[5+v.Size:]) != crc32.ChecksumIEEE(data) {
-		return nil, damaged("a deletion vector in %s fails its checksum", object.Name)
+		return nil, damaged("a deletion vector in %s fails its checksum", l.store.URL(object.Name))
 	}
 	return data, nil
 }
