@@ -93,6 +93,7 @@ func TestVersions(t *testing.T) {
 	want(t, d, version(0), "id / 1 / 2")
 	want(t, d, version(1), "id / 1 / 2 / 3")
 	want(t, d, version(3), "error: it has no version 3; the latest is 2")
+	want(t, d, address.Snapshot{Name: "1"}, "error: snapshot is for an Iceberg table")
 	d.Remove("a b.parquet")
 	want(t, d, version(1), "error: a b.parquet, which is missing; if VACUUM")
 	d.Remove(dt.LogFile(1, "json"))

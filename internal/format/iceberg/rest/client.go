@@ -3,6 +3,7 @@ package rest
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -135,7 +136,7 @@ func (c *client) send(request *http.Request) ([]byte, error) {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	response, err := c.http.Do(request)
-	if errors.Is(err, http.ErrSchemeMismatch) {
+	if _, isPlain := errors.AsType[tls.RecordHeaderError](err); isPlain || errors.Is(err, http.ErrSchemeMismatch) {
 		return nil, errors.New("the server does not speak TLS; check the port, or add ?ssl=false")
 	}
 	if err != nil {
