@@ -2,8 +2,8 @@ package json
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
-	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -29,9 +29,8 @@ type denseReader struct {
 	leads []lead
 	cells []denseCell
 	// row counts from 1.
-	row int
-	// formatted holds those of the row's cells that are not a part of data.
-	formatted, tagged []byte
+	row             int
+	scratch, tagged []byte
 
 	decoder jsontext.Decoder
 	input   bytes.Buffer
@@ -42,69 +41,136 @@ type denseReader struct {
 type lead struct {
 	text   []byte
 	column int
+	// words has the text and a quote, if they fit, and masks has their bits. Otherwise nothing matches them.
+	words, masks [4]uint64
 }
 
-// denseCell is a part of data, which goes after a tag, or else a part of formatted.
-type denseCell struct {
-	// row is the last that had the field.
-	row        int
-	start, end int
-	kind       table.Kind
-	place      place
+// denseCell is where a row's cell lies among the records.
+type denseCell struct{ row, start, end int }
+
+// window is the bytes in which a lead and a short string are read without any check of their bounds.
+type window = [32 + shortString]byte
+
+func newLead(text []byte, column int) lead {
+	l := lead{text: text, column: column, words: [4]uint64{1}}
+	var padded window
+	if len(text) < 32 {
+		padded[copy(padded[:], text)] = '"'
+		for i := range l.words {
+			l.words[i] = wordAt(&padded, 8*i)
+			l.masks[i] = 1<<(8*max(len(text)+1-8*i, 0)) - 1
+		}
+	}
+	return l
 }
 
-type place uint8
+func wordAt(w *window, at int) uint64 { return binary.LittleEndian.Uint64(w[at:]) }
 
-const (
-	isNull place = iota
-	inData
-	inFormatted
-)
+// startsString reports whether a window starts with the lead and a quote.
+func (l *lead) startsString(w *window) bool {
+	return (wordAt(w, 0)&l.masks[0]^l.words[0])|(wordAt(w, 8)&l.masks[1]^l.words[1])|
+		(wordAt(w, 16)&l.masks[2]^l.words[2])|(wordAt(w, 24)&l.masks[3]^l.words[3]) == 0
+}
 
 func (r *denseReader) reset(data []byte, columns map[string]int) {
 	r.data = data
 	r.columns = columns
 	r.row = 0
-	r.leads = append(r.leads[:0], make([]lead, len(columns)+1)...)
+	r.leads = r.leads[:0]
+	for range len(columns) + 1 {
+		r.leads = append(r.leads, lead{words: [4]uint64{1}})
+	}
 	r.cells = append(r.cells[:0], make([]denseCell, len(columns))...)
 }
 
-// readRow adds the object that starts at an index to records, and returns its end.
+// rowState is how far a row has been read.
+type rowState struct {
+	// at is the index in data after the last value, and previous is the index in leads of what is likely to follow.
+	at, previous int
+	// isScattered is set once a field was not the next column.
+	isScattered bool
+}
+
+// readRow adds the object that starts at an index to records, and returns its end. Each cell is appended as it comes,
+// with a comma, and if that was not the order of the columns, the record is put together afterwards.
 func (r *denseReader) readRow(at int, records *sparse.Records) (end int, err error) {
-	data := r.data
-	start := at
+	start := len(records.Data)
 	r.row++
-	r.formatted = r.formatted[:0]
-	at++
-	for previous := 0; ; {
-		l := &r.leads[previous]
-		if len(l.text) == 0 || !bytes.HasPrefix(data[at:], l.text) {
-			next := skipSpace(data, at)
-			if next < len(data) && data[next] == '}' {
-				r.addRecord(records, next-start)
-				return next + 1, nil
+	s := rowState{at: at + 1}
+	for {
+		r.readShortStrings(&s, records)
+		l := &r.leads[s.previous]
+		if len(l.text) == 0 || !bytes.HasPrefix(r.data[s.at:], l.text) {
+			end = skipSpace(r.data, s.at)
+			if end < len(r.data) && r.data[end] == '}' {
+				break
 			}
-			if !r.readLead(l, at, previous == 0) {
+			if !r.readLead(l, s.at, s.previous == 0) {
 				return 0, errNotDense
 			}
 		}
-		at += len(l.text)
-		previous = l.column + 1
-		c := &r.cells[l.column]
-		if c.row == r.row {
+		first := len(records.Data)
+		s.at, err = r.readValue(skipSpace(r.data, s.at+len(l.text)), l.column, records)
+		if err != nil || r.cells[l.column].row == r.row {
 			return 0, errNotDense
 		}
-		c.row = r.row
-		if size := plainString(data[at:]); size > 0 {
-			c.place = inData
-			c.kind = table.Text
-			c.start = at + 1
-			c.end = at + size - 1
-			at += size
-		} else if at, err = r.readValue(c, skipSpace(data, at)); err != nil {
-			return 0, errNotDense
-		}
+		r.cells[l.column] = denseCell{r.row, first, len(records.Data)}
+		records.Data = append(records.Data, ',')
+		s.isScattered = s.isScattered || l.column != s.previous
+		s.previous = l.column + 1
 	}
+	if s.isScattered || s.previous < len(r.cells) {
+		records.Data = r.arrange(records.Data, start)
+	}
+	records.Data[len(records.Data)-1] = '\n'
+	return end + 1, nil
+}
+
+// readShortStrings reads members for as long as each is the next column, has the same lead as before, and is a short
+// plain string.
+func (r *denseReader) readShortStrings(s *rowState, records *sparse.Records) {
+	const room = 1 + shortString
+	data := r.data
+	dst := records.Data[:cap(records.Data)]
+	out := len(records.Data)
+	at := s.at
+	column := s.previous
+	for ; column < len(r.cells) && at+len(window{}) <= len(data) && out+room <= len(dst); column++ {
+		l := &r.leads[column]
+		w := (*window)(data[at:])
+		if l.column != column || !l.startsString(w) || r.cells[column].row == r.row {
+			break
+		}
+		text := (*[shortString]byte)(w[len(l.text)&31+1:])
+		size := firstMarked(markSpecial(binary.LittleEndian.Uint64(text[:])), markSpecial(binary.LittleEndian.Uint64(text[8:])))
+		if size == shortString || text[size] != '"' {
+			break
+		}
+		cell := (*[room]byte)(dst[out:])
+		cell[0] = source.MixedTag(table.Text)
+		*(*[shortString]byte)(cell[1:]) = *text
+		cell[1+size] = ','
+		r.cells[column] = denseCell{r.row, out, out + 1 + size}
+		records.Count(column, table.Text)
+		out += size + 2
+		at += len(l.text) + size + 2
+	}
+	records.Data = dst[:out]
+	s.at = at
+	s.previous = column
+}
+
+// arrange puts the cells of the record from start on into the order of the columns.
+func (r *denseReader) arrange(records []byte, start int) []byte {
+	r.scratch = append(r.scratch[:0], records[start:]...)
+	records = records[:start]
+	for _, c := range r.cells {
+		if c.row == r.row {
+			records = append(records, r.scratch[c.start-start:c.end-start]...)
+		}
+		records = append(records, ',')
+	}
+	return records
 }
 
 // readLead reports whether a comma, the name of a column and a colon follow.
@@ -129,29 +195,33 @@ func (r *denseReader) readLead(l *lead, start int, isFirst bool) bool {
 	if !isKnown || at == len(data) || data[at] != ':' {
 		return false
 	}
-	*l = lead{data[start:skipSpace(data, at+1)], column}
+	*l = newLead(data[start:skipSpace(data, at+1)], column)
 	return true
 }
 
-// readValue sets a cell from the value at an index, and returns its end.
-func (r *denseReader) readValue(c *denseCell, at int) (end int, err error) {
+// readValue appends the value at an index as a cell, and returns its end.
+func (r *denseReader) readValue(at, column int, records *sparse.Records) (end int, err error) {
 	rest := r.data[at:]
-	if bytes.HasPrefix(rest, []byte("null")) {
-		c.place = isNull
-		return at + len("null"), nil
+	if size := plainString(rest); size > 0 {
+		records.Count(column, table.Text)
+		records.Data = source.AppendMixed(records.Data, table.Text, rest[1:size-1])
+		return at + size, nil
 	}
 	if kind, size := plainScalar(rest); size > 0 {
-		*c = denseCell{row: r.row, place: inData, kind: kind, start: at, end: at + size}
-		return c.end, nil
+		records.Count(column, kind)
+		records.Data = source.AppendMixed(records.Data, kind, rest[:size])
+		return at + size, nil
+	}
+	if bytes.HasPrefix(rest, []byte("null")) {
+		return at + len("null"), nil
 	}
 	kind, text, end, err := r.decode(at)
 	if err != nil {
 		return 0, err
 	}
-	start := len(r.formatted)
+	records.Count(column, kind)
 	r.tagged = source.AppendMixed(r.tagged[:0], kind, text)
-	r.formatted = record.AppendCell(r.formatted, r.tagged, false)
-	*c = denseCell{row: r.row, place: inFormatted, kind: kind, start: start, end: len(r.formatted)}
+	records.Data = record.AppendCell(records.Data, r.tagged, false)
 	return end, nil
 }
 
@@ -172,37 +242,4 @@ func (r *denseReader) decode(at int) (kind table.Kind, text []byte, end int, err
 	end = at + int(r.decoder.InputOffset())
 	kind, text, _, err = r.values.decode(data[end-len(value) : end])
 	return kind, text, end, err
-}
-
-// addRecord takes the size of the row's object, which bounds that of the cells that are in data.
-func (r *denseReader) addRecord(records *sparse.Records, objectSize int) {
-	// A short cell is copied as a whole word.
-	const word = 16
-	data := r.data
-	at := len(records.Data)
-	dst := slices.Grow(records.Data, objectSize+len(r.formatted)+len(r.cells)+word)
-	dst = dst[:cap(dst)]
-	for column := range r.cells {
-		c := &r.cells[column]
-		switch {
-		case c.row != r.row || c.place == isNull:
-		case c.place == inFormatted:
-			records.Count(column, c.kind)
-			at += copy(dst[at:], r.formatted[c.start:c.end])
-		default:
-			records.Count(column, c.kind)
-			dst[at] = source.MixedTag(c.kind)
-			at++
-			if c.end-c.start <= word && c.start+word <= len(data) {
-				*(*[word]byte)(dst[at : at+word]) = [word]byte(data[c.start : c.start+word])
-			} else {
-				copy(dst[at:], data[c.start:c.end])
-			}
-			at += c.end - c.start
-		}
-		dst[at] = ','
-		at++
-	}
-	dst[at-1] = '\n'
-	records.Data = dst[:at]
 }

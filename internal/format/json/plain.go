@@ -14,13 +14,10 @@ func plainString(data []byte) int {
 	if len(data) == 0 || data[0] != '"' {
 		return 0
 	}
-	for at := 1; at+16 <= len(data); at += 16 {
-		words := data[at : at+16]
-		// Both words are searched, since a branch on which of them has the end could not be predicted.
-		first := bits.TrailingZeros64(markSpecial(binary.LittleEndian.Uint64(words))) / 8
-		second := bits.TrailingZeros64(markSpecial(binary.LittleEndian.Uint64(words[8:]))) / 8
-		found := first + second&-(first>>3)
-		if found == 16 {
+	for at := 1; at+shortString <= len(data); at += shortString {
+		words := data[at : at+shortString]
+		found := firstMarked(markSpecial(binary.LittleEndian.Uint64(words)), markSpecial(binary.LittleEndian.Uint64(words[8:])))
+		if found == shortString {
 			continue
 		}
 		if words[found] != '"' {
@@ -29,6 +26,20 @@ func plainString(data []byte) int {
 		return at + found + 1
 	}
 	return 0
+}
+
+// shortString is the bytes that are searched at a time for the end of a string.
+const shortString = 16
+
+// firstMarked returns the index of the first marked byte of two words, or shortString. It compiles without a
+// branch, since which of them has a string's end could not be predicted.
+func firstMarked(first, second uint64) int {
+	passed := 0
+	if first == 0 {
+		first = second
+		passed = 8
+	}
+	return passed + bits.TrailingZeros64(first)/8
 }
 
 // markSpecial sets the top bit of a word's first byte that is a quote, a comma, a backslash or a control character.

@@ -106,6 +106,13 @@ func (s segment) addToKeys(keys []uint64) {
 		signBit = 1 << 63
 	)
 	physical := s.page.leaf.physical
+	if physical == format.Int64 && s.page.index == nil {
+		stored := s.page.values.data[8*s.from:]
+		for row := range keys {
+			keys[row] = keys[row]*prime + (wordAt(stored, 8*row) ^ signBit)
+		}
+		return
+	}
 	for row := range keys {
 		stored, present := s.page.at(s.from + row)
 		keys[row] *= prime

@@ -149,12 +149,10 @@ func putRow(dst []byte, at int, columns []cells, row int) int {
 
 func (c *cells) put(dst []byte, at, row int) int {
 	s := c.spans[row]
-	start := int(s.start)
-	if s.size <= slack {
-		*(*[slack]byte)(dst[at : at+slack]) = [slack]byte(c.data[start : start+slack])
-	} else {
-		copy(dst[at:], c.data[start:start+int(s.size)])
+	if s.size > slack {
+		return at + copy(dst[at:], c.data[s.start:s.start+s.size])
 	}
+	*(*[slack]byte)(dst[at : at+slack]) = [slack]byte(c.data[s.start : int(s.start)+slack])
 	return at + int(s.size)
 }
 
@@ -221,23 +219,47 @@ func (w *workspace) formatFlat(s segment, rows []int) (_ cells, row int, err err
 	if row, err := s.check(); err != nil {
 		return cells{}, row, err
 	}
-	text := w.text
-	appendText := p.leaf.appendText
+	if p.leaf.appendText != nil && p.index == nil && p.values.spans == nil {
+		w.text = appendPacked(w.text, spans, s, rows)
+	} else {
+		w.text = appendEach(w.text, spans, s, rows)
+	}
+	if len(w.text) > largestPage {
+		return cells{}, 0, errLargeBatch
+	}
+	return cells{spans: spans}, 0, nil
+}
+
+// appendEach appends the cells of some rows, and sets their spans. It stops once the text is too long.
+func appendEach(text []byte, spans []span, s segment, rows []int) []byte {
+	appendText := s.page.leaf.appendText
 	for _, row := range rows {
 		start := len(text)
-		stored, present := p.at(s.from + row)
-		if present && appendText != nil {
+		stored, present := s.page.at(s.from + row)
+		switch {
+		case start > largestPage:
+			return text
+		case present && appendText != nil:
 			text = appendText(text, stored)
-		} else if present {
+		case present:
 			text = record.AppendCell(text, stored, false)
 		}
 		spans[row] = span{uint32(start), uint32(len(text) - start)}
-		if len(text) > largestPage {
-			return cells{}, row, errLargeBatch
-		}
 	}
-	w.text = text
-	return cells{spans: spans}, 0, nil
+	return text
+}
+
+// appendPacked is appendEach for a page that has a value of the same width in each slot.
+func appendPacked(text []byte, spans []span, s segment, rows []int) []byte {
+	appendText := s.page.leaf.appendText
+	width := s.page.leaf.width
+	stored := s.page.values.data[s.from*width:]
+	for _, row := range rows {
+		start := len(text)
+		text = appendText(text, stored[row*width:row*width+width])
+		spans[row] = span{uint32(start), uint32(len(text) - start)}
+	}
+	return text
 }
 
 // check fails for the first value that its type does not allow.

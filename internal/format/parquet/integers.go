@@ -14,6 +14,29 @@ func unpack(packed []byte, i, width uint64) uint64 {
 	return (binary.LittleEndian.Uint64(window[:])>>shift | uint64(window[8])<<(64-shift)) & (1<<width - 1)
 }
 
+// unpackRun fills dst with numbers of up to 32 bits, and returns the highest.
+func unpackRun[T byte | uint32](dst []T, packed []byte, width uint64) (highest uint64) {
+	mask := uint64(1)<<width - 1
+	i := 0
+	// A word holds four numbers of up to 14 bits, wherever in a byte the first one starts.
+	for bit := uint64(0); width <= 14 && i+4 <= len(dst) && bit/8+8 <= uint64(len(packed)); bit += 4 * width {
+		word := binary.LittleEndian.Uint64(packed[bit/8:]) >> (bit % 8)
+		a := word & mask
+		b := word >> (width & 63) & mask
+		c := word >> (2 * width & 63) & mask
+		d := word >> (3 * width & 63) & mask
+		*(*[4]T)(dst[i:]) = [4]T{T(a), T(b), T(c), T(d)}
+		highest = max(highest, a, b, c, d)
+		i += 4
+	}
+	for ; i < len(dst); i++ {
+		n := unpack(packed, uint64(i), width)
+		dst[i] = T(n)
+		highest = max(highest, n)
+	}
+	return highest
+}
+
 // readRuns fills dst from the hybrid of repeated and bit-packed runs. It fails
 // on a number that is not below limit.
 func readRuns[T byte | uint32](in *input, dst []T, width, limit uint64) {
@@ -38,11 +61,7 @@ func readRuns[T byte | uint32](in *input, dst []T, width, limit uint64) {
 			if in.failed {
 				return
 			}
-			for i := range count {
-				n := unpack(packed, i, width)
-				dst[i] = T(n)
-				highest = max(highest, n)
-			}
+			highest = max(highest, unpackRun(dst[:count], packed, width))
 		}
 		dst = dst[count:]
 		if highest >= limit {

@@ -79,6 +79,8 @@ type page struct {
 	// index gives each slot's index in values. It is nil where they are the same.
 	index  []uint32
 	values values
+	// codeMap is for the dictionary that this one was last compared with.
+	codeMap atomic.Pointer[codeMap]
 }
 
 func (p *page) hold() *page {

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"sync"
+	"unsafe"
 )
 
 // comparer finds the rows of a run whose stored values differ.
@@ -98,7 +99,10 @@ func (c *comparer) compare(a, b segment, differs []bool) {
 	}
 	i := c.indexOf(oldSide, a)
 	j := c.indexOf(newSide, b)
+	codes := a.page.dictionary.codesIn(b.page.dictionary)
 	switch {
+	case codes != nil:
+		compareCodes(codes, i, j, differs)
 	case isPacked && width <= 8:
 		compareIndexedWords(x.data, y.data, i, j, width, differs)
 	case x.spans != nil && y.spans != nil:
@@ -124,6 +128,52 @@ func (c *comparer) indexOf(side int, s segment) []uint32 {
 	}
 	c.inOrder[side] = index
 	return index
+}
+
+// codeMap has, for each entry of a dictionary, the index of the same value in another, or unmapped.
+type codeMap struct {
+	other *page
+	codes []uint32
+}
+
+const unmapped = absent - 1
+
+// codesIn returns the codes of a codeMap, or nil unless both are small dictionaries. If the other has a value twice,
+// rows with its first index pass for different, and are then compared as cells.
+func (p *page) codesIn(other *page) []uint32 {
+	const largest = 4 << 10
+	if p == nil || other == nil || p.slots > largest || other.slots > largest {
+		return nil
+	}
+	if known := p.codeMap.Load(); known != nil && known.other == other {
+		return known.codes
+	}
+	indexes := make(map[string]uint32, other.slots)
+	for i := range other.slots {
+		// The map does not outlast the page, and its values may be long.
+		stored := other.values.at(i)
+		indexes[unsafe.String(unsafe.SliceData(stored), len(stored))] = uint32(i)
+	}
+	codes := slices.Repeat([]uint32{unmapped}, p.slots)
+	for i := range codes {
+		if code, found := indexes[string(p.values.at(i))]; found {
+			codes[i] = code
+		}
+	}
+	p.codeMap.Store(&codeMap{other, codes})
+	return codes
+}
+
+func compareCodes(codes, x, y []uint32, differs []bool) {
+	y = y[:len(x)]
+	for row, code := range x {
+		if int(code) < len(codes) {
+			code = codes[code]
+		}
+		if code != y[row] {
+			differs[row] = true
+		}
+	}
 }
 
 // firstDifference returns the index of the first byte that differs, or the length of both.

@@ -45,13 +45,16 @@ func (w *workspace) appendWithStubs(dst []byte, b *batch) ([]byte, error) {
 	}
 	dst = slices.Grow(dst, size+slack)[:size+slack]
 	at := 0
-	for row, state := range b.states {
-		switch state {
-		case whole:
+	for row := 0; row < b.rows; row++ {
+		if len(w.kept) == 1 {
+			at, row = w.putKeys(dst, at, b.states, row)
+		}
+		switch {
+		case row == b.rows:
+		case b.states[row] == whole:
 			at = putRow(dst, at, w.columns, row)
-		case stub:
+		case b.states[row] == stub:
 			at = w.putStub(dst, at, row)
-		case omitted:
 		}
 	}
 	return dst[:at], nil
@@ -67,6 +70,18 @@ func (w *workspace) putStub(dst []byte, at, row int) int {
 	at = putCommas(dst, at, len(w.columns)-previous)
 	dst[at-1] = '\n'
 	return at
+}
+
+// putKeys is putStub for the stubs from a row on, if they have a single cell. It also returns the row after them.
+func (w *workspace) putKeys(dst []byte, at int, states []rowState, row int) (end, nextRow int) {
+	before := w.kept[0]
+	after := len(w.columns) - before
+	key := w.columns[before]
+	for ; row < len(states) && states[row] == stub; row++ {
+		at = putCommas(dst, key.put(dst, putCommas(dst, at, before), row), after)
+		dst[at-1] = '\n'
+	}
+	return at, row
 }
 
 var commas = [slack]byte([]byte(",,,,,,,,,,,,,,,,"))

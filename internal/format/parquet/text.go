@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/value"
+	"github.com/rowdrift/rowdrift/table"
 )
 
 const secondsPerDay = 24 * 60 * 60
@@ -21,10 +22,10 @@ func signed(stored []byte) int64 {
 
 func appendBoolean(dst, stored []byte) []byte { return strconv.AppendBool(dst, stored[0] != 0) }
 
-func appendSigned(dst, stored []byte) []byte { return strconv.AppendInt(dst, signed(stored), 10) }
+func appendSigned(dst, stored []byte) []byte { return appendInt(dst, signed(stored)) }
 
 func appendUnsigned(dst, stored []byte) []byte {
-	return strconv.AppendUint(dst, uint64(signed(stored))&(math.MaxUint64>>(64-8*len(stored))), 10)
+	return appendUint(dst, uint64(signed(stored))&(math.MaxUint64>>(64-8*len(stored))))
 }
 
 func appendFloat(dst, stored []byte) []byte {
@@ -68,17 +69,14 @@ func float16(bits uint16) float64 {
 }
 
 func decimalFormatter(isBytes bool, scale int) func(dst, stored []byte) []byte {
-	return func(dst, stored []byte) []byte {
-		var room [48]byte
-		if isBytes {
-			return value.AppendScaled(dst, appendTwosComplement(room[:0], stored), scale)
-		}
-		return value.AppendScaled(dst, appendSigned(room[:0], stored), scale)
+	if isBytes {
+		return func(dst, stored []byte) []byte { return appendTwosComplement(dst, stored, scale) }
 	}
+	return func(dst, stored []byte) []byte { return appendDecimal(dst, signed(stored), scale) }
 }
 
-// appendTwosComplement formats a big-endian integer of any length.
-func appendTwosComplement(dst, stored []byte) []byte {
+// appendTwosComplement is appendDecimal for a big-endian integer of any length.
+func appendTwosComplement(dst, stored []byte, scale int) []byte {
 	for len(stored) > 8 && int8(stored[0]) == int8(stored[1])>>7 {
 		stored = stored[1:]
 	}
@@ -87,7 +85,8 @@ func appendTwosComplement(dst, stored []byte) []byte {
 		if int8(stored[0]) < 0 {
 			n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(stored))))
 		}
-		return n.Append(dst, 10)
+		var room [48]byte
+		return value.AppendScaled(dst, n.Append(room[:0], 10), scale)
 	}
 	var n int64
 	for i, b := range stored {
@@ -96,7 +95,7 @@ func appendTwosComplement(dst, stored []byte) []byte {
 			n = int64(int8(b))
 		}
 	}
-	return strconv.AppendInt(dst, n, 10)
+	return appendDecimal(dst, n, scale)
 }
 
 // appendInfinity follows DuckDB, which stores infinities as the extremes of the integer.
@@ -119,14 +118,25 @@ func timeFormatter(unit time.Duration) func(dst, stored []byte) []byte {
 	return func(dst, stored []byte) []byte { return value.AppendTime(dst, time.Duration(signed(stored))*unit) }
 }
 
-func timestampFormatter(unit time.Duration, appendText func([]byte, time.Time) []byte) func(dst, stored []byte) []byte {
+// timestampFormatter takes the kind Timestamp or Instant.
+func timestampFormatter(unit time.Duration, kind table.Kind) func(dst, stored []byte) []byte {
 	return func(dst, stored []byte) []byte {
 		n := signed(stored)
-		perSecond := int64(time.Second / unit)
-		if n == math.MaxInt64 || n == -math.MaxInt64 {
+		// Dividing by a constant is several times as fast.
+		switch {
+		case n == math.MaxInt64 || n == -math.MaxInt64:
 			return appendInfinity(dst, n)
+		case unit == time.Millisecond:
+			dst = appendTimestamp(dst, n/1e3, n%1e3*1e6)
+		case unit == time.Microsecond:
+			dst = appendTimestamp(dst, n/1e6, n%1e6*1e3)
+		default:
+			dst = appendTimestamp(dst, n/1e9, n%1e9)
 		}
-		return appendText(dst, time.Unix(n/perSecond, n%perSecond*int64(unit)).UTC())
+		if kind == table.Instant {
+			dst = append(dst, 'Z')
+		}
+		return dst
 	}
 }
 

@@ -183,11 +183,10 @@ func (l *leaf) takeLogical(logical format.LogicalTypeValue) bool {
 	case *format.TimestampType:
 		unit := l.takeUnit(t.Unit)
 		l.Kind = table.Timestamp
-		l.appendText = timestampFormatter(unit, value.AppendTimestamp)
 		if t.IsAdjustedToUTC {
 			l.Kind = table.Instant
-			l.appendText = timestampFormatter(unit, value.AppendInstant)
 		}
+		l.appendText = timestampFormatter(unit, l.Kind)
 		return l.physical == format.Int64 && unit > 0
 	}
 	return false

@@ -223,5 +223,5 @@ func (l *leaf) momentFormatter(kind table.Kind) formatter {
 	if l.physical == format.Int96 {
 		return func(dst, stored []byte) []byte { return appendTime(dst, int96(stored)) }
 	}
-	return timestampFormatter(time.Duration(math.Pow10(9-l.Scale)), appendTime)
+	return timestampFormatter(time.Duration(math.Pow10(9-l.Scale)), kind)
 }
