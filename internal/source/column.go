@@ -66,11 +66,8 @@ func TypedLayout(columns int) record.Layout {
 
 // AppendMixed appends the text of a cell of a Mixed column. NULL has no tag.
 func AppendMixed(dst []byte, kind table.Kind, text []byte) []byte {
-	return append(append(dst, MixedTag(kind)), text...)
+	return append(append(dst, 'a'+byte(kind)), text...)
 }
-
-// MixedTag returns the first byte of such a cell.
-func MixedTag(kind table.Kind) byte { return 'a' + byte(kind) }
 
 // CutMixed takes apart what AppendMixed made.
 func CutMixed(cell []byte) (table.Kind, []byte) {

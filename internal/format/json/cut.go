@@ -11,13 +11,15 @@ import (
 func cut(data []byte, _ bool) int {
 	// A string cannot hold a line break. So a "{" that starts a line after a "}" starts a row,
 	// or else is an error that the parser will find. JSON Lines can be scanned from there.
-	tail := len(data) - len(data)/32
-	if i := bytes.Index(data[tail:], []byte("\n{")); i >= 0 {
+	for _, share := range [...]int{256, 32} {
+		tail := len(data) - len(data)/share
+		i := bytes.Index(data[tail:], []byte("\n{"))
 		start := tail + i + 1
-		if bytes.HasSuffix(bytes.TrimRight(data[:start], space), []byte("}")) {
-			if end := endOfRows(data[start:]); end > 0 {
-				return start + end
-			}
+		if i < 0 || !bytes.HasSuffix(bytes.TrimRight(data[:start], space), []byte("}")) {
+			continue
+		}
+		if end := endOfRows(data[start:]); end > 0 {
+			return start + end
 		}
 	}
 	return endOfRows(data)

@@ -2,7 +2,6 @@ package json
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -37,39 +36,11 @@ type denseReader struct {
 	values  cellDecoder
 }
 
-// lead is the text from one value up to the next, as in `, "name": `, and the column that it names.
-type lead struct {
-	text   []byte
-	column int
-	// words has the text and a quote, if they fit, and masks has their bits. Otherwise nothing matches them.
-	words, masks [4]uint64
-}
-
-// denseCell is where a row's cell lies among the records.
-type denseCell struct{ row, start, end int }
-
-// window is the bytes in which a lead and a short string are read without any check of their bounds.
-type window = [32 + shortString]byte
-
-func newLead(text []byte, column int) lead {
-	l := lead{text: text, column: column, words: [4]uint64{1}}
-	var padded window
-	if len(text) < 32 {
-		padded[copy(padded[:], text)] = '"'
-		for i := range l.words {
-			l.words[i] = wordAt(&padded, 8*i)
-			l.masks[i] = 1<<(8*max(len(text)+1-8*i, 0)) - 1
-		}
-	}
-	return l
-}
-
-func wordAt(w *window, at int) uint64 { return binary.LittleEndian.Uint64(w[at:]) }
-
-// startsString reports whether a window starts with the lead and a quote.
-func (l *lead) startsString(w *window) bool {
-	return (wordAt(w, 0)&l.masks[0]^l.words[0])|(wordAt(w, 8)&l.masks[1]^l.words[1])|
-		(wordAt(w, 16)&l.masks[2]^l.words[2])|(wordAt(w, 24)&l.masks[3]^l.words[3]) == 0
+// denseCell is where a column's latest cell lies among the records.
+type denseCell struct {
+	row, start, end int
+	// shortStrings counts the column's cells that copyShortStrings has made.
+	shortStrings int64
 }
 
 func (r *denseReader) reset(data []byte, columns map[string]int) {
@@ -78,7 +49,7 @@ func (r *denseReader) reset(data []byte, columns map[string]int) {
 	r.row = 0
 	r.leads = r.leads[:0]
 	for range len(columns) + 1 {
-		r.leads = append(r.leads, lead{words: [4]uint64{1}})
+		r.leads = append(r.leads, newLead(nil, 0))
 	}
 	r.cells = append(r.cells[:0], make([]denseCell, len(columns))...)
 }
@@ -98,7 +69,7 @@ func (r *denseReader) readRow(at int, records *sparse.Records) (end int, err err
 	r.row++
 	s := rowState{at: at + 1}
 	for {
-		r.readShortStrings(&s, records)
+		records.Data = records.Data[:copyShortStrings(r, &s, records.Data)]
 		l := &r.leads[s.previous]
 		if len(l.text) == 0 || !bytes.HasPrefix(r.data[s.at:], l.text) {
 			end = skipSpace(r.data, s.at)
@@ -111,10 +82,11 @@ func (r *denseReader) readRow(at int, records *sparse.Records) (end int, err err
 		}
 		first := len(records.Data)
 		s.at, err = r.readValue(skipSpace(r.data, s.at+len(l.text)), l.column, records)
-		if err != nil || r.cells[l.column].row == r.row {
+		c := &r.cells[l.column]
+		if err != nil || c.row == r.row {
 			return 0, errNotDense
 		}
-		r.cells[l.column] = denseCell{r.row, first, len(records.Data)}
+		*c = denseCell{r.row, first, len(records.Data), c.shortStrings}
 		records.Data = append(records.Data, ',')
 		s.isScattered = s.isScattered || l.column != s.previous
 		s.previous = l.column + 1
@@ -126,38 +98,11 @@ func (r *denseReader) readRow(at int, records *sparse.Records) (end int, err err
 	return end + 1, nil
 }
 
-// readShortStrings reads members for as long as each is the next column, has the same lead as before, and is a short
-// plain string.
-func (r *denseReader) readShortStrings(s *rowState, records *sparse.Records) {
-	const room = 1 + shortString
-	data := r.data
-	dst := records.Data[:cap(records.Data)]
-	out := len(records.Data)
-	at := s.at
-	column := s.previous
-	for ; column < len(r.cells) && at+len(window{}) <= len(data) && out+room <= len(dst); column++ {
-		l := &r.leads[column]
-		w := (*window)(data[at:])
-		if l.column != column || !l.startsString(w) || r.cells[column].row == r.row {
-			break
-		}
-		text := (*[shortString]byte)(w[len(l.text)&31+1:])
-		size := firstMarked(markSpecial(binary.LittleEndian.Uint64(text[:])), markSpecial(binary.LittleEndian.Uint64(text[8:])))
-		if size == shortString || text[size] != '"' {
-			break
-		}
-		cell := (*[room]byte)(dst[out:])
-		cell[0] = source.MixedTag(table.Text)
-		*(*[shortString]byte)(cell[1:]) = *text
-		cell[1+size] = ','
-		r.cells[column] = denseCell{r.row, out, out + 1 + size}
-		records.Count(column, table.Text)
-		out += size + 2
-		at += len(l.text) + size + 2
+// finish completes the records after the last row.
+func (r *denseReader) finish(records *sparse.Records) {
+	for column, c := range r.cells {
+		records.Count(column, table.Text, c.shortStrings)
 	}
-	records.Data = dst[:out]
-	s.at = at
-	s.previous = column
 }
 
 // arrange puts the cells of the record from start on into the order of the columns.
@@ -203,12 +148,12 @@ func (r *denseReader) readLead(l *lead, start int, isFirst bool) bool {
 func (r *denseReader) readValue(at, column int, records *sparse.Records) (end int, err error) {
 	rest := r.data[at:]
 	if size := plainString(rest); size > 0 {
-		records.Count(column, table.Text)
+		records.Count(column, table.Text, 1)
 		records.Data = source.AppendMixed(records.Data, table.Text, rest[1:size-1])
 		return at + size, nil
 	}
 	if kind, size := plainScalar(rest); size > 0 {
-		records.Count(column, kind)
+		records.Count(column, kind, 1)
 		records.Data = source.AppendMixed(records.Data, kind, rest[:size])
 		return at + size, nil
 	}
@@ -219,7 +164,7 @@ func (r *denseReader) readValue(at, column int, records *sparse.Records) (end in
 	if err != nil {
 		return 0, err
 	}
-	records.Count(column, kind)
+	records.Count(column, kind, 1)
 	r.tagged = source.AppendMixed(r.tagged[:0], kind, text)
 	records.Data = record.AppendCell(records.Data, r.tagged, false)
 	return end, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/format/formattest"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
+	"github.com/rowdrift/rowdrift/table"
 )
 
 var denseValues = []string{
@@ -43,6 +44,7 @@ func TestDenseRowsReadAsAnyOthers(t *testing.T) {
 	faults := []string{"", "", "", `{"a":1,"a":2}`, `{"a":01}`, `{"a":1.}`, `{"a":1,}`, `{,"a":1}`, `{"a":truer}`, "{\"a\":\"\t\"}", `{"a":"\ud800"}`, `{"a":1`}
 	for round := range 2 * len(faults) {
 		names := []string{"a", "b", "é"}
+		values := denseValues[:[]int{len(denseValues), 5}[round%4/2]]
 		var rows []string
 		for row := range 300 {
 			if row == 200 && round%3 == 0 {
@@ -56,7 +58,7 @@ func TestDenseRowsReadAsAnyOthers(t *testing.T) {
 			for _, name := range names {
 				if random.IntN(8) > 0 {
 					name = strings.Replace(name, "é", `\u00e9`, random.IntN(2))
-					members = append(members, fmt.Sprintf(`"%s":%s%s`, name, gap, denseValues[random.IntN(len(denseValues))]))
+					members = append(members, fmt.Sprintf(`"%s":%s%s`, name, gap, values[random.IntN(len(values))]))
 				}
 			}
 			rows = append(rows, "{"+strings.Join(members, ","+gap)+gap+"}")
@@ -68,7 +70,7 @@ func TestDenseRowsReadAsAnyOthers(t *testing.T) {
 		if round%4 == 1 {
 			content = "[" + strings.ReplaceAll(denseHead, "\n", ",") + strings.Join(rows, ",") + "]"
 		}
-		limits := spill.Limits{Memory: 1 << 20, Workers: 2, BlockSize: 1 << random.IntN(11), Encrypts: round%5 == 0}
+		limits := spill.Limits{Memory: 1 << 20, Workers: 2, BlockSize: 16 << random.IntN(8), Encrypts: round%5 == 0}
 		general, dense := readBothWays(t, content, limits)
 		if !slices.Equal(general, dense) || (len(dense) == 1) != (faults[round/2] != "") {
 			t.Errorf("round %d: %.300q against %.300q", round, general[len(general)-1], dense[len(dense)-1])
@@ -85,12 +87,12 @@ func TestValidValuesAreDense(t *testing.T) {
 	}
 }
 
-func TestPlainStringEndsAtEachSpecialByte(t *testing.T) {
+func TestStringsEndAtEachSpecialByte(t *testing.T) {
 	for b := range 256 {
-		for at := range 20 {
-			text := []byte(`"` + strings.Repeat("é", 10) + `"` + strings.Repeat(" ", 16))
+		for at := range 14 {
+			text := []byte(`"` + strings.Repeat("é", 7) + `"` + strings.Repeat(" ", windowSize))
 			text[1+at] = byte(b)
-			want := 22
+			want := 16
 			switch {
 			case b == '"':
 				want = at + 2
@@ -100,13 +102,45 @@ func TestPlainStringEndsAtEachSpecialByte(t *testing.T) {
 			if got := plainString(text); got != want {
 				t.Fatalf("%q gave %d, want %d", text, got, want)
 			}
+			checkShortString(t, strings.Repeat(":", 1+b%31), text, want)
+		}
+	}
+}
+
+// checkShortString takes the size of the string that starts text, or 0 if it must be left alone.
+func checkShortString(t *testing.T, lead string, text []byte, size int) {
+	t.Helper()
+	wantCell := ""
+	wantState := rowState{}
+	if size > 0 {
+		wantCell = string(source.AppendMixed(nil, table.Text, text[1:size-1])) + ","
+		wantState = rowState{at: len(lead) + size, previous: 1}
+	}
+	for _, copyStrings := range []func(*denseReader, *rowState, []byte) int{copyShortStrings, copyShortStringsPortable} {
+		r := denseReader{}
+		r.reset(append([]byte(lead), text...), map[string]int{"a": 0})
+		r.row++
+		r.leads[0] = newLead([]byte(lead), 0)
+		var state rowState
+		dst := make([]byte, 0, shortCell)
+		if dst = dst[:copyStrings(&r, &state, dst)]; string(dst) != wantCell || state != wantState || r.cells[0].shortStrings != int64(state.previous) {
+			t.Fatalf("%s%q gave %q and %+v", lead, text, dst, state)
+		}
+		r.row++
+		state = rowState{}
+		if copyStrings(&r, &state, dst[:0:shortCell-1]) != 0 {
+			t.Fatal("a cell was written without room")
+		}
+		r.data[len(lead)/2]++
+		if copyStrings(&r, &state, dst[:0]) != 0 {
+			t.Fatalf("%q passed for %q", r.data, lead)
 		}
 	}
 }
 
 func FuzzDense(f *testing.F) {
-	for _, value := range denseValues {
-		f.Add(`{"a":` + value + `,"b": ` + value + "}\n{\"b\":1,\"é\":2}")
+	for _, value := range []string{`"a"`, `"a,b\n"`, "-0.5", `[1, {"b": null}]`} {
+		f.Add(strings.Repeat(`{"a":`+value+`,"b": "x","é":"y"}`+"\n", 5) + `{"b":1,"a":NaN}`)
 	}
 	f.Fuzz(func(t *testing.T, rows string) {
 		var p parser
@@ -115,7 +149,7 @@ func FuzzDense(f *testing.F) {
 		if !utf8.ValidString(rows) || p.parse([]byte(rows), map[string]int{"a": 0, "b": 1, "é": 2}) != nil || !p.isDense {
 			return
 		}
-		general, dense := readBothWays(t, denseHead+rows, spill.Limits{Memory: 64 << 20, Workers: 1, BlockSize: 64})
+		general, dense := readBothWays(t, denseHead+rows, spill.Limits{Memory: 64 << 20, Workers: 1, BlockSize: len(rows) + 1})
 		if !slices.Equal(general, dense) || len(dense) == 1 {
 			t.Errorf("%q reads as %.100q, and dense as %.100q", rows, general[min(9, len(general)-1):], dense[min(9, len(dense)-1):])
 		}

@@ -1,6 +1,6 @@
 // Package json reads JSON Lines, or a JSON array of objects, as a table. Its Walker takes
 // the records of a feed apart. The syntax is left to go-json-experiment's jsontext, except for
-// the plainest parts of a table's rows: see denseReader, which takes a fifth of the time.
+// the plainest parts of a table's rows: see denseReader, which takes a small part of its time.
 package json
 
 import (

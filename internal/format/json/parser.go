@@ -59,6 +59,7 @@ func (p *parser) parse(data []byte, known map[string]int) error {
 		p.dense.reset(data, known)
 		p.records.Reset(len(known))
 		if p.parseAll(data) == nil {
+			p.dense.finish(&p.records)
 			return nil
 		}
 	}

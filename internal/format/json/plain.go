@@ -31,15 +31,11 @@ func plainString(data []byte) int {
 // shortString is the bytes that are searched at a time for the end of a string.
 const shortString = 16
 
-// firstMarked returns the index of the first marked byte of two words, or shortString. It compiles without a
-// branch, since which of them has a string's end could not be predicted.
+// firstMarked returns the index of the first marked byte of two words, or shortString. It has no branch, since which
+// of them has a string's end could not be predicted.
 func firstMarked(first, second uint64) int {
-	passed := 0
-	if first == 0 {
-		first = second
-		passed = 8
-	}
-	return passed + bits.TrailingZeros64(first)/8
+	inFirst := bits.TrailingZeros64(first) / 8
+	return inFirst + bits.TrailingZeros64(second)/8&-(inFirst>>3)
 }
 
 // markSpecial sets the top bit of a word's first byte that is a quote, a comma, a backslash or a control character.

@@ -25,8 +25,8 @@ func (r *Records) Reset(width int) {
 	r.kinds = append(r.kinds[:0], make([]kindCounts, width)...)
 }
 
-// Count must be called for each cell that is not NULL.
-func (r *Records) Count(column int, kind table.Kind) { r.kinds[column][kind]++ }
+// Count must be told of all cells that are not NULL.
+func (r *Records) Count(column int, kind table.Kind, cells int64) { r.kinds[column][kind] += cells }
 
 // TakesRecords reports whether the rows so far are enough for the sample, which AddRecords must wait for.
 func (t *Table) TakesRecords() bool { return t.spool.Len() >= 2*source.SampleSize }

@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package json
+
+func copyShortStrings(r *denseReader, s *rowState, dst []byte) int {
+	return copyShortStringsPortable(r, s, dst)
+}
