@@ -81,7 +81,7 @@ func TestLakeTrino(t *testing.T) {
 	check(t, err)
 	defer cluster.Stop()
 	db := cluster.DB("iceberg", "lake")
-	defer db.Close()
+	defer db.Close() //nolint:errcheck // the cluster is thrown away
 	run := func(statement string) {
 		t.Helper()
 		if _, err := db.ExecContext(t.Context(), statement); err != nil {
@@ -136,7 +136,7 @@ func selectAll(t *testing.T, db *sql.DB, query string) (lines []string) {
 	t.Helper()
 	rows, err := db.QueryContext(t.Context(), query)
 	check(t, err)
-	defer rows.Close()
+	defer rows.Close() //nolint:errcheck // Err is checked
 	for rows.Next() {
 		var line string
 		check(t, rows.Scan(&line))
