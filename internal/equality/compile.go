@@ -146,7 +146,7 @@ func (c *compiler) compile(column int, identity bool) (rule, error) {
 		r.sides[i] = &side{Column: t.Columns[r.cells[i]]}
 		if r.sides[i].Mixed || r.sides[i].Kind == table.Text {
 			r.sides[i].addStyle(t.Style)
-			r.sides[i].doubtsPoint = c.comparesInDoubt(Side(i), identity && c.Keyed())
+			r.sides[i].doubtsPoint = r.sides[i].MarkVaries || c.comparesInDoubt(Side(i), identity && c.Keyed())
 		} else {
 			r.sides[i].addStyle(value.Style{Decimal: value.DecimalPoint})
 		}

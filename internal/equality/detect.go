@@ -86,6 +86,9 @@ func (q *question) accept(side Side, found finding) {
 	if q.ofCurrency {
 		q.rule.plainCurrency.Admit(found.currency)
 	}
+	if q.rule.sides[side].MarkVaries {
+		found.answer.Decimal = value.AnyMark
+	}
 	q.rule.sides[side].addStyle(found.answer)
 	q.waiting = q.waiting || found.ambiguous
 }

@@ -35,7 +35,7 @@ func selectionAt(name string) (_ folder.Selection, found bool) {
 	case err == nil:
 		return folder.Selection{Store: storage.Local{}, Root: path.Clean(slashed)}, info.IsDir()
 	case folder.IsGlob(name):
-		return folder.Glob(storage.Local{}, slashed), true
+		return folder.Glob(storage.Local{}, slashed).Settle(context.Background()), true
 	}
 	return folder.Selection{}, false
 }
@@ -78,6 +78,14 @@ func checkFileTarget(at address.File) error {
 		return errFolderTarget
 	}
 	return nil
+}
+
+// privateFolderTable is folderTable, whose messages hide a private value that is in the name of a folder.
+func privateFolderTable(ctx context.Context, request Request, selection folder.Selection) (source.Table, error) {
+	notify := request.Notify
+	request.Notify = func(note string) { notify(request.Private.HideInPaths(note)) }
+	t, err := folderTable(ctx, request, selection)
+	return t, request.Private.HideInError(err)
 }
 
 // folderTable opens a folder, a glob or a Delta table.

@@ -72,7 +72,7 @@ func Table(ctx context.Context, request Request) (source.Table, error) {
 		return nil, err
 	}
 	if selection, found := request.selection(); found {
-		return withMarks(folderTable(ctx, request, selection))
+		return withMarks(privateFolderTable(ctx, request, selection))
 	}
 	if request.namesMetadata() {
 		return withMarks(metadataTable(ctx, request, ""))

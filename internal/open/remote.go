@@ -92,7 +92,7 @@ func (r Request) findInBucket(ctx context.Context, location string) (*remoteFile
 	case statErr == nil:
 		return &remoteFiles{store: store, object: object}, nil
 	case folder.IsGlob(name):
-		return &remoteFiles{selection: new(folder.Glob(store, name))}, nil
+		return &remoteFiles{selection: new(folder.Glob(store, name).Settle(ctx))}, nil
 	case errors.Is(listErr, fs.ErrPermission):
 		return nil, listErr
 	case errors.Is(statErr, fs.ErrPermission):

@@ -3,31 +3,67 @@ package private
 import (
 	"errors"
 	"net/url"
-	"strings"
+	"regexp"
+	"sync"
 
 	"github.com/rowdrift/rowdrift/table"
 )
 
-// hideInPath cuts the values of private columns out of a file's name, where a folder such as ssn=123 holds one.
-func (r *Rules) hideInPath(file string) string {
-	names := strings.Split(file, "/")
-	for i, name := range names[:len(names)-1] {
-		written, _, isPartition := strings.Cut(name, "=")
-		column, err := url.PathUnescape(written)
-		if err != nil {
-			column = written
-		}
-		if isPartition && r.Method(column) != "" {
-			names[i] = written + "=…"
-		}
+// partitionFolder matches a name such as ssn=123/ in a path, or in a message that has one.
+var partitionFolder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([^/=]+)=[^/]*/`) })
+
+// HideInPaths cuts the values of private columns out of the names of files in some text.
+func (r *Rules) HideInPaths(text string) string {
+	if r == nil {
+		return text
 	}
-	return strings.Join(names, "/")
+	var hidden []byte
+	for {
+		at := partitionFolder().FindStringSubmatchIndex(text)
+		if at == nil {
+			return string(hidden) + text
+		}
+		nameEnd := at[3]
+		hidden = append(hidden, text[:nameEnd+1]...)
+		rest := text[nameEnd+1:]
+		if r.endsInPrivateName(text[at[2]:nameEnd]) {
+			hidden = append(hidden, "…/"...)
+			rest = text[at[1]:]
+		}
+		text = rest
+	}
 }
 
-// hideInError applies hideInPath to the file that an error names. The error may be nil.
-func (r *Rules) hideInError(err error) error {
+// endsInPrivateName is for text that may have some words of a message before a folder's name.
+func (r *Rules) endsInPrivateName(text string) bool {
+	for start := range len(text) {
+		if start > 0 && text[start-1] != ' ' && text[start-1] != '"' && text[start-1] != '\'' {
+			continue
+		}
+		column, err := url.PathUnescape(text[start:])
+		if r.Method(text[start:]) != "" || err == nil && r.Method(column) != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// HideInError applies HideInPaths to an error, which may be nil.
+func (r *Rules) HideInError(err error) error {
+	if r == nil || err == nil {
+		return err
+	}
 	if failed, namesFile := errors.AsType[*table.ReadError](err); namesFile {
-		failed.Table = r.hideInPath(failed.Table)
+		failed.Table = r.HideInPaths(failed.Table)
+		failed.Err = r.hideInText(failed.Err)
+	}
+	return r.hideInText(err)
+}
+
+// hideInText drops the causes of an error that shows a value, since they would too.
+func (r *Rules) hideInText(err error) error {
+	if hidden := r.HideInPaths(err.Error()); hidden != err.Error() {
+		return errors.New(hidden)
 	}
 	return err
 }

@@ -79,7 +79,7 @@ func (r *Rules) describe(input *source.Info, columns []column) (source.Info, err
 	if locate := input.Locate; locate != nil {
 		info.Locate = func(line int64) (string, int64) {
 			file, lineInFile := locate(line)
-			return r.hideInPath(file), lineInFile
+			return r.HideInPaths(file), lineInFile
 		}
 	}
 	return info, nil
@@ -162,14 +162,14 @@ func (m *maskedTable) Info() *source.Info { return &m.info }
 
 func (m *maskedTable) Next(ctx context.Context, block *source.Block, size int) error {
 	if err := m.Table.Next(ctx, block, size); err != nil {
-		return m.rules.hideInError(err)
+		return m.rules.HideInError(err)
 	}
 	m.copyEnding()
 	finish := block.Finish
 	block.Finish = func(block *source.Block) (line int, err error) {
 		if finish != nil {
 			if line, err := finish(block); err != nil {
-				return line, m.rules.hideInError(err)
+				return line, m.rules.HideInError(err)
 			}
 		}
 		block.Data, line, err = m.rewrite(block.Data)
@@ -178,6 +178,8 @@ func (m *maskedTable) Next(ctx context.Context, block *source.Block, size int) e
 	}
 	return nil
 }
+
+func (m *maskedTable) Verify() error { return m.rules.HideInError(m.Table.Verify()) }
 
 // copyEnding passes on each last record that lacks its line end, as it is once it is private.
 func (m *maskedTable) copyEnding() {

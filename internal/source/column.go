@@ -29,6 +29,8 @@ type Column struct {
 	Element table.Kind
 	// Mark is the decimal mark that a file's column uses in its first rows.
 	Mark value.DecimalMark
+	// MarkVaries is set if one file's decimal comma says nothing of the table's other files.
+	MarkVaries bool
 }
 
 // Storage is how a Mixed column holds its cells.

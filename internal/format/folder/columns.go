@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/source"
+	"github.com/rowdrift/rowdrift/internal/value"
 	"github.com/rowdrift/rowdrift/table"
 )
 
@@ -206,4 +207,22 @@ func checkAbsent(info *source.Info, members []*member, notify func(string)) erro
 		}
 	}
 	return nil
+}
+
+// noteVaryingMarks finds the columns that have a decimal comma in one file, while another shows that some other program has written it.
+func noteVaryingMarks(info *source.Info, members []*member) {
+	delimitersDiffer := slices.ContainsFunc(members, func(m *member) bool { return m.info.Layout.Delimiter != members[0].info.Layout.Delimiter })
+	hasComma := make([]bool, len(info.Columns))
+	hasPoint := make([]bool, len(info.Columns))
+	for _, m := range members {
+		for own, mark := range m.marks {
+			if at := m.cells[own]; at >= 0 {
+				hasComma[at] = hasComma[at] || mark == value.DecimalComma
+				hasPoint[at] = hasPoint[at] || mark == value.DecimalPoint
+			}
+		}
+	}
+	for i := range info.Columns {
+		info.Columns[i].MarkVaries = hasComma[i] && (hasPoint[i] || delimitersDiffer)
+	}
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
 	"github.com/rowdrift/rowdrift/internal/storage"
+	"github.com/rowdrift/rowdrift/internal/value"
 )
 
 // MostKeptOpen bounds the files that stay open from when their columns are read. The others are opened again.
@@ -65,6 +66,8 @@ type member struct {
 	opened     Opened
 	// cells has the index in the table of each of the file's columns and then of each partition, or -1.
 	cells []int
+	// marks are the decimal marks in the first rows of the file's columns.
+	marks []value.DecimalMark
 }
 
 // plain is a folder whose files are all of the table.
@@ -142,6 +145,7 @@ func (t *plain) surveyOne(ctx context.Context, index int) (err error) {
 	if m.opened, err = t.options.Open(ctx, m.request); err != nil {
 		return err
 	}
+	m.marks = m.opened.Info().MarksIn(m.opened.Info().Sample)
 	if index > 0 {
 		m.opened.Info().Sample = nil
 	}
@@ -196,6 +200,7 @@ func (t *plain) describe() error {
 	if len(info.Columns) == 0 {
 		return errors.New("none of its files has a row or names a column; check that they were written")
 	}
+	noteVaryingMarks(info, t.members)
 	own := first.info.Layout
 	info.Layout = source.TypedLayout(len(info.Columns))
 	info.Layout.Delimiter = own.Delimiter

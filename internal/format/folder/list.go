@@ -34,6 +34,19 @@ func Glob(store storage.Store, glob string) Selection {
 	return Selection{Store: store, Root: path.Clean(root), Pattern: strings.TrimSuffix(pattern, "/")}
 }
 
+// Settle takes the pattern's first names literally, as far as folders have them.
+func (s Selection) Settle(ctx context.Context) Selection {
+	for {
+		first, rest, hasMore := strings.Cut(s.Pattern, "/")
+		if !hasMore || !IsGlob(first) || !Exists(ctx, s.Store, path.Join(s.Root, first)) {
+			return s
+		}
+		below := Glob(s.Store, rest)
+		s.Root = path.Join(s.Root, first, below.Root)
+		s.Pattern = below.Pattern
+	}
+}
+
 // Holds reports whether a file would be among the selection, given its path from the Root.
 func (s Selection) Holds(relative string) bool {
 	names := strings.Split(relative, "/")
