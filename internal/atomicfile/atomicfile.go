@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -28,6 +29,7 @@ type File struct {
 	// target is what OS is renamed to, or "" if it is written in place.
 	target     string
 	isFinished bool
+	sweep      func(target string)
 }
 
 // Create returns a File that must be discarded, also after a commit.
@@ -56,8 +58,22 @@ func Compressor(name string, out io.Writer) io.WriteCloser {
 }
 
 // CreatePlain is Create without compression, whatever the extension.
-func CreatePlain(path string) (*File, error) {
-	f := &File{}
+func CreatePlain(path string) (*File, error) { return createPlain(path, Sweep) }
+
+// sweptFolders has the names of those that CreateAmongMany has swept.
+var sweptFolders sync.Map
+
+// CreateAmongMany is CreatePlain for a folder that keeps growing. Only a process's first file there costs a listing.
+func CreateAmongMany(path string) (*File, error) {
+	return createPlain(path, func(target string) {
+		if _, wasSwept := sweptFolders.LoadOrStore(filepath.Dir(target), true); !wasSwept {
+			Sweep(target)
+		}
+	})
+}
+
+func createPlain(path string, sweep func(string)) (*File, error) {
+	f := &File{sweep: sweep}
 	if err := f.open(path); err != nil {
 		f.Discard()
 		return nil, err
@@ -92,7 +108,7 @@ func (f *File) open(path string) error {
 const partialPrefix, partialSuffix = ".rowdrift-", ".partial"
 
 func (f *File) openPartial(target string, permissions fs.FileMode) error {
-	Sweep(target)
+	f.sweep(target)
 	for {
 		path := filepath.Join(filepath.Dir(target), partialPrefix+rand.Text()[:10]+partialSuffix)
 		partial, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, permissions)

@@ -63,6 +63,20 @@ func TestSweepRemovesOnlyAbandonedFiles(t *testing.T) {
 	expectContent(t, path, "alive")
 }
 
+func TestFolderOfManyIsSweptOnce(t *testing.T) {
+	dir := t.TempDir()
+	abandoned := filepath.Join(dir, ".rowdrift-KILLED.partial")
+	for _, wantSwept := range []bool{true, false} {
+		check(t, os.WriteFile(abandoned, nil, 0o600))
+		file, err := CreateAmongMany(filepath.Join(dir, "a.json"))
+		check(t, err)
+		file.Discard()
+		if _, err := os.Stat(abandoned); errors.Is(err, fs.ErrNotExist) != wantSwept {
+			t.Errorf("the abandoned file gives %v", err)
+		}
+	}
+}
+
 func TestLockExcludesOthersUntilReleased(t *testing.T) {
 	dir := t.TempDir()
 	unlock, err := Lock(t.Context(), filepath.Join(dir, "a.csv"))

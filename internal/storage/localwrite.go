@@ -16,7 +16,7 @@ func (Local) Create(ctx context.Context, name string, condition Condition) (Uplo
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, err
 	}
-	file, err := atomicfile.CreatePlain(path)
+	file, err := atomicfile.CreateAmongMany(path)
 	if err != nil {
 		return nil, err
 	}
