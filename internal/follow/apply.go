@@ -200,7 +200,9 @@ func (m *member) noteGuesses(p *part) {
 // mustRecord reports whether a batch without any change is worth a write.
 func (s *Stream) mustRecord(hasGrown bool) bool {
 	interval := quietInterval
-	if hasGrown {
+	if s.isLake {
+		interval = target.LakeIdleInterval
+	} else if hasGrown {
 		interval = grownInterval
 	}
 	if s.job.Every == 0 || s.snapshot != nil || time.Since(s.writtenAt) >= interval {

@@ -130,6 +130,7 @@ type run struct {
 	keys    []engine.ForeignKey
 	// hasOneWriter is set if the target takes one transaction at a time.
 	hasOneWriter bool
+	isLake       bool
 	// listedAt is an offset before which every table of the source was in the last listing.
 	listedAt   string
 	listedTime time.Time

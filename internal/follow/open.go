@@ -63,7 +63,8 @@ func (s *Stream) openTable(ctx context.Context) error {
 	m.Source = from.Name
 	s.members = []*member{m}
 	s.schema = m.target.Schema
-	s.hasOneWriter = described.Lake != nil || t.writer.Dialect().Traits().Embedded
+	s.isLake = described.Lake != nil
+	s.hasOneWriter = s.isLake || t.writer.Dialect().Traits().Embedded
 	if err := s.openLog(ctx, from.Session, from.Name.Schema); err != nil {
 		return err
 	}

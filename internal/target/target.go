@@ -118,6 +118,9 @@ type Database interface {
 	Fill(ctx context.Context, m *mapping.Mapping, index int, cell mapping.Cell) error
 }
 
+// LakeIdleInterval is how often a run that finds nothing goes on record in a Lake. Each time is a version, which stays in its log for weeks.
+const LakeIdleInterval = time.Minute
+
 // Lake stands in for Database in a table that is files and a log. It has no lock: a Commit that
 // another writer has come before fails with a *wait.BusyError.
 type Lake interface {

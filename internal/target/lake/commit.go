@@ -54,7 +54,7 @@ func mayHaveCommitted(err error) bool { return err == nil || errors.Is(err, delt
 // hasJustRecorded spares the log a version for each pass of --every that finds nothing. The next pass only reads a little more.
 func (t *Target) hasJustRecorded(p *plan.Plan) bool {
 	isIdle := p.Actions.Changes() == 0 && !p.LacksColumns() && p.Observations.IsEmpty()
-	if !isIdle || !p.Run.Repeats || t.State == nil || time.Since(t.property.WrittenAt).Abs() > time.Minute {
+	if !isIdle || !p.Run.Repeats || t.State == nil || time.Since(t.property.WrittenAt).Abs() > target.LakeIdleInterval {
 		return false
 	}
 	next := p.State
