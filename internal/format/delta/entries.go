@@ -1,6 +1,10 @@
 package delta
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+)
 
 // entry is an action as it is written: a line of a commit, or a row of a checkpoint.
 type entry struct {
@@ -36,8 +40,8 @@ type removeEntry struct {
 	Path            string             `json:"path" parquet:"path"`
 	RemovedAt       int64              `json:"deletionTimestamp" parquet:"deletionTimestamp"`
 	DataChange      bool               `json:"dataChange" parquet:"dataChange"`
-	HasSize         bool               `json:"extendedFileMetadata" parquet:"extendedFileMetadata"`
-	PartitionValues map[string]*string `json:"partitionValues" parquet:"partitionValues"`
+	IsExtended      bool               `json:"extendedFileMetadata" parquet:"extendedFileMetadata"`
+	PartitionValues map[string]*string `json:"partitionValues,omitzero" parquet:"partitionValues,optional"`
 	Size            int64              `json:"size" parquet:"size"`
 	DeletionVector  *vectorEntry       `json:"deletionVector,omitempty" parquet:"deletionVector,optional"`
 }
@@ -59,10 +63,13 @@ func (a *fileAction) asAdd(changesData bool) entry {
 }
 
 func (a *fileAction) asRemove(at time.Time, changesData bool) entry {
-	return entry{Remove: &removeEntry{
-		Path: a.Path, RemovedAt: at.UnixMilli(), DataChange: changesData,
-		HasSize: a.Size > 0, PartitionValues: withNulls(a.PartitionValues), Size: a.Size, DeletionVector: a.DeletionVector.asEntry(),
-	}}
+	removed := &removeEntry{Path: a.Path, RemovedAt: at.UnixMilli(), DataChange: changesData, Size: a.Size, DeletionVector: a.DeletionVector.asEntry()}
+	// They are optional here, and with a NULL among them delta-rs 1.5 cannot vacuum the table.
+	if a.Size > 0 && a.PartitionValues != nil && !slices.Contains(slices.Collect(maps.Values(a.PartitionValues)), "") {
+		removed.IsExtended = true
+		removed.PartitionValues = withNulls(a.PartitionValues)
+	}
+	return entry{Remove: removed}
 }
 
 func withNulls(values map[string]string) map[string]*string {

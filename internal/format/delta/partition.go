@@ -37,11 +37,11 @@ func (h *Head) PartitionOf(file *File) (cells []PartitionCell, _ error) {
 	return cells, nil
 }
 
-// stored is the reverse of partitionValue. An instant keeps its Z, since Spark would read it in its session's zone.
+// stored is the reverse of partitionValue. An instant is in UTC, and loses its Z, with which delta-rs 0.18 would read it as NULL.
 func (c PartitionCell) stored() string {
 	switch c.Column.Kind {
-	case table.Timestamp:
-		return strings.Replace(c.Text, "T", " ", 1)
+	case table.Timestamp, table.Instant:
+		return strings.Replace(strings.TrimSuffix(c.Text, "Z"), "T", " ", 1)
 	case table.Decimal:
 		// It fails only for NULL, which stays empty.
 		withScale, _ := decimalValue(c.Text, int32(c.Column.Scale))

@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/rowdrift/rowdrift/internal/format/parquet"
 	"github.com/rowdrift/rowdrift/internal/record"
@@ -38,6 +39,7 @@ type File struct {
 	order int
 	// bounds has those of the columns that were asked about.
 	bounds map[string]Bounds
+	mutex  sync.Mutex
 }
 
 func keyOf(a *fileAction) (fileKey, error) {

@@ -3,9 +3,14 @@ package delta
 import (
 	"bytes"
 	"encoding/json"
+	"math"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/shopspring/decimal"
 
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/value"
@@ -31,8 +36,8 @@ func (s *statistics) UnmarshalJSON(quoted []byte) error {
 // columnStatistics is the form of statistics.text.
 type columnStatistics struct {
 	Rows     int64                      `json:"numRecords"`
-	Least    map[string]json.RawMessage `json:"minValues"`
-	Greatest map[string]json.RawMessage `json:"maxValues"`
+	Least    map[string]json.RawMessage `json:"minValues,omitempty"`
+	Greatest map[string]json.RawMessage `json:"maxValues,omitempty"`
 	Nulls    map[string]json.RawMessage `json:"nullCount"`
 }
 
@@ -46,8 +51,10 @@ type Bounds struct {
 	AreKnown        bool
 }
 
-// BoundsOf is for one goroutine at a time.
+// BoundsOf returns what the log says of a column.
 func (f *File) BoundsOf(column string) Bounds {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
 	if known, found := f.bounds[column]; found {
 		return known
 	}
@@ -79,16 +86,31 @@ func textOfBound(bound json.RawMessage) (text string, isKnown bool) {
 	return number.String(), err == nil && number != ""
 }
 
+// IndexedColumns returns how many of the first columns readers expect statistics of.
+func (h *Head) IndexedColumns() int {
+	const usual = 32
+	count, err := strconv.Atoi(h.Property("delta.dataSkippingNumIndexedCols"))
+	switch {
+	case count < 0 || h.Property("delta.dataSkippingStatsColumns") != "":
+		return math.MaxInt
+	case err != nil:
+		return usual
+	}
+	return count
+}
+
 // ColumnBounds is Bounds as a new file's statistics have them.
 type ColumnBounds struct {
 	name            string
 	nulls           int64
 	least, greatest json.RawMessage
+	// isOrdered is set for a type of which readers expect bounds.
+	isOrdered bool
 }
 
 // Shorten takes bounds that are exact, in the column's standard form.
 func Shorten(column source.Column, exact Bounds) ColumnBounds {
-	short := ColumnBounds{name: column.Name, nulls: exact.Nulls}
+	short := ColumnBounds{name: column.Name, nulls: exact.Nulls, isOrdered: column.Kind != table.Binary}
 	if least, greatest := exact.asJSON(column); exact.AreKnown && json.Valid(least) && json.Valid(greatest) {
 		short.least = least
 		short.greatest = greatest
@@ -96,6 +118,8 @@ func Shorten(column source.Column, exact Bounds) ColumnBounds {
 	return short
 }
 
+// formatStatistics has bounds for all columns or for none. delta-rs takes a missing one
+// for NULL, and then finds no row in the file for any filter on that column.
 func formatStatistics(rows int64, columns []ColumnBounds) string {
 	all := columnStatistics{rows, map[string]json.RawMessage{}, map[string]json.RawMessage{}, map[string]json.RawMessage{}}
 	for _, c := range columns {
@@ -104,6 +128,10 @@ func formatStatistics(rows int64, columns []ColumnBounds) string {
 			all.Least[c.name] = c.least
 			all.Greatest[c.name] = c.greatest
 		}
+	}
+	if slices.ContainsFunc(columns, func(c ColumnBounds) bool { return c.isOrdered && c.least == nil && c.nulls < rows }) {
+		all.Least = nil
+		all.Greatest = nil
 	}
 	return string(mustMarshal(all))
 }
@@ -116,12 +144,12 @@ func mustMarshal[T any](v T) []byte {
 
 // asJSON returns no valid JSON for bounds that cannot be stored, such as infinity.
 func (b Bounds) asJSON(column source.Column) (least, greatest []byte) {
-	// Some readers take any number in the statistics for a double.
-	const digitsOfDouble = 15
 	kind := column.Kind
 	switch {
-	case kind == table.Integer || kind == table.Float || kind == table.Decimal && column.Size <= digitsOfDouble:
+	case kind == table.Integer || kind == table.Float || kind == table.Boolean:
 		return []byte(b.Least), []byte(b.Greatest)
+	case kind == table.Decimal:
+		return decimalBound(b.Least, column, decimal.Decimal.RoundFloor), decimalBound(b.Greatest, column, decimal.Decimal.RoundCeil)
 	case kind == table.Date:
 		return mustMarshal(b.Least), mustMarshal(b.Greatest)
 	case kind == table.Timestamp || kind == table.Instant:
@@ -132,19 +160,36 @@ func (b Bounds) asJSON(column source.Column) (least, greatest []byte) {
 	return nil, nil
 }
 
-// timeBound cuts a time to milliseconds, after adding a margin.
-func timeBound(text string, margin time.Duration, kind table.Kind) []byte {
-	const lastYear = 9999
-	layout := "2006-01-02T15:04:05.000"
-	if kind == table.Instant {
-		layout += "Z"
-	}
-	at, err := value.ParseTime([]byte(text))
-	at = at.Add(margin).UTC()
-	if err != nil || at.Year() > lastYear {
+// decimalBound rounds outward to the digits of a double, as which some readers take any number in the statistics.
+func decimalBound(text string, column source.Column, round func(decimal.Decimal, int32) decimal.Decimal) []byte {
+	const digitsOfDouble = 15
+	exact, err := decimal.NewFromString(text)
+	if err != nil {
 		return nil
 	}
-	return mustMarshal(at.Format(layout))
+	rounded := round(exact, digitsOfDouble-int32(exact.NumDigits())-exact.Exponent())
+	if rounded.Abs().GreaterThanOrEqual(decimal.New(1, int32(column.Size-column.Scale))) {
+		rounded = exact
+	}
+	return []byte(rounded.String())
+}
+
+// timeBound cuts a time to milliseconds, after adding a margin. The last millisecond of all has no room for that.
+func timeBound(text string, margin time.Duration, kind table.Kind) []byte {
+	const lastYear = 9999
+	at, err := value.ParseTime([]byte(text))
+	if err != nil {
+		return nil
+	}
+	at = at.UTC()
+	bound := at.Add(margin).Format("2006-01-02T15:04:05.000")
+	if at.Add(margin).Year() > lastYear {
+		bound = at.Format("2006-01-02T15:04:05.000000")
+	}
+	if kind == table.Instant {
+		bound += "Z"
+	}
+	return mustMarshal(bound)
 }
 
 func prefixOf(text string) (prefix []rune) {
@@ -164,10 +209,10 @@ func textAbove(text string) []byte {
 	if string(prefix) == text {
 		return mustMarshal(text)
 	}
-	last := &prefix[len(prefix)-1]
-	*last++
-	if !utf8.ValidRune(*last) {
-		return nil
+	for last := len(prefix) - 1; last >= 0; last-- {
+		if next := prefix[last] + 1; utf8.ValidRune(next) {
+			return mustMarshal(string(append(prefix[:last], next)))
+		}
 	}
-	return mustMarshal(string(prefix))
+	return nil
 }

@@ -17,6 +17,8 @@ type page struct {
 	encode  encodeFunc
 	// isText is set if a cell is its own encoding.
 	isText, isUnsigned bool
+	// isDecimal is set if a value of a fixed length is a decimal of 16 bytes.
+	isDecimal bool
 	// present has a bit for each row, which is unset for NULL.
 	present, values bitList
 }

@@ -33,6 +33,7 @@ func pagesFor(columns []source.Column) []page {
 		pages[i] = newPage(columns[i].Name, encodingFor(&columns[i]))
 		pages[i].isText = columns[i].Kind == table.Text
 		pages[i].isUnsigned = columns[i].Unsigned
+		pages[i].isDecimal = columns[i].Kind == table.Decimal
 	}
 	return pages
 }
@@ -57,7 +58,7 @@ func (e *Encoder) Add(column int, text []byte, isNull bool) error {
 			return fmt.Errorf("column %q holds %s, which rowdrift cannot write; correct that value", p.element.Name, display.Cut(display.Text(string(text)), 60))
 		}
 		p.addValue(value)
-		summary.addValue(value, p.isUnsigned, text)
+		summary.addValue(value, p, text)
 	}
 	return nil
 }

@@ -67,9 +67,7 @@ func decimals(size, scale int) generator {
 		digits := fmt.Sprint(1+r.IntN(9)) + fmt.Sprintf("%020d%020d", r.Uint64(), r.Uint64())[:r.IntN(size)]
 		return scaled([]string{"", "-"}[r.IntN(2)] + digits)
 	}
-	if size <= 18 {
-		g.compare = compareNumbers
-	}
+	g.compare = compareNumbers
 	return g
 }
 
@@ -113,7 +111,7 @@ func generators() []generator {
 		floats(64, string(value.AppendFloat(nil, -math.MaxFloat64, 64)), string(value.AppendFloat(nil, math.SmallestNonzeroFloat64, 64))),
 		timestamps(table.Date, 0), timestamps(table.Time, 6), timestamps(table.Time, 9),
 		{source.Column{Kind: table.Text}, []string{"", `"`, "a,b\r\n", "\x00", "é😀", strings.Repeat("z", 3000)}, func(r *rand.Rand) string { return strconv.FormatUint(r.Uint64()>>r.IntN(64), 36) }, strings.Compare},
-		{source.Column{Kind: table.Boolean}, []string{"true"}, func(r *rand.Rand) string { return strconv.FormatBool(r.IntN(2) == 0) }, nil},
+		{source.Column{Kind: table.Boolean}, []string{"true"}, func(r *rand.Rand) string { return strconv.FormatBool(r.IntN(2) == 0) }, strings.Compare},
 		{source.Column{Kind: table.Binary}, []string{`\x`, `\x00ff`}, func(r *rand.Rand) string { return fmt.Sprintf(`\x%08x`, r.Uint32()) }, nil},
 		{source.Column{Kind: table.JSON}, []string{"null", `{"a": [1.50,"\n"]}`}, func(r *rand.Rand) string { return fmt.Sprint(r.Uint64()) }, nil},
 		{source.Column{Kind: table.UUID}, []string{"ffffffff-ffff-ffff-ffff-ffffffffffff"}, func(r *rand.Rand) string { return fmt.Sprintf("%08x-0000-4000-8000-0123456789ab", r.Uint32()) }, nil},

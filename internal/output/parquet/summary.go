@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 
 	pq "github.com/parquet-go/parquet-go"
@@ -14,7 +15,17 @@ type Summary struct {
 	Least, Greatest []byte
 	// order is how the cells compare. lowest and highest are the ranks of the two, if they compare by rank.
 	order           order
-	lowest, highest int64
+	lowest, highest rank
+}
+
+// rank is a signed integer of 128 bits, which only the longest decimals need.
+type rank struct {
+	high int64
+	low  uint64
+}
+
+func (r rank) isBelow(other rank) bool {
+	return r.high < other.high || r.high == other.high && r.low < other.low
 }
 
 type order uint8
@@ -46,20 +57,25 @@ func (s *Summary) addText(text []byte) {
 	s.order = byBytes
 }
 
-func (s *Summary) addValue(value pq.Value, isUnsigned bool, text []byte) {
+func (s *Summary) addValue(value pq.Value, p *page, text []byte) {
 	// With its highest bit flipped, an unsigned integer ranks as a signed one.
 	var flip int64
-	if isUnsigned {
+	if p.isUnsigned {
 		flip = math.MinInt64
 	}
-	switch value.Kind() {
-	case pq.Int32:
-		s.addRanked(int64(value.Int32()^int32(flip>>32)), text)
-	case pq.Int64:
-		s.addRanked(value.Int64()^flip, text)
-	case pq.Float:
+	switch kind := value.Kind(); {
+	case kind == pq.Boolean:
+		s.addRanked(rank{high: int64(value.Byte())}, text)
+	case kind == pq.Int32:
+		s.addRanked(rank{high: int64(value.Int32() ^ int32(flip>>32))}, text)
+	case kind == pq.Int64:
+		s.addRanked(rank{high: value.Int64() ^ flip}, text)
+	case kind == pq.FixedLenByteArray && p.isDecimal:
+		unscaled := value.ByteArray()
+		s.addRanked(rank{int64(binary.BigEndian.Uint64(unscaled)), binary.BigEndian.Uint64(unscaled[8:])}, text)
+	case kind == pq.Float:
 		s.addFloat(float64(value.Float()), text)
-	case pq.Double:
+	case kind == pq.Double:
 		s.addFloat(value.Double(), text)
 	default:
 		s.order = unordered
@@ -67,27 +83,27 @@ func (s *Summary) addValue(value pq.Value, isUnsigned bool, text []byte) {
 }
 
 func (s *Summary) addFloat(number float64, text []byte) {
-	rank := int64(math.Float64bits(number))
-	if rank < 0 {
+	bits := int64(math.Float64bits(number))
+	if bits < 0 {
 		// The bits of a negative number ascend as it falls.
-		rank ^= math.MaxInt64
+		bits ^= math.MaxInt64
 	}
 	if math.IsNaN(number) {
 		s.order = unordered
 	}
-	s.addRanked(rank, text)
+	s.addRanked(rank{high: bits}, text)
 }
 
-func (s *Summary) addRanked(rank int64, text []byte) {
+func (s *Summary) addRanked(r rank, text []byte) {
 	if s.order == unordered {
 		return
 	}
-	if s.order == noValues || rank < s.lowest {
-		s.lowest = rank
+	if s.order == noValues || r.isBelow(s.lowest) {
+		s.lowest = r
 		s.Least = append(s.Least[:0], text...)
 	}
-	if s.order == noValues || rank > s.highest {
-		s.highest = rank
+	if s.order == noValues || s.highest.isBelow(r) {
+		s.highest = r
 		s.Greatest = append(s.Greatest[:0], text...)
 	}
 	s.order = byRank

@@ -102,7 +102,7 @@ func (f *newFiles) endFrom(ctx context.Context, size int64) error {
 
 // boundsOf keeps those of the first columns, as other writers do, and of the ones that rowdrift looks for.
 func (f *newFiles) boundsOf(summaries []parquet.Summary) (all []delta.ColumnBounds) {
-	const firstColumns = 32
+	firstColumns := f.target.head.IndexedColumns()
 	for i, index := range f.stored {
 		if i >= firstColumns && !slices.Contains([]int{f.Key[0], f.From, f.To, f.Current, f.Surrogate}, index) {
 			continue

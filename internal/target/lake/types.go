@@ -1,6 +1,7 @@
 package lake
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 
@@ -73,9 +74,24 @@ func describeColumn(column delta.Column) engine.Column {
 
 // Fit fulfils mapping.Storage.
 func (s types) Fit(dst []byte, column *engine.Column, text []byte) ([]byte, error) {
-	standsForNull := len(text) == 0 || string(text) == delta.NullInFolder
-	if standsForNull && source.FindName(column.Name, s.target.partitionBy) >= 0 {
-		return dst, errors.New("would be NULL in a partition column; correct the value, or partition a new table by another column")
+	start := len(dst)
+	dst, err := parquet.Fit(dst, column, text)
+	if err != nil {
+		return dst, err
 	}
-	return parquet.Fit(dst, column, text)
+	if fault := faultAsPartition(column.Kind, dst[start:]); fault != "" && source.FindName(column.Name, s.target.partitionBy) >= 0 {
+		return dst[:start], errors.New(fault + "; correct the value, or partition a new table by another column")
+	}
+	return dst, nil
+}
+
+// faultAsPartition returns "" for a value that all readers get back from a partition column.
+func faultAsPartition(kind table.Kind, text []byte) string {
+	switch {
+	case len(text) == 0 || string(text) == delta.NullInFolder:
+		return "would be NULL in a partition column"
+	case kind == table.Decimal && text[0] == '-' && bytes.ContainsRune(text, '.'):
+		return "is a negative fraction, which delta-rs cannot read in a partition column"
+	}
+	return ""
 }
