@@ -28,10 +28,13 @@ type Property struct {
 	Segments []Segment `json:"segments,omitempty"`
 }
 
-// Segment is a file of observed.Parts, one on each line, as JSON. It is never changed.
+// Segment is a file of observed.Parts, one on each line, as JSON. It is never changed, but may be joined with others.
 type Segment struct {
 	Name string `json:"name"`
-	Size int64  `json:"size"`
+	// Start is where it begins, were all to be joined. Sum is its CRC-32.
+	Start int64  `json:"start"`
+	Size  int64  `json:"size"`
+	Sum   uint32 `json:"crc32"`
 	// Latest is that of the latest part.
 	Latest int64 `json:"latest"`
 }

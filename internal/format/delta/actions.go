@@ -20,8 +20,9 @@ type action struct {
 	CommitInfo *struct {
 		InCommitTimestamp *int64 `json:"inCommitTimestamp"`
 		// These may be any JSON.
-		Operation json.RawMessage `json:"operation"`
-		ID        json.RawMessage `json:"txnId"`
+		Operation  json.RawMessage `json:"operation"`
+		Parameters json.RawMessage `json:"operationParameters"`
+		ID         json.RawMessage `json:"txnId"`
 	} `json:"commitInfo"`
 }
 

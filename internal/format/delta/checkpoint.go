@@ -29,7 +29,11 @@ func (h *Head) Checkpoint(ctx context.Context) error {
 	l := h.log
 	name := l.nameOf(l.latest, "checkpoint.parquet")
 	count, err := h.writeCheckpoint(ctx, name)
-	if err != nil && !errors.Is(err, fs.ErrExist) {
+	if errors.Is(err, fs.ErrExist) {
+		// Another writer's may not be whole, so nothing is to rest on it.
+		return nil
+	}
+	if err != nil {
 		return err
 	}
 	written, err := l.store.Stat(ctx, name)
@@ -83,7 +87,7 @@ func (h *Head) writeCheckpoint(ctx context.Context, name string) (count int, _ e
 // eachEntry gives the actions of a checkpoint, and forgets the removed files that VACUUM no longer has to spare.
 func (h *Head) eachEntry(yield func(entry) bool) {
 	r := h.replayer
-	if !yield(entry{Protocol: r.protocol}) || !yield(entry{Metadata: r.metadata}) {
+	if !yield(entry{Protocol: r.protocol.inCheckpoint()}) || !yield(entry{Metadata: r.metadata}) {
 		return
 	}
 	for _, txn := range r.transactions {
@@ -105,6 +109,20 @@ func (h *Head) eachEntry(yield func(entry) bool) {
 			return
 		}
 	}
+}
+
+// inCheckpoint has lists of features for just the versions that take them. Some writers add or drop empty ones, and some readers refuse that.
+func (p protocol) inCheckpoint() *protocol {
+	p.ReaderFeatures = listIf(p.ReaderVersion == featuresVersion, p.ReaderFeatures)
+	p.WriterFeatures = listIf(p.WriterVersion == writerFeaturesVersion, p.WriterFeatures)
+	return &p
+}
+
+func listIf(isListed bool, features []string) []string {
+	if !isListed {
+		return nil
+	}
+	return append([]string{}, features...)
 }
 
 // retention reads a property such as "interval 30 days". One that cannot be read keeps everything.
@@ -150,6 +168,7 @@ func (h *Head) expireLog(ctx context.Context) error {
 		}
 		delete(l.checkpoints, version)
 		delete(l.commits, version)
+		delete(h.restores, version)
 	}
 	return nil
 }

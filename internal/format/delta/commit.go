@@ -110,6 +110,9 @@ func (h *Head) CheckRemoves() error {
 // Commit writes the version after the Head's, unless there is one. It leaves the Head as it is.
 func (h *Head) Commit(ctx context.Context, c *Commit) error {
 	l := h.log
+	if err := l.checkLatest(ctx); err != nil {
+		return err
+	}
 	name := l.nameOf(l.latest+1, "json")
 	id := uuid.NewString()
 	upload, err := l.store.Create(ctx, name, storage.Condition{IsAbsent: true})
@@ -133,6 +136,30 @@ func (h *Head) Commit(ctx context.Context, c *Commit) error {
 	if !h.Exists() {
 		// It does no harm if it stays.
 		_ = l.store.Remove(ctx, path.Join(l.root, logFolder, creating))
+	}
+	return nil
+}
+
+// checkLatest fails with ErrOvertaken if the latest version has left the log. The name of the next one may then be free
+// although it was taken, since the log has been cleaned or the table replaced, and no reader would see a commit under it.
+func (l *log) checkLatest(ctx context.Context) error {
+	if l.latest < 0 {
+		now, err := listLog(ctx, l.store, l.root, l.limits)
+		if err == nil && now.latest >= 0 {
+			return ErrOvertaken
+		}
+		return err
+	}
+	last, found := l.commits[l.latest]
+	if !found {
+		last = l.checkpoints[l.latest][0]
+	}
+	now, err := l.store.Stat(ctx, last.Name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), err == nil && now.Version != last.Version:
+		return ErrOvertaken
+	case err != nil:
+		return storage.Explain("read "+last.Name, err)
 	}
 	return nil
 }

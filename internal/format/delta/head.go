@@ -22,6 +22,8 @@ type Head struct {
 	replayer *replayer
 	schema   *schema
 	columns  []Column
+	// restores has the commits that have been looked at, with nil for those that are none.
+	restores map[int64]*restore
 	// storeIsChecked is set once the store is known to keep to the condition of a put.
 	storeIsChecked bool
 }
@@ -38,7 +40,7 @@ func (h *Head) load(ctx context.Context) error {
 		return err
 	}
 	l.isForWriting = true
-	*h = Head{log: l, replayer: l.newReplayer(), storeIsChecked: h.storeIsChecked}
+	*h = Head{log: l, replayer: l.newReplayer(), restores: map[int64]*restore{}, storeIsChecked: h.storeIsChecked}
 	if !h.Exists() {
 		return nil
 	}
@@ -114,27 +116,6 @@ func (h *Head) Property(name string) string {
 		return ""
 	}
 	return h.replayer.metadata.Configuration[name]
-}
-
-// WasRestoredSince reports whether a later commit has put back earlier rows, and left the table's properties as they were.
-// It goes by the commits that the log still has.
-func (h *Head) WasRestoredSince(ctx context.Context, version int64) (bool, error) {
-	for v := h.log.latest; v > version; v-- {
-		commit, found := h.log.commits[v]
-		if !found {
-			break
-		}
-		var isRestore, hasMetadata bool
-		err := h.log.readJSON(ctx, commit, func(a *action) error {
-			isRestore = isRestore || a.CommitInfo != nil && string(a.CommitInfo.Operation) == `"RESTORE"`
-			hasMetadata = hasMetadata || a.Metadata != nil
-			return nil
-		})
-		if err != nil || isRestore {
-			return !hasMetadata, err
-		}
-	}
-	return false, nil
 }
 
 // Reading says how some files are read.

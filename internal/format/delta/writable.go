@@ -140,8 +140,11 @@ func (p *protocol) withColumns(columns []Column) *protocol {
 	if p.WriterVersion < writerFeaturesVersion {
 		next.WriterFeatures = slices.Concat(featuresOfVersion[:p.WriterVersion+1]...)
 	}
-	if p.ReaderVersion == mappingVersion {
+	// This feature is in both lists, or in neither.
+	if p.ReaderVersion == mappingVersion && slices.Contains(next.WriterFeatures, columnMapping) {
 		next.ReaderFeatures = []string{columnMapping}
+	} else if !slices.Contains(p.ReaderFeatures, columnMapping) {
+		next.WriterFeatures = slices.DeleteFunc(slices.Clone(next.WriterFeatures), func(feature string) bool { return feature == columnMapping })
 	}
 	next.ReaderVersion = featuresVersion
 	next.WriterVersion = writerFeaturesVersion

@@ -12,6 +12,7 @@
 package lake
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -131,18 +132,39 @@ func (t *Target) voidWhatRowsLack(ctx context.Context) error {
 	if stored.Capture.HasRows && len(t.head.Files()) == 0 {
 		stored.Capture = stored.Capture.Void()
 	}
-	wasRestored, err := t.head.WasRestoredSince(ctx, t.property.Commit)
-	if !wasRestored {
+	restored, err := t.head.RestoredBetween(ctx, t.property.Commit, t.head.Version())
+	if restored == nil {
+		return err
+	}
+	earlier, err := t.propertyOf(ctx, restored)
+	if err != nil {
 		return err
 	}
 	stored.Checkpoint = state.Checkpoint{Capture: stored.Capture.Void()}
 	if stored.Capture.By != "" {
 		stored.Capture.Reason = "the target was restored to an earlier version"
 	}
-	stored.Times = state.Times{Clock: stored.Times.Clock}
-	stored.Observed = state.Observed{}
+	then := cmp.Or(earlier.State, &state.State{})
+	then.Times.Clock = stored.Times.Clock
+	stored.Times = then.Times
+	stored.Observed = then.Observed
+	t.property.Segments = earlier.Segments
 	stored.Hash.Version = 0
 	return nil
+}
+
+// propertyOf returns the one that was written with a restore's rows. That has no State if it is not known.
+func (t *Target) propertyOf(ctx context.Context, restored *delta.Restored) (property state.Property, err error) {
+	// The version that was put back may itself follow a restore.
+	for restored != nil && err == nil {
+		// One that is damaged is as good as none.
+		property, _ = state.ParseProperty(restored.Properties[state.PropertyName])
+		if property.State == nil {
+			break
+		}
+		restored, err = t.head.RestoredBetween(ctx, property.Commit, restored.Version)
+	}
+	return property, err
 }
 
 // AddColumns fulfils target.Lake.

@@ -4,17 +4,10 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
-	"errors"
-	"fmt"
+	"hash/crc32"
 	"io"
-	"io/fs"
-	"math"
-	"path"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/observed"
@@ -48,35 +41,6 @@ func (t *Target) shelfOf(m *mapping.Mapping) *shelf {
 
 // Name fulfils observed.Shelf.
 func (*shelf) Name() string { return ownFolder }
-
-// nameOf keeps a state that has been tampered with to the folder.
-func (s *shelf) nameOf(segment state.Segment) string {
-	return path.Join(s.target.root, ownFolder, "observed-"+path.Base(filepath.ToSlash(segment.Name))+".jsonl")
-}
-
-// read passes over a file that is gone.
-func (s *shelf) read(ctx context.Context, segment state.Segment, use func(io.Reader) error) error {
-	object, err := s.target.store.Stat(ctx, s.nameOf(segment))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	var content io.ReadCloser
-	if err == nil {
-		content, err = s.target.store.Stream(ctx, object)
-	}
-	if err != nil {
-		return storage.Explain("read "+s.nameOf(segment), err)
-	}
-	defer content.Close() //nolint:errcheck // it was only read
-	if object.Size != segment.Size {
-		return s.damaged(segment)
-	}
-	return use(content)
-}
-
-func (s *shelf) damaged(segment state.Segment) error {
-	return fmt.Errorf("its file %s is damaged; restore that, or delete it to go by the versions alone", s.nameOf(segment))
-}
 
 // Each fulfils observed.Shelf.
 func (s *shelf) Each(ctx context.Context, filter observed.Filter, visit func(*observed.Part) error) error {
@@ -118,15 +82,14 @@ func (s *shelf) save(ctx context.Context, p *plan.Plan) (err error) {
 	}
 	taken := slices.Clone(s.segments[first:])
 	s.joined = append(slices.Clip(s.joined), taken...)
-	s.segments = append(s.segments[:first], state.Segment{Name: strings.ToLower(rand.Text()), Latest: math.MinInt64})
+	s.segments = append(s.segments[:first], newSegment(s.segments[:first]))
 	if s.upload, err = s.target.store.Create(ctx, s.nameOf(*s.last()), storage.Condition{}); err != nil {
 		return storage.Explain("write to "+ownFolder, err)
 	}
 	for _, segment := range taken {
 		s.last().Latest = max(s.last().Latest, segment.Latest)
 		err := s.read(ctx, segment, func(content io.Reader) error {
-			size, err := io.Copy(s.upload, content)
-			s.last().Size += size
+			_, err := io.Copy(s, content)
 			return err
 		})
 		if err != nil {
@@ -150,10 +113,16 @@ func (s *shelf) Put(_ context.Context, part *observed.Part) error {
 	if err != nil {
 		return err
 	}
-	size, err := s.upload.Write(append(line, '\n'))
-	s.last().Size += int64(size)
 	s.last().Latest = max(s.last().Latest, part.Latest)
+	_, err = s.Write(append(line, '\n'))
 	return err
+}
+
+// Write adds to the last segment, during save.
+func (s *shelf) Write(data []byte) (int, error) {
+	s.last().Size += int64(len(data))
+	s.last().Sum = crc32.Update(s.last().Sum, crc32.IEEETable, data)
+	return s.upload.Write(data)
 }
 
 // close deletes the files that the table's state does not name. One that stays only takes room.
