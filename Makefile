@@ -43,7 +43,7 @@ test:
 	$(TEST) ./internal/enginetest -run '^TestTrino$$'
 
 test-programs:
-	scripts/need.sh cc chromium sqlite3 postgres mariadb mysql h2 trino seaweedfs rclone azurite
+	scripts/need.sh cc chromium sqlite3 postgres mariadb mysql h2 trino seaweedfs rclone azurite delta-rs
 
 test-servers-1:
 	$(TEST) -timeout 25m ./internal/enginetest -run '^Test[A-K]'
@@ -68,8 +68,9 @@ test-others:
 
 # Independent writers of lake tables take gigabytes to install, so CI reads tables that they once wrote.
 test-lake:
-	scripts/need.sh pyiceberg seaweedfs trino
+	scripts/need.sh pyiceberg seaweedfs trino delta-rs-1
 	$(TEST) -tags lake -run Lake -timeout 25m ./internal/format/iceberg
+	ROWDRIFT_TEST_DELTA_RS=python-delta-rs-1 $(TEST) ./cmd/rowdrift -run 'TestScripts/deltars'
 
 race:
 	CGO_ENABLED=1 go test -race -timeout 1h $(LINKED) ./internal/enginetest/...

@@ -34,8 +34,18 @@ python_from_conda() {
 	shift
 	[ -x "$program" ] && return
 	conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
-	"$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" || return 1
+	[ -x "$prefix/bin/python" ] || "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" || return 1
 	ln -sf "$prefix/bin/python" "$program"
+}
+
+# python_only_from_conda is that for packages which are tested only where conda-forge is at hand.
+python_only_from_conda() {
+	has "python-$1" && return
+	if has micromamba || has mamba || has conda; then
+		python_from_conda "$@"
+	else
+		echo "$1 needs micromamba or conda; its tests will be skipped" >&2
+	fi
 }
 
 # Azurite is Microsoft's emulator of Azure's storage, which it publishes on npm.
@@ -68,6 +78,9 @@ provide() {
 	# H2 stands in for Oracle and SQL Server, with some functions that need a Java compiler.
 	h2) { [ -f "${H2_JAR:-/usr/share/java/h2.jar}" ] && has javac; } || from_debian libh2-java default-jdk-headless ;;
 	pyiceberg) python_from_conda pyiceberg python=3.13 pyiceberg=0.11.1 pyarrow sqlalchemy ;;
+	# The later delta-rs is a debug build of 2 GB.
+	delta-rs) python_only_from_conda delta-rs python=3.11 deltalake=0.18.2 ;;
+	delta-rs-1) python_from_conda delta-rs-1 python=3.12 deltalake=1.5.0 pyarrow ;;
 	duckdb) has duckdb || from_conda duckdb-cli duckdb ;;
 	pgloader) has pgloader || from_debian pgloader ;;
 	qsv) has qsv || from_conda qsv qsv ;;

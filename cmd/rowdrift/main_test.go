@@ -15,7 +15,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"rowdrift": m
 
 func TestScripts(t *testing.T) {
 	fixtures := binaryFixtures(t)
-	commands := map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "write": write, "iceberg": iceberg}
+	commands := map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "write": write, "iceberg": iceberg, "deltars": deltars}
 	bucketCommands(t, commands)
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata/script",
@@ -24,6 +24,7 @@ func TestScripts(t *testing.T) {
 			// The race detector otherwise sleeps for a second at each exit.
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Values[skipKey{}] = env.T().Skip
+			env.Values[deltaRSKey{}] = &deltaRS{}
 			return errors.Join(writeFixtures(env.WorkDir, fixtures), os.CopyFS(filepath.Join(env.WorkDir, "v1"), os.DirFS("testdata/v1")))
 		},
 		Cmds: commands,
