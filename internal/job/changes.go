@@ -30,6 +30,8 @@ type Changes struct {
 	// plan and amounts are set for a comparison.
 	plan    *equality.Plan
 	amounts *amount.Tally
+	// dropped, if set, counts the unchanged rows that the tables have kept from the comparison.
+	dropped func() int64
 	// rechecked is set under --recheck.
 	rechecked recheck.Comparison
 	// release, if set, frees what the stream holds beside the tables.

@@ -119,6 +119,9 @@ func (c *Changes) compare(pair openedPair, spec Spec) error {
 	if err != nil {
 		return err
 	}
+	if c.dropped != nil {
+		choice.Stream = withUnchanged(choice.Stream, c.dropped)
+	}
 	choice = withSharedFiles(choice, shared)
 	c.stream = choice.Stream
 	c.explanation = Explanation{Strategy: choice.Stream.Strategy, Reason: choice.Reason, SQL: choice.SQL}

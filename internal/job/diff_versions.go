@@ -31,14 +31,20 @@ func withSharedFiles(choice diff.Choice, shared folder.Shared) diff.Choice {
 	if shared.Files == 0 {
 		return choice
 	}
-	run := choice.Stream.Run
-	choice.Stream.Run = func(ctx context.Context, sink stream.Sink) error {
-		if err := run(ctx, sink); err != nil {
-			return err
-		}
-		return sink.Consume(&stream.Batch{Omitted: shared.Rows})
-	}
+	choice.Stream = withUnchanged(choice.Stream, func() int64 { return shared.Rows })
 	choice.Stream.Strategy = "files"
 	choice.Reason = fmt.Sprintf("both are versions of one %s table, and the files that they share are not read: %d of %d", shared.Format, shared.Files, shared.Of)
 	return choice
+}
+
+// withUnchanged counts further rows as unchanged, once the stream has run.
+func withUnchanged(s stream.Stream, count func() int64) stream.Stream {
+	run := s.Run
+	s.Run = func(ctx context.Context, sink stream.Sink) error {
+		if err := run(ctx, sink); err != nil {
+			return err
+		}
+		return sink.Consume(&stream.Batch{Omitted: count()})
+	}
+	return s
 }

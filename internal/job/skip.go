@@ -9,6 +9,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
 	"github.com/rowdrift/rowdrift/internal/stream"
+	"github.com/rowdrift/rowdrift/table"
 )
 
 // skipIgnored lets the tables leave the columns that are not compared unread, unless a destination has whole rows.
@@ -42,9 +43,11 @@ func (c *Changes) pairStored(tables [2]source.Table, spec Spec, limits spill.Lim
 		options.Compared = append(options.Compared, columns.Cells)
 		if columns.Key {
 			options.Key = append(options.Key, columns.Cells)
+			options.HasExactKey = columns.Kind == table.Integer && !columns.Lenient && !columns.Declared
 		}
 	}
 	pair := parquet.NewPair(older, newer, options)
+	c.dropped = pair.Dropped
 	c.release = func() error {
 		pair.Close()
 		return nil

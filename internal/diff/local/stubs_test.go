@@ -124,6 +124,13 @@ func TestParquetStubsAgreeWithReference(t *testing.T) {
 			types[0][name] = both[0]
 			types[1][name] = both[1]
 		}
+		// Stubs are dropped only if no key is NULL.
+		if rapid.Bool().Draw(t, "plain keys") {
+			for side, rows := range []*difftest.Table{&c.Older, &c.Newer} {
+				types[side]["a"] = 2
+				rows.Rows = slices.DeleteFunc(slices.Clone(rows.Rows), func(row table.Row) bool { return row[slices.Index(rows.Columns, "a")].IsNull() })
+			}
+		}
 		older, oldFile := saveParquet(t, "old", c.Older, types[0], options)
 		newer, newFile := saveParquet(t, "new", c.Newer, types[1], options)
 		_, plan := diff(t, older, newer, c.Rules, options)
@@ -131,7 +138,7 @@ func TestParquetStubsAgreeWithReference(t *testing.T) {
 			t.Fatal("the plan needs all cells")
 		}
 		var kept [][2]int
-		pairing := parquet.PairOptions{Limits: options.Limits, Kept: func() [][2]int { return kept }}
+		pairing := parquet.PairOptions{Limits: options.Limits, HasExactKey: true, Kept: func() [][2]int { return kept }}
 		for _, columns := range plan.Pairs() {
 			pairing.Compared = append(pairing.Compared, columns.Cells)
 			if columns.Key {
@@ -140,9 +147,11 @@ func TestParquetStubsAgreeWithReference(t *testing.T) {
 				kept = append(kept, columns.Cells)
 			}
 		}
+		pairing.Limits.Memory = rapid.SampledFrom([]int64{1 << 20, 1 << 20, 2 << 10}).Draw(t, "memory of the pair")
 		pair := parquet.NewPair(older, newer, pairing)
 		defer pair.Close()
 		got, stats, err := collect(local.Diff(pair.Old, pair.New, plan, options))
+		stats.Unchanged += pair.Dropped()
 		if checkDuplicates(t, err, c.Rules, "old", oldFile) || checkDuplicates(t, err, c.Rules, "new", newFile) {
 			return
 		}

@@ -77,6 +77,9 @@ func commonPrefix(a, b []uint64) int {
 	return len(b)
 }
 
+// signBit is flipped in the number of an integer key, so that both have the same order.
+const signBit = 1 << 63
+
 var keySeed = maphash.MakeSeed()
 
 // appendKeys appends the number of each row's key. It reports false for a nil batch, and for a key that is nested or
@@ -101,10 +104,7 @@ func (b *batch) appendKeys(keys []uint64, columns [][2]int, side int) (_ []uint6
 }
 
 func (s segment) addToKeys(keys []uint64) {
-	const (
-		prime   = 0x9e3779b97f4a7c15
-		signBit = 1 << 63
-	)
+	const prime = 0x9e3779b97f4a7c15
 	physical := s.page.leaf.physical
 	if physical == format.Int64 && s.page.index == nil {
 		stored := s.page.values.data[8*s.from:]

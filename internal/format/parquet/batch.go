@@ -23,6 +23,9 @@ type batch struct {
 	// A Pair may set the states of the rows, and which columns a stub has.
 	states []rowState
 	kept   []bool
+	// dropsStubs has the stubs noted in dropped, and left out of the records.
+	dropsStubs bool
+	dropped    []byte
 }
 
 // cells is one column of a batch, formatted and quoted as in a record.
@@ -83,11 +86,14 @@ func (b *batch) appendRecords(dst []byte) (_ []byte, row int, err error) {
 	if hasStubs {
 		wholeRows = w.listWhole(b)
 	}
+	if hasStubs && b.dropsStubs {
+		b.dropStubs()
+	}
 	for i, n := range b.schema.columns {
 		switch {
 		case n.shape == constant:
 			w.columns[i] = w.repeat(n.cell, b.rows)
-		case n.isFlat() && hasStubs && b.kept[i]:
+		case n.isFlat() && hasStubs && b.keeps(i):
 			w.columns[i], row, err = w.formatFlat(b.leaves[n.first][0], all)
 		case n.isFlat():
 			w.columns[i], row, err = w.formatFlat(b.leaves[n.first][0], wholeRows)

@@ -2,8 +2,9 @@ package parquet
 
 import (
 	"context"
-	"io"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/spill"
@@ -14,6 +15,8 @@ type PairOptions struct {
 	// Key and Compared hold, for each pair of columns, its index in the old table and in the new. Two cells with the
 	// same text must be equal, and so must two NULLs.
 	Key, Compared [][2]int
+	// HasExactKey is set if two different integers are never the same key.
+	HasExactKey bool
 	// Kept returns further columns whose cells are needed of every row. It is called at the first Next.
 	Kept   func() [][2]int
 	Limits spill.Limits
@@ -32,27 +35,24 @@ type PairOptions struct {
 // in different orders, and with a block that is not Parquet's.
 //
 // All of Old must be read and finished before New, which until then is held on the heap and in a temporary file.
+// The Pair may leave the stubs out as well: see Dropped.
 type Pair struct {
 	Old, New source.Table
 
-	older, newer source.Table
-	options      PairOptions
-	// kept is set, for each side, at the indexes of the columns that a stub has.
-	kept      [2][]bool
-	aligner   aligner
-	isStopped bool
-	// held has the blocks of the new table that were read early, and end what the table returned after them.
-	held []*heldBlock
-	end  error
-	// pending has the last of those, whose rows may still meet their partners.
-	pending []*heldBlock
+	tables  [2]*pairedTable
+	options PairOptions
+	aligner aligner
+	// pending has the last blocks of the new table, whose rows may still meet their partners.
+	pending              []*heldBlock
+	isStarted, isStopped bool
+	// dropsStubs is set while all keys so far are in the tables' sets. hasUniqueKeys is the result.
+	dropsStubs, hasUniqueKeys bool
+	hasFailed                 atomic.Bool
 
-	mutex  sync.Mutex
-	onHeap int64
-	spool  *spill.File
-	// stubs and wholes count the rows of the new table's finished blocks.
-	stubs, wholes int64
-	buffers       sync.Pool
+	mutex   sync.Mutex
+	onHeap  int64
+	spool   *spill.File
+	buffers sync.Pool
 }
 
 const (
@@ -62,52 +62,48 @@ const (
 
 // NewPair takes two tables that have not been read. Close it, and then them.
 func NewPair(older, newer source.Table, options PairOptions) *Pair {
-	p := &Pair{older: older, newer: newer, options: options, spool: spill.NewFile(options.Limits.TempDir)}
-	p.Old = pairedTable{older, p.nextOld}
-	p.New = pairedTable{newer, p.nextNew}
+	p := &Pair{options: options, spool: spill.NewFile(options.Limits.TempDir)}
+	for side, t := range [2]source.Table{older, newer} {
+		p.tables[side] = &pairedTable{Table: t, pair: p, side: side, kept: make([]bool, len(t.Info().Columns))}
+	}
+	p.Old = p.tables[oldSide]
+	p.New = p.tables[newSide]
 	return p
 }
 
-// Close releases what is held of the new table.
+// Close releases what is held of the tables.
 func (p *Pair) Close() { p.spool.Close() }
 
-type pairedTable struct {
-	source.Table
-	next func(context.Context, *source.Block, int) error
-}
-
-func (t pairedTable) Next(ctx context.Context, block *source.Block, size int) error {
-	return t.next(ctx, block, size)
-}
-
-// batchOf returns nil unless the block's rows are still a batch with the table's own columns.
-func batchOf(t source.Table, block *source.Block) *batch {
-	b, ok := block.Columns.(*batch)
-	block.Columns = nil
-	if !ok || len(b.schema.columns) != len(t.Info().Columns) {
+func (p *Pair) start(ctx context.Context, size int) error {
+	p.isStarted = true
+	kept := slices.Concat(p.options.Key, p.options.Kept())
+	for _, cells := range kept {
+		for side, cell := range cells {
+			if cell >= 0 {
+				p.tables[side].kept[cell] = true
+			}
+		}
+	}
+	p.dropsStubs = len(kept) == 1 && p.options.HasExactKey
+	if !p.dropsStubs {
 		return nil
 	}
-	return b
+	return p.readWithoutStubs(ctx, size)
 }
 
-func (p *Pair) nextOld(ctx context.Context, block *source.Block, size int) error {
-	if err := p.older.Next(ctx, block, size); err != nil {
-		return err
-	}
-	old := batchOf(p.older, block)
+// pairUp has a block of the old table find its stubs, and those of the new table, when it is finished.
+func (p *Pair) pairUp(ctx context.Context, block *source.Block, old *batch, size int) {
 	if p.isStopped {
-		return nil
-	}
-	if p.kept[oldSide] == nil {
-		p.chooseKept()
+		return
 	}
 	keys, ok := old.appendKeys(p.aligner.older[:0], p.options.Key, oldSide)
 	p.aligner.older = keys
-	if !ok || !p.pays() || !p.readEarly(ctx, block.LowMemory, size) {
-		p.isStopped = true
-		return nil
+	p.isStopped = !ok || !p.pays() || !p.fillPending(ctx, size)
+	if p.isStopped {
+		return
 	}
-	meetings := p.meet()
+	p.tables[oldSide].noteKeys(old, keys)
+	meetings := p.meet(p.aligner.align())
 	finish := block.Finish
 	block.Finish = func(block *source.Block) (line int, err error) {
 		for _, m := range meetings {
@@ -115,65 +111,46 @@ func (p *Pair) nextOld(ctx context.Context, block *source.Block, size int) error
 				markStubs([2]*batch{old, m.batch}, m.runs, p.options.Compared)
 			}
 		}
-		old.kept = p.kept[oldSide]
 		line, err = finish(block)
-		for _, m := range meetings {
-			p.release(m.heldBlock)
-		}
+		p.release(meetings)
 		return line, err
 	}
-	return nil
 }
 
-func (p *Pair) chooseKept() {
-	p.kept = [2][]bool{make([]bool, len(p.older.Info().Columns)), make([]bool, len(p.newer.Info().Columns))}
-	for _, columns := range [][][2]int{p.options.Key, p.options.Kept()} {
-		for _, cells := range columns {
-			for side, cell := range cells {
-				if cell >= 0 {
-					p.kept[side][cell] = true
-				}
-			}
-		}
+func (p *Pair) release(meetings []meeting) {
+	for _, m := range meetings {
+		p.tables[newSide].release(m.heldBlock)
 	}
 }
 
 // pays reports whether the stubs so far make up for having to hold the other rows.
 func (p *Pair) pays() bool {
 	const trial = 32 << 10
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	return p.wholes < p.stubs+trial
+	return !slices.ContainsFunc(p.tables[:], func(t *pairedTable) bool { return t.wholes.Load() >= t.stubs.Load()+trial })
 }
 
-// readEarly reads the new table until it is some blocks ahead of the old, and reports whether any rows are pending.
-// It leaves a failure to the time when that table is read.
-func (p *Pair) readEarly(ctx context.Context, isLowMemory bool, size int) bool {
+// fillPending reads the new table until it is some blocks ahead of the old. It reports false if it meets a failure, or
+// a block without keys.
+func (p *Pair) fillPending(ctx context.Context, size int) bool {
 	const (
 		leastAhead = 4
 		mostAhead  = 32
 	)
-	for p.end == nil && len(p.pending) < mostAhead && (len(p.pending) < leastAhead || len(p.aligner.newer) < len(p.aligner.older)) {
-		h := &heldBlock{block: &source.Block{LowMemory: isLowMemory}}
-		if buffer, found := p.buffers.Get().(*[]byte); found {
-			h.block.Buffer = *buffer
-		}
-		if p.end = p.newer.Next(ctx, h.block, size); p.end != nil {
+	newer := p.tables[newSide]
+	for newer.end == nil && len(p.pending) < mostAhead && (len(p.pending) < leastAhead || len(p.aligner.newer) < len(p.aligner.older)) {
+		h := newer.readEarly(ctx, size)
+		if h == nil {
 			break
 		}
-		h.users.Store(1)
-		p.held = append(p.held, h)
-		h.batch = batchOf(p.newer, h.block)
 		keys, ok := h.batch.appendKeys(p.aligner.newer, p.options.Key, newSide)
 		if !ok {
 			return false
 		}
+		newer.noteKeys(h.batch, keys[len(p.aligner.newer):])
 		p.aligner.newer = keys
-		h.batch.kept = p.kept[newSide]
-		h.batch.states = make([]rowState, h.batch.rows)
 		p.pending = append(p.pending, h)
 	}
-	return len(p.pending) > 0 && (p.end == nil || p.end == io.EOF) //nolint:errorlint // a failed read may wrap io.EOF
+	return newer.end == nil || isAtEnd(newer)
 }
 
 // meeting is what a block of the old table has to do with one of the new. It is a user of that block.
@@ -183,8 +160,7 @@ type meeting struct {
 }
 
 // meet divides the aligner's runs among the pending blocks, and hands over the blocks that it has passed.
-func (p *Pair) meet() (meetings []meeting) {
-	runs, passed := p.aligner.align()
+func (p *Pair) meet(runs []run, passed int) (meetings []meeting) {
 	for start := 0; start < passed; {
 		h := p.pending[0]
 		left := h.batch.rows - h.passed

@@ -31,6 +31,12 @@ func numberedRows(first, end int) (rows []pairRow) {
 // readPair returns the rows of both sides without their header, and the first error.
 func readPair(t *testing.T, rows [2][]pairRow, views [2]*View) (got [2][]string, err error) {
 	t.Helper()
+	got, _, err = readPairWith(t, rows, views, false)
+	return got, err
+}
+
+func readPairWith(t *testing.T, rows [2][]pairRow, views [2]*View, hasExactKey bool) (got [2][]string, dropped int64, err error) {
+	t.Helper()
 	limits := spill.Limits{Memory: 4 << 20, Workers: 2, BlockSize: 4 << 10}
 	var tables [2]source.Table
 	for side := range tables {
@@ -43,7 +49,8 @@ func readPair(t *testing.T, rows [2][]pairRow, views [2]*View) (got [2][]string,
 			t.Fatal(err)
 		}
 	}
-	pair := NewPair(tables[0], tables[1], PairOptions{Key: [][2]int{{0, 0}}, Compared: [][2]int{{0, 0}, {1, 1}}, Kept: func() [][2]int { return nil }, Limits: limits})
+	pair := NewPair(tables[0], tables[1], PairOptions{Key: [][2]int{{0, 0}}, Compared: [][2]int{{0, 0}, {1, 1}}, Kept: func() [][2]int { return nil },
+		HasExactKey: hasExactKey, Limits: limits})
 	defer pair.Close()
 	for side, each := range []source.Table{pair.Old, pair.New} {
 		lines, failure := formattest.Rows(t, each, limits)
@@ -52,7 +59,7 @@ func readPair(t *testing.T, rows [2][]pairRow, views [2]*View) (got [2][]string,
 			err = failure
 		}
 	}
-	return got, err
+	return got, pair.Dropped(), err
 }
 
 func TestPairFindsItsWayBack(t *testing.T) {
@@ -94,6 +101,26 @@ func TestPairFindsItsWayBack(t *testing.T) {
 	}
 }
 
+func TestStubsAreDroppedOnlyIfNoKeyRepeats(t *testing.T) {
+	base := numberedRows(-2000, 2000)
+	changed := slices.Concat(base[:10], []pairRow{{base[10].ID, "a,\n"}}, base[12:], numberedRows(5000, 5001))
+	got, dropped, err := readPairWith(t, [2][]pairRow{base, changed}, [2]*View{}, true)
+	if fmt.Sprint(got) != "[[-1990|row -1990 -1989|row -1989] [-1990|a,\n 5000|row 5000]]" || dropped != 3998 || err != nil {
+		t.Errorf("got %.200s, %d dropped, %v", fmt.Sprint(got), dropped, err)
+	}
+	for _, rows := range [][2][]pairRow{
+		{base, append(slices.Clone(changed), base[3000])},
+		{append(slices.Clone(base), base[0]), changed},
+		{slices.Concat(base, base), slices.Concat(base, base)},
+	} {
+		want, _ := readPair(t, rows, [2]*View{})
+		got, dropped, err := readPairWith(t, rows, [2]*View{}, true)
+		if !slices.Equal(got[0], want[0]) || !slices.Equal(got[1], want[1]) || dropped != 0 || err != nil {
+			t.Errorf("%d and %d rows, %d dropped, %v", len(got[0]), len(got[1]), dropped, err)
+		}
+	}
+}
+
 func TestPairTellsWhereValuesEnd(t *testing.T) {
 	// The reader puts letters in place of the lengths, so both pages have the same bytes.
 	got, err := readPair(t, [2][]pairRow{{{1, "a"}, {2, "aaa"}, {3, "b"}}, {{1, "aa"}, {2, "aa"}, {3, "b"}}}, [2]*View{})
@@ -118,8 +145,10 @@ func TestPairReportsAFaultOnItsRow(t *testing.T) {
 	bad := slices.Clone(good)
 	bad[1500].Text = "\xff"
 	for _, rows := range [][2][]pairRow{{bad, bad}, {good, bad}} {
-		if _, err := readPair(t, rows, [2]*View{}); err == nil || !strings.Contains(err.Error(), `row 1501: column "text": the text is not valid UTF-8`) {
-			t.Errorf("got %v", err)
+		for _, hasExactKey := range []bool{false, true} {
+			if _, _, err := readPairWith(t, rows, [2]*View{}, hasExactKey); err == nil || !strings.Contains(err.Error(), `row 1501: column "text": the text is not valid UTF-8`) {
+				t.Errorf("got %v", err)
+			}
 		}
 	}
 }

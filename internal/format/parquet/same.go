@@ -45,9 +45,6 @@ func markStubs(batches [2]*batch, runs []run, columns [][2]int) {
 			c.compare(older.leaves[a.first][0].part(r, oldSide), newer.leaves[b.first][0].part(r, newSide), c.differs[r.first[oldSide]:][:r.rows])
 		}
 	}
-	if older.states == nil {
-		older.states = make([]rowState, older.rows)
-	}
 	for _, r := range runs {
 		differs := c.differs[r.first[oldSide]:][:r.rows]
 		for side, b := range batches {

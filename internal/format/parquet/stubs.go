@@ -12,6 +12,18 @@ const (
 	omitted
 )
 
+// keeps reports whether a column is formatted for stubs too.
+func (b *batch) keeps(column int) bool { return b.kept[column] && !b.dropsStubs }
+
+func (b *batch) countStubs() (count int) {
+	for _, state := range b.states {
+		if state == stub {
+			count++
+		}
+	}
+	return count
+}
+
 // listWhole returns the rows that need all their cells. It also marks the deleted ones.
 func (w *workspace) listWhole(b *batch) []int {
 	for _, row := range b.deleted {
@@ -31,7 +43,7 @@ func (w *workspace) appendWithStubs(dst []byte, b *batch) ([]byte, error) {
 	size := b.rows * len(w.columns)
 	w.kept = w.kept[:0]
 	for i, c := range w.columns {
-		if b.kept[i] {
+		if b.keeps(i) {
 			w.kept = append(w.kept, i)
 			size += c.size()
 			continue
@@ -45,6 +57,12 @@ func (w *workspace) appendWithStubs(dst []byte, b *batch) ([]byte, error) {
 	}
 	dst = slices.Grow(dst, size+slack)[:size+slack]
 	at := 0
+	if b.dropsStubs {
+		for _, row := range w.whole {
+			at = putRow(dst, at, w.columns, row)
+		}
+		return dst[:at], nil
+	}
 	for row := 0; row < b.rows; row++ {
 		if len(w.kept) == 1 {
 			at, row = w.putKeys(dst, at, b.states, row)
