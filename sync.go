@@ -52,8 +52,8 @@ const (
 func ByColumn(name string) By { return By("column:" + name) }
 
 // Sync finds the changes from a target to a source and applies them, all or none.
-// The target is the address of a table in a database or, for a mirror, of a CSV or
-// Parquet file. It is created if it is missing.
+// The target is the address of a table in a database, of a Delta table as in
+// "s3://lake/dim?format=delta" or, for a mirror, of a CSV or Parquet file. It is created if it is missing.
 func Sync(ctx context.Context, from Source, target string, options SyncOptions) (Result, error) {
 	result, err := job.Sync(ctx, options.spec(from, target))
 	return Result(result), err

@@ -22,7 +22,8 @@ A table is a CSV, TSV or JSON file (also gzip or zstd), a Parquet file, a sheet 
 in book.xlsx#Orders, a pipe, or - for standard input. One file can have its own
 options: 'old.txt?delimiter=|&encoding=latin1'. A folder, a pattern such as
 'parts/*.csv', a Delta table as in 'orders?version=12', or an Iceberg table as
-in iceberg://host:8181#sales.orders is one table too.
+in iceberg://host:8181#sales.orders is one table too. Files may lie in s3://,
+az:// or gs://, and one may be read by https://.
 
 A table in a database is shop.db#orders, postgres://user@host/db#schema.orders
 (also mysql://, mariadb://, oracle://, sqlserver:// and trino://), or a query:

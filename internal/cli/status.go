@@ -15,7 +15,8 @@ func newStatus(messages *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status TARGET",
 		Short: "Show the position and the last run of each sync",
-		Long: `Show what sync and apply have on record for TARGET, which is a database or one table in it.
+		Long: `Show what sync and apply have on record for TARGET, which is a database, one table in it,
+or a Delta table.
 
 A table that follows a log also has a state (streaming, copying, dropped or refused), its
 lag, the size of the log that its source retains, and its last error. For those sizes,

@@ -15,8 +15,9 @@ func newSync(messages *console) *cobra.Command {
 		Short: "Make a table follow another, as a mirror or as history",
 		Long: `Find the changes from TARGET to SOURCE, and apply them in one transaction.
 
-SOURCE is any table that diff can read. TARGET is a table in a database or, for a
-mirror, a CSV or Parquet file. It is created if it is missing.
+SOURCE is any table that diff can read. TARGET is a table in a database, a Delta
+table as in 's3://lake/dim?format=delta' or, for a mirror, a CSV or Parquet file. It is
+created if it is missing.
 
 With 'URL#schema.*' or 'shop.db#*' on both sides, every table is synced, or those
 that --tables and --exclude-tables choose.
