@@ -15,6 +15,8 @@ type Source struct{ table job.Table }
 // "a.txt?delimiter=|", a folder, a pattern such as "parts/*.parquet", a Delta
 // table such as "orders?version=3", an Iceberg table such as
 // "iceberg://host:8181#sales.orders?snapshot=audit", or "-" for standard input.
+// A path may be a URL with s3://, az://, gs:// or https://, whose credentials come
+// from the environment.
 func Address(address string) Source {
 	return Source{job.Table{Address: address}}
 }

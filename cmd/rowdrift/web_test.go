@@ -142,6 +142,11 @@ func TestNoURLLeavesItsSecrets(t *testing.T) {
 	s.expect(`rowdrift run jobs.yaml --format stats && rowdrift run "$LOGIN/signed/jobs.yaml"`, "exit 0")
 	s.expect(`rowdrift subscription create s "$A" -k id && rowdrift subscription extend s --source "$A" && rowdrift subscription list`, "exit 0")
 	s.expect(`rowdrift subscription extend s`, "give the whole URL with --source")
+	// The log of a service, with a pass that succeeds and one that fails.
+	s.write("going.csv", "id,name\n1,Ann\n")
+	s.expect(`rowdrift sync "$LOGIN/signed/going.csv?${A#*\?}" w.db#going -k id --every 100ms 2>log & service=$!
+		until [ -s log ]; do sleep 0.1; done; rm going.csv
+		until grep -q 404 log || ! kill -0 $service; do sleep 0.1; done; kill $service; wait; cat log`, "no such file")
 	s.expect(`grep -rla `+secret+` .`, "exit 1")
 	s.expectNoSecret(
 		`rowdrift diff b.csv "$LOGIN/signed/twice.csv" -k id`, `rowdrift show "$LOGIN/signed/none.csv?${A#*\?}"`, `rowdrift show "http://${A#*//}"`,

@@ -16,7 +16,7 @@ var ErrIgnoresConditions = errors.New("the store ignores conditional writes (If-
 // CheckConditions tries both conditions on a hidden object in a folder, which it then removes. It returns
 // ErrIgnoresConditions if the store lets a write through that it should have refused.
 func CheckConditions(ctx context.Context, store Store, folder string) error {
-	name := path.Join(folder, ".rowdrift-"+rand.Text()[:10]+".probe")
+	name := ProbeIn(folder)
 	if err := Write(ctx, store, name, Condition{}, []byte("first")); err != nil {
 		return err
 	}
@@ -39,6 +39,9 @@ func CheckConditions(ctx context.Context, store Store, folder string) error {
 	}
 	return nil
 }
+
+// ProbeIn returns a new name in a folder, which readers pass over.
+func ProbeIn(folder string) string { return path.Join(folder, ".rowdrift-"+rand.Text()[:10]+".probe") }
 
 // Write creates an object from content that is in memory.
 func Write(ctx context.Context, store Store, name string, condition Condition, content []byte) error {

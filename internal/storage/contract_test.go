@@ -136,6 +136,10 @@ func testStoreThatIgnoresConditions(t *testing.T) {
 	check(t, err)
 	run(t, store, storagetest.Bucket, contract)
 	wantError(t, "the check", storage.CheckConditions(t.Context(), store, storagetest.Bucket), storage.ErrIgnoresConditions)
+	p := place{t, store, storagetest.Bucket}
+	read := storage.Condition{Version: p.put("large", []byte("old")).Version}
+	wantError(t, "an upload in parts", p.write("large", read, noise(inParts)), storage.ErrIgnoresConditions)
+	p.wantContent("large", []byte("old"))
 }
 
 func testListing(p place) {

@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"io"
 	"io/fs"
+	"path"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,6 +30,14 @@ const (
 
 // Create makes no request.
 func (s *Store) Create(ctx context.Context, name string, condition storage.Condition) (storage.Upload, error) {
+	u, err := s.newUpload(ctx, name, condition)
+	if err != nil {
+		return nil, err
+	}
+	return u, nil
+}
+
+func (s *Store) newUpload(ctx context.Context, name string, condition storage.Condition) (*upload, error) {
 	key, err := s.objectKey(name)
 	if err != nil {
 		return nil, err
@@ -97,10 +106,40 @@ func (u *upload) sendPart() error {
 }
 
 func (u *upload) begin() error {
+	if u.condition.Version != "" {
+		if err := u.checkConditionOnParts(); err != nil {
+			return err
+		}
+	}
 	return u.retry(func() (err error) {
 		u.parts, err = u.store.Service.BeginParts(u.ctx, u.key)
 		return err
 	})
+}
+
+// checkConditionOnParts refuses a store that has conditions only for single requests, which storage.CheckConditions
+// would not notice. It completes a probe on the condition that this has a version, though it does not exist.
+func (u *upload) checkConditionOnParts() error {
+	name := storage.ProbeIn(path.Dir(u.name))
+	probe, err := u.store.newUpload(u.ctx, name, storage.Condition{})
+	if err != nil {
+		return err
+	}
+	defer probe.Discard()
+	if err := probe.begin(); err != nil {
+		return err
+	}
+	probe.condition = u.condition
+	_, _ = probe.Write([]byte("probe")) // it fits the buffer
+	err = probe.Commit()
+	if err == nil {
+		_ = u.store.Remove(u.ctx, name)
+		return storage.ErrIgnoresConditions
+	}
+	if errors.Is(err, storage.ErrChanged) {
+		return nil
+	}
+	return err
 }
 
 func (u *upload) Commit() error {
