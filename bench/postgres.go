@@ -131,7 +131,21 @@ func (b *bench) postgresSuite() error {
 		}
 		printRow(job.title, seconds(times[0]), job.baselineTitle, seconds(times[1]), fmt.Sprintf("%.2f", times[0].Seconds()/times[1].Seconds()), megabytes(peak), moved)
 	}
-	return nil
+	if b.wants("copy") {
+		if err := b.firstCopy(first, second); err != nil {
+			return err
+		}
+	}
+	set2 := b.pair("set2")
+	for _, changed := range []pair{set1, set2} {
+		if !b.wants(changed.name) {
+			continue
+		}
+		if err := b.load(first, changed.newer); err != nil {
+			return err
+		}
+	}
+	return b.autoStrategy(first, daily, set1, set2)
 }
 
 // bytesMoved checks the changes, and counts the traffic of both connections in both directions.

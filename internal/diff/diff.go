@@ -135,7 +135,7 @@ func (p planner) pushDown(ctx context.Context, forced bool) (Choice, error) {
 	case byUnion:
 		strategy, err = comparison.Union()
 	case byJoin:
-		strategy, err = comparison.Join(ctx, cmp.Or(pushdown.Payload(p.Compare), pushdown.ByColumns))
+		strategy, err = comparison.Join(ctx, cmp.Or(pushdown.Payload(p.Compare), pushdown.ByColumns), !forced && p.Compare == "")
 	case byChecksum:
 		strategy, err = comparison.Checksum(ctx)
 	default:

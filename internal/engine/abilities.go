@@ -74,6 +74,7 @@ type WriteAbilities struct {
 	ArrayBinder       ArrayBinder
 	RowReplacer       RowReplacer
 	PartialIndexer    PartialIndexer
+	PrimaryKeyAdder   PrimaryKeyAdder
 }
 
 // DialectAbilities are the optional parts of a Dialect, stated and tested as Abilities are.

@@ -98,6 +98,8 @@ type Traits struct {
 	FullJoin bool
 	// JoinsFast is set when a join of two tables takes less time than reading them.
 	JoinsFast bool
+	// SamplesPages is set when it has LATERAL, and a TABLESAMPLE SYSTEM that reads only the pages that it picks.
+	SamplesPages bool
 	// Embedded is set when the engine runs in this process, so that reading a
 	// table moves nothing over a network.
 	Embedded bool
@@ -111,6 +113,8 @@ type Traits struct {
 	ForFewGroups string
 	// ExactNumber, if set, is a type that holds the Output of any decimal or float exactly.
 	ExactNumber string
+	// TextType, if set, is a column's Type for which Writer.Fit passes on any text without a NUL as it is.
+	TextType string
 	// QuickHashes are those that the server may have, the cheapest first.
 	QuickHashes []QuickHash
 	// EmptyIsNull is set when empty text is stored as NULL.

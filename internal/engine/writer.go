@@ -95,6 +95,13 @@ type LockedTableReader interface {
 	QueryLocked(ctx context.Context, t *Table, query string, columns []*Column, emit func(record []byte) error) error
 }
 
+// PrimaryKeyAdder lets a new table be filled while its source is read. It is for engines in which a savepoint
+// undoes DDL, and in which a writer never blocks a reader.
+type PrimaryKeyAdder interface {
+	// AddPrimaryKey gives one to a table that the transaction has created. A row that does not allow it is a rejection.
+	AddPrimaryKey(ctx context.Context, table string, key []*Column) error
+}
+
 // CreateSerializer is for engines in which two runs cannot safely create the same table at once.
 type CreateSerializer interface {
 	// SerializeCreate calls create under a lock on the table's name, and then commits.

@@ -106,6 +106,9 @@ func TestHistoryGivesEachSnapshotBack(t *testing.T) {
 		series := rapid.SliceOfN(rapid.SampledFrom([]int{0, 1, 0, 1, 2}), 3, 5).Draw(t, "series")
 		for i, snapshot := range series {
 			options.Target.AsOf = day(1 + i)
+			if to.testEngine == postgres && rapid.Bool().Draw(t, "seems large") {
+				to.seemLarge(t)
+			}
 			mustSync(t, snapshots[snapshot], to.url+"#t", options)
 		}
 		// A key with two versions at one time would be an error here.

@@ -52,6 +52,14 @@ func (p *Plan) NeedsOnlyKeysOfEqualRows() bool {
 	return p.Keyed() && !p.Shape.KeysRepeat && len(p.questions(Old))+len(p.questions(New)) == 0 && !slices.ContainsFunc(p.rules(), needsCells)
 }
 
+// WithLeadingCells returns the plan for old rows that end early, as an Info says.
+// They must have all cells that are paired. Both plans share what either detects.
+func (p *Plan) WithLeadingCells(older *source.Info) *Plan {
+	narrowed := *p
+	narrowed.Tables[Old] = older
+	return &narrowed
+}
+
 // Follow declares that a side's rows have already been through the Read of the plan first, so that p shares what
 // that detects. The two plans must have the same key, and every other column that p compares must be text.
 func (p *Plan) Follow(first *Plan, side Side) {

@@ -52,6 +52,8 @@ type Target struct {
 	// LongestName, if set, is the number of bytes to which the engine cuts a name.
 	LongestName int
 	Syntax      engine.Syntax
+	// TextType is as in engine.Traits.
+	TextType string
 	// names is made when a column is first looked for. From then on only SetColumns may change Columns.
 	names *source.NameIndex
 }

@@ -145,12 +145,15 @@ func (a *Actions) Each(ctx context.Context, s Span, visit func(number int64, a A
 
 // EachOfAll visits the actions of all operations, in order.
 func (a *Actions) EachOfAll(ctx context.Context, visit func(Action) error) error {
-	return a.Buffer.Each(ctx, func(chunk []byte) (err error) {
-		for len(chunk) > 0 && err == nil {
-			var next Action
-			next, chunk = cutAction(chunk)
-			err = visit(next)
-		}
-		return err
-	})
+	return a.Buffer.Each(ctx, func(chunk []byte) error { return EachAction(chunk, visit) })
+}
+
+// EachAction visits what AppendAction has appended.
+func EachAction(encoded []byte, visit func(Action) error) (err error) {
+	for len(encoded) > 0 && err == nil {
+		var next Action
+		next, encoded = cutAction(encoded)
+		err = visit(next)
+	}
+	return err
 }

@@ -67,11 +67,18 @@ func (p *Planner) NewDigestAppender() source.Appender {
 	for i, index := range m.DigestColumns {
 		copies[i] = m.Columns[index].CopiedFrom
 	}
+	layout := m.Comparison.Shape.After.Layout
 	return func(dst []byte, from *record.Record) []byte {
 		c.arena = c.arena[:0]
 		g.joined = g.joined[:0]
 		loaded := false
+		isMinimal := layout.IsMinimal(from.Raw)
 		for i, cell := range copies {
+			if cell != mapping.None && isMinimal {
+				text := from.Fields(cell, cell+1)
+				g.joined = engine.AppendCell(g.joined, text, len(text) == 0)
+				continue
+			}
 			if cell != mapping.None {
 				text, isNull := from.Cell(cell)
 				stored := c.copied(m.DigestColumns[i], text, isNull)

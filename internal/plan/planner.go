@@ -14,6 +14,10 @@ type Planner struct {
 	styler  *styler
 	rules   *rules
 	actions *Actions
+	// pieces make up the rows of InsertPlain.
+	pieces []piece
+	// OnCollect, if set, also gets all that Collect does.
+	OnCollect func(actions []byte) error
 	// truncates are those of a feed.
 	truncates []observed.Moment
 	// recalled are the extracts that the history has of the run's own time.
@@ -31,6 +35,7 @@ type Planner struct {
 // NewPlanner starts a plan without any action.
 func NewPlanner(m *mapping.Mapping) *Planner {
 	p := &Planner{mapping: m, styler: newStyler(m), rules: newRules(m, m.Policy(), m.IndexOf), actions: NewActions(m.Run.Limits.TempDir), rest: newTally(m)}
+	p.pieces = piecesOf(m, p.rules)
 	if m.Run.KeepsJournal {
 		p.journal, p.journaled = newJournal(m)
 	}
@@ -42,7 +47,11 @@ func (p *Planner) Mapping() *mapping.Mapping { return p.mapping }
 
 // Collect adds what a worker's End gave. It, and the methods that count, are for one goroutine at a time.
 func (p *Planner) Collect(actions []byte) error {
-	return p.actions.Add(actions, !p.mapping.Target.IsFile)
+	err := p.actions.Add(actions, !p.mapping.Target.IsFile)
+	if err != nil || p.OnCollect == nil {
+		return err
+	}
+	return p.OnCollect(actions)
 }
 
 // CountUnchanged counts live rows that no worker has seen, since they are as the source has them.

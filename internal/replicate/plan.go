@@ -52,17 +52,10 @@ func planTable(ctx context.Context, changes capture.Changes, t capture.Table) (*
 	if err != nil {
 		return nil, Result{}, err
 	}
-	planner := plan.NewPlanner(m)
-	summary, err := changes.Read(ctx, planner)
-	if err == nil {
-		// The source may be reading from what is to be written.
-		err = errors.Join(ctx.Err(), closeChanges())
-	}
+	p, summary, err := readChanges(ctx, changes, closeChanges, m, t.Target)
 	if err != nil {
-		planner.Close()
-		return nil, Result{}, err
+		return p, Result{}, err
 	}
-	p := planner.Finish(summary.Order, summary.Statements)
 	notes, err := guard.Check(ctx, p, t.Target, findings)
 	if err != nil {
 		return p, Result{}, err
@@ -77,6 +70,33 @@ func planTable(ctx context.Context, changes capture.Changes, t capture.Table) (*
 		}
 	}
 	return p, resultOf(p, t.Target, summary), guard.CheckCascades(ctx, p)
+}
+
+// readChanges makes the plan. A target that can gets its rows meanwhile.
+func readChanges(ctx context.Context, changes capture.Changes, closeChanges func() error, m *mapping.Mapping, t *target.Table) (*plan.Plan, capture.Summary, error) {
+	planner := plan.NewPlanner(m)
+	var preload target.Preload
+	if t.Database != nil {
+		preload = t.Database.Preload(ctx, m)
+	}
+	if preload != nil {
+		defer preload.Close()
+		planner.OnCollect = preload.Add
+	}
+	summary, err := changes.Read(ctx, planner)
+	if err == nil {
+		// The source may be reading from what is to be written.
+		err = errors.Join(ctx.Err(), closeChanges())
+	}
+	if err != nil {
+		planner.Close()
+		return nil, summary, err
+	}
+	p := planner.Finish(summary.Order, summary.Statements)
+	if preload != nil {
+		err = preload.Finish(p)
+	}
+	return p, summary, err
 }
 
 func mapColumns(ctx context.Context, input mapping.Input, t capture.Table) (*mapping.Mapping, error) {

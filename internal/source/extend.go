@@ -54,7 +54,12 @@ func (e *extended) rewrite(block *Block) (line int, err error) {
 	appendCells, _ := e.appenders.Get().(Appender)
 	defer e.appenders.Put(appendCells)
 	inner := &e.Table.Info().Layout
-	data := make([]byte, 0, len(block.Data)+len(block.Data)/4)
+	// Stable rows are not in the block's own buffer, which is then free.
+	var data []byte
+	if block.Stable {
+		data = block.Buffer[:0]
+	}
+	data = slices.Grow(data, len(block.Data)+len(block.Data)/4)
 	var rows record.Scanner
 	rows.Reset(block.Data)
 	for row := record.New(inner); rows.Next(row); line = rows.Lines {
@@ -66,6 +71,9 @@ func (e *extended) rewrite(block *Block) (line int, err error) {
 	}
 	for ; line < rows.Lines; line++ {
 		data = append(data, '\n')
+	}
+	if block.Stable {
+		block.Buffer = data
 	}
 	block.Data = data
 	block.Stable = false

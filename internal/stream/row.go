@@ -25,6 +25,9 @@ func (r *Row) Next(rows *record.Scanner) bool { return rows.Next(r.record) }
 // Raw returns the record as it was loaded.
 func (r *Row) Raw() []byte { return r.record.Raw }
 
+// Fields is record.Record.Fields. It counts the record's own cells, and not the columns.
+func (r *Row) Fields(first, end int) []byte { return r.record.Fields(first, end) }
+
 // Has reports whether the column was sent.
 func (r *Row) Has(column int) bool { return r.side.Cells[column] != NotSent }
 

@@ -71,6 +71,8 @@ type Rows interface {
 // Selection narrows what is looked up. It only saves work: more rows and more cells may come.
 type Selection struct {
 	DigestsOnly bool
+	// DataOnly lets all rows come without the columns after the source's. The table's Info then lacks those.
+	DataOnly bool
 	// Keys, if set, are those of the rows that are wanted.
 	Keys *plan.Keys
 	// Stage names their temporary table, in a run that asks more than once.
@@ -105,6 +107,8 @@ type Database interface {
 	LooksUpByKey(keys int64) bool
 	// PrepareToReplace reports whether rows may be deleted and inserted again in place of updates. See plan.Worker.Replace.
 	PrepareToReplace(ctx context.Context, m *mapping.Mapping) (bool, error)
+	// Preload returns nil unless the table is new, and can take a mapping's rows as they are planned.
+	Preload(ctx context.Context, m *mapping.Mapping) Preload
 	// LiveRows is the rows that are neither closed nor flagged, in the mapping's layout.
 	LiveRows(m *mapping.Mapping) *engine.Table
 	// Cascades finds what a plan's deletes would do through foreign keys, and writes nothing.
@@ -120,6 +124,16 @@ type Database interface {
 
 // LakeIdleInterval is how often a run that finds nothing goes on record in a Lake. Each time is a version, which stays in its log for weeks.
 const LakeIdleInterval = time.Minute
+
+// Preload writes a plan's rows into the open transaction while the plan is being made, which leaves less for Commit to
+// do. Without a Commit it changes nothing. It has the session to itself until Finish returns, and must be closed.
+type Preload interface {
+	// Add takes what plan.Planner.Collect does. It may wait for the target.
+	Add(actions []byte) error
+	// Finish takes the plan that has all those actions.
+	Finish(p *plan.Plan) error
+	Close()
+}
 
 // Lake stands in for Database in a table that is files and a log. It has no lock: a Commit that
 // another writer has come before fails with a *wait.BusyError.

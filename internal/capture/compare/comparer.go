@@ -68,6 +68,9 @@ func (c *Comparer) All(ctx context.Context) (strategy string, err error) {
 	case m.Settings.Hash.Version == 0:
 		m.Run.Notify("the stored digests are out of date, so whole rows are read; one run without --where renews them")
 	}
+	if c.suitsDataFirst() {
+		return "local", c.compareDataFirst(ctx)
+	}
 	current, err := c.target.Rows.Lookup(ctx, m, target.Selection{})
 	if err != nil {
 		return "", err
@@ -83,9 +86,7 @@ type Filter func(*plan.Worker, *change.Change) bool
 func (c *Comparer) Rows(ctx context.Context, current, from source.Table, wanted Filter) error {
 	m := c.mapping
 	options := c.DiffOptions(m.Run.Limits.Memory)
-	// An unchanged row needs a look if it may be flagged, may have a stale digest or watermark, or has to be copied or noted.
-	renewsDigests := m.Hash != mapping.None && (m.UsesDigests || m.Input.Reconcile)
-	options.Unchanged = m.MarksDeletes() || renewsDigests || m.RefreshesWatermark() || m.Target.IsFile || m.NotesUnchanged()
+	options.Unchanged = c.needsUnchanged()
 	changes := m.Comparison.WithHints(local.Diff(current, from, m.Comparison, options), m.Run.Notify)
 	return changes.Run(ctx, stream.Sink{
 		NewBatchEncoder: func() stream.BatchEncoder { return c.newEncoder(wanted) },
@@ -97,6 +98,13 @@ func (c *Comparer) Rows(ctx context.Context, current, from source.Table, wanted 
 			return c.planner.Collect(batch.Encoded)
 		},
 	})
+}
+
+// needsUnchanged reports whether such a row may be flagged, may have a stale digest or watermark, or has to be copied or noted.
+func (c *Comparer) needsUnchanged() bool {
+	m := c.mapping
+	renewsDigests := m.Hash != mapping.None && (m.UsesDigests || m.Input.Reconcile)
+	return m.MarksDeletes() || renewsDigests || m.RefreshesWatermark() || m.Target.IsFile || m.NotesUnchanged()
 }
 
 // newEncoder turns changes into actions on one of the comparison's goroutines.
@@ -114,6 +122,10 @@ func (c *Comparer) newEncoder(wanted Filter) stream.BatchEncoder {
 				worker.Remove(at)
 			} else {
 				worker.Incoming.Load(found.After)
+				var isDone bool
+				if batch.Encoded, isDone = worker.InsertPlain(batch.Encoded); isDone {
+					continue
+				}
 				worker.Upsert(worker.Storable(found.Changed), at)
 			}
 			if batch.Encoded, err = worker.End(batch.Encoded, 0); err != nil {

@@ -24,7 +24,9 @@ var aliases = [2]string{"o", "n"}
 
 // Join compares by an outer join on the key. A NULL key matches nothing there,
 // so its rows come back from both sides and are paired here.
-func (c *Comparison) Join(ctx context.Context, payload Payload) (Strategy, error) {
+//
+// If it isOptional, both tables are read in its place where a sample shows that much differs.
+func (c *Comparison) Join(ctx context.Context, payload Payload, isOptional bool) (Strategy, error) {
 	session, err := c.Together()
 	if err != nil {
 		return Strategy{}, err
@@ -39,6 +41,7 @@ func (c *Comparison) Join(ctx context.Context, payload Payload) (Strategy, error
 	}
 	var list, matches []string
 	var from, present [2]string
+	var lists [2][]string
 	for _, side := range sides {
 		t := c.tables[side]
 		var inner []string
@@ -54,6 +57,7 @@ func (c *Comparison) Join(ctx context.Context, payload Payload) (Strategy, error
 			inner = append(inner, fmt.Sprintf("%s AS c%d", t.Operand(i).SQL, i+1))
 			list = append(list, dialect.Output(c.joined(side, i)))
 		}
+		lists[side] = inner
 		from[side] = "(" + t.Select(inner, "") + ") " + aliases[side]
 	}
 	for _, pair := range c.identity {
@@ -66,14 +70,18 @@ func (c *Comparison) Join(ctx context.Context, payload Payload) (Strategy, error
 	noOld := present[equality.Old] + " IS NULL"
 	noNew := present[equality.New] + " IS NULL"
 	if dialect.Traits().FullJoin {
-		strategy := c.together("join", session, []string{statement(equality.Old, "FULL", noOld+" OR "+noNew+" OR "+differs)}, false)
+		var sample string
+		if isOptional {
+			sample = c.joinSampleSQL(dialect, lists, matches, noNew+" OR "+differs)
+		}
+		strategy := c.together("join", session, sample, []string{statement(equality.Old, "FULL", noOld+" OR "+noNew+" OR "+differs)}, false)
 		j := joining{session, from[equality.Old] + "\nFULL JOIN " + from[equality.New] + "\nON " + strings.Join(matches, " AND "), differs}
 		if c.InCluster() && !c.KeysNeedReading() && !c.options.Unchanged {
 			strategy = c.joinInCluster(j, strategy)
 		}
 		return c.counted(strategy, func() counting { return c.countJoin(j) }), nil
 	}
-	return c.together("join", session, []string{
+	return c.together("join", session, "", []string{
 		statement(equality.Old, "LEFT", noNew+" OR "+differs),
 		statement(equality.New, "LEFT", noOld),
 	}, false), nil

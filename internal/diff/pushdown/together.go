@@ -51,12 +51,17 @@ func mayNameObjects(condition string) bool {
 
 // together returns a strategy that runs statements in a session that sees both tables. Each result row has, for the
 // old side and then the new, a count and the Output of that side's columns. The count is how often the suspect row
-// occurs in that table, or NULL if it does not.
-func (c *Comparison) together(name string, session engine.Session, statements []string, findsRepeats bool) Strategy {
+// occurs in that table, or NULL if it does not. sample, if set, is for checkJoinSample.
+func (c *Comparison) together(name string, session engine.Session, sample string, statements []string, findsRepeats bool) Strategy {
 	checksKeys := !findsRepeats || c.KeysNeedReading()
 	run := func(ctx context.Context, sink stream.Sink) error {
 		if err := c.lockBoth(ctx, session); err != nil {
 			return err
+		}
+		if sample != "" {
+			if err := c.checkJoinSample(ctx, session, sample); err != nil {
+				return err
+			}
 		}
 		if checksKeys {
 			if err := c.checkKeys(ctx); err != nil {
@@ -79,8 +84,11 @@ func (c *Comparison) together(name string, session engine.Session, statements []
 		}, engine.Number(count[0]), sink)
 	}
 	var checks []string
+	if sample != "" {
+		checks = []string{sample}
+	}
 	if checksKeys {
-		checks = c.keyStatements()
+		checks = append(checks, c.keyStatements()...)
 	}
 	return c.orLocal(name, slices.Concat(checks, []string{c.countSQL()}, statements), run)
 }

@@ -57,7 +57,7 @@ func (c *Comparison) Union() (Strategy, error) {
 			list = append(list, name)
 		}
 	}
-	strategy := c.together("union", session, []string{c.unionSQL(u, groups, list)}, true)
+	strategy := c.together("union", session, "", []string{c.unionSQL(u, groups, list)}, true)
 	return c.counted(strategy, func() counting { return c.countUnion(session) }), nil
 }
 

@@ -40,6 +40,7 @@ func (w writer) WriteAbilities() engine.WriteAbilities {
 		ArrayBinder:          w,
 		RowReplacer:          w,
 		PartialIndexer:       w,
+		PrimaryKeyAdder:      w,
 	}
 }
 

@@ -16,10 +16,11 @@ type dialect struct {
 
 func (d dialect) Traits() engine.Traits {
 	return engine.Traits{
-		Name: "PostgreSQL", Script: script, FullJoin: true, JoinsFast: true, ForUpdate: true, LongestName: longestName,
+		Name: "PostgreSQL", Script: script, FullJoin: true, JoinsFast: true, SamplesPages: true, ForUpdate: true, LongestName: longestName,
 		// The planner expects a group for each key, and would sort the whole table on disk.
 		ForFewGroups: "SET LOCAL enable_sort = off; SET LOCAL work_mem = '32MB'",
 		ExactNumber:  "numeric",
+		TextType:     "text",
 		QuickHashes:  d.quickHashes(),
 		Syntax:       engine.Syntax{WithoutTriggers: "session_replication_role=replica"},
 	}

@@ -77,6 +77,12 @@ func (w writer) copyIn(ctx context.Context, table string, columns []*engine.Colu
 	return w.explainWrite(ctx, err)
 }
 
+// AddPrimaryKey fulfils engine.PrimaryKeyAdder.
+func (w writer) AddPrimaryKey(ctx context.Context, table string, key []*engine.Column) error {
+	_, err := w.ExecCount(ctx, "ALTER TABLE "+table+" ADD PRIMARY KEY ("+strings.Join(engine.Quoted(w.dialect, key), ", ")+")")
+	return err
+}
+
 // AfterLoad analyzes a stage. For a target, it advances each sequence past the values that were loaded, if the
 // user may.
 func (w writer) AfterLoad(ctx context.Context, table string, columns []*engine.Column, isStage bool) error {

@@ -62,6 +62,7 @@ var promises = map[string]promise{
 	"ArrayBinder":          {"a small batch creates no temporary table", []string{postgres}},
 	"RowAddresser":         {"a table without a key can be a mirror", []string{postgres, mysql, sqlite}},
 	"PartialIndexer":       {"a long history is read by an index of its current versions", []string{postgres}},
+	"PrimaryKeyAdder":      {"a new table is filled while its source is read", []string{postgres}},
 	"RowReplacer":          {"a mirror takes a backlog without looking its rows up", []string{postgres, sqlite}},
 	"LockedTableReader":    {"a large target is read over two connections", []string{postgres}},
 

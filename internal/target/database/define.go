@@ -17,6 +17,10 @@ import (
 
 // prepare runs the DDL that must precede the rows. In some engines that commits.
 func (w *tableWrite) prepare(ctx context.Context) (err error) {
+	if w.preloaded != nil {
+		w.afterRows = w.preloaded.createIndexes
+		return nil
+	}
 	if w.plan.LacksColumns() {
 		if w.afterRows, err = w.define(ctx, w.plan); err != nil {
 			return err
@@ -107,11 +111,10 @@ func (t *lockedTable) define(ctx context.Context, p *plan.Plan) (createIndexes [
 	if t.New != nil {
 		return p.Creation.AfterRows, engine.ExecAll(ctx, t.writer, p.Creation.SQL...)
 	}
-	definitions := engine.Definitions(t.dialect, p.MissingColumns())
 	if !t.Exists {
-		return t.create(ctx, p, definitions)
+		return t.create(ctx, p)
 	}
-	for _, definition := range definitions {
+	for _, definition := range engine.Definitions(t.dialect, p.MissingColumns()) {
 		if err := t.writer.Alter(ctx, t.from, t.Syntax.AddColumn(t.from, definition)); err != nil {
 			return nil, err
 		}
@@ -119,31 +122,46 @@ func (t *lockedTable) define(ctx context.Context, p *plan.Plan) (createIndexes [
 	return nil, nil
 }
 
-// create takes a definition for each of the plan's columns.
-func (t *lockedTable) create(ctx context.Context, p *plan.Plan, definitions []string) (createIndexes []string, err error) {
-	for _, index := range []int{p.From, p.Current, p.Version, p.Surrogate} {
-		if index != mapping.None {
-			definitions[index] += " NOT NULL"
-		}
-	}
+func (t *lockedTable) create(ctx context.Context, p *plan.Plan) (createIndexes []string, err error) {
+	definitions := t.definitionsOf(p)
 	primary, unique := constraints(p)
-	list := func(indexes []int) string {
-		return "(" + strings.Join(engine.Quoted(t.dialect, p.EngineColumns(indexes)), ", ") + ")"
-	}
 	if primary != nil {
-		definitions = append(definitions, "PRIMARY KEY "+list(primary))
+		definitions = append(definitions, "PRIMARY KEY "+t.listSQL(p, primary))
 	}
 	switch {
 	case unique == nil:
 	case t.dialect.Traits().DDLCommits:
 		// A CREATE INDEX after the rows would commit them without the state.
-		definitions = append(definitions, "UNIQUE "+list(unique))
+		definitions = append(definitions, "UNIQUE "+t.listSQL(p, unique))
 	default:
-		// The name must be new in the schema, also after a table of this name was renamed.
-		name := sha256.Sum256([]byte(t.from + p.Now.String()))
-		createIndexes = []string{fmt.Sprintf("CREATE UNIQUE INDEX rowdrift_key_%x ON %s %s", name[:6], t.from, list(unique))}
+		createIndexes = []string{t.uniqueIndexSQL(p, unique)}
 	}
 	return createIndexes, t.writer.Exec(ctx, t.writer.CreateTableSQL(t.from, definitions))
+}
+
+// definitionsOf returns one for each column of a new table.
+func (t *lockedTable) definitionsOf(p *plan.Plan) []string {
+	definitions := engine.Definitions(t.dialect, p.MissingColumns())
+	for index := range definitions {
+		if isAlwaysFilled(p, index) {
+			definitions[index] += " NOT NULL"
+		}
+	}
+	return definitions
+}
+
+func isAlwaysFilled(p *plan.Plan, index int) bool {
+	return slices.Contains([]int{p.From, p.Current, p.Version, p.Surrogate}, index)
+}
+
+func (t *lockedTable) listSQL(p *plan.Plan, indexes []int) string {
+	return "(" + strings.Join(engine.Quoted(t.dialect, p.EngineColumns(indexes)), ", ") + ")"
+}
+
+func (t *lockedTable) uniqueIndexSQL(p *plan.Plan, indexes []int) string {
+	// The name must be new in the schema, also after a table of this name was renamed.
+	name := sha256.Sum256([]byte(t.from + p.Now.String()))
+	return fmt.Sprintf("CREATE UNIQUE INDEX rowdrift_key_%x ON %s %s", name[:6], t.from, t.listSQL(p, indexes))
 }
 
 // constraints returns a new table's primary key and unique index, either of which

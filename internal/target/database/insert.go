@@ -19,16 +19,27 @@ type inserter struct {
 	closed []closedVersions
 	// lastSurrogate is the highest surrogate key so far.
 	lastSurrogate int64
+	// each gives the actions of a span.
+	each func(ctx context.Context, span plan.Span, visit func(number int64, a plan.Action) error) error
+}
+
+func (w *tableWrite) newInserter(ctx context.Context, p *plan.Plan) (ins *inserter, err error) {
+	ins = &inserter{Plan: p, table: w.lockedTable, each: p.Actions.Each}
+	if p.Surrogate != mapping.None {
+		ins.lastSurrogate, err = w.lastSurrogate(ctx, p)
+	}
+	return ins, err
 }
 
 func (w *tableWrite) insertSteps(ctx context.Context, p *plan.Plan) (steps []step, err error) {
-	ins := &inserter{Plan: p, table: w.lockedTable}
-	counts := p.Actions.Counts
-	if p.Surrogate != mapping.None && p.Actions.Count(plan.Inserts...) > 0 {
-		if ins.lastSurrogate, err = w.lastSurrogate(ctx, p); err != nil {
-			return nil, err
-		}
+	if p.Actions.Count(plan.Inserts...) == 0 || w.preloaded != nil {
+		return nil, nil
 	}
+	ins, err := w.newInserter(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	counts := p.Actions.Counts
 	if err := w.checkScope(ctx, p); err != nil {
 		return nil, err
 	}
@@ -116,7 +127,7 @@ func (ins *inserter) rows(span plan.Span) func(context.Context, func([]byte) err
 	firstSurrogate := ins.lastSurrogate + 1 + ins.Actions.Count(plan.Inserts[:slices.Index(plan.Inserts, span.Op)]...)
 	return func(ctx context.Context, emit func([]byte) error) error {
 		completer := target.NewCompleter(ins.Mapping)
-		return ins.Actions.Each(ctx, span, func(number int64, a plan.Action) error {
+		return ins.each(ctx, span, func(number int64, a plan.Action) error {
 			var earlier target.ClosedVersions
 			if span.Op == plan.Reopen {
 				earlier = ins.closedVersionsOf(number)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -48,14 +49,36 @@ func (t *lockedTable) Lookup(ctx context.Context, m *mapping.Mapping, which targ
 		return source.NewProduced(&m.Info, source.NoRows), nil
 	}
 	list, indexes := t.selectList(m, which.DigestsOnly)
-	ofAll := t.selectCurrent(m, list, "1 = 1")
-	if which.Keys == nil && m.Settings.History.IsIndexed {
-		// queryAll would read every page.
-		return source.NewProduced(&m.Info, func(ctx context.Context, emit func([]byte) error) error {
-			return t.writer.Query(ctx, ofAll, m.EngineColumns(indexes), source.Widen(len(m.Columns), indexes, emit))
-		}), nil
+	if which.Keys != nil {
+		return t.lookup(ctx, m, which, indexes, t.selectCurrent(m, list, "1 = 1"), func(keys stagePart) string { return t.lookupSQL(m, list, keys) })
 	}
-	return t.lookup(ctx, m, which, indexes, ofAll, func(keys stagePart) string { return t.lookupSQL(m, list, keys) })
+	info := &m.Info
+	if which.DataOnly {
+		info = dataInfo(m)
+		selected, _ := slices.BinarySearch(indexes, len(info.Columns))
+		list = list[:selected]
+		indexes = indexes[:selected]
+	}
+	query := t.queryAll
+	if m.Settings.History.IsIndexed {
+		// queryAll would read every page.
+		query = t.writer.Query
+	}
+	return source.NewProduced(info, func(ctx context.Context, emit func([]byte) error) error {
+		return query(ctx, t.selectCurrent(m, list, "1 = 1"), m.EngineColumns(indexes), source.Widen(len(info.Columns), indexes, emit))
+	}), nil
+}
+
+// dataInfo describes the mapping's rows up to the last column that the source fills.
+func dataInfo(m *mapping.Mapping) *source.Info {
+	count := len(m.Columns)
+	for m.Columns[count-1].SourceIndex == mapping.None {
+		count--
+	}
+	info := m.Info
+	info.Columns = info.Columns[:count]
+	info.Layout.Columns = count
+	return &info
 }
 
 // lookup runs either a query of all keys, or one for each part of the selected ones. Both select the columns of the indexes.

@@ -26,13 +26,15 @@ type lockedTable struct {
 	stages *int
 	// ties are the foreign keys between the tables of its transaction, whose writes are ordered to suit those.
 	ties []engine.ForeignKey
+	// preloaded is set once a new table has been created and filled, ahead of the commit.
+	preloaded *preload
 }
 
 // newLockedTable has yet to be described. catalog is the writer, for finding tables.
 func newLockedTable(writer engine.Writer, catalog engine.Session, location Location, dryRun bool) *lockedTable {
 	traits := writer.Dialect().Traits()
 	t := &lockedTable{location: location, writer: writer, dialect: writer.Dialect(), dryRun: dryRun, Target: mapping.Target{
-		Info: location.Info, Engine: traits.Name, IsScoped: location.Where != "", LongestName: traits.LongestName, Syntax: traits.Syntax,
+		Info: location.Info, Engine: traits.Name, IsScoped: location.Where != "", LongestName: traits.LongestName, Syntax: traits.Syntax, TextType: traits.TextType,
 		KeepsObservations: true, Session: catalog, Storage: writer, AddressesRows: writer.WriteAbilities().RowAddresser != nil,
 	}}
 	t.Info.Layout = source.TypedLayout(0)
