@@ -63,7 +63,7 @@ LINKED = $(filter $(TESTED),$(sort $(shell go list -test -f '{{range .Deps}}{{pr
 test-others:
 	$(TEST) -timeout 25m $(LINKED)
 	CGO_ENABLED=1 $(TEST) -timeout 25m -race $(filter-out $(LINKED),$(TESTED))
-	$(TEST) -tags purego ./internal/record ./internal/diff/local
+	$(TEST) -tags purego ./internal/format/json ./internal/record ./internal/diff/local
 	scripts/check-install.sh
 
 # Independent writers of lake tables take gigabytes to install, so CI reads tables that they once wrote.

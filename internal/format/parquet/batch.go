@@ -44,6 +44,7 @@ type workspace struct {
 	document document
 	// all and whole list rows, and kept lists columns.
 	all, whole, kept []int
+	keys             []uint64
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
@@ -87,7 +88,7 @@ func (b *batch) appendRecords(dst []byte) (_ []byte, row int, err error) {
 		wholeRows = w.listWhole(b)
 	}
 	if hasStubs && b.dropsStubs {
-		b.dropStubs()
+		w.dropStubs(b)
 	}
 	for i, n := range b.schema.columns {
 		switch {

@@ -129,9 +129,10 @@ func (s *keySet) isUnique() bool {
 
 // dropStubs notes the stubs in b.dropped. Each run of them whose keys count up is three numbers: the whole rows before
 // it, its first key, and its length. The deleted rows must have their state.
-func (b *batch) dropStubs() {
+func (w *workspace) dropStubs(b *batch) {
 	s := b.leaves[b.schema.columns[slices.Index(b.kept, true)].first][0]
-	keys := make([]uint64, b.rows)
+	w.keys = append(w.keys[:0], make([]uint64, b.rows)...)
+	keys := w.keys
 	s.addToKeys(keys)
 	wholes := uint64(0)
 	for row := 0; row < b.rows; row++ {
