@@ -40,6 +40,14 @@ func (p *Plan) NewExactMatcher() *Matcher {
 // NewRecord returns a Record for one side's rows.
 func (p *Plan) NewRecord(side Side) *record.Record { return record.New(&p.Tables[side].Layout) }
 
+// KeyCells returns how many leading cells of a side's records hold the key.
+func (p *Plan) KeyCells(side Side) (cells int) {
+	for i := range p.identity {
+		cells = max(cells, p.identity[i].cells[side]+1)
+	}
+	return cells
+}
+
 // AppendKey appends bytes that are the same for two rows exactly when their keys
 // are equal. Each cell is its length plus one and its text, or 0 for NULL, so
 // that no value can slide into the next. Without a key, the whole row is the key.

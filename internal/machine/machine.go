@@ -17,8 +17,10 @@ const hugePage = 2 << 20
 // assumedCache is the answer of CacheSize where the system gives none.
 const assumedCache = 2 << 30
 
-// Prefetch starts to load a value into the cache, where the processor allows.
+// Prefetch starts to load a value into the cache.
 func Prefetch[T uint32 | uint64](value *T) { prefetch(unsafe.Pointer(value), 1) }
 
 // PrefetchBytes does the same for size bytes from the start of data, which may be shorter.
-func PrefetchBytes(data []byte, size int) { prefetch(unsafe.Pointer(unsafe.SliceData(data)), size) }
+func PrefetchBytes(data []byte, size int) {
+	prefetch(unsafe.Pointer(unsafe.SliceData(data)), min(size, len(data)))
+}

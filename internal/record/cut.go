@@ -1,21 +1,19 @@
 package record
 
-import (
-	"bytes"
-	"unicode/utf8"
-)
+import "bytes"
 
-// Classify reports in one pass whether data holds a quote, and a byte outside ASCII.
+// Classify reports whether data holds a quote, and a byte outside ASCII.
 func Classify(data []byte) (quotes, nonASCII bool) {
-	if hasVector {
-		quotes, nonASCII = classifyVector(data)
-		data = data[len(data)&^127:]
+	switch {
+	case hasAVX2:
+		quotes, nonASCII = classifyAVX2(data)
+	case hasNEON:
+		quotes, nonASCII = classifyNEON(data)
+	default:
+		return classifyWords(data)
 	}
-	var all byte
-	for _, b := range data {
-		all |= b
-	}
-	return quotes || bytes.IndexByte(data, quote) >= 0, nonASCII || all >= utf8.RuneSelf
+	lastQuotes, lastNonASCII := classifyWords(data[len(data)&^127:])
+	return quotes || lastQuotes, nonASCII || lastNonASCII
 }
 
 // Cut returns the length of the whole records at the start of data, which begins with a record and may stop

@@ -84,31 +84,38 @@ type Record struct {
 	// Raw is the record without its line end.
 	Raw    []byte
 	layout *Layout
-	// Cell i lies between ends[i] and ends[i+1], both exclusive.
+	// Cell i lies between ends[i] and ends[i+1], both exclusive. While only the expected cells are found, ends is
+	// shorter than its capacity.
 	ends      []int32
+	expected  int
 	count     int
 	saw       int
 	unescaped []byte
-	// padded is a copy of a record that ends too near the end of its buffer for the vector code.
+	// padded is a copy of a record that ends too near the end of its buffer for the kernels.
 	padded []byte
 	// headerEnd is the last two bytes of the layout's Header, or -1. It lets nearly all rows pass with one comparison.
 	headerEnd int32
+	marks     marks
 }
 
-// The vector code reads vectorStep bytes at a time, and so needs that much room after a record. A record that lacks
+// allCells is more than any record has.
+const allCells = MaxSize + 2
+
+// The kernels read vectorStep bytes at a time, and so need that much room after a record. A record that lacks
 // the room is copied, if it has at most maxPadded bytes.
 const (
 	vectorStep = 64
 	maxPadded  = 16 << 10
 )
 
-// endsSlack is the room that a vector split needs to write without checks.
+// endsSlack is the room that a kernel needs to write without checks.
 const endsSlack = 72
 
 // New returns a Record for the records of one table.
 func New(layout *Layout) *Record {
 	r := &Record{layout: layout, ends: make([]int32, 1+layout.Columns+layout.Padding+endsSlack)}
 	r.ends[0] = -1
+	r.expected = allCells
 	r.headerEnd = -1
 	if len(layout.Header) >= 2 {
 		r.headerEnd = lastTwo([]byte(layout.Header))
@@ -116,31 +123,68 @@ func New(layout *Layout) *Record {
 	return r
 }
 
+// Expect says that of most rows only so many leading cells will be read, which makes Split faster. To read a later
+// one then costs a second split. A new Record expects all.
+func (r *Record) Expect(cells int) { r.expected = cells }
+
 // Split reads the record at the start of data. On an error, Raw ends where the
 // faulty cell begins.
 func (r *Record) Split(data []byte) error {
 	r.unescaped = r.unescaped[:0]
-	if hasVector {
-		count, size, saw := splitVector(data, r.layout.Delimiter, r.ends[1:])
-		if count == 0 && cap(data) < len(data)+vectorStep && len(data) <= maxPadded {
-			r.padded = append(slices.Grow(r.padded[:0], len(data)+vectorStep), data...)
-			count, size, saw = splitVector(r.padded, r.layout.Delimiter, r.ends[1:])
-		}
-		if count > 0 {
-			r.Raw = data[:size]
-			r.count = count
-			r.saw = saw
-			return nil
-		}
+	return r.split(data, r.expected)
+}
+
+func (r *Record) split(data []byte, wanted int) error {
+	r.ends = r.ends[:cap(r.ends)]
+	var count, size, saw int
+	if hasAVX2 {
+		count, size, saw = splitAVX2(data, r.layout.Delimiter, r.ends[1:], wanted)
+	} else {
+		count, size, saw = splitMarked(data, r.layout.Delimiter, r.ends[1:], wanted, &r.marks)
 	}
-	return r.splitPortable(data)
+	switch {
+	case count == 0:
+		return r.splitDeclined(data)
+	case count <= wanted:
+	case count == r.layout.Columns:
+		r.ends = r.ends[:1+wanted]
+	default:
+		return r.split(data, allCells)
+	}
+	r.Raw = data[:size]
+	r.count = count
+	r.saw = saw
+	return nil
+}
+
+// splitDeclined tries the kernel again on a copy, if all that it lacked may have been room.
+func (r *Record) splitDeclined(data []byte) error {
+	if cap(data) >= len(data)+vectorStep || len(data) > maxPadded {
+		return r.splitPortable(data)
+	}
+	r.padded = append(slices.Grow(r.padded[:0], len(data)+vectorStep), data...)
+	err := r.split(r.padded, allCells)
+	r.Raw = data[:len(r.Raw)]
+	return err
+}
+
+// findAllCells finishes a split that stopped after the expected cells.
+func (r *Record) findAllCells() {
+	if len(r.ends) < cap(r.ends) {
+		r.load(r.Raw, allCells)
+	}
 }
 
 // Load is Split for a record that a Scanner has already accepted, and so returns no error. The record can be
 // malformed only if a mapped file was rewritten in the meantime. Its cells then read as empty, and the table's
 // Verify reports the change.
 func (r *Record) Load(data []byte) {
-	if r.Split(data) == nil && r.count >= r.layout.Columns {
+	r.unescaped = r.unescaped[:0]
+	r.load(data, r.expected)
+}
+
+func (r *Record) load(data []byte, wanted int) {
+	if r.split(data, wanted) == nil && r.count >= r.layout.Columns {
 		return
 	}
 	r.Raw = bytes.Repeat([]byte{r.layout.Delimiter}, r.layout.Columns-1)
@@ -154,6 +198,9 @@ func (r *Record) field(i int) []byte { return r.Raw[r.ends[i]+1 : r.ends[i+1]] }
 
 // Cell returns the text of cell i, valid until the next Split. NULL has no text.
 func (r *Record) Cell(i int) (text []byte, null bool) {
+	if i+1 >= len(r.ends) {
+		r.findAllCells()
+	}
 	field := r.field(i)
 	if len(field) < 2 || field[0] != quote {
 		if string(field) == r.layout.Null {
@@ -184,6 +231,7 @@ func (r *Record) unescape(text []byte) []byte {
 
 // EmptyFrom reports whether cell first and all after it are empty, quoted or not.
 func (r *Record) EmptyFrom(first int) bool {
+	r.findAllCells()
 	for i := first; i < r.count; i++ {
 		if field := r.field(i); len(field) > 0 && string(field) != `""` {
 			return false
@@ -200,4 +248,7 @@ func StartsWith(data, raw []byte) bool {
 
 // Fields returns the cells from first up to, but not including, end, with their quotes and delimiters. The result is
 // itself a valid record.
-func (r *Record) Fields(first, end int) []byte { return r.Raw[r.ends[first]+1 : r.ends[end]] }
+func (r *Record) Fields(first, end int) []byte {
+	r.findAllCells()
+	return r.Raw[r.ends[first]+1 : r.ends[end]]
+}

@@ -65,6 +65,9 @@ func checkScanner(t *testing.T, data []byte) {
 		fastErr := fast.Split(data[at:])
 		slowErr := slow.splitPortable(data[at:])
 		valid = slowErr == nil
+		if count, _, _ := splitMarked(data[at:], ',', make([]int32, len(data)+endsSlack), allCells, new(marks)); count > 0 && !valid {
+			t.Fatalf("%q: the marks missed %v", data[at:], slowErr)
+		}
 		if !errors.Is(fastErr, slowErr) || !bytes.Equal(fast.Raw, slow.Raw) {
 			t.Fatalf("%q: vector %q, %v; portable %q, %v", data[at:], fast.Raw, fastErr, slow.Raw, slowErr)
 		}
@@ -77,6 +80,8 @@ func checkScanner(t *testing.T, data []byte) {
 		if tight := New(layout); tight.Split(slices.Clip(slow.Raw)) != nil || !slices.Equal(cells(tight), cells(slow)) {
 			t.Fatalf("%q: without room %q; portable %q", slow.Raw, cells(tight), cells(slow))
 		}
+		checkMarked(t, data[at:], slow)
+		checkExpecting(t, data[at:], slow)
 		checkRewrite(t, fast)
 		checkSuspects(t, previous, fast)
 		_ = previous.Split(data[at:])
@@ -98,6 +103,40 @@ func checkScanner(t *testing.T, data []byte) {
 			t.Fatalf("%q from %d: cut at %d, but records end at %v", data, from, cut, ends)
 		}
 	}
+}
+
+// checkMarked covers the code that AVX2 bypasses. It may decline only a record of several lines or with a stray quote.
+func checkMarked(t *testing.T, data []byte, want *Record) {
+	ends := make([]int32, want.count+endsSlack)
+	count, size, saw := splitMarked(data, ',', ends, allCells, new(marks))
+	hasStray := false
+	for i := range want.count {
+		hasStray = hasStray || bytes.IndexByte(want.field(i), quote) > 0
+	}
+	if count == 0 && (hasStray || want.saw&sawQuotedLineEnd != 0) {
+		return
+	}
+	if size != len(want.Raw) || saw != want.saw || !slices.Equal(ends[:count], want.ends[1:1+want.count]) {
+		t.Fatalf("%q: marks gave %v, %b; portable %v, %b", data, ends[:count], saw, want.ends[1:1+want.count], want.saw)
+	}
+}
+
+// checkExpecting reads more cells than were expected, in each of the ways.
+func checkExpecting(t *testing.T, data []byte, want *Record) {
+	r := New(&Layout{Delimiter: ',', Columns: want.count})
+	r.Expect(len(data) % want.count)
+	reads := map[string]func(*Record) any{
+		"Cell":      func(r *Record) any { return strings.Join(cells(r), "|") },
+		"Fields":    func(r *Record) any { return string(r.Fields(r.count-1, r.count)) },
+		"EmptyFrom": func(r *Record) any { return r.EmptyFrom(r.count - 1) },
+	}
+	for name, read := range reads {
+		if err := r.Split(data); err != nil || read(r) != read(want) {
+			t.Fatalf("%q, expecting %d cells: %s gave %v, %v", data, r.expected, name, read(r), err)
+		}
+	}
+	r.Load(data)
+	checkSuspects(t, r, want)
 }
 
 func checkRewrite(t *testing.T, r *Record) {
@@ -123,10 +162,15 @@ func checkSuspects(t *testing.T, a, b *Record) {
 		pairs = append(pairs, Pair{int32(i), int32(i)})
 	}
 	suspects := Suspects(a, b, pairs, make([]int32, len(pairs)))
+	byWords := suspects
+	if a.comparesInPlace() && b.comparesInPlace() {
+		byWords = make([]int32, len(pairs))
+		byWords = byWords[:suspectsWords(a, b, pairs, byWords)]
+	}
 	aCells := cells(a)
 	bCells := cells(b)
 	for i := range pairs {
-		if aCells[i] != bCells[i] && !slices.Contains(suspects, int32(i)) {
+		if aCells[i] != bCells[i] && (!slices.Contains(suspects, int32(i)) || !slices.Contains(byWords, int32(i))) {
 			t.Fatalf("cell %d of %q and %q passed for equal", i, a.Raw, b.Raw)
 		}
 	}
@@ -138,17 +182,53 @@ func TestScannerOnRandomText(t *testing.T) {
 	alphabets := [][]string{
 		{"a", "b", ",", ",", `"`, `""`, "\n", "\r", "é", long},
 		{"a,", "b,", ",", `"a",`, `"",`, `"a""b",`, "\"\n,\",", long + ",", long + "ab,", long + "ac,", `"` + long + `",`, "a\n", "\"b\"\r\n"},
+		// Lines of several windows, and the bytes that differ from a delimiter or a quote in one bit.
+		{strings.Repeat(long, 8), ",", ",-", "#¬¢", `,"` + strings.Repeat("y,", 120) + `",`, `,"""",`, "x"},
 	}
-	texts := 20_000
+	texts := 12_000
 	if testing.Short() {
-		texts = 2_000
+		texts = 1_200
 	}
 	for i := range texts {
 		var data []byte
-		for alphabet := alphabets[i%2]; random.IntN(30) > 0; {
+		for alphabet := alphabets[i%len(alphabets)]; random.IntN(30) > 0; {
 			data = append(data, alphabet[random.IntN(len(alphabet))]...)
 		}
 		checkScanner(t, data)
+	}
+}
+
+// Each size of cell is compared with one that differs in each of its bytes, bare and in quotes.
+func TestSuspectsSeeEveryByte(t *testing.T) {
+	layout := &Layout{Delimiter: ',', Columns: 2}
+	load := func(cell string) *Record {
+		r := New(layout)
+		r.Load(withRoom([]byte(cell + ",z")))
+		return r
+	}
+	for size := range 40 {
+		text := strings.Repeat("a", size)
+		others := []string{text, text + "a", text + "aa"}
+		for at := range size {
+			others = append(others, text[:at]+"b"+text[at+1:])
+		}
+		for _, other := range others {
+			checkSuspects(t, load(text), load(other))
+			checkSuspects(t, load(text), load(`"`+other+`"`))
+			checkSuspects(t, load(`"`+other+`"`), load(text))
+		}
+	}
+}
+
+func TestClassifySeesEveryByte(t *testing.T) {
+	for at := range 300 {
+		for _, b := range []byte{quote, 0x80, '#'} {
+			data := bytes.Repeat([]byte{'a'}, 300)
+			data[at] = b
+			if quotes, nonASCII := Classify(data); quotes != (b == quote) || nonASCII != (b == 0x80) {
+				t.Fatalf("%q at %d: got %t, %t", b, at, quotes, nonASCII)
+			}
+		}
 	}
 }
 

@@ -4,14 +4,15 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
-// splitPortable defines the grammar. It runs where there is no vector code, and
-// on the records that the vector code declines.
+// splitPortable defines the grammar. It runs on the records that the kernels decline.
 func (r *Record) splitPortable(data []byte) error {
 	delimiter := r.layout.Delimiter
 	r.count = 0
 	r.saw = 0
+	r.ends = r.ends[:cap(r.ends)]
 	for start := 0; ; {
 		var end int
 		if start < len(data) && data[start] == quote {
@@ -25,7 +26,7 @@ func (r *Record) splitPortable(data []byte) error {
 		}
 		r.count++
 		if r.count == len(r.ends) {
-			r.ends = append(r.ends, make([]int32, len(r.ends))...)
+			r.ends = slices.Clip(append(r.ends, make([]int32, len(r.ends))...))
 		}
 		r.ends[r.count] = int32(end)
 		if end == len(data) || data[end] != delimiter {
@@ -66,10 +67,6 @@ func (r *Record) skipQuoted(data []byte, start int) (int, error) {
 
 // skipUnquoted finds the next delimiter or line end, eight bytes at a time.
 func skipUnquoted(data []byte, at int, delimiter byte) int {
-	const (
-		ones  = 0x0101010101010101
-		highs = 0x8080808080808080
-	)
 	zeroBytes := func(word uint64) uint64 { return (word - ones) &^ word & highs }
 	for ; at+8 <= len(data); at += 8 {
 		word := binary.LittleEndian.Uint64(data[at:])

@@ -112,6 +112,13 @@ func (c *comparison) run(ctx context.Context) error {
 	return c.sendDeletes(ctx, index)
 }
 
+// newKeyRecord returns a Record for rows of which mostly the key is read.
+func (c *comparison) newKeyRecord(side equality.Side) *record.Record {
+	row := c.plan.NewRecord(side)
+	row.Expect(c.plan.KeyCells(side))
+	return row
+}
+
 // faultError adds the table's name and the line to a fault.
 func (c *comparison) faultError(fault *equality.Fault, oldLine, newLine int64) error {
 	return c.plan.Tables[fault.Side].ErrorAt([...]int64{oldLine, newLine}[fault.Side], fault.Err)

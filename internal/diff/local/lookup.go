@@ -41,6 +41,8 @@ type finder struct {
 	key []byte
 	// probed receives the results for the current block.
 	probed *probedBlock
+	// reported counts the rows of the block that were split, and compared those whose cells were then needed.
+	reported, compared int
 }
 
 func (c *comparison) newFinder(x *index) *finder {
@@ -56,9 +58,27 @@ func (c *comparison) newFinder(x *index) *finder {
 func (f *finder) probeBlock(rows *record.Scanner, probed *probedBlock) {
 	probed.reset(f.Limits.BlockSize)
 	f.probed = probed
+	f.expectLikeLastBlock()
 	for next := f.lookUp(rows); next != noRow; next = f.lookUp(rows) {
 		f.walk(rows, next)
 	}
+}
+
+// expectLikeLastBlock splits rows only as far as their keys, unless too many would then be split twice.
+func (f *finder) expectLikeLastBlock() {
+	cells := func(side equality.Side) int {
+		if f.compared*4 < f.reported {
+			return f.plan.KeyCells(side)
+		}
+		return f.plan.Tables[side].Layout.Columns
+	}
+	f.old.Expect(cells(equality.Old))
+	newCells := cells(equality.New)
+	for i := range f.lookups {
+		f.lookups[i].record.Expect(newCells)
+	}
+	f.reported = 0
+	f.compared = 0
 }
 
 // lookUp finds rows through the index, a group at a time. Once several partners in a row were consecutive, it
@@ -144,6 +164,7 @@ func (f *finder) isPartner(l *lookup) bool {
 func (f *finder) report(l *lookup) {
 	probed := f.probed
 	raw := l.record.Raw
+	f.reported++
 	if l.partner == noRow {
 		probed.batch.Add(table.Insert, nil, raw, nil)
 		if f.plan.Keyed() {
@@ -156,6 +177,7 @@ func (f *finder) report(l *lookup) {
 	before := raw
 	changed := []int32(nil)
 	if !l.identical {
+		f.compared++
 		changed, probed.fault = f.matcher.Changed(f.old, l.record)
 		if probed.fault != nil {
 			return

@@ -45,7 +45,7 @@ func (c *comparison) partition(ctx context.Context, side equality.Side, t source
 		Workers: c.Limits.Workers, BlockSize: c.Limits.BlockSize, LowMemory: true,
 		NewWorker: func() func(*record.Scanner, *entryBatch) error {
 			matcher := c.plan.NewMatcher()
-			row := c.plan.NewRecord(side)
+			row := c.newKeyRecord(side)
 			var key []byte
 			return func(rows *record.Scanner, entries *entryBatch) error {
 				entries.reset(c.Limits.BlockSize)

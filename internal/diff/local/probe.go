@@ -153,7 +153,7 @@ func (c *comparison) sendDeletes(ctx context.Context, x *index) error {
 			return nil
 		},
 		NewWorker: func() func(*deletesJob) error {
-			old := c.plan.NewRecord(equality.Old)
+			old := c.newKeyRecord(equality.Old)
 			encode := c.sink.Encoder()
 			return func(job *deletesJob) error {
 				job.batch.Reset()

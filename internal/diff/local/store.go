@@ -89,7 +89,7 @@ func (c *comparison) load(ctx context.Context, s *store) error {
 		Workers: c.Limits.Workers, BlockSize: c.Limits.BlockSize,
 		NewWorker: func() func(*record.Scanner, *loadedBlock) error {
 			matcher := c.plan.NewMatcher()
-			row := c.plan.NewRecord(equality.Old)
+			row := c.newKeyRecord(equality.Old)
 			return func(rows *record.Scanner, loaded *loadedBlock) error {
 				loaded.locations = loaded.locations[:0]
 				loaded.hashes = loaded.hashes[:0]

@@ -21,23 +21,26 @@
 	MOVL   AX, offset(DI); \
 	BLSRQ  R8, R8
 
-// func splitVector(data []byte, delimiter byte, ends []int32) (count, size, saw int)
+// func splitAVX2(data []byte, delimiter byte, ends []int32, wanted int) (count, size, saw int)
 //
 // SI data, CX position, DI next end. For the 64 bytes at CX: R8 delimiters,
 // R9 line ends, R10 quotes. Carried from the step before: R11 all ones inside
 // quotes, R12 whether a quote may open here, R13 whether one has just closed.
-TEXT ·splitVector(SB), NOSPLIT, $8-80
+TEXT ·splitAVX2(SB), NOSPLIT, $16-88
 	MOVQ    data_base+0(FP), SI
 	MOVQ    ends_base+32(FP), DI
 	MOVQ    ends_len+40(FP), AX
 	LEAQ    -264(DI)(AX*4), AX
 	MOVQ    AX, lastEnd-8(SP)
+	MOVQ    wanted+56(FP), AX
+	LEAQ    (DI)(AX*4), AX
+	MOVQ    AX, unwanted-16(SP)
 	MOVBLZX delimiter+24(FP), BX
 	BROADCAST(BX, X4, Y4)
 	BROADCAST($0x0a, X5, Y5)
 	BROADCAST($0x0d, X6, Y6)
 	BROADCAST($0x22, X7, Y7)
-	MOVQ    $0, saw+72(FP)
+	MOVQ    $0, saw+80(FP)
 	XORL    CX, CX
 	XORL    R11, R11
 	MOVL    $1, R12
@@ -81,6 +84,8 @@ emit:
 	ANDQ    AX, R8
 	POPCNTQ R8, BX
 	LEAQ    (DI)(BX*4), BX
+	CMPQ    DI, unwanted-16(SP)
+	JAE     counted
 
 emitEight:
 	EMIT(0)
@@ -91,8 +96,10 @@ emitEight:
 	EMIT(20)
 	EMIT(24)
 	EMIT(28)
-	LEAQ  32(DI), DI
-	JNZ   emitEight
+	LEAQ 32(DI), DI
+	JNZ  emitEight
+
+counted:
 	MOVQ  BX, DI
 	TESTQ R9, R9
 	JNZ   done
@@ -103,11 +110,11 @@ done:
 	TZCNTQ R9, AX
 	ADDQ   CX, AX
 	MOVL   AX, (DI)
-	MOVQ   AX, size+64(FP)
+	MOVQ   AX, size+72(FP)
 	SUBQ   ends_base+32(FP), DI
 	SHRQ   $2, DI
 	INCQ   DI
-	MOVQ   DI, count+56(FP)
+	MOVQ   DI, count+64(FP)
 	VZEROUPPER
 	RET
 
@@ -136,13 +143,13 @@ quoted:
 	BLSMSKQ    R9, R14      // the bytes of this record
 	ANDQ       R14, R10
 	JZ         noQuotedCell
-	ORQ        $1, saw+72(FP)
+	ORQ        $1, saw+80(FP)
 
 noQuotedCell:
 	ANDQ R11, BX
 	ANDQ R14, BX
 	JZ   noQuotedLineEnd
-	ORQ  $4, saw+72(FP)
+	ORQ  $4, saw+80(FP)
 
 noQuotedLineEnd:
 	ANDNQ R10, R11, BX     // closing quotes
@@ -152,7 +159,7 @@ noQuotedLineEnd:
 	SHRQ  $63, R13
 	TESTQ DX, R10
 	JZ    noEscape
-	ORQ   $2, saw+72(FP)
+	ORQ   $2, saw+80(FP)
 
 // Parity is only right if quotes open at the start of a cell or right after a
 // closing quote, and close before a delimiter, a line end or another quote.
@@ -171,8 +178,8 @@ noEscape:
 	JMP   emit
 
 decline:
-	MOVQ $0, count+56(FP)
-	MOVQ $0, size+64(FP)
+	MOVQ $0, count+64(FP)
+	MOVQ $0, size+72(FP)
 	VZEROUPPER
 	RET
 
@@ -182,8 +189,8 @@ decline:
 	VPCMPEQB Y0, Y7, Y0;     \
 	VPOR     Y0, Y3, Y3
 
-// func classifyVector(data []byte) (quotes, nonASCII bool)
-TEXT ·classifyVector(SB), NOSPLIT, $0-26
+// func classifyAVX2(data []byte) (quotes, nonASCII bool)
+TEXT ·classifyAVX2(SB), NOSPLIT, $0-26
 	MOVQ  data_base+0(FP), SI
 	MOVQ  data_len+8(FP), CX
 	BROADCAST($0x22, X7, Y7)
@@ -230,10 +237,10 @@ done:
 	JNE  compare;                  \
 	JMP  suspect
 
-// func suspectsVector(a *byte, aEnds *int32, b *byte, bEnds *int32, pairs []Pair, out *int32) int
+// func suspectsAVX2(a *byte, aEnds *int32, b *byte, bEnds *int32, pairs []Pair, out *int32) int
 //
 // Two cells are cleared if they have the same bytes, or one is the other in quotes.
-TEXT ·suspectsVector(SB), NOSPLIT, $0-72
+TEXT ·suspectsAVX2(SB), NOSPLIT, $0-72
 	MOVQ a+0(FP), SI
 	MOVQ aEnds+8(FP), R8
 	MOVQ b+16(FP), DI
