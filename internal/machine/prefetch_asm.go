@@ -6,3 +6,10 @@ import "unsafe"
 
 //go:noescape
 func prefetch(start unsafe.Pointer, size int)
+
+// pending is empty, since each request goes out at once.
+type pending struct{}
+
+func (*pending) add(start unsafe.Pointer, size int) { prefetch(start, size) }
+
+func (*pending) flush() {}

@@ -99,6 +99,7 @@ func (x *indexer) insert(row uint32, end int) (slot int, duplicate uint32) {
 // fill inserts the rows whose home is in a range of the slots, and returns the few that would run past its end.
 func (x *indexer) fill(ctx context.Context, first, end int) (leftOver []uint32, err error) {
 	own := make([]uint16, min(x.rows, pageSize))
+	var memory machine.Prefetcher
 	stop := end % len(x.slots)
 	for page, hashes := range x.hashes.pages {
 		count := 0
@@ -111,7 +112,10 @@ func (x *indexer) fill(ctx context.Context, first, end int) (leftOver []uint32, 
 		}
 		for i, inPage := range own[:count] {
 			if ahead := i + prefetchAhead; ahead < count {
-				machine.Prefetch(&x.slots[x.home(hashes[own[ahead]])])
+				machine.Ask(&memory, &x.slots[x.home(hashes[own[ahead]])])
+			}
+			if i%prefetchAhead == 0 {
+				memory.Flush()
 			}
 			row := uint32(page)<<pageBits + uint32(inPage)
 			if slot, duplicate := x.insert(row, stop); duplicate != noRow {

@@ -36,6 +36,7 @@ type finder struct {
 	index   *index
 	matcher *equality.Matcher
 	lookups [group]lookup
+	memory  machine.Prefetcher
 	// old holds the partner that was last confirmed, unless it is identical.
 	old *record.Record
 	key []byte
@@ -120,20 +121,30 @@ func (f *finder) fetch(rows *record.Scanner) []lookup {
 	}
 	lookups := f.lookups[:count]
 	for i := range lookups {
-		machine.Prefetch(&x.slots[lookups[i].slot])
+		machine.Ask(&f.memory, &x.slots[lookups[i].slot])
 	}
+	f.memory.Flush()
 	for i := range lookups {
 		l := &lookups[i]
 		l.slot, l.partner = x.candidate(l.slot, uint32(l.hash))
 		if l.partner != noRow {
-			machine.Prefetch(x.locations.at(l.partner))
+			machine.Ask(&f.memory, x.locations.at(l.partner))
 		}
 	}
+	f.memory.Flush()
+	var candidates [group][]byte
 	for i := range lookups {
 		if l := &lookups[i]; l.partner != noRow {
-			machine.PrefetchBytes(x.row(l.partner), min(len(l.record.Raw)+1, longestPrefetch))
+			old := x.row(l.partner)
+			candidates[i] = old[:min(len(l.record.Raw)+1, longestPrefetch, len(old))]
 		}
 	}
+	for _, old := range candidates[:count] {
+		if old != nil {
+			f.memory.AskBytes(old)
+		}
+	}
+	f.memory.Flush()
 	return lookups
 }
 

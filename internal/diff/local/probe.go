@@ -85,9 +85,13 @@ func (c *comparison) probe(ctx context.Context, x *index) error {
 
 // claimKeys marks old rows as matched. If one is marked already, the new table has its key twice.
 func (c *comparison) claimKeys(x *index, matches []match, firstLine int64) error {
+	var memory machine.Prefetcher
 	for i, m := range matches {
 		if ahead := i + prefetchAhead; ahead < len(matches) && matches[ahead].row != m.row+prefetchAhead {
-			machine.Prefetch(x.matchedOn.at(matches[ahead].row))
+			machine.Ask(&memory, x.matchedOn.at(matches[ahead].row))
+		}
+		if i%prefetchAhead == 0 {
+			memory.Flush()
 		}
 		line := firstLine + int64(m.line)
 		matchedOn := x.matchedOn.at(m.row)
