@@ -137,10 +137,13 @@ func (r *Record) Split(data []byte) error {
 func (r *Record) split(data []byte, wanted int) error {
 	r.ends = r.ends[:cap(r.ends)]
 	var count, size, saw int
-	if hasAVX2 {
+	switch {
+	case hasAVX2:
 		count, size, saw = splitAVX2(data, r.layout.Delimiter, r.ends[1:], wanted)
-	} else {
+	case hasNEON:
 		count, size, saw = splitMarked(data, r.layout.Delimiter, r.ends[1:], wanted, &r.marks)
+	default:
+		count, size, saw = splitWords(data, r.layout.Delimiter, r.ends[1:], wanted, &r.marks)
 	}
 	switch {
 	case count == 0:

@@ -108,7 +108,9 @@ func checkScanner(t *testing.T, data []byte) {
 // checkMarked covers the code that AVX2 bypasses. It may decline only a record of several lines or with a stray quote.
 func checkMarked(t *testing.T, data []byte, want *Record) {
 	ends := make([]int32, want.count+endsSlack)
-	count, size, saw := splitMarked(data, ',', ends, allCells, new(marks))
+	wanted := []int{allCells, allCells, 0, 1, 3}[len(data)%5]
+	count, size, saw := splitWords(data, ',', ends, wanted, new(marks))
+	found := min(count, wanted)
 	hasStray := false
 	for i := range want.count {
 		hasStray = hasStray || bytes.IndexByte(want.field(i), quote) > 0
@@ -116,7 +118,7 @@ func checkMarked(t *testing.T, data []byte, want *Record) {
 	if count == 0 && (hasStray || want.saw&sawQuotedLineEnd != 0) {
 		return
 	}
-	if size != len(want.Raw) || saw != want.saw || !slices.Equal(ends[:count], want.ends[1:1+want.count]) {
+	if count != want.count || size != len(want.Raw) || saw != want.saw || !slices.Equal(ends[:found], want.ends[1:1+found]) {
 		t.Fatalf("%q: marks gave %v, %b; portable %v, %b", data, ends[:count], saw, want.ends[1:1+want.count], want.saw)
 	}
 }

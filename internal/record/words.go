@@ -3,6 +3,7 @@ package record
 import (
 	"bytes"
 	"encoding/binary"
+	"unsafe"
 )
 
 // The kernels for any processor. They read eight bytes at a time, and leave the search for a single byte to the
@@ -16,13 +17,7 @@ const (
 // markWords marks the first line of a window, and returns its length: that of the window, if no line ends in it.
 // Marks past the line mean nothing. It reads less than vectorStep bytes past the window.
 func markWords(window []byte, delimiter byte, steps *marks) (length int) {
-	line := window
-	if end := bytes.IndexByte(line, '\n'); end >= 0 {
-		line = line[:end]
-	}
-	if end := bytes.IndexByte(line, '\r'); end >= 0 {
-		line = line[:end]
-	}
+	line := firstLine(window)
 	hasQuotes := bytes.IndexByte(line, quote) >= 0
 	for at := 0; at < len(line); at += vectorStep {
 		text := (*[vectorStep]byte)(line[at : at+vectorStep])
@@ -33,6 +28,39 @@ func markWords(window []byte, delimiter byte, steps *marks) (length int) {
 		steps[uint(at)/vectorStep%windowSteps] = s
 	}
 	return len(line)
+}
+
+func firstLine(window []byte) []byte {
+	if end := bytes.IndexByte(window, '\n'); end >= 0 {
+		window = window[:end]
+	}
+	if end := bytes.IndexByte(window, '\r'); end >= 0 {
+		window = window[:end]
+	}
+	return window
+}
+
+// splitWords is splitMarked with a short cut: where few cells are wanted and there is no quote, it marks only those,
+// and leaves the counting to the standard library.
+func splitWords(data []byte, delimiter byte, ends []int32, wanted int, steps *marks) (count, size, saw int) {
+	const fewCells = 8
+	if wanted > fewCells {
+		return splitMarked(data, delimiter, ends, wanted, steps)
+	}
+	line := firstLine(data[:min(len(data), windowSize)])
+	if len(line) == windowSize || bytes.IndexByte(line, quote) >= 0 {
+		return splitMarked(data, delimiter, ends, wanted, steps)
+	}
+	end := -1
+	for count < wanted && end < len(line) {
+		end = skipUnquoted(line, end+1, delimiter)
+		ends[count] = int32(end)
+		count++
+	}
+	if end < len(line) {
+		count += 1 + bytes.Count(line[end+1:], []byte{delimiter})
+	}
+	return count, len(line), 0
 }
 
 // markByte returns a bit for each byte of text that is the wanted one.
@@ -65,7 +93,7 @@ func classifyWords(data []byte) (quotes, nonASCII bool) {
 	return quotes, all&highs != 0
 }
 
-// shortCell is the longest cell that suspectsWords compares without a call.
+// shortCell is the longest cell that sameShortCells compares.
 const shortCell = 16
 
 // leadingBytes has, for each size of a short cell, the bits of two words that are the cell's.
@@ -76,30 +104,12 @@ var leadingBytes = func() (masks [shortCell + 1][2]uint64) {
 	return masks
 }()
 
-// suspectsWords is Suspects for records that compare in place. Two cells are cleared if they have the same bytes, or
-// one is the other in quotes. Empty text in quotes differs from NULL.
+// suspectsWords is Suspects for records that compare in place.
 func suspectsWords(a, b *Record, pairs []Pair, out []int32) (count int) {
-	aRaw := a.Raw[:cap(a.Raw)]
-	bRaw := b.Raw[:cap(b.Raw)]
-	for i, pair := range pairs {
-		aStart, aSize := a.span(pair.A)
-		bStart, bSize := b.span(pair.B)
-		switch {
-		case aSize == bSize:
-		case bSize == aSize+2 && aSize > 0 && bRaw[bStart] == quote:
-			bStart++
-			bSize -= 2
-		case aSize == bSize+2 && bSize > 0 && aRaw[aStart] == quote:
-			aStart++
-			aSize -= 2
-		}
-		var same bool
-		if aSize == bSize && aSize <= shortCell {
-			same = sameStart((*[shortCell]byte)(aRaw[aStart:]), (*[shortCell]byte)(bRaw[bStart:]), &leadingBytes[aSize])
-		} else {
-			same = string(aRaw[aStart:][:aSize]) == string(bRaw[bStart:][:bSize])
-		}
-		if !same {
+	for i := sameShortCells(a, b, pairs); i < len(pairs); i += 1 + sameShortCells(a, b, pairs[i+1:]) {
+		aField := a.field(int(pairs[i].A))
+		bField := b.field(int(pairs[i].B))
+		if string(aField) != string(bField) {
 			out[count] = int32(i)
 			count++
 		}
@@ -107,9 +117,33 @@ func suspectsWords(a, b *Record, pairs []Pair, out []int32) (count int) {
 	return count
 }
 
-func (r *Record) span(cell int32) (start, size uint) {
-	start = uint(r.ends[cell] + 1)
-	return start, uint(r.ends[cell+1]) - start
+// sameShortCells counts the leading pairs of short cells that have the same bytes, or of which one is the other in
+// quotes. Empty text in quotes differs from NULL. The loop has no call, so that its values stay in registers.
+func sameShortCells(a, b *Record, pairs []Pair) int {
+	for i, pair := range pairs {
+		aText, aSize := a.span(pair.A)
+		bText, bSize := b.span(pair.B)
+		switch {
+		case aSize == bSize:
+		case bSize == aSize+2 && aSize > 0 && *(*byte)(bText) == quote:
+			bText = unsafe.Add(bText, 1)
+		case aSize == bSize+2 && bSize > 0 && *(*byte)(aText) == quote:
+			aText = unsafe.Add(aText, 1)
+			aSize = bSize
+		default:
+			return i
+		}
+		if aSize > shortCell || !sameStart((*[shortCell]byte)(aText), (*[shortCell]byte)(bText), &leadingBytes[aSize]) {
+			return i
+		}
+	}
+	return len(pairs)
+}
+
+// span returns a cell's raw bytes. comparesInPlace vouches for the room after them.
+func (r *Record) span(cell int32) (text unsafe.Pointer, size uint32) {
+	start := r.ends[cell] + 1
+	return unsafe.Add(unsafe.Pointer(unsafe.SliceData(r.Raw)), start), uint32(r.ends[cell+1] - start)
 }
 
 func sameStart(a, b *[shortCell]byte, mask *[2]uint64) bool {

@@ -101,6 +101,7 @@ func (x *indexer) fill(ctx context.Context, first, end int) (leftOver []uint32, 
 	own := make([]uint16, min(x.rows, pageSize))
 	var memory machine.Prefetcher
 	stop := end % len(x.slots)
+	slots := x.slots
 	for page, hashes := range x.hashes.pages {
 		count := 0
 		for i, hash := range hashes {
@@ -118,6 +119,11 @@ func (x *indexer) fill(ctx context.Context, first, end int) (leftOver []uint32, 
 				memory.Flush()
 			}
 			row := uint32(page)<<pageBits + uint32(inPage)
+			hash := hashes[inPage]
+			if home := x.home(hash); slots[home] == 0 {
+				slots[home] = x.tag(hash) | (row + 1)
+				continue
+			}
 			if slot, duplicate := x.insert(row, stop); duplicate != noRow {
 				return nil, errDuplicateKey
 			} else if slot == noSlot {

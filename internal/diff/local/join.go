@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"math/bits"
 
 	"github.com/rowdrift/rowdrift/internal/change"
 	"github.com/rowdrift/rowdrift/internal/equality"
@@ -19,6 +20,7 @@ type joiner struct {
 	results  *joinResults
 	memory   int64
 	keys     keyTable
+	hashes   []uint64
 	matcher  *equality.Matcher
 	old, new *record.Record
 	// sortable and omitted buffer the changes and the count of unchanged rows until flush.
@@ -34,6 +36,11 @@ func (c *comparison) newJoiner(results *joinResults, memory int64) *joiner {
 }
 
 func (j *joiner) join(sides [2]*spill.Partitions, index uint8) error {
+	if j.results.sorter == nil {
+		if differ, err := j.hashesDiffer(sides[equality.New], index); differ || err != nil {
+			return err
+		}
+	}
 	j.keys.reset()
 	err := readEntries(sides[equality.Old], index, j.addOld)
 	if err == nil {
@@ -46,6 +53,32 @@ func (j *joiner) join(sides [2]*spill.Partitions, index uint8) error {
 		return nil
 	}
 	return err
+}
+
+// hashesDiffer reports whether no two keys of a partition have the same hash, which proves that none repeats. That
+// is the usual case, and takes less than a join.
+func (j *joiner) hashesDiffer(keys *spill.Partitions, index uint8) (differ bool, err error) {
+	entries, _ := keys.Size(index)
+	size := 2 << bits.Len64(uint64(entries))
+	if int64(size)*8 > j.memory/2 {
+		return false, nil
+	}
+	hashes := append(j.hashes[:0], make([]uint64, size)...)
+	j.hashes = hashes
+	differ = true
+	err = readEntries(keys, index, func(e *entry) error {
+		// 0 is a free slot.
+		hash := j.hash(e.key) | 1
+		for slot := int(hash>>1) & (size - 1); differ; slot = (slot + 1) & (size - 1) {
+			if hashes[slot] == 0 {
+				hashes[slot] = hash
+				break
+			}
+			differ = hashes[slot] != hash
+		}
+		return nil
+	})
+	return differ, err
 }
 
 func (j *joiner) addOld(e *entry) error {

@@ -163,8 +163,7 @@ func (c *comparison) sendDeletes(ctx context.Context, x *index) error {
 				job.batch.Reset()
 				for row := job.first; row < job.end; row++ {
 					if *x.matchedOn.at(row) == 0 {
-						old.Load(x.row(row))
-						job.batch.Add(table.Delete, old.Raw, nil, nil)
+						job.batch.Add(table.Delete, x.raw(row, job.end, old), nil, nil)
 					}
 				}
 				job.batch.Encode(encode)

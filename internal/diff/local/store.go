@@ -1,6 +1,7 @@
 package local
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -52,6 +53,19 @@ func (s *store) close() {
 func (s *store) row(row uint32) []byte {
 	location := *s.locations.at(row)
 	return s.blocks[location>>32].data[uint32(location):]
+}
+
+// raw returns a row's record. end is the first row of the next block. Where the following row's place tells the
+// length, cells is not used.
+func (s *store) raw(row, end uint32, cells *record.Record) []byte {
+	location := *s.locations.at(row)
+	block := &s.blocks[location>>32]
+	if !block.rowPerLine || row+1 == end {
+		cells.Load(block.data[uint32(location):])
+		return cells.Raw
+	}
+	line := block.data[uint32(location):uint32(*s.locations.at(row + 1))]
+	return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
 }
 
 // line returns a row's line number. It scans the block from its start, so use it only for errors.
