@@ -3,10 +3,14 @@ package atomicfile
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
+	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 )
@@ -67,5 +71,30 @@ func TestExtensionCompresses(t *testing.T) {
 		if got, err := io.ReadAll(reader); err != nil || string(got) != "text" {
 			t.Errorf("%s holds %q, %v", name, got, err)
 		}
+	}
+}
+
+func TestLockExcludesOthersUntilReleased(t *testing.T) {
+	dir := t.TempDir()
+	unlock, err := Lock(t.Context(), filepath.Join(dir, "a.csv"))
+	check(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	if _, err := Lock(ctx, filepath.Join(dir, "b.csv")); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("a second lock gives %v", err)
+	}
+	unlock()
+	unlock, err = Lock(t.Context(), filepath.Join(dir, "b.csv"))
+	check(t, err)
+	unlock()
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		t.Errorf("left %v behind", entries)
+	}
+}
+
+func TestLockNeedsTheDirectory(t *testing.T) {
+	_, err := Lock(t.Context(), filepath.Join(t.TempDir(), "missing", "a.csv"))
+	if !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("got %v", err)
 	}
 }

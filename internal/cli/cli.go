@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rowdrift/rowdrift/internal/job/option"
+	"github.com/rowdrift/rowdrift/internal/machine"
 )
 
 const (
@@ -57,7 +58,7 @@ func exitCodeOf(err error, isInterrupted bool) int {
 		return exitDifferent
 	case isInterrupted && !ranToItsEnd:
 		return exitInterrupted
-	case errors.Is(err, syscall.EPIPE):
+	case machine.IsClosedPipe(err):
 		return exitClosedPipe
 	}
 	return exitError

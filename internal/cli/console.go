@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/machine"
 )
 
 // console owns standard error, where notes and errors share a line with the progress bar.
@@ -47,7 +48,9 @@ func terminalWidth(file *os.File) int {
 }
 
 // takesControls reports whether a file is a terminal that understands escape sequences.
-func takesControls(file *os.File) bool { return terminalWidth(file) > 0 && os.Getenv("TERM") != "dumb" }
+func takesControls(file *os.File) bool {
+	return terminalWidth(file) > 0 && os.Getenv("TERM") != "dumb" && machine.EnableControls(file)
+}
 
 func wantsColor(file *os.File) bool { return takesControls(file) && os.Getenv("NO_COLOR") == "" }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/atomicfile"
 	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/machine"
 	"github.com/rowdrift/rowdrift/internal/open"
 	"github.com/rowdrift/rowdrift/internal/storage"
 	"github.com/rowdrift/rowdrift/internal/wait"
@@ -89,7 +90,7 @@ func isSamePlace(a, b string) bool {
 	}
 	aDir, aErr := os.Stat(filepath.Dir(a))
 	bDir, bErr := os.Stat(filepath.Dir(b))
-	return aErr == nil && bErr == nil && os.SameFile(aDir, bDir) && filepath.Base(a) == filepath.Base(b)
+	return aErr == nil && bErr == nil && os.SameFile(aDir, bDir) && machine.SameName(filepath.Base(a), filepath.Base(b))
 }
 
 func (d *destination) isTerminal() bool {

@@ -17,6 +17,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/display"
 	"github.com/rowdrift/rowdrift/internal/job"
 	"github.com/rowdrift/rowdrift/internal/job/option"
+	"github.com/rowdrift/rowdrift/internal/machine"
 )
 
 func newGitDiff(messages *console) *cobra.Command {
@@ -59,7 +60,7 @@ Exits 0 also then, and when the tables differ, since git stops at any other code
 		signal.Ignore(syscall.SIGPIPE)
 		configure := func() error { return applyGitSettings(cmd.Context(), pair, options, cmd.Flags().Changed) }
 		err := pair.show(cmd.Context(), messages, spec, configure)
-		if errors.Is(err, syscall.EPIPE) {
+		if machine.IsClosedPipe(err) {
 			return nil
 		}
 		return err
@@ -166,7 +167,7 @@ func (p *gitPair) show(ctx context.Context, messages *console, spec *job.Spec, c
 	if err == nil {
 		err = p.showRows(ctx, messages, *spec, out)
 	}
-	if err == nil || ctx.Err() != nil || errors.Is(err, syscall.EPIPE) {
+	if err == nil || ctx.Err() != nil || machine.IsClosedPipe(err) {
 		return err
 	}
 	// The reason is part of the diff, so that nobody who reads only that misses it.

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +19,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/job"
 	"github.com/rowdrift/rowdrift/internal/job/jobfile"
 	"github.com/rowdrift/rowdrift/internal/job/option"
+	"github.com/rowdrift/rowdrift/internal/machine"
 	"github.com/rowdrift/rowdrift/internal/open"
 )
 
@@ -163,7 +163,7 @@ func runJob(ctx context.Context, parent *console, j *jobRun) {
 	}
 	j.hasStarted = true
 	err := run(ctx, messages, j.Spec)
-	needsNoMessage := errors.Is(err, errDifferent) || errors.Is(err, errReported) || errors.Is(err, syscall.EPIPE)
+	needsNoMessage := errors.Is(err, errDifferent) || errors.Is(err, errReported) || machine.IsClosedPipe(err)
 	if err != nil && ctx.Err() == nil && !needsNoMessage {
 		messages.fail(err)
 	}
@@ -193,7 +193,7 @@ func runJobs(ctx context.Context, messages *console, jobs []jobRun) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if errors.Is(j.outcome, syscall.EPIPE) {
+		if machine.IsClosedPipe(j.outcome) {
 			return j.outcome
 		}
 	}

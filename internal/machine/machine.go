@@ -1,4 +1,4 @@
-// Package machine holds what depends on how the system and the processor handle memory.
+// Package machine holds what depends on how the system and the processor handle memory and files.
 package machine
 
 import "unsafe"

@@ -14,6 +14,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/format/parquet"
 	"github.com/rowdrift/rowdrift/internal/format/textfile"
 	"github.com/rowdrift/rowdrift/internal/format/xlsx"
+	"github.com/rowdrift/rowdrift/internal/machine"
 	"github.com/rowdrift/rowdrift/internal/pipeline"
 	"github.com/rowdrift/rowdrift/internal/source"
 )
@@ -67,7 +68,7 @@ func fileTable(ctx context.Context, request Request, isTarget bool) (source.Tabl
 // isNullDevice reports whether a file stands for a table that does not exist, as git passes it on any system. Such a
 // table has no rows, and takes the columns of the other.
 func (r Request) isNullDevice(at address.File) bool {
-	return r.Reader == nil && (at.Path == "/dev/null" || at.Path == os.DevNull)
+	return r.Reader == nil && (at.Path == "/dev/null" || machine.SameName(at.Path, os.DevNull))
 }
 
 // describeFile parses the address of a file.

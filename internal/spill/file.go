@@ -9,6 +9,7 @@ import (
 	"github.com/edsrzf/mmap-go"
 
 	"github.com/rowdrift/rowdrift/internal/display"
+	"github.com/rowdrift/rowdrift/internal/machine"
 )
 
 // File is a temporary file that is created on the first write. Where the system allows, it is unlinked at once, so
@@ -40,7 +41,7 @@ func (l Limits) newFile() *File {
 // Append writes data at the end of the file.
 func (f *File) Append(data []byte) (Extent, error) {
 	if f.file == nil {
-		file, err := os.CreateTemp(f.dir, "rowdrift-*.spill")
+		file, err := machine.CreateTemporary(f.dir, "rowdrift-", ".spill")
 		if err != nil {
 			return Extent{}, f.explain(err)
 		}

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"github.com/rowdrift/rowdrift/internal/machine"
 )
 
 // Local is the local disk. It follows symbolic links.
@@ -20,7 +22,7 @@ type Local struct{}
 // List also returns what is neither a folder nor a regular file, such as a broken link. Opening that fails.
 func (Local) List(ctx context.Context, folder string) (listing Listing, err error) {
 	entries, err := os.ReadDir(filepath.FromSlash(folder))
-	if errors.Is(err, syscall.ENOTDIR) {
+	if errors.Is(err, syscall.ENOTDIR) || machine.IsInvalidName(err) {
 		return listing, fs.ErrNotExist
 	}
 	if err != nil {
@@ -55,6 +57,9 @@ func describe(name string, info fs.FileInfo) Object {
 // Stat describes one file.
 func (Local) Stat(_ context.Context, name string) (Object, error) {
 	info, err := os.Stat(filepath.FromSlash(name))
+	if machine.IsInvalidName(err) {
+		return Object{}, fs.ErrNotExist
+	}
 	if err != nil {
 		return Object{}, err
 	}

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+
+	"github.com/rowdrift/rowdrift/internal/machine"
 )
 
 // A rollback journal is a series of segments, each of which starts at a multiple of the sector size.
@@ -35,7 +37,7 @@ type journal struct {
 }
 
 func openJournal(database string) (*journal, error) {
-	file, err := os.Open(database + "-journal")
+	file, err := machine.OpenShared(database + "-journal")
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +110,7 @@ func (j *journal) nextSegment() bool {
 
 // isCurrent reports whether the transaction is still open. Its end deletes the journal or wipes its header.
 func (j *journal) isCurrent() bool {
-	file, err := os.Open(j.file.Name())
+	file, err := machine.OpenShared(j.file.Name())
 	if err != nil {
 		return false
 	}

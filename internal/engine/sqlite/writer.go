@@ -61,6 +61,9 @@ func (w *writer) Close() {
 		w.removeIfEmpty()
 	}
 	w.session.Close()
+	if w.createdPath != "" && machine.PinsOpenFiles {
+		machine.RemoveIfEmpty(w.createdPath)
+	}
 	w.wait.Target.Release()
 }
 
@@ -71,9 +74,7 @@ func (w *writer) removeIfEmpty() {
 	if w.Exec(context.Background(), "PRAGMA busy_timeout = 0; BEGIN IMMEDIATE") != nil {
 		return
 	}
-	if info, err := os.Stat(w.createdPath); err == nil && info.Size() == 0 {
-		_ = os.Remove(w.createdPath)
-	}
+	machine.RemoveIfEmpty(w.createdPath)
 }
 
 func (*writer) QualifyName(_ context.Context, name address.TableName) (address.TableName, error) {

@@ -102,6 +102,10 @@ func TestABrokenLinkIsNotPassedOver(t *testing.T) {
 	if err := os.Symlink("gone", filepath.Join(dir, "a.csv")); err != nil {
 		t.Skip(err)
 	}
+	// Wine reports success, and makes no link.
+	if _, err := os.Lstat(filepath.Join(dir, "a.csv")); err != nil {
+		t.Skip(err)
+	}
 	if _, err := read(t, dir, formattest.Limits()[0]); err == nil || !strings.HasPrefix(err.Error(), "a.csv (old): cannot open the file") {
 		t.Errorf("got %v", err)
 	}
