@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 # A cache that another checkout filled reports that checkout's files, whose nolint comments it cannot read.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/.lint-cache
 
-.PHONY: build install dist demo check test test-programs test-servers-1 test-servers-2 test-servers-3 test-others test-lake race lint fuzz soak bench bench-methods bench-trino clean
+.PHONY: build install dist demo check test test-programs test-servers-1 test-servers-2 test-servers-3 test-others test-platforms test-lake race lint fuzz soak bench bench-methods bench-trino clean
 
 build:
 	go build -o bin/rowdrift ./cmd/rowdrift
@@ -72,6 +72,14 @@ test-lake:
 	$(TEST) -tags lake -run Lake -timeout 25m ./internal/format/iceberg
 	ROWDRIFT_TEST_DELTA_RS=python-delta-rs-1 $(TEST) ./cmd/rowdrift -run 'TestScripts/deltars'
 
+# arm64 differs only in the scanner's kernels and in prefetching. Windows differs in all that touches a file.
+ON_ARM64 := ./internal/record ./internal/machine ./internal/diff/local ./internal/format/csv ./internal/format/textfile
+ON_WINDOWS := . ./cmd/rowdrift $(addprefix ./internal/,address atomicfile cli engine/sqlite format/... job/... machine open output/... spill state storage subscription)
+test-platforms:
+	scripts/need.sh qemu wine mingw-ld
+	scripts/platforms.sh arm64 -timeout 25m $(ON_ARM64)
+	scripts/platforms.sh windows -short -timeout 25m $(ON_WINDOWS)
+
 race:
 	CGO_ENABLED=1 go test -race -timeout 1h $(LINKED) ./internal/enginetest/...
 
@@ -94,6 +102,8 @@ soak:
 
 bench: build
 	scripts/need.sh duckdb qsv postgres mariadb pgloader seaweedfs delta-rs
+	go build -tags purego -o bin/rowdrift-purego ./cmd/rowdrift
+	scripts/need.sh duckdb qsv postgres mariadb pgloader seaweedfs
 	go run ./bench $(BENCH)
 
 bench-methods: build

@@ -16,6 +16,7 @@ import (
 type bench struct {
 	ctx      context.Context
 	rowdrift string
+	portable string
 	dir      string
 	rows     int
 	runs     int
@@ -29,6 +30,7 @@ type suite struct {
 
 var suites = []suite{
 	{"csv", (*bench).csvSuite},
+	{"portable", (*bench).portableSuite},
 	{"startup", (*bench).startupSuite},
 	{"parquet", (*bench).parquetSuite},
 	{"json", (*bench).jsonSuite},
@@ -61,6 +63,7 @@ func run() error {
 	defer stop()
 	b := &bench{ctx: ctx}
 	flag.StringVar(&b.rowdrift, "rowdrift", "bin/rowdrift", "the binary to measure")
+	flag.StringVar(&b.portable, "portable", "bin/rowdrift-purego", "the same, built with -tags purego")
 	flag.StringVar(&b.dir, "dir", "bench/data", "where the generated tables are kept")
 	flag.IntVar(&b.rows, "rows", 2_000_000, "the rows of a table")
 	flag.IntVar(&b.runs, "runs", 5, "the timed runs of each command")
@@ -71,7 +74,7 @@ func run() error {
 	flag.Parse()
 	chosen := flag.Args()
 	if len(chosen) == 0 {
-		chosen = []string{"csv", "startup", "parquet", "json", "lake", "memory", "scale", "postgres", "sync", "history", "rebuild", "capture", "log", "recheck", "migrate"}
+		chosen = []string{"csv", "portable", "startup", "parquet", "json", "lake", "memory", "scale", "postgres", "sync", "history", "rebuild", "capture", "log", "recheck", "migrate"}
 	}
 	if err := os.MkdirAll(b.dir, 0o750); err != nil {
 		return err

@@ -83,6 +83,9 @@ provide() {
 	delta-rs-1) python_from_conda delta-rs-1 python=3.12 deltalake=1.5.0 pyarrow ;;
 	duckdb) has duckdb || from_conda duckdb-cli duckdb ;;
 	pgloader) has pgloader || from_debian pgloader ;;
+	qemu) has qemu-aarch64 || from_debian qemu-user ;;
+	wine) has wine || from_debian wine wine64 ;;
+	mingw-ld) has x86_64-w64-mingw32-ld || from_debian binutils-mingw-w64-x86-64 ;;
 	qsv) has qsv || from_conda qsv qsv ;;
 	# One version everywhere, so that a new check cannot fail an old commit.
 	golangci-lint)
