@@ -101,9 +101,8 @@ soak:
 	go test ./internal/enginetest -v -count 1 -timeout 2h -run Soak -args -soak.kills $(KILLS) -soak.seed $(SEED) -soak.schemas $(SCHEMAS)
 
 bench: build
-	scripts/need.sh duckdb qsv postgres mariadb pgloader seaweedfs delta-rs
 	go build -tags purego -o bin/rowdrift-purego ./cmd/rowdrift
-	scripts/need.sh duckdb qsv postgres mariadb pgloader seaweedfs
+	scripts/need.sh duckdb qsv postgres mariadb pgloader seaweedfs delta-rs
 	go run ./bench $(BENCH)
 
 bench-methods: build

@@ -73,16 +73,18 @@ func sqlite3(args []string) error {
 }
 
 func printRows(rows *sql.Rows, separator string, hasHeader bool) error {
-	names, err := rows.Columns()
+	columns, err := rows.ColumnTypes()
 	if err != nil {
 		return err
 	}
+	var names []string
+	var cells []any
+	for _, column := range columns {
+		names = append(names, column.Name())
+		cells = append(cells, &shownCell{isDate: column.DatabaseTypeName() == "DATE"})
+	}
 	if hasHeader {
 		fmt.Println(strings.Join(names, separator))
-	}
-	cells := make([]any, len(names))
-	for i := range cells {
-		cells[i] = new(shownCell)
 	}
 	for rows.Next() {
 		if err := rows.Scan(cells...); err != nil {
@@ -90,24 +92,30 @@ func printRows(rows *sql.Rows, separator string, hasHeader bool) error {
 		}
 		var texts []string
 		for _, cell := range cells {
-			texts = append(texts, string(*cell.(*shownCell)))
+			texts = append(texts, cell.(*shownCell).text)
 		}
 		fmt.Println(strings.Join(texts, separator))
 	}
 	return rows.Err()
 }
 
-type shownCell string
+type shownCell struct {
+	text   string
+	isDate bool
+}
 
-// Scan undoes the driver's parsing of timestamps.
+// Scan undoes the driver's parsing of dates and timestamps.
 func (c *shownCell) Scan(value any) error {
 	switch value := value.(type) {
 	case nil:
-		*c = ""
+		c.text = ""
 	case time.Time:
-		*c = shownCell(value.Format("2006-01-02 15:04:05.999999"))
+		c.text = value.Format("2006-01-02 15:04:05.999999")
+		if c.isDate {
+			c.text = value.Format(time.DateOnly)
+		}
 	default:
-		*c = shownCell(fmt.Sprint(value))
+		c.text = fmt.Sprint(value)
 	}
 	return nil
 }

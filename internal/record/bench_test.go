@@ -15,6 +15,11 @@ func wideRow(quotes string) []byte {
 	return []byte(row + "\n")
 }
 
+// startCounting marks a place in the log of instructions.
+//
+//go:noinline
+func startCounting() {}
+
 // BenchmarkRow is what scripts/instructions.sh counts.
 func BenchmarkRow(b *testing.B) {
 	layout := &Layout{Delimiter: ',', Columns: 21}
@@ -24,6 +29,7 @@ func BenchmarkRow(b *testing.B) {
 		return func(b *testing.B) {
 			r := New(layout)
 			r.Expect(cells)
+			startCounting()
 			for range b.N {
 				r.Load(data)
 			}
@@ -42,11 +48,13 @@ func BenchmarkRow(b *testing.B) {
 			pairs = append(pairs, Pair{cell + 1, cell + 1})
 		}
 		out := make([]int32, len(pairs))
+		startCounting()
 		for range b.N {
 			Suspects(older, newer, pairs, out)
 		}
 	})
 	b.Run("classify", func(b *testing.B) {
+		startCounting()
 		for range b.N / 100 {
 			Classify(bare)
 		}
