@@ -283,6 +283,7 @@ func TestRefusals(t *testing.T) {
 		"the file has 1 row, which does not fit":           {dt.Protocol(), ids, dt.Add("a.parquet", `"stats":"{\"numRecords\":2}"`)},
 		`its schema lacks the partition column "p"`:        {dt.Protocol(), dt.Metadata(dt.Struct(dt.Field("id", "long")), `"partitionColumns":["p"]`)},
 		"300 levels of JSON":                               {dt.Protocol(), dt.Metadata(strings.Repeat("[", 301))},
+		"a deletion vector without a storage type":         {dt.Protocol(), ids, dt.Add("a.parquet", `"deletionVector":{"cardinality":1}`)},
 		"its log has no protocol":                          {ids},
 		"its log has no metadata":                          {dt.Protocol()},
 		"00000000000000000000.json is empty":               {},

@@ -17,7 +17,7 @@ func (t *Table) Narrow(ctx context.Context, hidden []string, testFor func([]sour
 	isHidden := func(f parquet.Field) bool { return slices.Contains(hidden, f.Name) }
 	fields := t.schema.fields
 	shown := slices.DeleteFunc(slices.Clone(fields), isHidden)
-	t.schema.fields = append(shown, slices.DeleteFunc(fields, func(f parquet.Field) bool { return !isHidden(f) })...)
+	t.schema.fields = slices.Concat(shown, slices.DeleteFunc(fields, func(f parquet.Field) bool { return !isHidden(f) }))
 	t.newTest = testFor(t.schema.columns())
 	info := t.Info()
 	info.Columns = slices.DeleteFunc(slices.Clone(info.Columns), func(column source.Column) bool { return slices.Contains(hidden, column.Name) })

@@ -47,6 +47,9 @@ func keyOf(a *fileAction) (fileKey, error) {
 	if err != nil || decoded == "" {
 		return fileKey{}, damaged("its log has the path %q, which is no URL", a.Path)
 	}
+	if vector := a.DeletionVector; vector.Storage == "" && (vector.Where != "" || vector.Rows != 0) {
+		return fileKey{}, damaged("its log gives the file %s a deletion vector without a storage type", path.Base(decoded))
+	}
 	// One file may be named in all these ways.
 	for _, scheme := range []string{"file:///", "file:/"} {
 		if rest, found := strings.CutPrefix(decoded, scheme); found {
