@@ -31,6 +31,8 @@ func (s *selected) Next(ctx context.Context, block *Block, size int) error {
 	if err := s.Table.Next(ctx, block, size); err != nil {
 		return err
 	}
+	// The stored rows are no longer the block's.
+	block.Columns = nil
 	finish := block.Finish
 	block.Finish = func(block *Block) (int, error) {
 		if finish != nil {
