@@ -75,9 +75,10 @@ test-lake:
 # arm64 differs only in the scanner's kernels and in prefetching. Windows differs in all that touches a file.
 ON_ARM64 := ./internal/record ./internal/machine ./internal/diff/local ./internal/format/csv ./internal/format/textfile
 ON_WINDOWS := . ./cmd/rowdrift $(addprefix ./internal/,address atomicfile cli engine/sqlite format/... job/... machine open output/... spill state storage subscription)
+# QEMU 7 gives a bus error no address, so a file that shrinks looks like a nil pointer.
 test-platforms:
 	scripts/need.sh qemu wine mingw-ld
-	scripts/platforms.sh arm64 -timeout 25m $(ON_ARM64)
+	scripts/platforms.sh arm64 -timeout 25m -skip '^TestFileThatShrinksIsAnError$$' $(ON_ARM64)
 	scripts/platforms.sh windows -short -timeout 25m $(ON_WINDOWS)
 
 race:
