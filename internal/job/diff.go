@@ -14,6 +14,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/machine"
 	"github.com/rowdrift/rowdrift/internal/open"
+	"github.com/rowdrift/rowdrift/internal/private"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/stream"
 )
@@ -108,7 +109,7 @@ func (c *Changes) compare(pair openedPair, spec Spec) error {
 	finding, sorting := spec.splitMemory(c.limits)
 	compared := [2]source.Table{older, newer}
 	// A masked table has other cells than it stores.
-	if masked == pair.tables {
+	if pair.rules == (private.Sides{}) {
 		compared = c.pairStored(compared, spec, finding)
 	}
 	choice, err := diff.Choose(c.ctx, compared, plan, diff.Options{

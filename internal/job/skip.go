@@ -14,7 +14,7 @@ import (
 
 // skipIgnored lets the tables leave the columns that are not compared unread, unless a destination has whole rows.
 func (c *Changes) skipIgnored(destinations []output.Destination) {
-	hasRows := func(d output.Destination) bool { return !output.HasOnlyComparedCells(d.Options.Format) }
+	hasRows := func(d output.Destination) bool { return !output.HasOnlyComparedCells(d.Format) }
 	if c.plan == nil || slices.ContainsFunc(destinations, hasRows) {
 		return
 	}

@@ -88,19 +88,19 @@ func (b *batch) appendKeys(keys []uint64, columns [][2]int, side int) (_ []uint6
 	if b == nil {
 		return keys, false
 	}
-	all := append(keys, make([]uint64, b.rows)...)
-	added := all[len(keys):]
+	known := len(keys)
+	keys = append(keys, make([]uint64, b.rows)...)
 	for _, cells := range columns {
 		n := b.schema.columns[cells[side]]
 		if n.shape == constant {
 			continue
 		}
 		if !n.isFlat() || b.leaves[n.first][0].page.load(true) != nil {
-			return keys, false
+			return keys[:known], false
 		}
-		b.leaves[n.first][0].addToKeys(added)
+		b.leaves[n.first][0].addToKeys(keys[known:])
 	}
-	return all, true
+	return keys, true
 }
 
 func (s segment) addToKeys(keys []uint64) {

@@ -76,11 +76,13 @@ func (c *cursor) fill(ctx context.Context) error {
 			return errCounts
 		}
 		p, err := c.readPage(ctx)
-		if err == nil && p.header.Type == format.DictionaryPage {
+		switch {
+		case err != nil:
+		case p.header.Type == format.DictionaryPage:
 			err = c.takeDictionary(p)
-		} else if err == nil && p.slots > 0 {
+		case p.slots > 0:
 			err = c.takePage(p)
-		} else if err == nil {
+		default:
 			p.release()
 		}
 		if err != nil {

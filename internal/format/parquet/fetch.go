@@ -151,7 +151,8 @@ func readRange(reader io.ReaderAt, dst []byte, offset int64) error {
 	switch {
 	case size == len(dst):
 		return nil
-	case err == io.EOF || errors.Is(err, storage.ErrChanged): //nolint:errorlint // a failed read may wrap io.EOF
+	// Only a bare io.EOF is the end: a failed read may wrap one.
+	case err == io.EOF || errors.Is(err, storage.ErrChanged):
 		return fetchError{storage.ErrChanged}
 	}
 	return fetchError{fmt.Errorf("cannot read the file: %w", err)}
