@@ -61,6 +61,19 @@ func (p *partial) Write(data []byte) (int, error) {
 	return p.ResponseWriter.Write(data)
 }
 
+// alwaysOK sends a range with the status of a whole file.
+type alwaysOK struct {
+	http.ResponseWriter
+	hidesRange bool
+}
+
+func (a alwaysOK) WriteHeader(int) {
+	if a.hidesRange {
+		a.Header().Del("Content-Range")
+	}
+	a.ResponseWriter.WriteHeader(http.StatusOK)
+}
+
 func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	manner, name := path.Split(r.URL.Path[1:])
 	content, err := os.ReadFile(filepath.Join(s.dir, name))
@@ -89,6 +102,9 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if manner == "flaky/" {
 			w = &partial{w, 10_000}
 		}
+		if manner == "always-ok/" || manner == "unmarked/" {
+			w = alwaysOK{w, manner == "unmarked/"}
+		}
 		http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 	}
 }
@@ -112,6 +128,7 @@ func TestFilesByHTTPS(t *testing.T) {
 	for _, file := range []string{
 		"pinned/a.csv", "pinned/a.csv.gz", "pinned/a.parquet", "pinned/a.xlsx", "pinned/a.jsonl", "pinned/a.zip", "pinned/export",
 		"stream/a.csv", "stream/a.parquet", "stream/a.xlsx", "flaky/a.csv", "flaky/a.parquet", "moved/a.parquet?from=here",
+		"always-ok/a.csv", "always-ok/a.parquet", "unmarked/a.csv",
 		"signed/bars?format=other&sig=" + secret + "#?delimiter=|",
 	} {
 		s.expect(`rowdrift diff a.csv "$SITE/`+file+`" -k id`, "The tables are equal: 3,000 rows.")

@@ -3,6 +3,7 @@ package storage_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/storage"
+	"github.com/rowdrift/rowdrift/internal/storage/remote"
 	"github.com/rowdrift/rowdrift/internal/storage/s3"
 	"github.com/rowdrift/rowdrift/internal/storage/storagetest"
 	"github.com/rowdrift/rowdrift/internal/wait"
@@ -81,6 +83,40 @@ func faults(endpoint string) map[string]func(place) {
 			})
 			if _, err := storage.ReadAll(p.Context(), faulty.store, object); !storage.IsTransient(err) || errors.Is(err, io.EOF) {
 				p.Errorf("got %v", err)
+			}
+		},
+		"page that is no listing": func(p place) {
+			for _, name := range []string{"a", "b", "c"} {
+				p.put(name, []byte(name))
+			}
+			const endless = "<ListBucketResult><IsTruncated>true</IsTruncated><NextContinuationToken>%d</NextContinuationToken></ListBucketResult>"
+			for _, pages := range [][2]string{{}, {"<html><body>Back soon</body></html>"}, {fmt.Sprintf(endless, 1), fmt.Sprintf(endless, 2)}} {
+				faulty := p.behind(endpoint, 0, func(w http.ResponseWriter, r *http.Request, count int32, server http.Handler) {
+					if count == 1 {
+						server.ServeHTTP(w, r)
+						return
+					}
+					_, _ = io.WriteString(w, pages[count%2])
+				})
+				faulty.store.(*remote.Store).PageSize = new(int32(2))
+				_, err := faulty.store.List(p.Context(), p.folder)
+				wantError(p.T, "listing with "+pages[0], err, remote.ErrBadListing)
+			}
+		},
+		"decompressed on the way": func(p place) {
+			object := p.put("file", noise(1000))
+			faulty := p.behind(endpoint, 0, func(w http.ResponseWriter, _ *http.Request, _ int32, _ http.Handler) {
+				w.(http.Flusher).Flush()
+				_, _ = w.Write(make([]byte, 5000))
+			})
+			_, err := storage.ReadAll(p.Context(), faulty.store, object)
+			wantError(p.T, "reading", err, remote.ErrNoSize)
+		},
+		"listed by its whole name": func(p place) {
+			p.put("file.more", []byte("x"))
+			store := p.store.(*remote.Store)
+			if !store.IsListed(p.Context(), p.name("file.more")) || store.IsListed(p.Context(), p.name("file")) {
+				p.Error("IsListed does not go by the whole name")
 			}
 		},
 		"silence": func(p place) {

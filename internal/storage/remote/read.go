@@ -164,8 +164,11 @@ func (s *stream) request() error {
 }
 
 func (s *stream) check(body Body) error {
-	var start, last int64
-	size := s.file.Object.Size
+	// A server that decompresses on the way sends such a body, which is longer than the object.
+	if body.Length == nil && body.ContentRange == "" {
+		return ErrNoSize
+	}
+	var start, last, size int64
 	if body.Length != nil {
 		size = *body.Length
 	}

@@ -65,6 +65,7 @@ func TestAnAnswerIsHeldToTheRequest(t *testing.T) {
 		{Body{ContentRange: "bytes 4-9/11"}, storage.ErrChanged},
 		{Body{Version: "a", ContentRange: "bytes 0-9/10"}, errWrongRange},
 		{Body{Version: "a", Length: new(int64(10))}, errWrongRange},
+		{Body{Version: "a"}, ErrNoSize},
 		{Body{Version: "a", ContentRange: "rows"}, errWrongRange},
 	} {
 		if err := s.check(c.body); !errors.Is(err, c.want) {

@@ -68,6 +68,7 @@ func (s *Store) List(ctx context.Context, folder string) (storage.Listing, error
 		prefix += "/"
 	}
 	var all storage.Listing
+	isFollowed := map[string]bool{}
 	for token, isLast := "", false; !isLast; {
 		var page storage.Listing
 		var next string
@@ -78,9 +79,10 @@ func (s *Store) List(ctx context.Context, folder string) (storage.Listing, error
 		if err != nil {
 			return storage.Listing{}, err
 		}
-		if next != "" && next == token {
+		if isFollowed[next] {
 			return storage.Listing{}, ErrBadListing
 		}
+		isFollowed[next] = true
 		all.Objects = append(all.Objects, page.Objects...)
 		all.Folders = append(all.Folders, page.Folders...)
 		token = next
@@ -129,6 +131,21 @@ func (s *Store) Stat(ctx context.Context, name string) (object storage.Object, e
 	})
 	object.Name = name
 	return object, err
+}
+
+// IsListed reports whether a listing shows an object, which it may do for one that Stat is denied. It is false if that fails too.
+func (s *Store) IsListed(ctx context.Context, name string) bool {
+	key, err := s.objectKey(name)
+	if err != nil {
+		return false
+	}
+	var page storage.Listing
+	err = Retry(ctx, s.Limit, func() (err error) {
+		// Of the keys that start so, this one comes first.
+		page, _, err = s.Service.List(ctx, key, "", s.PageSize)
+		return err
+	})
+	return err == nil && slices.ContainsFunc(page.Objects, func(o storage.Object) bool { return o.Name == key })
 }
 
 // Remove deletes an object.

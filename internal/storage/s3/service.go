@@ -48,6 +48,10 @@ func (s *service) List(ctx context.Context, prefix, token string, size *int32) (
 	if err != nil {
 		return page, "", s.explain(err)
 	}
+	// The SDK takes an empty answer, or any other XML, for a last page without files.
+	if answer.IsTruncated == nil && answer.Name == nil {
+		return page, "", remote.ErrBadListing
+	}
 	decode := func(key *string) string {
 		decoded, err := url.QueryUnescape(aws.ToString(key))
 		if err != nil || answer.EncodingType != types.EncodingTypeUrl {

@@ -42,7 +42,7 @@ func find(ctx context.Context, transport http.RoundTripper, location *url.URL, l
 	if err != nil {
 		return nil, object, err
 	}
-	if first.answer.StatusCode == http.StatusOK {
+	if first.isWholeFile() {
 		f.whole = first
 		return f, object, nil
 	}
@@ -122,6 +122,11 @@ func (f *File) download(ctx context.Context, wanted *remote.Range) (*download, e
 var errNoEnd = &storage.Failure{
 	Message: "the server marks the file's end only by hanging up, so a part of it would pass for the whole",
 	Remedy:  "download it, check it, and name the copy",
+}
+
+// isWholeFile is for the answer to a request for the first byte. Some servers send a range with the status 200.
+func (d *download) isWholeFile() bool {
+	return d.answer.StatusCode == http.StatusOK && d.answer.Header.Get("Content-Range") == "" && d.answer.ContentLength != 1
 }
 
 func (d *download) Read(into []byte) (int, error) {
