@@ -44,10 +44,6 @@ func (r Request) namesMetadata() bool {
 // refuseIceberg is the error for any use of an Iceberg table but reading it.
 func (r Request) refuseIceberg() error {
 	info := source.Info{Name: NameOf(r.Address), Side: r.Side}
-	if r.inCatalog() {
-		at, _ := rest.Parse(r.Address) // the name is enough
-		info.Name = at.Name
-	}
 	return info.ErrorAt(0, errIcebergUse)
 }
 
@@ -69,7 +65,8 @@ func metadataTable(ctx context.Context, request Request, location string) (sourc
 		return nil, info.ErrorAt(0, errors.New("an Iceberg table cannot be read by https://; name it in its bucket, with s3://, az:// or gs://"))
 	}
 	full := address.File{Path: cmp.Or(location, at.Path)}.Location()
-	return opened(iceberg.ReadFile(ctx, info, full, request.icebergOptions(at.Snapshot, &icebergStores{request: request})))
+	t, err := iceberg.ReadFile(ctx, info, full, request.icebergOptions(at.Snapshot, &icebergStores{request: request}))
+	return opened(t, request.Private.HideInError(err))
 }
 
 // metadataIn returns the location of the current metadata file if the selection is an Iceberg table's folder, or else "".
@@ -104,7 +101,8 @@ func catalogTable(ctx context.Context, request Request) (source.Table, error) {
 		return nil, info.ErrorAt(0, err)
 	}
 	options := request.icebergOptions(at.Snapshot, &icebergStores{request: request, loaded: loaded})
-	return opened(iceberg.Read(ctx, info, iceberg.Catalog{Location: at.Catalog(), IsLocal: at.IsLocal()}, loaded.Metadata, options))
+	t, err := iceberg.Read(ctx, info, iceberg.Catalog{Location: at.Catalog(), IsLocal: at.IsLocal()}, loaded.Metadata, options)
+	return opened(t, request.Private.HideInError(err))
 }
 
 // icebergStores connects once to each bucket that a table has files in.

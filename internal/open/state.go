@@ -9,13 +9,19 @@ import (
 	"github.com/rowdrift/rowdrift/internal/address"
 	"github.com/rowdrift/rowdrift/internal/diff"
 	"github.com/rowdrift/rowdrift/internal/engine"
+	"github.com/rowdrift/rowdrift/internal/format/iceberg/rest"
 	"github.com/rowdrift/rowdrift/internal/source"
 	"github.com/rowdrift/rowdrift/internal/state"
 	"github.com/rowdrift/rowdrift/internal/storage"
+	"github.com/rowdrift/rowdrift/internal/storage/remote"
 )
 
 // NameOf returns a target's address as messages give it, without a password.
 func NameOf(target string) string {
+	if address.Scheme(target) == address.Iceberg {
+		at, _ := rest.Parse(target) // the name is enough
+		return at.Name
+	}
 	if database, found, _ := address.ParseDatabase(target); found {
 		return database.String()
 	}
@@ -34,7 +40,11 @@ func (r Request) PrivateOfFile(ctx context.Context) (state.Private, error) {
 		return state.Private{}, info.ErrorAt(0, err)
 	}
 	stored, _, err := state.LoadBeside(ctx, store, name)
-	if r.isRemote() && storage.MayBeMissing(err) {
+	bucket, isBucket := store.(*remote.Store)
+	if isBucket && storage.MayBeMissing(err) {
+		if bucket.IsListed(ctx, state.NameBeside(name)) {
+			return stored, info.ErrorAt(0, storage.Explain("read its private columns in "+store.URL(state.NameBeside(name)), err))
+		}
 		return state.Private{}, nil
 	}
 	if err != nil {

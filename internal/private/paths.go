@@ -12,6 +12,9 @@ import (
 // partitionFolder matches a name such as ssn=123/ in a path, or in a message that has one.
 var partitionFolder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([^/=]+)=[^/]*/`) })
 
+// transformSuffix matches what Iceberg adds to a column's name for a partition that is derived from it, as in born_day.
+var transformSuffix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`_(year|month|day|hour|trunc|bucket)(_\d+)?$`) })
+
 // HideInPaths cuts the values of private columns out of the names of files in some text.
 func (r *Rules) HideInPaths(text string) string {
 	if r == nil {
@@ -26,7 +29,8 @@ func (r *Rules) HideInPaths(text string) string {
 		nameEnd := at[3]
 		hidden = append(hidden, text[:nameEnd+1]...)
 		rest := text[nameEnd+1:]
-		if r.endsInPrivateName(text[at[2]:nameEnd]) {
+		name := text[at[2]:nameEnd]
+		if r.endsInPrivateName(name) || r.endsInPrivateName(transformSuffix().ReplaceAllString(name, "")) {
 			hidden = append(hidden, "…/"...)
 			rest = text[at[1]:]
 		}

@@ -103,6 +103,9 @@ func LoadBeside(ctx context.Context, store storage.Store, name string) (stored P
 	return stored, storage.Condition{Version: object.Version}, err
 }
 
+// NameBeside returns the name of the file that LoadBeside reads.
+func NameBeside(name string) string { return name + privateSuffix }
+
 // SaveBeside makes a file remember the rules. Without any it leaves no file, unless there is a condition, which a
 // removal cannot have.
 func (p Private) SaveBeside(ctx context.Context, store storage.Store, name string, condition storage.Condition) error {

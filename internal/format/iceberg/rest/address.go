@@ -43,10 +43,7 @@ func Parse(text string) (Address, error) {
 		return Address{Name: address.Iceberg + "://…"}, err
 	}
 	var lateOptions string
-	if mark := strings.LastIndexByte(database.Table, '?'); mark >= 0 && !strings.HasSuffix(database.Table, `"`) {
-		lateOptions = database.Table[mark+1:]
-		database.Table = database.Table[:mark]
-	}
+	database.Table, lateOptions = cutOptions(database.Table)
 	location := *database.URL
 	database.URL.User = nil
 	a := Address{Name: database.String(), base: url.URL{Scheme: "https", Host: location.Host, Path: location.Path}}
@@ -67,6 +64,20 @@ func Parse(text string) (Address, error) {
 	a.namespace = parts[:len(parts)-1]
 	a.table = parts[len(parts)-1]
 	return a, nil
+}
+
+// cutOptions cuts at the first '?' that is not in a quoted name. An option's value may have more of either.
+func cutOptions(fragment string) (table, options string) {
+	isQuoted := false
+	for i, r := range fragment {
+		if r == '"' {
+			isQuoted = !isQuoted
+		}
+		if r == '?' && !isQuoted {
+			return fragment[:i], fragment[i+1:]
+		}
+	}
+	return fragment, ""
 }
 
 func (a *Address) setOptions(query string) error {

@@ -33,6 +33,8 @@ func TestParse(t *testing.T) {
 		"iceberg://hunter2@h#db.t":                              "takes no user and no secret",
 		"iceberg://h?token=hunter2#db.t":                        "takes no user and no secret",
 		"iceberg://h#db.t?snapshot=1&client_secret=hunter2":     "takes no user and no secret",
+		"iceberg://h#db.t?token=hunter2?snapshot=1":             "takes no user and no secret",
+		`iceberg://h#db.t?token="hunter2"`:                      "takes no user and no secret",
 		"iceberg://u:hunter2/@h#db.t":                           "not a valid URL",
 		"iceberg://h#db.t?timestamp=2026-01-01T00:00:00+01:00x": "takes a time",
 	} {
