@@ -76,7 +76,8 @@ func isFileOf(table, path string) bool {
 	}
 	if address.IsRemote(path) {
 		output, _ := address.ParseFile(path, address.FileOptions{})
-		return file.Path == output.Path
+		// Some stores take a//b for a/b.
+		return filepath.Clean(file.Path) == filepath.Clean(output.Path)
 	}
 	input, inputErr := os.Stat(file.Path)
 	output, outputErr := os.Stat(path)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 	"strings"
 
 	"github.com/rowdrift/rowdrift/internal/address"
@@ -85,6 +86,8 @@ func (r Request) findInBucket(ctx context.Context, location string) (*remoteFile
 	}
 	_, listErr := store.List(ctx, name)
 	switch {
+	case listErr == nil && name != path.Clean(name):
+		return nil, errOddKey
 	case listErr == nil:
 		return &remoteFiles{selection: &folder.Selection{Store: store, Root: name}}, nil
 	case !storage.MayBeMissing(listErr):
@@ -101,13 +104,16 @@ func (r Request) findInBucket(ctx context.Context, location string) (*remoteFile
 	return nil, errors.New("the bucket has no file and no folder of this name; check the path")
 }
 
+// errOddKey is for a name that some stores take as it is, and others for that of another file.
+var errOddKey = &storage.Failure{Message: "its path has //, /./ or /../", Remedy: "write it without them"}
+
 // holdsInBucket is Holds, without a request: it takes the address for a folder or a pattern.
 func (r Request) holdsInBucket(file string) bool {
 	at, _ := address.ParseFile(r.Address, r.Files)
 	_, name := at.Bucket()
 	_, inner := address.File{Path: file}.Bucket()
 	holds := func(selection folder.Selection) bool {
-		relative, isBelow := strings.CutPrefix(inner, selection.Root+"/")
+		relative, isBelow := strings.CutPrefix(inner, path.Clean(selection.Root)+"/")
 		return isBelow && selection.Holds(relative)
 	}
 	isSameCloud := address.IsBucket(file) && address.Scheme(file) == address.Scheme(at.Path)
@@ -121,6 +127,9 @@ func (r Request) objectToWrite(ctx context.Context, location string) (_ storage.
 	store, name, err := r.storeAt(ctx, location)
 	if err != nil {
 		return nil, "", err
+	}
+	if name != path.Clean(name) {
+		return nil, "", errOddKey
 	}
 	listing, err := store.List(ctx, name)
 	if err != nil && !storage.MayBeMissing(err) {
