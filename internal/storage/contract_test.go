@@ -139,6 +139,7 @@ func testStoreThatIgnoresConditions(t *testing.T) {
 	p := place{t, store, storagetest.Bucket}
 	read := storage.Condition{Version: p.put("large", []byte("old")).Version}
 	wantError(t, "an upload in parts", p.write("large", read, noise(inParts)), storage.ErrIgnoresConditions)
+	wantError(t, "a new object in parts", p.write("large", storage.Condition{IsAbsent: true}, noise(inParts)), storage.ErrIgnoresConditions)
 	p.wantContent("large", []byte("old"))
 }
 

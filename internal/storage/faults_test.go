@@ -155,7 +155,7 @@ func faults(endpoint string) map[string]func(place) {
 			for name, content := range map[string][]byte{"small": noise(10), "large": noise(inParts)} {
 				var isLost atomic.Bool
 				faulty := p.behind(endpoint, 0, func(w http.ResponseWriter, r *http.Request, _ int32, server http.Handler) {
-					if r.Header.Get("If-None-Match") != "" && !isLost.Swap(true) {
+					if r.Header.Get("If-None-Match") != "" && strings.HasSuffix(r.URL.Path, name) && !isLost.Swap(true) {
 						server.ServeHTTP(httptest.NewRecorder(), r)
 						panic(http.ErrAbortHandler)
 					}

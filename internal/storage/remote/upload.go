@@ -106,7 +106,7 @@ func (u *upload) sendPart() error {
 }
 
 func (u *upload) begin() error {
-	if u.condition.Version != "" {
+	if u.condition != (storage.Condition{}) {
 		if err := u.checkConditionOnParts(); err != nil {
 			return err
 		}
@@ -118,9 +118,13 @@ func (u *upload) begin() error {
 }
 
 // checkConditionOnParts refuses a store that has conditions only for single requests, which storage.CheckConditions
-// would not notice. It completes a probe on the condition that this has a version, though it does not exist.
+// would not notice. It tries the upload's condition on a probe that exists, and has another version.
 func (u *upload) checkConditionOnParts() error {
 	name := storage.ProbeIn(path.Dir(u.name))
+	if err := storage.Write(u.ctx, u.store, name, storage.Condition{}, []byte("first")); err != nil {
+		return err
+	}
+	defer func() { _ = u.store.Remove(context.WithoutCancel(u.ctx), name) }()
 	probe, err := u.store.newUpload(u.ctx, name, storage.Condition{})
 	if err != nil {
 		return err
@@ -130,13 +134,12 @@ func (u *upload) checkConditionOnParts() error {
 		return err
 	}
 	probe.condition = u.condition
-	_, _ = probe.Write([]byte("probe")) // it fits the buffer
+	_, _ = probe.Write([]byte("second")) // it fits the buffer
 	err = probe.Commit()
 	if err == nil {
-		_ = u.store.Remove(u.ctx, name)
 		return storage.ErrIgnoresConditions
 	}
-	if errors.Is(err, storage.ErrChanged) {
+	if errors.Is(err, storage.ErrChanged) || errors.Is(err, fs.ErrExist) {
 		return nil
 	}
 	return err
