@@ -63,8 +63,8 @@ func (j *joiner) hashesDiffer(keys *spill.Partitions, index uint8) (differ bool,
 	if int64(size)*8 > j.memory/2 {
 		return false, nil
 	}
-	hashes := append(j.hashes[:0], make([]uint64, size)...)
-	j.hashes = hashes
+	j.hashes = append(j.hashes[:0], make([]uint64, size)...)
+	hashes := j.hashes
 	differ = true
 	err = readEntries(keys, index, func(e *entry) error {
 		// 0 is a free slot.
