@@ -30,7 +30,7 @@ func (b *bench) bucketCase(folders [2]string, want counts) error {
 		return err
 	}
 	defer os.RemoveAll(copies) //nolint:errcheck // it is only in the way
-	inBucket := command(slices.Concat([]string{"env"}, server.Env, b.diff(server.URL(keys[0]), server.URL(keys[1]))))
+	inBucket := slices.Concat(command{"env"}, server.Env, b.diff(server.URL(keys[0]), server.URL(keys[1])))
 	if err := b.checkOps(inBucket, want); err != nil {
 		return err
 	}

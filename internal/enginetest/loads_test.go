@@ -102,7 +102,7 @@ func TestPreloadGoesOnWhileTheSourceWaits(t *testing.T) {
 		_, _ = io.WriteString(writer, manyLines(20_000, 21_000))
 		writer.CloseWithError(err)
 	}()
-	defer reader.Close()
+	defer reader.Close() //nolint:errcheck // it is only read
 	if _, err := rowdrift.Sync(t.Context(), rowdrift.Reader("in.csv", reader), db.url+"#t", inSmallBatches(syncing{})); err != nil {
 		t.Fatal(err)
 	}
@@ -118,7 +118,7 @@ func TestPreloadDoesNotHoldUpTheSource(t *testing.T) {
 		_, _ = io.WriteString(writer, "id,v\n"+manyLines(0, 20_000))
 		writer.CloseWithError(holder.Rollback())
 	}()
-	defer reader.Close()
+	defer reader.Close() //nolint:errcheck // it is only read
 	if _, err := rowdrift.Sync(t.Context(), rowdrift.Reader("in.csv", reader), db.url+"#t", inSmallBatches(syncing{})); err != nil {
 		t.Fatal(err)
 	}

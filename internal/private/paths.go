@@ -15,11 +15,15 @@ var partitionFolder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustC
 // transformSuffix matches what Iceberg adds to a column's name for a partition that is derived from it, as in born_day.
 var transformSuffix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`_(year|month|day|hour|trunc|bucket)(_\d+)?$`) })
 
+var icebergPartition = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/data/([^/=]+=[^/]*/)+\d{5,}[-_][^/]*\.parquet`) })
+
 // HideInPaths cuts the values of private columns out of the names of files in some text.
 func (r *Rules) HideInPaths(text string) string {
 	if r == nil {
 		return text
 	}
+	// Below its data folder, Iceberg may name a partition as it likes, or as its column was once called. Its files' own names are unique.
+	isIceberg := icebergPartition().MatchString(text)
 	var hidden []byte
 	for {
 		at := partitionFolder().FindStringSubmatchIndex(text)
@@ -30,7 +34,7 @@ func (r *Rules) HideInPaths(text string) string {
 		hidden = append(hidden, text[:nameEnd+1]...)
 		rest := text[nameEnd+1:]
 		name := text[at[2]:nameEnd]
-		if r.endsInPrivateName(name) || r.endsInPrivateName(transformSuffix().ReplaceAllString(name, "")) {
+		if isIceberg || r.endsInPrivateName(name) || r.endsInPrivateName(transformSuffix().ReplaceAllString(name, "")) {
 			hidden = append(hidden, "…/"...)
 			rest = text[at[1]:]
 		}

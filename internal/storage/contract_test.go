@@ -114,7 +114,7 @@ func TestBuckets(t *testing.T) {
 	t.Run("S3", func(t *testing.T) {
 		store, err := s3.Connect(t.Context(), storagetest.Bucket, wait.Limit{})
 		check(t, err)
-		run(t, store, storagetest.Bucket, contract, conditions, ofBuckets, faults(server.Endpoint))
+		run(t, store, storagetest.Bucket, contract, conditions, ofBuckets, faultsOfReads(server.Endpoint), faultsOfWrites(server.Endpoint))
 	})
 	t.Run("S3 as for Google", func(t *testing.T) {
 		store, err := s3.ConnectGoogle(storagetest.Bucket, wait.Limit{})

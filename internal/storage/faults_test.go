@@ -55,7 +55,7 @@ func cutShort(w http.ResponseWriter, r *http.Request, server http.Handler, size 
 	w.(http.Flusher).Flush()
 }
 
-func faults(endpoint string) map[string]func(place) {
+func faultsOfReads(endpoint string) map[string]func(place) {
 	return map[string]func(place){
 		"resuming": func(p place) {
 			content := noise(100_000)
@@ -125,6 +125,11 @@ func faults(endpoint string) map[string]func(place) {
 				p.Errorf("got %v", err)
 			}
 		},
+	}
+}
+
+func faultsOfWrites(endpoint string) map[string]func(place) {
+	return map[string]func(place){
 		"overload and conflict": func(p place) {
 			faulty := p.behind(endpoint, 0, func(w http.ResponseWriter, r *http.Request, count int32, server http.Handler) {
 				switch count {

@@ -131,7 +131,7 @@ func (d *download) isWholeFile() bool {
 
 func (d *download) Read(into []byte) (int, error) {
 	n, err := d.answer.Body.Read(into)
-	if err != nil && err != io.EOF { //nolint:errorlint // a failed read may wrap io.EOF
+	if err != nil && err != io.EOF {
 		return n, remote.Unanswered(err)
 	}
 	return n, err
