@@ -51,10 +51,7 @@ func (w writer) copyIn(ctx context.Context, table string, columns []*engine.Colu
 	go func() {
 		chunk := make([]byte, 0, 2*chunkSize)
 		err := rows(ctx, func(row []byte) (err error) {
-			if string(row) == `\.` {
-				row = []byte(`"\."`) // alone on a line, it would end the data
-			}
-			chunk = append(append(chunk, row...), '\n')
+			chunk = append(appendCopyText(chunk, row), '\n')
 			if len(chunk) >= chunkSize {
 				_, err = pipe.Write(chunk)
 				chunk = chunk[:0]
@@ -68,7 +65,7 @@ func (w writer) copyIn(ctx context.Context, table string, columns []*engine.Colu
 		produced <- err
 	}()
 	done := w.line.Use()
-	_, err := w.conn.CopyFrom(ctx, reader, "COPY "+table+" ("+strings.Join(engine.Quoted(w.dialect, columns), ", ")+") FROM STDIN (FORMAT csv)")
+	_, err := w.conn.CopyFrom(ctx, reader, "COPY "+table+" ("+strings.Join(engine.Quoted(w.dialect, columns), ", ")+") FROM STDIN "+copyTextOptions)
 	done()
 	_ = reader.Close()
 	if failed := <-produced; failed != nil && !errors.Is(failed, io.ErrClosedPipe) {
