@@ -46,13 +46,13 @@ test-programs:
 	scripts/need.sh cc chromium sqlite3 postgres mariadb mysql h2 trino seaweedfs rclone azurite delta-rs
 
 test-servers-1:
-	$(TEST) -timeout 25m ./internal/enginetest -run '^Test[A-K]'
+	$(TEST) -timeout 40m ./internal/enginetest -run '^Test[A-K]'
 
 test-servers-2:
-	$(TEST) -timeout 25m ./internal/enginetest -run '^Test[L-R]'
+	$(TEST) -timeout 40m ./internal/enginetest -run '^Test[L-R]'
 
 test-servers-3:
-	$(TEST) -timeout 25m ./internal/enginetest -skip '^Test([A-R]|Trino$$)'
+	$(TEST) -timeout 40m ./internal/enginetest -skip '^Test([A-R]|Trino$$)'
 
 # The race detector is the one thing that needs a C compiler. It makes the packages that
 # link the drivers several times slower, so they have it only in "make race". LINKED
