@@ -3,6 +3,7 @@ package address
 
 import (
 	"fmt"
+	"iter"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -57,15 +58,7 @@ func ParseFile(address string, defaults FileOptions) (File, error) {
 		query, file.Part = cutPart(query)
 	}
 	given := map[string]string{}
-	for setting := range strings.SplitSeq(query, "&") {
-		if setting == "" {
-			continue
-		}
-		name, value, _ := strings.Cut(setting, "=")
-		if unescaped, err := url.PathUnescape(value); err == nil {
-			value = unescaped
-		}
-		name = strings.ReplaceAll(name, "_", "-")
+	for name, value := range Options(query) {
 		if _, hasOwn := given[name]; name == "null" && !hasOwn {
 			file.Null = nil
 			file.MoreNulls = nil
@@ -79,6 +72,25 @@ func ParseFile(address string, defaults FileOptions) (File, error) {
 		given[name] = value
 	}
 	return file, file.check()
+}
+
+// Options yields the names and values of a query. A name has hyphens for underscores. A plus in a value is no space,
+// since it may be that of a time's zone.
+func Options(query string) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for setting := range strings.SplitSeq(query, "&") {
+			if setting == "" {
+				continue
+			}
+			name, value, _ := strings.Cut(setting, "=")
+			if unescaped, err := url.PathUnescape(value); err == nil {
+				value = unescaped
+			}
+			if !yield(strings.ReplaceAll(name, "_", "-"), value) {
+				return
+			}
+		}
+	}
 }
 
 // cut sets the Path and the Part, and returns the options.

@@ -128,7 +128,8 @@ func (s *icebergStores) at(ctx context.Context, location string) (store storage.
 	access := bucketAccess{scheme: address.Scheme(location), bucket: bucket, grant: s.grantFor(location)}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if store = s.connected[access]; store != nil {
+	store = s.connected[access]
+	if store != nil {
 		return store, name, nil
 	}
 	if access.grant.KeyID != "" {

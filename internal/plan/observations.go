@@ -24,11 +24,11 @@ func (o Observations) IsEmpty() bool { return len(o.Extracts) == 0 && len(o.note
 // SaveObservations adds them to those beside the history.
 func (p *Plan) SaveObservations(ctx context.Context, shelf observed.Shelf) error {
 	store := observed.Store{Shelf: shelf, Runs: p.Observed.Runs}
-	return store.Append(ctx, p.Observations.Extracts, func(add func([]byte) error) error { return p.EachNote(ctx, add) })
+	return store.Append(ctx, p.Observations.Extracts, func(add func([]byte) error) error { return p.eachNote(ctx, add) })
 }
 
-// EachNote visits the encoded notes that are to be stored, in order.
-func (p *Plan) EachNote(ctx context.Context, visit func(encoded []byte) error) error {
+// eachNote visits the encoded notes that are to be stored, in order.
+func (p *Plan) eachNote(ctx context.Context, visit func(encoded []byte) error) error {
 	if len(p.Observations.notes) == 0 {
 		return nil
 	}

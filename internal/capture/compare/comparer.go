@@ -123,7 +123,8 @@ func (c *Comparer) newEncoder(wanted Filter) stream.BatchEncoder {
 			} else {
 				worker.Incoming.Load(found.After)
 				var isDone bool
-				if batch.Encoded, isDone = worker.InsertPlain(batch.Encoded); isDone {
+				batch.Encoded, isDone = worker.InsertPlain(batch.Encoded)
+				if isDone {
 					continue
 				}
 				worker.Upsert(worker.Storable(found.Changed), at)

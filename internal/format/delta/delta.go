@@ -65,13 +65,7 @@ func Read(ctx context.Context, info source.Info, store storage.Store, root strin
 	if t.schema, err = readSchema(t.snapshot, info.Choice); err != nil {
 		return nil, info.ErrorAt(0, err)
 	}
-	info.Columns = t.schema.columns()
-	info.Unread = t.schema.unread
-	info.Layout = source.TypedLayout(len(info.Columns))
-	info.Unit = "row"
-	// A version is whole, or it is not there.
-	info.IsFile = false
-	t.Table = folder.NewTable(info, options.Limits)
+	t.Table = folder.NewLakeTable(info, t.schema.columns(), t.schema.unread, options.Limits)
 	t.setFiles(t.snapshot.files)
 	if options.Sample && len(t.snapshot.files) > 0 {
 		t.readSample(ctx)

@@ -72,6 +72,17 @@ func NewTable(info source.Info, limits spill.Limits) *Table {
 	return t
 }
 
+// NewLakeTable is NewTable for one version of a table whose metadata lists its columns and its files.
+func NewLakeTable(info source.Info, columns []source.Column, unread []string, limits spill.Limits) *Table {
+	info.Columns = columns
+	info.Unread = unread
+	info.Layout = source.TypedLayout(len(columns))
+	info.Unit = "row"
+	// A version is whole, or it is not there.
+	info.IsFile = false
+	return NewTable(info, limits)
+}
+
 // SetParts replaces the parts, before any is read.
 func (t *Table) SetParts(parts []Part) {
 	t.parts = nil

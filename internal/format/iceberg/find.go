@@ -30,7 +30,8 @@ func metadataNumber(name string) (number int, hasNoCatalog, isMetadata bool) {
 	if !hasNoCatalog {
 		const uuidLength = 36
 		var id string
-		if digits, id, _ = strings.Cut(stem, "-"); len(id) != uuidLength {
+		digits, id, _ = strings.Cut(stem, "-")
+		if len(id) != uuidLength {
 			return -1, false, isMetadata
 		}
 	}

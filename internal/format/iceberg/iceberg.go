@@ -85,14 +85,8 @@ func (t *Table) open(ctx context.Context, info source.Info, options Options) (*T
 	if t.schema, err = readSchema(root, t.metadata.Properties["schema.name-mapping.default"], info.Choice); err != nil {
 		return nil, info.ErrorAt(0, err)
 	}
-	info.Columns = t.schema.columns()
-	info.Unread = t.schema.unread
-	info.Layout = source.TypedLayout(len(info.Columns))
-	info.Unit = "row"
-	// A snapshot is whole, or it is not there.
-	info.IsFile = false
 	t.limits = options.Limits
-	t.Table = folder.NewTable(info, options.Limits)
+	t.Table = folder.NewLakeTable(info, t.schema.columns(), t.schema.unread, options.Limits)
 	if chosen != nil {
 		if err := t.findFiles(ctx, chosen); err != nil {
 			return nil, errors.Join(t.Info().ErrorAt(0, err), t.Close())

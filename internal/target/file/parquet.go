@@ -117,7 +117,8 @@ func (f *Target) writeParquet(ctx context.Context, out io.Writer, p *plan.Plan, 
 		Read: func(_ context.Context, block *rowBlock) error {
 			block.records = block.records[:0]
 			for hasMore && len(block.records) < blockSize {
-				if hasMore = rows.Next(); hasMore {
+				hasMore = rows.Next()
+				if hasMore {
 					block.records = spill.AppendField(block.records, rows.Value())
 				}
 			}

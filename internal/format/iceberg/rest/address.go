@@ -82,16 +82,7 @@ func cutOptions(fragment string) (table, options string) {
 
 func (a *Address) setOptions(query string) error {
 	given := map[string]bool{}
-	for setting := range strings.SplitSeq(query, "&") {
-		if setting == "" {
-			continue
-		}
-		name, value, _ := strings.Cut(setting, "=")
-		// A plus is that of a time's zone, and no space.
-		if unescaped, err := url.PathUnescape(value); err == nil {
-			value = unescaped
-		}
-		name = strings.ReplaceAll(name, "_", "-")
+	for name, value := range address.Options(query) {
 		if given[name] {
 			return fmt.Errorf("the address gives %s twice, and it takes one value; leave one out", name)
 		}
