@@ -33,6 +33,7 @@ func (p *Plan) Read(side Side, t source.Table, limits spill.Limits) (_ source.Ta
 	for _, r := range p.rules() {
 		if r.checksEveryCell(side) {
 			checked.rules = append(checked.rules, r)
+			checked.cells = max(checked.cells, r.cells[side]+1)
 		}
 	}
 	if len(checked.rules) == 0 {
@@ -57,6 +58,7 @@ func (p *Plan) NeedsOnlyKeysOfEqualRows() bool {
 func (p *Plan) WithLeadingCells(older *source.Info) *Plan {
 	narrowed := *p
 	narrowed.Tables[Old] = older
+	narrowed.QuotesAreSpelling = narrowed.quotesAreSpelling()
 	return &narrowed
 }
 
@@ -76,6 +78,8 @@ type checkedTable struct {
 	plan  *Plan
 	side  Side
 	rules []*rule
+	// cells is how many leading cells the rules read.
+	cells int
 }
 
 func (t *checkedTable) Next(ctx context.Context, block *source.Block, size int) error {
@@ -99,7 +103,9 @@ func (t *checkedTable) check(data []byte) (line int, err error) {
 	var rows record.Scanner
 	var scratch []byte
 	rows.Reset(data)
-	for row := t.plan.NewRecord(t.side); rows.Next(row); {
+	row := t.plan.NewRecord(t.side)
+	row.Expect(t.cells)
+	for rows.Next(row) {
 		for _, r := range t.rules {
 			c := r.cell(t.side, row)
 			err := r.check(t.side, c, &scratch)

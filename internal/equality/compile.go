@@ -85,12 +85,15 @@ func (p *Plan) findShortcuts() {
 	for i := range p.identity {
 		r := &p.identity[i]
 		r.sameTextIsEqual = r.mode == asKind && !r.sides[Old].Mixed && r.readsAlike(true)
+		r.integersAreCanonical = r.mode == asKind && r.kind == table.Integer && !r.sides[Old].Mixed && !r.sides[New].Mixed && r.amounts == nil
 	}
 	for i := range p.payload {
 		if !p.payload[i].readsAlike(true) {
 			p.alwaysCompared = append(p.alwaysCompared, int32(i))
 		}
 	}
+	p.QuotesAreSpelling = p.quotesAreSpelling()
+	p.findUnsplitRules()
 }
 
 func (p *Plan) rules() (all []*rule) {

@@ -2,7 +2,6 @@ package equality
 
 import (
 	"encoding/binary"
-	"hash/maphash"
 	"slices"
 
 	"github.com/rowdrift/rowdrift/internal/record"
@@ -15,6 +14,9 @@ type Matcher struct {
 	scratch [2][]byte
 	changed []int32
 	fault   Fault
+	// differ and differences belong to CompareUnsplit.
+	differ      record.Differ
+	differences []difference
 	// isExact turns the tolerances off.
 	isExact bool
 }
@@ -61,19 +63,6 @@ func (m *Matcher) AppendKey(dst []byte, side Side, row *record.Record) []byte {
 		}
 	}
 	return dst
-}
-
-// HashKey returns a hash that is the same for two rows whose keys are equal.
-func (m *Matcher) HashKey(seed maphash.Seed, side Side, row *record.Record) (hash uint64) {
-	for i := range m.plan.identity {
-		text, null := m.plan.identity[i].key(side, row, &m.scratch[side])
-		// Mixing before each cell makes the hash depend on the order of the cells.
-		hash = (hash ^ hash>>32) * 0x9e3779b97f4a7c15
-		if !null {
-			hash += maphash.Bytes(seed, text)
-		}
-	}
-	return hash
 }
 
 // SameKey reports whether AppendKey gives the same bytes for two rows.

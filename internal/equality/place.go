@@ -2,7 +2,6 @@ package equality
 
 import (
 	"bytes"
-	"hash/maphash"
 	"time"
 
 	"github.com/rowdrift/rowdrift/internal/record"
@@ -29,7 +28,7 @@ func (p *Plan) Dimensions() (tolerances, currencies int) {
 // Each span is a low and a high end. One for a tolerance is the range that an old value accepts, or a new value as a
 // point, and is 0 for an exact Matcher. A currency is a point, which the span of a plain number covers. All else goes
 // into the hash.
-func (m *Matcher) Place(seed maphash.Seed, side Side, row *record.Record, tolerances, currencies []float64) (hash uint64) {
+func (m *Matcher) Place(seed *Seed, side Side, row *record.Record, tolerances, currencies []float64) (hash uint64) {
 	clear(tolerances)
 	for i := range m.plan.payload {
 		r := &m.plan.payload[i]
@@ -41,7 +40,7 @@ func (m *Matcher) Place(seed maphash.Seed, side Side, row *record.Record, tolera
 		hash = (hash ^ hash>>32) * 0x9e3779b97f4a7c15
 		isPlaced := r.tolerance != nil && !m.isExact && r.placeValue(side, c, &m.scratch[side], tolerances)
 		if !isPlaced {
-			hash += maphash.Bytes(seed, r.likeness(side, c, &m.scratch[side], &m.scratch[1-side]))
+			hash += seed.Hash(r.likeness(side, c, &m.scratch[side], &m.scratch[1-side]))
 		}
 		if r.tolerance != nil {
 			tolerances = tolerances[2:]
@@ -50,11 +49,11 @@ func (m *Matcher) Place(seed maphash.Seed, side Side, row *record.Record, tolera
 	return hash
 }
 
-func placeCurrency(seed maphash.Seed, currency string, span []float64) {
+func placeCurrency(seed *Seed, currency string, span []float64) {
 	span[0] = -1
 	span[1] = 1 << 32
 	if currency != "" {
-		span[0] = float64(uint32(maphash.String(seed, currency)))
+		span[0] = float64(uint32(seed.Hash([]byte(currency))))
 		span[1] = span[0]
 	}
 }
@@ -153,10 +152,10 @@ func (r *rule) likenessOfAnyKind(text []byte, scratch, spare *[]byte) []byte {
 }
 
 // HashCells returns a hash that is the same for two rows of one side if SameCells holds.
-func (m *Matcher) HashCells(seed maphash.Seed, side Side, row *record.Record) (hash uint64) {
+func (m *Matcher) HashCells(seed *Seed, side Side, row *record.Record) (hash uint64) {
 	for i := range m.plan.payload {
 		text, _ := row.Cell(m.plan.payload[i].cells[side])
-		hash = (hash^hash>>32)*0x9e3779b97f4a7c15 + maphash.Bytes(seed, text)
+		hash = (hash^hash>>32)*0x9e3779b97f4a7c15 + seed.Hash(text)
 	}
 	return hash
 }

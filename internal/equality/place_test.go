@@ -1,7 +1,6 @@
 package equality_test
 
 import (
-	"hash/maphash"
 	"strings"
 	"testing"
 	"time"
@@ -65,7 +64,7 @@ func checkPlaces(t *testing.T, tables [2]fake, rules equality.Options) (equalPai
 	b := make([]float64, len(a))
 	oldRow := plan.NewRecord(equality.Old)
 	newRow := plan.NewRecord(equality.New)
-	seed := maphash.MakeSeed()
+	seed := equality.NewSeed()
 	for _, matcher := range []*equality.Matcher{plan.NewMatcher(), plan.NewExactMatcher()} {
 		for _, before := range tables[equality.Old].rows {
 			oldRow.Load(tables[equality.Old].record(before))

@@ -85,10 +85,14 @@ type Plan struct {
 	// SameBytesAreEqual is set when two records with the same bytes are surely equal, so that they need not be
 	// parsed.
 	SameBytesAreEqual bool
+	// QuotesAreSpelling is set when that also holds for an old record and what WithoutQuotes makes of a new one.
+	QuotesAreSpelling bool
 
 	// identity tells rows apart, and payload is what else is compared.
 	identity, payload []rule
 	payloadCells      []record.Pair
+	// ruleOfCell is nil unless CompareUnsplit can work. It has nil for a cell that is not compared.
+	ruleOfCell []*rule
 	// alwaysCompared are the indexes in payload of the rules under which the same text may be two different values,
 	// as 1.500 is with different decimal marks.
 	alwaysCompared []int32

@@ -33,6 +33,8 @@ type rule struct {
 	verbatim, nullIsEmpty bool
 	// sameTextIsEqual is set for a typed key whose cells need no parsing if their text is the same.
 	sameTextIsEqual bool
+	// integersAreCanonical is set for a typed key in which a plain integer needs no reading.
+	integersAreCanonical bool
 
 	mode  mode
 	kind  table.Kind
@@ -103,12 +105,17 @@ type cell struct {
 	null bool
 }
 
-func (r *rule) cell(side Side, row *record.Record) (c cell) {
-	c.text, c.null = row.Cell(r.cells[side])
-	if c.null {
-		return c
+func (r *rule) cell(side Side, row *record.Record) cell {
+	text, null := row.Cell(r.cells[side])
+	if null {
+		return cell{null: true}
 	}
-	c.kind = r.sides[side].Kind
+	return r.cellOf(side, text)
+}
+
+// cellOf takes the text of a cell that is not NULL.
+func (r *rule) cellOf(side Side, text []byte) cell {
+	c := cell{text: text, kind: r.sides[side].Kind}
 	if r.sides[side].Mixed {
 		c.kind, c.text = source.CutMixed(c.text)
 	}

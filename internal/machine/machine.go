@@ -26,7 +26,7 @@ func PrefetchBytes(data []byte, size int) { prefetch(unsafe.Pointer(unsafe.Slice
 type Prefetcher struct{ pending pending }
 
 // Ask asks for a value.
-func Ask[T uint32 | uint64](p *Prefetcher, value *T) { p.pending.add(unsafe.Pointer(value), 1) }
+func Ask[T byte | uint32 | uint64](p *Prefetcher, value *T) { p.pending.add(unsafe.Pointer(value), 1) }
 
 // AskBytes asks for all of data.
 func (p *Prefetcher) AskBytes(data []byte) {

@@ -24,3 +24,14 @@ func classifyAVX2(data []byte) (quotes, nonASCII bool)
 //
 //go:noescape
 func suspectsAVX2(a *byte, aEnds *int32, b *byte, bEnds *int32, pairs []Pair, out *int32) int
+
+// sameTextAVX2 is sameText. It gives up within the last 32 bytes of either side.
+//
+//go:noescape
+func sameTextAVX2(a, b []byte, delimiter byte) (size, delimiters int)
+
+// dropQuotesAVX2 copies text without its quotes, and returns the size. It reads up to 32 bytes past text, and
+// writes as far past the copy.
+//
+//go:noescape
+func dropQuotesAVX2(dst *byte, text []byte, selections *[256][8]byte) int

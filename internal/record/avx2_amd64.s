@@ -2,11 +2,6 @@
 
 #include "textflag.h"
 
-#define BROADCAST(value, x, y) \
-	MOVL         value, AX; \
-	VMOVD        AX, x;     \
-	VPBROADCASTB x, y
-
 // JOIN packs the comparison results in Y2 and Y3 into one bit per byte.
 #define JOIN(mask) \
 	VPMOVMSKB Y2, mask; \
@@ -21,30 +16,105 @@
 	MOVL   AX, offset(DI); \
 	BLSRQ  R8, R8
 
+// EMIT_WANTED stores the delimiters in R8, as far as they are wanted. It defines both labels, and ends at the second.
+#define EMIT_WANTED(eight, end) \
+eight:                        \
+	EMIT(0);                  \
+	EMIT(4);                  \
+	LEAQ 8(DI), AX;           \
+	CMPQ AX, unwanted-16(SP); \
+	JAE  end;                 \
+	EMIT(8);                  \
+	EMIT(12);                 \
+	EMIT(16);                 \
+	EMIT(20);                 \
+	EMIT(24);                 \
+	EMIT(28);                 \
+	LEAQ 32(DI), DI;          \
+	JNZ  eight;               \
+end:
+
+// specials has each byte that ends plain text at the index of its low four bits: a quote, LF and CR. The
+// other entries equal no byte that selects them.
+DATA specials<>+0(SB)/8, $0xffffffffff22ffff
+DATA specials<>+8(SB)/8, $0xffff0dffff0affff
+GLOBL specials<>(SB), RODATA|NOPTR, $16
+
+// SPECIAL sets the bytes of found where text has one of the specials in Y10.
+#define SPECIAL(text, found) \
+	VPSHUFB  text, Y10, found; \
+	VPCMPEQB text, found, found
+
 // func splitAVX2(data []byte, delimiter byte, ends []int32, wanted int) (count, size, saw int)
 //
-// SI data, CX position, DI next end. For the 64 bytes at CX: R8 delimiters,
+// SI data, CX position, DI next end, For the 64 bytes at CX: R8 delimiters,
 // R9 line ends, R10 quotes. Carried from the step before: R11 all ones inside
 // quotes, R12 whether a quote may open here, R13 whether one has just closed.
+//
+// A plain loop reads the record up to its first quote. It has the last position for a whole step in R13, and
+// the last end with room for one in R14.
 TEXT ·splitAVX2(SB), NOSPLIT, $16-88
-	MOVQ    data_base+0(FP), SI
-	MOVQ    ends_base+32(FP), DI
-	MOVQ    ends_len+40(FP), AX
-	LEAQ    -264(DI)(AX*4), AX
-	MOVQ    AX, lastEnd-8(SP)
-	MOVQ    wanted+56(FP), AX
-	LEAQ    (DI)(AX*4), AX
-	MOVQ    AX, unwanted-16(SP)
-	MOVBLZX delimiter+24(FP), BX
-	BROADCAST(BX, X4, Y4)
-	BROADCAST($0x0a, X5, Y5)
-	BROADCAST($0x0d, X6, Y6)
-	BROADCAST($0x22, X7, Y7)
-	MOVQ    $0, saw+80(FP)
-	XORL    CX, CX
-	XORL    R11, R11
-	MOVL    $1, R12
-	XORL    R13, R13
+	MOVQ           data_base+0(FP), SI
+	MOVQ           data_len+8(FP), R13
+	MOVQ           ends_base+32(FP), DI
+	MOVQ           ends_len+40(FP), AX
+	LEAQ           -264(DI)(AX*4), R14
+	MOVQ           wanted+56(FP), AX
+	LEAQ           (DI)(AX*4), AX
+	MOVQ           AX, unwanted-16(SP)
+	VPBROADCASTB   delimiter+24(FP), Y4
+	VBROADCASTI128 specials<>(SB), Y10
+	MOVQ           $0, saw+80(FP)
+	XORL           CX, CX
+	SUBQ           $64, R13
+
+plainStep:
+	CMPQ     CX, R13
+	JG       general
+	CMPQ     DI, R14
+	JA       decline
+	VMOVDQU  (SI)(CX*1), Y0
+	VMOVDQU  32(SI)(CX*1), Y1
+	VPCMPEQB Y0, Y4, Y2
+	VPCMPEQB Y1, Y4, Y3
+	JOIN(R8)
+	SPECIAL(Y0, Y2)
+	SPECIAL(Y1, Y3)
+	JOIN(R9)
+	JNZ      special
+	POPCNTQ  R8, BX
+	CMPQ     DI, unwanted-16(SP)
+	JB       plainEmit
+	LEAQ     (DI)(BX*4), DI
+	ADDQ     $64, CX
+	JMP      plainStep
+
+plainEmit:
+	LEAQ (DI)(BX*4), BX
+	EMIT_WANTED(plainEight, plainCounted)
+	MOVQ BX, DI
+	ADDQ $64, CX
+	JMP  plainStep
+
+special:
+	TZCNTQ R9, AX
+	ADDQ   CX, AX
+	CMPB   (SI)(AX*1), $0x22
+	JNE    emit
+
+general:
+	MOVQ         R14, lastEnd-8(SP)
+	VPBROADCASTB specials<>+10(SB), Y5
+	VPBROADCASTB specials<>+13(SB), Y6
+	VPBROADCASTB specials<>+2(SB), Y7
+	XORL         R11, R11
+	XORL         R13, R13
+	MOVL         $1, R12
+	TESTQ        CX, CX
+	JZ           step
+	MOVBLZX      delimiter+24(FP), AX
+	CMPB         -1(SI)(CX*1), AX
+	SETEQ        R12
 
 step:
 	LEAQ 64(CX), DX
@@ -86,20 +156,7 @@ emit:
 	LEAQ    (DI)(BX*4), BX
 	CMPQ    DI, unwanted-16(SP)
 	JAE     counted
-
-emitEight:
-	EMIT(0)
-	EMIT(4)
-	EMIT(8)
-	EMIT(12)
-	EMIT(16)
-	EMIT(20)
-	EMIT(24)
-	EMIT(28)
-	LEAQ 32(DI), DI
-	JNZ  emitEight
-
-counted:
+	EMIT_WANTED(emitEight, counted)
 	MOVQ  BX, DI
 	TESTQ R9, R9
 	JNZ   done
@@ -191,13 +248,13 @@ decline:
 
 // func classifyAVX2(data []byte) (quotes, nonASCII bool)
 TEXT ·classifyAVX2(SB), NOSPLIT, $0-26
-	MOVQ  data_base+0(FP), SI
-	MOVQ  data_len+8(FP), CX
-	BROADCAST($0x22, X7, Y7)
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	SHRQ  $7, CX
-	JZ    done
+	MOVQ         data_base+0(FP), SI
+	MOVQ         data_len+8(FP), CX
+	VPBROADCASTB specials<>+2(SB), Y7
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	SHRQ         $7, CX
+	JZ           done
 
 step:
 	PREFETCHT0 2048(SI)
@@ -292,3 +349,100 @@ suspect:
 	MOVL CX, (R14)
 	ADDQ $4, R14
 	JMP  next
+
+// func sameTextAVX2(a, b []byte, delimiter byte) (size, delimiters int)
+TEXT ·sameTextAVX2(SB), NOSPLIT, $0-72
+	MOVQ           a_base+0(FP), SI
+	MOVQ           b_base+24(FP), DI
+	MOVQ           a_len+8(FP), DX
+	CMPQ           DX, b_len+32(FP)
+	CMOVQGT        b_len+32(FP), DX
+	SUBQ           $32, DX
+	VPBROADCASTB   delimiter+48(FP), Y4
+	VBROADCASTI128 specials<>(SB), Y10
+	XORL           CX, CX
+	XORL           BX, BX
+
+step:
+	CMPQ      CX, DX
+	JG        decline
+	VMOVDQU   (SI)(CX*1), Y0
+	VPCMPEQB  (DI)(CX*1), Y0, Y1
+	SPECIAL(Y0, Y2)
+	VPANDN    Y1, Y2, Y1
+	VPMOVMSKB Y1, R9
+	VPCMPEQB  Y0, Y4, Y3
+	VPMOVMSKB Y3, R8
+	INCL      R9 // 0 if all 32 bytes pass; else its lowest bit is the first that does not
+	JNZ       stop
+	POPCNTL   R8, R8
+	ADDQ      R8, BX
+	ADDQ      $32, CX
+	JMP       step
+
+stop:
+	TZCNTL  R9, R9
+	BZHIL   R9, R8, R8
+	POPCNTL R8, R8
+	ADDQ    R8, BX
+	ADDQ    R9, CX
+	MOVQ    CX, size+56(FP)
+	MOVQ    BX, delimiters+64(FP)
+	VZEROUPPER
+	RET
+
+decline:
+	MOVQ $-1, size+56(FP)
+	MOVQ $0, delimiters+64(FP)
+	VZEROUPPER
+	RET
+
+DATA upperHalf<>+0(SB)/8, $0
+DATA upperHalf<>+8(SB)/8, $0x0808080808080808
+GLOBL upperHalf<>(SB), RODATA|NOPTR, $16
+
+// KEEP writes to DI those of 16 bytes that the low bits of R8 select, and shifts these bits out.
+#define KEEP(text) \
+	MOVBLZX R8, AX;               \
+	SHRL    $8, R8;               \
+	MOVBLZX R8, BX;               \
+	SHRL    $8, R8;               \
+	VMOVQ   (R9)(AX*8), X1;       \
+	VMOVHPS (R9)(BX*8), X1, X1;   \
+	VPOR    X5, X1, X1;           \
+	VPSHUFB X1, text, X1;         \
+	POPCNTL AX, AX;               \
+	POPCNTL BX, BX;               \
+	VMOVQ   X1, (DI);             \
+	ADDQ    AX, DI;               \
+	VMOVHPS X1, (DI);             \
+	ADDQ    BX, DI
+
+// func dropQuotesAVX2(dst *byte, text []byte, selections *[256][8]byte) int
+TEXT ·dropQuotesAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), DI
+	MOVQ         text_base+8(FP), SI
+	MOVQ         text_len+16(FP), DX
+	MOVQ         selections+32(FP), R9
+	VPBROADCASTB specials<>+2(SB), Y7
+	VMOVDQU      upperHalf<>(SB), X5
+	MOVL         $32, R10
+
+step:
+	VMOVDQU      (SI), Y0
+	VPCMPEQB     Y0, Y7, Y2
+	VPMOVMSKB    Y2, R8
+	NOTL         R8
+	CMPQ         DX, R10
+	CMOVQLT      DX, R10
+	BZHIL        R10, R8, R8
+	VEXTRACTI128 $1, Y0, X2
+	KEEP(X0)
+	KEEP(X2)
+	ADDQ         $32, SI
+	SUBQ         $32, DX
+	JG           step
+	SUBQ         dst+0(FP), DI
+	MOVQ         DI, ret+40(FP)
+	VZEROUPPER
+	RET

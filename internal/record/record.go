@@ -77,6 +77,9 @@ const (
 	sawQuotedCell = 1 << iota
 	sawEscapedQuote
 	sawQuotedLineEnd
+	sawStrayQuote
+	// sawUnusual marks a row of a Batch that may have further cells, such as padding.
+	sawUnusual
 )
 
 // Record splits one record at a time into cells. It borrows the record's bytes, as the package comment explains.
@@ -137,13 +140,10 @@ func (r *Record) Split(data []byte) error {
 func (r *Record) split(data []byte, wanted int) error {
 	r.ends = r.ends[:cap(r.ends)]
 	var count, size, saw int
-	switch {
-	case hasAVX2:
+	if hasAVX2 {
 		count, size, saw = splitAVX2(data, r.layout.Delimiter, r.ends[1:], wanted)
-	case hasNEON:
-		count, size, saw = splitMarked(data, r.layout.Delimiter, r.ends[1:], wanted, &r.marks)
-	default:
-		count, size, saw = splitWords(data, r.layout.Delimiter, r.ends[1:], wanted, &r.marks)
+	} else {
+		count, size, saw = splitOther(data, r.layout.Delimiter, r.ends[1:], wanted, &r.marks)
 	}
 	switch {
 	case count == 0:
@@ -158,6 +158,14 @@ func (r *Record) split(data []byte, wanted int) error {
 	r.count = count
 	r.saw = saw
 	return nil
+}
+
+// splitOther is splitAVX2 for the other processors.
+func splitOther(data []byte, delimiter byte, ends []int32, wanted int, steps *marks) (count, size, saw int) {
+	if hasNEON {
+		return splitMarked(data, delimiter, ends, wanted, steps)
+	}
+	return splitWords(data, delimiter, ends, wanted, steps)
 }
 
 // splitDeclined tries the kernel again on a copy, if all that it lacked may have been room.

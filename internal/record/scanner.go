@@ -26,12 +26,16 @@ func (s *Scanner) Err() error { return s.err }
 
 // Next splits the next row of the table into r.
 func (s *Scanner) Next(r *Record) bool {
-	for s.NextAny(r) {
-		layout := r.layout
-		// An empty cell takes at most three bytes ("" and a delimiter), so a longer record cannot be blank.
-		if r.count == layout.Columns && len(r.Raw) >= 3*r.count && lastTwo(r.Raw) != r.headerEnd {
+	for s.next < len(s.data) && s.err == nil {
+		err := r.Split(s.data[s.next:])
+		if err == nil && r.saw&sawQuotedLineEnd == 0 && r.isSurelyRow(r.Raw, r.count) {
+			s.passLine(len(r.Raw))
 			return true
 		}
+		if !s.pass(r, err) {
+			return false
+		}
+		layout := r.layout
 		if r.isBlank() {
 			continue
 		}
@@ -54,9 +58,38 @@ func (s *Scanner) NextAny(r *Record) bool {
 	if s.next >= len(s.data) || s.err != nil {
 		return false
 	}
+	return s.pass(r, r.Split(s.data[s.next:]))
+}
+
+// Accept is Next for a record that the caller has measured, and found free of quotes. It leaves r as it is. If
+// only splitting can tell whether the record is a row, it does nothing and reports false.
+func (s *Scanner) Accept(r *Record, size, cells int) bool {
+	if s.err != nil || !r.isSurelyRow(s.Rest()[:size], cells) {
+		return false
+	}
+	s.passLine(size)
+	return true
+}
+
+// isSurelyRow reports whether a record of one line needs no closer look.
+func (r *Record) isSurelyRow(raw []byte, cells int) bool {
+	// An empty cell takes at most three bytes ("" and a delimiter), so a longer record cannot be blank.
+	return cells == r.layout.Columns && len(raw) >= 3*cells && len(raw) <= MaxSize && lastTwo(raw) != r.headerEnd
+}
+
+func (s *Scanner) passLine(size int) {
 	s.Offset = s.next
 	s.Line = s.Lines
-	if s.err = r.Split(s.data[s.next:]); s.err != nil {
+	s.Lines++
+	s.next = afterLineEnd(s.data, s.next+size)
+}
+
+// pass moves past a record of any kind, given the result of splitting it.
+func (s *Scanner) pass(r *Record, err error) bool {
+	s.Offset = s.next
+	s.Line = s.Lines
+	if err != nil {
+		s.err = err
 		s.Line += CountLines(r.Raw)
 		return false
 	}

@@ -23,6 +23,9 @@ func (r *Record) splitPortable(data []byte) error {
 			}
 		} else {
 			end = skipUnquoted(data, start, delimiter)
+			if bytes.IndexByte(data[start:end], quote) >= 0 {
+				r.saw |= sawStrayQuote
+			}
 		}
 		r.count++
 		if r.count == len(r.ends) {
@@ -67,7 +70,6 @@ func (r *Record) skipQuoted(data []byte, start int) (int, error) {
 
 // skipUnquoted finds the next delimiter or line end, eight bytes at a time.
 func skipUnquoted(data []byte, at int, delimiter byte) int {
-	zeroBytes := func(word uint64) uint64 { return (word - ones) &^ word & highs }
 	for ; at+8 <= len(data); at += 8 {
 		word := binary.LittleEndian.Uint64(data[at:])
 		found := zeroBytes(word^(ones*uint64(delimiter))) | zeroBytes(word^(ones*'\n')) | zeroBytes(word^(ones*'\r'))

@@ -70,6 +70,9 @@ func markByte(text *[vectorStep]byte, wanted byte) uint64 {
 	return ^(others(0) | others(8) | others(16) | others(24) | others(32) | others(40) | others(48) | others(56))
 }
 
+// zeroBytes sets the high bit of a word's first byte that is 0, and of none before it.
+func zeroBytes(word uint64) uint64 { return (word - ones) &^ word & highs }
+
 // nonZeroBytes returns a bit for each byte of a word that is not 0.
 func nonZeroBytes(word uint64) uint64 {
 	const (

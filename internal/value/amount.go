@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/rowdrift/rowdrift/table"
@@ -209,6 +210,9 @@ func detectAmountMark(kind table.Kind, text []byte) (mark DecimalMark, ambiguous
 	mark, ambiguous = detectDecimalMark(kind, text)
 	if mark != AnyMark || ambiguous || len(text) == 0 || isDigit(text[0]) && isDigit(text[len(text)-1]) {
 		return mark, ambiguous
+	}
+	if !slices.ContainsFunc(text, isDigit) {
+		return AnyMark, false
 	}
 	written, ok := scanAmount(text)
 	switch {

@@ -4,11 +4,17 @@ import "github.com/rowdrift/rowdrift/internal/spill"
 
 // column is an array with an entry for each old row. It grows by pages, because
 // copying it to grow would double its memory for a moment.
-type column[T uint32 | uint64] struct{ pages [][]T }
+type column[T uint32 | uint64] struct {
+	pages [][]T
+	// spare is the room for further pages.
+	spare []T
+}
 
 const (
 	pageBits = 16
 	pageSize = 1 << pageBits
+	// mostPagesAtOnce makes an allocation large enough for the system's huge pages, which random access needs.
+	mostPagesAtOnce = 16
 )
 
 func (c *column[T]) at(row uint32) *T { return &c.pages[row>>pageBits][row&(pageSize-1)] }
@@ -20,17 +26,27 @@ func (c *column[T]) append(arena *spill.Arena, values []T) error {
 		case len(c.pages) == 0:
 			c.pages = append(c.pages, nil)
 		case len(c.pages[len(c.pages)-1]) == pageSize:
-			page, err := spill.Array[T](arena, pageSize)
-			if err != nil {
+			if err := c.addPage(arena); err != nil {
 				return err
 			}
-			c.pages = append(c.pages, page[:0])
 		}
 		last := &c.pages[len(c.pages)-1]
 		taken := min(len(values), pageSize-len(*last))
 		*last = append(*last, values[:taken]...)
 		values = values[taken:]
 	}
+	return nil
+}
+
+func (c *column[T]) addPage(arena *spill.Arena) (err error) {
+	if len(c.spare) == 0 {
+		c.spare, err = spill.Array[T](arena, pageSize*min(len(c.pages), mostPagesAtOnce))
+		if err != nil {
+			return err
+		}
+	}
+	c.pages = append(c.pages, c.spare[:0:pageSize])
+	c.spare = c.spare[pageSize:]
 	return nil
 }
 

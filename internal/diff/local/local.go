@@ -26,7 +26,6 @@ package local
 import (
 	"context"
 	"errors"
-	"hash/maphash"
 
 	"github.com/rowdrift/rowdrift/internal/equality"
 	"github.com/rowdrift/rowdrift/internal/pipeline"
@@ -58,13 +57,13 @@ type comparison struct {
 	plan   *equality.Plan
 	tables [2]source.Table
 	sink   stream.Sink
-	seed   maphash.Seed
+	seed   *equality.Seed
 }
 
 // Diff returns the changes that turn one table into the other.
 func Diff(older, newer source.Table, plan *equality.Plan, options Options) stream.Stream {
 	return stream.Stream{Shape: &plan.Shape, Strategy: "local", Run: func(ctx context.Context, sink stream.Sink) error {
-		c := &comparison{Options: options, plan: plan, tables: [2]source.Table{older, newer}, sink: sink, seed: maphash.MakeSeed()}
+		c := &comparison{Options: options, plan: plan, tables: [2]source.Table{older, newer}, sink: sink, seed: equality.NewSeed()}
 		err := pipeline.Guard(func() error { return c.run(ctx) })
 		// If a table changed while it was read, a result cannot be trusted, and a failure is probably due to that.
 		for _, t := range c.tables {
@@ -119,14 +118,17 @@ func (c *comparison) newKeyRecord(side equality.Side) *record.Record {
 	return row
 }
 
+// newKeyBatch is newKeyRecord for several rows.
+func (c *comparison) newKeyBatch(side equality.Side, rows int) *record.Batch {
+	batch := record.NewBatch(&c.plan.Tables[side].Layout, rows)
+	batch.Expect(c.plan.KeyCells(side))
+	return batch
+}
+
 // faultError adds the table's name and the line to a fault.
 func (c *comparison) faultError(fault *equality.Fault, oldLine, newLine int64) error {
 	return c.plan.Tables[fault.Side].ErrorAt([...]int64{oldLine, newLine}[fault.Side], fault.Err)
 }
 
-func (c *comparison) hashKey(matcher *equality.Matcher, side equality.Side, row *record.Record) uint64 {
-	return matcher.HashKey(c.seed, side, row) &^ c.DropHashBits
-}
-
-// hash hashes a key from AppendKey. It gives other values than hashKey, so the two must not be mixed.
-func (c *comparison) hash(key []byte) uint64 { return maphash.Bytes(c.seed, key) &^ c.DropHashBits }
+// hash hashes a key from AppendKey. It gives other values than HashKey, so the two must not be mixed.
+func (c *comparison) hash(key []byte) uint64 { return c.seed.Hash(key) &^ c.DropHashBits }

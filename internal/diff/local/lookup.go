@@ -11,23 +11,21 @@ import (
 // same key.
 const noRow = ^uint32(0)
 
-const (
-	// group is how many rows have their memory fetched together.
-	group = 32
-	// longestPrefetch is enough to start the processor's own prefetcher on a long row.
-	longestPrefetch = 512
-)
-
 // lookup is the state of the search for one new row's partner.
 type lookup struct {
-	record *record.Record
-	line   int32
-	// partner is a candidate until it is confirmed.
+	line int32
+	// partner is a candidate until it is confirmed, and old begins with its record.
 	partner uint32
-	// identical is set when the partner has the very same bytes.
-	identical bool
-	hash      uint64
-	slot      int
+	old     []byte
+	hash    uint64
+	slot    int
+}
+
+func (l *lookup) locate(x *index) {
+	l.old = nil
+	if l.partner != noRow {
+		l.old = x.row(l.partner)
+	}
 }
 
 // finder finds the partners of new rows, and how they differ. It belongs to one goroutine.
@@ -35,11 +33,15 @@ type finder struct {
 	*comparison
 	index   *index
 	matcher *equality.Matcher
-	lookups [group]lookup
-	memory  machine.Prefetcher
-	// old holds the partner that was last confirmed, unless it is identical.
-	old *record.Record
-	key []byte
+	groups  [stages]group
+	// streak counts the last partners that were consecutive, and next is the row after them.
+	streak int
+	next   uint32
+	memory machine.Prefetcher
+	// old and new are the rows that were last split.
+	old, new      *record.Record
+	key, unquoted []byte
+	unsplit       equality.Unsplit
 	// probed receives the results for the current block.
 	probed *probedBlock
 	// reported counts the rows of the block that were split, and compared those whose cells were then needed.
@@ -47,9 +49,9 @@ type finder struct {
 }
 
 func (c *comparison) newFinder(x *index) *finder {
-	f := &finder{comparison: c, index: x, matcher: c.plan.NewMatcher(), old: c.plan.NewRecord(equality.Old)}
-	for i := range f.lookups {
-		f.lookups[i].record = c.plan.NewRecord(equality.New)
+	f := &finder{comparison: c, index: x, matcher: c.plan.NewMatcher(), old: c.plan.NewRecord(equality.Old), new: c.plan.NewRecord(equality.New)}
+	for i := range f.groups {
+		f.groups[i].rows = c.newKeyBatch(equality.New, groupSize)
 	}
 	return f
 }
@@ -68,138 +70,91 @@ func (f *finder) probeBlock(rows *record.Scanner, probed *probedBlock) {
 // expectLikeLastBlock splits rows only as far as their keys, unless too many would then be split twice.
 func (f *finder) expectLikeLastBlock() {
 	cells := func(side equality.Side) int {
-		if f.compared*4 < f.reported {
+		if f.compared*4 <= f.reported {
 			return f.plan.KeyCells(side)
 		}
 		return f.plan.Tables[side].Layout.Columns
 	}
 	f.old.Expect(cells(equality.Old))
 	newCells := cells(equality.New)
-	for i := range f.lookups {
-		f.lookups[i].record.Expect(newCells)
+	f.new.Expect(newCells)
+	for i := range f.groups {
+		f.groups[i].rows.Expect(newCells)
 	}
 	f.reported = 0
 	f.compared = 0
 }
 
-// lookUp finds rows through the index, a group at a time. Once several partners in a row were consecutive, it
-// returns the old row that is likely to be next. It returns noRow when the block is done.
-func (f *finder) lookUp(rows *record.Scanner) (next uint32) {
-	streak := 0
-	for lookups := f.fetch(rows); len(lookups) > 0; lookups = f.fetch(rows) {
-		for i := range lookups {
-			l := &lookups[i]
-			f.confirm(l)
-			f.report(l)
-			if f.probed.fault != nil {
-				return noRow
-			}
-			streak++
-			if l.partner != next {
-				streak = 0
-			}
-			next = l.partner + 1
-		}
-		// A walk could match any of several equal rows, but claimDuplicate needs the first, which only the index
-		// gives.
-		if streak >= minStreak && next != 0 && f.index.duplicates == nil {
-			return next
-		}
+// reportIdentical reports a row if its candidate has the very same bytes.
+func (f *finder) reportIdentical(l *lookup, raw []byte) bool {
+	if !f.plan.SameBytesAreEqual || l.partner == noRow || !record.StartsWith(l.old, raw) {
+		return false
 	}
-	return noRow
-}
-
-// fetch reads the next group of rows, and asks for the memory that confirm needs.
-// Each step is a tight loop of its own, so that its cache misses overlap.
-func (f *finder) fetch(rows *record.Scanner) []lookup {
-	x := f.index
-	count := 0
-	for ; count < group && rows.Next(f.lookups[count].record); count++ {
-		l := &f.lookups[count]
-		l.line = int32(rows.Line)
-		f.start(l)
-	}
-	lookups := f.lookups[:count]
-	for i := range lookups {
-		machine.Ask(&f.memory, &x.slots[lookups[i].slot])
-	}
-	f.memory.Flush()
-	for i := range lookups {
-		l := &lookups[i]
-		l.slot, l.partner = x.candidate(l.slot, uint32(l.hash))
-		if l.partner != noRow {
-			machine.Ask(&f.memory, x.locations.at(l.partner))
-		}
-	}
-	f.memory.Flush()
-	var candidates [group][]byte
-	for i := range lookups {
-		if l := &lookups[i]; l.partner != noRow {
-			old := x.row(l.partner)
-			candidates[i] = old[:min(len(l.record.Raw)+1, longestPrefetch, len(old))]
-		}
-	}
-	for _, old := range candidates[:count] {
-		if old != nil {
-			f.memory.AskBytes(old)
-		}
-	}
-	f.memory.Flush()
-	return lookups
-}
-
-func (f *finder) start(l *lookup) {
-	l.hash = f.hashKey(f.matcher, equality.New, l.record)
-	l.slot = f.index.home(uint32(l.hash))
-}
-
-// confirm goes through the candidates until one is the partner, or none is left.
-func (f *finder) confirm(l *lookup) {
-	for x := f.index; l.partner != noRow && !f.isPartner(l); {
-		l.slot, l.partner = x.candidate(x.after(l.slot), uint32(l.hash))
-	}
-}
-
-// isPartner reports whether the candidate really has the row's key.
-func (f *finder) isPartner(l *lookup) bool {
-	data := f.index.row(l.partner)
-	l.identical = f.plan.SameBytesAreEqual && record.StartsWith(data, l.record.Raw)
-	if l.identical {
-		return true
-	}
-	f.old.Load(data)
-	return f.matcher.SameKey(f.old, l.record)
-}
-
-// report compares a row with its confirmed partner.
-func (f *finder) report(l *lookup) {
-	probed := f.probed
-	raw := l.record.Raw
 	f.reported++
-	if l.partner == noRow {
-		probed.batch.Add(table.Insert, nil, raw, nil)
-		if f.plan.Keyed() {
-			f.key = f.matcher.AppendKey(f.key[:0], equality.New, l.record)
-			probed.inserted.add(partitionOf(l.hash, 0), l.line, f.key, nil)
-		}
-		return
-	}
-	probed.matches = append(probed.matches, match{l.partner, l.line})
-	before := raw
-	changed := []int32(nil)
-	if !l.identical {
-		f.compared++
-		changed, probed.fault = f.matcher.Changed(f.old, l.record)
-		if probed.fault != nil {
+	f.addMatch(match{l.partner, l.line}, raw, raw, nil)
+	return true
+}
+
+// reportCandidates goes through the candidates of the row in new until one is its partner, or none is left. The
+// first is known to have other bytes.
+func (f *finder) reportCandidates(l *lookup) {
+	x := f.index
+	for l.partner != noRow {
+		if f.reportPartner(l) {
 			return
 		}
-		before = f.old.Raw
+		l.slot, l.partner = x.candidate(x.after(l.slot), uint32(l.hash))
+		l.locate(x)
+		if f.reportIdentical(l, f.new.Raw) {
+			return
+		}
 	}
+	f.reported++
+	f.probed.batch.Add(table.Insert, nil, f.new.Raw, nil)
+	if f.plan.Keyed() {
+		f.key = f.matcher.AppendKey(f.key[:0], equality.New, f.new)
+		f.probed.inserted.add(partitionOf(l.hash, 0), l.line, f.key, nil)
+	}
+}
+
+// reportPartner compares the row in new with its candidate, if that really has its key.
+func (f *finder) reportPartner(l *lookup) bool {
+	if size, isEqual := f.isEqualUnquoted(l.old); isEqual {
+		f.reported++
+		f.addMatch(match{l.partner, l.line}, l.old[:size], f.new.Raw, nil)
+		return true
+	}
+	f.old.Load(l.old)
+	if !f.matcher.SameKey(f.old, f.new) {
+		return false
+	}
+	f.reported++
+	f.compared++
+	var changed []int32
+	changed, f.probed.fault = f.matcher.Changed(f.old, f.new)
+	f.addMatch(match{l.partner, l.line}, f.old.Raw, f.new.Raw, changed)
+	return true
+}
+
+// isEqualUnquoted reports whether old begins with the row in new but for its quotes, and the size of that record.
+func (f *finder) isEqualUnquoted(old []byte) (size int, isEqual bool) {
+	if !f.plan.QuotesAreSpelling {
+		return 0, false
+	}
+	var ok bool
+	f.unquoted, ok = f.new.WithoutQuotes(f.unquoted)
+	return len(f.unquoted), ok && record.StartsWith(old, f.unquoted)
+}
+
+func (f *finder) addMatch(m match, before, after []byte, changed []int32) {
+	probed := f.probed
+	probed.matches = append(probed.matches, m)
 	switch {
+	case probed.fault != nil:
 	case len(changed) > 0:
-		probed.batch.Add(table.Update, before, raw, changed)
+		probed.batch.Add(table.Update, before, after, changed)
 	case f.keepsUnchanged():
-		probed.batch.Add(table.Unchanged, before, raw, nil)
+		probed.batch.Add(table.Unchanged, before, after, nil)
 	default:
 		probed.batch.Omitted++
 	}

@@ -146,6 +146,7 @@ type deletesJob struct {
 
 // sendDeletes sends the old rows that nothing matched.
 func (c *comparison) sendDeletes(ctx context.Context, x *index) error {
+	const bytesAhead = 4 << 10
 	block := 0
 	return pipeline.Run(ctx, c.Limits.Workers, pipeline.Stages[deletesJob]{
 		Read: func(_ context.Context, job *deletesJob) error {
@@ -162,8 +163,14 @@ func (c *comparison) sendDeletes(ctx context.Context, x *index) error {
 			return func(job *deletesJob) error {
 				job.batch.Reset()
 				for row := job.first; row < job.end; row++ {
-					if *x.matchedOn.at(row) == 0 {
-						job.batch.Add(table.Delete, x.raw(row, job.end, old), nil, nil)
+					if *x.matchedOn.at(row) != 0 {
+						continue
+					}
+					raw := x.raw(row, job.end, old)
+					job.batch.Add(table.Delete, raw, nil, nil)
+					// Where one row is deleted, many after it often are.
+					if rest := x.row(row); len(rest) > bytesAhead {
+						machine.PrefetchBytes(rest[bytesAhead:], min(len(raw), longestPrefetch))
 					}
 				}
 				job.batch.Encode(encode)

@@ -1,7 +1,6 @@
 package local
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -65,7 +64,13 @@ func (s *store) raw(row, end uint32, cells *record.Record) []byte {
 		return cells.Raw
 	}
 	line := block.data[uint32(location):uint32(*s.locations.at(row + 1))]
-	return bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
+	if line[len(line)-1] == '\n' {
+		line = line[:len(line)-1]
+	}
+	if len(line) > 0 && line[len(line)-1] == '\r' {
+		line = line[:len(line)-1]
+	}
+	return line
 }
 
 // line returns a row's line number. It scans the block from its start, so use it only for errors.
@@ -97,6 +102,19 @@ type loadedBlock struct {
 	lines     int
 }
 
+const loadedTogether = 32
+
+func (b *loadedBlock) add(rows []record.Row, hashes []uint64, droppedBits uint64) {
+	locations := b.locations
+	kept := b.hashes
+	for i := range rows {
+		locations = append(locations, uint64(rows[i].Offset))
+		kept = append(kept, uint32(hashes[i]&^droppedBits))
+	}
+	b.locations = locations
+	b.hashes = kept
+}
+
 func (c *comparison) load(ctx context.Context, s *store) error {
 	old := &pausable{Table: c.tables[equality.Old]}
 	err := source.Scan(ctx, old, source.Pass[loadedBlock]{
@@ -104,12 +122,14 @@ func (c *comparison) load(ctx context.Context, s *store) error {
 		NewWorker: func() func(*record.Scanner, *loadedBlock) error {
 			matcher := c.plan.NewMatcher()
 			row := c.newKeyRecord(equality.Old)
+			batch := c.newKeyBatch(equality.Old, loadedTogether)
+			var hashes [loadedTogether]uint64
 			return func(rows *record.Scanner, loaded *loadedBlock) error {
 				loaded.locations = loaded.locations[:0]
 				loaded.hashes = loaded.hashes[:0]
-				for rows.Next(row) {
-					loaded.locations = append(loaded.locations, uint64(rows.Offset))
-					loaded.hashes = append(loaded.hashes, uint32(c.hashKey(matcher, equality.Old, row)))
+				for rows.NextBatch(batch) {
+					matcher.HashKeys(c.seed, equality.Old, batch, row, hashes[:len(batch.Rows)])
+					loaded.add(batch.Rows, hashes[:], c.DropHashBits)
 				}
 				loaded.lines = rows.Lines
 				return nil

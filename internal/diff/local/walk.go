@@ -11,36 +11,74 @@ const (
 	// A walk starts with fullCredit and ends at 0. A wrong guess costs missCost, and a right one earns 1.
 	missCost   = 4
 	fullCredit = 16
+	// minIdentical is how many identical rows it takes to expect a run of them.
+	minIdentical = 2
 )
 
 // walk is the fast path for tables in the same order. It guesses that each row's partner follows the previous
 // partner, and uses the index only where that is wrong. It returns when it is wrong too often.
 func (f *finder) walk(rows *record.Scanner, next uint32) {
 	x := f.index
-	l := &f.lookups[0]
 	skips := f.plan.SameBytesAreEqual && !f.keepsUnchanged() && f.plan.Tables[equality.Old].Layout.Trusting() == f.plan.Tables[equality.New].Layout.Trusting()
-	for credit := fullCredit; credit > 0 && next < x.rows && f.probed.fault == nil && rows.Next(l.record); {
-		l.line = int32(rows.Line)
-		l.partner = next
-		if f.isPartner(l) {
+	identicalRows := 0
+	for credit := fullCredit; credit > 0 && next < x.rows && f.probed.fault == nil; {
+		partner, isIdentical := f.matchUnsplit(rows, next)
+		if partner == noRow {
+			if !rows.Next(f.new) {
+				return
+			}
+			partner, isIdentical = f.matchSplit(int32(rows.Line), next)
+		}
+		if partner == next {
 			credit = min(credit+1, fullCredit)
 		} else {
 			credit -= missCost
-			f.start(l)
-			l.slot, l.partner = x.candidate(l.slot, uint32(l.hash))
-			f.confirm(l)
 		}
-		f.report(l)
-		if l.partner == noRow {
+		if partner == noRow {
 			continue
 		}
-		next = l.partner + 1
-		if skips && l.identical && next < x.rows {
+		next = partner + 1
+		identicalRows++
+		if !isIdentical {
+			identicalRows = 0
+		}
+		if skips && identicalRows >= minIdentical && next < x.rows {
 			skipped := f.skipIdentical(rows, next)
 			next += skipped
 			credit = min(credit+int(skipped), fullCredit)
 		}
 	}
+}
+
+// matchUnsplit reports the next row and returns the guess, if that is its partner and neither needs splitting.
+// Otherwise it returns noRow, and the row is still to be read.
+func (f *finder) matchUnsplit(rows *record.Scanner, guess uint32) (partner uint32, isIdentical bool) {
+	pair := &f.unsplit
+	if !f.matcher.CompareUnsplit(f.index.row(guess), rows.Rest(), pair) || !rows.Accept(f.new, len(pair.After), pair.Cells) {
+		return noRow, false
+	}
+	f.addMatch(match{guess, int32(rows.Line)}, pair.Before, pair.After, pair.Changed)
+	return guess, pair.IsIdentical
+}
+
+// matchSplit reports the row in new, and returns its partner.
+func (f *finder) matchSplit(line int32, guess uint32) (partner uint32, isIdentical bool) {
+	x := f.index
+	l := lookup{line: line, partner: guess, old: x.row(guess)}
+	if f.reportIdentical(&l, f.new.Raw) {
+		return guess, true
+	}
+	if f.reportPartner(&l) {
+		return guess, false
+	}
+	l.hash = f.matcher.HashKey(f.seed, equality.New, f.new) &^ f.DropHashBits
+	l.slot, l.partner = x.candidate(x.home(uint32(l.hash)), uint32(l.hash))
+	l.locate(x)
+	if f.reportIdentical(&l, f.new.Raw) {
+		return l.partner, true
+	}
+	f.reportCandidates(&l)
+	return l.partner, false
 }
 
 // skipIdentical matches the next rows without parsing them, as long as their bytes equal those of the old rows from

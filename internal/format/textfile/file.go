@@ -46,6 +46,7 @@ type File struct {
 	interrupt context.CancelFunc
 	mapped    mmap.MMap
 	released  int
+	ahead     *lookAhead
 	// unread is all that is left of a mapped file, or what a stream has read ahead.
 	unread     []byte
 	stream     *readAhead
@@ -116,6 +117,7 @@ func (f *File) open(lifetime context.Context) error {
 		f.mapped, err = mmap.Map(f.file, mmap.RDONLY, 0)
 		if err == nil {
 			f.unread = f.mapped[min(len(f.charset.BOM), len(f.mapped)):len(f.mapped):len(f.mapped)]
+			f.ahead = &lookAhead{data: f.mapped}
 			f.consumed.Store(0)
 			return nil
 		}
@@ -195,7 +197,7 @@ func (f *File) Next(ctx context.Context, block *source.Block, size int, cut Cutt
 		if len(data) == 0 {
 			return io.EOF
 		}
-		quotes, nonASCII := record.Classify(data)
+		quotes, nonASCII := f.classify(data)
 		end := len(data)
 		if end == size {
 			end = cut(data, quotes)
@@ -208,22 +210,46 @@ func (f *File) Next(ctx context.Context, block *source.Block, size int, cut Cutt
 		}
 		f.consume(data, end)
 		*block = source.Block{Data: data[:end], Stable: f.stream == nil, Buffer: buffer}
-		if nonASCII {
-			block.Finish = f.validateBlock
-		}
+		block.Finish = f.finisher(size, nonASCII)
 		return nil
 	}
 }
 
-func (f *File) validateBlock(block *source.Block) (line int, err error) {
-	return f.Validate(block.Data)
+// position is how much of a mapped file has been consumed.
+func (f *File) position() int { return len(f.mapped) - len(f.unread) }
+
+func (f *File) classify(window []byte) (quotes, nonASCII bool) {
+	if f.ahead == nil {
+		return record.Classify(window)
+	}
+	return f.ahead.classify(f.position(), f.position()+len(window))
+}
+
+// finisher returns the Finish of the block that was just consumed.
+func (f *File) finisher(size int, nonASCII bool) func(*source.Block) (line int, err error) {
+	var start, end int
+	if f.ahead != nil {
+		start, end = f.ahead.assign(f.position(), size)
+	}
+	if start == end && !nonASCII {
+		return nil
+	}
+	return func(block *source.Block) (line int, err error) {
+		if start < end {
+			f.ahead.classify(start, end)
+		}
+		if !nonASCII {
+			return 0, nil
+		}
+		return f.Validate(block.Data)
+	}
 }
 
 // releasePassed takes the pages that are well behind out of the resident set.
 // A worker that still reads one only has it mapped again.
 func (f *File) releasePassed() {
 	const step = 8 << 20
-	if passed := (len(f.mapped) - len(f.unread) - step/2) &^ (step - 1); passed > f.released {
+	if passed := (f.position() - step/2) &^ (step - 1); passed > f.released {
 		machine.Release(f.mapped[f.released:passed])
 		f.released = passed
 	}
