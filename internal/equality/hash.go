@@ -5,9 +5,6 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"math/rand/v2"
-
-	"github.com/rowdrift/rowdrift/internal/record"
-	"github.com/rowdrift/rowdrift/internal/value"
 )
 
 // Seed selects a hash function. It is random, so that no table makes its keys collide in every run.
@@ -45,43 +42,7 @@ func fold(a, b uint64) uint64 {
 	return high ^ low
 }
 
-// HashKey returns a hash that is the same for two rows whose keys are equal.
-func (m *Matcher) HashKey(seed *Seed, side Side, row *record.Record) (hash uint64) {
-	for i := range m.plan.identity {
-		hash = combine(hash, m.hashCell(seed, side, &m.plan.identity[i], row))
-	}
-	return hash
+// Spread makes a hash of a rank.
+func (s *Seed) Spread(rank uint64) uint64 {
+	return fold(fold(rank^s.words[0], s.words[1]|1), s.words[2]|1)
 }
-
-// HashKeys is HashKey for each row of a batch that expects the KeyCells. It may move row to any of them.
-func (m *Matcher) HashKeys(seed *Seed, side Side, batch *record.Batch, row *record.Record, hashes []uint64) {
-	clear(hashes)
-	layout := &m.plan.Tables[side].Layout
-	for i := range m.plan.identity {
-		r := &m.plan.identity[i]
-		cell := r.cells[side]
-		for index := range hashes {
-			field := batch.Field(index, cell)
-			if r.verbatim && layout.IsText(field) || r.integersAreCanonical && isPlainInteger(field) && layout.IsText(field) {
-				hashes[index] = combine(hashes[index], seed.Hash(field))
-				continue
-			}
-			batch.Load(index, row)
-			hashes[index] = combine(hashes[index], m.hashCell(seed, side, r, row))
-		}
-	}
-}
-
-// isPlainInteger reports whether text is a positive integer as its canonical form has it.
-func isPlainInteger(text []byte) bool { return value.IsDigits(text) && text[0] != '0' }
-
-func (m *Matcher) hashCell(seed *Seed, side Side, r *rule, row *record.Record) uint64 {
-	text, null := r.key(side, row, &m.scratch[side])
-	if null {
-		return 0
-	}
-	return seed.Hash(text)
-}
-
-// combine makes a hash depend on the order of the cells.
-func combine(hash, cell uint64) uint64 { return (hash^hash>>32)*0x9e3779b97f4a7c15 + cell }

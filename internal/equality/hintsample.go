@@ -87,9 +87,13 @@ func (w *hintCollector) watch(batch *stream.Batch) {
 		c := &batch.Changes[i]
 		switch c.Op {
 		case table.Insert:
-			w.watchUnmatched(New, c.After)
+			if w.wantsUnmatched(New) {
+				w.watchUnmatched(New, c.After)
+			}
 		case table.Delete:
-			w.watchUnmatched(Old, c.Before)
+			if w.wantsUnmatched(Old) {
+				w.watchUnmatched(Old, c.Before)
+			}
 		default:
 			w.matched = true
 			if c.Op == table.Update && (w.updates < sampledRows || len(w.unread) > 0) {
@@ -113,6 +117,10 @@ func (w *hintCollector) watchUpdate(c *change.Change) {
 			w.findUnreadable(t, New)
 		}
 	}
+}
+
+func (w *hintCollector) wantsUnmatched(side Side) bool {
+	return len(w.unmatched[side]) < sampledRows || len(w.unread) > 0
 }
 
 func (w *hintCollector) watchUnmatched(side Side, row []byte) {

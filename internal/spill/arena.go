@@ -26,6 +26,9 @@ func (a *Arena) Reserve(size int64) bool {
 	return fits
 }
 
+// Unreserve is for bytes on the heap to which nothing refers any more.
+func (a *Arena) Unreserve(size int64) { a.onHeap -= size }
+
 // OnHeap returns the bytes that are allocated or reserved on the heap.
 func (a *Arena) OnHeap() int64 { return a.onHeap }
 

@@ -90,8 +90,16 @@ func (b *Batch) Reset() {
 // Add appends a change. It copies changed, and borrows the rows.
 func (b *Batch) Add(op table.Op, before, after []byte, changed []int32) {
 	start := len(b.changed)
-	b.changed = append(b.changed, changed...)
-	b.Changes = append(b.Changes, change.Change{Op: op, Before: before, After: after, Changed: b.changed[start:]})
+	if len(changed) > 0 {
+		b.changed = append(b.changed, changed...)
+	}
+	// Filling it in place is faster than appending a finished one.
+	b.Changes = append(b.Changes, change.Change{})
+	added := &b.Changes[len(b.Changes)-1]
+	added.Op = op
+	added.Before = before
+	added.After = after
+	added.Changed = b.changed[start:]
 }
 
 // AddChange is Add for a change of whole rows that may have a Meta. It copies the Meta, and borrows its position.

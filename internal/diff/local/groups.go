@@ -59,17 +59,23 @@ func (f *finder) lookUpGroups(rows *record.Scanner, groups int) (hasMore bool) {
 	return hasMore && f.probed.fault == nil
 }
 
-// read splits and hashes the next rows, and asks for their slots.
+// read splits and ranks the next rows, and asks for their slots.
 func (f *finder) read(rows *record.Scanner, g *group) {
 	rows.NextBatch(g.rows)
 	g.lookups = g.room[:len(g.rows.Rows)]
-	var hashes [groupSize]uint64
-	f.matcher.HashKeys(f.seed, equality.New, g.rows, f.new, hashes[:len(g.lookups)])
+	var ranks [groupSize]uint64
+	f.matcher.RankKeys(f.seed, equality.New, g.rows, f.new, ranks[:len(g.lookups)])
+	for i := range g.lookups {
+		g.lookups[i].line = g.rows.Rows[i].Line
+		g.lookups[i].rank = ranks[i]
+	}
+	if f.byRank {
+		return
+	}
 	for i := range g.lookups {
 		l := &g.lookups[i]
-		l.line = g.rows.Rows[i].Line
-		l.hash = hashes[i] &^ f.DropHashBits
-		l.slot = f.index.home(uint32(l.hash))
+		l.hash = f.index.hashOf(l.rank)
+		l.slot = f.index.home(l.hash)
 	}
 	// Requests to many pages overlap only if little stands between them.
 	for i := range g.lookups {
@@ -83,7 +89,11 @@ func (f *finder) guess(lookups []lookup) {
 	x := f.index
 	for i := range lookups {
 		l := &lookups[i]
-		l.slot, l.partner = x.candidate(l.slot, uint32(l.hash))
+		if f.byRank {
+			l.partner = f.seek(l.rank)
+		} else {
+			l.slot, l.partner = x.candidate(l.slot, l.hash)
+		}
 	}
 	for i := range lookups {
 		if l := &lookups[i]; l.partner != noRow {

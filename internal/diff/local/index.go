@@ -1,10 +1,17 @@
 package local
 
+import "sync/atomic"
+
 // index finds old rows by key. It is an open-addressing hash table without pointers, which the garbage collector
 // need not scan. A slot is 0 if free. Otherwise its low bits hold a row number plus one, and its high bits a tag
 // taken from the key's hash. A tag only rules rows out; a match is always confirmed by comparing the keys.
 type index struct {
 	*store
+	// These are for a store that isRanked. Its slots are built only if hashTable is called.
+	firstRank, lastRank uint64
+	farSearches         atomic.Int64
+	hashTable           func() error
+
 	slots   []uint32
 	rowMask uint32
 	// matchedOn holds for each row the line of the new table that matched it, or 0.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math/bits"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,13 +19,32 @@ import (
 
 var errDuplicateKey = errors.New("a key repeats")
 
-// buildIndex gives each worker a range of the slots, so that none needs a lock.
-func (c *comparison) buildIndex(ctx context.Context, s *store) (*index, error) {
-	slots, err := spill.Array[uint32](s.arena, c.slotsFor(s.rows))
-	if err != nil {
-		return nil, err
+// buildIndex finds the old table's repeated keys. It leaves the hash table for later, if the ranks prove that there are none.
+func (c *comparison) buildIndex(ctx context.Context, s *store) (_ *index, err error) {
+	x := &index{store: s, rowMask: 1<<bits.Len32(s.rows) - 1}
+	s.isRanked = s.isRanked && s.rows > 0
+	x.hashTable = sync.OnceValue(func() error { return c.fillSlots(ctx, x) })
+	if x.isRanked {
+		x.firstRank = *s.ranks.at(0)
+		x.lastRank = *s.ranks.at(s.rows - 1)
+		x.matchedOn, err = newColumn[uint32](s.arena, s.rows)
+		return x, err
 	}
-	x := &index{store: s, slots: slots, rowMask: 1<<bits.Len32(s.rows) - 1}
+	err = x.hashTable()
+	s.hashes.clear()
+	x.matchedOn = s.hashes
+	s.hashes = column[uint32]{}
+	return x, err
+}
+
+// fillSlots gives each worker a range of the slots, so that none needs a lock.
+func (c *comparison) fillSlots(ctx context.Context, x *index) (err error) {
+	if err := x.hashRanks(); err != nil {
+		return err
+	}
+	if x.slots, err = spill.Array[uint32](x.arena, c.slotsFor(x.rows)); err != nil {
+		return err
+	}
 	workers, workCtx := errgroup.WithContext(ctx)
 	leftOver := make([][]uint32, c.Limits.Workers)
 	for i := range leftOver {
@@ -43,12 +63,9 @@ func (c *comparison) buildIndex(ctx context.Context, s *store) (*index, error) {
 		}
 	}
 	if errors.Is(err, errDuplicateKey) {
-		err = last.insertInOrder(ctx)
+		return last.insertInOrder(ctx)
 	}
-	s.hashes.clear()
-	x.matchedOn = s.hashes
-	s.hashes = column[uint32]{}
-	return x, err
+	return err
 }
 
 // indexer inserts rows. It belongs to one goroutine.

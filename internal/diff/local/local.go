@@ -89,7 +89,7 @@ func (c *comparison) run(ctx context.Context) error {
 		c.tables[equality.New], done = prefetch(ctx, c.tables[equality.New], c.Limits)
 		defer done()
 	}
-	kept := newStore(c.Limits)
+	kept := c.newStore()
 	defer kept.close()
 	if c.plan.Shape.KeysRepeat {
 		return c.diffPartitioned(ctx, kept)
@@ -118,9 +118,9 @@ func (c *comparison) newKeyRecord(side equality.Side) *record.Record {
 	return row
 }
 
-// newKeyBatch is newKeyRecord for several rows.
-func (c *comparison) newKeyBatch(side equality.Side, rows int) *record.Batch {
-	batch := record.NewBatch(&c.plan.Tables[side].Layout, rows)
+// newKeyBatch is newKeyRecord for a group of rows.
+func (c *comparison) newKeyBatch(side equality.Side) *record.Batch {
+	batch := record.NewBatch(&c.plan.Tables[side].Layout, groupSize)
 	batch.Expect(c.plan.KeyCells(side))
 	return batch
 }
@@ -130,5 +130,5 @@ func (c *comparison) faultError(fault *equality.Fault, oldLine, newLine int64) e
 	return c.plan.Tables[fault.Side].ErrorAt([...]int64{oldLine, newLine}[fault.Side], fault.Err)
 }
 
-// hash hashes a key from AppendKey. It gives other values than HashKey, so the two must not be mixed.
+// hash hashes a key from AppendKey. It has nothing to do with the hash of a rank.
 func (c *comparison) hash(key []byte) uint64 { return c.seed.Hash(key) &^ c.DropHashBits }

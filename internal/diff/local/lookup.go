@@ -17,8 +17,10 @@ type lookup struct {
 	// partner is a candidate until it is confirmed, and old begins with its record.
 	partner uint32
 	old     []byte
-	hash    uint64
-	slot    int
+	rank    uint64
+	// hash and slot are not used in a search by rank.
+	hash uint32
+	slot int
 }
 
 func (l *lookup) locate(x *index) {
@@ -33,7 +35,11 @@ type finder struct {
 	*comparison
 	index   *index
 	matcher *equality.Matcher
-	groups  [stages]group
+	// byRank is set while candidates are found by their ranks. cursor is where the last such search ended.
+	byRank      bool
+	cursor      uint32
+	farSearches int64
+	groups      [stages]group
 	// streak counts the last partners that were consecutive, and next is the row after them.
 	streak int
 	next   uint32
@@ -51,7 +57,7 @@ type finder struct {
 func (c *comparison) newFinder(x *index) *finder {
 	f := &finder{comparison: c, index: x, matcher: c.plan.NewMatcher(), old: c.plan.NewRecord(equality.Old), new: c.plan.NewRecord(equality.New)}
 	for i := range f.groups {
-		f.groups[i].rows = c.newKeyBatch(equality.New, groupSize)
+		f.groups[i].rows = c.newKeyBatch(equality.New)
 	}
 	return f
 }
@@ -103,18 +109,17 @@ func (f *finder) reportCandidates(l *lookup) {
 		if f.reportPartner(l) {
 			return
 		}
-		l.slot, l.partner = x.candidate(x.after(l.slot), uint32(l.hash))
+		if f.byRank {
+			l.partner = noRow
+			break
+		}
+		l.slot, l.partner = x.candidate(x.after(l.slot), l.hash)
 		l.locate(x)
 		if f.reportIdentical(l, f.new.Raw) {
 			return
 		}
 	}
-	f.reported++
-	f.probed.batch.Add(table.Insert, nil, f.new.Raw, nil)
-	if f.plan.Keyed() {
-		f.key = f.matcher.AppendKey(f.key[:0], equality.New, f.new)
-		f.probed.inserted.add(partitionOf(l.hash, 0), l.line, f.key, nil)
-	}
+	f.addInsert(l)
 }
 
 // reportPartner compares the row in new with its candidate, if that really has its key.

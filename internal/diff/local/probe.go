@@ -21,7 +21,8 @@ type probedBlock struct {
 	batch   stream.Batch
 	matches []match
 	// inserted holds the keys that the old table lacks.
-	inserted entryBatch
+	inserted      entryBatch
+	insertedRanks rise
 	// fault, if set, is in the last of the matches.
 	fault *equality.Fault
 }
@@ -30,6 +31,7 @@ func (p *probedBlock) reset(blockSize int) {
 	p.batch.Reset()
 	p.inserted.reset(blockSize)
 	p.matches = p.matches[:0]
+	p.insertedRanks = rise{}
 	p.fault = nil
 }
 
@@ -41,8 +43,13 @@ type match struct {
 // probe streams the new table past the index, and sends all but the deletes.
 func (c *comparison) probe(ctx context.Context, x *index) error {
 	spare := c.Limits.Memory - x.arena.OnHeap()
+	if x.isRanked {
+		// The hashes and the slots may still be needed. The arena keeps to seven eighths.
+		spare = max(spare-4*int64(x.rows)-4*int64(c.slotsFor(x.rows)), c.Limits.Memory/8)
+	}
 	inserted := spill.NewPartitions(c.Limits.WithMemory(spare / 2))
 	defer inserted.Close()
+	var insertedRanks rise
 	encode := c.sink.Encoder()
 	err := source.Scan(ctx, c.tables[equality.New], source.Pass[probedBlock]{
 		Workers: c.Limits.Workers, BlockSize: c.Limits.BlockSize,
@@ -50,6 +57,9 @@ func (c *comparison) probe(ctx context.Context, x *index) error {
 			finder := c.newFinder(x)
 			encode := c.sink.Encoder()
 			return func(rows *record.Scanner, probed *probedBlock) error {
+				if err := finder.chooseSearch(); err != nil {
+					return err
+				}
 				finder.probeBlock(rows, probed)
 				if c.plan.Keyed() {
 					probed.batch.Encode(encode)
@@ -66,6 +76,7 @@ func (c *comparison) probe(ctx context.Context, x *index) error {
 					last := probed.matches[len(probed.matches)-1]
 					return c.faultError(probed.fault, x.line(last.row, c.plan.NewRecord(equality.Old)), firstLine+int64(last.line))
 				}
+				insertedRanks.join(probed.insertedRanks)
 				if err := probed.inserted.addTo(inserted, firstLine); err != nil {
 					return err
 				}
@@ -76,10 +87,11 @@ func (c *comparison) probe(ctx context.Context, x *index) error {
 			return c.sink.Consume(&probed.batch)
 		},
 	})
-	if err != nil {
+	x.slots = nil
+	x.ranks = column[uint64]{}
+	if err != nil || !insertedRanks.hasFallen {
 		return err
 	}
-	x.slots = nil
 	return c.joinPartitions(ctx, [2]*spill.Partitions{equality.New: inserted}, spare/2, nil)
 }
 

@@ -19,9 +19,13 @@ type store struct {
 	blocks []storedBlock
 	// locations holds each row's block number in the upper 32 bits, and its offset in the lower.
 	locations column[uint64]
-	// hashes holds the hash of each row's key.
-	hashes column[uint32]
-	rows   uint32
+	// ranks holds the rank of each row's key while isRanked is set. Otherwise hashes holds its hash.
+	ranks       column[uint64]
+	hashes      column[uint32]
+	isRanked    bool
+	seed        *equality.Seed
+	droppedBits uint64
+	rows        uint32
 	// size is the bytes of all rows, and onHeap of those that count as memory.
 	size, onHeap int64
 	spool        *spill.File
@@ -39,8 +43,11 @@ type storedBlock struct {
 }
 
 // newStore leaves an eighth of the memory for the keys that the new table inserts.
-func newStore(limits spill.Limits) *store {
-	return &store{spool: spill.NewFile(limits.TempDir), arena: spill.NewArena(limits.WithMemory(limits.Memory / 8 * 7))}
+func (c *comparison) newStore() *store {
+	return &store{
+		spool: spill.NewFile(c.Limits.TempDir), arena: spill.NewArena(c.Limits.WithMemory(c.Limits.Memory / 8 * 7)),
+		isRanked: true, seed: c.seed, droppedBits: c.DropHashBits,
+	}
 }
 
 func (s *store) close() {
@@ -97,22 +104,21 @@ func (s *store) rowsOf(block int) (first, end uint32) {
 var errTooLarge = errors.New("the old table is too large to index")
 
 type loadedBlock struct {
-	locations []uint64
-	hashes    []uint32
-	lines     int
+	locations, ranks []uint64
+	lines            int
 }
 
-const loadedTogether = 32
-
-func (b *loadedBlock) add(rows []record.Row, hashes []uint64, droppedBits uint64) {
-	locations := b.locations
-	kept := b.hashes
+// addOffsets adds some rows, and returns the room for their ranks.
+func (b *loadedBlock) addOffsets(rows []record.Row) (ranks []uint64) {
+	first := len(b.locations)
+	end := first + len(rows)
+	b.locations = slices.Grow(b.locations, len(rows))[:end]
+	b.ranks = slices.Grow(b.ranks, len(rows))[:end]
+	offsets := b.locations[first:]
 	for i := range rows {
-		locations = append(locations, uint64(rows[i].Offset))
-		kept = append(kept, uint32(hashes[i]&^droppedBits))
+		offsets[i] = uint64(rows[i].Offset)
 	}
-	b.locations = locations
-	b.hashes = kept
+	return b.ranks[first:]
 }
 
 func (c *comparison) load(ctx context.Context, s *store) error {
@@ -122,14 +128,12 @@ func (c *comparison) load(ctx context.Context, s *store) error {
 		NewWorker: func() func(*record.Scanner, *loadedBlock) error {
 			matcher := c.plan.NewMatcher()
 			row := c.newKeyRecord(equality.Old)
-			batch := c.newKeyBatch(equality.Old, loadedTogether)
-			var hashes [loadedTogether]uint64
+			batch := c.newKeyBatch(equality.Old)
 			return func(rows *record.Scanner, loaded *loadedBlock) error {
 				loaded.locations = loaded.locations[:0]
-				loaded.hashes = loaded.hashes[:0]
+				loaded.ranks = loaded.ranks[:0]
 				for rows.NextBatch(batch) {
-					matcher.HashKeys(c.seed, equality.Old, batch, row, hashes[:len(batch.Rows)])
-					loaded.add(batch.Rows, hashes[:], c.DropHashBits)
+					matcher.RankKeys(c.seed, equality.Old, batch, row, loaded.addOffsets(batch.Rows))
 				}
 				loaded.lines = rows.Lines
 				return nil
@@ -176,10 +180,11 @@ func (s *store) add(block *source.Block, firstLine int64, loaded *loadedBlock, h
 	for i := range loaded.locations {
 		loaded.locations[i] |= uint64(len(s.blocks)) << 32
 	}
+	err = cmp.Or(err, s.locations.append(s.arena, loaded.locations), s.addKeys(loaded.ranks))
 	s.blocks = append(s.blocks, stored)
 	s.rows += uint32(len(loaded.locations))
 	s.size += size
-	return cmp.Or(err, s.locations.append(s.arena, loaded.locations), s.hashes.append(s.arena, loaded.hashes))
+	return err
 }
 
 func (s *store) mapSpool() error {

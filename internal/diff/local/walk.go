@@ -71,8 +71,14 @@ func (f *finder) matchSplit(line int32, guess uint32) (partner uint32, isIdentic
 	if f.reportPartner(&l) {
 		return guess, false
 	}
-	l.hash = f.matcher.HashKey(f.seed, equality.New, f.new) &^ f.DropHashBits
-	l.slot, l.partner = x.candidate(x.home(uint32(l.hash)), uint32(l.hash))
+	l.rank = f.matcher.RankKey(f.seed, equality.New, f.new)
+	if f.byRank {
+		f.cursor = guess
+		l.partner = f.seek(l.rank)
+	} else {
+		l.hash = x.hashOf(l.rank)
+		l.slot, l.partner = x.candidate(x.home(l.hash), l.hash)
+	}
 	l.locate(x)
 	if f.reportIdentical(&l, f.new.Raw) {
 		return l.partner, true
