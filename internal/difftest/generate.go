@@ -199,3 +199,57 @@ func (g generator) rearrange(t Table) Table {
 	}
 	return arranged
 }
+
+// PlainCases generates tables as most exports are: rising numbers for keys, and cells that seldom need quotes. The copy has
+// few changes or many, and may end in another order.
+func PlainCases() *rapid.Generator[Case] {
+	return rapid.Custom(func(t *rapid.T) Case {
+		columns := []string{"a", "b", "c", "d", "e"}[:rapid.IntRange(2, 5).Draw(t, "columns")]
+		g := generator{rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0)), columns, 0, len(awkward)}
+		key := g.IntN(2)
+		c := Case{Older: Table{Columns: columns}, Newer: Table{Columns: columns}, Rules: Rules{Key: columns[key : key+1], Trim: g.chance(5), IgnoreCase: g.chance(5)}}
+		if len(columns) > 2 && g.chance(4) {
+			c.Rules.Ignore = columns[2:3]
+		}
+		// The keys grow by a digit on the way.
+		id := rapid.SampledFrom([]int{0, 9_900, 9_999_900, 99_999_900, 999_999_999_999_900}).Draw(t, "first key")
+		rarity := rapid.SampledFrom([]int{2, 5, 40}).Draw(t, "rarity")
+		for range rapid.SampledFrom([]int{40, 200}).Draw(t, "rows") {
+			id += 1 + g.IntN(3)
+			row := make(table.Row, len(columns))
+			for i := range row {
+				row[i] = g.plainValue()
+			}
+			row[key] = table.NewValue(table.Text, strconv.Itoa(id))
+			if !g.chance(2 * rarity) {
+				c.Older.Rows = append(c.Older.Rows, row)
+			}
+			row = slices.Clone(row)
+			for g.chance(rarity) {
+				row[(key+1+g.IntN(len(row)-1))%len(row)] = g.plainValue()
+			}
+			if !g.chance(2 * rarity) {
+				c.Newer.Rows = append(c.Newer.Rows, row)
+			}
+		}
+		if g.chance(4) {
+			c.Older.Rows = g.edit(c.Older.Rows)
+		}
+		if g.chance(2) {
+			c.Newer.Rows = g.edit(c.Newer.Rows)
+		}
+		if g.chance(3) {
+			tail := c.Newer.Rows[g.IntN(len(c.Newer.Rows)):]
+			g.Shuffle(len(tail), func(i, j int) { tail[i], tail[j] = tail[j], tail[i] })
+		}
+		return c
+	})
+}
+
+func (g generator) plainValue() table.Value {
+	if g.chance(12) {
+		return g.value()
+	}
+	words := []string{"Oslo", "oslo", " Oslo", "Oslo fjord", "Bergen", "Tromsø", strings.Repeat("far ", 12)}
+	return table.NewValue(table.Text, words[g.IntN(len(words))])
+}

@@ -49,7 +49,7 @@ func TestSplit(t *testing.T) {
 
 // withRoom lets the vector code read past the end, where it finds bytes that must not count.
 func withRoom(data []byte) []byte {
-	return append(slices.Clone(data), strings.Repeat("\",\n", 50)...)[:len(data)]
+	return append(slices.Clone(data), strings.Repeat("\",\n", 60)...)[:len(data)]
 }
 
 // checkScanner holds the vector code, Cut, Classify and AppendCell to the portable split.
@@ -61,6 +61,7 @@ func checkScanner(t *testing.T, data []byte) {
 	previous := New(layout)
 	ends := []int{0}
 	valid := true
+	previousAt := 0
 	for at := 0; at < len(data) && valid; {
 		fastErr := fast.Split(data[at:])
 		slowErr := slow.splitPortable(data[at:])
@@ -84,6 +85,9 @@ func checkScanner(t *testing.T, data []byte) {
 		checkExpecting(t, data[at:], slow)
 		checkRewrite(t, fast)
 		checkSuspects(t, previous, fast)
+		checkWithoutQuotes(t, fast)
+		checkDiffer(t, data[previousAt:], data[at:])
+		previousAt = at
 		_ = previous.Split(data[at:])
 		at += len(fast.Raw)
 		if at < len(data) && (at+1 < len(data) || data[at] != '\r') {
@@ -91,6 +95,7 @@ func checkScanner(t *testing.T, data []byte) {
 		}
 		at = afterLineEnd(data, at)
 	}
+	checkBatch(t, data)
 	quotes, nonASCII := Classify(data)
 	if quotes != bytes.Contains(data, []byte(`"`)) || nonASCII != slices.ContainsFunc(data, func(b byte) bool { return b > 127 }) {
 		t.Fatalf("%q: Classify gave %t, %t", data, quotes, nonASCII)

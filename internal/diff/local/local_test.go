@@ -131,6 +131,22 @@ func TestAgreesWithReferenceInStep(t *testing.T) {
 	})
 }
 
+func TestAgreesWithReferenceOnPlainRows(t *testing.T) {
+	dir := t.TempDir()
+	tempDir := t.TempDir()
+	rapid.Check(t, func(t *rapid.T) {
+		oldDialect := difftest.Dialects().Draw(t, "old dialect")
+		newDialect := difftest.Dialects().Draw(t, "new dialect")
+		newDialect.Delimiter = oldDialect.Delimiter
+		newDialect.Null = oldDialect.Null
+		options := tunings(tempDir).Draw(t, "tuning")
+		options.CacheSize = math.MaxInt64
+		options.Limits.Memory = 1 << 20
+		options.Limits.BlockSize = rapid.SampledFrom([]int{1 << 16, 2000}).Draw(t, "block size")
+		checkAgainstReference(t, dir, difftest.PlainCases().Draw(t, "case"), oldDialect, newDialect, options)
+	})
+}
+
 func checkAgainstReference(t *rapid.T, dir string, c difftest.Case, oldDialect, newDialect difftest.Dialect, options local.Options) {
 	older := oldDialect.Save(c.Older)
 	newer := newDialect.Save(c.Newer)
