@@ -55,6 +55,11 @@ func (p *Plan) detectStyles(side Side, data []byte, open []question) []finding {
 	var rows record.Scanner
 	rows.Reset(data)
 	row := p.NewRecord(side)
+	cells := 0
+	for i := range open {
+		cells = max(cells, open[i].rule.cells[side]+1)
+	}
+	row.Expect(cells)
 	left := len(open)
 	for left > 0 && rows.Next(row) {
 		for i := range open {

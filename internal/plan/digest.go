@@ -36,6 +36,21 @@ func (g *digester) add(m *mapping.Mapping, column *engine.Column, c mapping.Cell
 	g.joined = engine.AppendCell(g.joined, c.Text, !c.Set)
 }
 
+// addFields adds cells of a row without quotes, up to the first that is None, and returns how many.
+func (g *digester) addFields(row record.AllFields, cells []int) (count int) {
+	joined := g.joined
+	for _, cell := range cells {
+		if cell == mapping.None {
+			break
+		}
+		text := row.At(cell)
+		joined = engine.AppendCell(joined, text, len(text) == 0)
+		count++
+	}
+	g.joined = joined
+	return count
+}
+
 func (g *digester) appendSum(dst []byte) []byte {
 	sum := sha256.Sum256(g.joined)
 	return hex.AppendEncode(dst, sum[:mapping.DigestDigits/2])
@@ -73,10 +88,10 @@ func (p *Planner) NewDigestAppender() source.Appender {
 		g.joined = g.joined[:0]
 		loaded := false
 		isMinimal := layout.IsMinimal(from.Raw)
-		for i, cell := range copies {
+		for i := 0; i < len(copies); i++ {
+			cell := copies[i]
 			if cell != mapping.None && isMinimal {
-				text := from.Fields(cell, cell+1)
-				g.joined = engine.AppendCell(g.joined, text, len(text) == 0)
+				i += g.addFields(from.AllFields(), copies[i:]) - 1
 				continue
 			}
 			if cell != mapping.None {

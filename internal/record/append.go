@@ -1,6 +1,9 @@
 package record
 
-import "bytes"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 var needsQuotes = [256]bool{',': true, quote: true, '\n': true, '\r': true}
 
@@ -33,6 +36,19 @@ func AppendCell(dst, text []byte, null bool) []byte {
 func IsBare(joined []byte, cells int) bool {
 	return bytes.Count(joined, []byte{','}) == cells-1 &&
 		bytes.IndexByte(joined, quote) < 0 && bytes.IndexByte(joined, '\n') < 0 && bytes.IndexByte(joined, '\r') < 0
+}
+
+// MayHaveEmptyCell reports whether comma-separated text starts or ends with a comma, has two in a row, or is empty.
+func MayHaveEmptyCell(joined []byte) bool {
+	const commas = ones * ','
+	if len(joined) == 0 || joined[0] == ',' || joined[len(joined)-1] == ',' {
+		return true
+	}
+	var found uint64
+	for ; len(joined) > 8; joined = joined[8:] {
+		found |= zeroBytes((binary.LittleEndian.Uint64(joined) ^ commas) | (binary.LittleEndian.Uint64(joined[1:]) ^ commas))
+	}
+	return found != 0 || bytes.Contains(joined, []byte(",,"))
 }
 
 // IsMinimal reports whether raw is already what AppendCell would write for its cells.

@@ -52,7 +52,7 @@ func (s *Scanner) NextBatch(b *Batch) bool {
 			count, size, saw = splitOther(data, r.layout.Delimiter, ends[1:], stride-1, &r.marks)
 		}
 		ends[0] = -1
-		if count > 0 && saw&sawQuotedLineEnd == 0 && r.isSurelyRow(data[:size], count) {
+		if saw&sawQuotedLineEnd == 0 && r.isSurelyRow(data[:size], count) {
 			s.passLine(size)
 		} else if s.Next(r) {
 			copy(ends[:stride], r.ends)

@@ -263,3 +263,18 @@ func (r *Record) Fields(first, end int) []byte {
 	r.findAllCells()
 	return r.Raw[r.ends[first]+1 : r.ends[end]]
 }
+
+// AllFields is a record whose cells have all been found. It is valid as long as they are.
+type AllFields struct {
+	raw  []byte
+	ends []int32
+}
+
+// AllFields is for a tight loop over many cells.
+func (r *Record) AllFields() AllFields {
+	r.findAllCells()
+	return AllFields{r.Raw, r.ends}
+}
+
+// At returns a cell as it is written.
+func (f *AllFields) At(cell int) []byte { return f.raw[f.ends[cell]+1 : f.ends[cell+1]] }

@@ -294,3 +294,16 @@ func TestIsBare(t *testing.T) {
 		}
 	}
 }
+
+func TestMayHaveEmptyCell(t *testing.T) {
+	for size := range 20 {
+		for set := range size * size {
+			text := bytes.Repeat([]byte{'-'}, size)
+			text[set/size] = ','
+			text[set%size] = ','
+			if want := slices.Contains(strings.Split(string(text), ","), ""); MayHaveEmptyCell(text) != want {
+				t.Fatalf("%q: got %t", text, !want)
+			}
+		}
+	}
+}

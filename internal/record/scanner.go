@@ -45,7 +45,7 @@ func (s *Scanner) Next(r *Record) bool {
 			}
 			continue
 		}
-		if r.count >= layout.Columns && r.count <= layout.Columns+layout.Padding && r.EmptyFrom(layout.Columns) {
+		if r.count == layout.Columns || r.count > layout.Columns && r.count <= layout.Columns+layout.Padding && r.EmptyFrom(layout.Columns) {
 			return true
 		}
 		s.err = r.countError()
@@ -73,8 +73,11 @@ func (s *Scanner) Accept(r *Record, size, cells int) bool {
 
 // isSurelyRow reports whether a record of one line needs no closer look.
 func (r *Record) isSurelyRow(raw []byte, cells int) bool {
+	if cells != r.layout.Columns || len(raw) < 2 || len(raw) > MaxSize || lastTwo(raw) == r.headerEnd {
+		return false
+	}
 	// An empty cell takes at most three bytes ("" and a delimiter), so a longer record cannot be blank.
-	return cells == r.layout.Columns && len(raw) >= 3*cells && len(raw) <= MaxSize && lastTwo(raw) != r.headerEnd
+	return len(raw) >= 3*cells || raw[0] != r.layout.Delimiter && raw[0] != quote
 }
 
 func (s *Scanner) passLine(size int) {

@@ -123,7 +123,7 @@ func checkBatch(t *testing.T, data []byte) {
 
 func TestAcceptLeavesDoubtfulRecords(t *testing.T) {
 	layout := &Layout{Delimiter: ',', Columns: 2, Header: "id,name", SkipsEmptyRows: true}
-	for record, want := range map[string]bool{"1,Anna": true, "id,name": false, ",": false, "1,Anna,Oslo": false} {
+	for record, want := range map[string]bool{"1,Anna": true, "id,name": false, "1,": true, ",": false, `"",`: false, "1,Anna,Oslo": false} {
 		var rows Scanner
 		rows.Reset([]byte(record + "\r\n2,Bo\n"))
 		got := rows.Accept(New(layout), len(record), 1+strings.Count(record, ","))

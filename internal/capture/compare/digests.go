@@ -16,6 +16,14 @@ func (c *Comparer) compareDigests(ctx context.Context) error {
 	memory := m.Run.Limits.Memory
 	rows, done := m.Comparison.Read(equality.New, m.Input.Table, m.Run.Limits)
 	defer done()
+	options := c.DiffOptions(memory / 3 * 2)
+	if options.Early {
+		// With their digests, the rows of a mapped file would have to wait in a temporary one.
+		options.Early = false
+		var stop func()
+		rows, stop = local.Prefetch(ctx, rows, options.Limits)
+		defer stop()
+	}
 	digestColumn := source.Column{Name: m.Columns[m.Hash].Name}
 	digested := source.Extend(rows, []source.Column{digestColumn}, c.planner.NewDigestAppender)
 	byDigest, err := m.CompareOnly(digested.Info(), []string{digestColumn.Name})
@@ -30,7 +38,7 @@ func (c *Comparer) compareDigests(ctx context.Context) error {
 	defer current.Close() //nolint:errcheck // it was only read
 	suspects := bykey.NewJoin(c.planner, c.target.Rows, memory/3)
 	defer suspects.Close()
-	unchanged, err := EachChange(ctx, local.Diff(current, digested, byDigest, c.DiffOptions(memory/3*2)), suspects.AddFound)
+	unchanged, err := EachChange(ctx, local.Diff(current, digested, byDigest, options), suspects.AddFound)
 	if err != nil {
 		return err
 	}

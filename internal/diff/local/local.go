@@ -86,7 +86,7 @@ func (c *comparison) run(ctx context.Context) error {
 	}
 	if c.Early {
 		var done func()
-		c.tables[equality.New], done = prefetch(ctx, c.tables[equality.New], c.Limits)
+		c.tables[equality.New], done = Prefetch(ctx, c.tables[equality.New], c.Limits)
 		defer done()
 	}
 	kept := c.newStore()

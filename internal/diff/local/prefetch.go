@@ -30,8 +30,8 @@ type heldBlock struct {
 	spooled spill.Extent
 }
 
-// prefetch returns the table to read in place of t, and a function to call when done with it.
-func prefetch(ctx context.Context, t source.Table, limits spill.Limits) (_ source.Table, done func()) {
+// Prefetch is Options.Early for any table. It returns the one to read in place of t, and a function to call when done with it.
+func Prefetch(ctx context.Context, t source.Table, limits spill.Limits) (_ source.Table, done func()) {
 	e := &prefetchedTable{Table: t, spool: spill.NewFile(limits.TempDir)}
 	ctx, cancel := context.WithCancel(ctx)
 	e.reading.Go(func() { e.err = pipeline.Guard(func() error { return e.read(ctx, limits.BlockSize) }) })

@@ -1,6 +1,10 @@
 package postgres
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/rowdrift/rowdrift/internal/record"
+)
 
 // copyTextOptions describe what appendCopyText writes. The server loads that in about a sixth less time than CSV.
 const copyTextOptions = "(FORMAT text, DELIMITER ',')"
@@ -11,6 +15,9 @@ const copyNull = `\N`
 func appendCopyText(dst, row []byte) []byte {
 	if bytes.IndexByte(row, '"') >= 0 || bytes.IndexByte(row, '\\') >= 0 {
 		return appendEscaped(dst, row)
+	}
+	if !record.MayHaveEmptyCell(row) {
+		return append(dst, row...)
 	}
 	// Only NULL is written otherwise, and the cells between two are copied in one piece.
 	copied := 0

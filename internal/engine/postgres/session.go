@@ -20,6 +20,7 @@ import (
 type session struct {
 	conn     *pgconn.PgConn
 	line     *wait.Line
+	input    bulkReader
 	database address.Database
 	dialect  dialect
 	scope    engine.Scope
@@ -72,7 +73,7 @@ func dial(ctx context.Context, database address.Database, adjust func(*pgconn.Co
 	if adjust != nil {
 		adjust(config)
 	}
-	watchWith(s.line, config)
+	s.watch(config)
 	if s.conn, err = pgconn.ConnectConfig(ctx, config); err != nil {
 		s.line.Close(func() {})
 		if ctx.Err() == nil && (pgconn.Timeout(err) || s.line.Err() != nil) {
@@ -84,19 +85,20 @@ func dial(ctx context.Context, database address.Database, adjust func(*pgconn.Co
 	return s, nil
 }
 
-func watchWith(line *wait.Line, config *pgconn.Config) {
+func (s *session) watch(config *pgconn.Config) {
 	dialSocket := config.DialFunc
 	buildFrontend := config.BuildFrontend
 	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		socket, err := dialSocket(ctx, network, address)
 		if err == nil {
-			line.Hold(socket)
+			s.line.Hold(socket)
 		}
 		return socket, err
 	}
 	config.BuildFrontend = func(from io.Reader, to io.Writer) *pgproto3.Frontend {
-		stream := line.Watch(from, to)
-		return buildFrontend(stream, stream)
+		stream := s.line.Watch(from, to)
+		s.input = bulkReader{from: stream}
+		return buildFrontend(&s.input, stream)
 	}
 }
 
@@ -117,6 +119,7 @@ func (s *session) run(ctx context.Context, statements string) ([]*pgconn.Result,
 // Query reads by COPY, whose CSV is a record already.
 func (s *session) Query(ctx context.Context, query string, columns []*engine.Column, emit func([]byte) error) error {
 	defer s.line.Use()()
+	defer s.input.begin()()
 	rows := newRowWriter(columns, emit)
 	_, err := s.conn.CopyTo(ctx, rows, "COPY ("+query+"\n) TO STDOUT (FORMAT csv)")
 	if rows.err != nil {
