@@ -1,67 +1,64 @@
 package postgres
 
 import (
+	"bufio"
 	"io"
+	"net"
+	"sync/atomic"
 	"time"
 )
-
-// bulkReader takes a large result in large pieces. The server sends every 8 KB, and to wake a reader that often
-// costs both sides much of their time. So once a result has proved large, a reader that has caught up pauses.
-type bulkReader struct {
-	from io.Reader
-	// isInResult is set between begin and end, and received counts the bytes since.
-	isInResult  bool
-	received    int
-	hasCaughtUp bool
-	// unread is the end of what was last read into buffer, and err what that read returned.
-	buffer, unread []byte
-	err            error
-}
 
 const (
 	// largeResult is large enough that one pause too many at its end does not matter.
 	largeResult = 256 << 10
 	bulkBuffer  = 256 << 10
-	// bulkPause is too short for the server to fill the socket's buffers.
-	bulkPause = 500 * time.Microsecond
+	bulkPause   = 500 * time.Microsecond
+	// A read of less than smallRead has emptied the socket.
+	smallRead = 32 << 10
+	// unpausedBytes are read without a pause, once one was of no use.
+	unpausedBytes = 8 << 20
 )
 
-// begin returns the function that ends the result.
-func (r *bulkReader) begin() (end func()) {
-	r.isInResult = true
-	r.received = 0
-	r.hasCaughtUp = false
-	return func() { r.isInResult = false }
+// bulkSocket takes a large result in large pieces. The server sends every 8 KB, and to wake a reader that often
+// costs both sides much of their time. It lies below TLS, which would give one record at a time.
+type bulkSocket struct {
+	net.Conn
+	isInLargeResult *atomic.Bool
+	// buffered is made for the first large result.
+	buffered *bufio.Reader
 }
 
-func (r *bulkReader) Read(into []byte) (int, error) {
-	if len(r.unread) == 0 && r.err == nil {
-		if !r.isInResult || r.received < largeResult {
-			size, err := r.from.Read(into)
-			r.received += size
-			return size, err
+func (s *bulkSocket) Read(into []byte) (int, error) {
+	if s.buffered == nil {
+		if !s.isInLargeResult.Load() {
+			return s.Conn.Read(into)
 		}
-		r.fill()
+		s.buffered = bufio.NewReaderSize(&pausingReader{from: s.Conn, mayPause: s.isInLargeResult, sleep: time.Sleep}, bulkBuffer)
 	}
-	size := copy(into, r.unread)
-	r.unread = r.unread[size:]
-	if len(r.unread) > 0 {
-		return size, nil
-	}
-	err := r.err
-	r.err = nil
-	return size, err
+	return s.buffered.Read(into)
 }
 
-func (r *bulkReader) fill() {
-	if r.buffer == nil {
-		r.buffer = make([]byte, bulkBuffer)
+// pausingReader lets bytes gather whenever it has caught up with the server. If few gather, the server is slow or
+// the socket holds little. A pause would then only hold up the server, and is left out for a while.
+type pausingReader struct {
+	from        io.Reader
+	mayPause    *atomic.Bool
+	sleep       func(time.Duration)
+	hasCaughtUp bool
+	// untilNextPause counts down the unpausedBytes.
+	untilNextPause int
+}
+
+func (r *pausingReader) Read(into []byte) (int, error) {
+	pauses := r.hasCaughtUp && r.untilNextPause == 0 && r.mayPause.Load()
+	if pauses {
+		r.sleep(bulkPause)
 	}
-	if r.hasCaughtUp {
-		time.Sleep(bulkPause)
+	size, err := r.from.Read(into)
+	r.hasCaughtUp = size < smallRead
+	r.untilNextPause = max(r.untilNextPause-size, 0)
+	if pauses && r.hasCaughtUp {
+		r.untilNextPause = unpausedBytes
 	}
-	var size int
-	size, r.err = r.from.Read(r.buffer)
-	r.unread = r.buffer[:size]
-	r.hasCaughtUp = size < len(r.buffer)
+	return size, err
 }

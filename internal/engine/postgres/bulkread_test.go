@@ -1,35 +1,48 @@
 package postgres
 
 import (
-	"bytes"
-	"errors"
-	"io"
-	"math/rand/v2"
+	"sync/atomic"
 	"testing"
-	"testing/iotest"
+	"time"
 )
 
-func TestBulkReaderLosesNothing(t *testing.T) {
-	sent := make([]byte, largeResult+2*bulkBuffer+10)
-	_, _ = rand.NewChaCha8([32]byte{}).Read(sent) // it cannot fail
-	broken := errors.New("the line broke")
-	// The result ends before the buffer is filled, while it holds bytes, and with the failure.
-	for _, resultSize := range []int{10, largeResult + 9000, len(sent)} {
-		reader := &bulkReader{from: iotest.DataErrReader(io.MultiReader(bytes.NewReader(sent), iotest.ErrReader(broken)))}
-		end := reader.begin()
-		var got []byte
-		var err error
-		piece := make([]byte, 700)
-		for err == nil {
-			if len(got) >= resultSize {
-				end()
-			}
-			var size int
-			size, err = reader.Read(piece)
-			got = append(got, piece[:size]...)
+// steadySocket has one message for each read, and as many as it holds after a pause.
+type steadySocket struct{ holds, waiting int }
+
+func (s *steadySocket) Read(into []byte) (int, error) {
+	const message = 8 << 10
+	size := min(max(s.waiting, message), len(into))
+	s.waiting = 0
+	return size, nil
+}
+
+func TestReaderPausesOnlyWhereThatGathersBytes(t *testing.T) {
+	const total = 4 * unpausedBytes
+	tests := []struct {
+		name         string
+		holds        int
+		isLarge      bool
+		fewest, most int
+	}{
+		{"a large socket", 120 << 10, true, 250, 260},
+		{"a small socket", 8 << 10, true, 1, 4},
+		{"a small result", 120 << 10, false, 0, 0},
+	}
+	for _, test := range tests {
+		socket := &steadySocket{holds: test.holds}
+		pauses := 0
+		reader := &pausingReader{from: socket, mayPause: new(atomic.Bool), sleep: func(time.Duration) {
+			pauses++
+			socket.waiting = socket.holds
+		}}
+		reader.mayPause.Store(test.isLarge)
+		buffer := make([]byte, bulkBuffer)
+		for read := 0; read < total; {
+			size, _ := reader.Read(buffer)
+			read += size
 		}
-		if !bytes.Equal(got, sent) || !errors.Is(err, broken) {
-			t.Errorf("after a result of %d bytes: got %d of %d, and %v", resultSize, len(got), len(sent), err)
+		if pauses < test.fewest || pauses > test.most {
+			t.Errorf("%s: paused %d times", test.name, pauses)
 		}
 	}
 }

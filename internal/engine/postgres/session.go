@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -20,13 +21,14 @@ import (
 type session struct {
 	conn     *pgconn.PgConn
 	line     *wait.Line
-	input    bulkReader
 	database address.Database
 	dialect  dialect
 	scope    engine.Scope
 	// needsInserts is true for each target of a writer, by its name as SQL, that COPY cannot load.
 	needsInserts map[string]bool
 	facts        transactionFacts
+	// isInLargeResult is read by the bulkSocket, which the driver may use from a goroutine of its own.
+	isInLargeResult atomic.Bool
 }
 
 // settings fix how values are formatted, whatever the server's defaults. They are local to the transaction, so
@@ -90,15 +92,15 @@ func (s *session) watch(config *pgconn.Config) {
 	buildFrontend := config.BuildFrontend
 	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		socket, err := dialSocket(ctx, network, address)
-		if err == nil {
-			s.line.Hold(socket)
+		if err != nil {
+			return nil, err
 		}
-		return socket, err
+		s.line.Hold(socket)
+		return &bulkSocket{Conn: socket, isInLargeResult: &s.isInLargeResult}, nil
 	}
 	config.BuildFrontend = func(from io.Reader, to io.Writer) *pgproto3.Frontend {
 		stream := s.line.Watch(from, to)
-		s.input = bulkReader{from: stream}
-		return buildFrontend(&s.input, stream)
+		return buildFrontend(stream, stream)
 	}
 }
 
@@ -119,8 +121,15 @@ func (s *session) run(ctx context.Context, statements string) ([]*pgconn.Result,
 // Query reads by COPY, whose CSV is a record already.
 func (s *session) Query(ctx context.Context, query string, columns []*engine.Column, emit func([]byte) error) error {
 	defer s.line.Use()()
-	defer s.input.begin()()
-	rows := newRowWriter(columns, emit)
+	defer s.isInLargeResult.Store(false)
+	received := 0
+	rows := newRowWriter(columns, func(row []byte) error {
+		if received < largeResult {
+			received += len(row) + 1
+			s.isInLargeResult.Store(received >= largeResult)
+		}
+		return emit(row)
+	})
 	_, err := s.conn.CopyTo(ctx, rows, "COPY ("+query+"\n) TO STDOUT (FORMAT csv)")
 	if rows.err != nil {
 		return rows.err
