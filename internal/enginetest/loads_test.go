@@ -4,8 +4,11 @@ package enginetest_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -84,6 +87,37 @@ func TestFailedPreloadLeavesNothing(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	russian.holds(t, "SELECT count(*) FROM pg_tables WHERE tablename = 't'", "0")
+}
+
+// A source that can be read again leaves no copy on disk, and a row that the server rejects is named all the same.
+func TestPreloadKeepsNoRowsOfAFile(t *testing.T) {
+	russian := postgres.newDatabase(t, "ENCODING 'KOI8R' TEMPLATE template0")
+	dir := t.TempDir()
+	load := func(line string, options syncing) error {
+		t.Helper()
+		path := filepath.Join(dir, "in.csv")
+		if err := os.WriteFile(path, []byte("id,v\n"+manyLines(0, 10_000)+line+manyLines(11_000, 20_000)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, err := rowdrift.Sync(t.Context(), rowdrift.Address(path), russian.url+"#t", options)
+		return err
+	}
+	if err := load("10500,é\n", inSmallBatches(syncing{})); err == nil || !says(err, "id=10500") {
+		t.Errorf("got %v", err)
+	}
+	russian.holds(t, "SELECT count(*) FROM pg_tables WHERE tablename = 't'", "0")
+
+	// A temporary file is unlinked at once, but leaves its folder with a new time.
+	options := inSmallBatches(syncing{})
+	options.Diff.Resources.TempDir = t.TempDir()
+	untouched := time.Unix(1e9, 0)
+	if err := errors.Join(os.Chtimes(options.Diff.Resources.TempDir, untouched, untouched), load("10500,я\n", options)); err != nil {
+		t.Fatal(err)
+	}
+	if folder, err := os.Stat(options.Diff.Resources.TempDir); err != nil || !folder.ModTime().Equal(untouched) {
+		t.Errorf("a temporary file was made, or %v", err)
+	}
+	russian.holds(t, "SELECT count(DISTINCT id) FROM t", "19001")
 }
 
 // A source that waits until the target has rows proves that they go while it is read. It also keeps no statement running.

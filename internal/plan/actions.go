@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 
 	"github.com/rowdrift/rowdrift/internal/spill"
 )
@@ -80,6 +81,8 @@ type Actions struct {
 	Nulls map[int64]bool
 	// Replaces is set if the key of each Insert also has a Remove, which must run first. A Remove then need not find a row.
 	Replaces bool
+	// forgotten counts the first inserts, which are no longer in Buffer.
+	forgotten int64
 }
 
 // NewActions returns none yet. It must be closed.
@@ -119,6 +122,17 @@ func (a *Actions) Add(encoded []byte, keepsNulls bool) error {
 	return a.Buffer.Add(encoded)
 }
 
+// ErrForgotten means that rows are needed after ForgetInserts. The plan must then be made anew.
+var ErrForgotten = errors.New("the rows that were loaded are needed again")
+
+// ForgetInserts drops the rows so far and keeps their counts. It does nothing if any action is no Insert.
+func (a *Actions) ForgetInserts() {
+	if a.Counts == [operations]int64{Insert: a.Counts[Insert]} {
+		a.forgotten = a.Counts[Insert]
+		a.Buffer.Reset()
+	}
+}
+
 // Span is some of the actions of one operation, which are numbered from 0.
 type Span struct {
 	Op       Operation
@@ -131,7 +145,13 @@ func (a *Actions) Whole(op Operation) Span { return Span{op, 0, a.Counts[op]} }
 // Each visits the actions of a span, in order.
 func (a *Actions) Each(ctx context.Context, s Span, visit func(number int64, a Action) error) error {
 	var number int64
-	return a.EachOfAll(ctx, func(next Action) error {
+	if s.Op == Insert {
+		number = a.forgotten
+	}
+	if s.From < number {
+		return ErrForgotten
+	}
+	return a.eachKept(ctx, func(next Action) error {
 		if next.Op != s.Op {
 			return nil
 		}
@@ -145,6 +165,13 @@ func (a *Actions) Each(ctx context.Context, s Span, visit func(number int64, a A
 
 // EachOfAll visits the actions of all operations, in order.
 func (a *Actions) EachOfAll(ctx context.Context, visit func(Action) error) error {
+	if a.forgotten > 0 {
+		return ErrForgotten
+	}
+	return a.eachKept(ctx, visit)
+}
+
+func (a *Actions) eachKept(ctx context.Context, visit func(Action) error) error {
 	return a.Buffer.Each(ctx, func(chunk []byte) error { return EachAction(chunk, visit) })
 }
 

@@ -32,7 +32,7 @@ func (p *Plan) eachNote(ctx context.Context, visit func(encoded []byte) error) e
 	if len(p.Observations.notes) == 0 {
 		return nil
 	}
-	return p.Actions.EachOfAll(ctx, func(a Action) error {
+	return p.Actions.eachKept(ctx, func(a Action) error {
 		if !slices.Contains(p.Observations.notes, a.Op) {
 			return nil
 		}

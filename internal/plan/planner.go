@@ -54,6 +54,9 @@ func (p *Planner) Collect(actions []byte) error {
 	return p.OnCollect(actions)
 }
 
+// ForgetInserts is as for Actions. OnCollect may call it.
+func (p *Planner) ForgetInserts() { p.actions.ForgetInserts() }
+
 // CountUnchanged counts live rows that no worker has seen, since they are as the source has them.
 func (p *Planner) CountUnchanged(rows int64) {
 	p.rest.Unchanged += rows

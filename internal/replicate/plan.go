@@ -15,12 +15,12 @@ import (
 )
 
 // planBatch reads a batch, which it closes. A table without changes has no plan. The plans must be closed, also after an error.
-func planBatch(ctx context.Context, batch *capture.Batch, tables []capture.Table) (plans []*plan.Plan, results []Result, err error) {
+func (l *Loop) planBatch(ctx context.Context, batch *capture.Batch, tables []capture.Table) (plans []*plan.Plan, results []Result, err error) {
 	defer batch.Close()
 	for i, t := range tables {
 		changes := batch.Changes[i]
 		batch.Changes[i] = nil
-		p, result, err := planTable(ctx, changes, t)
+		p, result, err := l.planTable(ctx, changes, t)
 		plans = append(plans, p)
 		if err == nil && p != nil && len(tables) > 1 && p.Actions.Buffer.Len() > p.Run.Limits.Memory/8/int64(len(tables)) {
 			// The next table gets the memory.
@@ -35,7 +35,7 @@ func planBatch(ctx context.Context, batch *capture.Batch, tables []capture.Table
 }
 
 // planTable closes the changes.
-func planTable(ctx context.Context, changes capture.Changes, t capture.Table) (*plan.Plan, Result, error) {
+func (l *Loop) planTable(ctx context.Context, changes capture.Changes, t capture.Table) (*plan.Plan, Result, error) {
 	closeChanges := sync.OnceValue(changes.Close)
 	defer closeChanges() //nolint:errcheck // a table that gets that far reports it
 	input := changes.Input()
@@ -52,7 +52,7 @@ func planTable(ctx context.Context, changes capture.Changes, t capture.Table) (*
 	if err != nil {
 		return nil, Result{}, err
 	}
-	p, summary, err := readChanges(ctx, changes, closeChanges, m, t.Target)
+	p, summary, err := l.readChanges(ctx, changes, closeChanges, m, t.Target)
 	if err != nil {
 		return p, Result{}, err
 	}
@@ -73,7 +73,7 @@ func planTable(ctx context.Context, changes capture.Changes, t capture.Table) (*
 }
 
 // readChanges makes the plan. A target that can gets its rows meanwhile.
-func readChanges(ctx context.Context, changes capture.Changes, closeChanges func() error, m *mapping.Mapping, t *target.Table) (*plan.Plan, capture.Summary, error) {
+func (l *Loop) readChanges(ctx context.Context, changes capture.Changes, closeChanges func() error, m *mapping.Mapping, t *target.Table) (*plan.Plan, capture.Summary, error) {
 	planner := plan.NewPlanner(m)
 	var preload target.Preload
 	if t.Database != nil {
@@ -81,7 +81,13 @@ func readChanges(ctx context.Context, changes capture.Changes, closeChanges func
 	}
 	if preload != nil {
 		defer preload.Close()
-		planner.OnCollect = preload.Add
+		planner.OnCollect = func(actions []byte) error {
+			areAllTaken, err := preload.Add(actions)
+			if areAllTaken && l.forgetsLoadedRows {
+				planner.ForgetInserts()
+			}
+			return err
+		}
 	}
 	summary, err := changes.Read(ctx, planner)
 	if err == nil {

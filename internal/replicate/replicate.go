@@ -20,6 +20,7 @@ import (
 	"github.com/rowdrift/rowdrift/internal/capture"
 	"github.com/rowdrift/rowdrift/internal/mapping"
 	"github.com/rowdrift/rowdrift/internal/open"
+	"github.com/rowdrift/rowdrift/internal/plan"
 	"github.com/rowdrift/rowdrift/internal/storage"
 	"github.com/rowdrift/rowdrift/internal/target"
 	"github.com/rowdrift/rowdrift/internal/wait"
@@ -47,6 +48,9 @@ type Table struct {
 type Loop struct {
 	job    Job
 	dryRun bool
+	// forgetsLoadedRows saves the disk space for rows that a target takes while they are planned. If they are needed
+	// after all, to find one that it has rejected, the source is read again.
+	forgetsLoadedRows bool
 }
 
 // New connects to nothing.
@@ -56,7 +60,7 @@ func New(job Job) *Loop {
 		run := &job.Tables[i].Options.Run
 		run.WritesReplica = run.WritesReplica || run.Force
 	}
-	return &Loop{job: job, dryRun: job.Tables[0].Options.Run.DryRun}
+	return &Loop{job: job, dryRun: job.Tables[0].Options.Run.DryRun, forgetsLoadedRows: job.IsRepeatable}
 }
 
 // Close ends what the source keeps between passes.
@@ -77,6 +81,10 @@ type Outcome struct {
 func (l *Loop) Pass(ctx context.Context) (outcome Outcome, err error) {
 	try := func() (err error) {
 		outcome, err = l.attempt(ctx)
+		if errors.Is(err, plan.ErrForgotten) {
+			l.forgetsLoadedRows = false
+			outcome, err = l.attempt(ctx)
+		}
 		return err
 	}
 	if l.job.IsRepeatable {
@@ -123,7 +131,7 @@ func (l *Loop) applyBatch(ctx context.Context, locked target.Target) (Outcome, e
 	if err != nil {
 		return Outcome{}, err
 	}
-	plans, results, err := planBatch(ctx, batch, tables)
+	plans, results, err := l.planBatch(ctx, batch, tables)
 	defer closePlans(plans)
 	if err != nil || l.dryRun {
 		return Outcome{Tables: results}, err

@@ -56,6 +56,13 @@ func (b *Buffer) spill(chunk []byte) error {
 	return err
 }
 
+// Reset empties the Buffer, and releases its disk space.
+func (b *Buffer) Reset() {
+	b.file.Close()
+	b.spilled = nil
+	b.held = b.held[:0]
+}
+
 // Shrink moves all but 32 KB to disk. It is for callers that keep many idle Buffers.
 func (b *Buffer) Shrink() (err error) {
 	const little = 32 << 10

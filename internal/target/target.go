@@ -128,8 +128,9 @@ const LakeIdleInterval = time.Minute
 // Preload writes a plan's rows into the open transaction while the plan is being made, which leaves less for Commit to
 // do. Without a Commit it changes nothing. It has the session to itself until Finish returns, and must be closed.
 type Preload interface {
-	// Add takes what plan.Planner.Collect does. It may wait for the target.
-	Add(actions []byte) error
+	// Add takes what plan.Planner.Collect does. It may wait for the target. It reports whether all inserts so far
+	// are on their way. The plan needs those only if the target rejects one.
+	Add(actions []byte) (areAllTaken bool, err error)
 	// Finish takes the plan that has all those actions.
 	Finish(p *plan.Plan) error
 	Close()

@@ -1,13 +1,13 @@
 // Package local compares two tables in this process, by a hash join with the old table as the build side.
 //
-//  1. load keeps the old table's rows where they can be read at random, and hashes their keys.
-//  2. buildIndex makes a hash table of row numbers, and finds duplicate keys.
+//  1. load keeps the old table's rows where they can be read at random, and ranks their keys.
+//  2. buildIndex makes a hash table of row numbers, and finds duplicate keys. If the ranks rise, it needs neither.
 //  3. probe streams the new table past the index. A row with no match is an insert. A match is an update or
 //     unchanged, and marks its old row.
 //  4. sendDeletes reports the old rows that were never marked.
 //
-// A hash only finds candidates. Every match is confirmed by comparing the keys, so a collision costs time and never
-// changes the result. Without a key, the whole row is the key and the tables are compared as multisets.
+// A rank or a hash only finds candidates. Every match is confirmed by comparing the keys, so a collision costs time and
+// never changes the result. Without a key, the whole row is the key and the tables are compared as multisets.
 //
 // If the old table is too large for step 1, diffPartitioned splits both tables by the hash of the key, joins each
 // pair of partitions, and sorts the changes back by line. Either way, and whatever the number of workers, the

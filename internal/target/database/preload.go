@@ -21,8 +21,8 @@ const (
 
 // preload creates a table, fills it while its plan is being made, and then builds its primary key by one sort.
 //
-// All of that runs under one savepoint, and the plan keeps its rows. If the server rejects a row, the table is
-// undone, and Commit starts anew and finds that row as it always does.
+// All of that runs under one savepoint. If the server rejects a row, the table is
+// undone, and Commit starts anew and finds that row as it always does, from the plan's rows.
 type preload struct {
 	table *lockedTable
 	// outline is the plan as it is known before any row.
@@ -74,19 +74,20 @@ func (t *lockedTable) suitsPreload(outline *plan.Plan) bool {
 }
 
 // Add fulfils target.Preload. A table of less than one batch is left to Commit.
-func (l *preload) Add(actions []byte) error {
+func (l *preload) Add(actions []byte) (areAllTaken bool, err error) {
 	if l.isBehind {
-		return nil
+		return false, nil
 	}
 	l.batch = append(l.batch, actions...)
 	if len(l.batch) < l.outline.Run.Limits.BlockSize {
-		return nil
+		return false, nil
 	}
 	if !l.hasStarted {
 		l.hasStarted = true
 		go l.start()
 	}
-	return l.handOver()
+	err = l.handOver()
+	return !l.isBehind, err
 }
 
 func (l *preload) handOver() error {
