@@ -9,6 +9,14 @@
 	SHLQ      $32, AX;  \
 	ORQ       AX, mask
 
+// LOAD_STEP reads the 64 bytes at CX into Y0 and Y1, and marks their delimiters in R8.
+#define LOAD_STEP \
+	VMOVDQU  (SI)(CX*1), Y0;   \
+	VMOVDQU  32(SI)(CX*1), Y1; \
+	VPCMPEQB Y0, Y4, Y2;       \
+	VPCMPEQB Y1, Y4, Y3;       \
+	JOIN(R8)
+
 // EMIT stores the position of the lowest delimiter in R8 and clears it.
 #define EMIT(offset) \
 	TZCNTQ R8, AX;         \
@@ -73,11 +81,7 @@ plainStep:
 	JG       general
 	CMPQ     DI, R14
 	JA       decline
-	VMOVDQU  (SI)(CX*1), Y0
-	VMOVDQU  32(SI)(CX*1), Y1
-	VPCMPEQB Y0, Y4, Y2
-	VPCMPEQB Y1, Y4, Y3
-	JOIN(R8)
+	LOAD_STEP
 	SPECIAL(Y0, Y2)
 	SPECIAL(Y1, Y3)
 	JOIN(R9)
@@ -123,11 +127,7 @@ step:
 	CMPQ DI, lastEnd-8(SP)
 	JA   decline
 
-	VMOVDQU  (SI)(CX*1), Y0
-	VMOVDQU  32(SI)(CX*1), Y1
-	VPCMPEQB Y0, Y4, Y2
-	VPCMPEQB Y1, Y4, Y3
-	JOIN(R8)
+	LOAD_STEP
 	VPCMPEQB Y0, Y5, Y2
 	VPCMPEQB Y1, Y5, Y3
 	VPCMPEQB Y0, Y6, Y8

@@ -54,12 +54,13 @@ func (s *Scanner) NextBatch(b *Batch) bool {
 		ends[0] = -1
 		if saw&sawQuotedLineEnd == 0 && r.isSurelyRow(data[:size], count) {
 			s.passLine(size)
-		} else if s.Next(r) {
+		} else {
+			if !s.Next(r) {
+				break
+			}
 			copy(ends[:stride], r.ends)
 			size = len(r.Raw)
 			saw = r.saw | sawUnusual
-		} else {
-			break
 		}
 		rows = append(rows, Row{Offset: int32(s.Offset), Line: int32(s.Line), size: int32(size), saw: int32(saw)})
 	}
