@@ -8,10 +8,10 @@ import (
 )
 
 // RankKey returns a number that is the same for two rows whose keys are equal, and seldom for others. For a key of
-// one column it rises with the whole numbers of up to 15 digits. Otherwise it is as good as random.
+// one column it rises with the whole numbers from 0 to 15 digits. It is no hash until Spread has mixed it.
 func (m *Matcher) RankKey(seed *Seed, side Side, row *record.Record) (rank uint64) {
 	for i := range m.plan.identity {
-		rank = combine(rank, m.rankCell(seed, side, &m.plan.identity[i], row))
+		rank = seed.combine(rank, m.rankCell(seed, side, &m.plan.identity[i], row))
 	}
 	return rank
 }
@@ -26,11 +26,11 @@ func (m *Matcher) RankKeys(seed *Seed, side Side, batch *record.Batch, row *reco
 		for index := range ranks {
 			field := batch.Field(index, cell)
 			if layout.IsText(field) && (r.verbatim || r.isCanonicalInteger(field)) {
-				ranks[index] = combine(ranks[index], seed.rank(field))
+				ranks[index] = seed.combine(ranks[index], seed.rank(field))
 				continue
 			}
 			batch.Load(index, row)
-			ranks[index] = combine(ranks[index], m.rankCell(seed, side, r, row))
+			ranks[index] = seed.combine(ranks[index], m.rankCell(seed, side, r, row))
 		}
 	}
 }
@@ -49,20 +49,19 @@ func (m *Matcher) rankCell(seed *Seed, side Side, r *rule, row *record.Record) u
 }
 
 // combine makes a rank depend on the order of the cells. It leaves that of the first cell as it is.
-func combine(earlier, cell uint64) uint64 {
-	const odd = 0x9e3779b97f4a7c15
-	return fold(fold(earlier, odd), odd) + cell
+func (s *Seed) combine(earlier, cell uint64) uint64 {
+	return fold(fold(earlier, s.words[0]|1), s.words[1]|1) + cell
 }
 
-// rank reads a text of up to 7 bytes as one number, and gives each digit of a longer number four bits:
+// rank reads a text of up to 7 bytes as one number. A longer number gets four bits for its length, and four for each
+// digit. Any other text is hashed.
 //
 //	1003         0x0000000031303033
-//	1234567890   0x1000001234567890
+//	1234567890   0xa000001234567890
 func (s *Seed) rank(text []byte) (rank uint64) {
 	const (
 		zeros      = 0x3030303030303030
 		highHalves = 0xf0f0f0f0f0f0f0f0
-		longNumber = 1 << 60
 	)
 	size := uint(len(text))
 	switch {
@@ -77,7 +76,7 @@ func (s *Seed) rank(text []byte) (rank uint64) {
 		head := binary.BigEndian.Uint64(text) ^ zeros
 		tail := binary.BigEndian.Uint64(text[size-8:]) ^ zeros
 		if (head|tail)&highHalves == 0 {
-			return longNumber | packHalves(head>>(8*(16-size)))<<32 | packHalves(tail)
+			return uint64(size)<<60 | packHalves(head>>(8*(16-size)))<<32 | packHalves(tail)
 		}
 	}
 	return s.Hash(text)

@@ -72,7 +72,7 @@ func cutAction(data []byte) (a Action, rest []byte) {
 	return a, rest
 }
 
-// Actions holds all that a run is going to do, mostly on disk.
+// Actions holds all that a run is going to do, mostly on disk, but for inserts that it was told to forget.
 type Actions struct {
 	Buffer *spill.Buffer
 	// Counts and Sizes have the number of each operation's actions, and the bytes of their rows.

@@ -55,7 +55,7 @@ GLOBL specials<>(SB), RODATA|NOPTR, $16
 
 // func splitAVX2(data []byte, delimiter byte, ends []int32, wanted int) (count, size, saw int)
 //
-// SI data, CX position, DI next end, For the 64 bytes at CX: R8 delimiters,
+// SI data, CX position, DI next end. For the 64 bytes at CX: R8 delimiters,
 // R9 line ends, R10 quotes. Carried from the step before: R11 all ones inside
 // quotes, R12 whether a quote may open here, R13 whether one has just closed.
 //

@@ -78,7 +78,7 @@ const (
 	sawEscapedQuote
 	sawQuotedLineEnd
 	sawStrayQuote
-	// sawUnusual marks a row of a Batch that may have further cells, such as padding.
+	// sawUnusual marks a row of a Batch that took more than a kernel to split, and that Load splits again.
 	sawUnusual
 )
 

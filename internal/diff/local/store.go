@@ -162,7 +162,12 @@ func (c *comparison) load(ctx context.Context, s *store) error {
 func (c *comparison) canIndex(s *store) bool {
 	_, total := c.tables[equality.Old].Progress()
 	mapped := max(s.onHeap+c.indexSize(s.rows)-c.Limits.Memory/8*7, 0)
-	return s.rows < maxRows && max(s.size, total)+mapped <= c.CacheSize && mapped <= c.CacheSize/4
+	size := max(s.size, total) + mapped
+	if s.isRanked {
+		// Should it need the hash table after all, it keeps its ranks, and matchedOn cannot take the place of its hashes.
+		size += int64(s.rows) * (8 + 4)
+	}
+	return s.rows < maxRows && size <= c.CacheSize && mapped <= c.CacheSize/4
 }
 
 func (s *store) add(block *source.Block, firstLine int64, loaded *loadedBlock, heapLimit int64) (err error) {

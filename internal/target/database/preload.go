@@ -22,7 +22,8 @@ const (
 // preload creates a table, fills it while its plan is being made, and then builds its primary key by one sort.
 //
 // All of that runs under one savepoint. If the server rejects a row, the table is
-// undone, and Commit starts anew and finds that row as it always does, from the plan's rows.
+// undone, and Commit starts anew and finds that row as it always does. If the plan has forgotten its rows,
+// Commit fails with plan.ErrForgotten instead, and the pass is made again.
 type preload struct {
 	table *lockedTable
 	// outline is the plan as it is known before any row.
