@@ -74,48 +74,65 @@ func (b *bench) syncSuite() error {
 		return err
 	}
 	printHeading(fmt.Sprintf("CSV files of %d rows into PostgreSQL, median of %d runs", b.rows, b.runs), "Job", "rowdrift", "By hand", "Faster by")
-	row := func(job string, ours, baseline time.Duration) {
-		printRow(job, seconds(ours), seconds(baseline), fmt.Sprintf("%.2fx", baseline.Seconds()/ours.Seconds()))
+	if b.wants("set1") {
+		err = b.syncMirror(p, base, set1)
 	}
+	if b.wants("daily") && err == nil {
+		err = b.syncHistory(p, base, daily)
+	}
+	return err
+}
+
+func printSync(job string, ours, baseline time.Duration) {
+	printRow(job, seconds(ours), seconds(baseline), speed(ours, baseline))
+}
+
+// lastOf returns the file that the runs end with. Going back and forth between two makes the same number of changes each time.
+func (b *bench) lastOf(base, changed string) string { return []string{base, changed}[b.runs%2] }
+
+func (b *bench) syncMirror(p *postgres, base, set1 string) error {
 	mirror := b.syncing(p, "mirror")
 	copied := contender{"copied", func(file string) command { return p.psql(createTable("copied", "text"), copyIn("copied", file)) }}
 	times, err := b.inTurn(p, []string{base}, func(table string) string { return "DROP TABLE IF EXISTS " + table }, mirror, copied)
 	if err != nil {
 		return err
 	}
-	row("First load", times[0], times[1])
+	printSync("First load", times[0], times[1])
 
-	// Going back and forth between two files makes the same number of changes each time.
-	last := func(changed string) string { return []string{base, changed}[b.runs%2] }
 	columns := "id, " + eachColumn("%s", ", ")
 	copied = byHand(p, "copied", "true", "DELETE FROM copied t USING changes c WHERE c._op = 'D' AND t.id = c.id",
 		"UPDATE copied t SET "+eachColumn("%[1]s = c.%[1]s", ", ")+" FROM changes c WHERE c._op = 'U' AND t.id = c.id",
 		"INSERT INTO copied SELECT "+columns+" FROM changes WHERE _op = 'I'")
 	times, err = b.inTurn(p, []string{set1, base}, vacuum, mirror, copied)
-	if err = cmp.Or(err, b.holds(p, last(set1), "true", mirror, copied)); err != nil {
+	if err = cmp.Or(err, b.holds(p, b.lastOf(base, set1), "true", mirror, copied)); err != nil {
 		return err
 	}
-	row("set1 into a mirror", times[0], times[1])
-	peak, err := b.peakAnonymous(append(mirror.load(map[string]string{base: set1, set1: base}[last(set1)]), "--memory", "128MB"), nil)
+	peak, err := b.peakAnonymous(append(mirror.load(map[string]string{base: set1, set1: base}[b.lastOf(base, set1)]), "--memory", "128MB"), nil)
 	if err != nil {
 		return err
 	}
 
+	printSync("set1 into a mirror, which peaks at "+megabytes(peak)+" under `--memory 128MB`", times[0], times[1])
+	return b.run(p.psql("DROP TABLE mirror, copied"), nil, nil)
+}
+
+func (b *bench) syncHistory(p *postgres, base, daily string) error {
+	columns := "id, " + eachColumn("%s", ", ")
 	versions := b.syncing(p, "versions", "--scd", "2")
 	hashed := b.syncing(p, "hashed", "--scd", "2", "--hash-column", "digest")
 	snapshot := byHand(p, "snapshot", "valid_to IS NULL",
 		"UPDATE snapshot t SET valid_to = now() FROM changes c WHERE c._op <> 'I' AND t.id = c.id AND t.valid_to IS NULL",
 		"INSERT INTO snapshot SELECT "+columns+", now() FROM changes WHERE _op <> 'D'")
-	err = errors.Join(b.run(p.psql("DROP TABLE mirror, copied"), nil, nil), b.run(versions.load(base), nil, nil), b.run(hashed.load(base), nil, nil),
+	err := errors.Join(b.run(versions.load(base), nil, nil), b.run(hashed.load(base), nil, nil),
 		b.run(p.psql("CREATE TABLE snapshot AS SELECT "+columns+", valid_from, valid_to FROM versions", "CREATE INDEX ON snapshot (id)"), nil, nil))
-	if err == nil {
-		times, err = b.inTurn(p, []string{daily, base}, vacuum, versions, hashed, snapshot)
-	}
-	if err = cmp.Or(err, b.holds(p, last(daily), "valid_to is null", versions, hashed, snapshot)); err != nil {
+	if err != nil {
 		return err
 	}
-	row("Daily into SCD 2", times[0], times[2])
-	row("The same with `--hash-column`", times[1], times[2])
-	fmt.Printf("\nset1 into a mirror peaks at %s of anonymous memory under `--memory 128MB`.\n", megabytes(peak))
+	times, err := b.inTurn(p, []string{daily, base}, vacuum, versions, hashed, snapshot)
+	if err = cmp.Or(err, b.holds(p, b.lastOf(base, daily), "valid_to is null", versions, hashed, snapshot)); err != nil {
+		return err
+	}
+	printSync("Daily into SCD 2", times[0], times[2])
+	printSync("The same with `--hash-column`", times[1], times[2])
 	return nil
 }
