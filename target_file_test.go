@@ -1,6 +1,7 @@
 package rowdrift_test
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -70,7 +71,13 @@ func TestFileThatIsEditedDuringTheRunIsNotReplaced(t *testing.T) {
 	const edited = "id,v\n1,a\n2,typed by hand\n"
 	path := newFile(t, "id,v\n1,a\n")
 	rows := &editingReader{strings.NewReader("id,v\n1,b\n"), func() {
-		if err := os.WriteFile(path, []byte(edited), 0o600); err != nil {
+		// Windows lets nobody truncate a mapped file, as os.WriteFile would.
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err == nil {
+			_, err = file.WriteString(edited)
+			err = errors.Join(err, file.Close())
+		}
+		if err != nil {
 			t.Error(err)
 		}
 	}}
