@@ -155,7 +155,7 @@ func (r *rule) likenessOfAnyKind(text []byte, scratch, spare *[]byte) []byte {
 func (m *Matcher) HashCells(seed *Seed, side Side, row *record.Record) (hash uint64) {
 	for i := range m.plan.payload {
 		text, _ := row.Cell(m.plan.payload[i].cells[side])
-		hash = (hash^hash>>32)*0x9e3779b97f4a7c15 + seed.Hash(text)
+		hash = seed.combine(hash, seed.Hash(text))
 	}
 	return hash
 }

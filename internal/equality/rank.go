@@ -48,7 +48,7 @@ func (m *Matcher) rankCell(seed *Seed, side Side, r *rule, row *record.Record) u
 	return seed.rank(text)
 }
 
-// combine makes a rank depend on the order of the cells. It leaves that of the first cell as it is.
+// combine makes a rank or a hash depend on the order of the cells. It leaves that of the first cell as it is.
 func (s *Seed) combine(earlier, cell uint64) uint64 {
 	return fold(fold(earlier, s.words[0]|1), s.words[1]|1) + cell
 }

@@ -26,7 +26,7 @@ func NewBatch(layout *Layout, rows int) *Batch {
 	return b
 }
 
-// Expect says how many leading cells will be read by Cell. It empties the Batch.
+// Expect says how many leading cells will be read by Field. It empties the Batch.
 func (b *Batch) Expect(cells int) {
 	b.Rows = b.Rows[:0]
 	b.scratch.Expect(cells)
@@ -83,7 +83,7 @@ func (b *Batch) Field(index, cell int) []byte {
 
 // IsText reports whether a cell as it is written is neither quoted nor NULL.
 func (l *Layout) IsText(field []byte) bool {
-	return len(field) > 0 && field[0] != quote && (len(field) != len(l.Null) || string(field) != l.Null)
+	return len(field) > 0 && field[0] != quote && string(field) != l.Null
 }
 
 // Load moves r, which is for the same table, to one of the rows.
